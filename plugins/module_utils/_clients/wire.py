@@ -1,0 +1,122 @@
+"""Reading and writing under one deadline and one size limit, so that no peer can hold us by stalling or dripping."""
+
+import json
+import socket
+import time
+from contextlib import contextmanager
+from typing import Any, Callable, Dict, Iterator, Union
+
+from .errors import ClientError, MalformedReply
+
+MIB = 1024 * 1024
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    def remaining(self) -> float:
+        seconds = self._end - time.monotonic()
+        if seconds <= 0:
+            raise socket.timeout("timed out")
+        return seconds
+
+
+class Channel:
+    """A connected socket whose every wait ends at the deadline."""
+
+    def __init__(self, connection: socket.socket, deadline: Deadline) -> None:
+        self._socket = connection
+        self.deadline = deadline
+
+    def send(self, data: bytes) -> None:
+        self._socket.settimeout(self.deadline.remaining())
+        try:
+            self._socket.sendall(data)
+        except (BrokenPipeError, ConnectionResetError):
+            return  # A peer that hangs up early has often said why, and the next read finds that.
+
+    def receive(self) -> bytes:
+        self._socket.settimeout(self.deadline.remaining())
+        return self._socket.recv(65536)
+
+
+class Reader:
+    def __init__(self, receive: Callable[[], bytes], limit: int) -> None:
+        self._receive = receive
+        self._limit = limit
+        self._received = 0
+        self._buffer = bytearray()
+
+    def _fill(self) -> bool:
+        data = self._receive()
+        self._received += len(data)
+        if self._received > self._limit:
+            raise MalformedReply(f"the reply is longer than {self._limit} bytes")
+        self._buffer += data
+        return bool(data)
+
+    def _require_more(self) -> None:
+        if not self._fill():
+            raise MalformedReply("the connection was closed before the reply was complete")
+
+    def peek(self, count: int) -> bytes:
+        """The next bytes, left unread; fewer at the end of the stream."""
+        while len(self._buffer) < count and self._fill():
+            pass
+        return bytes(self._buffer[:count])
+
+    def exactly(self, count: int) -> bytes:
+        while len(self._buffer) < count:
+            self._require_more()
+        data = bytes(self._buffer[:count])
+        del self._buffer[:count]
+        return data
+
+    def some(self, most: int = 65536) -> bytes:
+        """Whatever has arrived; nothing at the end of the stream."""
+        self.peek(1)
+        return self.exactly(min(most, len(self._buffer)))
+
+    def line(self) -> bytes:
+        while b"\n" not in self._buffer:
+            if len(self._buffer) > 65536:
+                raise MalformedReply("a line of the reply is too long")
+            self._require_more()
+        return self.exactly(self._buffer.index(b"\n") + 1).rstrip(b"\r\n")
+
+
+@contextmanager
+def unix_channel(path: str, timeout: float) -> Iterator[Channel]:
+    """Connect to a daemon. Whatever goes wrong with the conversation becomes a ClientError that names the socket."""
+    deadline = Deadline(timeout)
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as connection:
+            while True:
+                connection.settimeout(deadline.remaining())
+                try:
+                    connection.connect(path)
+                    break
+                except BlockingIOError:  # With a timeout set, a full backlog fails at once instead of waiting.
+                    time.sleep(0.02)
+            yield Channel(connection, deadline)
+    except socket.timeout:
+        raise ClientError(f"{path} did not answer within {timeout:g} seconds") from None
+    except OSError as error:
+        raise ClientError(f"cannot talk to {path}: {error.strerror or error}") from None
+    except MalformedReply as error:
+        raise MalformedReply(f"{path} sent an unusable reply: {error}") from None
+
+
+def json_value(document: Union[bytes, str]) -> Any:
+    """None for anything that is not JSON."""
+    try:
+        return json.loads(document)
+    except (ValueError, RecursionError):
+        return None
+
+
+def json_object(document: Union[bytes, str]) -> Dict[str, Any]:
+    """Empty for anything that is not a JSON object."""
+    value = json_value(document)
+    return value if isinstance(value, dict) else {}
