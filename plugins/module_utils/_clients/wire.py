@@ -15,6 +15,9 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
 
+    def shorten(self, seconds: float) -> None:
+        self._end = min(self._end, time.monotonic() + seconds)
+
     def remaining(self) -> float:
         seconds = self._end - time.monotonic()
         if seconds <= 0:

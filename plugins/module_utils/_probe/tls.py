@@ -1,0 +1,156 @@
+"""TLS over any channel. It runs in memory, which shows what a server really sent and lets TLS pass through TLS."""
+
+import socket
+import ssl
+from contextlib import suppress
+from typing import Dict, List, Optional
+
+from .._clients.errors import MalformedReply
+from .._clients.wire import Deadline
+from .address import Address
+from .connection import Connection
+from .failure import Failure
+from .trust import Trust
+from .x509 import pem_certificates
+
+_ALERT, _HANDSHAKE = 21, 22
+_CERTIFICATE, _CERTIFICATE_REQUEST = 11, 13
+_RECEIVE_LIMIT = 8 * 1024 * 1024
+_VERDICT_SECONDS = 0.5
+
+
+class NotTls(MalformedReply):
+    def __init__(self, first_bytes: bytes) -> None:
+        super().__init__("the reply is not TLS")
+        self.first_bytes = first_bytes
+
+
+class Unverified(Exception):
+    def __init__(self, error: ssl.SSLError, chain: List[bytes]) -> None:
+        super().__init__(getattr(error, "verify_message", "verification failed"))
+        self.code: Optional[int] = getattr(error, "verify_code", None)  # Python 3.6 does not tell.
+        self.chain = chain
+
+
+def _split(data: bytes, size: int) -> List[bytes]:
+    """Items that each follow a length of `size` bytes."""
+    items, position = [], 0
+    while position + size <= len(data):
+        start = position + size
+        position = start + int.from_bytes(data[position:start], "big")
+        items.append(data[start:position])
+    return items
+
+
+def _clear_messages(records: bytes) -> Dict[int, bytes]:
+    """Handshake messages sent before encryption began, by type. Up to TLS 1.2 they include the certificates."""
+    stream, position = bytearray(), 0
+    while records[position : position + 1] == bytes([_HANDSHAKE]):
+        start = position + 5
+        position = start + int.from_bytes(records[start - 2 : start], "big")
+        stream += records[start:position]
+    messages, position = {}, 0
+    while position + 4 <= len(stream):
+        kind, start = stream[position], position + 4
+        position = start + int.from_bytes(stream[start - 3 : start], "big")
+        messages[kind] = bytes(stream[start:position])
+    return messages
+
+
+class TlsChannel:
+    def __init__(self, below: Connection, address: Address, trust: Trust) -> None:
+        self._below = below
+        self._address = address
+        self._trust = trust
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        name = None if address.ip else address.host.rstrip(".")
+        self._tls = trust.context.wrap_bio(self._incoming, self._outgoing, server_hostname=name)
+        self._received = bytearray()
+        self._established = False
+
+    def handshake(self) -> None:
+        try:
+            while not self._established:
+                with suppress(ssl.SSLWantReadError):
+                    self._tls.do_handshake()
+                    self._established = True
+                self._flush()
+                if not self._established and not self._fill():
+                    raise ConnectionResetError("the connection was closed")
+        except ssl.SSLError as error:
+            self._flush()
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise Unverified(error, self.chain()) from None
+            raise self._failure(error) from None
+        except ConnectionResetError as error:
+            raise self._failure(error) from None
+
+    def chain(self) -> List[bytes]:
+        """The server's certificates. Under TLS 1.3, Python before 3.10 gives only the leaf of a finished handshake."""
+        sent = _split(_clear_messages(bytes(self._received)).get(_CERTIFICATE, b"")[3:], 3)
+        if sent:
+            return sent
+        with suppress(AttributeError):  # Public only from 3.13.
+            objects = self._tls._sslobj.get_unverified_chain() or []  # type: ignore[attr-defined]
+            return pem_certificates("".join(certificate.public_bytes() for certificate in objects))
+        leaf = self._tls.getpeercert(True) if self._established else None
+        return [leaf] if leaf else []
+
+    def send(self, data: bytes) -> None:
+        self._tls.write(data)
+        self._flush()
+
+    def receive(self) -> bytes:
+        while True:
+            data = self._decrypt()
+            if data is not None:
+                return data
+            if not self._fill():
+                return b""
+
+    def await_verdict(self, deadline: Deadline) -> None:
+        """TLS 1.3 turns a client away only after the handshake. Anything else that comes, or silence, is consent."""
+        if self._tls.version() != "TLSv1.3":
+            return
+        deadline.shorten(_VERDICT_SECONDS)
+        with suppress(socket.timeout):
+            if self._incoming.pending or self._fill():
+                self._decrypt()
+
+    def _decrypt(self) -> Optional[bytes]:
+        try:
+            return self._tls.read(65536)
+        except ssl.SSLWantReadError:
+            self._flush()
+            return None
+        except ssl.SSLZeroReturnError:
+            return b""
+        except ssl.SSLError as error:
+            raise self._failure(error) from None
+
+    def _flush(self) -> None:
+        if self._outgoing.pending:
+            self._below.send(self._outgoing.read())
+
+    def _fill(self) -> bool:
+        data = self._below.receive()
+        if data and not self._received:
+            if data[0] not in (_ALERT, _HANDSHAKE):
+                raise NotTls(data)
+            self._trust.load_system_roots()
+        self._received += data
+        if len(self._received) > _RECEIVE_LIMIT:
+            raise Failure("unreachable", "tls", f"{self._address} sends without end.")
+        self._incoming.write(data)
+        return bool(data)
+
+    def _failure(self, error: OSError) -> Failure:
+        reason = str(getattr(error, "reason", None) or error.strerror or error).lower().replace("_", " ")
+        if self._established:
+            turned_away = "alert" in reason and not any(word in reason for word in ("internal", "record"))
+        else:
+            turned_away = _CERTIFICATE_REQUEST in _clear_messages(bytes(self._received))
+        if turned_away:
+            detail = f"{self._address} demands a client certificate that it trusts ({reason})."
+            return Failure("client-certificate", "tls", detail, self.chain())
+        return Failure("unreachable", "tls", f"TLS with {self._address} failed: {reason}.", self.chain())
