@@ -1,0 +1,41 @@
+"""Programs that Debian lacks, from conda-forge. Nodes get them read-only under /opt/lab."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import shutil
+from pathlib import Path
+
+from .host import CACHE, locked, say
+
+ENVIRONMENTS = {
+    "kubernetes-1.34": ("kubernetes-node 1.34.*", "kubernetes-client 1.34.*"),
+    "kubernetes-1.18": ("kubernetes-node 1.18.*",),
+    "python-3.6": ("python 3.6.*",),
+}
+
+
+def environment(name: str) -> Path:
+    """Return the folder that holds this environment, installing it if its recipe is new."""
+    specs = ENVIRONMENTS[name]
+    prefix = CACHE / f"{name}-{hashlib.sha256(repr(specs).encode()).hexdigest()[:12]}"
+    with locked("conda"):
+        if not (prefix / ".complete").exists():
+            say(f"installing {', '.join(specs)} from conda-forge into {prefix}")
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_install(specs, prefix))
+            (prefix / ".complete").touch()
+    return prefix
+
+
+async def _install(specs: tuple[str, ...], prefix: Path) -> None:
+    import rattler  # Slow to load, and needed only once.
+
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=CACHE / "repodata"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=CACHE / "packages", show_progress=False)

@@ -1,0 +1,113 @@
+"""Container images to pull and to run: a static busybox, and a marker that makes each one differ."""
+
+from __future__ import annotations
+
+import functools
+import gzip
+import hashlib
+import io
+import json
+import platform
+import tarfile
+from pathlib import Path
+from typing import Any
+
+from .host import CACHE, locked, podman
+from .images import image
+
+IMAGES = ("app:1", "app:2", "k8s/pause:3.9", "k8s/pause:3.10")
+# "library/" is what docker.io/app asks for; "hub/" is what a mirror with a path prefix holds.
+PREFIXES = ("", "library/", "hub/", "hub/library/")
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
+MEDIA = "application/vnd.docker."
+
+
+@functools.cache
+def _busybox() -> bytes:
+    path, tag = CACHE / "busybox", image("bookworm")
+    with locked("busybox"):
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            root = podman("image", "mount", tag).stdout.strip()
+            path.write_bytes(Path(root, "bin/busybox").read_bytes())
+            podman("image", "unmount", tag)
+    return path.read_bytes()
+
+
+def _tar(files: dict[str, bytes], links: dict[str, str] | None = None) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(data), 0o755
+            archive.addfile(member, io.BytesIO(data))
+        for name, target in (links or {}).items():
+            member = tarfile.TarInfo(name)
+            member.type, member.linkname = tarfile.SYMTYPE, target
+            archive.addfile(member)
+    return buffer.getvalue()
+
+
+def _layer_and_config(marker: str, architecture: str = ARCHITECTURE) -> tuple[bytes, bytes]:
+    links = {f"bin/{applet}": "busybox" for applet in ("sh", "sleep", "cat", "nc", "wget", "httpd")}
+    layer = _tar({"bin/busybox": _busybox(), "marker": marker.encode()}, links)
+    config = {
+        "architecture": architecture,
+        "os": "linux",
+        "config": {"Env": ["PATH=/bin"], "Cmd": ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"]},
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+    }
+    return layer, json.dumps(config).encode()
+
+
+def archive(name: str) -> bytes:
+    """An image as `docker save` writes it. It shares no layer with any image that a registry serves."""
+    layer, config = _layer_and_config(f"preloaded {name}")
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
+    return _tar({"manifest.json": json.dumps(manifest).encode(), "config.json": config, "layer.tar": layer})
+
+
+class Storage:
+    """The folder that docker-registry's filesystem driver serves."""
+
+    def __init__(self, folder: Path) -> None:
+        self._root = folder / "docker/registry/v2"
+
+    def fill(self) -> None:
+        for name in IMAGES:
+            self._tag(name, *self._image(name, ARCHITECTURE))
+        manifest, blobs = self._image("arm-only:1", "arm")
+        entry = {**manifest, "platform": {"os": "linux", "architecture": "arm", "variant": "v7"}}
+        if ARCHITECTURE == "arm64":  # It would run 32-bit Arm code.
+            entry["platform"] = {"os": "linux", "architecture": "s390x"}
+        self._tag("arm-only:1", self._manifest("manifest.list.v2+json", manifests=[entry]), [manifest, *blobs])
+
+    def _image(self, name: str, architecture: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        layer, config = _layer_and_config(name, architecture)
+        blobs = [
+            self._blob("container.image.v1+json", config),
+            self._blob("image.rootfs.diff.tar.gzip", gzip.compress(layer, compresslevel=1, mtime=0)),
+        ]
+        return self._manifest("manifest.v2+json", config=blobs[0], layers=blobs[1:]), blobs
+
+    def _manifest(self, kind: str, **fields: object) -> dict[str, Any]:
+        document = {"schemaVersion": 2, "mediaType": f"{MEDIA}distribution.{kind}", **fields}
+        return self._blob(f"distribution.{kind}", json.dumps(document).encode())
+
+    def _blob(self, kind: str, data: bytes) -> dict[str, Any]:
+        digest = hashlib.sha256(data).hexdigest()
+        self._write(f"blobs/sha256/{digest[:2]}/{digest}/data", data)
+        return {"mediaType": MEDIA + kind, "size": len(data), "digest": f"sha256:{digest}"}
+
+    def _tag(self, name: str, manifest: dict[str, Any], parts: list[dict[str, Any]]) -> None:
+        repository, tag = name.split(":")
+        for prefix in PREFIXES:
+            folder = f"repositories/{prefix}{repository}"
+            self._write(f"{folder}/_manifests/tags/{tag}/current/link", manifest["digest"].encode())
+            for part in (manifest, *parts):
+                kind = "_manifests/revisions" if "manifest" in part["mediaType"] else "_layers"
+                self._write(f"{folder}/{kind}/{part['digest'].replace(':', '/')}/link", part["digest"].encode())
+
+    def _write(self, path: str, data: bytes) -> None:
+        (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self._root / path).write_bytes(data)

@@ -1,0 +1,175 @@
+"""The lab: one registry host, any number of nodes, and Ansible to run against them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from . import boot, control, network, registry
+from .control import Run
+from .host import REPOSITORY, LabError, locked
+from .node import Node
+from .spec import Spec
+
+Nodes = Node | Iterable[Node] | Mapping[str, Node]
+T = TypeVar("T")
+
+STATE = network.FOLDER / "nodes.json"
+# Set for the children of a process that runs a lab, such as the steps of a Molecule scenario.
+INHERITED = "NODEMEND_LAB_INHERITED"
+
+
+def _listed(nodes: Nodes) -> list[Node]:
+    if isinstance(nodes, Node):
+        return [nodes]
+    return list(nodes.values() if isinstance(nodes, Mapping) else nodes)
+
+
+def each(nodes: Nodes, action: Callable[[Node], T]) -> dict[str, T]:
+    """Call `action` on all nodes at once, and return its values by node name."""
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        jobs = {node.name: pool.submit(action, node) for node in _listed(nodes)}
+    return {name: job.result() for name, job in jobs.items()}
+
+
+def _clean_up() -> None:
+    network.destroy()
+    shutil.rmtree(network.FOLDER, ignore_errors=True)
+
+
+class Lab:
+    """A context manager. One lab runs on a machine at a time; the next waits for it."""
+
+    last_run: Run
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        self._exit = ExitStack()
+
+    def __enter__(self) -> Lab:
+        if os.environ.get(INHERITED):
+            self.nodes = {fields["name"]: Node(**fields) for fields in json.loads(STATE.read_text())}
+            self._exit.callback(self._save)
+            return self
+        with ExitStack() as stack:
+            stack.enter_context(locked("lab"))
+            stack.callback(_clean_up)
+            _clean_up()
+            network.FOLDER.mkdir(mode=0o700)
+            network.create()
+            control.create_ssh_files()
+            registry.start()
+            registry.wait()
+            self._save()
+            self._exit = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exit.close()
+
+    def _save(self) -> None:
+        STATE.write_text(json.dumps([asdict(node) for node in self.nodes.values()]))
+
+    def start(self, specs: Mapping[str, Spec]) -> dict[str, Node]:
+        """Boot nodes in parallel. Their names are their inventory names."""
+        if taken := specs.keys() & self.nodes.keys():
+            raise LabError(f"Nodes called {', '.join(sorted(taken))} are already running. Choose other names.")
+        used = {node.address for node in self.nodes.values()}
+        free = (address for address in network.NODE_ADDRESSES if address not in used)
+        nodes = {name: boot.describe(name, next(free), spec) for name, spec in specs.items()}
+        self.nodes |= nodes
+        try:
+            each(nodes, lambda node: boot.boot(node, specs[node.name]))
+        except BaseException:
+            self.remove(nodes)
+            raise
+        return nodes
+
+    def remove(self, nodes: Nodes) -> None:
+        going = [node for node in _listed(nodes) if self.nodes.get(node.name) is node]
+        network.remove(*(self.nodes.pop(node.name).container for node in going))
+
+    @contextmanager
+    def scope(self) -> Iterator[Callable[[Mapping[str, Spec]], dict[str, Node]]]:
+        """Yield a `start` whose nodes are removed when the block ends."""
+        started: list[Node] = []
+
+        def start(specs: Mapping[str, Spec]) -> dict[str, Node]:
+            nodes = self.start(specs)
+            started.extend(nodes.values())
+            return nodes
+
+        try:
+            yield start
+        finally:
+            self.remove(started)
+
+    def playbook(
+        self,
+        playbook: str | Path,
+        nodes: Nodes,
+        vars: Mapping[str, object] | None = None,
+        args: Sequence[str] = (),
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path = REPOSITORY,
+        timeout: float = 600,
+    ) -> Run:
+        """Run ansible-playbook with no collections path. Its output is printed, for pytest to show on failure."""
+        self.last_run = control.run_playbook(playbook, _listed(nodes), vars or {}, args, env or {}, cwd, timeout)
+        print(self.last_run.output)
+        return self.last_run
+
+    def tasks(
+        self,
+        nodes: Nodes,
+        tasks: Sequence[Mapping[str, object]],
+        args: Sequence[str] = (),
+        *,
+        vars: Mapping[str, object] | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> dict[str, list[dict[str, Any]]]:
+        """Run tasks with the collection on the path, and return each host's results. A failure does not stop them."""
+        play = {"hosts": "all", "gather_facts": False, "become": True, "ignore_errors": True, "tasks": tasks}
+        path = network.FOLDER / f"tasks-{os.urandom(4).hex()}.json"
+        path.write_text(json.dumps([play], default=str, ensure_ascii=False), encoding="utf-8")
+        env = {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections"), **(env or {})}
+        run = self.playbook(path, nodes, vars, args, env=env)
+        if not run.results:
+            raise LabError(f"Ansible ran no task:\n{run.output}")
+        return run.results
+
+    def module(
+        self,
+        nodes: Nodes,
+        name: str,
+        args: Mapping[str, object] | None = None,
+        *,
+        check: bool = False,
+        diff: bool = False,
+    ) -> dict[str, dict[str, Any]]:
+        """Run one module, and return each host's result. It always has `changed` and `failed`."""
+        flags = [flag for flag, wanted in (("--check", check), ("--diff", diff)) if wanted]
+        return {host: results[0] for host, results in self.tasks(nodes, [{name: args or {}}], flags).items()}
+
+    def registry_log(
+        self, endpoint: str | None = None, *, node: Node | None = None, since: float = 0
+    ) -> list[registry.Request]:
+        """Requests that the registries have answered, in order. `since` is a value of time.time()."""
+        return [
+            request
+            for request in registry.requests()
+            if endpoint in (None, request.endpoint)
+            and (node is None or node.address == request.address)
+            and request.time >= since
+        ]
+
+    def clear_registry_log(self) -> None:
+        (registry.FOLDER / "access.log").write_bytes(b"")

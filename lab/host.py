@@ -1,0 +1,71 @@
+"""The machine that runs the lab: its paths, its commands and its locks."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("NODEMEND_LAB_CACHE", "/var/cache/nodemend-lab"))
+RUNTIME = Path("/run/nodemend-lab")
+# crun, Podman's default, refuses hosts with hybrid cgroups.
+PODMAN = ("podman", "--runtime", "runc", "--log-level", "error")
+# Podman's defaults are higher than a nested machine may grant.
+LIMITS = ("--ulimit=nofile=20000:20000", "--ulimit=nproc=16384:16384")
+
+
+class LabError(Exception):
+    """The lab itself failed, as opposed to the thing under test."""
+
+
+@dataclass(frozen=True)
+class Result:
+    rc: int
+    stdout: str
+    stderr: str
+
+    @property
+    def ok(self) -> bool:
+        return self.rc == 0
+
+
+def say(message: str) -> None:
+    print(f"lab: {message}", file=sys.stderr, flush=True)
+
+
+def run(argv: Sequence[str | Path], *, stdin: bytes = b"", check: bool = True, timeout: float = 120) -> Result:
+    words = [str(word) for word in argv]
+    done = subprocess.run(words, input=stdin, capture_output=True, timeout=timeout, check=False)
+    result = Result(done.returncode, *(out.decode(errors="surrogateescape") for out in (done.stdout, done.stderr)))
+    if check and not result.ok:
+        raise LabError(f"{shlex.join(words)} exited {result.rc}:\n{result.stdout[-4000:]}{result.stderr[-4000:]}")
+    return result
+
+
+def podman(*args: str | Path, stdin: bytes = b"", check: bool = True, timeout: float = 120) -> Result:
+    return run([*PODMAN, *args], stdin=stdin, check=check, timeout=timeout)
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Hold a machine-wide lock, which the kernel releases if this process dies."""
+    if os.geteuid() != 0:
+        raise LabError("The lab starts privileged containers, so it needs root. Use sudo, or `make test`.")
+    RUNTIME.mkdir(exist_ok=True)
+    with (RUNTIME / f"{name}.lock").open("a+") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.seek(0)
+            say(f"waiting for the {name} lock, held by {lock.read().strip()}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        lock.truncate(0)
+        print(f"process {os.getpid()}: {shlex.join(sys.argv)}", file=lock, flush=True)
+        yield
