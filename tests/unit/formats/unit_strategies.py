@@ -1,0 +1,77 @@
+"""Hypothesis strategies for services, for unit tests and for comparing our reading with a real systemd's."""
+
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+NAMES = ["KUBELET_ARGS", "KUBELET_EXTRA_ARGS", "OTHER"]
+FLAG_NAMES = ["v", "node-ip", "node_labels", "cluster-dns"]
+
+values = st.text("ab1 \"'\\$%;#{}`=-é", max_size=6)
+wanted_flags = st.dictionaries(
+    st.sampled_from([*FLAG_NAMES, "new"]), values | st.none() | st.lists(values, max_size=3), max_size=3
+)
+
+_FLAGS = ["--v=2", "--v 4", "--node-ip=192.0.2.1", "--node_labels=a=b", "--cluster-dns=192.0.2.10", "--bare"]
+_IN_COMMAND = ['--q="a b"', "'--q=it\\'s'", "--q=100%%", "--q=$$HOME", "--q=a\\x41\\sb", "--q=a#b", "--q=a\\.b"]
+_IN_UNIT_VALUE = ["--q='a b'", '--q=\\"a b\\"', "--q=100%%", "--q=$HOME", "--q=a\\\\\\\\b"]
+_IN_FILE_VALUE = ["--q=$HOME", "--q=100%", "--q=a#b", "--q=a\\\\\\\\b", '--q=\\"a b\\"']
+_UNIT_GAPS = [" ", "\t", " \\\n  ", " \\\n# inside\n\t", " \\\n; inside \\\n  "]
+
+
+class Layout(NamedTuple):
+    """`units` is the fragment and then its drop-ins, as (path, text); `env_files` maps a path to its text."""
+
+    units: list
+    env_files: dict
+
+
+@st.composite
+def _joined(draw, words, gaps):
+    pairs = draw(st.lists(st.tuples(st.sampled_from(gaps), st.sampled_from(words)), max_size=4))
+    return "".join(gap + word for gap, word in pairs).removeprefix(pairs[0][0] if pairs else "")
+
+
+@st.composite
+def env_files(draw):
+    lines = []
+    for name in draw(st.lists(st.sampled_from(NAMES), max_size=3)):
+        quote = draw(st.sampled_from(["", '"', "'"]))
+        gaps = {"": [" ", " \\\n"], '"': [" ", " \\\n", "\n  "], "'": [" ", "\n"]}[quote]
+        value = draw(_joined(_FLAGS + _IN_FILE_VALUE, gaps))
+        lines.append(draw(st.sampled_from(["# note", "; note", "", "export OTHER=--ignored", "no assignment"])))
+        lines.append(f"{name}{draw(st.sampled_from(['=', ' = ']))}{quote}{value}{quote}")
+    return "\n".join(lines) + draw(st.sampled_from(["\n", ""]))
+
+
+@st.composite
+def unit_texts(draw, executable, env_paths, with_command):
+    lines = ["# note", "[Service]"]
+    for name in draw(st.lists(st.sampled_from([*NAMES, None]), max_size=2)):
+        value = draw(_joined(_FLAGS + _IN_UNIT_VALUE, _UNIT_GAPS))
+        lines.append(f'Environment=FIRST=1 "{name}={value}"' if name else "Environment=")
+    lines += [f"EnvironmentFile=-{path}" for path in draw(st.lists(st.sampled_from(env_paths), max_size=2))]
+    if with_command:
+        references = [f"${name}" for name in NAMES] * 3 + ["--node-ip=${OTHER}"]
+        lines += [
+            "ExecStart=",
+            f"ExecStart={executable} {draw(_joined(_FLAGS + _IN_COMMAND + references, _UNIT_GAPS))}",
+        ]
+    return draw(st.sampled_from(["\n", "\r\n"])).join("\n".join([*lines, ""]).split("\n"))
+
+
+@st.composite
+def layouts(
+    draw,
+    executable="/usr/bin/kubelet",
+    unit="kubelet.service",
+    folders=("/usr/lib/systemd/system", "/etc/systemd/system"),
+    env_paths=("/etc/default/kubelet", "/var/lib/kubelet/kubeadm-flags.env", "/run/kubelet.env"),
+):
+    """A service with one command. Some of the environment files that it names are missing."""
+    folder = st.sampled_from(folders)
+    units = [(f"{draw(folder)}/{unit}", draw(unit_texts(executable, env_paths, True)))]
+    for number in range(draw(st.integers(0, 2))):
+        text = draw(unit_texts(executable, env_paths, draw(st.booleans())))
+        units.append((f"{draw(folder)}/{unit}.d/1{number}-drop-in.conf", text))
+    return Layout(units, draw(st.dictionaries(st.sampled_from(env_paths), env_files())))
