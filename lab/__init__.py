@@ -1,11 +1,23 @@
 """Real container runtimes, kubelets and registries, in containers on an isolated network. See docs/testing.md."""
 
 from . import registry
-from .control import Run
+from .control import Run, old_ansible
 from .core import Lab, each
 from .host import REPOSITORY, LabError
 from .network import wait_for
 from .node import Node, Pull
 from .spec import Spec
 
-__all__ = ["REPOSITORY", "Lab", "LabError", "Node", "Pull", "Run", "Spec", "each", "registry", "wait_for"]
+__all__ = [
+    "REPOSITORY",
+    "Lab",
+    "LabError",
+    "Node",
+    "Pull",
+    "Run",
+    "Spec",
+    "each",
+    "old_ansible",
+    "registry",
+    "wait_for",
+]

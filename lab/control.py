@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shlex
@@ -79,6 +80,19 @@ def environment() -> dict[str, str]:
     }
 
 
+def old_ansible() -> dict[str, str]:
+    """An `env` that selects ansible-core 2.16, the last to manage Python 3.6. It is installed on first use."""
+    lock = host.REPOSITORY / "tests/requirements-2.16.txt"
+    venv = host.CACHE / f"ansible-2.16-{hashlib.sha256(lock.read_bytes() + sys.version.encode()).hexdigest()[:12]}"
+    with host.locked("old-ansible"):
+        if not (venv / ".complete").exists():
+            host.say(f"installing the Python packages of {lock.name} into {venv}")
+            host.run([sys.executable, "-m", "venv", "--clear", venv])
+            host.run([venv / "bin/pip", "install", "--no-deps", "--requirement", lock], timeout=900)
+            (venv / ".complete").touch()
+    return {"PATH": f"{venv}/bin:{os.environ['PATH']}"}
+
+
 def run_playbook(
     playbook: str | Path,
     nodes: Iterable[Node],
@@ -113,6 +127,6 @@ def run_playbook(
     results: dict[str, list[dict[str, Any]]] = {}
     for name, result in map(json.loads, (folder / "results").read_text().splitlines()):
         results.setdefault(name, []).append(result)
-    report_dir = Path(str(variables["nodemend_report_dir"]))
+    report_dir = Path(str(variables["nodemend_report_dir"] or folder))
     report = json.loads((report_dir / "report.json").read_text()) if (report_dir / "report.json").exists() else None
     return Run(rc, (folder / "output").read_text(errors="replace"), seconds, results, report, report_dir)

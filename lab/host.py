@@ -7,6 +7,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,9 @@ RUNTIME = Path("/run/nodemend-lab")
 PODMAN = ("podman", "--runtime", "runc", "--log-level", "error")
 # Podman's defaults are higher than a nested machine may grant.
 LIMITS = ("--ulimit=nofile=20000:20000", "--ulimit=nproc=16384:16384")
+
+# Threads queue here in silence, so that only a wait for another process is announced.
+_THREAD_LOCKS: dict[str, threading.RLock] = {}
 
 
 class LabError(Exception):
@@ -59,7 +63,7 @@ def locked(name: str) -> Iterator[None]:
     if os.geteuid() != 0:
         raise LabError("The lab starts privileged containers, so it needs root. Use sudo, or `make test`.")
     RUNTIME.mkdir(exist_ok=True)
-    with (RUNTIME / f"{name}.lock").open("a+") as lock:
+    with _THREAD_LOCKS.setdefault(name, threading.RLock()), (RUNTIME / f"{name}.lock").open("a+") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

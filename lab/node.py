@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from shlex import join, quote
+from typing import Any
+
+import testinfra
 
 from . import content, host, kubelet, network
 from .cri import Cri, CriError
@@ -40,6 +43,11 @@ class Node:
     @property
     def container(self) -> str:
         return f"{network.NAME}-{self.name}"
+
+    @property
+    def host(self) -> Any:
+        """This node as a testinfra host."""
+        return testinfra.get_host(f"podman://{self.container}")
 
     def run(self, command: str, *, check: bool = True, stdin: bytes = b"", timeout: float = 120) -> Result:
         """Run a shell command as root. nsenter takes milliseconds where `podman exec` takes tenths of a second."""

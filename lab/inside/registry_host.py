@@ -33,8 +33,8 @@ def signed_token(user: str, scopes: list[str]) -> str:
     now = int(time.time())
     header = {"typ": "JWT", "alg": "ES256", "x5c": ["".join((LAB / "token.crt").read_text().splitlines()[1:-1])]}
     access = [{"type": "repository", "name": scope.split(":")[1], "actions": ["pull"]} for scope in scopes]
-    claims = {"iss": "lab", "aud": "harbor", "sub": user, "jti": str(uuid.uuid4()), "access": access}
-    claims |= {"iat": now, "nbf": now - 10, "exp": now + 300}
+    lifetime = {"iat": now, "nbf": now - 10, "exp": now + 300}
+    claims = {"iss": "lab", "aud": "harbor", "sub": user, "jti": str(uuid.uuid4()), "access": access, **lifetime}
     body = ".".join(encode(json.dumps(part).encode()) for part in (header, claims))
     r, s = utils.decode_dss_signature(SIGNER.sign(body.encode(), ec.ECDSA(hashes.SHA256())))
     return f"{body}.{encode(r.to_bytes(32, 'big') + s.to_bytes(32, 'big'))}"

@@ -1,0 +1,60 @@
+# Every target does its own set-up. See docs/testing.md.
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export LC_ALL := C.UTF-8
+
+CHECKS := ruff mypy ansible-lint unit
+LAB_PACKAGES := debian-archive-keyring iptables mmdebstrap netavark openssh-client podman runc
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
+LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
+
+.PHONY: help demo check test $(CHECKS) sanity molecule venv lab-packages images lock
+
+help:
+	@echo "make demo      Mend a small lab of real nodes (needs root or sudo)"
+	@echo "make check     Lint, types and unit tests (no root, no containers)"
+	@echo "make test      Everything: check, ansible-test sanity and Molecule"
+	@echo "make molecule  Molecule alone; SCENARIOS=name picks some"
+
+demo: venv lab-packages
+	@$(LAB) demo
+
+check: venv
+	@scripts/run-parts $(CHECKS)
+
+test: venv
+	@scripts/run-parts $(CHECKS) sanity images molecule
+
+ruff: venv
+	ruff check .
+	ruff format --check .
+
+mypy: venv
+	mypy
+
+ansible-lint: venv
+	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint
+
+unit: venv
+	pytest --quiet --numprocesses=auto --maxprocesses=4
+
+sanity: venv
+	scripts/sanity
+
+molecule: images
+	@$(LAB) test $(SCENARIOS)
+
+venv:
+	@scripts/make-venv
+
+lab-packages:
+	@scripts/install-packages $(LAB_PACKAGES)
+
+images: venv lab-packages
+	@$(LAB) images
+
+lock: venv
+	for name in requirements requirements-2.16; do \
+		uv pip compile --quiet --universal --python-version=3.11 --no-annotate --custom-compile-command="make lock" \
+			tests/$$name.in --output-file=tests/$$name.txt || exit; \
+	done

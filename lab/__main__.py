@@ -1,0 +1,61 @@
+"""The lab's command line, which the Makefile and Molecule call."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+
+from . import control, images, scenario
+from .core import Lab
+from .demo import demo
+from .host import LabError, say
+
+
+def _test(names: list[str]) -> bool:
+    outcomes = []
+    for each in [scenario.Scenario(name) for name in names or scenario.names()]:
+        started = time.monotonic()
+        try:
+            passed = each.test()
+        except LabError as error:
+            say(str(error))
+            passed = False
+        outcomes.append((each.name, passed, time.monotonic() - started))
+    for name, passed, seconds in outcomes:
+        say(f"{name:<24} {'passed' if passed else 'FAILED'} {seconds:5.0f} s")
+    return bool(outcomes) and all(passed for _, passed, _ in outcomes)
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(prog="python -m lab")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("images", help="build the images and fetch the programs that are not cached yet")
+    commands.add_parser("demo", help="show the main job")
+    commands.add_parser("test", help="run Molecule scenarios (default: all)").add_argument("names", nargs="*")
+    step = commands.add_parser("step", help="one step of a scenario, for Molecule's playbooks")
+    step.add_argument("step", choices=("create", "prepare", "destroy"))
+    step.add_argument("name")
+    args = parser.parse_args()
+
+    if args.command == "demo":
+        return demo()
+    if args.command == "test":
+        return _test(args.names)
+    if args.command == "images":
+        images.build_all()
+        control.old_ansible()
+    else:
+        with Lab() as lab:
+            getattr(scenario.Scenario(args.name), args.step)(lab)
+    return True
+
+
+if __name__ == "__main__":
+    # Unwind on SIGTERM as on Ctrl-C, so that the lab is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(0 if main() else 1)
+    except LabError as error:
+        sys.exit(f"lab: {error}")

@@ -1,0 +1,121 @@
+import time
+from shlex import quote
+
+import pytest
+
+from lab import Spec, old_ansible, registry
+
+
+@pytest.fixture
+def client(fleet):
+    return fleet["client"]
+
+
+def status(node, url, options=""):
+    return node.run(f"curl -s -m 1 -o /dev/null -w '%{{http_code}}' {options} {url}", check=False)
+
+
+def test_nodes_have_no_route_out(client):
+    assert client.run("ip -4 route show default; ip -6 route show default").stdout == ""
+
+
+def test_images_differ_and_can_be_removed(client):
+    images = {f"registry.test:5000/{name}" for name in ("app:1", "app:2", "k8s/pause:3.9", "k8s/pause:3.10")}
+    assert all(client.pull(image).ok for image in images)
+    client.remove_image("registry.test:5000/app:1")
+    assert client.images() & images == images - {"registry.test:5000/app:1"}
+
+
+@pytest.mark.parametrize(
+    ("image", "error"),
+    [
+        ("registry.test:5000/app:3", "not found"),
+        ("registry.test:5000/arm-only:1", "no match for platform"),
+        ("private.test/app:1", "unknown authority"),
+        ("selfsigned.test/app:1", "unknown authority"),
+        ("expired.test/app:1", "expired"),
+        ("wrongname.test/app:1", "valid for elsewhere.test"),
+        ("cnonly.test/app:1", "legacy Common Name"),
+        (f"{registry.DOWN}/app:1", "connection refused"),
+        ("unknown.test/app:1", "no such host"),
+    ],
+)
+def test_each_fault_gives_its_error(client, image, error):
+    assert error in client.pull(image).error
+
+
+@pytest.mark.parametrize(
+    ("url", "options", "expected"),
+    [
+        ("https://private.test/v2/app", "--cacert /root/ca.crt", "200"),
+        ("https://mtls.test/v2/app", "--cacert /root/ca.crt", "400"),
+        ("https://mtls.test/v2/app", "--cacert /root/ca.crt --cert /root/client.crt --key /root/client.key", "200"),
+        ("https://mirror.test/v2/hub/library/app", "--cacert /root/ca.crt", "200"),
+        ("http://mirror.test:5001/v2/hub/app", "", "200"),
+        ("http://mirror.test:5001/v2/app", "", "404"),
+        ("http://empty.test:5002/v2/app", "", "404"),
+        ("http://limited.test:5003/v2/app", "", "429"),
+        (f"http://{registry.MANY[-1]}/v2/app", "", "200"),
+    ],
+)
+def test_endpoints_answer(client, url, options, expected):
+    assert status(client, f"{url}/tags/list", options).stdout == expected
+
+
+@pytest.mark.parametrize(("name", "code"), [(registry.STALL, "000"), (registry.ENDLESS, "200")])
+def test_broken_servers_never_finish(client, name, code):
+    result = status(client, f"http://{name}/v2/")
+    assert (result.rc, result.stdout) == (28, code)
+
+
+@pytest.mark.parametrize("name", ["basic.test", "harbor.test", "harbor.test:81"])
+def test_logins_are_enforced(client, name):
+    def inspect(login):
+        return client.run(f"skopeo inspect --raw --tls-verify=false {login} docker://{name}/app:1", check=False)
+
+    for login in ("--no-creds", "--creds alice:wrong"):
+        assert "unauthorized" in inspect(login).stderr.lower()
+    for user, password in registry.USERS.items():
+        assert inspect(f"--creds {quote(f'{user}:{password}')}").ok
+
+
+def test_docker_pulls_with_a_token(client):
+    client.write("/etc/docker/certs.d/harbor.test/ca.crt", registry.CA.read_bytes())
+    assert "unauthorized" in client.pull("harbor.test/app:1", via="docker").error
+    client.run("docker login -u alice --password-stdin harbor.test", stdin=registry.USERS["alice"].encode())
+    assert client.pull("harbor.test/app:1", via="docker").ok
+
+
+def test_the_log_keeps_the_order_of_requests(lab, client):
+    started = time.time()
+    client.run("curl -s empty.test:5002/v2/; curl -sk https://private.test/v2/")
+    log = lab.registry_log(node=client, since=started)
+    assert [(request.endpoint, request.status) for request in log] == [("empty.test:5002", 404), ("private.test", 200)]
+
+
+@pytest.mark.parametrize("change", ["echo b >f", "chmod 600 f", "chown ops f", "mkdir d", "ln -sf other link"])
+def test_a_fingerprint_sees_every_kind_of_change(client, change):
+    client.run("rm -rf /srv/tree; mkdir /srv/tree; cd /srv/tree; echo a >f; ln -s f link")
+    before = client.fingerprint("/srv/tree")
+    client.run("touch /srv/tree/f")
+    assert client.fingerprint("/srv/tree") == before
+    client.run(f"cd /srv/tree; {change}")
+    assert client.fingerprint("/srv/tree") != before
+
+
+def test_a_stop_shows_in_running_containers(client):
+    client.start_container()
+    before = client.running_containers(via="docker")
+    client.run("docker restart workload")
+    after = client.running_containers(via="docker")
+    assert after.keys() == before.keys() == {"workload"}
+    assert after != before
+
+
+def test_an_old_node_survives_a_reboot(lab, start_node):
+    node = start_node(Spec("docker-20.10", kubelet="1.18", workload=True, old_python=True))
+    node.reboot()
+    node.wait_for_pod()
+    (result,) = lab.tasks(node, [{"setup": {"gather_subset": "min"}}], ["--user=ops"], env=old_ansible())["node"]
+    assert result["ansible_facts"]["ansible_python_version"].startswith("3.6.")
+    assert result["ansible_facts"]["ansible_env"]["SUDO_USER"] == "ops"
