@@ -65,6 +65,7 @@ def describe(pem_or_der: bytes) -> list[Certificate]:
 
 def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
     """Canonical PEM for the chain and for its key. One file that holds both may be given for each."""
+    from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization as formats
 
     chain = _certificates(cert, f"The certificate of {what}")
@@ -74,7 +75,10 @@ def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
 
     def matches(certificate: Certificate) -> bool:
         der = _decode(_blocks(certificate.pem.encode(), what)[0][1])
-        return bool(_load(der).public_key().public_bytes(*public_form) == public_key)
+        try:
+            return bool(_load(der).public_key().public_bytes(*public_form) == public_key)
+        except (ValueError, UnsupportedAlgorithm):
+            return False
 
     chain.sort(key=matches, reverse=True)  # TLS wants the key's own certificate first.
     if not matches(chain[0]):
@@ -238,13 +242,13 @@ def _summarise(der: bytes) -> Certificate:
             )
         except Exception as error:  # cryptography's parse errors share no base class.
             raise ValueError("not a certificate") from error
-    names: Any = extensions.get(x509.SubjectAlternativeName) or x509.SubjectAlternativeName([])
+    names: Any = extensions.get(x509.SubjectAlternativeName, ())
     lines = re.findall(".{1,64}", base64.b64encode(der).decode())
     return Certificate(
         subject=_printable(subject.rfc4514_string()),
         issuer=_printable(issuer.rfc4514_string()),
-        dns_names=tuple(map(_printable, names.get_values_for_type(x509.DNSName))),
-        ip_addresses=tuple(map(str, names.get_values_for_type(x509.IPAddress))),
+        dns_names=tuple(_printable(name.value) for name in names if isinstance(name, x509.DNSName)),
+        ip_addresses=tuple(str(name.value) for name in names if isinstance(name, x509.IPAddress)),
         not_before=not_before,
         not_after=not_after,
         is_ca=getattr(extensions.get(x509.BasicConstraints), "ca", False),

@@ -93,7 +93,10 @@ class TlsChannel:
         with suppress(AttributeError):  # Public only from 3.13.
             objects = self._tls._sslobj.get_unverified_chain() or []  # type: ignore[attr-defined]
             return pem_certificates("".join(certificate.public_bytes() for certificate in objects))
-        leaf = self._tls.getpeercert(True) if self._established else None
+        try:
+            leaf = self._tls.getpeercert(True)
+        except ValueError:
+            return []
         return [leaf] if leaf else []
 
     def send(self, data: bytes) -> None:

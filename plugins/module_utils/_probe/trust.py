@@ -23,7 +23,7 @@ _BUNDLES = (
 _DIRECTORIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 _FILE_LIMIT = 16 * 1024 * 1024
 # OpenSSL flags that older Pythons have no name for.
-_PARTIAL_CHAIN, _LEGACY_SERVER_CONNECT = 0x80000, 0x4
+_PARTIAL_CHAIN, _LEGACY_SERVER_CONNECT, _NO_TLS_1_3 = 0x80000, 0x4, 0x20000000
 
 _lock = threading.Lock()
 _roots: Dict[RootPlaces, List[bytes]] = {}
@@ -101,6 +101,13 @@ class Trust:
             except ssl.SSLError:
                 detail = "The client certificate and key are not a matching, unencrypted PEM pair."
                 raise Failure("client-certificate", "tls", detail) from None
+
+
+def onlooker_trust() -> Trust:
+    """For seeing a whole chain on an old Python: TLS 1.2 sends it in the clear."""
+    trust = Trust(False, "", "", None)
+    trust.context.options |= _NO_TLS_1_3
+    return trust
 
 
 def shared_trust(verify: bool, ca: str = "", client: str = "", places: Optional[RootPlaces] = None) -> Trust:

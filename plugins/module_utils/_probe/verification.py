@@ -7,7 +7,7 @@ from .address import Address
 from .connection import Connection
 from .failure import Failure
 from .tls import TlsChannel, Unverified
-from .trust import root_places, shared_trust
+from .trust import Trust, onlooker_trust, root_places, shared_trust
 from .x509 import Certificate, pem_certificates
 
 # OpenSSL's X509_V_ERR numbers. The first set is what Go calls an unknown authority.
@@ -20,22 +20,28 @@ def secure(
 ) -> TlsChannel:
     ca, client = spec.get("ca") or "", spec.get("client") or ""
 
-    def handshake(*trust: Any) -> TlsChannel:
-        channel = TlsChannel(connect(), address, shared_trust(*trust))
+    def handshake(trust: Trust) -> TlsChannel:
+        channel = TlsChannel(connect(), address, trust)
         channel.handshake()
         return channel
 
+    def look() -> List[bytes]:
+        try:
+            return handshake(onlooker_trust()).chain()
+        except Failure as failure:
+            return failure.certificates or handshake(shared_trust(False)).chain()
+
     if spec.get("verify") is False:
-        return handshake(False, "", client)
+        return handshake(shared_trust(False, "", client))
     try:
         channel = None
         if ca:
             # A given CA nearly always suffices, which saves loading the system's roots once for each registry.
             with suppress(Unverified):
-                channel = handshake(True, ca, client)
-        channel = channel or handshake(True, ca, client, root_places(env))
+                channel = handshake(shared_trust(True, ca, client))
+        channel = channel or handshake(shared_trust(True, ca, client, root_places(env)))
     except Unverified as error:
-        chain = error.chain or handshake(False).chain()
+        chain = error.chain or look()
         raise _fault(chain, address, ca) or _chain_fault(error, chain, address) from None
     fault = _fault(channel.chain()[:1], address, "")
     if fault:

@@ -1,0 +1,124 @@
+import base64
+import random
+import time
+
+import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._certificates import (
+    describe,
+    explain,
+    read_certificates,
+    read_client_pair,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, NoEncryption, PrivateFormat
+
+from tests.unit.probe.pki import CLIENT, INTERMEDIATE, LEAF, ROOT, issue
+
+BUNDLE = INTERMEDIATE.pem + ROOT.pem
+
+
+def block(label, data):
+    return f"-----BEGIN {label}-----\n{base64.encodebytes(data).decode()}-----END {label}-----\n"
+
+
+FORMS = {
+    "plain": BUNDLE.encode(),
+    "windows": BUNDLE.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": BUNDLE.encode("utf-16"),
+    "spaces": BUNDLE.replace("\n", " ").encode(),
+    "escaped": BUNDLE.replace("\n", "\\r\\n").encode(),
+    "joined": BUNDLE.replace("\n", "").encode(),
+    "commented": f"subject=é\n{INTERMEDIATE.pem}\n# root\n{ROOT.pem}bye".encode("latin-1"),
+    "repeated": (BUNDLE + ROOT.pem).encode(),
+    "trusted": (INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")).encode(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_the_same(form):
+    assert read_certificates(FORMS[form], "ca") == BUNDLE
+
+
+def test_der():
+    assert read_certificates(ROOT.der, "ca") == ROOT.pem
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (" \n", "is empty"),
+        ("<html>", "is not a certificate"),
+        (ROOT.pem + ROOT.key_pem, "private key"),
+        (ROOT.pem + LEAF.pem[:200], "cut short"),
+        (ROOT.pem + block("CERTIFICATE", b"junk"), "block 2"),
+        (block("CERTIFICATE REQUEST", b"junk"), "CERTIFICATE REQUEST block, but no certificate"),
+        ("a" * 2**21, "larger than"),
+    ],
+    ids=range(7),
+)
+def test_refusals_name_the_option(source, message):
+    with pytest.raises(BadInput, match=f"^nodemend_ca .*{message}"):
+        read_certificates(source.encode(), "nodemend_ca")
+
+
+def test_describe():
+    leaf, root = describe((LEAF.pem + ROOT.pem).encode())
+    assert (leaf.subject, leaf.issuer) == ("CN=registry.test", "CN=Test Root")
+    assert (leaf.dns_names, leaf.ip_addresses) == (("registry.test", "*.apps.test"), ("127.0.0.1", "::1"))
+    assert (leaf.is_ca, leaf.self_signed, root.is_ca, root.self_signed) == (False, False, True, True)
+    assert leaf.not_after == LEAF.certificate.not_valid_after_utc
+    assert bytes.fromhex(leaf.fingerprint.replace(":", "")) == LEAF.certificate.fingerprint(hashes.SHA256())
+
+
+def test_client_pairs():
+    both = (ROOT.pem + CLIENT.pem + CLIENT.key_pem).encode()
+    assert read_client_pair(both, both, "r.test") == (CLIENT.pem + ROOT.pem, CLIENT.key_pem)
+    for encoding in (Encoding.PEM, Encoding.DER):
+        key = CLIENT.key.private_bytes(encoding, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+        assert read_client_pair(CLIENT.der, key, "r.test") == (CLIENT.pem, CLIENT.key_pem)
+
+
+def test_unusable_keys():
+    keys = {LEAF.key_pem.encode(): "does not belong", CLIENT.pem.encode(): "is not a private key"}
+    for form in (PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL):
+        keys[CLIENT.key.private_bytes(Encoding.PEM, form, BestAvailableEncryption(b"x"))] = "is encrypted"
+    for key, message in keys.items():
+        with pytest.raises(BadInput, match=f"The key of r.test {message}"):
+            read_client_pair(CLIENT.der, key, "r.test")
+
+
+@pytest.mark.parametrize(
+    ("code", "host", "chain", "expected"),
+    [
+        ("certificate-name", "r.test", [issue("r.test")], "no subject alternative name"),
+        ("certificate-name", "r.test", [LEAF], "is valid for registry.test, *.apps.test, 127.0.0.1, ::1, not"),
+        ("certificate-name", "192.0.2.1", [LEAF], "no IP SAN"),
+        ("certificate-name", "192.0.2.1", [issue("a", dns=["192.0.2.1"])], "as a DNS name"),
+        ("certificate-dates", "r.test", [issue("a", days=(-3, -2))], "certificate of r.test expired on 20"),
+        ("certificate-dates", "r.test", [issue("a", days=(2, 3))], "node's clock"),
+        ("certificate-dates", "r.test", [LEAF, issue("Old", days=(-3, -2))], "The CA CN=Old"),
+        ("untrusted-ca", "r.test", [issue("a\x1b[2J")], "self-signed (CN=a?[2J, SHA-256"),
+        ("untrusted-ca", "r.test", [LEAF], "the CA CN=Test Root, which"),
+        ("untrusted-ca", "r.test", [LEAF, ROOT], f"CN=Test Root (SHA-256 {describe(ROOT.der)[0].fingerprint})"),
+        ("dns", "r.test", [], "the probe's detail"),
+    ],
+    ids=range(11),
+)
+def test_explain(code, host, chain, expected):
+    certificates = [base64.b64encode(link.der).decode() for link in chain]
+    result = {"url": f"https://{host}/v2", "code": code, "certificates": certificates, "now": time.time()}
+    assert expected in explain({**result, "detail": "the probe's detail"})
+
+
+@pytest.mark.filterwarnings("ignore::cryptography.utils.CryptographyDeprecationWarning")
+def test_damaged_input_is_read_or_refused():
+    source, refused = random.Random(7), 0
+    for _ in range(1500):
+        data = bytearray(source.choice([CLIENT.der, CLIENT.pem.encode()]))
+        data[source.randrange(len(data))] = source.randrange(256)
+        try:
+            read_client_pair(bytes(data), CLIENT.key_pem.encode(), "r.test")
+        except BadInput:
+            refused += 1
+    assert 500 < refused < 1500
