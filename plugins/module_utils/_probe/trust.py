@@ -106,7 +106,10 @@ class Trust:
 def onlooker_trust() -> Trust:
     """For seeing a whole chain on an old Python: TLS 1.2 sends it in the clear."""
     trust = Trust(False, "", "", None)
-    trust.context.options |= _NO_TLS_1_3
+    if hasattr(trust.context, "maximum_version"):
+        trust.context.maximum_version = ssl.TLSVersion.TLSv1_2
+    else:
+        trust.context.options |= _NO_TLS_1_3
     return trust
 
 
