@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import runpy
 import subprocess
+import sys
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,7 @@ class Scenario:
         env = {
             **control.environment(),
             **COLLECTIONS,
+            **({} if sys.stdout.isatty() else {"NO_COLOR": "1"}),
             INHERITED: "1",
             "PYTHONPATH": str(REPOSITORY),
             "PYTEST_ADDOPTS": f"--junitxml={junit} -p no:cacheprovider",
@@ -73,6 +75,7 @@ class Scenario:
             "MOLECULE_EPHEMERAL_DIRECTORY": str(network.FOLDER / "molecule"),
         }
         command = ["molecule", "--base-config", str(SCENARIOS / "shared/base.yml"), "test", "-s", self.name]
+        command += ["--no-command-borders", "--no-report"]
         with Lab():
             control.write_inventory(INVENTORY, [])
             if subprocess.call(command, cwd=REPOSITORY, env=env, stdin=subprocess.DEVNULL, timeout=1800):

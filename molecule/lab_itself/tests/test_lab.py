@@ -81,7 +81,7 @@ def test_logins_are_enforced(client, name):
 
 def test_docker_pulls_with_a_token(client):
     client.write("/etc/docker/certs.d/harbor.test/ca.crt", registry.CA.read_bytes())
-    assert "unauthorized" in client.pull("harbor.test/app:1", via="docker").error
+    assert "pull access denied" in client.pull("harbor.test/app:1", via="docker").error
     client.run("docker login -u alice --password-stdin harbor.test", stdin=registry.USERS["alice"].encode())
     assert client.pull("harbor.test/app:1", via="docker").ok
 
