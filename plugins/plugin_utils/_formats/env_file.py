@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .text import FormatError, line_at
@@ -12,6 +13,7 @@ NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 # Since systemd 254 a backslash does not continue a comment.
 _KEY = re.compile(r"[#;][^\r\n]*|([^ \t\r\n][^=\r\n]*)(=?)")
+_ASSIGNMENT_OR_END = re.compile(r"\n[ \t]*\w+[ \t]*=|\n?\Z")
 _BARE = re.compile(r"[\w@%+=:,./-]*", re.ASCII)
 
 
@@ -26,16 +28,29 @@ def parse(text: str) -> list[Assignment]:
     if "\0" in text:
         raise FormatError("there is a NUL character", line_at(text, text.index("\0")))
     assignments = []
-    position, counted, line = 0, 0, 1
-    while key := _KEY.search(text, position):
-        position = key.end()
-        if key[2]:
-            value = read_value(text, position)
-            position = value.end
+    counted, line = 0, 1
+    for key, value in _entries(text):
+        if value:
             line, counted = line + text.count("\n", counted, key.start()), key.start()
             if NAME.fullmatch(name := key[1].rstrip(" \t")):
                 assignments.append(Assignment(name, value, line))
     return assignments
+
+
+def refuse_continued_comment(text: str) -> None:
+    """Up to version 253, systemd takes the line after such a comment for part of it."""
+    for key, _ in _entries(text):
+        if key[1] is None and key[0].endswith("\\") and _ASSIGNMENT_OR_END.match(text, key.end()):
+            reason = "a comment ends with a backslash, which hides the next line from some systemd versions; remove it"
+            raise FormatError(reason, line_at(text, key.start()))
+
+
+def _entries(text: str) -> Iterator[tuple[re.Match[str], Traced | None]]:
+    position = 0
+    while key := _KEY.search(text, position):
+        value = read_value(text, key.end()) if key[2] else None
+        position = value.end if value else key.end()
+        yield key, value
 
 
 def read(text: str) -> dict[str, str]:

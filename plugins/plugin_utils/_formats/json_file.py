@@ -15,7 +15,8 @@ _PUNCTUATION = re.compile(r"[ \t\r\n,:]*")
 _INDENT = re.compile(r"[ \t]*")
 _FIRST_INDENT = re.compile(r"\n([ \t]*)\"")
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|(NaN|Infinity)')
-_SURROGATE = re.compile("[\ud800-\udfff]")
+# The kubelet reads its JSON with a YAML parser, which refuses these or takes them for line breaks.
+_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _DECODER = json.JSONDecoder()
 
 
@@ -54,10 +55,20 @@ def update(text: str, wanted: dict[str, Any]) -> str:
     return result
 
 
+def spell(value: Any, step: str | None = None) -> str:
+    try:
+        text = json.dumps(value, indent=step, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        raise FormatError("NaN and infinite numbers cannot be written") from None
+    return _NEEDS_ESCAPE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
 def _cause(error: json.JSONDecodeError) -> str:
     here = error.doc[error.pos : error.pos + 1]
     if not here:
         return "it ends too early"
+    if here == "`":
+        return "remove the Markdown code fence"
     if here in "/#":
         return "comments are not allowed"
     if "trailing comma" in error.msg or (here in "]}" and error.doc[: error.pos].rstrip().endswith(",")):
@@ -145,9 +156,5 @@ class _Editor:
         return members
 
     def _render(self, value: Any, indent: str | None) -> str:
-        try:
-            text = json.dumps(value, indent=None if indent is None else self.step, ensure_ascii=False, allow_nan=False)
-        except ValueError:
-            raise FormatError("JSON cannot hold NaN or an infinite number") from None
-        text = _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        text = spell(value, None if indent is None else self.step)
         return text.replace("\n", self.newline + (indent or ""))

@@ -11,7 +11,7 @@ from typing import Literal
 
 from .flags import Flags, Wanted, canonical, plan, values_of, verify
 from .shell_words import Token, removals, tokens, with_lines
-from .splice import Splice, apply
+from .splice import Splice, apply, refuse_bare_carriage_return
 from .text import FormatError, line_at, newline_of
 
 Parser = Literal["bash", "kubelite"]
@@ -56,6 +56,7 @@ def edit(text: str, parser: Parser, flags: Wanted, absent: Collection[str] = ())
 def _words(text: str, parser: Parser) -> list[Token]:
     if "\0" in text:
         raise FormatError("there is a NUL character", line_at(text, text.index("\0")))
+    refuse_bare_carriage_return(text)
     return list({"bash": _bash_words, "kubelite": _kubelite_words}[parser](text))
 
 

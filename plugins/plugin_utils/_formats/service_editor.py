@@ -108,6 +108,9 @@ def _require_editable(service: Service) -> None:
     for path, broken in service.broken:
         dropped = f", so systemd drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
         raise SourceError(path, f"a space or comment follows the backslash{dropped}; remove it first", broken.line)
+    for file in service.env_files:
+        with blaming(file.path):
+            env_file.refuse_continued_comment(file.text or "")
     if service.commands != 1 or not service.words:
         raise SourceError(service.path, "the service needs exactly one ExecStart= command", line)
     if posixpath.basename(service.executable) in _SHELLS or "|" in service.prefixes:

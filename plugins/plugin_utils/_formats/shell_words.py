@@ -46,11 +46,12 @@ def removals(text: str, spans: Iterable[tuple[int, int]]) -> list[Splice]:
         runs.append((runs.pop()[0] if joined else start, end))
     splices = []
     for start, end in runs:
-        first, after = line_start(text, start), _end(_BLANKS, text, end)
-        before = text[first:start].rstrip(" \t")
+        after = _end(_BLANKS, text, end)
         if text[after : after + 1] not in ("", "\r", "\n"):
             splices.append(Splice(start, after, ""))
-        elif before:
+            continue
+        first = line_start(text, start)
+        if before := text[first:start].rstrip(" \t"):
             splices.append(Splice(first + len(before), after, ""))
         else:
             splices.append(Splice(first, next_line(text, after), ""))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import bisect
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .text import FormatError
+from .text import FormatError, line_at
 
 MAX_DEPTH = 100
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
@@ -36,6 +37,12 @@ def line_start(text: str, offset: int) -> int:
 
 def next_line(text: str, offset: int) -> int:
     return text.find("\n", offset) + 1 or len(text)
+
+
+def refuse_bare_carriage_return(text: str) -> None:
+    if match := re.search(r"\r(?!\n)", text):
+        reason = "a line ends with a carriage return alone; save the file with Unix line ends"
+        raise FormatError(reason, line_at(text, match.start()))
 
 
 def identity(value: Any, depth: int = 0) -> Hashable:

@@ -82,7 +82,9 @@ def test_edit(parser, text, flags, absent, expected):
     assert microk8s_args.edit(text, parser, flags, absent) == expected
 
 
-def test_windows_line_ends():
+def test_other_line_ends():
+    with pytest.raises(FormatError, match="carriage return alone"):
+        microk8s_args.read("--a=1\r--b\r", "kubelite")
     assert microk8s_args.edit("--a=1\r\n--b\r\n", "kubelite", {"c": "2"}, ["a"]) == "--b\r\n--c=2\r\n"
     with pytest.raises(FormatError, match=r"line 1: .*Unix line ends"):
         microk8s_args.read("--a=1\r\n", "bash")

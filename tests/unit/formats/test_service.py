@@ -105,6 +105,11 @@ def test_a_hand_written_unit_keeps_its_style(flags, absent, old, new):
     assert edit_flags([(LOCAL, BY_HAND)], {}.get, OURS, flags, absent) == ({LOCAL: BY_HAND.replace(old, new)}, True)
 
 
+def test_a_comment_that_systemd_versions_read_differently_is_refused():
+    with pytest.raises(FormatError, match="line 1: a comment ends with a backslash"):
+        edit_flags([(VENDOR, KUBEADM)], {DEFAULTS: "# old \\\nKUBELET_EXTRA_ARGS=\n"}.get, OURS, {"n": "1"})
+
+
 def test_kubespray():
     unit = "[Service]\nEnvironmentFile=-/etc/k.env\nExecStart=/k \\\n\t$KUBELET_ARGS \\\n\t$KUBELET_CLOUDPROVIDER\n"
     text = 'KUBELET_ARGS="--a=1 \\\n--b=2 \\\n "\nKUBELET_CLOUDPROVIDER=""\n'
