@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
 CHECKS := ruff mypy ansible-lint unit
-LAB_PACKAGES := debian-archive-keyring iptables mmdebstrap netavark openssh-client podman runc
+LAB_PACKAGES := debian-archive-keyring gpg iptables mmdebstrap netavark openssh-client podman runc
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
 LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
 

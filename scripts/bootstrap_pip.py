@@ -1,0 +1,9 @@
+"""Gives one of ansible-test's environments its pinned pip, from the package index that pip is set up to use."""
+
+import subprocess
+import sys
+
+pins = [argument for argument in sys.argv[1:] if "==" in argument]
+subprocess.run([sys.executable, "-m", "ensurepip"], check=True, stdout=subprocess.DEVNULL)
+subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *pins], check=True)
+subprocess.run([sys.executable, "-m", "pip", "uninstall", "--quiet", "--yes", "setuptools"], check=True)
