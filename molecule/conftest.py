@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import ExitStack
 
 import pytest
 
@@ -20,8 +21,11 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="session")
-def lab():
-    with Lab() as lab:
+def lab(pytestconfig):
+    with ExitStack() as stack:
+        # Let the lab say that it is waiting its turn, or building an image.
+        with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+            lab = stack.enter_context(Lab())
         yield lab
 
 
