@@ -52,7 +52,7 @@ _TRANSPORT = (
         r"|500 internal server error",
     ),
     # The node's own store also says "not found".
-    (None, r"content digest <name>|snapshot\w* \S+ (?:does not exist|not found)|executable file not found"),
+    (None, r"content digest <name>|snapshot \S+ (?:does not exist|not found)|executable file not found"),
 )
 
 _ANSWERS = (
