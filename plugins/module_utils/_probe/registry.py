@@ -7,6 +7,7 @@ from typing import Any, Dict, Optional
 
 from .._clients.http import quote
 from .._clients.wire import json_object
+from .._probe_rules import go_architecture
 from .address import Address
 from .failure import Failure
 from .login import Login, answer_challenge, status_failure
@@ -104,6 +105,7 @@ class _Walk:
 
     def _ask_for_manifest(self) -> str:
         reference, platform = self._spec.get("reference") or "latest", self._spec.get("platform")
+        platform = go_architecture() if platform == "native" else platform
         image = self._repository + ("@" if ":" in reference else ":") + reference
         url = f"{self._base}/{quote(self._repository, '/')}/manifests/{quote(reference, ':')}"
         if self._spec.get("namespace"):

@@ -1,0 +1,13 @@
+---
+- name: Undo a change, or list the recent ones
+  hosts: "{{ nodemend_hosts | default('all', true) }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Look at each node and plan
+      nodemend.k8s._rollout:
+        step: plan
+        playbook: rollback
+
+- name: Apply the plans and report
+  ansible.builtin.import_playbook: _rollout.yml

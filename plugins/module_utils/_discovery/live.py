@@ -1,0 +1,78 @@
+"""What a running daemon says about itself."""
+
+import re
+import socket
+from typing import Union
+
+from .._clients.cri import CriClient
+from .._clients.docker import DockerClient
+from .._clients.errors import ClientError
+from .._files import Json, read_text
+
+_DEFAULT_HEALTH_PORT = 10248
+_RUNS_A_KUBELET = ("kubelet", "microk8s-kubelet", "k3s", "rke2")
+
+
+def client(api: str, socket_path: str) -> Union[CriClient, DockerClient]:
+    return DockerClient(socket_path) if api == "docker" else CriClient(socket_path)
+
+
+def inspect(daemon: Json) -> Json:
+    """Only for a daemon that is running: a request to the socket of a stopped one can start it."""
+    found: Json = {}
+    if daemon["api"] and daemon["process"]["uid"] == 0:
+        try:
+            found = docker_state(daemon["socket"]) if daemon["api"] == "docker" else _cri_state(daemon["socket"])
+        except ClientError as error:
+            found = {"ready": False, "error": str(error)}
+    if daemon["kind"] in _RUNS_A_KUBELET:
+        port = _health_port(daemon)
+        found["health_port"] = port if kubelet_is_healthy(port) else None
+    return found
+
+
+def _cri_state(socket_path: str) -> Json:
+    cri = CriClient(socket_path)
+    return {"version": cri.version()["version"], "containers": cri.running_containers(), **cri.status()}
+
+
+def docker_state(socket_path: str) -> Json:
+    """`config` is in the words of daemon.json."""
+    info = DockerClient(socket_path).info()
+    registries = info.get("RegistryConfig") or {}
+    names = [name for name, index in (registries.get("IndexConfigs") or {}).items() if not index.get("Secure", True)]
+    ranges = [cidr for cidr in registries.get("InsecureRegistryCIDRs") or () if cidr not in ("127.0.0.0/8", "::1/128")]
+    return {
+        "ready": True,
+        "version": info.get("ServerVersion"),
+        "containers": info.get("ContainersRunning", 0),
+        "containerd_store": any(row[0] == "driver-type" for row in info.get("DriverStatus") or ()),
+        "config": {
+            "insecure-registries": sorted({*names, *ranges}),
+            "registry-mirrors": [mirror.rstrip("/") for mirror in registries.get("Mirrors") or ()],
+            "live-restore": bool(info.get("LiveRestoreEnabled")),
+            "debug": bool(info.get("Debug")),
+            "labels": sorted(info.get("Labels") or ()),
+            "log-driver": info.get("LoggingDriver"),
+            "storage-driver": info.get("Driver"),
+            "data-root": info.get("DockerRootDir"),
+            "default-runtime": info.get("DefaultRuntime"),
+            "cgroup-driver": info.get("CgroupDriver"),
+        },
+    }
+
+
+def _health_port(daemon: Json) -> int:
+    flags = " ".join(daemon["process"]["argv"])
+    config = "".join(read_text(path) for path in re.findall(r"--config[= ](/\S+)", flags))
+    ports = re.findall(r"--healthz-port[= ](\d+)", flags) or re.findall(r"healthzPort\"?:\s*(\d+)", config)
+    return int(ports[-1]) if ports else _DEFAULT_HEALTH_PORT
+
+
+def kubelet_is_healthy(port: int) -> bool:
+    try:
+        with socket.create_connection(("127.0.0.1", port), timeout=3) as connection:
+            connection.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+            return connection.recv(64).split()[1:2] == [b"200"]
+    except (OSError, OverflowError):
+        return False

@@ -1,0 +1,106 @@
+"""A snapshot of the node, and answers to the planner's questions. Nothing here changes the node."""
+
+import os
+import re
+import time
+from typing import Any, Callable, Dict, List
+
+from . import _systemd as systemd
+from ._clients.errors import ClientError
+from ._commands import in_parallel, run, which
+from ._discovery import live
+from ._discovery.configs import Reader
+from ._discovery.daemons import discover
+from ._files import Json
+from ._probe.registry import probe
+from ._probe_rules import go_architecture, network_variables
+from ._reach import reach
+from ._transaction import journal
+
+Daemons = List[Json]
+
+
+def observe(request: Json) -> Json:
+    offline = request["offline"]
+    daemons = discover(offline)
+    reader = Reader()
+    for daemon in daemons:
+        reader.read_for(daemon)
+    answers = in_parallel(lambda question: _ANSWERS[question["type"]](question, daemons), request["questions"])
+    to_undo = [answer for question, answer in zip(request["questions"], answers) if question["type"] == "changes"]
+    steps = [step for entries in to_undo for entry in entries for step in entry.get("steps", ())]
+    for path in (*request["paths"], *(step["path"] for step in steps if "path" in step)):
+        reader.read(path, depth=2)
+    return {
+        "daemons": daemons,
+        "files": reader.files,
+        "directories": reader.directories,
+        "answers": answers,
+        "interrupted": None if offline else journal.interrupted_change(),
+        "architecture": go_architecture(),
+        "hostname": os.uname().nodename,
+        "now": time.time(),
+    }
+
+
+def _serving(daemons: Daemons) -> Daemons:
+    return [daemon for daemon in daemons if daemon["api"] and daemon["live"].get("ready")]
+
+
+def _probe(question: Json, daemons: Daemons) -> List[Json]:
+    """Probe under the given proxy and trust variables, or else under each running runtime's.
+
+    `then` names, by the code of a failure, another probe that is worth making after it.
+    """
+    environments = [question["env"]] if "env" in question else [daemon["env"] for daemon in _serving(daemons)]
+    distinct = {tuple(sorted(network_variables(env).items())) for env in environments} or {()}
+    answers = []
+    for env in map(dict, distinct):
+        result = probe(question["spec"], env)
+        answers.append({"spec": question["spec"], "env": env, "result": result})
+        follow_up = question.get("then", {}).get(result["code"])
+        if follow_up:
+            answers.append({"spec": follow_up, "env": env, "result": probe(follow_up, env)})
+    return answers
+
+
+def _reach(question: Json, daemons: Daemons) -> Json:
+    return {daemon["id"]: reach(daemon["api"], daemon["socket"], question["registry"]) for daemon in _serving(daemons)}
+
+
+def _image(question: Json, daemons: Daemons) -> Json:
+    images = {}
+    for daemon in _serving(daemons):
+        try:
+            images[daemon["id"]] = live.client(daemon["api"], daemon["socket"]).image(question["image"])
+        except ClientError:
+            images[daemon["id"]] = None
+    return images
+
+
+def _log(question: Json, daemons: Daemons) -> Dict[str, List[str]]:
+    """Each daemon's recent lines that match a pattern."""
+    pattern = re.compile(question["pattern"])
+    since = time.time() - question["seconds"]
+    return {
+        daemon["id"]: [line[:4000] for line in systemd.log(daemon["id"], since, 5000) if pattern.search(line)][-200:]
+        for daemon in daemons
+        if daemon["unit"]
+    }
+
+
+def _command(question: Json, _daemons: Daemons) -> Json:
+    """The result of a command that only reads."""
+    return dict(run(question["argv"])._asdict())
+
+
+_ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
+    "changes": lambda question, _daemons: journal.changes(question.get("change")),
+    "command": _command,
+    "image": _image,
+    "log": _log,
+    "probe": _probe,
+    "program": lambda question, _daemons: which(question["name"]),
+    "reach": _reach,
+    "unit": lambda question, _daemons: systemd.show_one(question["name"]),
+}

@@ -1,0 +1,132 @@
+"""The kinds of check in a plan. Each raises Failure, or returns what the controller should know."""
+
+import re
+import time
+from typing import Callable, Dict, List, Optional
+
+from .. import _systemd as systemd
+from .._clients.cri import CriClient
+from .._clients.errors import ClientError
+from .._commands import in_parallel, run
+from .._discovery import live, processes
+from .._files import Json
+from .._probe.registry import probe
+from .._probe_rules import route_works
+from .._pull_errors import classify
+from .._reach import reach
+from .failure import Failure, NotYet
+
+_PULL_TIMEOUT = 600
+
+
+def run_all(checks: List[Json]) -> List[Json]:
+    return [found for found in in_parallel(run_one, checks) if found]
+
+
+def run_one(check: Json) -> Optional[Json]:
+    return _CHECKS[check["type"]](check)
+
+
+def _command(check: Json) -> None:
+    done = run(check["argv"], cwd=check.get("cwd", "/"))
+    if done.rc:
+        raise Failure(check["code"], check["message"], done.complaint)
+    unknown = [key for key in check.get("prints", ()) if key.lower() not in done.stdout.lower()]
+    if unknown:
+        raise Failure("ignored-config", "This version of the daemon ignores a key.", ", ".join(unknown))
+
+
+def _route(check: Json) -> Json:
+    results = in_parallel(lambda each: probe(each["spec"], check["env"]), check["probes"])
+    found = {"id": check["id"], "results": results}
+    if not route_works(check, results):
+        raise Failure("unreachable", "No endpoint of the registry works.", route=found)
+    return found
+
+
+def _probe(check: Json) -> None:
+    result = probe(check["spec"], check["env"])
+    if result["code"]:
+        raise Failure(result["code"], check["message"], result["detail"])
+
+
+def _pull(check: Json) -> None:
+    try:
+        live.client(check["api"], check["socket"]).pull(check["image"], check.get("login"), timeout=_PULL_TIMEOUT)
+    except ClientError as error:
+        code = classify(str(error)) or "pull-failed"
+        raise Failure(code, f"The runtime could not pull {check['image']}.", str(error)) from None
+
+
+def _reach(check: Json) -> None:
+    outcome = reach(check["api"], check["socket"], check["registry"])
+    if not outcome["answered"]:
+        message = f"The runtime could not reach {check['registry']}."
+        raise Failure(outcome["code"] or "pull-failed", message, outcome["error"])
+
+
+def _cri(check: Json) -> None:
+    try:
+        if not CriClient(check["socket"]).status()["ready"]:
+            raise NotYet("cri-not-loaded", "The runtime does not report itself ready.")
+    except ClientError as error:
+        final = re.search("unknown service|nimplemented", str(error))
+        raise (Failure if final else NotYet)("cri-not-loaded", "The runtime does not serve CRI.", str(error)) from None
+
+
+def _docker(check: Json) -> None:
+    """A reload returns before it is done, and succeeds even if the file was rejected."""
+    try:
+        in_force = live.docker_state(check["socket"])["config"]
+    except ClientError as error:
+        raise NotYet("docker-config", "Docker does not answer.", str(error)) from None
+    for key, expected in check["config"].items():
+        if in_force[key] != expected:
+            raise NotYet("docker-config", f"Docker did not take up {key}.", f"{in_force[key]}, not {expected}")
+
+
+def _idle(check: Json) -> None:
+    """The plan allowed a restart because nothing was running, which may have been a while ago."""
+    try:
+        running = live.client(check["api"], check["socket"]).running_containers()
+    except ClientError:
+        return
+    if running:
+        raise Failure("disruption", "The restart would stop containers that have just started.", f"{running} running")
+
+
+def _service(check: Json) -> None:
+    """A unit is active, answers on its health port if it has one, and keeps one process for `steady` seconds."""
+    unit = systemd.show_one(check["unit"])
+    if unit["state"] != "active":
+        raise NotYet("service-failed", f"{check['unit']} is {unit['state']}.")
+    if check.get("health_port") and not live.kubelet_is_healthy(check["health_port"]):
+        raise NotYet("service-failed", f"{check['unit']} does not report itself healthy.")
+    # Flags that it must have been started with, each as "--name=value", and names that it must be without.
+    started = f" {' '.join(processes.command_line(unit['pid']))} " if "has" in check or "lacks" in check else ""
+    wrong = [flag for flag in check.get("has", ()) if not re.search(_flag_pattern(*flag.split("=", 1)), started)]
+    wrong += [flag for flag in check.get("lacks", ()) if re.search(_flag_pattern(flag), started)]
+    if wrong:
+        names = ", ".join(flag.partition("=")[0] for flag in wrong)
+        raise NotYet("kubelet-flag", f"{check['unit']} is not running with the flags that its files give it.", names)
+    if check.get("steady"):
+        time.sleep(check["steady"])
+        if systemd.show_one(check["unit"])["pid"] != unit["pid"]:
+            raise Failure("service-failed", f"{check['unit']} started, then stopped again.")
+
+
+def _flag_pattern(name: str, value: Optional[str] = None) -> str:
+    return " " + re.sub(r"(?<=\w)[-_]", "[-_]", name) + "[= ]" + ("" if value is None else re.escape(value) + " ")
+
+
+_CHECKS: Dict[str, Callable[[Json], Optional[Json]]] = {
+    "command": _command,
+    "cri": _cri,
+    "docker": _docker,
+    "idle": _idle,
+    "probe": _probe,
+    "pull": _pull,
+    "reach": _reach,
+    "route": _route,
+    "service": _service,
+}

@@ -1,0 +1,82 @@
+"""The kinds of step in a plan: what each does, what the journal keeps of it, and how it is undone."""
+
+import os
+from typing import Dict, List, Optional
+
+from .._commands import run
+from .._files import Json, digest, read_bytes, unpack
+from . import disk
+from .failure import Failure
+
+
+def verify_unchanged(guards: Dict[str, Optional[str]]) -> None:
+    changed = sorted(path for path, expected in guards.items() if digest(read_bytes(path)) != expected)
+    if changed:
+        raise Failure("file-changed", "A file changed after nodemend read it.", ", ".join(changed))
+
+
+def with_directories(planned: List[Json]) -> List[Json]:
+    """The plan's steps, each new file after the directories that it needs."""
+    steps = []
+    made = {step["path"] for step in planned if step["type"] == "directory" and step["present"]}
+    for step in planned:
+        if step["type"] == "file" and step["content"] is not None:
+            missing = [path for path in disk.missing_directories(step["path"]) if path not in made]
+            steps += [{"type": "directory", "path": path, "present": True} for path in missing]
+            made.update(missing)
+        steps.append(step)
+    return steps
+
+
+def record(step: Json) -> Json:
+    """The journal's entry for a step. Of new content it keeps only digests, so no new secret is stored twice."""
+    if step["type"] == "command":
+        return step
+    path = step["path"]
+    if step["type"] == "directory":
+        return {**step, "before": disk.attributes(path) if os.path.isdir(path) else None}
+    after = None if step["content"] is None else digest(unpack(step["content"]))
+    return {"type": "file", "path": path, "before": disk.capture(path), "after": after}
+
+
+def perform(step: Json) -> None:
+    if step["type"] == "command":
+        run_or_fail(step["run"])
+    elif step["type"] == "directory":
+        if step["present"]:
+            disk.make_directory(step["path"], step.get("attributes"))
+        else:
+            disk.remove_directory_if_empty(step["path"])
+    elif step["content"] is None:
+        os.unlink(step["path"])
+    elif "attributes" in step:
+        disk.restore(step["path"], step)
+    else:
+        disk.write(step["path"], unpack(step["content"]), step["secret"])
+
+
+def undo(recorded: Json, interim: List[str]) -> None:
+    """Safe on a file or directory step that never ran. `interim` are digests that an activation may have left."""
+    if recorded["type"] == "command":
+        run_or_fail(recorded["undo"])
+        return
+    path, before = recorded["path"], recorded["before"]
+    if recorded["type"] == "directory":
+        if before:
+            disk.make_directory(path, before)
+        else:
+            disk.remove_directory_if_empty(path)
+        return
+    disk.discard_draft(path)
+    current = digest(read_bytes(path))
+    if current == (digest(unpack(before["content"])) if before else None):
+        return
+    if current != recorded["after"] and current not in interim:
+        raise Failure("file-changed", "A file was changed by someone else, so it was left as it is.", path)
+    disk.restore(path, before)
+
+
+def run_or_fail(argv: List[str], timeout: float = 60) -> None:
+    done = run(argv, timeout)
+    if done.rc:
+        raise Failure("command-failed", f"`{' '.join(argv)}` failed.", done.complaint)

@@ -1,0 +1,161 @@
+#!/usr/bin/python
+# Copyright (c) The nodemend maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: containerd_registry
+short_description: Set how containerd reaches one registry
+description:
+  - The same as M(nodemend.k8s.registries), for one registry on containerd and with a choice of method.
+version_added: 0.1.0
+author: The nodemend maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - nodemend.k8s._common
+  - nodemend.k8s._common.change
+  - nodemend.k8s._common.disruption
+  - nodemend.k8s._common.prove
+options:
+  name:
+    description:
+      - C(host) or C(host:port), as image references spell it. Case, a scheme and a trailing slash are forgiven.
+      - V(*) stands for every registry with no settings of its own, and can only have mirrors.
+    type: str
+    required: true
+  state:
+    description: V(absent) takes away all of this registry's settings, whoever wrote them.
+    type: str
+    choices: [present, absent]
+    default: present
+  image:
+    description: An image to prove with. Without one, the runtime is asked for an image that cannot exist.
+    type: str
+  transport:
+    description:
+      - V(https) verifies the certificate, and takes away V(http) or V(unverified).
+      - V(detect) keeps a setting that works, and otherwise takes the narrowest that does. It never lowers security
+        for a registry that has a CA or a login, or whose certificate fails on its name or dates.
+      - Docker and CRI-O have one switch for V(http) and V(unverified).
+    type: str
+    choices: [https, http, unverified, detect]
+  ca:
+    description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
+    type: str
+  client_cert:
+    description: A client certificate, as PEM text or a path on the controller.
+    type: str
+  client_key:
+    description: Its unencrypted key, as PEM text or a path on the controller.
+    type: str
+  username:
+    description: The login's user name. A node's login serves every pod on that node.
+    type: str
+  password:
+    description: Its password. Given alone, it is for the user that the node has.
+    type: str
+  remove:
+    description: Settings to take away.
+    type: list
+    elements: str
+    choices: [login, ca, client_cert]
+  fallback:
+    description: V(false) never goes to the registry itself, only to its mirrors.
+    type: bool
+  mirrors:
+    description: The mirrors to try first, in order. An empty list takes them away.
+    type: list
+    elements: dict
+    suboptions:
+      url:
+        description: The API root, such as V(https://mirror.test) or V(https://harbor.test/v2/hub).
+        type: str
+        required: true
+      transport:
+        description: V(unverified) skips the check of its certificate. The URL's scheme chooses between HTTP and HTTPS.
+        type: str
+        choices: [https, http, unverified]
+      ca:
+        description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
+        type: str
+      client_cert:
+        description: A client certificate, as PEM text or a path on the controller.
+        type: str
+      client_key:
+        description: Its unencrypted key, as PEM text or a path on the controller.
+        type: str
+      username:
+        description: The login's user name. A node's login serves every pod on that node.
+        type: str
+      password:
+        description: Its password. Given alone, it is for the user that the node has.
+        type: str
+      remove:
+        description: Settings to take away.
+        type: list
+        elements: str
+        choices: [login, ca, client_cert]
+  method:
+    description:
+      - V(auto) keeps hosts.toml or the legacy tables, whichever is in use, and migrates only if the request cannot be met
+        otherwise. With neither in use, it takes hosts.toml from containerd 1.5 on.
+      - V(hosts) migrates any legacy tables. V(legacy) is refused where C(config_path) is set.
+    type: str
+    choices: [auto, hosts, legacy]
+    default: auto
+"""
+
+EXAMPLES = r"""
+- name: Pull from a plain HTTP registry through hosts.toml
+  nodemend.k8s.containerd_registry:
+    name: registry.test:5000
+    transport: http
+    method: hosts
+
+- name: Take it away again
+  nodemend.k8s.containerd_registry:
+    name: registry.test:5000
+    state: absent
+"""
+
+RETURN = r"""
+status:
+  description: One of V(ok), V(changed), V(would_change), V(pending), V(refused), V(restored) and V(failed).
+  returned: always
+  type: str
+  sample: changed
+change:
+  description: The id to give to M(nodemend.k8s.rollback).
+  returned: always
+  type: str
+  sample: 20261225-070000-9f3a
+runtime:
+  description: The runtime that the change was for. Several are joined by commas.
+  returned: always
+  type: str
+  sample: containerd
+proof:
+  description: The weakest of the proofs, which is V(pulled), V(reached) or V(none).
+  returned: always
+  type: str
+  sample: pulled
+files:
+  description: The files that were written or removed.
+  returned: always
+  type: list
+  elements: str
+actions:
+  description: What was reloaded, restarted or run.
+  returned: always
+  type: list
+  elements: str
+  sample: [restart containerd.service]
+findings:
+  description: Notes, warnings and errors, each with C(code), C(severity), C(message), C(evidence) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+registries:
+  description: How the node now reaches each registry that has settings.
+  returned: success
+  type: dict
+  sample: {"registry.test:5000": "http"}
+"""

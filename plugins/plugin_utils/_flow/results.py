@@ -1,0 +1,170 @@
+"""A node's result, built from an allow-list: nothing that a node returned is passed on as it came."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._files import Json
+from .. import _secrets as secrets
+from .._advice import way_out
+from .._findings import Finding, Refusal
+from .._plan import Plan
+from .._requests.node_info import routes
+from .._requests.probes import judge
+from .._snapshot import NeedMore, Snapshot
+
+FAILED = ("refused", "restored", "failed")
+_MAX_EVIDENCE = 4000
+
+
+def refused(change: str, status: str, findings: list[Finding], snapshot: Snapshot | None = None) -> Json:
+    chosen = snapshot.chosen if snapshot else []
+    return {
+        "changed": False,
+        "status": status,
+        "change": change,
+        "runtime": ", ".join(daemon.kind for daemon in chosen) or None,
+        "version": ", ".join(daemon.version or "unknown" for daemon in chosen) or None,
+        "proof": "none",
+        "files": [],
+        "actions": [],
+        "findings": [
+            {**each.as_dict(), "severity": "note" if status == "skipped" else each.severity} for each in findings
+        ],
+    }
+
+
+def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
+    settings = plan.settings
+    changed = bool(work["steps"] or work["activations"])
+    if settings.check_mode and changed:
+        status = "would_change"
+    else:
+        status = "pending" if plan.is_pending else "changed" if changed else "skipped" if plan.is_skipped else "ok"
+    is_unproven = settings.check_mode and (changed or work["proofs"])
+    return {
+        **refused(plan.record["change"], "ok", plan.findings, plan.snapshot),
+        "changed": changed,
+        "status": status,
+        "proof": "none" if is_unproven else plan.proof,
+        "files": [path for path, _old, _new in plan.files.changes()],
+        "actions": _actions(work["steps"], work["activations"]),
+        "registries": _registries(plan),
+        "diff": [_diff(*change, known_secrets) for change in plan.files.changes()],
+        **({"inventory": plan.inventory} if plan.inventory else {}),
+        **plan.returned,
+    }
+
+
+def _actions(steps: list[Json], activations: list[Json]) -> list[str]:
+    commands = [" ".join(step["run"]) for step in steps if step["type"] == "command"]
+    return commands + [" ".join(each.get("argv") or (each["action"], each["name"])) for each in activations]
+
+
+def _registries(plan: Plan) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for runtime in (each for each in plan.runtimes.values() if each.daemon in plan.snapshot.chosen):
+        try:
+            found |= routes(runtime, plan.files, {*runtime.configured(plan.files), *plan.record["registries"]})
+        except (Refusal, NeedMore):
+            continue  # a rollback may bring back a file that cannot be read
+    return found
+
+
+def _text(content: bytes | None) -> str:
+    return (content or b"").decode(errors="replace")
+
+
+def _diff(path: str, old: bytes | None, new: bytes | None, known_secrets: list[str]) -> Json:
+    before, after = secrets.redact(_text(old)), secrets.redact(_text(new), secrets.stored_secrets(_text(old)))
+    # A secret that is a word of the format itself, such as "registry", is masked only where it is a value.
+    distinctive = [each for each in known_secrets if not each.isalpha()]
+    return {
+        "before_header": path if old is not None else f"{path} (absent)",
+        "after_header": path if new is not None else f"{path} (absent)",
+        "before": secrets.scrub(before, distinctive),
+        "after": secrets.scrub(after, distinctive),
+    }
+
+
+def secrets_in(plan: Plan) -> Iterator[str]:
+    """Those in the files that are edited, since a daemon that rejects a file may quote it."""
+    for _path, old, new in plan.files.changes():
+        yield from secrets.stored_secrets(_text(old))
+        yield from secrets.stored_secrets(_text(new))
+
+
+def lost(finding: Finding, may_have_changed: bool) -> Json:
+    """An outcome for an apply that never answered."""
+    failure = {"code": finding.code, "message": finding.message, "evidence": "", "fix": finding.fix}
+    if may_have_changed and finding.code in ("node-unreachable", "module-failed"):
+        failure["message"] = "Contact with the node was lost during the change, so its outcome is not known."
+        failure["fix"] = "Run again. The change finishes or undoes itself on the node, or the next run undoes it."
+    return {"status": "failed" if may_have_changed else "refused", "failure": failure}
+
+
+def concluded(expected: Json, work: Json, outcome: Json) -> Json:
+    checks = {check["id"]: check for check in work["preflight"] if "id" in check}
+    findings = [
+        each
+        for found in outcome.get("found", ())
+        if "id" in found
+        for each in judge(checks[found["id"]], found["results"])
+    ]
+    result = dict(expected)
+    if outcome.get("remedied"):
+        result["actions"] = expected["actions"] + _actions([], work["remedies"])
+        result.update(changed=True, status="changed")
+    if failure := outcome.get("failure"):
+        status = outcome["status"]
+        findings += (
+            judge(checks[failure["route"]["id"]], failure["route"]["results"])
+            if "route" in failure
+            else [_finding(failure)]
+        )
+        findings += map(_restore_finding, outcome.get("restore_failures", ()))
+        # Notes on what the change would have done are no longer true.
+        kept = [
+            each for each in expected["findings"] if each["code"] in ("recovered", "stale-daemon", "ignored-config")
+        ]
+        result = {key: expected[key] for key in ("change", "runtime", "version")} | {"findings": kept}
+        result.update(status=status, changed=status == "failed", proof="none", files=[], actions=[])
+    return {**result, "findings": result["findings"] + [each.as_dict() for each in findings]}
+
+
+def evidence_of(failure: Json) -> str:
+    return "\n".join(filter(None, [failure["evidence"], *failure.get("log", ())]))
+
+
+def _finding(failure: Json) -> Finding:
+    return Finding(
+        failure["code"],
+        "error",
+        failure["message"],
+        failure.get("fix") or way_out(failure["code"]),
+        evidence_of(failure),
+    )
+
+
+def _restore_finding(failure: Json) -> Finding:
+    message = f"THE NODE COULD NOT BE PUT BACK AS IT WAS. {failure['message']}"
+    return Finding("restore-failed", "error", message, "Check this node by hand now.", evidence_of(failure))
+
+
+def scrubbed(result: Json, known_secrets: list[str]) -> Json:
+    def clean(evidence: str) -> str:
+        return secrets.without_url_logins(secrets.scrub(evidence, known_secrets))[:_MAX_EVIDENCE]
+
+    return {**result, "findings": [{**each, "evidence": clean(each["evidence"])} for each in result["findings"]]}
+
+
+def fails_run(result: Json) -> bool:
+    return result["status"] in (*FAILED, "unreachable") or bool(result.get("over_threshold"))
+
+
+def failure_message(result: Json) -> str:
+    errors = [Finding(**each) for each in result["findings"] if each["severity"] == "error"] or [
+        Finding(**each) for each in result["findings"][-1:]
+    ]
+    ending = " Everything was put back as it was." if result["status"] == "restored" else ""
+    return " ".join(map(str, errors)) + ending

@@ -1,0 +1,67 @@
+"""A kubelet's effective settings, and the runtime that they lead to."""
+
+from __future__ import annotations
+
+import posixpath
+from functools import cached_property
+from typing import Any
+
+from . import _services as services
+from ._draft import Draft
+from ._formats import yaml_file
+from ._formats.flags import Flags
+from ._snapshot import Daemon, Version, parse_version
+
+DOCKERSHIM = "dockershim"
+_DEFAULT_ENDPOINT = "/run/containerd/containerd.sock"
+_NEWEST: Version = (99,)
+
+
+def socket_path(endpoint: str) -> str:
+    path = posixpath.normpath("/" + endpoint.removeprefix("unix:").lstrip("/"))
+    return path.removeprefix("/var") if path.startswith("/var/run/") else path
+
+
+class Kubelet:
+    def __init__(self, files: Draft, daemon: Daemon) -> None:
+        self._files = files
+        self.daemon = daemon
+        self.version = parse_version(daemon.version) or _NEWEST
+
+    @cached_property
+    def flags(self) -> Flags:
+        return services.current_flags(self._files, self.daemon)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The top-level keys of its config file and drop-ins."""
+        paths = [self._absolute(path)] if (path := self.flags.get("config")) else []
+        if directory := self.flags.get("config-dir"):
+            paths += self._files.glob(f"{self._absolute(directory)}/*.conf")
+        return {key: value for path in paths for key, value in self._files.load(path, yaml_file).items()}
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.daemon.process["cwd"] if self.daemon.process else "/", path))
+
+    def setting(self, flag: str, key: str) -> Any:
+        return self.flags.get(flag) or self.config.get(key)
+
+    @property
+    def is_configured(self) -> bool:
+        """False for a kubelet package on a node that has not joined a cluster: its config file is not there yet."""
+        path = self.flags.get("config")
+        return bool(self.daemon.process) or not path or self._files.content(self._absolute(path)) is not None
+
+    @property
+    def root(self) -> str:
+        return self._absolute(self.flags.get("root-dir") or "/var/lib/kubelet")
+
+    @property
+    def endpoint(self) -> str:
+        """The socket that it sends pulls to, or DOCKERSHIM."""
+        if self.version < (1, 24) and self.flags.get("container-runtime", "docker") == "docker":
+            return DOCKERSHIM
+        config = self.config if self.version >= (1, 27) else {}
+        images = self.flags.get("image-service-endpoint") or config.get("imageServiceEndpoint")
+        runtime = self.flags.get("container-runtime-endpoint") or config.get("containerRuntimeEndpoint")
+        return socket_path(str(images or runtime or _DEFAULT_ENDPOINT))

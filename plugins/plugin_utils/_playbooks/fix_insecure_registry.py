@@ -1,0 +1,41 @@
+"""fix_insecure_registry: the named registries, by the narrowest transport that works."""
+
+from __future__ import annotations
+
+from .._plan import Plan, Request
+from .._requests.registries import Registries
+from .._requests.suggestion import SuggestRegistries
+from .._wanted.fields import Fields
+from .._wanted.registries import Registry
+from .._wanted.variables import NAMED_REGISTRIES, SETTINGS, named_registries
+
+VARIABLES = (*NAMED_REGISTRIES, *SETTINGS)
+
+
+def requests(variables: Fields) -> list[Request]:
+    registries = named_registries(variables, default_transport="detect")
+    return [RememberedRegistries(registries, variables.text("ca")) if registries else SuggestRegistries()]
+
+
+class RememberedRegistries(Registries):
+    """Also writes out the inventory entry that makes the fix permanent."""
+
+    def __init__(self, registries: list[Registry], ca: str | None) -> None:
+        super().__init__(registries)
+        self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
+
+    def prove(self, plan: Plan) -> None:
+        super().prove(plan)
+        entries = []
+        for registry in self.registries:
+            login = registry.access.login
+            entry = {
+                "name": registry.name,
+                "state": "absent" if registry.absent else None,
+                "transport": self.transports[registry.name],
+                "ca": self._ca if registry.access.ca else None,
+                "username": login and login.username,
+                "password": login and "{{ vault_registry_password }}",
+            }
+            entries.append({key: value for key, value in entry.items() if value})
+        plan.inventory["nodemend_registries"] = entries

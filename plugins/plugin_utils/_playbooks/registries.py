@@ -1,0 +1,20 @@
+"""The role `registries`: the inventory's list, and any registry that is named besides."""
+
+from __future__ import annotations
+
+from .._findings import BadInput
+from .._plan import Request
+from .._requests.registries import Registries
+from .._wanted.fields import Fields
+from .._wanted.registries import read_registries
+from .._wanted.variables import NAMED_REGISTRIES, SETTINGS, named_registries
+
+VARIABLES = ("registries", *NAMED_REGISTRIES, *SETTINGS)
+
+
+def requests(variables: Fields) -> list[Request]:
+    named = named_registries(variables)
+    listed = [each for each in read_registries(variables, "registries") if all(each.name != one.name for one in named)]
+    if not named and variables.items("registries") is None:
+        raise BadInput("The role registries was given no registry.", "Set nodemend_registries or nodemend_registry.")
+    return [Registries(listed + named)] if listed or named else []

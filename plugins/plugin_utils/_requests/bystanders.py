@@ -1,0 +1,30 @@
+"""A registry that is not named must resolve exactly as before."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .. import _names as names
+from .._runtimes.base import Runtime
+from .._runtimes.route import Endpoint, Route, describe_route
+
+
+def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None) -> None:
+    """List as a disruption each other registry whose route the plan changes, as waking a dormant file does."""
+    plan = runtime.plan
+    if not plan.files.changes():
+        return
+    if among is None:
+        among = {*runtime.configured(plan.before), *runtime.configured(plan.files), names.EVERY_OTHER}
+    for name in sorted(set(among) - runtime.named):
+        before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
+        if _comparable(runtime, name, before) != _comparable(runtime, name, after):
+            subject = "every other registry" if name == names.EVERY_OTHER else name
+            change = f"from [{describe_route(name, before)}] to [{describe_route(name, after)}]"
+            plan.disruptions.append(f"{subject} would go {change}")
+
+
+def _comparable(runtime: Runtime, name: str, route: Route) -> list[Endpoint | str]:
+    """A named host's certificates and login change wherever it is a mirror too, and "*" is meant to reach others."""
+    kept = [each for each in route if each.serves(name) or names.EVERY_OTHER not in runtime.named]
+    return [each.url if each.host in runtime.named else each for each in kept]

@@ -1,0 +1,78 @@
+"""The request for any key of containerd's configuration."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _tables as tables
+from .._findings import BadInput
+from .._formats import toml_file
+from .._formats.text import FormatError
+from .._plan import NotApplicable, Plan, Request
+from .._runtimes.containerd import schema
+from .._runtimes.containerd.config import Config
+from .._runtimes.containerd.faults import require_startable
+from .._runtimes.containerd.planner import Containerd
+from .._runtimes.containerd.reading import Reading
+from .._runtimes.selection import select
+from .._secrets import is_secret_key
+from .._tables import Key
+
+_KEY_FORM = 'Write it as config.toml does, such as plugins."io.containerd.grpc.v1.cri".sandbox_image.'
+
+
+def containerds(plan: Plan) -> list[Containerd]:
+    found = []
+    for runtime in select(plan, "containerd" if plan.settings.runtime in ("auto", "all") else None):
+        if not isinstance(runtime, Containerd):
+            message = f"{runtime.name} has no config.toml that keeps an edit."
+            raise NotApplicable("unsupported", message, "k3s and RKE2 generate theirs from a template of their own.")
+        found.append(runtime)
+    return found
+
+
+class ContainerdConfig(Request):
+    def __init__(self, settings: dict[str, Any], absent: list[str]) -> None:
+        """The top-level keys of `settings` may be dotted. None removes a key, as `absent` does."""
+        nested: dict[str, Any] = {}
+        for key, value in settings.items():
+            wrapped: dict[str, Any] = {}
+            tables.put(wrapped, _path(key), value)
+            nested = tables.merged(nested, wrapped)
+        self._wanted: dict[Key, Any] = {**dict(tables.leaves(nested)), **dict.fromkeys(map(_path, absent))}
+        for path, value in self._wanted.items():
+            if value is not None and len(path) < 3 and path[0] == "plugins":
+                raise BadInput(f"{tables.dotted(path)} must be a mapping of settings.", _KEY_FORM)
+            if isinstance(value, list) and None in value:
+                raise BadInput(f"The list for {tables.dotted(path)} has an empty item.", "Remove that item.")
+        self.summary = f"containerd: {', '.join(path[-1] for path in list(self._wanted)[:3])}"
+
+    def edit(self, plan: Plan) -> None:
+        for runtime in containerds(plan):
+            config = Reading(plan.files, runtime.layout).config
+            for path, value in self._wanted.items():
+                self._edit(runtime, config, path, value)
+            config.save()
+            require_startable(plan.files, runtime.read(plan.files).config)
+
+    def _edit(self, runtime: Containerd, config: Config, path: Key, value: Any) -> None:
+        key = schema.cri_key(path)
+        runtime.requested.append(key or path)
+        if value is None:
+            (config.remove if key else config.remove_other)(key or path)
+        elif not key:
+            config.set_other(path, value)
+        elif config.get(key) != value or type(config.get(key)) is not type(value):
+            config.set(key, value, secret=is_secret_key(key[-1]))
+        if value and not (key and runtime.version[:2] == (2, 0)):
+            runtime.must_print.append(schema.spell(3, key)[-1] if key and runtime.version >= (2,) else path[-1])
+
+
+def _path(key: Any) -> Key:
+    try:
+        path = toml_file.parse_key(str(key))
+    except FormatError:
+        raise BadInput(f"{str(key)[:80]!r} is not a TOML key.", _KEY_FORM) from None
+    if path[:3] == ("plugins", "io", "containerd"):
+        raise BadInput(f"The plugin's name in {key} needs quotes, since it has dots.", _KEY_FORM)
+    return path

@@ -1,0 +1,101 @@
+"""The transport `detect`: keep what works, else take the narrowest that does, and never lower security unasked."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...module_utils._files import Json
+from .. import _certificates as certificates
+from .. import _names as names
+from .._findings import BadInput, Refusal
+from .._runtimes.base import Runtime
+from .._runtimes.route import Endpoint, own_url
+from .._wanted.registries import Registry
+from .probes import got_through, probe_finding
+
+
+class Detected(NamedTuple):
+    transport: str | None  # None where the node never contacts the registry itself
+    is_in_place: bool
+
+
+def attempts(registry: Registry) -> tuple[Json, dict[str, Json]]:
+    """The first probe, and the one that follows each way in which it can fail. Those that follow carry no login."""
+    name, image = registry.name, registry.image
+    login = registry.access.login if registry.access.login and registry.access.login.username else None
+    plain = Endpoint(own_url(name, "http")).probe_spec(name, image)
+    then = {"http-registry": plain, "untrusted-ca": Endpoint(own_url(name), verify=False).probe_spec(name, image)}
+    if not names.split_port(name)[1] and name != names.DOCKER_HUB:
+        then["unreachable"] = plain  # nothing on port 443 says nothing about port 80
+    return Endpoint(own_url(name), login=login).probe_spec(name, image), then
+
+
+def detect(runtime: Runtime, registry: Registry) -> Detected:
+    plan, name, access = runtime.plan, registry.name, registry.access
+    if access.ca or access.client:
+        return Detected("https", False)
+    if not plan.settings.prove:
+        message = f"The transport of {name} cannot be detected without asking it, and proofs are off."
+        raise BadInput(message, "Name it: `-e nodemend_transport=http`, unverified or https.")
+    route = runtime.route(plan.before, name)
+    own = [endpoint for endpoint in route if endpoint.serves(name)]
+    if not own or registry.fallback is False:
+        return Detected(None, True)
+    if (own[0].ca or own[0].client) and own[0].verify and _works_with_its_certificates(runtime, registry, own[0]):
+        return Detected("https", True)
+
+    result = _what_it_speaks(runtime, registry)
+    if got_through(result):
+        return Detected("https", not own[0].is_http)
+    if result["code"] == "http-registry" and (own[0].is_http or own[0].then_http):
+        return Detected("http", True)
+    if result["step"] == "tls" and result["code"] != "http-registry" and not own[0].verify:
+        return Detected("unverified", True)
+    if result["code"] not in ("http-registry", "untrusted-ca"):
+        if len(own) < len(route) or registry.mirrors:
+            return Detected(None, True)
+        finding = probe_finding(name, result)
+        raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+    transport = "http" if result["code"] == "http-registry" else "unverified"
+    if access.login or any(each.is_secured for each in own) or _kubelet_has_login(runtime, name):
+        raise _too_much_to_lose(name, transport, result)
+    if transport == "unverified":
+        message = f"{name} has a certificate from an unknown issuer, so it is now used without verification."
+        plan.warn(
+            "untrusted-ca", message, "Better: give its CA with `-e nodemend_ca=ca.pem`.", certificates.explain(result)
+        )
+    return Detected(transport, False)
+
+
+def _works_with_its_certificates(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
+    snapshot = runtime.plan.snapshot
+    reached = (snapshot.answer_if_asked({"type": "reach", "registry": registry.name}) or {}).get(runtime.daemon.id)
+    if reached and reached["answered"]:
+        return True
+    return got_through(
+        snapshot.probe([endpoint.probe_spec(registry.name, registry.image)], runtime.network_environment)[0]
+    )
+
+
+def _what_it_speaks(runtime: Runtime, registry: Registry) -> Json:
+    snapshot, env = runtime.plan.snapshot, runtime.network_environment
+    first, then = attempts(registry)
+    [result] = snapshot.probe([first], env)
+    if result["code"] == "unreachable" and "unreachable" in then:
+        [plain] = snapshot.probe([then["unreachable"]], env)
+        return {**plain, "code": "http-registry", "step": "tls"} if got_through(plain) else result
+    return result
+
+
+def _kubelet_has_login(runtime: Runtime, name: str) -> bool:
+    return bool(runtime.kubelet_logins and runtime.kubelet_logins.get(runtime.plan.before, name))
+
+
+def _too_much_to_lose(name: str, transport: str, result: Json) -> Refusal:
+    problem = "speaks only plain HTTP" if transport == "http" else "has a certificate that cannot be verified"
+    message = f"{name} {problem}, and it has a CA or a login, so its security is not lowered unasked."
+    consent = f"accept it with `-e nodemend_transport={transport}` (`transport`)."
+    fix = (
+        consent.capitalize() if transport == "http" else f"Give the right CA with `-e nodemend_ca=ca.pem`, or {consent}"
+    )
+    return Refusal(result["code"], message, fix, certificates.explain(result))

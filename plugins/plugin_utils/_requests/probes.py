@@ -1,0 +1,109 @@
+"""Probing a route before any write, and putting the results into words."""
+
+from __future__ import annotations
+
+from ...module_utils._files import Json
+from ...module_utils._probe_rules import rejected_logins, route_works
+from .. import _certificates as certificates
+from .. import _names as names
+from .._advice import way_out
+from .._findings import Finding, Refusal
+from .._runtimes.base import Runtime
+from .._runtimes.route import Endpoint, Route
+
+_PROBLEMS = {
+    "certificate-dates": "has a certificate that is expired or not yet valid",
+    "certificate-name": "has a certificate that is not for its name",
+    "client-certificate": "wants a client certificate that the node does not have",
+    "dns": "has a name that the node cannot resolve",
+    "http-registry": "speaks plain HTTP, not HTTPS",
+    "https-registry": "speaks HTTPS, not plain HTTP",
+    "image-not-found": "does not have the image",
+    "proxy": "cannot be reached through the runtime's proxy",
+    "rate-limited": "is limiting the rate of pulls",
+    "unauthorized": "refuses access",
+    "unreachable": "cannot be reached from the node",
+    "untrusted-ca": "has a certificate from an issuer that the node does not trust",
+    "wrong-platform": "has no build of the image for this node's processor",
+}
+
+
+def got_through(result: Json) -> bool:
+    """The transport worked, whatever the registry then said."""
+    return result["code"] in (None, "unauthorized", "image-not-found", "wrong-platform", "rate-limited")
+
+
+def probe_finding(subject: str, result: Json) -> Finding:
+    code = result["code"]
+    evidence = certificates.explain(result) if result["step"] == "tls" else result["detail"]
+    return Finding(code, "error", f"{subject} {_PROBLEMS.get(code, 'does not work')}.", way_out(code), evidence)
+
+
+def most_telling(results: list[Json]) -> Json:
+    """Of several failures, the last that got furthest: the registry itself comes after its mirrors."""
+    return max(reversed(results), key=lambda each: (got_through(each), not each["code"].startswith("http")))
+
+
+def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | None, new_logins: set[str]) -> None:
+    """Refuse now if the probes are in hand; otherwise have apply make them before it writes."""
+    plan, env = runtime.plan, runtime.network_environment
+    for endpoint in route:
+        if endpoint.missing_files:
+            message = f"Every pull from {name} fails, since its settings name a file that does not exist."
+            fix = "Give its `ca` again, or take it away with `remove`."
+            raise Refusal("containerd-config", message, fix, ", ".join(endpoint.missing_files))
+    probes: list[Json] = [
+        {"spec": spec, "is_mirror": not endpoint.serves(name), "new_login": endpoint.host in new_logins}
+        for endpoint in route
+        for spec in _specs(runtime, endpoint, name, image)
+    ]
+    open_ended = name == names.EVERY_OTHER and not image
+    check = {
+        "type": "route",
+        "id": len(plan.preflight),
+        "name": name,
+        "env": env,
+        "probes": probes,
+        "open_ended": open_ended,
+    }
+    specs = [each["spec"] for each in probes]
+    if not plan.settings.check_mode and not all(plan.snapshot.probed(spec, env) for spec in specs):
+        plan.preflight.append(check)
+        return
+    for finding in judge(check, plan.snapshot.probe(specs, env)):
+        if finding.severity == "error":
+            raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+        plan.add(finding)
+
+
+def _specs(runtime: Runtime, endpoint: Endpoint, name: str, image: names.Image | None) -> list[Json]:
+    """An endpoint that tries both HTTPS and HTTP needs only the one that is known to get through."""
+    specs = [each.probe_spec(name, image) for each in (endpoint, endpoint.as_http())[: 1 + endpoint.then_http]]
+    known = ((spec, runtime.plan.snapshot.probed(spec, runtime.network_environment)) for spec in specs)
+    return [spec for spec, result in known if result and got_through(result)][:1] or specs
+
+
+def judge(check: Json, results: list[Json]) -> list[Finding]:
+    """Warnings about mirrors that do not work, or one error if the route as a whole does not."""
+    name = check["name"]
+
+    def subject(result: Json) -> str:
+        is_mirror = check["probes"][results.index(result)]["is_mirror"]
+        return f"The mirror {result['url']} of {name}" if is_mirror else name
+
+    if not route_works(check, results):
+        worst = next(iter(rejected_logins(check, results)), None) or most_telling(results)
+        finding = probe_finding(subject(worst), worst)
+        others = [
+            each["detail"]
+            for each in results
+            if each["code"] and names.host_of(each["url"]) != names.host_of(worst["url"])
+        ]
+        return [Finding(finding.code, "error", finding.message, finding.fix, " ".join([finding.evidence, *others]))]
+    findings = []
+    for each, result in zip(check["probes"], results, strict=True):
+        if each["is_mirror"] and result["code"]:
+            finding = probe_finding(subject(result), result)
+            fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
+            findings.append(Finding(finding.code, "warning", finding.message, fix, finding.evidence))
+    return findings

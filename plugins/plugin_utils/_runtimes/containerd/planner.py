@@ -1,0 +1,176 @@
+"""The planner for containerd."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ....module_utils._files import Json
+from ... import _names as names
+from ... import _services as services
+from ... import _tables as tables
+from ..._draft import Draft
+from ..._findings import Refusal
+from ..._wanted.registries import Registry
+from ..base import Action, Runtime
+from ..route import Route
+from . import faults, running, schema
+from .config import CODE, REGISTRY, Config, Layout
+from .reading import CONFIG_PATH, Reading
+from .registries import RegistryEditor
+from .schema import Key
+
+SANDBOX_IMAGE: Key = ("sandbox_image",)
+_DEFAULT_CONFIG = "/etc/containerd/config.toml"
+
+
+class Containerd(Runtime):
+    name = "containerd"
+    engine = "containerd"
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.requested: list[Key] = []  # paths in config.toml that the request sets or removes, as schema 2 has them
+        self.must_print: list[str] = []  # keys that `config dump` shows if this binary knows them
+
+    @cached_property
+    def layout(self) -> Layout:
+        flags = services.current_flags(self.plan.before, self.daemon)
+        cwd = self.daemon.process["cwd"] if self.daemon.process else "/"
+        config = posixpath.normpath(posixpath.join(cwd, flags.get("config") or flags.get("c") or _DEFAULT_CONFIG))
+        home = posixpath.dirname(config) if "containerd" in posixpath.dirname(config) else "/etc/containerd"
+        return Layout(self.version, config, f"{home}/certs.d", f"{home}/tls", cwd)
+
+    @property
+    def socket(self) -> str:
+        if self.daemon.process or self.daemon.kind != "containerd":
+            return super().socket
+        flags = services.next_flags(self.plan.before, self.daemon)
+        settings = tables.merged(*Config(self.plan.before, self.layout).documents.values())
+        keys = (("grpc", "address"), ("plugins", "io.containerd.server.v1.grpc", "address"))
+        written = (flags.get("address"), flags.get("a"), *(tables.get(settings, key) for key in keys))
+        return str(next(filter(None, written), super().socket))
+
+    def read(self, files: Draft) -> Reading:
+        return files.remember(("containerd", self.daemon.id), lambda: Reading(files, self.layout))
+
+    def config_files(self, files: Draft) -> list[str]:
+        return list(self.read(files).config.documents)
+
+    def configured(self, files: Draft) -> set[str]:
+        return self.read(files).registries()
+
+    def route(self, files: Draft, name: str) -> Route:
+        return self.read(files).route(name)
+
+    def cannot_show_reach(self) -> str | None:
+        return "containerd 1.2 reports only its last attempt, over HTTPS" if self.version < (1, 3) else None
+
+    def describe(self, files: Draft) -> Json:
+        reading = self.read(files)
+        return {
+            "schema": reading.config.declared(),
+            "method": reading.method,
+            "hosts_directories": reading.hosts.roots,
+        }
+
+    def open_config(self) -> Config:
+        """The configuration, to edit and then `save`. If pulls are wanted, CRI is switched on."""
+        config = Reading(self.plan.files, self.layout).config
+        if self.must_serve and (disabling := faults.files_disabling_cri(config)):
+            faults.enable_cri(config)
+            self.plan.note("cri-not-loaded", "CRI was disabled, and is now enabled.", evidence=", ".join(disabling))
+        faults.require_startable(self.plan.files, config)
+        return config
+
+    def set_registries(self, registries: Sequence[Registry]) -> None:
+        RegistryEditor(self, self.open_config()).apply(registries)
+        for finding in faults.ignored_settings(self.read(self.plan.files).config, REGISTRY[0]):
+            self.plan.add(finding)
+
+    def sandbox_image(self, files: Draft) -> str | None:
+        return str(self.read(files).config.get(SANDBOX_IMAGE) or schema.default_sandbox_image(self.version))
+
+    def set_sandbox_image(self, image: str) -> None:
+        config = self.open_config()
+        self.requested.append(SANDBOX_IMAGE)
+        if config.get(SANDBOX_IMAGE) != image:
+            config.set(SANDBOX_IMAGE, image)
+        config.save()
+
+    def sandbox_route(self, files: Draft, name: str) -> Route:
+        route = self.route(files, name)
+        forgets_logins = self.version == (2, 0, 0) and self.read(files).config_path
+        return tuple(replace(each, login=None) for each in route) if forgets_logins else route
+
+    @property
+    def pins_sandbox_image(self) -> bool:
+        return self.version >= (1, 7, 3) or (1, 6, 22) <= self.version < (1, 7)
+
+    def migrate(self) -> None:
+        RegistryEditor(self, self.open_config()).migrate_only()
+
+    def required_action(self) -> Action | None:
+        if super().required_action() is None:
+            self.is_contradicted |= any(map(self._is_requested, self._live_differences()))
+            return None
+        after = self.read(self.plan.files)
+        if after.has_conflict and not self.read(self.plan.before).has_conflict:
+            message = "containerd does not load CRI when `config_path` is set beside `mirrors` or `tls` tables."
+            raise Refusal(CODE, message, "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.")
+        faults.require_startable(self.plan.files, after.config)
+        self.plan.disruptions += self._side_effects()
+        self.validate()
+        return "restart"
+
+    def health(self, files: Draft) -> list[Json]:
+        if faults.files_disabling_cri(self.read(files).config):
+            return [{"type": "service", "unit": self.daemon.id, "steady": 1}]
+        return super().health(files)
+
+    def validate(self) -> None:
+        if self.version >= (1, 3) and self.daemon.binary:
+            argv = [self.daemon.binary, "--config", self.layout.config, "config", "dump"]
+            check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
+            self.plan.validations.append({**check, "code": CODE, "message": "containerd rejects the configuration."})
+
+    def _side_effects(self) -> list[str]:
+        """Settings that the edit wakes or silences without being asked to, as adding a `version` can."""
+        before, after = (self.read(files).config.in_force() for files in (self.plan.before, self.plan.files))
+        live = self.daemon.live.get("config") or {}
+        found = []
+        for path in dict.fromkeys([*before, *after]):
+            key, value = schema.cri_key(path), after.get(path)
+            if before.get(path) == value or (key and key[0] == REGISTRY[0]) or self._is_requested(key or path):
+                continue
+            if not (key and path in after and running.agrees(live, key, value)) and (value or before.get(path)):
+                found.append(f"{'wakes' if path in after else 'silences'} {tables.dotted(key or path)}")
+        return [f"in {self.layout.config} it {_some(found)}"] if found else []
+
+    def _live_differences(self) -> list[Key]:
+        live = self.daemon.live.get("config")
+        if not live or not self.files_newer_than_daemon("touched"):
+            return []
+        return running.differences(self.read(self.plan.before).config, live)
+
+    def _is_requested(self, key: Key) -> bool:
+        is_for_named = key == CONFIG_PATH or (len(key) > 2 and names.host_of(key[2]) in self.named)
+        if key[0] == REGISTRY[0] and self.named and is_for_named:
+            return True
+        return any(key[: len(each)] == each or each[: len(key)] == key for each in self.requested)
+
+    def pending_edits(self) -> list[str]:
+        differences = self._live_differences()
+        pending = [tables.dotted(key) for key in differences if not self._is_requested(key)]
+        if CONFIG_PATH in differences:
+            pending += [
+                f"hosts for {name}" for name in sorted(self.read(self.plan.before).hosts.registries() - self.named)
+            ]
+        return [f"restarting {self.daemon.id} takes up an earlier edit of {_some(pending)}"] if pending else []
+
+
+def _some(items: list[str], limit: int = 8) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")

@@ -1,0 +1,261 @@
+"""The planner for Docker Engine and Mirantis Container Runtime."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from ....module_utils._files import Json, pack
+from ... import _names as names
+from ... import _services as services
+from ..._draft import Draft
+from ..._findings import Refusal
+from ..._formats import json_file
+from ..._formats.text import BOM
+from ..._kubelet import socket_path
+from ..._wanted.registries import Login, Registry
+from .. import certs_directory
+from ..base import Action, Runtime
+from ..logins import LoginFiles
+from ..route import Endpoint, Route, own_url
+from . import daemon_json
+from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE, REPORTED
+from .registries import set_registries
+
+_SNAP_UNIT = "snap.docker.dockerd.service"
+_SNAP_DATA = "/var/snap/docker/current"
+
+
+class Docker(Runtime):
+    name = "docker"
+    engine = "docker"
+    refresh = "reload"
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.requested: set[str] = set()  # keys of daemon.json that the request sets or removes
+
+    @cached_property
+    def config_path(self) -> str:
+        if self.daemon.id == _SNAP_UNIT:
+            return f"{_SNAP_DATA}/config/daemon.json"
+        named = services.current_flags(self.plan.before, self.daemon).get("config-file")
+        cwd = self.daemon.process["cwd"] if self.daemon.process else "/"
+        return posixpath.normpath(posixpath.join(cwd, named or "/etc/docker/daemon.json"))
+
+    @property
+    def certs_root(self) -> str:
+        return f"{_SNAP_DATA if self.daemon.id == _SNAP_UNIT else ''}/etc/docker/certs.d"
+
+    @property
+    def socket(self) -> str:
+        if self.daemon.process:
+            return super().socket
+        sockets = [each for each in self.effective(self.plan.before, "hosts") or () if each.startswith("unix:///")]
+        return socket_path(sockets[0]) if sockets else super().socket
+
+    @property
+    def logins(self) -> LoginFiles:
+        """dockerd keeps none. With no kubelet, root's `docker pull` is who sends them."""
+        return self.kubelet_logins or LoginFiles(["/root/.docker/config.json"])
+
+    def settings(self, files: Draft) -> dict[str, Any]:
+        return files.remember(("docker", self.daemon.id), lambda: self._load(files))
+
+    def _load(self, files: Draft) -> dict[str, Any]:
+        settings = files.load(self.config_path, json_file, CODE)
+        if (files.content(self.config_path) or b"").startswith(BOM) and self.version < (23,):
+            message = f"{self.config_path}, line 1: it starts with a byte-order mark, which this Docker cannot read."
+            raise Refusal(CODE, message, "The file was left alone. Save it as plain UTF-8, then run again.")
+        for key in (INSECURE, MIRRORS, "labels"):
+            if not isinstance(settings.get(key) or [], list):
+                daemon_json.require_valid(self.config_path, settings)
+        return settings
+
+    def effective(self, files: Draft, key: str) -> Any:
+        """A setting at the next start, whether it comes from a flag or from the file."""
+        from_flags = daemon_json.flag_values(services.next_flags(files, self.daemon), key)
+        value = self.settings(files).get(key)
+        if key in (INSECURE, MIRRORS, "hosts", "labels"):
+            return [*from_flags, *(str(each) for each in value or () if each not in from_flags)]
+        if from_flags and isinstance(RELOADABLE.get(key), bool):
+            return from_flags[-1] != "false"
+        return from_flags[-1] if from_flags else value
+
+    def set_list(self, key: str, entries: list[str]) -> None:
+        """Where the unit passes this setting as a flag, the flag is edited: a key beside it would stop dockerd."""
+        files = self.plan.files
+        settings = files.load(self.config_path, json_file, CODE)
+        flags = services.next_flags(files, self.daemon)
+        if daemon_json.flag_values(flags, key):
+            flag = daemon_json.flags_for(key)[0]
+            wanted, absent = ({flag: entries}, []) if entries else ({}, [flag])
+            self.needs_daemon_reload |= services.edit_flags(files, self.daemon, wanted, absent)
+            settings.pop(key, None)
+        elif entries or key in settings:
+            # The empty list stays: on a reload, a key that is merely gone keeps its old value.
+            settings[key] = entries
+        files.save(self.config_path, json_file, settings)
+
+    def config_files(self, files: Draft) -> list[str]:
+        return [self.config_path]
+
+    def configured(self, files: Draft) -> set[str]:
+        insecure = [
+            each for each in daemon_json.normalised(INSECURE, self.effective(files, INSECURE)) if "/" not in each
+        ]
+        hub = [names.DOCKER_HUB] if self.effective(files, MIRRORS) else []
+        directories = [each for each in files.names(self.certs_root) if files.is_directory(f"{self.certs_root}/{each}")]
+        return {*insecure, *hub, *map(names.canonical, directories), *self.logins.registries(files)}
+
+    def insecure_entry(self, files: Draft, host: str) -> str | None:
+        """The entry that makes a host insecure: its name, or a range that holds its address."""
+        entries = files.remember(
+            ("insecure", self.daemon.id), lambda: daemon_json.normalised(INSECURE, self.effective(files, INSECURE))
+        )
+        address = names.address_of(host)
+        ranges = [each for each in entries if address and address in (daemon_json.network(each) or ())]
+        return host if host in entries else "loopback" if names.is_loopback(host) else next(iter(ranges), None)
+
+    def route(self, files: Draft, name: str) -> Route:
+        if name == names.EVERY_OTHER:
+            return ()
+        mirrors = daemon_json.normalised(MIRRORS, self.effective(files, MIRRORS)) if name == names.DOCKER_HUB else []
+        urls = [*(f"{mirror}/v2" for mirror in mirrors), own_url(name)]
+        return tuple(self._endpoint(files, name, url) for url in urls)
+
+    def _endpoint(self, files: Draft, name: str, url: str) -> Endpoint:
+        host = names.host_of(url)
+        is_own = url == own_url(name)
+        login = self.logins.get(files, name) if is_own else None
+        if url.startswith("http://") or self.insecure_entry(files, host):
+            return Endpoint(url, verify=url.startswith("http://"), then_http=is_own, login=login)
+        ca, client = certs_directory.read(files, f"{self.certs_root}/{host}")
+        return Endpoint(url, ca=ca, client=client, login=login)
+
+    def pull_login(self, files: Draft, name: str) -> Login | None:
+        return self.logins.get(files, name)
+
+    def set_registries(self, registries: Sequence[Registry]) -> None:
+        set_registries(self, registries)
+
+    def sandbox_image(self, files: Draft) -> str | None:
+        return None
+
+    def set_sandbox_image(self, image: str) -> None:
+        raise self.unsupported("set a pause image", "Set it on the kubelet or on cri-dockerd.")
+
+    def describe(self, files: Draft) -> Json:
+        return {"live_restore": self._live.get("live-restore"), "logins_file": self.logins.in_force(files)}
+
+    @property
+    def _live(self) -> Json:
+        return dict(self.daemon.live.get("config", {}))
+
+    def _expected(self, files: Draft) -> Json:
+        """What `docker info` shows once these files are in force."""
+        values = {key: self.effective(files, key) for key in RELOADABLE}
+        return {key: daemon_json.normalised(key, value or RELOADABLE[key]) for key, value in values.items()}
+
+    def required_action(self) -> Action | None:
+        before, after = self.settings(self.plan.before), self.settings(self.plan.files)
+        changed = {
+            key for key in {*before, *after} if before.get(key) != after.get(key) or (key in before) != (key in after)
+        }
+        old_flags, new_flags = (
+            services.next_flags(files, self.daemon) for files in (self.plan.before, self.plan.files)
+        )
+        flags_changed = old_flags.words != new_flags.words
+        stale = [key for key, entries in self._live_differences().items() if self._is_requested(key, entries)]
+        if not (
+            changed or flags_changed or stale or self.is_contradicted or (self.must_serve and not self.daemon.is_ready)
+        ):
+            return None
+        self._validate(after)
+        running_flags = services.current_flags(self.plan.before, self.daemon)
+        # A reload is refused while the running daemon has a flag for any key in the file.
+        can_reload = {*changed, *stale} <= RELOADABLE.keys() and not daemon_json.conflicts(after, running_flags)
+        needs_flags = flags_changed or any(daemon_json.flag_values(new_flags, key) for key in stale)
+        return "reload" if can_reload and not needs_flags and self.daemon.is_ready else "restart"
+
+    def _validate(self, settings: dict[str, Any]) -> None:
+        daemon_json.require_valid(self.config_path, settings)
+        if clashing := daemon_json.conflicts(settings, services.next_flags(self.plan.files, self.daemon)):
+            message = (
+                f"Docker would not start: {', '.join(clashing)} is both in {self.config_path} and a flag of its unit."
+            )
+            raise Refusal(CODE, message, f"Keep it in one place; `systemctl cat {self.daemon.id}` shows the flags.")
+        if self.version >= (23,) and self.daemon.binary and self.plan.files.is_changed(self.config_path):
+            argv = [self.daemon.binary, "--validate", "--config-file", self.config_path]
+            check = {"type": "command", "argv": argv, "code": CODE, "message": "Docker rejects the configuration."}
+            self.plan.validations.append(check)
+
+    def _live_differences(self) -> dict[str, list[str]]:
+        """Keys whose value in the running daemon is not the files', with the list entries that differ."""
+        if not self.daemon.is_ready:
+            return {}
+        stated = {key: value for key in REPORTED if (value := self.settings(self.plan.before).get(key))}
+        found = {}
+        for key, value in {**stated, **self._expected(self.plan.before)}.items():
+            if key in stated and not self.files_newer_than_daemon("touched"):
+                continue
+            if self._live[key] != value:
+                found[key] = sorted(set(value) ^ set(self._live[key])) if isinstance(value, list) else []
+        return found
+
+    def _is_requested(self, key: str, entries: list[str]) -> bool:
+        if key == MIRRORS and names.DOCKER_HUB in self.named:
+            return True
+        return key in self.requested or (key == INSECURE and bool(self.named & set(entries)))
+
+    def pending_edits(self) -> list[str]:
+        pending = []
+        for key, entries in self._live_differences().items():
+            others = [entry for entry in entries if entry not in self.named]
+            if (
+                key in self.requested
+                or (key == MIRRORS and self._is_requested(key, entries))
+                or (entries and not others)
+            ):
+                continue
+            pending.append(f"{key} ({', '.join(others)})" if others else key)
+        return [f"{self.daemon.id} would take up an earlier edit of {each}" for each in pending]
+
+    def disruptions(self, action: Action) -> list[str]:
+        found = super().disruptions(action)
+        if action == "reload":
+            return [each for each in found if INSECURE in each or MIRRORS in each]
+        if self.daemon.process and not self.daemon.is_ready:
+            found.append(f"{self.daemon.id} does not answer, and restarting it stops any containers that it runs")
+        return found
+
+    @property
+    def restart_stops_containers(self) -> bool:
+        return not (self._live.get("live-restore") and self.effective(self.plan.files, "live-restore"))
+
+    def health(self, files: Draft) -> list[Json]:
+        keys = (INSECURE, MIRRORS, *sorted(self.requested & RELOADABLE.keys()))
+        config = {key: value for key, value in self._expected(files).items() if key in keys}
+        return [{"type": "docker", "socket": self.socket, "config": config}, *self.kubelet_health()]
+
+    def activations(self, action: Action) -> tuple[Json, Json]:
+        forward, undo = super().activations(action)
+        if action == "reload":
+            forward["via"] = self._clearing(self.plan.files, self._live)
+            undo["via"] = self._clearing(self.plan.before, self._expected(self.plan.files))
+        return forward, undo
+
+    def _clearing(self, files: Draft, in_memory: Json) -> Json | None:
+        """The file with an explicit empty value for each key that it lacks and that the daemon would keep."""
+        settings = self.settings(files)
+        flags = services.current_flags(self.plan.before, self.daemon)
+        cleared = {
+            key: empty
+            for key, empty in RELOADABLE.items()
+            if settings.get(key) is None and in_memory.get(key) and not daemon_json.flag_values(flags, key)
+        }
+        content = json.dumps({**settings, **cleared}, indent=2).encode()
+        return {"path": self.config_path, "content": pack(content)} if cleared else None

@@ -1,0 +1,85 @@
+"""Wanted registries on Docker, which has one switch for HTTP and unverified HTTPS, and mirrors only for Docker Hub."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ... import _names as names
+from ..._findings import Refusal
+from ..._wanted.registries import Access, Registry
+from .. import certs_directory
+from . import daemon_json
+from .daemon_json import INSECURE, MIRRORS
+
+if TYPE_CHECKING:
+    from .planner import Docker
+
+
+def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
+    files = docker.plan.files
+    insecure, mirrors = docker.effective(files, INSECURE), docker.effective(files, MIRRORS)
+    for registry in registries:
+        name = registry.name
+        if registry.absent:
+            insecure = _without(insecure, name)
+            mirrors = [] if name == names.DOCKER_HUB else mirrors
+            if name != names.EVERY_OTHER:
+                for host in names.spellings(name):
+                    files.delete_directory(f"{docker.certs_root}/{host}")
+                docker.logins.remove(files, name)
+            continue
+        _require_expressible(docker, registry)
+        if registry.mirrors is not None and name == names.DOCKER_HUB:
+            written = {each.rstrip("/"): each for each in mirrors}
+            urls = (mirror.url.removesuffix("/v2") for mirror in registry.mirrors)
+            mirrors = [written.get(url, url) for url in urls]
+        for host, access in registry.hosts.items():
+            insecure = _with_transport(docker, insecure, host, access)
+            certs_directory.edit(files, f"{docker.certs_root}/{host}", access)
+        if registry.access.login:
+            docker.logins.store(files, name, registry.access.login)
+        elif "login" in registry.access.remove:
+            docker.logins.remove(files, name)
+    docker.set_list(INSECURE, insecure)
+    docker.set_list(MIRRORS, mirrors)
+
+
+def _without(insecure: list[str], host: str) -> list[str]:
+    return [entry for entry in insecure if daemon_json.normalised(INSECURE, [entry]) != [host]]
+
+
+def _with_transport(docker: Docker, insecure: list[str], host: str, access: Access) -> list[str]:
+    covering = docker.insecure_entry(docker.plan.before, host)
+    if access.transport in ("http", "unverified"):
+        message = "Docker has one switch for both: it tries HTTPS without verification, and then plain HTTP."
+        docker.plan.note("one-switch", message)
+        return insecure if covering or host in insecure else [*insecure, host]
+    if covering and covering != host and access.transport == "https":
+        if covering == "loopback":
+            raise docker.unsupported(f"verify {host}: it never does for loopback", "Use another address of the node.")
+        message = f"Docker does not verify {host}, since its address is in the insecure range {covering}."
+        raise Refusal("unsupported", message, "Remove that range with the docker_daemon module, then run again.")
+    return _without(insecure, host) if access.transport == "https" else insecure
+
+
+def _require_expressible(docker: Docker, registry: Registry) -> None:
+    name, access, mirrors = registry.name, registry.access, registry.mirrors or ()
+    if mirrors and name != names.DOCKER_HUB:
+        raise docker.unsupported(
+            f"use mirrors for {name}, only for docker.io", "Name the mirror in the images instead."
+        )
+    if registry.fallback is False:
+        raise docker.unsupported("be kept from falling back to the registry itself", "Block it at the firewall.")
+    if name == names.DOCKER_HUB and access.transport in ("http", "unverified"):
+        raise docker.unsupported("make docker.io insecure", "Give it a mirror instead.")
+    if any(each.client and each.transport == "unverified" for each in registry.hosts.values()):
+        raise docker.unsupported("send a client certificate to an unverified registry", "Give its CA instead.")
+    for mirror in mirrors:
+        if mirror.access.login:
+            raise docker.unsupported("log in to a mirror", "Use a mirror that is open to the nodes.")
+        if not mirror.url.endswith("/v2") or (mirror.url.count("/") > 3 and docker.version < (24, 0, 8)):
+            raise docker.unsupported(f"use the path of the mirror {mirror.url}", "Serve the mirror at a host's root.")
+        if mirror.access.ca and docker.daemon.live.get("containerd_store"):
+            way_out = "Trust it for the whole host with playbooks/fix_ca_trust.yml."
+            raise docker.unsupported("use a mirror's own CA with the containerd image store", way_out)

@@ -1,0 +1,141 @@
+"""Docker-style credential files, as the kubelet, cri-dockerd and CRI-O read them."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _names as names
+from .._draft import Draft
+from .._findings import Refusal
+from .._formats import json_file
+from .._wanted.registries import Login
+
+_DOCKER_HUB_KEY = "https://index.docker.io/v1/"
+_LEGACY_NAME = ".dockercfg"
+
+
+def encode(login: Login) -> str:
+    return base64.b64encode(f"{login.username}:{login.password}".encode()).decode()
+
+
+def decode(encoded: Any) -> Login | None:
+    try:
+        username, colon, password = base64.b64decode(str(encoded) + "==").decode().partition(":")
+    except (binascii.Error, ValueError):
+        return None
+    return Login(username, password) if colon else None
+
+
+def completed(login: Login, stored: Login | None, host: str) -> Login:
+    """A password that comes alone belongs to the user that the node has."""
+    if not login.username and not stored:
+        message = f"A password is given for {host}, but the node has no login for it to go with."
+        raise Refusal("bad-input", message, "Give the `username` too.")
+    return Login(login.username or (stored.username if stored else ""), login.password)
+
+
+def search_order(root: str | None, cwd: str = "/", home: str | None = None) -> list[str]:
+    """Where Kubernetes code looks. `root` is a kubelet's root directory; cri-dockerd has none."""
+    cwd, home = cwd.rstrip("/"), (home or "").rstrip("/")
+    starts = [root] if root else []
+    current = [f"{directory}/config.json" for directory in (*starts, cwd, f"{home}/.docker", "/.docker")]
+    legacy = [f"{directory}/{_LEGACY_NAME}" for directory in (*starts, cwd, home, "")]
+    return list(dict.fromkeys(current + legacy))
+
+
+class LoginFiles:
+    """Only the first file that parses is read, so a new file must never be put ahead of one that works."""
+
+    def __init__(self, paths: Sequence[str], new: str | None = None) -> None:
+        self._paths = paths
+        self._new = new or paths[0]
+
+    def in_force(self, files: Draft) -> str | None:
+        return files.remember(("logins", *self._paths), lambda: self._first_readable(files))
+
+    def get(self, files: Draft, name: str) -> Login | None:
+        path = self.in_force(files)
+        entries = _entries(path, files.load(path, json_file)) if path else {}
+        return next((_login(entry) for key, entry in entries.items() if _is_for(key, name) and _is_whole(key)), None)
+
+    def store(self, files: Draft, name: str, login: Login) -> None:
+        login = completed(login, self.get(files, name), name)
+        self.rotate(files, name, login)
+        if self.get(files, name) != login:
+            path = self.in_force(files) or self._new
+            data = files.load(path, json_file)
+            _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {"auth": encode(login)}
+            files.save(path, json_file, data, secret=True)
+
+    def rotate(self, files: Draft, name: str, login: Login) -> None:
+        """Update the entries that exist. One for a single project is left alone if it has another user."""
+        path = self.in_force(files)
+        if path is None:
+            return
+        data = files.load(path, json_file)
+        for key, entry in _entries(path, data).items():
+            stored = _login(entry) if _is_for(key, name) else None
+            if not stored or not (_is_whole(key) or stored.username == login.username):
+                continue
+            if (new := completed(login, stored, name)) != stored:
+                if "password" in entry:
+                    entry.update(username=new.username, password=new.password)
+                if "auth" in entry:
+                    entry["auth"] = encode(new)
+                files.save(path, json_file, data, secret=True)
+
+    def remove(self, files: Draft, name: str) -> None:
+        path = self.in_force(files)
+        if path is None:
+            return
+        data = files.load(path, json_file)
+        entries = _entries(path, data)
+        doomed = [key for key in entries if _is_for(key, name)]
+        for key in doomed:
+            del entries[key]
+        if doomed:
+            files.save(path, json_file, data)
+
+    def registries(self, files: Draft) -> set[str]:
+        path = self.in_force(files)
+        keys = _entries(path, files.load(path, json_file)) if path else {}
+        return {names.canonical(names.host_of(key)) for key in keys if "*" not in key}
+
+    def _first_readable(self, files: Draft) -> str | None:
+        for path in self._paths:
+            try:
+                if (files.text(path) or "").strip() and _is_valid(_entries(path, files.load(path, json_file))):
+                    return path
+            except Refusal:
+                continue
+        return None
+
+
+def _entries(path: str, data: dict[str, Any]) -> dict[str, Any]:
+    if path.endswith(_LEGACY_NAME):
+        return data
+    if not isinstance(data.get("auths"), dict):
+        data["auths"] = {}
+    entries: dict[str, Any] = data["auths"]
+    return entries
+
+
+def _is_valid(entries: dict[str, Any]) -> bool:
+    return all(isinstance(entry, dict) and (not entry.get("auth") or _login(entry)) for entry in entries.values())
+
+
+def _login(entry: dict[str, Any]) -> Login | None:
+    if entry.get("auth"):
+        return decode(entry["auth"])
+    return Login(str(entry.get("username", "")), str(entry["password"])) if entry.get("password") else None
+
+
+def _is_for(key: str, name: str) -> bool:
+    return names.host_of(key) in names.spellings(name)
+
+
+def _is_whole(key: str) -> bool:
+    return key.split("://", 1)[-1].partition("/")[2].strip("/") in ("", "v1", "v2")

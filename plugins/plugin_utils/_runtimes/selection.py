@@ -1,0 +1,123 @@
+"""Which of a node's runtimes a request is for. An installed Docker proves nothing: the kubelet decides."""
+
+from __future__ import annotations
+
+from .. import _services as services
+from .._findings import Refusal
+from .._kubelet import DOCKERSHIM, Kubelet, socket_path
+from .._plan import NotApplicable, Plan
+from .._snapshot import Daemon
+from .base import Runtime
+from .containerd.planner import Containerd
+from .docker.planner import Docker
+
+PLANNERS: dict[str, type[Runtime]] = {planner.name: planner for planner in (Containerd, Docker)}
+_DISTRIBUTIONS = ("microk8s", "k3s", "rke2", "k0s")
+_DEFAULT_DOCKER_SOCKET = "/run/docker.sock"
+
+
+def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
+    """`wanted` is `auto`, `all`, or the name of a runtime or of its engine."""
+    wanted = wanted or plan.settings.runtime
+    installed = _installed(plan)
+    if wanted == "auto":
+        daemons = list(_in_use(plan)) or _serving(installed)
+    elif wanted == "all":
+        daemons = _serving(installed, also=list(_in_use(plan)))
+    else:
+        matching = [each for each in installed if wanted in (each.kind, PLANNERS[each.kind].engine)]
+        daemons = [each for each in matching if each in _in_use(plan, strict=False)] or _running_first(matching)
+    if not daemons:
+        raise _nothing_to_serve(plan, wanted)
+    plan.snapshot.chosen += [daemon for daemon in daemons if daemon not in plan.snapshot.chosen]
+    return [runtime_for(plan, daemon) for daemon in daemons]
+
+
+def runtime_for(plan: Plan, daemon: Daemon) -> Runtime:
+    if daemon.id not in plan.runtimes:
+        plan.runtimes[daemon.id] = PLANNERS[daemon.kind](plan, daemon, _in_use(plan, strict=False).get(daemon))
+    return plan.runtimes[daemon.id]
+
+
+def every_runtime(plan: Plan) -> list[Runtime]:
+    return [runtime_for(plan, daemon) for daemon in _installed(plan)]
+
+
+def _installed(plan: Plan) -> list[Daemon]:
+    return [each for each in plan.snapshot.of_kind(*PLANNERS) if each.binary and not _is_rootless(each)]
+
+
+def _is_rootless(daemon: Daemon) -> bool:
+    return bool(daemon.process and daemon.process["uid"] != 0)
+
+
+def _running_first(daemons: list[Daemon]) -> list[Daemon]:
+    """Those that run or try to; else those that start at boot; else all."""
+    enabled = [daemon for daemon in daemons if daemon.unit and daemon.unit["enabled"]]
+    return [daemon for daemon in daemons if not daemon.is_stopped] or enabled or daemons
+
+
+def _serving(installed: list[Daemon], also: list[Daemon] | None = None) -> list[Daemon]:
+    """A containerd without CRI beside a Docker is just Docker's back end."""
+    daemons = _running_first(installed)
+    has_docker = any(daemon.kind == "docker" for daemon in daemons)
+    backs_docker = [each for each in daemons if has_docker and each.kind == "containerd" and not each.is_ready]
+    serving = [each for each in daemons if each not in backs_docker or each.is_stopped]
+    return list(dict.fromkeys([*(also or []), *serving]))
+
+
+def _in_use(plan: Plan, strict: bool = True) -> dict[Daemon, Kubelet | None]:
+    """The runtimes that kubelets pull through."""
+    used: dict[Daemon, Kubelet | None] = {}
+    owners = [each for each in plan.snapshot.of_kind("kubelet", *_DISTRIBUTIONS) if each.binary or each.kind == "k0s"]
+    for owner in _running_first([each for each in owners if each.unit or each.process]):
+        try:
+            used.update(_used_by(plan, owner))
+        except Refusal:
+            if strict:
+                raise
+    return used
+
+
+def _used_by(plan: Plan, owner: Daemon) -> dict[Daemon, Kubelet | None]:
+    if _is_rootless(owner) or owner.kind not in ("kubelet", *PLANNERS):
+        raise _cannot_serve(owner)
+    planner = PLANNERS.get(owner.kind)
+    kubelet = planner.own_kubelet(plan, owner) if planner else Kubelet(plan.before, owner)
+    if kubelet is None or not kubelet.is_configured:
+        return {}
+    return {_behind(plan, kubelet.endpoint, kubelet.flags.get("docker-endpoint") or _DEFAULT_DOCKER_SOCKET): kubelet}
+
+
+def _behind(plan: Plan, endpoint: str, docker_endpoint: str) -> Daemon:
+    """The runtime that serves a socket, or the Docker behind a shim that does."""
+    shims = [shim for shim in plan.snapshot.of_kind("cri-dockerd") if socket_path(shim.socket or "") == endpoint]
+    if shims:
+        docker_endpoint = services.current_flags(plan.before, shims[0]).get("docker-endpoint") or docker_endpoint
+    via_docker = bool(shims) or endpoint == DOCKERSHIM or endpoint.endswith("/cri-dockerd.sock")
+    socket = socket_path(docker_endpoint) if via_docker else endpoint
+    for daemon in _running_first([each for each in _installed(plan) if _socket_of(plan, each) == socket]):
+        return daemon
+    message = f"The kubelet pulls through {socket}, and no runtime that nodemend knows serves that socket."
+    fix = "Install or start that runtime, or name another with `-e nodemend_runtime=...` (`runtime`)."
+    raise Refusal("unsupported-runtime", message, fix)
+
+
+def _socket_of(plan: Plan, daemon: Daemon) -> str:
+    return socket_path(PLANNERS[daemon.kind](plan, daemon, None).socket)
+
+
+def _cannot_serve(daemon: Daemon) -> Refusal:
+    if daemon.kind == "k0s":
+        fix = "Put the settings in a drop-in under /etc/k0s/containerd.d, as the k0s manual describes."
+        return Refusal("unsupported-runtime", "This node runs k0s, which nodemend does not support.", fix)
+    message = f"This node runs rootless {daemon.kind}, which nodemend does not support."
+    return Refusal("unsupported-runtime", message, "Edit the settings under that user's ~/.config by hand.")
+
+
+def _nothing_to_serve(plan: Plan, wanted: str) -> Refusal:
+    rootless = [daemon for daemon in plan.snapshot.of_kind(*PLANNERS) if _is_rootless(daemon)]
+    if rootless:
+        return _cannot_serve(rootless[0])
+    what = "container runtime" if wanted in ("auto", "all") else wanted
+    return NotApplicable("no-runtime", f"This node has no {what}.", "Leave it out of the play, or install one first.")

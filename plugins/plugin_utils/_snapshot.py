@@ -1,0 +1,138 @@
+"""What was observed on a node. Asking it for anything else raises NeedMore, and the node is observed again."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..module_utils._files import Json
+from ..module_utils._probe_rules import network_variables
+from ._findings import Refusal
+
+Version = tuple[int, ...]
+
+
+class NeedMore(Exception):
+    def __init__(self, paths: Iterable[str] = (), questions: Iterable[Json] = ()) -> None:
+        super().__init__()
+        self.paths = list(paths)
+        self.questions = list(questions)
+
+
+def parse_version(text: str | None) -> Version | None:
+    match = re.search(r"(\d+)\.(\d+)(?:\.(\d+))?", text or "")
+    return tuple(int(part or 0) for part in match.groups()) if match else None
+
+
+@dataclass(frozen=True, eq=False)
+class Daemon:
+    """One runtime, kubelet or helper, as `module_utils/_discovery/daemons.py` found it."""
+
+    id: str
+    kind: str
+    api: str | None
+    unit: Json | None
+    process: Json | None
+    env: dict[str, str]
+    binary: str | None
+    socket: str | None
+    live: Json
+    shims: int
+    version: str | None
+    installed_version: str | None = None
+
+    @property
+    def is_stopped(self) -> bool:
+        """Not running because nobody asked it to, as opposed to failing to start."""
+        return not self.process and (self.unit is None or self.unit["state"] in ("inactive", "deactivating"))
+
+    @property
+    def is_ready(self) -> bool:
+        return bool(self.live.get("ready"))
+
+    @property
+    def containers(self) -> int:
+        return int(self.live.get("containers") or self.shims)
+
+
+class Snapshot:
+    def __init__(self) -> None:
+        self.daemons: list[Daemon] = []
+        self.chosen: list[Daemon] = []  # the runtimes that the plan is about, for the report
+        self.hostname = self.architecture = ""
+        self.now = 0.0
+        self._files: dict[str, Json | None] = {}
+        self._directories: dict[str, Json | None] = {}
+        self._answers: dict[str, Any] = {}
+        self._probes: dict[str, Json] = {}
+
+    def absorb(self, questions: list[Json], observed: Json) -> None:
+        self.daemons = [Daemon(**{k: v for k, v in each.items() if k != "paths"}) for each in observed["daemons"]]
+        self.chosen = []
+        self.hostname, self.now = observed["hostname"], observed["now"]
+        self.architecture = observed["architecture"]
+        self._files.update(observed["files"])
+        self._directories.update(observed["directories"])
+        for question, answer in zip(questions, observed["answers"], strict=True):
+            self._answers[_key(question)] = answer
+            for probe in answer if question["type"] == "probe" else ():
+                self._probes[_key([probe["spec"], probe["env"]])] = probe["result"]
+
+    def of_kind(self, *kinds: str) -> list[Daemon]:
+        return [daemon for daemon in self.daemons if daemon.kind in kinds]
+
+    def ask(self, question: Json) -> Any:
+        return self.ask_all([question])[0]
+
+    def ask_all(self, questions: list[Json]) -> list[Any]:
+        """The types of question are listed in `module_utils/_observer.py`."""
+        unanswered = [question for question in questions if _key(question) not in self._answers]
+        if unanswered:
+            raise NeedMore(questions=unanswered)
+        return [self._answers[_key(question)] for question in questions]
+
+    def answer_if_asked(self, question: Json) -> Any:
+        return self._answers.get(_key(question))
+
+    def probed(self, spec: Json, env: dict[str, str]) -> Json | None:
+        return self._probes.get(_key([spec, network_variables(env)]))
+
+    def probe(self, specs: list[Json], env: dict[str, str]) -> list[Json]:
+        results = [self.probed(spec, env) for spec in specs]
+        missing = [spec for spec, result in zip(specs, results, strict=True) if result is None]
+        if missing:
+            raise NeedMore(questions=[{"type": "probe", "spec": spec, "env": env} for spec in missing])
+        return [result for result in results if result]
+
+    def file(self, path: str) -> Json | None:
+        """`content` (packed), `modified`, `touched` and `real`; or None if there is no such file."""
+        return self._entry(self._files, path)
+
+    def directory(self, path: str) -> list[str] | None:
+        entry = self._entry(self._directories, path)
+        return entry["names"] if entry else None
+
+    def _entry(self, entries: dict[str, Json | None], path: str) -> Json | None:
+        if path not in entries:
+            if self._known_to_be_missing(path):
+                return None
+            raise NeedMore(paths=[path])
+        entry = entries[path]
+        if entry and "error" in entry:
+            raise Refusal("bad-file", f"{path} cannot be read: {entry['error']}.", "Mend or move it, then run again.")
+        return entry
+
+    def _known_to_be_missing(self, path: str) -> bool:
+        parent, name = posixpath.split(path)
+        if parent in self._directories:
+            listing = self._directories[parent]
+            return listing is None or name not in listing.get("names", [name])
+        return bool(name) and self._known_to_be_missing(parent)
+
+
+def _key(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
