@@ -1,0 +1,156 @@
+"""A stand-in for a node: files and daemons in memory, behind the real flow.
+
+It answers the two private modules as a node would, and applies a plan's file steps. It runs no check and no daemon,
+so it shows what is planned, and the lab shows that it works.
+"""
+
+import json
+import posixpath
+
+from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import KINDS
+from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.registries import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.fields import Fields
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import Settings
+
+STARTED = 1000.0
+_STEPS = {"dns": "dns", "unreachable": "tcp", "unauthorized": "login", "image-not-found": "manifest"}
+
+
+def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=None, env=None, kill_mode="process"):
+    """A daemon as discovery describes it. FakeNode gives it a unit file that starts it with `flags`."""
+    known = next(each for each in KINDS if (unit in each.units if unit else each.name == kind))
+    name = unit or known.units[0]
+    binary = posixpath.join("/usr/bin", (known.binaries or (kind,))[0])
+    running = state == "active"
+    process = {"pid": 7, "uid": 0, "argv": [binary, *flags], "cwd": "/", "started": STARTED, "binary": binary}
+    serving = {"ready": ready, "containers": 0, "config": {}} if running and known.api else {}
+    if serving and kind == "docker":
+        serving["config"] = {"insecure-registries": [], "registry-mirrors": [], "labels": []}
+        serving["config"] |= {"live-restore": False, "debug": False}
+    live = live or {}
+    return {
+        "id": name,
+        "kind": kind,
+        "api": known.api,
+        "unit": {
+            "name": name,
+            "state": state,
+            "enabled": True,
+            "pid": 7 if running else 0,
+            "kill_mode": kill_mode,
+            "can_reload": kind in ("docker", "crio"),
+            "needs_daemon_reload": False,
+            "dependents": [],
+            "files": [f"/lib/systemd/system/{name}"],
+        },
+        "process": process if running else None,
+        "env": env or {},
+        "binary": binary,
+        "socket": known.socket,
+        "paths": list(known.paths),
+        "live": serving | live | ({"config": serving["config"] | live.get("config", {})} if serving else {}),
+        "shims": 0,
+        "version": version,
+        "unit_text": f"[Service]\nExecStart={' '.join([binary, *flags])}\n",
+    }
+
+
+def fields(values, prefix=""):
+    return Fields(values, values.keys(), lambda name: None, prefix)
+
+
+class FakeNode:
+    def __init__(self, *daemons, files=None, probe=None, answers=None):
+        """`probe` gives the finding code, or whole result, for a probe's spec. `answers` has a function by question."""
+        self.daemons = [{key: value for key, value in each.items() if key != "unit_text"} for each in daemons]
+        texts = {each["unit"]["files"][0]: each["unit_text"] for each in daemons if each["unit"]} | (files or {})
+        self.files = {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}
+        self.edited_since_start = set()
+        self.secret_files = set()
+        self.probe = probe or (lambda spec: None)
+        self.answers = answers or {}
+        self.probed = []
+        self.executions = 0
+        self.work = None
+
+    def text(self, path):
+        return self.files[path].decode()
+
+    def run(self, *requests, **settings):
+        self.executions, self.work = 0, None
+        prepared = flow.prepare(self, Settings(**{"change": "test", **settings}), requests, [])
+        return flow.carry_out(self, prepared)
+
+    def registries(self, *entries, **settings):
+        return self.run(Registries(read_registries(fields({"list": list(entries)}), "list")), **settings)
+
+    def observe(self, request):
+        """Everything is read ahead, so `executions` counts only the looks that questions cost."""
+        self.executions += 1
+        directories = {"/": set()}
+        for path in self.files:
+            while path != "/":
+                path, name = posixpath.split(path)
+                directories.setdefault(path, set()).add(name)
+        files = {path: self._file(path) for path in self.files} | {
+            path: {"error": "Is a directory"} for path in directories
+        }
+        observed = {
+            "daemons": self.daemons,
+            "files": files,
+            "directories": dict.fromkeys(self.files)
+            | {path: {"names": sorted(names)} for path, names in directories.items()},
+            "answers": [self._answer(question) for question in request["questions"]],
+            "interrupted": None,
+            "architecture": "amd64",
+            "hostname": "node",
+            "now": 3 * STARTED,
+        }
+        return json.loads(json.dumps(observed))
+
+    def _file(self, path):
+        time = 2 * STARTED if path in self.edited_since_start else 0
+        return {"content": pack(self.files[path]), "modified": time, "touched": time, "real": path}
+
+    def _answer(self, question):
+        if question["type"] in self.answers:
+            return self.answers[question["type"]](question)
+        if question["type"] != "probe":
+            return {"reach": {}, "image": {}, "log": {}, "program": None, "changes": []}[question["type"]]
+        answers = [self._probe(question["spec"], question.get("env", {}))]
+        follow_up = question.get("then", {}).get(answers[0]["result"]["code"])
+        return answers + ([self._probe(follow_up, answers[0]["env"])] if follow_up else [])
+
+    def _probe(self, spec, env):
+        self.probed.append(spec)
+        outcome = self.probe(spec)
+        given = outcome if isinstance(outcome, dict) else {"code": outcome}
+        code = given["code"]
+        result = {"url": spec["url"], "step": code and _STEPS.get(code, "tls"), "detail": f"It is {code}."}
+        result |= {"status": None, "proxy": None, "host": None, "certificates": [], "now": 3 * STARTED}
+        return {"spec": spec, "env": env, "result": result | given}
+
+    def apply(self, request):
+        self.executions += 1
+        self.work = json.loads(json.dumps(request))
+        for step in (step for step in request["steps"] if step["type"] == "file"):
+            if step["content"] is None:
+                del self.files[step["path"]]
+            else:
+                self.files[step["path"]] = unpack(step["content"])
+            if step["secret"]:
+                self.secret_files.add(step["path"])
+        return {"status": "changed", "found": [], "remedied": False}
+
+
+def codes(result):
+    return [finding["code"] for finding in result["findings"]]
+
+
+def error_of(result):
+    """The one error of a refused result, as the operator reads it."""
+    [error] = [finding for finding in result["findings"] if finding["severity"] == "error"]
+    return " ".join(error[key] for key in ("code", "message", "evidence", "fix"))
