@@ -95,8 +95,8 @@ options:
         choices: [login, ca, client_cert]
   method:
     description:
-      - V(auto) keeps hosts.toml or the legacy tables, whichever is in use, and migrates only if the request cannot be met
-        otherwise. With neither in use, it takes hosts.toml from containerd 1.5 on.
+      - V(auto) keeps hosts.toml or the legacy tables, whichever is in use, and migrates only if the request cannot be
+        met otherwise. With neither in use, it takes hosts.toml from containerd 1.5 on.
       - V(hosts) migrates any legacy tables. V(legacy) is refused where C(config_path) is set.
     type: str
     choices: [auto, hosts, legacy]

@@ -7,10 +7,11 @@ module: docker_daemon
 short_description: Merge or remove keys and list items of Docker's daemon.json
 description:
   - Works on Docker Engine, its snap, and Mirantis Container Runtime.
-  - C(insecure-registries), C(registry-mirrors), C(live-restore), C(debug) and C(labels) take a reload, and are confirmed
-    from the running daemon. Any other key takes a restart, which stops containers unless C(live-restore) is on.
-  - Where the unit passes C(insecure-registries) or C(registry-mirrors) as flags, the flags are edited. Any other key that
-    is also a flag is refused, since Docker would not start.
+  - C(insecure-registries), C(registry-mirrors), C(live-restore), C(debug) and C(labels) take a reload, and are
+    confirmed from the running daemon. Any other key takes a restart, which stops containers unless C(live-restore) is
+    on.
+  - Where the unit passes C(insecure-registries) or C(registry-mirrors) as flags, the flags are edited. Any other key
+    that is also a flag is refused, since Docker would not start.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -79,7 +79,8 @@ options:
             type: str
             required: true
           transport:
-            description: V(unverified) skips the check of its certificate. The URL's scheme chooses between HTTP and HTTPS.
+            description: V(unverified) skips the check of its certificate. The URL's scheme chooses between HTTP and
+              HTTPS.
             type: str
             choices: [https, http, unverified]
           ca:

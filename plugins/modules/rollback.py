@@ -71,7 +71,8 @@ findings:
   type: list
   elements: dict
 changes:
-  description: The journal before this task, newest first, each with C(change), C(time), C(summary), C(files) and C(undone).
+  description: The journal before this task, newest first, each with C(change), C(time), C(summary), C(files) and
+    C(undone).
   returned: success
   type: list
   elements: dict

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal
 
 from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
 from .. import _services as services
 from .._draft import Draft
-from .._findings import Refusal
+from .._findings import Finding, Refusal
 from .._kubelet import Kubelet
 from .._plan import Plan, unit_activation
 from .._snapshot import Daemon, Version, parse_version
@@ -98,6 +98,10 @@ class Runtime(ABC):
     def cannot_show_reach(self) -> str | None:
         """Why asking this runtime for a missing image tells nothing, if that is so."""
         return None
+
+    def audit(self) -> Iterator[Finding]:
+        """For diagnosis: faults that are particular to this runtime."""
+        return iter(())
 
     def describe(self, files: Draft) -> Json:
         """Extra facts for `node_info`."""

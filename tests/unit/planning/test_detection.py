@@ -1,0 +1,67 @@
+import pytest
+
+from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
+
+NAME = "registry.test"
+HOSTS = f"/etc/containerd/certs.d/{NAME}/hosts.toml"
+CONFIG = 'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "/etc/containerd/certs.d"\n'
+STORED_LOGIN = f'[plugins."io.containerd.grpc.v1.cri".registry.configs."{NAME}".auth]\nusername = "u"\npassword = "p"\n'
+LOGIN = {"username": "robot", "password": "sesame-42"}
+
+
+def speaks(verified, unverified=None, http="unreachable"):
+    return lambda spec: (
+        http if spec["url"].startswith("http:") else verified if spec.get("verify", True) else unverified
+    )
+
+
+def detect(probe, hosts=None, config=CONFIG, **entry):
+    files = {"/etc/containerd/config.toml": config} | ({HOSTS: hosts} if hosts else {})
+    node = FakeNode(daemon("containerd", "1.7.24"), files=files, probe=probe)
+    return node, node.registries({"name": NAME, "transport": "detect", **entry})
+
+
+@pytest.mark.parametrize(
+    ("probe", "route"),
+    [
+        (speaks(None), "https"),
+        (speaks("http-registry", http=None), "http"),
+        (speaks("unreachable", http=None), "http"),
+        (speaks("untrusted-ca"), "unverified"),
+    ],
+)
+def test_the_narrowest_transport_is_taken_at_the_first_look(probe, route):
+    node, result = detect(probe)
+    assert result["registries"][NAME] == route
+    assert node.executions <= 2
+    assert ("untrusted-ca" in codes(result)) == (route == "unverified")
+
+
+@pytest.mark.parametrize("code", [None, "untrusted-ca", "certificate-name", "certificate-dates"])
+def test_a_setting_that_works_is_kept(code):
+    assert not detect(speaks(code), hosts="skip_verify = true\n[host]\n")[1]["changed"]
+
+
+def test_http_is_raised_when_the_registry_has_moved_to_https():
+    assert detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME] == "https"
+
+
+@pytest.mark.parametrize("code", ["certificate-name", "certificate-dates", "dns", "unreachable"])
+def test_no_other_fault_lowers_security(code):
+    node, result = detect(speaks(code))
+    assert error_of(result).startswith(code)
+    assert node.work is None
+
+
+@pytest.mark.parametrize("probe", [speaks("http-registry", http=None), speaks("untrusted-ca")])
+@pytest.mark.parametrize("login", [LOGIN, {"config": CONFIG + STORED_LOGIN}])
+def test_a_login_is_never_exposed_unasked(probe, login):
+    node, result = detect(probe, **login)
+    assert "nodemend_transport" in error_of(result)
+    assert all(spec["url"].startswith("https:") and "verify" not in spec for spec in node.probed if "password" in spec)
+
+
+def test_a_wrong_tag_is_refused_before_any_write():
+    node, result = detect(speaks("http-registry", http="image-not-found"), image=f"{NAME}/app:nope")
+    assert error_of(result).startswith("image-not-found")
+    assert node.executions == 1
