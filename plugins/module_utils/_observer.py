@@ -6,6 +6,7 @@ import time
 from typing import Any, Callable, Dict, List
 
 from . import _systemd as systemd
+from . import _trust as trust
 from ._clients.errors import ClientError
 from ._commands import in_parallel, run, which
 from ._discovery import live
@@ -95,6 +96,7 @@ def _command(question: Json, _daemons: Daemons) -> Json:
 
 
 _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
+    "certificates": lambda question, _daemons: trust.certificates(question["paths"]),
     "changes": lambda question, _daemons: journal.changes(question.get("change")),
     "command": _command,
     "image": _image,
@@ -102,5 +104,6 @@ _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
     "probe": _probe,
     "program": lambda question, _daemons: which(question["name"]),
     "reach": _reach,
+    "service": lambda question, _daemons: trust.service(question["name"], question["offline"]),
     "unit": lambda question, _daemons: systemd.show_one(question["name"]),
 }

@@ -30,6 +30,13 @@ _roots: Dict[RootPlaces, List[bytes]] = {}
 _trusts: Dict[Tuple[bool, str, str, Optional[RootPlaces]], "Trust"] = {}
 
 
+def forget_roots() -> None:
+    """A change may have rewritten the trust store since this process read it."""
+    with _lock:
+        _roots.clear()
+        _trusts.clear()
+
+
 def root_places(env: Dict[str, str]) -> RootPlaces:
     bundle, directories = env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")
     return (bundle,) if bundle else _BUNDLES, tuple(directories.split(":")) if directories else _DIRECTORIES

@@ -30,7 +30,7 @@ def run_one(check: Json) -> Optional[Json]:
 def _command(check: Json) -> None:
     done = run(check["argv"], cwd=check.get("cwd", "/"))
     if done.rc:
-        raise Failure(check["code"], check["message"], done.complaint)
+        raise Failure(check["code"], check["message"], done.complaint, fix=check.get("fix"))
     unknown = [key for key in check.get("prints", ()) if key.lower() not in done.stdout.lower()]
     if unknown:
         raise Failure("ignored-config", "This version of the daemon ignores a key.", ", ".join(unknown))
@@ -45,9 +45,12 @@ def _route(check: Json) -> Json:
 
 
 def _probe(check: Json) -> None:
+    from .._probe.trust import forget_roots  # it imports ssl
+
+    forget_roots()
     result = probe(check["spec"], check["env"])
-    if result["code"]:
-        raise Failure(result["code"], check["message"], result["detail"])
+    if result["code"] and result["code"] not in check.get("tolerates", ()):
+        raise Failure(result["code"], check["message"], result["detail"], fix=check.get("fix"))
 
 
 def _pull(check: Json) -> None:

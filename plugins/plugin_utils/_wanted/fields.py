@@ -52,6 +52,9 @@ class Fields:
     def nested(self, values: Any, known: Collection[str], place: str) -> Fields:
         return Fields(values, known, self._read_file, f"{self.label(place)}.")
 
+    def only(self, *keys: str) -> Fields:
+        return Fields({key: self.raw(key) for key in keys}, keys, self._read_file, self.prefix)
+
     def raw(self, key: str) -> Any:
         return self._values.get(key)
 
