@@ -18,11 +18,15 @@ extends_documentation_fragment:
   - nodemend.k8s._common.prove
   - nodemend.k8s._common.runtime
 options:
+  pause_image:
+    description:
+      - The sandbox image, as M(nodemend.k8s.pause_image) takes it. It is set in the same transaction, with one restart.
+      - Its registry's transport, CA and login are those in O(registries), or else those that the node has.
+    type: str
   registries:
-    description: Up to 1,000 registries.
+    description: Up to 1,000 registries. Required unless O(pause_image) is given.
     type: list
     elements: dict
-    required: true
     suboptions:
       name:
         description:
@@ -181,4 +185,9 @@ registries:
   returned: success
   type: dict
   sample: {"registry.test:5000": "http"}
+pause_image:
+  description: The pause image that the node is now set to use.
+  returned: success, if O(pause_image) is given
+  type: str
+  sample: harbor.test/k8s/pause:3.10
 """

@@ -13,7 +13,10 @@ from ._formats.flags import Flags
 from ._snapshot import Daemon, Version, parse_version
 
 DOCKERSHIM = "dockershim"
+PAUSE_FLAG = "pod-infra-container-image"
 _DEFAULT_ENDPOINT = "/run/containerd/containerd.sock"
+_DEFAULT_HEALTH_PORT = 10248
+_REACHED_BY_LOOPBACK = ("127.0.0.1", "0.0.0.0", "::", "localhost")
 _NEWEST: Version = (99,)
 
 
@@ -27,6 +30,16 @@ class Kubelet:
         self._files = files
         self.daemon = daemon
         self.version = parse_version(daemon.version) or _NEWEST
+
+    @classmethod
+    def at_next_start(cls, files: Draft, daemon: Daemon) -> Kubelet:
+        kubelet = cls(files, daemon)
+        kubelet.flags = services.next_flags(files, daemon)
+        return kubelet
+
+    @property
+    def is_version_known(self) -> bool:
+        return self.version != _NEWEST
 
     @cached_property
     def flags(self) -> Flags:
@@ -51,6 +64,13 @@ class Kubelet:
         """False for a kubelet package on a node that has not joined a cluster: its config file is not there yet."""
         path = self.flags.get("config")
         return bool(self.daemon.process) or not path or self._files.content(self._absolute(path)) is not None
+
+    @property
+    def health_port(self) -> int | None:
+        """None if it has none that loopback reaches."""
+        address = self.setting("healthz-bind-address", "healthzBindAddress") or "127.0.0.1"
+        port = str(self.flags.get("healthz-port", self.config.get("healthzPort", _DEFAULT_HEALTH_PORT)))
+        return int(port) or None if port.isdecimal() and address in _REACHED_BY_LOOPBACK else None
 
     @property
     def root(self) -> str:

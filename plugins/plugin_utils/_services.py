@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections.abc import Collection
 
 from ..module_utils._files import Json
 from ._draft import Draft, parsing
-from ._findings import Refusal
-from ._formats import service_command
+from ._findings import Finding, Refusal
+from ._formats import service_command, unit_file
 from ._formats.flags import Flags, Wanted
 from ._snapshot import Daemon
 
@@ -18,10 +20,12 @@ def drop_in_path(unit_name: str) -> str:
 
 
 def unit_texts(files: Draft, unit: Json) -> list[tuple[str, str]]:
-    paths = list(unit["files"])
+    """The fragment and its drop-ins, as systemd will have them after a daemon-reload."""
     ours = drop_in_path(unit["name"])
-    if ours not in paths and files.has_edit(ours):
-        paths.append(ours)
+    unloaded = files.glob(f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
+    found = [*unit["files"][1:], *unloaded, *([ours] if files.has_edit(ours) else [])]
+    drop_ins = {posixpath.basename(path): path for path in found}
+    paths = [*unit["files"][:1], *(drop_ins[name] for name in sorted(drop_ins))]
     texts = ((path, lenient_text(files, path)) for path in paths)
     return [(path, text) for path, text in texts if text is not None]
 
@@ -55,6 +59,41 @@ def next_flags(files: Draft, daemon: Daemon) -> Flags:
 
 def current_flags(files: Draft, daemon: Daemon) -> Flags:
     return Flags(daemon.process["argv"][1:]) if daemon.process else next_flags(files, daemon)
+
+
+def pending_flags(files: Draft, daemon: Daemon) -> list[str]:
+    """The names of the flags that a restart would change."""
+    now, then = current_flags(files, daemon).as_dict(), next_flags(files, daemon).as_dict()
+    differing = [name for name in {**now, **then} if now.get(name) != then.get(name)]
+    # Only systemd knows what a specifier such as %H stands for.
+    return [name for name in differing if not any(re.search("%[A-Za-z]", each or "") for each in then.get(name, ()))]
+
+
+def flag_sources(files: Draft, daemon: Daemon) -> dict[str, str]:
+    """The file and line of each flag's winning value."""
+    service = read_service(files, daemon)
+    sources = {name: service.source_of(name) for name in service.flags().by_name} if service else {}
+    return {name: f"{source.path}:{source.line}" for name, source in sources.items() if source}
+
+
+def broken_continuations(files: Draft, daemon: Daemon) -> list[Finding]:
+    service = read_service(files, daemon)
+    message = f"A comment or a space follows a backslash in {daemon.id}, so systemd drops the lines below it."
+    fix = "Make the backslash the last character of that line."
+    findings = []
+    for path, broken in service.broken if service else ():
+        dropped = f", which drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
+        findings.append(Finding("kubelet-flag", "warning", message, fix, f"{path}, line {broken.line}{dropped}"))
+    return findings
+
+
+def mend_continuations(files: Draft, daemon: Daemon) -> bool:
+    """Say whether none is broken any more. A vendor's file is never edited."""
+    service = read_service(files, daemon)
+    for path in {path for path, _broken in service.broken} if service else ():
+        if not unit_file.is_vendor(path):
+            files.write(path, unit_file.mend_continuations(lenient_text(files, path) or ""))
+    return not broken_continuations(files, daemon)
 
 
 def environment(files: Draft, daemon: Daemon) -> dict[str, str]:

@@ -10,7 +10,7 @@ from .splice import align
 from .text import FormatError
 
 # None is a bare flag; a list repeats the flag.
-Wanted = Mapping[str, str | Sequence[str] | None]
+Wanted = Mapping[str, str | Sequence[str | None] | None]
 
 _FLAG = re.compile(r"(--?[A-Za-z0-9][^=\s]*)(?:=(.*))?", re.DOTALL)
 _NAME = re.compile(r"-{0,2}[A-Za-z0-9][A-Za-z0-9_.-]*")
@@ -90,7 +90,7 @@ def canonical(name: str) -> str:
     return name.lstrip("-").replace("_", "-")
 
 
-def values_of(value: str | Sequence[str] | None) -> list[str | None]:
+def values_of(value: str | Sequence[str | None] | None) -> list[str | None]:
     return list(value) if isinstance(value, (list, tuple)) else [value]  # type: ignore[list-item]
 
 

@@ -15,10 +15,10 @@ from .shell_env import validate
 from .shell_words import with_lines
 from .splice import Splice, apply, next_line
 from .text import newline_of
+from .unit_file import is_vendor
 
 Units = Sequence[tuple[str, str]]
 
-_VENDOR = ("/usr/", "/lib/", "/lib64/", "/run/", "/var/run/")
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh"}
 # The variables that packages and installers leave to the operator, best first.
 _FOR_OPERATORS = (r"\w*EXTRA_(ARGS|FLAGS|OPTS)", r"KUBELET_(ARGS|FLAGS|OPTS)|DOCKER_OPTS|OPTIONS")
@@ -99,10 +99,6 @@ def _environment_removals(text: str, names: set[str]) -> list[Splice]:
     return splices
 
 
-def _is_vendor(path: str) -> bool:
-    return ("/" + posixpath.normpath(path).lstrip("/")).startswith(_VENDOR)
-
-
 def _require_editable(service: Service) -> None:
     line = service.directive.line if service.directive else None
     for path, broken in service.broken:
@@ -130,7 +126,7 @@ def _with_settings(text: str, lines: list[str]) -> str:
 def _reread(units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str]) -> tuple[Edit, Service]:
     texts = dict(units)
     if drop_in in files:
-        if _is_vendor(drop_in):
+        if is_vendor(drop_in):
             raise SourceError(drop_in, "our drop-in must be under /etc")
         for path, _ in units[1:]:
             if path != drop_in and posixpath.basename(path) == posixpath.basename(drop_in):
@@ -179,7 +175,7 @@ class _FlagEditor:
     def _can_change(self, name: str) -> bool:
         variable = self.service.environment.get(name)
         # No drop-in's Environment= beats an environment file.
-        return self.uses[name] == 1 and not (variable and variable.in_env_file and _is_vendor(variable.source.path))
+        return self.uses[name] == 1 and not (variable and variable.in_env_file and is_vendor(variable.source.path))
 
     def _home(self) -> int | None:
         """The word of ExecStart= whose variable takes new flags; None for ExecStart= itself."""
@@ -194,7 +190,7 @@ class _FlagEditor:
         for pattern in _FOR_OPERATORS:
             if places := [place for place, name in names.items() if re.fullmatch(pattern, name)]:
                 return places[-1]
-        if any(word.text.startswith("-") for word in service.written[1:]) and not _is_vendor(service.path):
+        if any(word.text.startswith("-") for word in service.written[1:]) and not is_vendor(service.path):
             return None
         filed = {name for name, variable in service.environment.items() if variable.in_env_file}
         general = [p for p, name in names.items() if name in filed and re.search("ARGS|FLAGS|OPTS|OPTIONS", name)]
@@ -214,7 +210,7 @@ class _FlagEditor:
             return True
         value = " ".join(map(word_splices.in_variable, added))
         paths = [file.path for file in service.env_files if not re.search(r"[*?\[%]", file.path)]
-        if usable := [path for path in paths if not _is_vendor(path) and not _is_kubeadms(path)]:
+        if usable := [path for path in paths if not is_vendor(path) and not _is_kubeadms(path)]:
             self.appended[usable[-1]].append(f"{name}={env_file.spell(value)}")
         else:
             self.overrides.append(f"Environment={word_splices.assignment(name, value)}")
@@ -233,7 +229,7 @@ class _FlagEditor:
         return True
 
     def _assign(self, variable: Variable, splice: Splice) -> None:
-        if _is_vendor(variable.source.path):
+        if is_vendor(variable.source.path):
             self.overrides.append(f"Environment={splice.text}")
         else:
             self.splices[variable.source.path].append(splice)
@@ -241,7 +237,7 @@ class _FlagEditor:
     def _edit_command(self, replaced: dict[int, list[str]], added: list[str]) -> None:
         service = self.service
         splice = word_splices.rewrite(service.texts[service.path], service.written, replaced, added)
-        if _is_vendor(service.path):
+        if is_vendor(service.path):
             self.overrides += ["ExecStart=", f"ExecStart={splice.text}"]
         else:
             self.splices[service.path].append(splice)
@@ -254,7 +250,7 @@ class _FlagEditor:
         if self.overrides:
             ours = posixpath.basename(self.drop_in)
             for path in texts:
-                if path.endswith(".conf") and _is_vendor(path) and posixpath.basename(path) > ours:
+                if path.endswith(".conf") and is_vendor(path) and posixpath.basename(path) > ours:
                     raise SourceError(path, f"this drop-in sorts after ours, {ours}, and would override it")
             files[self.drop_in] = _with_settings(files.get(self.drop_in, texts.get(self.drop_in, "")), self.overrides)
         return files

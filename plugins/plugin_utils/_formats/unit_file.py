@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ from typing import Literal, NamedTuple
 from .text import FormatError, line_at
 from .traced import Traced
 
+_VENDOR = ("/usr/", "/lib/", "/lib64/", "/run/", "/var/run/")
 _BLANKS = " \t\r\n"
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\n\r(?!\n)|\r|\n|\Z)")
 _BROKEN = re.compile(r"(?<!\\)\\(?:[ \t]+$|[ \t]*#)")
+_BROKEN_END = re.compile(r"(?<!\\)\\[ \t]*(#.*)?$")
 _FLAG_NAME = re.compile(r"(?<![^\s\"'=])--[A-Za-z][\w.-]*")
 _C_ESCAPE = re.compile(
     r"[abfnrtvs\\\"']|x(?!00)[0-9a-fA-F]{2}|(?!000)[0-3][0-7]{2}|u(?!0000)[0-9a-fA-F]{4}|U00(?!0{6})(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}"
@@ -27,6 +30,7 @@ class BrokenContinuation:
 
     line: int
     dropped_flags: list[str] = field(default_factory=list)
+    drops_lines: bool = False
 
 
 class Directive(NamedTuple):
@@ -50,6 +54,7 @@ def parse(text: str) -> list[Directive]:
         first = len(content) - len(content.lstrip(_BLANKS))
         stripped = content.strip(_BLANKS)
         if broken and stripped.startswith(("-", "$", '"-')):
+            broken.drops_lines = True
             broken.dropped_flags += _FLAG_NAME.findall(stripped)
             continue
         broken = None
@@ -65,6 +70,27 @@ def parse(text: str) -> list[Directive]:
             broken = BrokenContinuation(last_line) if _BROKEN.search(content) else None
             directives.append(Directive(section, key.rstrip(_BLANKS), value, line, joined.start, broken))
     return directives
+
+
+def is_vendor(path: str) -> bool:
+    """A package or a generator owns this file, and would undo an edit."""
+    return ("/" + posixpath.normpath(path).lstrip("/")).startswith(_VENDOR)
+
+
+def mend_continuations(text: str) -> str:
+    """Join the lines that a broken continuation drops. Its comment moves above the setting, which any systemd reads."""
+    for directive in parse(text):
+        if not directive.broken or directive.key not in ("ExecStart", "Environment"):
+            continue
+        line = list(_LINE.finditer(text))[directive.broken.line - 1]
+        if end := _BROKEN_END.search(line[1]):
+            kept = line[1][: end.start()]
+            mended = kept + "\\" if directive.broken.drops_lines else kept.rstrip()
+            comment = end[1].rstrip("\\ \t") + (text[line.end(1) : line.end()] or "\n") if end[1] else ""
+            before, within, after = text[: directive.start], text[directive.start : line.start()], text[line.end(1) :]
+            if mended != line[1]:
+                return mend_continuations(before + comment + within + mended + after)
+    return text
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, int, Traced]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,7 @@ from ..route import Endpoint, Route, own_url
 from . import daemon_json
 from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE, REPORTED
 from .registries import set_registries
+from .sandbox import Shim, find_shim
 
 _SNAP_UNIT = "snap.docker.dockerd.service"
 _SNAP_DATA = "/var/snap/docker/current"
@@ -141,12 +143,37 @@ class Docker(Runtime):
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         set_registries(self, registries)
+        if self.shim:
+            self.shim.follow(registries)
+
+    @cached_property
+    def shim(self) -> Shim | None:
+        return find_shim(self)
 
     def sandbox_image(self, files: Draft) -> str | None:
-        return None
+        return self.shim.image(files) if self.shim else None
 
     def set_sandbox_image(self, image: str) -> None:
-        raise self.unsupported("set a pause image", "Set it on the kubelet or on cri-dockerd.")
+        if not self.shim:
+            raise self.unsupported("have a pause image with no kubelet or cri-dockerd", "Install one first.")
+        self.shim.set_image(image)
+
+    def sandbox_route(self, files: Draft, name: str) -> Route:
+        login = self.shim.logins.get(files, name) if self.shim else None
+        return tuple(replace(each, login=login) if each.serves(name) else each for each in self.route(files, name))
+
+    def store_sandbox_login(self, name: str, login: Login) -> None:
+        if self.shim:
+            self.shim.logins.store(self.plan.files, name, login)
+
+    @property
+    def pins_sandbox_image(self) -> bool:
+        return bool(self.shim and self.shim.pins_image)
+
+    def settle(self) -> None:
+        super().settle()
+        if self.must_serve and self.shim:
+            self.shim.settle()
 
     def describe(self, files: Draft) -> Json:
         return {"live_restore": self._live.get("live-restore"), "logins_file": self.logins.in_force(files)}

@@ -1,0 +1,41 @@
+"""fix_pause_image, and the role pause_image."""
+
+from __future__ import annotations
+
+from .._findings import BadInput
+from .._plan import Plan, Request
+from .._requests.pause_image import PauseImage
+from .._wanted.fields import Fields
+from .._wanted.pause_image import read_pause_image
+from .._wanted.variables import ACCESS, PAUSE_IMAGE, SETTINGS
+
+VARIABLES = (*PAUSE_IMAGE, *ACCESS, *SETTINGS)
+
+
+def requests(variables: Fields) -> list[Request]:
+    if not variables.text("pause_image"):
+        fix = "Name it, such as `-e nodemend_pause_image=harbor.test/k8s/pause:3.10`, or name only its registry."
+        raise BadInput("No pause image was given.", fix)
+    return [RememberedPauseImage(variables)]
+
+
+class RememberedPauseImage(PauseImage):
+    """Also writes out the inventory entries that make the fix permanent."""
+
+    def __init__(self, variables: Fields) -> None:
+        super().__init__(*read_pause_image(variables, "pause_image"))
+        ca = variables.text("ca")
+        self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
+
+    def prove(self, plan: Plan) -> None:
+        super().prove(plan)
+        login = self.stored.login
+        entry = {
+            "transport": self.transport,
+            "ca": self._ca,
+            "username": login and login.username,
+            "password": login and "{{ vault_registry_password }}",
+        }
+        plan.inventory["nodemend_pause_image"] = str(self.name)
+        if given := {key: value for key, value in entry.items() if value}:
+            plan.inventory["nodemend_registries"] = [{"name": self.name.registry, **given}]

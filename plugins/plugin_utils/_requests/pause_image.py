@@ -1,0 +1,180 @@
+"""The request for a pause image: its name where the runtime reads it, a login that the runtime finds, and a copy."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils._files import Json
+from .._findings import Refusal
+from .._names import Image
+from .._plan import NotApplicable, Plan, Request
+from .._runtimes.base import Runtime
+from .._runtimes.docker.planner import Docker
+from .._runtimes.logins import completed
+from .._runtimes.route import Endpoint, Route, own_url
+from .._runtimes.selection import select
+from .._wanted.registries import Access, Login, Registry
+from .._wanted.settings import Settings
+from .bystanders import guard_other_registries
+from .kubelet_args import KubeletArgs
+from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, running_image
+from .pause_image_name import PauseName, is_same_image
+from .probes import check_route, most_telling, probe_finding
+from .registries import Registries
+
+__all__ = ["PauseImage", "audit_pause_image"]
+
+_OPTIONS = (
+    "Give the node a login with nodemend_username and nodemend_password (`-e @login.yml`); or add "
+    "`-e nodemend_store_login=false` to pre-pull with that login and not store it; or make the image public."
+)
+_PRE_PULL = "Upgrade it, or pre-pull with `-e nodemend_store_login=false` (`store_login`)."
+
+
+class PauseImage(Request):
+    def __init__(self, name: PauseName, access: Access, store_login: bool = True) -> None:
+        self.name = name
+        self.summary = f"pause image: {name}"
+        self.stored = access if store_login else replace(access, login=None)
+        self.transport = access.transport  # as asked for, or as detected
+        self._access = access
+        self._unstored_login = None if store_login else access.login
+        self._planned: list[tuple[Runtime, Image, KubeletArgs | None]] = []
+
+    def questions(self, settings: Settings) -> list[Json]:
+        image, registry = self.name.whole, self.name.registry
+        if image is None or not settings.activate:
+            return []
+        asked = Registries([Registry(registry, self._access, image=image)]).questions(settings)
+        probes = [each for each in asked if each["type"] == "probe"]
+        if probes and self._access == Access():
+            probes[0]["then"] = {"http-registry": Endpoint(own_url(registry, "http")).probe_spec(registry, image)}
+        return [_image_question(image), *probes]
+
+    def edit(self, plan: Plan) -> None:
+        runtimes = [each for each in select(plan) if not isinstance(each, Docker) or each.shim]
+        if not runtimes:
+            message = "This node's Docker serves neither a kubelet nor cri-dockerd, so it has no pause image."
+            raise NotApplicable("no-kubelet", message, "Leave it out of the play.")
+        if self.stored != Access():
+            kinds = tuple(runtime.name for runtime in runtimes)
+            registries = Registries([Registry(self.name.registry, self.stored, image=self.name.whole, runtimes=kinds)])
+            registries.edit(plan)
+            self.transport = registries.transports[self.name.registry]
+        self._planned = [self._edit(runtime) for runtime in runtimes]
+        plan.returned["pause_image"] = ", ".join(dict.fromkeys(str(image) for _runtime, image, _flag in self._planned))
+
+    def _edit(self, runtime: Runtime) -> tuple[Runtime, Image, KubeletArgs | None]:
+        plan, registry = runtime.plan, self.name.registry
+        image = self.name.completed(None if self.name.whole else runtime.sandbox_image(plan.before))
+        runtime.must_serve = True
+        runtime.set_sandbox_image(str(image))
+        # The node's login for this registry, given now or before, may be where the sandbox's pull does not look.
+        login = _own_login(runtime.route(plan.files, registry), registry)
+        found = _own_login(runtime.sandbox_route(plan.files, registry), registry)
+        if login and not self._unstored_login and (self.stored.login or not found):
+            runtime.store_sandbox_login(registry, login)
+        flag = flag_request(runtime, str(image))
+        if flag:
+            flag.edit(plan)
+        return runtime, image, flag
+
+    def prove(self, plan: Plan) -> None:
+        for runtime, image, flag in self._planned:
+            guard_other_registries(runtime)
+            copy = _copy_of(runtime, image)
+            runtime.is_contradicted |= _is_stale(runtime, image, copy)
+            if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
+                message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
+                raise Refusal(CODE, message, "Start the runtime and leave proofs on, or let the login be stored.")
+            if plan.settings.prove:
+                self._prove(runtime, image, is_cached=bool(copy))
+            elif runtime.is_usable and not copy and not is_same_image(runtime.sandbox_image(plan.before), str(image)):
+                plan.disruptions.append(f"the node lacks {image}, and no new pod starts until it can be pulled")
+            for finding in guard_findings(runtime, flag):
+                plan.add(finding)
+            if flag:
+                flag.prove(plan)
+
+    def _prove(self, runtime: Runtime, image: Image, *, is_cached: bool) -> None:
+        """A copy on the node proves nothing, so the registry is asked with what the node will have stored."""
+        plan, registry = runtime.plan, image.registry
+        route = runtime.sandbox_route(plan.files, registry)
+        sent = None if runtime.engine == "containerd" else _own_login(route, registry)
+        if self._unstored_login:
+            sent = completed(self._unstored_login, _own_login(route, registry), registry)
+            route = tuple(replace(each, login=sent) if each.serves(registry) else each for each in route)
+            message = "The login is not stored, so the node cannot pull the pause image again if it loses its copy."
+            plan.warn(CODE, message, "Run this again whenever that happens, or let the login be stored.")
+        if not self._check_route(runtime, image, route, is_cached=is_cached):
+            plan.proof_levels.append("none")
+            return
+        if any(each.login and (each.is_http or not each.verify) for each in route):
+            plan.warn(
+                "weak-login", f"The login for {registry} travels where others on the network can read or take it."
+            )
+        if runtime.is_usable:
+            login = {"login": {"username": sent.username, "password": sent.password}} if sent else {}
+            plan.proofs.append({"type": "pull", **runtime.api, "image": str(image), **login})
+            plan.proof_levels.append("pulled")
+
+    def _check_route(self, runtime: Runtime, image: Image, route: Route, *, is_cached: bool) -> bool:
+        """False for an image that cannot be pulled, but may be used since the node has it and was given no way in."""
+        plan, registry = runtime.plan, image.registry
+        has_login = any(each.login or each.headers for each in route)
+        if not has_login and (failure := _anonymous_failure(runtime, image, route)):
+            finding = probe_finding(registry, failure)
+            if finding.code == "unauthorized" and self.stored.login:
+                message = f"{runtime.name} {runtime.daemon.version} does not use a stored login for the pause image."
+                raise Refusal("unsupported", message, _PRE_PULL)
+            if finding.code == "unauthorized":
+                message = f"{image} is private, and the node has no login for it: imagePullSecrets never apply to it."
+                finding = replace(finding, message=message, fix=_OPTIONS)
+            if not is_cached or self._access != Access():
+                raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+            message = f"The node has the pause image, but could not pull it again. {finding.message}"
+            plan.warn(CODE, message, finding.fix, finding.evidence)
+            return False
+        new_logins = {each.host for each in route if self._access.login and each.serves(registry)}
+        check_route(runtime, registry, route, image, new_logins)
+        return True
+
+
+def _image_question(image: Image) -> Json:
+    return {"type": "image", "image": str(image)}
+
+
+def _copy_of(runtime: Runtime, image: Image) -> Json | None:
+    if not runtime.daemon.is_ready:
+        return None
+    copy: Json | None = runtime.plan.snapshot.ask(_image_question(image)).get(runtime.daemon.id)
+    return copy
+
+
+def _own_login(route: Route, registry: str) -> Login | None:
+    return next((each.login for each in route if each.serves(registry)), None)
+
+
+def _is_stale(runtime: Runtime, image: Image, copy: Json | None) -> bool:
+    """The files name this image already, but the daemon has not read them. A shim's restart is planned by the shim."""
+    if isinstance(runtime, Docker) or not runtime.daemon.is_ready:
+        return False
+    if runtime.sandbox_image(runtime.plan.before) != str(image):
+        return False
+    if running := running_image(runtime):
+        return not is_same_image(running, str(image))
+    # containerd 2 does not say which image it uses, but it pins that one.
+    return runtime.pins_sandbox_image and bool(runtime.files_newer_than_daemon()) and not (copy and copy["pinned"])
+
+
+def _anonymous_failure(runtime: Runtime, image: Image, route: Route) -> Json | None:
+    """Why no endpoint serves the image, if none does."""
+    if not route or any(each.missing_files for each in route):
+        return None
+    snapshot, env = runtime.plan.snapshot, runtime.network_environment
+    ways = [way for each in route for way in (each, each.as_http())[: 1 + each.then_http]]
+    specs = [way.probe_spec(image.registry, image) for way in ways]
+    if any(result and not result["code"] for result in (snapshot.probed(spec, env) for spec in specs)):
+        return None
+    results = snapshot.probe(specs, env)
+    return most_telling(results) if all(result["code"] for result in results) else None

@@ -1,0 +1,111 @@
+"""What keeps a pause image from the kubelet's garbage collection, and what the kubelet's own flag for it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from .. import _services as services
+from .._advice import command
+from .._findings import Finding
+from .._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet
+from .._runtimes.base import Runtime
+from .._runtimes.docker.planner import Docker
+from .kubelet_args import KubeletArgs
+from .pause_image_name import is_same_image
+
+CODE = "pause-image"
+Effect = Literal["chooses", "guards", "nothing", "fatal"]
+
+_FIRST_TO_SPARE_PINNED = (1, 23)
+_UNGUARDED = "Nothing keeps the kubelet's garbage collection from removing the pause image when the disk fills."
+_PINNING_VERSIONS = "containerd 1.6.22 or 1.7.3, CRI-O 1.28 and cri-dockerd 0.3.10"
+
+
+def flag_effect(kubelet: Kubelet) -> Effect | None:
+    """None where the flag is not the operator's to set, or the version is not known."""
+    if kubelet.daemon.kind not in ("kubelet", "microk8s-kubelet") or not kubelet.is_version_known:
+        return None
+    if kubelet.endpoint == DOCKERSHIM:
+        return "chooses"
+    return "guards" if kubelet.version < (1, 29) else "nothing" if kubelet.version < (1, 35) else "fatal"
+
+
+def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
+    """Keep the flag in step, leave it, or remove it."""
+    kubelet = runtime.kubelet
+    if kubelet is None:
+        return None
+    effect, flag = flag_effect(kubelet), _flag(runtime, kubelet)
+    # Adding it would restart MicroK8s's control plane, and most of its versions delete it as they start.
+    can_add = kubelet.daemon.kind == "kubelet" and bool(kubelet.daemon.unit)
+    if effect == "chooses" or (effect == "guards" and (flag or (can_add and not _is_pinned(runtime)))):
+        return KubeletArgs({PAUSE_FLAG: image}, are_known=True)
+    return KubeletArgs({}, [PAUSE_FLAG]) if effect == "fatal" and flag is not None else None
+
+
+def guard_findings(runtime: Runtime, request: KubeletArgs | None) -> Iterator[Finding]:
+    """For a node on which `request` is carried out."""
+    kubelet = runtime.kubelet
+    if kubelet is None:
+        return
+    if flag_effect(kubelet) == "nothing" and _flag(runtime, kubelet) is not None:
+        yield _idle_flag()
+    if not (_is_pinned(runtime) or (request and request.flags)):
+        yield Finding(CODE, "warning", _UNGUARDED, _how_to_guard(), _versions(runtime, kubelet))
+
+
+def running_image(runtime: Runtime) -> str | None:
+    """The pause image of the running process, where that can be seen."""
+    if isinstance(runtime, Docker):
+        return runtime.shim.running_image if runtime.shim else None
+    return str((runtime.daemon.live.get("config") or {}).get("sandboxImage") or "") or None
+
+
+def audit_pause_image(runtime: Runtime) -> Iterator[Finding]:
+    image, running, kubelet = runtime.sandbox_image(runtime.plan.before), running_image(runtime), runtime.kubelet
+    mend = command("fix_pause_image", pause_image=image or "REGISTRY/pause:TAG")
+    if image and running and not is_same_image(image, running):
+        message = "The pause image in the files is not the one in use, and the next restart changes it."
+        yield Finding("stale-daemon", "warning", message, mend, f"{image} in the files, {running} in use")
+    if kubelet is None:
+        return
+    effect, flag = flag_effect(kubelet), _flag(runtime, kubelet)
+    if flag is not None and effect == "fatal":
+        message = f"The kubelet does not start with --{PAUSE_FLAG}, which was removed in 1.35."
+        yield Finding("kubelet-flag", "error", message, mend, f"kubelet {kubelet.daemon.version}")
+    elif flag is not None and effect == "nothing":
+        yield _idle_flag()
+    if not image or effect == "chooses":
+        return
+    if flag and effect in ("guards", "nothing") and not is_same_image(flag, image):
+        message = f"The kubelet's --{PAUSE_FLAG} is not the pause image that pods get: the runtime chooses that."
+        yield Finding(CODE, "note", message, mend if effect == "guards" else "", f"{flag}, not {image}")
+    if not _is_pinned(runtime) and not (effect == "guards" and is_same_image(flag, image)):
+        fix = mend if effect == "guards" else _how_to_guard()
+        yield Finding(CODE, "note", _UNGUARDED, fix, _versions(runtime, kubelet))
+
+
+def _flag(runtime: Runtime, kubelet: Kubelet) -> str | None:
+    """Its value at the next start."""
+    if kubelet.daemon.kind != "kubelet":
+        return kubelet.flags.get(PAUSE_FLAG)
+    return services.next_flags(runtime.plan.before, kubelet.daemon).get(PAUSE_FLAG)
+
+
+def _is_pinned(runtime: Runtime) -> bool:
+    return bool(runtime.pins_sandbox_image and runtime.kubelet and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED)
+
+
+def _idle_flag() -> Finding:
+    message = f"--{PAUSE_FLAG} does nothing on this kubelet, and from 1.35 it stops the kubelet from starting."
+    return Finding("kubelet-flag", "note", message, "Remove it before that upgrade, with the kubelet_args module.")
+
+
+def _how_to_guard() -> str:
+    return f"Keep it pullable by the node itself, or upgrade the runtime: it is pinned from {_PINNING_VERSIONS}."
+
+
+def _versions(runtime: Runtime, kubelet: Kubelet) -> str:
+    version = ".".join(map(str, kubelet.version)) if kubelet.is_version_known else "of unknown version"
+    return f"{runtime.name} {runtime.daemon.version}, kubelet {version}"

@@ -1,0 +1,25 @@
+"""Reading the wanted pause image from options or variables."""
+
+from __future__ import annotations
+
+from .._findings import BadInput
+from .._plan import Request
+from .._requests.pause_image import PauseImage
+from .._requests.pause_image_name import PauseName
+from .fields import Fields
+from .registries import Access, read_access
+
+
+def pause_image_requests(variables: Fields) -> list[Request]:
+    """Empty if `pause_image` is unset."""
+    return [PauseImage(*read_pause_image(variables, "pause_image"))] if variables.text("pause_image") else []
+
+
+def read_pause_image(fields: Fields, key: str) -> tuple[PauseName, Access, bool]:
+    """The name, how its registry is reached, and whether to store the login."""
+    name = PauseName.parse(fields.required(key))
+    access, store_login = read_access(fields), fields.flag("store_login") is not False
+    if not store_login and not access.login:
+        message = f"{fields.label('store_login')} is false, but there is no login to pull with."
+        raise BadInput(message, f"Give {fields.label('username')} and {fields.label('password')}, or drop it.")
+    return name, access, store_login
