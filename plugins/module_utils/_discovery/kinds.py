@@ -15,15 +15,23 @@ class Kind(NamedTuple):
 
 MICROK8S_SNAPS = ("/snap/microk8s/current", "/var/lib/snapd/snap/microk8s/current")
 MICROK8S_DATA = "/var/snap/microk8s/current"
+MICROK8S_COMMON = "/var/snap/microk8s/common"
 _LOGIN_FILES = ("/config.json", "/.docker/config.json", "/root/.docker/config.json", "/.dockercfg", "/root/.dockercfg")
 
 
-def _kubelet_logins(root: str) -> Tuple[str, ...]:
-    return (f"{root}/config.json", f"{root}/.dockercfg", *_LOGIN_FILES)
+def _kubelet_logins(*directories: str) -> Tuple[str, ...]:
+    """A kubelet looks in its root and its working directory."""
+    return (*(f"{each}/{name}" for each in directories for name in ("config.json", ".dockercfg")), *_LOGIN_FILES)
 
 
 def _rancher(name: str, units: Tuple[str, ...]) -> Kind:
-    paths = (f"/etc/rancher/{name}", f"/var/lib/rancher/{name}/agent/etc/containerd")
+    # Not all of /etc/rancher, which holds the cluster administrator's key.
+    settings = ("config.yaml", "config.yaml.d", "registries.yaml", "registry-tls")
+    paths = (
+        *(f"/etc/rancher/{name}/{each}" for each in settings),
+        f"/var/lib/rancher/{name}/agent/etc/containerd",
+        *_kubelet_logins("/var/lib/kubelet", f"/var/lib/rancher/{name}/server"),
+    )
     return Kind(name, units, None, (name,), "cri", "/run/k3s/containerd/containerd.sock", paths)
 
 
@@ -61,19 +69,26 @@ KINDS = (
         binaries=("crio",),
         api="cri",
         socket="/run/crio/crio.sock",
-        paths=("/etc/crio", "/etc/containers", "/etc/docker/certs.d", "/root/.config/containers", *_LOGIN_FILES),
+        paths=(
+            "/etc/crio",
+            "/etc/containers",
+            "/etc/docker/certs.d",
+            "/root/.config/containers",
+            "/run/containers/0/auth.json",
+            *_LOGIN_FILES,
+        ),
     ),
     Kind(
         "microk8s",
         units=("snap.microk8s.daemon-containerd.service",),
         binaries=tuple(f"{snap}/bin/containerd" for snap in MICROK8S_SNAPS),
         api="cri",
-        socket="/var/snap/microk8s/common/run/containerd.sock",
+        socket=f"{MICROK8S_COMMON}/run/containerd.sock",
         paths=(
             f"{MICROK8S_DATA}/args",
             f"{MICROK8S_DATA}/var/lock",
             *(f"{snap}/meta/snap.yaml" for snap in MICROK8S_SNAPS),
-            *_kubelet_logins("/var/snap/microk8s/common/var/lib/kubelet"),
+            *_kubelet_logins(f"{MICROK8S_COMMON}/var/lib/kubelet", MICROK8S_DATA),
         ),
     ),
     _rancher("k3s", ("k3s.service", "k3s-agent.service")),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .. import _services as services
 from .._findings import Refusal
 from .._kubelet import DOCKERSHIM, Kubelet, socket_path
@@ -9,9 +11,15 @@ from .._plan import NotApplicable, Plan
 from .._snapshot import Daemon
 from .base import Runtime
 from .containerd.planner import Containerd
+from .crio.planner import Crio
 from .docker.planner import Docker
+from .microk8s.planner import Microk8s
+from .rancher.options import Options
+from .rancher.planner import K3s, Rke2
 
-PLANNERS: dict[str, type[Runtime]] = {planner.name: planner for planner in (Containerd, Docker)}
+PLANNERS: dict[str, type[Runtime]] = {
+    planner.name: planner for planner in (Containerd, Crio, Docker, K3s, Microk8s, Rke2)
+}
 _DISTRIBUTIONS = ("microk8s", "k3s", "rke2", "k0s")
 _DEFAULT_DOCKER_SOCKET = "/run/docker.sock"
 
@@ -29,6 +37,8 @@ def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
         daemons = [each for each in matching if each in _in_use(plan, strict=False)] or _running_first(matching)
     if not daemons:
         raise _nothing_to_serve(plan, wanted)
+    for daemon in daemons:
+        _require_own_configuration(daemon)
     plan.snapshot.chosen += [daemon for daemon in daemons if daemon not in plan.snapshot.chosen]
     return [runtime_for(plan, daemon) for daemon in daemons]
 
@@ -44,7 +54,16 @@ def every_runtime(plan: Plan) -> list[Runtime]:
 
 
 def _installed(plan: Plan) -> list[Daemon]:
-    return [each for each in plan.snapshot.of_kind(*PLANNERS) if each.binary and not _is_rootless(each)]
+    daemons = [each for each in plan.snapshot.of_kind(*PLANNERS) if each.binary and not _is_rootless(each)]
+    return [each for each in daemons if not _brings_no_runtime(plan, each)]
+
+
+def _brings_no_runtime(plan: Plan, daemon: Daemon) -> bool:
+    """k3s and RKE2 can be told to use another runtime, or to run no pods at all."""
+    try:
+        return daemon.kind in (K3s.name, Rke2.name) and not Options.of(plan.before, daemon).runs_containerd
+    except Refusal:
+        return False  # whoever plans for it is told what is wrong
 
 
 def _is_rootless(daemon: Daemon) -> bool:
@@ -113,6 +132,16 @@ def _cannot_serve(daemon: Daemon) -> Refusal:
         return Refusal("unsupported-runtime", "This node runs k0s, which nodemend does not support.", fix)
     message = f"This node runs rootless {daemon.kind}, which nodemend does not support."
     return Refusal("unsupported-runtime", message, "Edit the settings under that user's ~/.config by hand.")
+
+
+def _require_own_configuration(daemon: Daemon) -> None:
+    """A distribution under a unit of another name looks like a plain containerd, whose files it overwrites."""
+    command = " ".join(daemon.process["argv"]) if daemon.process and daemon.kind == Containerd.name else ""
+    if owner := next(
+        (name for name in _DISTRIBUTIONS if re.search(rf"/(run|etc|rancher|snap)/{name}/", command)), None
+    ):
+        message = f"This containerd belongs to {owner}, but not to a systemd unit of {owner} that nodemend knows."
+        raise Refusal("unsupported-runtime", message, f"Make the setting by hand, as the manual of {owner} describes.")
 
 
 def _nothing_to_serve(plan: Plan, wanted: str) -> Refusal:

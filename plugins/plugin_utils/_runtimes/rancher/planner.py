@@ -1,0 +1,221 @@
+"""The planners for k3s and RKE2, which generate their containerd's configuration at each start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ....module_utils._files import Json
+from ....module_utils._probe_rules import network_variables
+from ... import _names as names
+from ... import _services as services
+from ..._draft import Draft
+from ..._findings import Finding, Refusal
+from ..._kubelet import Kubelet
+from ..._plan import Plan
+from ..._snapshot import Daemon, Version, parse_version
+from ..._wanted.registries import Registry
+from ..base import Action, Runtime
+from ..route import Route, own_url
+from .editor import Editor
+from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
+from .options import BundledKubelet, Options
+from .registries_file import RegistriesFile
+
+_PAUSE_OPTION = "pause-image"
+# The containerd that came with each Kubernetes release, for a node that is not running to be asked.
+_BUNDLED = (((1, 32, 2), (2, 0, 2)), ((1, 32), (1, 7, 23)), ((1, 31, 6), (2, 0, 2)), ((1, 27, 5), (1, 7, 3)))
+_OLDEST_BUNDLED = (1, 6, 8)
+_WRITING_SECONDS = 5
+
+
+class Rancher(Runtime):
+    engine = "containerd"
+
+    def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
+        super().__init__(plan, daemon, kubelet)
+        self._new_sandbox_image: str | None = None
+
+    @classmethod
+    def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
+        return None if Options.of(plan.before, daemon).is_on("disable-agent") else BundledKubelet(plan.before, daemon)
+
+    def options(self, files: Draft) -> Options:
+        return Options.of(files, self.daemon)
+
+    def _file(self, files: Draft) -> RegistriesFile:
+        return files.remember(("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files)))
+
+    def _generated(self, files: Draft) -> Generated:
+        return Generated(files, self.options(files).generated_directory, self._containerd)
+
+    @cached_property
+    def _containerd(self) -> Version:
+        running = parse_version(self.daemon.live.get("version"))
+        return running or next((each for since, each in _BUNDLED if self.version >= since), _OLDEST_BUNDLED)
+
+    @property
+    def network_environment(self) -> dict[str, str]:
+        """A variable that starts with CONTAINERD_ is for containerd alone, under the rest of its name."""
+        variables = self.options(self.plan.files).environment
+        own = {
+            key.removeprefix("CONTAINERD_"): each for key, each in variables.items() if key.startswith("CONTAINERD_")
+        }
+        return network_variables(super().network_environment | own)
+
+    def config_files(self, files: Draft) -> list[str]:
+        options = self.options(files)
+        return [options.registries_path, *options.documents]
+
+    def configured(self, files: Draft) -> set[str]:
+        return self._file(files).registries() | self._generated(files).hand_written_names()
+
+    def route(self, files: Draft, name: str) -> Route:
+        file, generated = self._file(files), self._generated(files)
+        ignored = generated.ignored()
+        source = name if file.has_hosts_file(name) or generated.hand_written(name) else names.EVERY_OTHER
+        if ROUTES in ignored:
+            found = generated.read().route(name)
+        elif generated.hand_written(source) and not file.has_hosts_file(source):
+            found = generated.hosts.route(name)
+        else:
+            found = file.route(name)
+        login = generated.read().auth.get if LOGINS in ignored else file.login
+        return tuple(replace(each, login=login(each.host)) for each in found)
+
+    def describe(self, files: Draft) -> Json:
+        role = "server" if self.options(files).is_server else "agent"
+        return {"role": role, "template": self._generated(files).template}
+
+    def set_registries(self, registries: Sequence[Registry]) -> None:
+        files = self.plan.files
+        accesses = [access for each in registries for access in each.hosts.values()]
+        if any(each.transport == "http" or each.needs_tls_settings for each in accesses) or any(
+            each.mirrors or each.fallback is False for each in registries
+        ):
+            self._require_effect(ROUTES)
+        if any(each.login for each in accesses):
+            self._require_effect(LOGINS)
+        for registry in registries:
+            if registry.absent and (directory := self._generated(files).hand_written(registry.name)):
+                files.delete_directory(directory)
+        Editor(self, self.options(files)).apply(registries)
+        self._spare_hand_written()
+
+    def _spare_hand_written(self) -> None:
+        before, after = self._file(self.plan.before), self._file(self.plan.files)
+        generated = self._generated(self.plan.files)
+        for name in sorted(generated.hand_written_names()):
+            if after.has_hosts_file(name) and not before.has_hosts_file(name):
+                message = f"{self.name} would delete the hand-written settings of {name} once registries.yaml names it."
+                fix = "Give in the entry whatever of them is still needed, move that directory away, and run again."
+                raise Refusal("unsupported", message, fix, generated.hand_written(name) or "")
+
+    def _require_effect(self, part: str) -> None:
+        if part in self._generated(self.plan.before).ignored():
+            finding = self._ignored_by_template([part])
+            raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+
+    def _ignored_by_template(self, parts: list[str]) -> Finding:
+        message = f"A custom containerd template makes {self.name} ignore its own settings for: {'; '.join(parts)}."
+        fix = 'Cut the template down to {{ template "base" . }} and your additions, or make the setting in it.'
+        return Finding("ignored-config", "warning", message, fix, self._generated(self.plan.before).template or "")
+
+    def sandbox_image(self, files: Draft) -> str | None:
+        """Unless it is set, only the generated file tells it: each release has its own default."""
+        generated = self._generated(files)
+        written = self.options(files).get(_PAUSE_OPTION, from_environment=self.name == "rke2")
+        if written and PAUSE_IMAGE not in generated.ignored():
+            return written
+        return str(generated.read().config.get(("sandbox_image",)) or "") or None
+
+    def set_sandbox_image(self, image: str) -> None:
+        files = self.plan.files
+        if self.sandbox_image(files) == image:
+            return
+        self._require_effect(PAUSE_IMAGE)
+        self._new_sandbox_image = image
+        if _PAUSE_OPTION in self.options(files).flags:
+            self.needs_daemon_reload |= services.edit_flags(files, self.daemon, {_PAUSE_OPTION: image})
+        else:
+            self.options(files).set_in_files(_PAUSE_OPTION, image)
+
+    @property
+    def pins_sandbox_image(self) -> bool:
+        return self._containerd >= (1, 7, 3) or (1, 6, 22) <= self._containerd < (1, 7)
+
+    def required_action(self) -> Action | None:
+        self.is_contradicted |= bool(self.named & self._unread_registries)
+        return "restart" if self._new_sandbox_image else super().required_action()
+
+    def pending_edits(self) -> list[str]:
+        others = sorted(self._unread_registries - self.named)
+        listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if others[8:] else "")
+        return [f"restarting {self.daemon.id} takes up an earlier edit for {listed}"] if others else []
+
+    @cached_property
+    def _unread_registries(self) -> set[str]:
+        """Those that registries.yaml has come to route otherwise than the last start did."""
+        files = self.plan.before
+        generated = self._generated(files)
+        if not (generated.exists and self._file(files).path in self.files_newer_than_daemon("touched")):
+            return set()
+        running = generated.read()
+        candidates = {*self.configured(files), *map(names.canonical, running.registries())}
+        return {each for each in candidates if _gist(each, self.route(files, each)) != _gist(each, running.route(each))}
+
+    def health(self, files: Draft) -> list[Json]:
+        """`system-default-registry` can put itself in front of the pause image, which only the generated file shows."""
+        checks, image = super().health(files), self._new_sandbox_image
+        if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
+            argv = ["grep", "-qF", "-e", f'"{image}"', "-e", f"'{image}'", self._generated(files).config]
+            message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
+            checks.append({"type": "command", "argv": argv, "code": "pause-image", "message": message})
+        return checks
+
+    def activations(self, action: Action) -> tuple[Json, Json]:
+        self.plan.interrupts_control_plane |= self.options(self.plan.before).is_server
+        return super().activations(action)
+
+    def audit(self) -> Iterator[Finding]:
+        files = self.plan.before
+        file, generated = self._file(files), self._generated(files)
+        in_use = {
+            ROUTES: any(file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()),
+            LOGINS: any(map(file.login, file.section("configs"))),
+            PAUSE_IMAGE: self.options(files).get(_PAUSE_OPTION),
+        }
+        if ignored := [part for part in generated.ignored() if in_use[part]]:
+            yield self._ignored_by_template(ignored)
+        if edited := self._edited_by_hand():
+            message = f"A file that {self.name} generates was edited by hand. Its next start overwrites the edit."
+            fix = f"Put the setting in {file.path} or {self.options(files).config}, as nodemend does."
+            yield Finding("ignored-config", "warning", message, fix, ", ".join(edited))
+        if unknown := file.unknown_keys():
+            message = f"{self.name} silently ignores some keys in its registries.yaml."
+            yield Finding("ignored-config", "warning", message, "Correct their spelling.", ", ".join(unknown[:8]))
+        if file.login(names.DOCKER_HUB) and not file.login(names.DOCKER_HUB_API):
+            message = "The login under docker.io in registries.yaml is never sent."
+            yield Finding("ignored-config", "warning", message, f"Put it under {names.DOCKER_HUB_API}.", file.path)
+
+    def _edited_by_hand(self) -> list[str]:
+        """A start writes all of its files in one go, so one that is much newer than another was edited."""
+        paths = self._generated(self.plan.before).files()
+        times = {path: found["modified"] for path in paths if (found := self.plan.snapshot.file(path))}
+        return [path for path, time in times.items() if time > min(times.values()) + _WRITING_SECONDS]
+
+
+class K3s(Rancher):
+    name = "k3s"
+
+
+class Rke2(Rancher):
+    name = "rke2"
+
+
+def _gist(name: str, route: Route) -> list[object]:
+    """Without what containerd adds or k3s takes away by itself: the plain fallback, and the node's own mirror."""
+    remote = [each for each in route if not names.is_loopback(each.host)]
+    told = [each for each in remote if each.is_secured or not each.verify or each.url != own_url(name)]
+    return [(each.url, each.verify, each.ca, each.login) for each in told]
