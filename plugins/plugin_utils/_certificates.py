@@ -49,6 +49,20 @@ def fingerprint(der: bytes) -> str:
     return hashlib.sha256(der).digest().hex(":").upper()
 
 
+def hex_digits(fingerprint: str) -> str:
+    return fingerprint.replace(":", "").lower()
+
+
+def read_fingerprint(text: str, what: str) -> str:
+    """A SHA-256 fingerprint as OpenSSL, a browser or sha256sum prints it."""
+    digits = re.sub(r"(?i)^(sha-?(1|256))?\s*(fingerprint)?\s*[:=]?\s*(0x)?|[\s:-]", "", text.strip())
+    if not re.fullmatch(r"[0-9A-Fa-f]{64}", digits):
+        problem = "is a SHA-1 fingerprint, which can be forged" if len(digits) == 40 else "is not a SHA-256 fingerprint"
+        fix = "Give the 64 hexadecimal digits of `openssl x509 -noout -fingerprint -sha256 -in ca.pem`."
+        raise BadInput(f"{what} {problem}.", fix)
+    return bytes.fromhex(digits).hex(":").upper()
+
+
 def read_certificates(source: bytes, what: str) -> str:
     """Canonical PEM for every certificate in `source`, in order and without repeats. `what` names it in messages."""
     if any(label.endswith("PRIVATE KEY") for label, _body in _blocks(source, what)):
@@ -61,6 +75,14 @@ def read_certificates(source: bytes, what: str) -> str:
 
 def describe(pem_or_der: bytes) -> list[Certificate]:
     return _certificates(pem_or_der, "The certificate")
+
+
+def presented(result: dict[str, Any]) -> list[Certificate]:
+    """The chain in a probe's result, leaf first; or nothing if any of it cannot be read."""
+    try:
+        return [_summarise(base64.b64decode(der)) for der in result.get("certificates") or []]
+    except ValueError:
+        return []
 
 
 def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
@@ -93,10 +115,7 @@ def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
 def explain(result: dict[str, Any]) -> str:
     """One sentence on what is wrong with the certificate in a failed probe's result; else the probe's own detail."""
     detail = str(result.get("detail", ""))
-    try:
-        chain = [_summarise(base64.b64decode(der)) for der in result.get("certificates") or []]
-    except ValueError:
-        return detail
+    chain = presented(result)
     if not chain:
         return detail
     host = result.get("host") or urlsplit(result["url"]).hostname or ""

@@ -1,0 +1,39 @@
+"""fix_ca_trust, and the ca_trust role: one CA, for the host or for one service."""
+
+from __future__ import annotations
+
+from .._plan import Plan, Request
+from .._requests.ca_trust import CaTrust
+from .._wanted.ca_trust import TrustedCa, read_trusted_ca
+from .._wanted.fields import Fields
+from .._wanted.variables import CA_TRUST, SETTINGS
+
+VARIABLES = (*CA_TRUST, *SETTINGS)
+_SPELLING = {name.removeprefix("ca_"): name for name in CA_TRUST}
+
+
+def requests(variables: Fields) -> list[Request]:
+    return [RememberedCaTrust(read_trusted_ca(variables, _SPELLING), variables.text("ca"))]
+
+
+class RememberedCaTrust(CaTrust):
+    """Also writes out the inventory entry that makes the fix permanent."""
+
+    def __init__(self, wanted: TrustedCa, ca: str | None) -> None:
+        super().__init__([wanted])
+        self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
+
+    def prove(self, plan: Plan) -> None:
+        super().prove(plan)
+        [wanted] = self.wanted
+        entry = {
+            "name": wanted.name,
+            "state": "absent" if wanted.absent else None,
+            "ca": self._ca,
+            "fingerprint": wanted.fingerprint,
+            "endpoints": list(wanted.endpoints),
+            "service": wanted.service,
+            "scope": None if wanted.for_host else "service",
+        }
+        if wanted.absent or wanted.fingerprints:
+            plan.inventory["nodemend_trusted_cas"] = [{key: value for key, value in entry.items() if value}]
