@@ -1,4 +1,4 @@
-"""Programs that Debian lacks, from conda-forge. Nodes get them read-only under /opt/lab."""
+"""Programs that Debian lacks, from conda-forge. Nodes get them as read-only mounts."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ ENVIRONMENTS = {
     "kubernetes-1.34": ("kubernetes-node 1.34.*", "kubernetes-client 1.34.*"),
     "kubernetes-1.18": ("kubernetes-node 1.18.*",),
     "python-3.6": ("python 3.6.*",),
+    # For the oldest and the newest controller.
+    "python-3.10": ("python 3.10.*", "python_abi 3.10.* *_cp310"),
+    "python-3.14": ("python 3.14.*", "python_abi 3.14.* *_cp314"),
 }
 
 

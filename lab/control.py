@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import host, network
+from . import conda, host, network
 from .node import Node
 
 SSH = network.FOLDER / "ssh"
@@ -81,13 +81,26 @@ def environment() -> dict[str, str]:
 
 
 def old_ansible() -> dict[str, str]:
-    """An `env` that selects ansible-core 2.16, the last to manage Python 3.6. It is installed on first use."""
-    lock = host.REPOSITORY / "tests/requirements-2.16.txt"
-    venv = host.CACHE / f"ansible-2.16-{hashlib.sha256(lock.read_bytes() + sys.version.encode()).hexdigest()[:12]}"
-    with host.locked("old-ansible"):
+    """An `env` that selects ansible-core 2.16, the last to manage Python 3.6, on the oldest Python that it runs on."""
+    return _other_ansible("2.16", "python-3.10")
+
+
+def newest_ansible() -> dict[str, str]:
+    """An `env` that selects the newest ansible-core, on a newer Python than Debian's."""
+    return _other_ansible("newest", "python-3.14")
+
+
+def _other_ansible(name: str, python_environment: str) -> dict[str, str]:
+    """It is installed on first use."""
+    python = conda.environment(python_environment) / "bin/python"
+    lock = host.REPOSITORY / f"tests/requirements-{name}.txt"
+    # A virtual environment is tied to the place of the Python that made it.
+    recipe = lock.read_bytes() + bytes(python.resolve())
+    venv = host.CACHE / f"ansible-{name}-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    with host.locked("ansible"):
         if not (venv / ".complete").exists():
             host.say(f"installing the Python packages of {lock.name} into {venv}")
-            host.run([sys.executable, "-m", "venv", "--clear", venv])
+            host.run([python, "-m", "venv", "--clear", venv])
             host.run([venv / "bin/pip", "install", "--no-deps", "--requirement", lock], timeout=900)
             (venv / ".complete").touch()
     return {"PATH": f"{venv}/bin:{os.environ['PATH']}"}
