@@ -100,7 +100,7 @@ class ActionModule(ControllerAction):
         statistics = {"data": {"nodemend_summary": reports.statistics(report)}, "per_host": False, "aggregate": False}
         if directory := asked.raw("report_dir"):
             try:
-                Display().display(f"Reports: {reports.write(report, str(directory))}/report.json and report.html\n")
+                Display().display(f"Reports: {reports.write(report, str(directory))}/report.json and report.html")
             except OSError as error:
                 return {
                     "failed": True,

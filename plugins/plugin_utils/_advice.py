@@ -32,6 +32,7 @@ _WAYS_OUT = {
     "internal-error": "This is a fault in nodemend. Please report it with this text.",
     "interrupted": "Run again: the next run first puts the node back as it was.",
     "journal": "Use the newest nodemend, or move that file away.",
+    "kubelet-flag": "Something else sets its command line; `systemctl cat` on the node shows the unit.",
     "not-root": "Connect as root, or as a user with sudo and without turning `become` off.",
     "proxy": "Check the proxy variables of the runtime's unit. A registry on your own network belongs in NO_PROXY.",
     "pull-failed": "The runtime's own words above give the cause.",

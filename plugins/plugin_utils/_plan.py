@@ -100,6 +100,11 @@ class Plan:
             self.undo_activations.append(undo)
 
     @property
+    def chosen_runtimes(self) -> list[Runtime]:
+        """Those that a request selected, as opposed to those that were only looked at."""
+        return [runtime for runtime in self.runtimes.values() if runtime.daemon in self.snapshot.chosen]
+
+    @property
     def proof(self) -> Proof:
         """The weakest of the proofs."""
         return min(self.proof_levels, key=PROOFS.index, default="none")
@@ -140,7 +145,7 @@ def make_plan(snapshot: Snapshot, settings: Settings, requests: Sequence[Request
     applicable = _edit(plan, requests)
     for request in applicable:
         request.prove(plan)
-    for runtime in plan.runtimes.values():
+    for runtime in plan.chosen_runtimes:
         runtime.settle()
     plan.record["summary"] = "; ".join(request.summary for request in applicable)
     plan.is_pending |= not settings.activate

@@ -102,7 +102,7 @@ def _examine(daemon: Json, shims: List[Json]) -> None:
     daemon["shims"] = sum(1 for shim in shims if daemon["socket"] in map(os.path.realpath, shim["argv"]))
     daemon["version"] = daemon["live"].get("version")
     if daemon["binary"] and (not daemon["version"] or process["binary_replaced"]):
-        printed = run([daemon["binary"], "--version"], timeout=10).stdout
-        installed = re.search(r"\d+\.\d+\.\d+", printed)
+        done = run([daemon["binary"], "--version"], timeout=10)
+        installed = None if done.rc else re.search(r"\d+\.\d+\.\d+", done.stdout or done.stderr)
         daemon["installed_version"] = installed.group() if installed else None
         daemon["version"] = daemon["version"] or daemon["installed_version"]

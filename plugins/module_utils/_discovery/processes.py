@@ -9,6 +9,7 @@ from .._files import Json, read_text
 
 _IN_A_CONTAINER = re.compile(r"kubepods|/docker[/-][0-9a-f]{12}|/libpod-")
 _LISTENING = "00010000"
+_CLOCK_BOOTTIME = 7  # Python 3.6 has no name for it
 
 
 def find(names: Container[str]) -> List[Json]:
@@ -34,7 +35,7 @@ def describe(pid: int) -> Optional[Json]:
     cgroup = _systemd_cgroup(pid)
     services = [part for part in cgroup.split("/") if part.endswith(".service")]
     binary = _link(f"/proc/{pid}/exe")
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(status[19]) / os.sysconf("SC_CLK_TCK")
+    age = time.clock_gettime(_CLOCK_BOOTTIME) - int(status[19]) / os.sysconf("SC_CLK_TCK")
     return {
         "pid": pid,
         "parent": int(status[1]),

@@ -54,7 +54,9 @@ class ControllerAction(ActionBase):  # type: ignore[misc]
         return content
 
     def for_ansible(self, result: Json, channel: Channel) -> Json:
-        shown = {key: value for key, value in result.items() if key != "diff" or self._task.diff}
+        shown = {
+            key: value for key, value in result.items() if key != "undoable" and (key != "diff" or self._task.diff)
+        }
         return {**shown, "ansible_facts": channel.facts} if channel.facts else shown
 
 

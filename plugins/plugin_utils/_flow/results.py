@@ -49,6 +49,7 @@ def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
         "proof": "none" if is_unproven else plan.proof,
         "files": [path for path, _old, _new in plan.files.changes()],
         "actions": _actions(work["steps"], work["activations"]),
+        "undoable": bool(work["steps"]) and settings.activate and not settings.check_mode,
         "registries": _registries(plan),
         "diff": [_diff(*change, known_secrets) for change in plan.files.changes()],
         **({"inventory": plan.inventory} if plan.inventory else {}),
@@ -63,7 +64,7 @@ def _actions(steps: list[Json], activations: list[Json]) -> list[str]:
 
 def _registries(plan: Plan) -> dict[str, str]:
     found: dict[str, str] = {}
-    for runtime in (each for each in plan.runtimes.values() if each.daemon in plan.snapshot.chosen):
+    for runtime in plan.chosen_runtimes:
         try:
             found |= routes(runtime, plan.files, {*runtime.configured(plan.files), *plan.record["registries"]})
         except (Refusal, NeedMore):

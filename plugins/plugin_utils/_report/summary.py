@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import yaml
 
@@ -96,22 +96,16 @@ def _recent_changes(report: Json) -> Iterator[str]:
 
 def _next_steps(report: Json, localised: Localiser) -> Iterator[str]:
     nodes = report["nodes"]
-    if rest := _with_status(nodes, ["not_attempted"]):
+    if rest := [name for name, node in nodes.items() if node["status"] == "not_attempted"]:
         yield "The rollout stopped. To go on without the nodes that failed, run the same command with:"
         yield f"  --limit {','.join(rest)}"
-    undoable = [
-        name for name in _with_status(nodes, ["changed", "failed"]) if nodes[name]["files"] or nodes[name]["actions"]
-    ]
+    undoable = [name for name, node in nodes.items() if node.get("undoable")]
     if report.get("lists_changes"):
         yield "To undo one:"
         yield "  " + localised(command("rollback", change="ID"), [])
     elif undoable and report["playbook"] != "rollback":
         yield "To undo:"
         yield "  " + localised(command("rollback", change=nodes[undoable[0]]["change"]), [])
-
-
-def _with_status(nodes: Json, statuses: Iterable[str]) -> list[str]:
-    return [name for name, node in nodes.items() if node["status"] in statuses]
 
 
 def _inventory(nodes: Json) -> Iterator[str]:
