@@ -1,0 +1,37 @@
+"""Runs inside a node's Python, and does one thing at one moment of a transaction. /run/sabotage says what and when."""
+
+import json
+import os
+import re
+import sys
+
+ORDERS = "/run/sabotage"
+
+
+def ancestors():
+    pid = os.getpid()
+    while pid > 1:
+        with open(f"/proc/{pid}/stat") as stat:
+            pid = int(stat.read().rpartition(")")[2].split()[1])
+        if pid > 1:
+            yield pid
+
+
+def arm():
+    with open(ORDERS) as file:
+        orders = json.load(file)
+    patterns = list(orders["when"])
+    module, connection = os.getpid(), list(ancestors())
+
+    def hook(event, arguments):
+        if patterns and event.startswith(("os.", "subprocess.", "socket.")):
+            if re.search(patterns[0], f"{event} {arguments}") and patterns.pop(0) and not patterns:
+                os.unlink(ORDERS)
+                pids = {"transaction": os.getpid(), "module": module, "connection": " ".join(map(str, connection))}
+                os.system(orders["do"].format(**pids))
+
+    sys.addaudithook(hook)
+
+
+if os.path.exists(ORDERS):
+    arm()

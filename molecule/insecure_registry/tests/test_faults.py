@@ -1,0 +1,164 @@
+"""Whatever goes wrong, a node ends in the old state or the new, whole, with a working runtime."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from lab import Spec, each, wait_for
+from molecule.insecure_registry.tests.support import (
+    CONFIG,
+    DAEMON_JSON,
+    EVERY_NODE,
+    FIX,
+    IMAGE,
+    PLAYBOOK,
+    REGISTRY,
+    errors,
+)
+
+SITE = "/usr/lib/python3/dist-packages"
+KILL = "kill -9 {module} {transaction}"
+RESTART = r"Popen.*'restart'"
+
+
+def sabotaged(runtime, when, do):
+    """`when` are patterns for Python's audit events, to be seen in this order."""
+    files = {
+        f"{SITE}/saboteur.py": Path(__file__).with_name("saboteur.py").read_text(),
+        f"{SITE}/saboteur.pth": "import saboteur\n",
+        "/etc/sabotage": json.dumps({"when": ["os.fork", *when], "do": do}),
+    }
+    return Spec(runtime, files=files, setup="cp /etc/sabotage /run/sabotage")
+
+
+def with_drop_in(runtime, text):
+    return Spec(runtime, files={"/etc/systemd/system/containerd.service.d/fault.conf": text})
+
+
+def is_healthy(node):
+    return node.run("docker info", check=False).ok if node.via == "docker" else node.cri_ready(wait=5)
+
+
+KILLED_BEFORE = {
+    "journal": sabotaged("containerd-1.7", [r"os.rename.*open\.json\.new"], KILL),
+    "directory": sabotaged("containerd-1.7", [rf"os.mkdir.*{REGISTRY}"], KILL),
+    "first-file": sabotaged("containerd-1.7", [r"os.rename.*hosts\.toml"], KILL),
+    "second-file": sabotaged("containerd-1.7", [r"os.rename.*config\.toml"], KILL),
+    "validation": sabotaged("containerd-1.7", [r"Popen.*'dump'"], KILL),
+    "restart": sabotaged("containerd-1.7", [RESTART], KILL),
+    "proof": sabotaged("containerd-1.7", [RESTART, "socket.connect"], KILL),
+    "commit": sabotaged("containerd-1.7", [r"os.rename.*changes/"], KILL),
+    "docker-commit": sabotaged("docker-20.10", [r"os.rename.*changes/"], KILL),
+}
+
+
+def test_a_run_killed_at_each_step_is_undone_by_the_next(lab, start):
+    nodes = start(KILLED_BEFORE)
+    before = each(nodes, lambda node: node.fingerprint())
+    killed = lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE)
+    assert {result["status"] for result in killed.report["nodes"].values()} == {"failed"}
+
+    # A request that changes nothing shows what recovery alone leaves.
+    lab.module(nodes, "nodemend.k8s.registries", {"registries": [{"name": "other.test", "state": "absent"}]})
+    assert each(nodes, lambda node: node.fingerprint()) == before
+    assert all(each(nodes, lambda node: is_healthy(node) and not node.pull(IMAGE).ok).values())
+
+    assert lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE).ok
+    assert all(each(nodes, lambda node: node.pull(IMAGE).ok).values())
+
+
+IF_EDITED = f"[Service]\nExecStartPre=/bin/sh -c 'if grep -q config_path {CONFIG}; then %s; fi'\n"
+BLOCK_REGISTRY = "iptables -I OUTPUT -p tcp --dport 5000 -j REJECT"
+FILL = "mount -t tmpfs -o size=8k none {0}; cp /srv/kept/* {0} || true; head -c 9000 /dev/zero >{0}/filler || true"
+# The node, its status, and what the error must say.
+FAULTS = {
+    "will-not-start": (
+        with_drop_in("containerd-1.6", IF_EDITED % "echo fatal: on purpose; exit 1"),
+        "restored",
+        "on purpose",
+    ),
+    "hangs-at-start": (with_drop_in("containerd-2.1", IF_EDITED % "sleep 600"), "restored", "did not finish"),
+    "proof-fails": (sabotaged("containerd-1.7", [RESTART], BLOCK_REGISTRY), "restored", "could not pull"),
+    "docker-proof": (
+        sabotaged("docker-28", [r"os.rename.*daemon\.json"], BLOCK_REGISTRY),
+        "restored",
+        "could not pull",
+    ),
+    "full-disk": (Spec("containerd-1.7"), "restored", "No space left"),
+    "full-journal": (Spec("containerd-1.7"), "refused", "No space left"),
+    "read-only": (Spec("containerd-1.7"), "restored", "Read-only file system"),
+    "immutable": (Spec("containerd-1.7"), "restored", "not permitted"),
+    "edited": (sabotaged("containerd-1.7", ["os.mkdir"], f"echo '# theirs' >>{CONFIG}"), "refused", "changed after"),
+    "stalls": (Spec("containerd-1.7", host_vars={"nodemend_image": "stall.test:5004/app:1"}), "refused", "unreachable"),
+    "endless": (
+        Spec("containerd-1.7", host_vars={"nodemend_image": "endless.test:5005/app:1"}),
+        "refused",
+        "unreachable",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def faulty(lab, start_for_module):
+    nodes = start_for_module({name: spec for name, (spec, _status, _words) in FAULTS.items()})
+    nodes["full-disk"].run("cp -r /etc/containerd /srv/kept; " + FILL.format("/etc/containerd"))
+    nodes["full-journal"].run("mkdir /var/lib/nodemend; " + FILL.format("/var/lib/nodemend"))
+    nodes["read-only"].run("mount --bind -o ro /etc/containerd /etc/containerd")
+    nodes["immutable"].run(
+        f"cp -r /etc/containerd /srv/kept; mount -t tmpfs none /etc/containerd; cp /srv/kept/* /etc/containerd; chattr +i {CONFIG}"
+    )
+    for node in nodes.values():
+        node.host_vars.setdefault("nodemend_image", IMAGE)
+    before = each(nodes, lambda node: node.fingerprint())
+    return (
+        nodes,
+        before,
+        lab.playbook(PLAYBOOK, nodes, EVERY_NODE | {"nodemend_transport": "http", "nodemend_timeout": 6}),
+    )
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_failure_leaves_every_byte_and_a_healthy_daemon(faulty, name):
+    nodes, before, run = faulty
+    node, result = nodes[name], run.report["nodes"][name]
+    assert result["status"] == FAULTS[name][1], errors(result)
+    assert FAULTS[name][2] in errors(result)
+    if name == "edited":
+        node.run(f"grep -q theirs {CONFIG}; sed -i /theirs/d {CONFIG}")
+    assert node.fingerprint() == before[name]
+    assert is_healthy(node)
+
+
+def test_docker_forgets_the_entry_of_a_failed_change(faulty):
+    node = faulty[0]["docker-proof"]
+    assert not node.exists(DAEMON_JSON)
+    assert REGISTRY not in node.run("docker info").stdout
+
+
+def test_a_dropped_connection_and_a_start_limit_do_not_stop_the_change(lab, start):
+    limit = "[Unit]\nStartLimitBurst=1\nStartLimitIntervalSec=600\n"
+    nodes = start(
+        {
+            "dropped": sabotaged("containerd-1.7", [RESTART], "kill -9 {connection}"),
+            "limited": with_drop_in("containerd-1.7", limit),
+        }
+    )
+    assert not nodes["limited"].run("systemctl restart containerd", check=False).ok
+    results = lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE).report["nodes"]
+    assert (results["dropped"]["status"], results["limited"]["status"]) == ("failed", "changed")
+    assert "Contact with the node was lost" in errors(results["dropped"])
+    wait_for(lambda: nodes["dropped"].exists("/var/lib/nodemend/changes/000001.json"), "the change to be committed")
+    assert all(node.pull(IMAGE).ok for node in nodes.values())
+
+
+def test_two_runs_at_once_lose_no_edit(lab, start_node):
+    node = start_node(with_drop_in("containerd-1.4", "[Service]\nExecStartPre=/bin/sleep 1\n"))
+    names = ["many.test:6001", "many.test:6002"]
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda name: lab.playbook(PLAYBOOK, node, {"nodemend_registry": name}), names))
+    assert any(run.ok for run in runs)
+    for name, run in zip(names, runs, strict=True):
+        assert node.pull(f"{name}/app:1").ok == run.ok
+        assert run.ok or "file-changed" in errors(run.report["nodes"]["node"])

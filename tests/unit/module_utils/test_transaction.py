@@ -1,0 +1,118 @@
+"""The transaction on a temporary directory, with commands for its activations and proofs."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply, recover
+
+FAILS = {"type": "command", "argv": ["false"], "code": "pull-failed", "message": "No."}
+
+
+@pytest.fixture
+def etc(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "ROOT", str(tmp_path / "journal"))
+    (tmp_path / "etc").mkdir(mode=0o755)
+    return tmp_path / "etc"
+
+
+def write(path, text, secret=False):
+    return {"type": "file", "path": str(path), "content": text and pack(text.encode()), "secret": secret}
+
+
+def plan(*steps, change="one", **parts):
+    lists = ("preflight", "validations", "activations", "undo_activations", "remedies", "proofs")
+    record = {"change": change, "summary": "test", "registries": []}
+    base = {"record": record, "offline": False, "timeout": 1, "guards": {}, "steps": list(steps)}
+    return base | {name: [] for name in lists} | parts
+
+
+def tree(root):
+    return {
+        str(path): (path.lstat().st_mode, path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns))
+        for path in root.rglob("*")
+    }
+
+
+def test_a_failed_proof_brings_back_bytes_modes_dates_links_and_directories(etc):
+    (etc / "real").write_text("old")
+    (etc / "real").chmod(0o644)
+    (etc / "link").symlink_to("real")
+    (etc / "gone").symlink_to("real")
+    before = tree(etc)
+    steps = write(etc / "gone", None), write(etc / "link", "new", secret=True), write(etc / "a/b/c", "new")
+    assert apply(plan(*steps, proofs=[FAILS]))["status"] == "restored"
+    assert tree(etc) == before
+    assert journal.changes() == []
+
+
+def test_links_survive_and_secrets_are_private(etc):
+    (etc / "real").write_text("old")
+    (etc / "real").chmod(0o644)
+    (etc / "link").symlink_to("real")
+    os.link(etc / "real", etc / "twin")
+    assert apply(plan(write(etc / "link", "sesame", secret=True)))["status"] == "changed"
+    assert ((etc / "link").is_symlink(), (etc / "twin").read_text()) == (True, "sesame")
+    assert (etc / "real").stat().st_mode & 0o777 == 0o640
+    assert pack(b"sesame") not in json.dumps(journal.changes("one"))
+    assert Path(journal.ROOT).stat().st_mode & 0o777 == 0o700
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_touched(etc):
+    (etc / "file").write_text("theirs")
+    outcome = apply(plan(write(etc / "file", "ours"), guards={str(etc / "file"): digest(b"as read")}))
+    assert (outcome["status"], outcome["failure"]["code"]) == ("refused", "file-changed")
+    assert (etc / "file").read_text() == "theirs"
+
+
+def test_a_restore_that_would_overwrite_someone_elses_edit_says_so(etc):
+    theirs = FAILS | {"argv": ["sh", "-c", f"echo theirs >{etc}/file; false"]}
+    outcome = apply(plan(write(etc / "file", "ours"), proofs=[theirs]))
+    assert (outcome["status"], outcome["restore_failures"][0]["code"]) == ("failed", "file-changed")
+    assert (etc / "file").read_text() == "theirs\n"
+
+
+def test_only_commands_that_ran_are_undone(etc):
+    def command(name, run):
+        return {"type": "command", "run": run, "undo": ["touch", str(etc / name)]}
+
+    apply(plan(command("first", ["true"]), command("second", ["false"]), command("third", ["true"])))
+    assert sorted(path.name for path in etc.iterdir()) == ["first", "second"]
+
+
+def test_the_journal_keeps_the_last_twenty_changes_whole(etc):
+    for number in range(44):
+        apply(plan(write(etc / "file", f"text {number}"), change=f"change-{number // 2}"))
+    assert [entry["change"] for entry in journal.changes()] == [f"change-{number // 2}" for number in range(4, 44)]
+
+
+def test_baking_keeps_no_journal(etc):
+    assert apply(plan(write(etc / "file", "new"), offline=True))["status"] == "changed"
+    assert not Path(journal.ROOT).exists()
+
+
+def test_an_open_entry_of_format_1_is_recovered(etc):
+    """The stored sample must never be regenerated: it stands for what released versions left on nodes."""
+    sample = Path(__file__).with_name("journal-format-1.json").read_text()
+    sample = sample.replace("/ETC", str(etc)).replace(
+        '"uid": 0, "gid": 0', f'"uid": {os.getuid()}, "gid": {os.getgid()}'
+    )
+    Path(journal.ROOT).mkdir()
+    Path(journal.ROOT, "open.json").write_text(sample)
+    (etc / "config.toml").write_text("new")
+    (etc / "certs.d").mkdir()
+    assert apply(plan(write(etc / "other", "x")))["failure"]["code"] == "interrupted"
+    assert recover(1)["status"] == "restored"
+    assert {path.name: path.read_text() for path in etc.iterdir()} == {"config.toml": "old"}
+
+
+def test_an_entry_from_a_newer_release_is_named_and_kept(etc):
+    apply(plan(write(etc / "file", "new")))
+    newer = Path(journal.ROOT, "changes", "000002.json")
+    shutil.copy(newer.with_name("000001.json"), newer)
+    newer.write_text(newer.read_text().replace('"format": 1', '"format": 2'))
+    assert "newer nodemend" in journal.changes()[1]["error"]["message"]
