@@ -8,13 +8,17 @@ LAB_PACKAGES := debian-archive-keyring gpg iptables mmdebstrap netavark openssh-
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
 LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
 
-.PHONY: help demo check test $(CHECKS) sanity molecule venv lab-packages images lock
+.PHONY: help demo bench check test $(CHECKS) sanity molecule venv lab-packages images lock
 
 help:
 	@echo "make demo      Mend a small lab of real nodes (needs root or sudo)"
 	@echo "make check     Lint, types and unit tests (no root, no containers)"
 	@echo "make test      Everything: check, ansible-test sanity and Molecule"
 	@echo "make molecule  Molecule alone; SCENARIOS=name picks some"
+	@echo "make bench     Time the main job against its targets"
+
+bench: venv lab-packages
+	@$(LAB) bench
 
 demo: venv lab-packages
 	@$(LAB) demo

@@ -8,6 +8,7 @@ import sys
 import time
 
 from . import control, images, scenario
+from .bench import bench
 from .core import Lab
 from .demo import demo
 from .host import LabError, say
@@ -33,6 +34,7 @@ def main() -> bool:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("images", help="build the images and fetch the programs that are not cached yet")
     commands.add_parser("demo", help="show the main job")
+    commands.add_parser("bench", help="time the main job")
     commands.add_parser("test", help="run Molecule scenarios (default: all)").add_argument("names", nargs="*")
     step = commands.add_parser("step", help="one step of a scenario, for Molecule's playbooks")
     step.add_argument("step", choices=("create", "prepare", "destroy"))
@@ -41,6 +43,8 @@ def main() -> bool:
 
     if args.command == "demo":
         return demo()
+    if args.command == "bench":
+        return bench()
     if args.command == "test":
         return _test(args.names)
     if args.command == "images":

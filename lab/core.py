@@ -121,10 +121,12 @@ class Lab:
         env: Mapping[str, str] | None = None,
         cwd: Path = REPOSITORY,
         timeout: float = 600,
+        quiet: bool = False,
     ) -> Run:
         """Run ansible-playbook with no collections path. Its output is printed, for pytest to show on failure."""
         self.last_run = control.run_playbook(playbook, _listed(nodes), vars or {}, args, env or {}, cwd, timeout)
-        print(self.last_run.output)
+        if not quiet:
+            print(self.last_run.output)
         return self.last_run
 
     def tasks(
