@@ -94,6 +94,8 @@ def _flag(runtime: Runtime, kubelet: Kubelet) -> str | None:
 
 
 def _is_pinned(runtime: Runtime) -> bool:
+    if runtime.name in ("k3s", "rke2"):
+        return True  # those too old to pin it give the kubelet its flag themselves
     return bool(runtime.pins_sandbox_image and runtime.kubelet and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED)
 
 
