@@ -1,0 +1,108 @@
+import pytest
+
+from tests.unit.ca_trust.trust_node import DROP_IN, OWN, URL, TrustNode
+from tests.unit.planning.fake_node import STARTED, codes, daemon, error_of
+from tests.unit.probe.pki import ROOT
+
+FOR_AGENT = {"ca": ROOT.pem, "service": "agent", "scope": "service"}
+RHEL = {"marker": "/etc/pki/ca-trust/source/anchors/x", "program": "update-ca-trust"}
+
+
+@pytest.mark.parametrize(
+    ("node", "env"),
+    [
+        ({}, {"SSL_CERT_FILE": f"{OWN}/bundle.pem"}),
+        (RHEL, {"SSL_CERT_DIR": OWN}),
+        (
+            {"unit": "Environment=SSL_CERT_FILE=/a.pem"},
+            {"SSL_CERT_FILE": "/a.pem", "SSL_CERT_DIR": f"/etc/ssl/certs:/etc/pki/tls/certs:{OWN}"},
+        ),
+        ({"unit": "Environment=SSL_CERT_DIR=/a"}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
+        ({"unit": "EnvironmentFile=/e", "files": {"/e": "SSL_CERT_DIR=/a\n"}}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
+        (
+            {"env": {"https_proxy": "http://proxy.test"}},
+            {"SSL_CERT_FILE": f"{OWN}/bundle.pem", "https_proxy": "http://proxy.test"},
+        ),
+    ],
+)
+def test_the_service_keeps_the_roots_that_it_had(node, env):
+    node = TrustNode(**node)
+    files = dict(node.files)
+    assert node.trust(**FOR_AGENT, endpoints=URL)["actions"] == ["systemctl daemon-reload", "restart agent.service"]
+    assert node.work["proofs"][0]["env"] == env
+    node.service["env"] = env
+    assert node.trust(**FOR_AGENT)["status"] == "ok"
+    node.trust(**FOR_AGENT, state="absent")
+    assert node.files == files
+
+
+def test_a_usual_service_costs_two_executions():
+    node = TrustNode()
+    assert (node.trust(**FOR_AGENT, endpoints=URL)["status"], node.executions) == ("changed", 2)
+
+
+@pytest.mark.parametrize(
+    ("node", "options", "words"),
+    [
+        ({"unit": "UnsetEnvironment=SSL_CERT_FILE"}, {}, "cannot add to"),
+        ({"env": {"SSL_CERT_DIR": "/set/by/a/wrapper"}}, {}, "cannot add to"),
+        ({"unit": "Environment=SSL_CERT_FILE=/a SSL_CERT_DIR=/b"}, {"scope": "host"}, "does not read the host's"),
+        ({"needs_daemon_reload": True}, {}, "wait for `systemctl daemon-reload`"),
+        ({}, {"service": "agnet"}, "no agnet.service"),
+    ],
+)
+def test_refusals(node, options, words):
+    assert words in error_of(TrustNode(**node).trust(**FOR_AGENT | options))
+
+
+@pytest.mark.parametrize(
+    ("state", "started", "was_down"),
+    [("active", STARTED, False), ("active", 3 * STARTED - 1, True), ("activating", None, True), ("failed", None, True)],
+)
+def test_an_undo_demands_health_only_of_a_service_that_had_it(state, started, was_down):
+    node = TrustNode(state=state, started=started)
+    node.trust(**FOR_AGENT)
+    forward, undo = node.work["activations"][-1], node.work["undo_activations"][-1]
+    assert (forward["was_down"], forward["checks"][0]["steady"], undo["was_down"]) == (False, 3, was_down)
+
+
+def test_a_oneshot_service_need_not_stay_up():
+    node = TrustNode(unit="Type=oneshot", state="failed")
+    node.trust(**FOR_AGENT)
+    assert node.work["activations"][-1]["checks"] == []
+
+
+def test_a_stopped_service_is_not_started():
+    result = TrustNode(state="inactive").trust(**FOR_AGENT)
+    assert (result["status"], result["actions"]) == ("pending", ["systemctl daemon-reload"])
+
+
+def test_baking_an_image_does_not_use_systemd():
+    result = TrustNode().trust({"activate": False, "prove": False}, **FOR_AGENT)
+    assert (result["status"], result["actions"], DROP_IN in result["files"]) == ("pending", [], True)
+
+
+def test_a_service_that_is_older_than_the_ca_is_restarted():
+    node = TrustNode()
+    written = node.trust(ca=ROOT.pem)["files"]
+    node.refresh()
+    assert node.trust(ca=ROOT.pem, service="agent")["actions"] == []
+    node.edited_since_start.update(written)
+    assert node.trust(ca=ROOT.pem, service="agent")["actions"] == ["restart agent.service"]
+
+
+def test_files_are_removed_after_their_service():
+    node = TrustNode()
+    files = dict(node.files)
+    node.trust(**FOR_AGENT)
+    node.service["name"] = "another.service"
+    assert node.trust(**FOR_AGENT, state="absent")["actions"] == ["systemctl daemon-reload"]
+    assert node.files == files
+
+
+def test_a_runtime_is_not_restarted_over_its_containers():
+    node = TrustNode(daemon("docker", "28.0.0", live={"containers": 2}))
+    result = node.trust(ca=ROOT.pem, service="docker")
+    assert (codes(result), "stops 2 running containers" in error_of(result)) == (["disruption"], True)
+    result = node.trust({"allow_disruption": True}, ca=ROOT.pem, service="docker")
+    assert result["actions"][1:] == ["restart docker.service"]
