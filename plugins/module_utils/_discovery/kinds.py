@@ -16,6 +16,7 @@ class Kind(NamedTuple):
 MICROK8S_SNAPS = ("/snap/microk8s/current", "/var/lib/snapd/snap/microk8s/current")
 MICROK8S_DATA = "/var/snap/microk8s/current"
 MICROK8S_COMMON = "/var/snap/microk8s/common"
+MICROK8S_LIBRARY = "actions/common/utils.sh"
 _LOGIN_FILES = ("/config.json", "/.docker/config.json", "/root/.docker/config.json", "/.dockercfg", "/root/.dockercfg")
 
 
@@ -87,7 +88,7 @@ KINDS = (
         paths=(
             f"{MICROK8S_DATA}/args",
             f"{MICROK8S_DATA}/var/lock",
-            *(f"{snap}/meta/snap.yaml" for snap in MICROK8S_SNAPS),
+            *(f"{snap}/{name}" for snap in MICROK8S_SNAPS for name in ("meta/snap.yaml", MICROK8S_LIBRARY)),
             *_kubelet_logins(f"{MICROK8S_COMMON}/var/lib/kubelet", MICROK8S_DATA),
         ),
     ),

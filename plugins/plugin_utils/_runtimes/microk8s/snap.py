@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._discovery.kinds import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_SNAPS
+from ....module_utils._discovery.kinds import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
 from ..._draft import Draft, parsing
 from ..._formats import microk8s_args
 from ..._formats.flags import Flags
@@ -80,6 +80,16 @@ class Snap:
         return Flags(
             _VARIABLE.sub(lambda name: values.get(name[1] or name[2], name[0]), word) for word in written.words
         )
+
+    def deletes(self, service: str, flag: str, value: str | None) -> bool:
+        """Kubelite's launcher strips retired flags. They differ by release, so the snap's own list is read."""
+        if service not in COMPONENTS or not self.is_lite or self.has_lock("no-arg-sanitisation"):
+            return False
+        script = lenient_text(self._files, f"{self.root}/{MICROK8S_LIBRARY}") or ""
+        functions = re.findall(r"^sanitise_args\w*\(\) \{$(.*?)^\}", script, re.MULTILINE | re.DOTALL)
+        body = next((each for each in functions if f'remove_args "{service}"' in each), "")
+        retired = re.findall(r'(?m)^\s*"([\w=-]+)"\s*$', body) + re.findall(r'grep -- "--([\w=-]+)"', body)
+        return flag in retired or any("=" in each and f"{flag}={value}".startswith(each) for each in retired)
 
     def expand_template(self, text: str) -> str:
         """The launcher leaves ${SNAP_COMMON}, and any name without braces, as typed."""
