@@ -95,12 +95,19 @@ def _command(question: Json, _daemons: Daemons) -> Json:
     return dict(run(question["argv"])._asdict())
 
 
+def _pod_network(question: Json, _daemons: Daemons) -> Json:
+    from ._network.facts import gather  # most runs never need it
+
+    return gather(question["ranges"])
+
+
 _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
     "certificates": lambda question, _daemons: trust.certificates(question["paths"]),
     "changes": lambda question, _daemons: journal.changes(question.get("change")),
     "command": _command,
     "image": _image,
     "log": _log,
+    "pod_network": _pod_network,
     "probe": _probe,
     "program": lambda question, _daemons: which(question["name"]),
     "reach": _reach,

@@ -68,6 +68,12 @@ def _reach(check: Json) -> None:
         raise Failure(outcome["code"] or "pull-failed", message, outcome["error"])
 
 
+def _pod_network(check: Json) -> None:
+    from .._network.pods import prove  # most runs never need it
+
+    prove(check)
+
+
 def _cri(check: Json) -> None:
     try:
         if not CriClient(check["socket"]).status()["ready"]:
@@ -127,6 +133,7 @@ _CHECKS: Dict[str, Callable[[Json], Optional[Json]]] = {
     "cri": _cri,
     "docker": _docker,
     "idle": _idle,
+    "pod_network": _pod_network,
     "probe": _probe,
     "pull": _pull,
     "reach": _reach,

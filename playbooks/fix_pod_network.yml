@@ -1,0 +1,13 @@
+---
+- name: Mend the pod network
+  hosts: "{{ nodemend_hosts | default('all', true) }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Look at each node and plan
+      nodemend.k8s._rollout:
+        step: plan
+        playbook: fix_pod_network
+
+- name: Apply the plans and report
+  ansible.builtin.import_playbook: _rollout.yml

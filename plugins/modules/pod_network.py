@@ -1,0 +1,113 @@
+#!/usr/bin/python
+# Copyright (c) The nodemend maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: pod_network
+short_description: Mend the host settings that keep pods from the API server and from each other
+description:
+  - Checks each known cause, and fixes only those that it finds, now and across reboots. O(skip) lists them.
+  - A firewall is opened to the pod range as a source, so pods can then reach every port of the host. It is never
+    reloaded or switched off, and SELinux is left alone.
+  - Mixed iptables back ends, blocked overlay ports and a host name that cannot register are reported, not changed.
+  - The proof is a connection from a running pod's network namespace to the API server's port on the node, and to its
+    service address. If that fails, everything is put back. With no pod to try from, RV(proof) is V(none).
+version_added: 0.1.0
+author: The nodemend maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - nodemend.k8s._common
+  - nodemend.k8s._common.change
+  - nodemend.k8s._common.disruption
+  - nodemend.k8s._common.prove
+options:
+  pod_cidr:
+    description:
+      - The whole cluster's pod ranges, IPv4 or IPv6. By default they are read from MicroK8s, k3s, RKE2, kubeadm,
+        flannel, kube-proxy's rules or the CNI file.
+      - A range is refused if it overlaps the node's own networks, is wider than /8 (/32 for IPv6), or holds none of
+        the node's running pods.
+    type: list
+    elements: str
+  service_cidr:
+    description:
+      - The service ranges. The proof connects to the first address of the first.
+      - By default it takes the API server's address from kube-proxy's iptables rules.
+    type: list
+    elements: str
+  cluster_dns:
+    description:
+      - The addresses of the cluster's DNS service, to set on a kubelet that has none or has others.
+      - By default, a kubelet that has none gets the address in kube-proxy's iptables rules.
+    type: list
+    elements: str
+  skip:
+    description: Causes to report but not fix.
+    type: list
+    elements: str
+    choices:
+      firewalld: firewalld does not trust the pod range.
+      ufw: ufw blocks traffic to, from or between pods.
+      forward-chain: The iptables FORWARD chain drops pod traffic.
+      ip-forward: IP forwarding is off.
+      br-netfilter: The module C(br_netfilter) is not loaded, or its setting is off.
+      proxy-mode: MicroK8s has left C(--proxy-mode=userspace) behind.
+      network-manager: NetworkManager manages Calico's interfaces.
+      cluster-dns: The kubelet has no cluster DNS address.
+      resolv-conf: The kubelet gives pods a loopback name server.
+"""
+
+EXAMPLES = r"""
+- name: Mend whatever blocks pod traffic
+  nodemend.k8s.pod_network:
+
+- name: Do so on a dual-stack cluster, whose firewalld is managed elsewhere
+  nodemend.k8s.pod_network:
+    pod_cidr:
+      - 10.244.0.0/16
+      - fd00:10:244::/56
+    skip:
+      - firewalld
+"""
+
+RETURN = r"""
+pod_network:
+  description: The ranges that were used, and the names of the causes that were found and of those that were fixed.
+  returned: success
+  type: dict
+  sample:
+    pod_cidr: [10.1.0.0/16]
+    service_cidr: [10.152.183.0/24]
+    found: [firewalld, overlay-ports]
+    fixed: [firewalld]
+status:
+  description: One of V(ok), V(changed), V(would_change), V(pending), V(refused), V(restored) and V(failed).
+  returned: always
+  type: str
+  sample: changed
+change:
+  description: The id to give to M(nodemend.k8s.rollback).
+  returned: always
+  type: str
+  sample: 20261225-070000-9f3a
+proof:
+  description: V(reached) if a pod connected to the API server, else V(none), with a finding that says why.
+  returned: always
+  type: str
+  sample: reached
+files:
+  description: The files that were written or removed.
+  returned: always
+  type: list
+  elements: str
+actions:
+  description: What was reloaded, restarted or run.
+  returned: always
+  type: list
+  elements: str
+  sample: [sysctl -w net.ipv4.ip_forward=1]
+findings:
+  description: Notes, warnings and errors, each with C(code), C(severity), C(message), C(evidence) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""

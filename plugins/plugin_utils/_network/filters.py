@@ -1,0 +1,156 @@
+"""Packet filters that iptables shows: ufw, and a FORWARD chain that drops.
+
+Our rules go after everyone else's. Ahead of them, they would override network policies and the operator's own denials.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from .iptables import Drop, Network, Packet, Ruleset
+from .survey import Fault, Repair, Survey
+
+_SAVED_RULES = {
+    4: {"netfilter-persistent": "/etc/iptables/rules.v4", "iptables": "/etc/sysconfig/iptables"},
+    6: {"netfilter-persistent": "/etc/iptables/rules.v6", "ip6tables": "/etc/sysconfig/ip6tables"},
+}
+_UNIT_NAME = "nodemend-pod-forward.service"
+_UNIT = f"/etc/systemd/system/{_UNIT_NAME}"
+# Unlike the link that `systemctl enable` makes, this is a file that the journal can restore.
+_UNIT_WANTED = "/etc/systemd/system/multi-user.target.d/nodemend-pod-forward.conf"
+PATHS = (_UNIT, _UNIT_WANTED, *(path for paths in _SAVED_RULES.values() for path in paths.values()))
+
+_UNIT_HEADER = """\
+[Unit]
+Description=Let the traffic of pods through the FORWARD chain
+After=network.target netfilter-persistent.service iptables.service ip6tables.service nftables.service firewalld.service
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+"""
+_DELETE_IF_THERE = '! "$0" -w -C "$@" 2>/dev/null || "$0" -w -D "$@"'
+_API_PORT = 6443
+
+
+def _pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
+    for ruleset in survey.host.rulesets:
+        yield from ((ruleset, network) for network in survey.networks if network.version == ruleset.version)
+
+
+def _drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Drop | None:
+    """What stops pod traffic in a chain, unless such traffic was seen to pass."""
+    interface = next(iter(survey.pod_interfaces), "")
+    port = next((each["port"] for each in survey.host.attempts if each["kind"] == "node"), _API_PORT)
+    packets = {
+        "INPUT": Packet(network, None, incoming=interface, port=port, is_local=True),
+        "FORWARD": Packet(network, network, incoming=interface, outgoing=interface),
+        "OUTPUT": Packet(None, network, outgoing=interface),
+    }
+    if chain != "OUTPUT" and survey.is_seen_to_pass("node" if chain == "INPUT" else "pod", network.version):
+        return None
+    return ruleset.drop(chain, packets[chain])
+
+
+def ufw(survey: Survey) -> Iterator[Fault]:
+    """Its commands change the running rules and its files together."""
+    ways = (
+        (
+            "INPUT",
+            "from pods to the host",
+            "allow from",
+            "allows the pod range in, so pods can then reach every port of the host",
+        ),
+        ("FORWARD", "between pods", "route allow from", "lets the host forward what comes from the pod range"),
+        ("OUTPUT", "from the host to pods", "allow out to", "allows the host out to the pod range"),
+    )
+    for ruleset, network in _pairs(survey):
+        for chain, way, words, effect in ways if ruleset.has_ufw else ():
+            if not (drop := _drop(survey, ruleset, chain, network)):
+                continue
+            message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]
+            severity = survey.severity("node" if chain == "INPUT" else "pod")
+            if drop.position is None or re.match(r"-A ufw6?-reject-", drop.rule):
+                mend = partial(_allow, rule)
+                yield Fault(message, str(survey.pod_ranges), f"The fix {effect}.", mend, severity, opens_firewall=True)
+            else:
+                overruling = " ".join(_ufw("prepend", rule))
+                advice = f"That rule was someone's choice, so it stands. To overrule it, run `{overruling}`."
+                yield Fault(message, drop.rule, advice, severity=severity)
+
+
+def _ufw(verb: str, rule: list[str]) -> list[str]:
+    place = rule.index("allow")
+    return ["ufw", *rule[:place], verb, *rule[place:]]
+
+
+def _allow(rule: list[str], repair: Repair) -> None:
+    repair.run(["ufw", *rule, "comment", "nodemend"], _ufw("delete", rule))
+
+
+def forward_chain(survey: Survey) -> Iterator[Fault]:
+    message, severity = "The FORWARD chain drops traffic between pods.", survey.severity("pod")
+    for ruleset, network in _pairs(survey):
+        drop = None if ruleset.has_ufw or ruleset.has_firewalld else _drop(survey, ruleset, "FORWARD", network)
+        if drop is None:
+            continue
+        evidence = f"{ruleset.program} {drop.rule}"
+        if " -s " in drop.rule or " -d " in drop.rule:
+            advice = "That rule was someone's choice, so it stands. Accept the pod range ahead of it."
+            yield Fault(message, evidence, advice, severity=severity)
+        else:
+            remedy = "The fix accepts what comes from the pod range, and the replies to it."
+            mend = partial(_accept, survey, ruleset, network, drop)
+            yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
+    yield from _nftables(survey)
+
+
+def _accept(survey: Survey, ruleset: Ruleset, network: Network, drop: Drop, repair: Repair) -> None:
+    program, ending = ruleset.program, "-m comment --comment nodemend -j ACCEPT"
+    rules = [f"-s {network} {ending}", f"-d {network} -m conntrack --ctstate RELATED,ESTABLISHED {ending}"]
+    place = ["-I", "FORWARD", str(drop.position)] if drop.position else ["-A", "FORWARD"]
+    for words in map(str.split, rules):
+        repair.run([program, "-w", *place, *words], ["sh", "-c", _DELETE_IF_THERE, program, "FORWARD", *words])
+    if _save(survey, network, rules, repair):
+        return
+    if drop.position:
+        message = "The fix to the FORWARD chain will not outlast a reboot: it is not known what adds the dropping rule."
+        advice = "Add the two rules with the comment nodemend to whatever does."
+        repair.plan.warn("pod-network", message, advice, drop.rule)
+        return
+    starts = [
+        f"ExecStart=/bin/sh -c '{program} -w -C FORWARD {rule} || {program} -w -A FORWARD {rule}'" for rule in rules
+    ]
+    repair.add_lines(_UNIT, _UNIT_HEADER, starts)
+    repair.add_lines(_UNIT_WANTED, "[Unit]", [f"Wants={_UNIT_NAME}"])
+
+
+def _save(survey: Survey, network: Network, rules: list[str], repair: Repair) -> bool:
+    """Put the rules in the file that is loaded at boot, if that is where the drop comes from."""
+    for unit, path in _SAVED_RULES[network.version].items():
+        text = (repair.plan.files.text(path) or "") if survey.host.is_enabled(unit) else ""
+        table = re.search(r"(?ms)^\*filter\s*$.*?^(?=COMMIT)", text)
+        saved = Ruleset("iptables", table[0].splitlines() if table else [])
+        drop = saved.drop("FORWARD", Packet(network, network))
+        if table and drop:
+            following = list(re.finditer(r"(?m)^-A FORWARD\b", table[0]))
+            offset = table.start() + following[drop.position - 1].start() if drop.position else table.end()
+            repair.plan.files.write(
+                path, text[:offset] + "".join(f"-A FORWARD {rule}\n" for rule in rules) + text[offset:]
+            )
+            return True
+    return False
+
+
+def _nftables(survey: Survey) -> Iterator[Fault]:
+    """A packet must pass every table, so no rule of ours can help against one that is written in nft's own terms."""
+    if survey.host.gets_through("pod") is not False:
+        return
+    for table, body in re.findall(r"(?ms)^table (\S+ \S+) \{(.*?)^\}", survey.host.printed.get("nft_chains", "")):
+        for chain in re.findall(r"chain (\S+) \{\s+type filter hook forward .*policy drop", body):
+            if chain != "FORWARD" and "firewalld" not in table:
+                message = "An nftables chain drops forwarded traffic by default, and pods cannot reach each other."
+                advice = "Accept the pod range as a source in that chain, and in the file that it is loaded from."
+                yield Fault(message, f"table {table}, chain {chain}", advice)

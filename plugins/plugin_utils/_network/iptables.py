@@ -1,0 +1,130 @@
+"""Following the first packet of a connection through an iptables filter table."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+_OPTION = re.compile(r"(?:^| )(! )?(--?[a-z][\w-]*)((?: (?![-!])\S+)*)")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_NOT_CONDITIONS = ("-A", "-m", "-j", "-g", "--comment", "--reject-with")
+# Calico and kube-router mark what their policies allow, and accept it at the end of the chain.
+_POLICY_ALLOWED = re.compile(r"(cali:|netpol|network polic).* -m mark .*-j ACCEPT")
+_PROTOCOL_NAMES = {"ipencap": "4", "ipv4": "4", "ipip": "4"}
+_MAX_DEPTH = 20
+
+
+def covers(wide: Network, narrow: Network) -> bool:
+    return narrow.network_address in wide and narrow.broadcast_address in wide
+
+
+@dataclass(frozen=True)
+class Packet:
+    """A rule applies if it takes all such packets. None stands for an address that no rule names."""
+
+    source: Network | None
+    destination: Network | None
+    incoming: str = ""
+    outgoing: str = ""
+    protocol: str = "tcp"
+    port: int | None = None
+    is_local: bool = False
+
+
+@dataclass(frozen=True)
+class Drop:
+    """`position` is that of the rule in the built-in chain which led here, or None for the chain's policy."""
+
+    rule: str
+    position: int | None
+
+
+@dataclass
+class Ruleset:
+    program: str
+    filter: Sequence[str]
+    is_nft: bool = False
+    services: Sequence[str] = field(default_factory=list)
+    owners: Sequence[str] = field(default_factory=list)
+
+    @property
+    def version(self) -> int:
+        return 6 if self.program.startswith("ip6") else 4
+
+    @cached_property
+    def chains(self) -> dict[str, list[str]]:
+        chains: dict[str, list[str]] = {}
+        for line in self.filter:
+            if line.startswith("-A "):
+                chains.setdefault(line.split()[1], []).append(line)
+        return chains
+
+    def jumps(self, chain: str, pattern: str) -> bool:
+        return any(re.search(f" -[jg] {pattern}", rule) for rule in self.chains.get(chain, ()))
+
+    @property
+    def has_ufw(self) -> bool:
+        """`ufw disable` leaves its chains in place, but empty."""
+        return bool(self.chains.get("ufw-before-input") or self.chains.get("ufw6-before-input"))
+
+    @property
+    def has_firewalld(self) -> bool:
+        return self.jumps("INPUT", "INPUT_(ZONES|direct|POLICIES)")
+
+    def drop(self, chain: str, packet: Packet) -> Drop | None:
+        for position, rule, verdict in self._verdicts(chain, packet, 0):
+            return None if verdict == "ACCEPT" else Drop(rule, position)
+        is_dropping = any(line.startswith(f":{chain} DROP") for line in self.filter)
+        return Drop(f"-P {chain} DROP", None) if is_dropping else None
+
+    def _verdicts(self, chain: str, packet: Packet, depth: int) -> Iterator[tuple[int, str, str]]:
+        for position, rule in enumerate(self.chains.get(chain, ()) if depth < _MAX_DEPTH else (), 1):
+            options = [(bool(no), name, value.strip()) for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))]
+            applies = all(_holds(*option, packet) for option in options if option[1] not in _NOT_CONDITIONS)
+            if not (applies or _POLICY_ALLOWED.search(rule)):
+                continue
+            how, target = next(((name, value) for _no, name, value in options if name in ("-j", "-g")), ("", ""))
+            if target in ("ACCEPT", "DROP", "REJECT"):
+                yield position, rule, target
+            for _inner, decisive, verdict in self._verdicts(target, packet, depth + 1):
+                yield position, decisive, verdict
+            if target == "RETURN" or how == "-g":
+                return
+
+
+def _holds(negated: bool, name: str, value: str, packet: Packet) -> bool:
+    """A condition that is not understood never holds: such a rule is about some special traffic."""
+    if name in ("-s", "-d"):
+        address = packet.source if name == "-s" else packet.destination
+        try:
+            named = ipaddress.ip_network(value, strict=False)
+        except ValueError:
+            return False
+        found = address is not None and covers(named, address)
+    elif name in ("-i", "-o"):
+        found = names_interface(value, packet.incoming if name == "-i" else packet.outgoing)
+    elif name == "-p":
+        found = _PROTOCOL_NAMES.get(value, value) in (packet.protocol, "all")
+    elif name in ("--dport", "--dports"):
+        found = any(names_port(each, packet.port) for each in value.split(","))
+    elif name in ("--ctstate", "--state"):
+        found = "NEW" in value.split(",")
+    elif name == "--dst-type":
+        found = packet.is_local and "LOCAL" in value.split(",")
+    else:
+        return False
+    return found != negated
+
+
+def names_interface(pattern: str, interface: str) -> bool:
+    return interface.startswith(pattern[:-1]) if pattern.endswith(("+", "*")) else interface == pattern
+
+
+def names_port(ports: str, port: int | None) -> bool:
+    bounds = [int(bound) for bound in re.findall(r"\d+", ports)]
+    return port is not None and bool(bounds) and bounds[0] <= port <= bounds[-1]

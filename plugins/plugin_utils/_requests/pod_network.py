@@ -1,0 +1,142 @@
+"""The request to mend what keeps pods from the API server and from each other, and the same look for diagnosis."""
+
+from __future__ import annotations
+
+import contextlib
+
+from ...module_utils._files import Json
+from .._advice import command
+from .._findings import Finding, Refusal, Severity
+from .._network import proof
+from .._network.causes import CAUSES, PATHS, REPORTS, Cause
+from .._network.host import question
+from .._network.survey import Fault, Repair, Survey, Wanted
+from .._plan import NotApplicable, Plan, Request
+from .._wanted.settings import Settings
+from .kubelet_args import KubeletArgs
+
+AUDIT_QUESTIONS: list[Json] = [question()]
+AUDIT_PATHS: list[str] = list(PATHS)
+
+_GIVE_THE_RANGE = "Give the cluster's real pod range with `-e nodemend_pod_cidr=...` (`pod_cidr`)."
+
+
+class PodNetwork(Request):
+    summary = "pod network"
+
+    def __init__(self, wanted: Wanted, *, optional: bool = False) -> None:
+        self.wanted = wanted
+        self.optional = optional
+
+    def questions(self, settings: Settings) -> list[Json]:
+        return [question(self.wanted.pod_cidr)] if settings.activate else []
+
+    def paths(self) -> list[str]:
+        return list(PATHS)
+
+    def edit(self, plan: Plan) -> None:
+        survey = self._survey = Survey(plan, self.wanted)
+        if not survey.runs_kubernetes and (self.optional or not survey.has_pod_network):
+            message = "This node has no kubelet, and no pod network."
+            raise NotApplicable("no-pod-network", message, "Leave it out of the play, or install Kubernetes first.")
+        survey.look_in_named_namespaces()
+        self._faults = [(cause, fault) for cause in (*CAUSES, *REPORTS) for fault in cause.find(survey)]
+        self._require_safe_range()
+        self._repair = Repair(plan)
+        for cause, fault in self._faults:
+            self._handle(cause, fault)
+        if self._repair.kubelet_flags:
+            self._repair.requests.append(KubeletArgs(self._repair.kubelet_flags, are_known=True))
+        for request in self._repair.requests:
+            request.edit(plan)
+        self._add_caveats(plan)
+        plan.returned["pod_network"] = {
+            "pod_cidr": [str(network) for network in survey.networks],
+            "service_cidr": [str(network) for network in survey.service_networks],
+            "found": list(dict.fromkeys(cause.name for cause, _fault in self._faults)),
+            "fixed": self._fixed,
+        }
+
+    def prove(self, plan: Plan) -> None:
+        for request in self._repair.requests:
+            request.prove(plan)
+        if not plan.settings.prove:
+            plan.proof_levels.append("none")
+            return
+        left = [
+            (cause, fault) for cause, fault in self._faults if cause.can_cut_off_api and not self._mends(cause, fault)
+        ]
+        skipped = [cause.name for cause, _fault in left if cause.name in self.wanted.skip]
+        if skipped and proof.failed_attempts(self._survey):
+            proof.give_up(self._survey, f"it is closed now, and {skipped[0]} is skipped")
+            return
+        suspects = [str(_as_advice(cause, fault)) for cause, fault in left if fault.severity != "note"]
+        proof.add_proof(self._survey, suspects, restarts_proxy="proxy-mode" in self._fixed)
+
+    def _mends(self, cause: Cause, fault: Fault) -> bool:
+        return fault.mend is not None and cause.name not in self.wanted.skip
+
+    @property
+    def _fixed(self) -> list[str]:
+        return list(dict.fromkeys(cause.name for cause, fault in self._faults if self._mends(cause, fault)))
+
+    @property
+    def _opens_firewall(self) -> bool:
+        return any(fault.opens_firewall and self._mends(cause, fault) for cause, fault in self._faults)
+
+    def _require_safe_range(self) -> None:
+        survey = self._survey
+        if (self.wanted.pod_cidr or self._opens_firewall) and (hazards := survey.hazards()):
+            message = "The pod range holds more than pods, so trusting it would open the host."
+            fix = f"{_GIVE_THE_RANGE} If this is the real one, move the pods to a range that nothing else uses."
+            raise Refusal("pod-network", message, fix, "; ".join(hazards))
+        if self.wanted.pod_cidr and survey.pod_ranges.misses_pods(survey.host):
+            evidence = f"{survey.pod_ranges}; a pod has {survey.host.pods[0]}"
+            raise Refusal(
+                "pod-network", "The node's pods are not in the range that was given.", _GIVE_THE_RANGE, evidence
+            )
+
+    def _handle(self, cause: Cause, fault: Fault) -> None:
+        plan = self._repair.plan
+        if fault.mend is None:
+            plan.add(_as_advice(cause, fault))
+        elif cause.name in self.wanted.skip:
+            plan.warn(cause.code, fault.message, f"Left alone, since {cause.name} is skipped.", fault.evidence)
+        else:
+            fault.mend(self._repair)
+            tell = plan.warn if fault.opens_firewall else plan.note
+            tell(cause.code, f"{fault.message} {fault.remedy}", evidence=fault.evidence)
+
+    def _add_caveats(self, plan: Plan) -> None:
+        ranges = self._survey.pod_ranges
+        if self._opens_firewall and ranges.is_one_nodes_share:
+            message = "The range that was found may be only this node's share, which leaves out pods on other nodes."
+            plan.warn("pod-network", message, _GIVE_THE_RANGE, str(ranges))
+        if not plan.settings.activate:
+            message = "Firewalls and NetworkManager are checked only while they run."
+            plan.note("pod-network", message, "Run again on the started node.")
+
+
+def _as_advice(cause: Cause, fault: Fault) -> Finding:
+    """An error is for what fails a run, and whether this one fails is for the proof to say."""
+    severity: Severity = "note" if fault.severity == "note" else "warning"
+    return Finding(cause.code, severity, fault.message, fault.remedy, fault.evidence)
+
+
+def audit_pod_network(plan: Plan) -> list[Finding]:
+    """What is wrong with the pod network. It adds nothing to the plan."""
+    survey = Survey(plan, Wanted())
+    if not (survey.runs_kubernetes and survey.has_pod_network):
+        return []
+    findings, is_explained = [], False
+    for cause in (*CAUSES, *REPORTS):
+        with contextlib.suppress(Refusal):  # a kubelet file that cannot be read is a finding of its own
+            for fault in cause.find(survey):
+                fix = command("fix_pod_network") if fault.mend else fault.remedy
+                findings.append(Finding(cause.code, fault.severity, fault.message, fix, fault.evidence))
+                is_explained |= cause.can_cut_off_api and fault.severity == "error"
+    if (failed := proof.failed_attempts(survey)) and not is_explained:
+        is_mendable = any(each.fix == command("fix_pod_network") and each.code == "pod-network" for each in findings)
+        fix = command("fix_pod_network") if is_mendable else proof.LOOK_FURTHER
+        findings.append(Finding("pod-network", "error", "Pods cannot reach the API server.", fix, failed))
+    return list(dict.fromkeys(findings))

@@ -1,0 +1,94 @@
+"""The pod network's options, from a module, from a playbook's variables or from the inventory."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import fields as dataclass_fields
+
+from .._findings import BadInput
+from .._network.causes import NAMES
+from .._network.iptables import Network
+from .._network.ranges import unfit
+from .._network.survey import Wanted
+from .._plan import Request
+from .._requests.pod_network import PodNetwork
+from .fields import Fields
+
+OPTIONS = tuple(field.name for field in dataclass_fields(Wanted))
+_MAX_VALUES = 16
+
+
+def read_options(options: Fields, skip: str = "skip") -> Wanted:
+    wanted = Wanted(
+        _networks(options, "pod_cidr"),
+        _networks(options, "service_cidr"),
+        _addresses(options, "cluster_dns"),
+        tuple(options.choices(skip, NAMES)),
+    )
+    for pods in wanted.pod_cidr:
+        if any(pods.overlaps(services) for services in wanted.service_cidr):
+            message = f"{options.label('pod_cidr')} overlaps {options.label('service_cidr')}."
+            raise BadInput(message, "A cluster's two ranges are apart. Check both.")
+    return wanted
+
+
+def read_variables(variables: Fields) -> Wanted:
+    """A variable of its own, as from `-e`, wins over the same option within `nodemend_pod_network`."""
+    named = read_options(variables, skip="pod_network_skip")
+    if not _is_mapping(variables):
+        return named
+    listed = read_options(variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network"))
+    return Wanted(**{name: getattr(named, name) or getattr(listed, name) for name in OPTIONS})
+
+
+def pod_network_requests(variables: Fields) -> list[Request]:
+    """For `apply`: nothing unless `nodemend_pod_network` is true or a mapping."""
+    is_wanted = _is_mapping(variables) or variables.flag("pod_network")
+    return [PodNetwork(read_variables(variables), optional=True)] if is_wanted else []
+
+
+def _is_mapping(variables: Fields) -> bool:
+    value = variables.raw("pod_network")
+    return isinstance(value, Mapping) or (isinstance(value, str) and value.lstrip().startswith("{"))
+
+
+def _words(options: Fields, key: str) -> list[str]:
+    words = options.words(key)
+    if len(words) > _MAX_VALUES:
+        raise BadInput(f"{options.label(key)} has more than {_MAX_VALUES} values.", "Give the cluster's own only.")
+    return words
+
+
+def _networks(options: Fields, key: str) -> tuple[Network, ...]:
+    return tuple(dict.fromkeys(_network(word, options.label(key)) for word in _words(options, key)))
+
+
+def _network(word: str, label: str) -> Network:
+    example = "Write it like 10.244.0.0/16, or 10.244.0.0/16,fd00:10:244::/56 for a dual-stack cluster."
+    try:
+        address = ipaddress.ip_interface(word)
+    except ValueError:
+        address = None
+    if address is None or "/" not in word or "%" in word:
+        raise BadInput(f"{label} has {word[:60]!r}, which is not an address range.", example)
+    if reason := unfit(address.network):
+        raise BadInput(f"{label} has {word}, which {reason}.", "Give the range that the cluster was built with.")
+    if address.ip != address.network.network_address:
+        raise BadInput(f"{label} has {word}, which is not the start of a range.", f"Did you mean {address.network}?")
+    return address.network
+
+
+def _addresses(options: Fields, key: str) -> tuple[str, ...]:
+    return tuple(_address(word, options.label(key)) for word in _words(options, key))
+
+
+def _address(word: str, label: str) -> str:
+    try:
+        address = ipaddress.ip_address(word)
+    except ValueError:
+        address = None
+    if address is None or "%" in word or address.is_loopback or address.is_unspecified or address.is_multicast:
+        fix = "Give the cluster IP that `kubectl -n kube-system get service kube-dns` shows."
+        raise BadInput(f"{label} has {word[:60]!r}, which is not an address that pods can ask.", fix)
+    return str(address)
