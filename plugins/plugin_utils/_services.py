@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection
+from functools import partial
 
 from ..module_utils._files import Json
 from ._draft import Draft, parsing
@@ -22,7 +23,7 @@ def drop_in_path(unit_name: str) -> str:
 def unit_texts(files: Draft, unit: Json) -> list[tuple[str, str]]:
     """The fragment and its drop-ins, as systemd will have them after a daemon-reload."""
     ours = drop_in_path(unit["name"])
-    unloaded = files.glob(f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
+    unloaded = _glob(files, f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
     found = [*unit["files"][1:], *unloaded, *([ours] if files.has_edit(ours) else [])]
     drop_ins = {posixpath.basename(path): path for path in found}
     paths = [*unit["files"][:1], *(drop_ins[name] for name in sorted(drop_ins))]
@@ -36,6 +37,10 @@ def lenient_text(files: Draft, path: str) -> str | None:
     return None if content is None else content.decode("utf-8-sig", errors="surrogateescape")
 
 
+def _glob(files: Draft, pattern: str) -> list[str]:
+    return [path for path in files.glob(pattern) if "/." in pattern or "/." not in path]
+
+
 def read_service(files: Draft, daemon: Daemon) -> service_command.Service | None:
     unit = daemon.unit
     if not unit or not unit["files"]:
@@ -43,7 +48,7 @@ def read_service(files: Draft, daemon: Daemon) -> service_command.Service | None
 
     def read() -> service_command.Service:
         with parsing(unit["files"][0]):
-            return service_command.read(unit_texts(files, unit), lambda path: lenient_text(files, path))
+            return service_command.read(unit_texts(files, unit), partial(lenient_text, files), partial(_glob, files))
 
     return files.remember(("service", daemon.id), read)
 
@@ -62,10 +67,12 @@ def current_flags(files: Draft, daemon: Daemon) -> Flags:
 
 
 def pending_flags(files: Draft, daemon: Daemon) -> list[str]:
-    """The names of the flags that a restart would change."""
+    """The names of the flags that a restart would change. Only systemd knows what a specifier such as %H is."""
+    service = read_service(files, daemon)
+    if service and any("%" in each.path for each in service.env_files):
+        return []
     now, then = current_flags(files, daemon).as_dict(), next_flags(files, daemon).as_dict()
     differing = [name for name in {**now, **then} if now.get(name) != then.get(name)]
-    # Only systemd knows what a specifier such as %H stands for.
     return [name for name in differing if not any(re.search("%[A-Za-z]", each or "") for each in then.get(name, ()))]
 
 
@@ -111,7 +118,12 @@ def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[s
         raise Refusal("unsupported", message, "Change them where it is started.")
     with parsing(unit["files"][0]):
         edit = service_editor.edit_flags(
-            unit_texts(files, unit), lambda path: lenient_text(files, path), drop_in_path(unit["name"]), flags, absent
+            unit_texts(files, unit),
+            partial(lenient_text, files),
+            drop_in_path(unit["name"]),
+            flags,
+            absent,
+            glob=partial(_glob, files),
         )
     for path, text in edit.files.items():
         files.write(path, text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from .traced import Traced
 from .unit_file import BrokenContinuation, Directive
 
 EnvReader = Callable[[str], str | None]
+Glob = Callable[[str], Sequence[str]]
 
 _PREFIXES = re.compile(r"[-@:+!|]*")
 REFERENCE = re.compile(r"\$\$|\$\{([^}:]*)(?:\}|(:|\Z))")
@@ -88,13 +89,11 @@ class Service:
         return self.words[found[-1].last_index + 1].source if found else None
 
 
-def read(units: Sequence[tuple[str, str]], read_env: EnvReader, specifiers: Mapping[str, str] | None = None) -> Service:
+def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | None = None) -> Service:
     """`units` holds the fragment, then its drop-ins in systemd's order, each as (path, text).
 
-    `specifiers` gives the values of those such as %H, by letter; any other stays as written.
+    `glob` lists the environment files that a wildcard stands for. Specifiers such as %H stay as written.
     """
-    specifiers = specifiers or {}
-
     service = Service(texts=dict(units))
     texts = service.texts
     settings = _settings(units, service)
@@ -103,10 +102,13 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, specifiers: Mapp
         for name, word in assignments(directive):
             value = word.part(len(name) + 1)
             source = Source(path, lines.at(word.start), name)
-            text = unit_file.expand_specifiers(value.text, specifiers)
+            text = unit_file.expand_specifiers(value.text)
             service.environment[name] = Variable(name, text, source, False, value)
     for _, directive in settings["EnvironmentFile"]:
-        _read_env_file(service, unit_file.expand_specifiers(directive.value.text, specifiers), read_env)
+        setting = unit_file.expand_specifiers(directive.value.text)
+        pattern = setting.removeprefix("-")
+        for path in glob(pattern) if glob and re.match(r"/.*[*?\[]", pattern) else [pattern]:
+            _read_env_file(service, path, setting != pattern, read_env)
     for _, directive in settings["UnsetEnvironment"]:
         for word in _lenient_words(directive):
             name, equals, unset = word.text.partition("=")
@@ -117,7 +119,7 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, specifiers: Mapp
     if commands:
         service.path, directive, service.written = commands[0]
         service.directive = directive
-        _expand(service, _Lines(texts[service.path], directive), specifiers)
+        _expand(service, _Lines(texts[service.path], directive))
     return service
 
 
@@ -181,12 +183,11 @@ def _lenient_words(directive: Directive) -> Iterator[Traced]:
         yield from unit_file.split(directive.value, "environment")
 
 
-def _read_env_file(service: Service, setting: str, read_env: EnvReader) -> None:
-    path = setting.removeprefix("-")
+def _read_env_file(service: Service, path: str, is_optional: bool, read_env: EnvReader) -> None:
     if not path.startswith("/"):
         return
     text = read_env(path)
-    service.env_files.append(EnvFile(path, setting != path, text))
+    service.env_files.append(EnvFile(path, is_optional, text))
     service.texts[path] = text or ""
     with blaming(path):
         for name, value, line in env_file.parse(text or ""):
@@ -205,11 +206,11 @@ def _commands(path: str, text: str, directive: Directive) -> list[list[Traced]]:
     return [words for words in commands if words]
 
 
-def _expand(service: Service, lines: _Lines, specifiers: Mapping[str, str]) -> None:
+def _expand(service: Service, lines: _Lines) -> None:
     first = service.written[0].text
     prefixes = _PREFIXES.match(first)
     service.prefixes = prefixes[0] if prefixes else ""
-    service.executable = unit_file.expand_specifiers(first[len(service.prefixes) :], specifiers)
+    service.executable = unit_file.expand_specifiers(first[len(service.prefixes) :])
     room = _MAX_COMMAND_LENGTH
 
     def spend(variable: Variable | None) -> str:
@@ -227,7 +228,7 @@ def _expand(service: Service, lines: _Lines, specifiers: Mapping[str, str]) -> N
     for index, written in enumerate(service.written):
         if not index and "@" in service.prefixes:
             continue
-        text = unit_file.expand_specifiers(written.text, specifiers) if index else service.executable
+        text = unit_file.expand_specifiers(written.text) if index else service.executable
         source = Source(service.path, lines.at(written.start))
         if ":" in service.prefixes:
             service.words.append(Word(text, source, index))
@@ -235,11 +236,11 @@ def _expand(service: Service, lines: _Lines, specifiers: Mapping[str, str]) -> N
             used = [service.environment[m[1]] for m in REFERENCE.finditer(text) if m[1] in service.environment]
             service.words.append(Word(REFERENCE.sub(substitute, text), used[-1].source if used else source, index))
         elif spend(variable := service.environment.get(name)) and variable:
-            service.words += _split_variable(service, variable, index, specifiers)
+            service.words += _split_variable(service, variable, index)
 
 
-def _split_variable(service: Service, variable: Variable, index: int, specifiers: Mapping[str, str]) -> Iterator[Word]:
+def _split_variable(service: Service, variable: Variable, index: int) -> Iterator[Word]:
     lines = _Lines(service.texts[variable.source.path], variable)
     for word in unit_file.split(variable.traced, "variable"):
-        text = word.text if variable.in_env_file else unit_file.expand_specifiers(word.text, specifiers)
+        text = word.text if variable.in_env_file else unit_file.expand_specifiers(word.text)
         yield Word(text, variable.source._replace(line=lines.at(word.start)), index, variable)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from . import env_file, service_command, unit_file, word_splices
 from .flags import Changes, Wanted, plan, verify
-from .service_command import REFERENCE, EnvReader, Service, SourceError, Variable, blaming, split_name
+from .service_command import REFERENCE, EnvReader, Glob, Service, SourceError, Variable, blaming, split_name
 from .shell_env import validate
 from .shell_words import with_lines
 from .splice import Splice, apply, next_line
@@ -38,16 +38,17 @@ def edit_flags(
     flags: Wanted,
     absent: Collection[str] = (),
     booleans: Collection[str] = (),
+    glob: Glob | None = None,
 ) -> Edit:
     """`drop_in` is the path of our own drop-in, which overrides vendor files. It is in `units` once it exists."""
-    service = service_command.read(units, read_env)
+    service = service_command.read(units, read_env, glob)
     before = service.flags(booleans)
     changes = plan(before, flags, absent)
     if not changes:
         return Edit({}, False)
     _require_editable(service)
     files = _FlagEditor(service, drop_in).edit(changes)
-    result, after = _reread(units, read_env, drop_in, files)
+    result, after = _reread(units, read_env, drop_in, files, glob)
     verify(before, after.flags(booleans), flags, absent)
     if (after.executable, after.commands) != (service.executable, 1):
         raise SourceError(service.path, "the edit would change which command runs")
@@ -123,7 +124,9 @@ def _with_settings(text: str, lines: list[str]) -> str:
     return with_lines(text, lines, newline)
 
 
-def _reread(units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str]) -> tuple[Edit, Service]:
+def _reread(
+    units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str], glob: Glob | None = None
+) -> tuple[Edit, Service]:
     texts = dict(units)
     if drop_in in files:
         if is_vendor(drop_in):
@@ -134,7 +137,9 @@ def _reread(units: Units, read_env: EnvReader, drop_in: str, files: dict[str, st
         texts[drop_in] = files[drop_in]
     fragment, *drop_ins = [(path, files.get(path, text)) for path, text in texts.items()]
     drop_ins.sort(key=lambda unit: posixpath.basename(unit[0]))
-    after = service_command.read([fragment, *drop_ins], lambda path: files[path] if path in files else read_env(path))
+    after = service_command.read(
+        [fragment, *drop_ins], lambda path: files[path] if path in files else read_env(path), glob
+    )
     return Edit(files, not files.keys().isdisjoint(texts)), after
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -148,9 +148,9 @@ def _unescape(text: str, position: int, syntax: str) -> tuple[str, int]:
     return "\\" + following, position + len(following)
 
 
-def expand_specifiers(text: str, specifiers: Mapping[str, str]) -> str:
-    """Resolve `%%` and the given specifiers; the others stay as written."""
-    return re.sub(r"%(.)", lambda match: "%" if match[1] == "%" else specifiers.get(match[1], match[0]), text)
+def expand_specifiers(text: str) -> str:
+    """Resolve `%%`. The others stay as written, since only systemd knows them."""
+    return text.replace("%%", "%")
 
 
 def escape(text: str, quote: str = '"') -> str:

@@ -92,4 +92,4 @@ def _words_of(spelling: str, variable: Variable) -> list[str] | None:
     except ValueError:
         return None
     words = unit_file.split(word.part(len(variable.name) + 1), "variable")
-    return [unit_file.expand_specifiers(word.text, {}) for word in words]
+    return [unit_file.expand_specifiers(word.text) for word in words]

@@ -13,9 +13,11 @@ from .._findings import BadInput, Finding, Refusal
 from .._formats.flags import canonical
 from .._kubelet import Kubelet
 from .._plan import NotApplicable, Plan, Request
+from .._runtimes.microk8s.snap import ARGS, Snap
 from .._service_change import CODE, ServiceChange
 from .._snapshot import Daemon
 from .._wanted.settings import Settings
+from .microk8s_args import Microk8sArgs
 
 _NAME = re.compile(r"-{0,2}[a-z0-9][a-z0-9_-]{0,99}")
 _REJECTION = re.compile(r'unknown flag: --(?P<unknown>[\w-]+)|invalid argument .* for \\?"(-\w, )?--(?P<bad>[\w-]+).*')
@@ -43,16 +45,18 @@ class KubeletArgs(Request):
     def edit(self, plan: Plan) -> None:
         self._daemon = daemon = _kubelet_of(plan)
         if daemon.kind == "microk8s-kubelet":
-            from .microk8s_args import Microk8sArgs
-
             self._delegate = Microk8sArgs("kubelet", dict(self.flags), self.absent)
             self._delegate.edit(plan)
+            snap = Snap(plan.before)
+            # kubelite cannot be asked, so there an unknown flag shows at the restart, which is then undone.
+            if self._needs_trial and not snap.is_lite and plan.files.is_changed(f"{ARGS}/kubelet"):
+                self._require_accepted(plan, f"{snap.root}/kubelet", snap.version)
             return
         self._delegate = None
         change = ServiceChange.of(plan, daemon)
         change.set_flags(self.flags, self.absent)
         if self._needs_trial and change.needs_restart:
-            self._require_accepted(plan, daemon)
+            self._require_accepted(plan, daemon.binary or "kubelet", daemon.version)
 
     def prove(self, plan: Plan) -> None:
         if self._delegate:
@@ -66,8 +70,7 @@ class KubeletArgs(Request):
         words = [f"--{name}={value}" for name, value in self.flags.items()]
         return {"type": "command", "argv": [program, *words, "--help"]}
 
-    def _require_accepted(self, plan: Plan, daemon: Daemon) -> None:
-        binary = daemon.binary or "kubelet"
+    def _require_accepted(self, plan: Plan, binary: str, version: str | None) -> None:
         is_on_the_path = plan.snapshot.answer_if_asked(_ON_THE_PATH) == binary
         trial = plan.snapshot.answer_if_asked(self._trial("kubelet")) if is_on_the_path else None
         trial = trial or plan.snapshot.ask(self._trial(binary))
@@ -80,7 +83,7 @@ class KubeletArgs(Request):
             known = re.findall(r"^\s+(?:-\w, )?--([\w-]+)", usage["stdout"] + usage["stderr"], re.MULTILINE)
             close = difflib.get_close_matches(rejection["unknown"], known, n=1, cutoff=0.85)
             fix = f"Did you mean --{close[0]}?" if close else "Drop it, or use the kubelet's config file for it."
-            raise Refusal(CODE, f"This kubelet has no flag --{rejection['unknown']}.", fix, f"kubelet {daemon.version}")
+            raise Refusal(CODE, f"This kubelet has no flag --{rejection['unknown']}.", fix, f"kubelet {version}")
 
 
 def audit_kubelet(plan: Plan, kubelet: Kubelet) -> Iterator[Finding]:

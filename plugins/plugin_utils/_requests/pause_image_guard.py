@@ -11,6 +11,7 @@ from .._findings import Finding
 from .._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet
 from .._runtimes.base import Runtime
 from .._runtimes.docker.planner import Docker
+from .._runtimes.microk8s.snap import Snap
 from .kubelet_args import KubeletArgs
 from .pause_image_name import is_same_image
 
@@ -37,8 +38,10 @@ def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
     if kubelet is None:
         return None
     effect, flag = flag_effect(kubelet), _flag(runtime, kubelet)
-    # Adding it would restart MicroK8s's control plane, and most of its versions delete it as they start.
-    can_add = kubelet.daemon.kind == "kubelet" and bool(kubelet.daemon.unit)
+    is_in_a_snap = kubelet.daemon.kind == "microk8s-kubelet"
+    if is_in_a_snap and Snap(runtime.plan.before).deletes("kubelet", PAUSE_FLAG, image):
+        return None
+    can_add = bool(kubelet.daemon.unit) and not is_in_a_snap  # there it would restart the control plane
     if effect == "chooses" or (effect == "guards" and (flag or (can_add and not _is_pinned(runtime)))):
         return KubeletArgs({PAUSE_FLAG: image}, are_known=True)
     return KubeletArgs({}, [PAUSE_FLAG]) if effect == "fatal" and flag is not None else None

@@ -81,6 +81,13 @@ def test_a_drop_in_that_systemd_has_not_loaded_is_a_pending_edit():
     assert node.run(KubeletArgs({"v": 2}), allow_disruption=True)["files"] == [f"{UNIT}.d/new.conf"]
 
 
+def test_the_last_of_the_files_that_a_wildcard_names_is_edited():
+    text = "[Service]\nEnvironmentFile=-/etc/kubelet.d/*.env\nExecStart=/usr/bin/kubelet $ARGS\n"
+    files = {f"/etc/kubelet.d/{name}": f"ARGS=--v={name[0]}\n" for name in ("1.env", "2.env", "3.env.old")}
+    node = node_with(kubelet("1.34.3", "--v=2", text=text), files=files)
+    assert node.run(KubeletArgs({"v": 4}))["files"] == ["/etc/kubelet.d/2.env"]
+
+
 def test_a_specifier_is_not_a_pending_edit():
     text = "[Service]\nExecStart=/usr/bin/kubelet --hostname-override=%H\n"
     node = node_with(kubelet("1.34.3", "--hostname-override=node", text=text))
