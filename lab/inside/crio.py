@@ -16,13 +16,13 @@ import socket
 import subprocess
 import tempfile
 import time
-import tomllib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import grpc
+import tomllib
 
 VERSION = "1.33.0"
 SOCKET = Path("/run/crio/crio.sock")

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from ._runtimes.logins import decode
 
 MASK = "********"
 
-_KEY = r"[\w.-]*(?:passw(?:or)?d|secret|token|authorization|cookie|api[_-]?key|access[_-]?key)[\w-]*(?<!file)|auth"
+_SECRET_WORD = r"passw(?:or)?d|secret|token|authorization|cookie|api[_-]?key|access[_-]?key"
+# The bound keeps a long run of such words from taking quadratic time.
+_KEY = rf"[\w.-]*(?:{_SECRET_WORD})[\w-]{{0,64}}(?<!file)|(?:[\w.-]*\.)?auth"
 _VALUE = r'''"""[\s\S]*?(?:"""|\Z)|\'\'\'[\s\S]*?(?:\'\'\'|\Z)|"(?:[^"\\]|\\[\s\S])*"|'(?:[^']|'')*\''''
 _LIST = rf"""\[(?:{_VALUE}|[^\]"'])*\]"""
 _YAML_BLOCK = r"[|>][+-]?\r?\n(?P<indent>[ \t]+).*(?:\n(?P=indent).*)*"
 _ASSIGNMENT = re.compile(
-    rf"""(?P<lead>(?<![\w.-])(?:[\w.-]*\.)?(?:{_KEY})["']?[ \t]*[=:][ \t]*)"""
+    rf"""(?P<lead>(?<![\w.-])(?:{_KEY})["']?[ \t]*[=:][ \t]*)"""
     rf"(?P<value>{_VALUE}|{_LIST}|{_YAML_BLOCK}|[^\s{{#][^\r\n]*)",
     re.IGNORECASE,
 )
@@ -78,9 +82,10 @@ def redact(text: str, unchanged: Iterable[str] | None = None) -> str:
 
 
 def scrub(text: str, secrets: Iterable[str]) -> str:
-    """Mask these secrets wherever they stand, in clear or in base64."""
+    """Mask these secrets wherever they stand, in clear, escaped or in base64."""
     for secret in sorted({each for each in secrets if len(each) >= _SHORTEST}, key=len, reverse=True):
-        for form in (secret, base64.b64encode(secret.encode(errors="replace")).decode().rstrip("=")):
+        raw = secret.encode(errors="replace")
+        for form in (secret, json.dumps(secret)[1:-1], quote(raw, ""), base64.b64encode(raw).decode().rstrip("=")):
             text = text.replace(form, MASK)
     return text
 

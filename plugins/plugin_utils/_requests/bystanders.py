@@ -16,7 +16,8 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
         return
     if among is None:
         among = {*runtime.configured(plan.before), *runtime.configured(plan.files), names.EVERY_OTHER}
-    for name in sorted(set(among) - runtime.named):
+    # A setting whose name has a path or a scheme matches no image.
+    for name in sorted(each for each in set(among) - runtime.named if "/" not in each):
         before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
         if _comparable(runtime, name, before) != _comparable(runtime, name, after):
             subject = "every other registry" if name == names.EVERY_OTHER else name
@@ -24,7 +25,9 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
             plan.disruptions.append(f"{subject} would go {change}")
 
 
-def _comparable(runtime: Runtime, name: str, route: Route) -> list[Endpoint | str]:
+def _comparable(runtime: Runtime, name: str, route: Route) -> list[Endpoint]:
     """A named host's certificates and login change wherever it is a mirror too, and "*" is meant to reach others."""
     kept = [each for each in route if each.serves(name) or names.EVERY_OTHER not in runtime.named]
-    return [each.url if each.host in runtime.named else each for each in kept]
+    return [
+        Endpoint(each.url, missing_files=each.missing_files) if each.host in runtime.named else each for each in kept
+    ]

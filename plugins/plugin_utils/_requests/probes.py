@@ -10,6 +10,7 @@ from .._advice import way_out
 from .._findings import Finding, Refusal
 from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route
+from .._wanted.registries import Registry
 
 _PROBLEMS = {
     "certificate-dates": "has a certificate that is expired or not yet valid",
@@ -47,13 +48,20 @@ def most_telling(results: list[Json]) -> Json:
 def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | None, new_logins: set[str]) -> None:
     """Refuse now if the probes are in hand; otherwise have apply make them before it writes."""
     plan, env = runtime.plan, runtime.network_environment
+    if not route and name != names.EVERY_OTHER:
+        message = f"The node's settings leave nowhere to pull {name}'s images from."
+        raise Refusal("ignored-config", message, "Give it `mirrors`, or start afresh with `state: absent`.")
     for endpoint in route:
         if endpoint.missing_files:
             message = f"Every pull from {name} fails, since its settings name a file that does not exist."
             fix = "Give its `ca` again, or take it away with `remove`."
             raise Refusal("containerd-config", message, fix, ", ".join(endpoint.missing_files))
     probes: list[Json] = [
-        {"spec": spec, "is_mirror": not endpoint.serves(name), "new_login": endpoint.host in new_logins}
+        {
+            "spec": spec,
+            "mirror": None if endpoint.serves(name) else endpoint.url,
+            "new_login": endpoint.host in new_logins,
+        }
         for endpoint in route
         for spec in _specs(runtime, endpoint, name, image)
     ]
@@ -76,6 +84,17 @@ def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | 
         plan.add(finding)
 
 
+def warn_of_unused_certificates(runtime: Runtime, registry: Registry) -> None:
+    """A CA does nothing for a host that the node goes on reaching without verification."""
+    given = {host: access for host, access in registry.hosts.items() if access.ca or access.client}
+    route = runtime.route(runtime.plan.files, registry.name) if given else ()
+    for host, access in given.items():
+        endpoints = [each for each in route if each.host == host]
+        if endpoints and not any(each.ca and each.verify if access.ca else each.client for each in endpoints):
+            message = f"The certificate that is given for {host} is not used, since the node does not verify that host."
+            runtime.plan.warn("ignored-config", message, "Add `transport: https`.")
+
+
 def _specs(runtime: Runtime, endpoint: Endpoint, name: str, image: names.Image | None) -> list[Json]:
     """An endpoint that tries both HTTPS and HTTP needs only the one that is known to get through."""
     specs = [each.probe_spec(name, image) for each in (endpoint, endpoint.as_http())[: 1 + endpoint.then_http]]
@@ -88,7 +107,7 @@ def judge(check: Json, results: list[Json]) -> list[Finding]:
     name = check["name"]
 
     def subject(result: Json) -> str:
-        is_mirror = check["probes"][results.index(result)]["is_mirror"]
+        is_mirror = check["probes"][results.index(result)]["mirror"]
         return f"The mirror {result['url']} of {name}" if is_mirror else name
 
     if not route_works(check, results):
@@ -100,9 +119,14 @@ def judge(check: Json, results: list[Json]) -> list[Finding]:
             if each["code"] and names.host_of(each["url"]) != names.host_of(worst["url"])
         ]
         return [Finding(finding.code, "error", finding.message, finding.fix, " ".join([finding.evidence, *others]))]
-    findings = []
+    attempts: dict[str, list[Json]] = {}  # a mirror may be tried over both HTTPS and HTTP
     for each, result in zip(check["probes"], results, strict=True):
-        if each["is_mirror"] and result["code"]:
+        if each["mirror"]:
+            attempts.setdefault(each["mirror"], []).append(result)
+    findings = []
+    for tried in attempts.values():
+        if all(each["code"] for each in tried):
+            result = most_telling(tried)
             finding = probe_finding(subject(result), result)
             fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
             findings.append(Finding(finding.code, "warning", finding.message, fix, finding.evidence))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._probe.x509 import pem_certificates
 from .._draft import Draft
 from .._wanted.registries import Access
 
@@ -20,6 +21,12 @@ def pem_text(files: Draft, paths: list[str]) -> str:
     return "".join(f"{text}\n" for text in texts if text)
 
 
+def trusts(current: str, wanted: str, *, among_others: bool = False) -> bool:
+    """Whether these are the wanted CAs. An old one that is left beside them would stay trusted after a rotation."""
+    have, want = set(pem_certificates(current)), set(pem_certificates(wanted))
+    return have >= want if among_others else have == want
+
+
 def read(files: Draft, directory: str) -> tuple[str, str]:
     """The CAs, and the first client certificate with its key."""
     client = next(iter(client_files(files, directory)), [])
@@ -35,7 +42,7 @@ def edit(files: Draft, directory: str, access: Access) -> None:
     old_cas = ca_files(files, directory)
     old_clients = [name for pair in client_files(files, directory) for name in pair]
     doomed = []
-    if access.ca and access.ca not in ca:
+    if access.ca and not trusts(ca, access.ca):
         name = old_cas[0] if len(old_cas) == 1 else "ca.crt"
         files.write(f"{directory}/{name}", access.ca)
         doomed += [old for old in old_cas if old != name]
@@ -44,7 +51,13 @@ def edit(files: Draft, directory: str, access: Access) -> None:
         files.write(f"{directory}/{certificate}", access.client.certificate)
         files.write(f"{directory}/{key}", access.client.key, secret=True)
         doomed += old_clients[2:]
-    doomed += (old_cas if "ca" in access.remove else []) + (old_clients if "client_cert" in access.remove else [])
+    if "ca" in access.remove:
+        doomed += old_cas
+    if "client_cert" in access.remove or access.client:
+        # A key without its certificate fails every pull.
+        paired = [key for _certificate, key in client_files(files, directory)]
+        doomed += [name for name in files.names(directory) if name.endswith(".key") and name not in paired]
+        doomed += [] if access.client else old_clients
     for name in doomed:
         files.delete(f"{directory}/{name}")
     if doomed and not files.names(directory):

@@ -39,7 +39,7 @@ def completed(login: Login, stored: Login | None, host: str) -> Login:
 
 def search_order(root: str | None, cwd: str = "/", home: str | None = None) -> list[str]:
     """Where Kubernetes code looks. `root` is a kubelet's root directory; cri-dockerd has none."""
-    cwd, home = cwd.rstrip("/"), (home or "").rstrip("/")
+    cwd, home = cwd.rstrip("/"), (home or cwd).rstrip("/")
     starts = [root] if root else []
     current = [f"{directory}/config.json" for directory in (*starts, cwd, f"{home}/.docker", "/.docker")]
     legacy = [f"{directory}/{_LEGACY_NAME}" for directory in (*starts, cwd, home, "")]
@@ -54,7 +54,7 @@ class LoginFiles:
         self._new = new or paths[0]
 
     def in_force(self, files: Draft) -> str | None:
-        return files.remember(("logins", *self._paths), lambda: self._first_readable(files))
+        return next(iter(self._readable(files)), None)
 
     def get(self, files: Draft, name: str) -> Login | None:
         path = self.in_force(files)
@@ -64,54 +64,63 @@ class LoginFiles:
     def store(self, files: Draft, name: str, login: Login) -> None:
         login = completed(login, self.get(files, name), name)
         self.rotate(files, name, login)
-        if self.get(files, name) != login:
-            path = self.in_force(files) or self._new
-            data = files.load(path, json_file)
-            _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {"auth": encode(login)}
-            files.save(path, json_file, data, secret=True)
-
-    def rotate(self, files: Draft, name: str, login: Login) -> None:
-        """Update the entries that exist. One for a single project is left alone if it has another user."""
-        path = self.in_force(files)
-        if path is None:
+        if self.get(files, name) == login:
             return
+        path = self.in_force(files) or self._new
         data = files.load(path, json_file)
-        for key, entry in _entries(path, data).items():
-            stored = _login(entry) if _is_for(key, name) else None
-            if not stored or not (_is_whole(key) or stored.username == login.username):
-                continue
-            if (new := completed(login, stored, name)) != stored:
-                if "password" in entry:
-                    entry.update(username=new.username, password=new.password)
-                if "auth" in entry:
-                    entry["auth"] = encode(new)
-                files.save(path, json_file, data, secret=True)
+        if not _is_valid(_entries(path, data)):
+            message = f"{path} has an entry that cannot be decoded, so none of its logins is used."
+            raise Refusal("bad-file", message, "The file was left alone. Correct or remove that entry, then run again.")
+        _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {"auth": encode(login)}
+        files.save(path, json_file, data, secret=True)
+
+    def rotate(self, files: Draft, name: str, login: Login, *, same_user_only: bool = False) -> None:
+        """Update the entries that exist. One for a single project, or in a hidden file, keeps any other user."""
+        if current := self.get(files, name):
+            login = completed(login, current, name)
+        for path in self._readable(files):
+            data = files.load(path, json_file)
+            may_change_user = path == self.in_force(files) and not same_user_only
+            for key, entry in _entries(path, data).items():
+                stored = _login(entry) if _is_for(key, name) else None
+                if not stored or stored == login or not login.username:
+                    continue
+                if stored.username == login.username or (may_change_user and _is_whole(key)):
+                    _renew(entry, login)
+                    files.save(path, json_file, data, secret=True)
 
     def remove(self, files: Draft, name: str) -> None:
-        path = self.in_force(files)
-        if path is None:
-            return
-        data = files.load(path, json_file)
-        entries = _entries(path, data)
-        doomed = [key for key in entries if _is_for(key, name)]
-        for key in doomed:
-            del entries[key]
-        if doomed:
-            files.save(path, json_file, data)
+        for path in self._readable(files):
+            data = files.load(path, json_file)
+            entries = _entries(path, data)
+            doomed = [key for key in entries if _is_for(key, name)]
+            for key in doomed:
+                del entries[key]
+            if doomed:
+                files.save(path, json_file, data)
 
     def registries(self, files: Draft) -> set[str]:
         path = self.in_force(files)
         keys = _entries(path, files.load(path, json_file)) if path else {}
         return {names.canonical(names.host_of(key)) for key in keys if "*" not in key}
 
-    def _first_readable(self, files: Draft) -> str | None:
-        for path in self._paths:
-            try:
-                if (files.text(path) or "").strip() and _is_valid(_entries(path, files.load(path, json_file))):
-                    return path
-            except Refusal:
-                continue
-        return None
+    def _readable(self, files: Draft) -> list[str]:
+        return files.remember(("logins", *self._paths), lambda: [each for each in self._paths if _parses(files, each)])
+
+
+def _parses(files: Draft, path: str) -> bool:
+    try:
+        return bool((files.text(path) or "").strip()) and _is_valid(_entries(path, files.load(path, json_file)))
+    except Refusal:
+        return False
+
+
+def _renew(entry: dict[str, Any], login: Login) -> None:
+    if "password" in entry:
+        entry.update(username=login.username, password=login.password)
+    if "auth" in entry:
+        entry["auth"] = encode(login)
+    entry.pop("identitytoken", None)  # it would be used in place of the password
 
 
 def _entries(path: str, data: dict[str, Any]) -> dict[str, Any]:

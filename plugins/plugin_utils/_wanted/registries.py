@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import _certificates as certificates
@@ -55,6 +57,20 @@ class Access:
     def needs_tls_settings(self) -> bool:
         return bool(self.transport == "unverified" or self.ca or self.client)
 
+    @property
+    def given(self) -> dict[str, object]:
+        """By the words that `remove` takes."""
+        return {"login": self.login, "ca": self.ca, "client_cert": self.client}
+
+    def joined(self, other: Access) -> Access:
+        return Access(
+            other.transport or self.transport,
+            other.ca or self.ca,
+            other.client or self.client,
+            other.login or self.login,
+            other.remove | self.remove,
+        )
+
 
 @dataclass(frozen=True)
 class Mirror:
@@ -77,10 +93,34 @@ class Registry:
     runtimes: tuple[str, ...] = ()
 
     @property
+    def contacts(self) -> list[tuple[str, Access]]:
+        """Each host that is contacted for this registry, with what is wanted for it. Two mirrors may share one."""
+        own = [] if self.name == names.EVERY_OTHER else [(names.api_host(self.name), self.access)]
+        return [*((mirror.host, mirror.access) for mirror in self.mirrors or ()), *own]
+
+    @property
     def hosts(self) -> dict[str, Access]:
-        """Each host that is contacted for this registry, with what is wanted for it."""
-        own = {} if self.name == names.EVERY_OTHER else {names.api_host(self.name): self.access}
-        return {**{mirror.host: mirror.access for mirror in self.mirrors or ()}, **own}
+        return by_host([self])
+
+
+def by_host(registries: Sequence[Registry]) -> dict[str, Access]:
+    """All that is wanted for each host, whichever entry or mirror says it."""
+    found: dict[str, Access] = {}
+    for host, access in (contact for registry in registries for contact in registry.contacts):
+        found[host] = found[host].joined(access) if host in found else access
+    return found
+
+
+def with_shared_certificates(registries: Sequence[Registry]) -> list[Registry]:
+    """Give each HTTPS mirror what the list says about its host elsewhere, for runtimes that do not go by host."""
+    hosts = by_host(registries)
+
+    def shared(mirror: Mirror) -> Mirror:
+        access = replace(hosts[mirror.host], login=mirror.access.login)
+        access = replace(access, transport=mirror.access.transport) if access.transport == "http" else access
+        return replace(mirror, access=access) if mirror.url.startswith("https://") else mirror
+
+    return [replace(each, mirrors=tuple(map(shared, each.mirrors))) if each.mirrors else each for each in registries]
 
 
 def read_registries(fields: Fields, key: str) -> list[Registry]:
@@ -149,9 +189,8 @@ def read_access(fields: Fields, default_transport: str | None = None) -> Access:
     if (transport == "http" and (access.ca or access.client)) or (transport == "unverified" and access.ca):
         message = f"{fields.label('transport')} is {transport}, which would leave the certificate unused."
         raise BadInput(message, "Use the transport https, or drop the certificate.")
-    given = {"login": access.login, "ca": access.ca, "client_cert": access.client}
     for removed in sorted(access.remove):
-        if given[removed]:
+        if access.given[removed]:
             raise BadInput(f"{fields.label('remove')} lists {removed}, which is also given.", "Keep one of the two.")
     return access
 
@@ -189,14 +228,33 @@ def _read_mirror(registry: Fields, index: int, entry: Any) -> Mirror:
 
 def _check_agreement(registries: list[Registry]) -> None:
     seen: dict[str, list[Registry]] = {}
-    logins: dict[str, Login] = {}
+    contacts: dict[str, dict[tuple[tuple[str, ...], Access | None], Registry]] = {}
     for registry in registries:
         for other in seen.setdefault(registry.name, []):
-            if not registry.runtimes or not other.runtimes or set(registry.runtimes) & set(other.runtimes):
+            if _may_meet(registry, other):
                 fix = "Merge the entries, or give each its own `runtimes`."
                 raise BadInput(f"{registry.name} is listed twice.", fix)
         seen[registry.name].append(registry)
-        for host, access in registry.hosts.items():
-            if access.login and not registry.runtimes and logins.setdefault(host, access.login) != access.login:
-                fix = "Use one login for it everywhere, since a node keeps one for each host."
-                raise BadInput(f"{host} is given two different logins.", fix)
+        for host, access in registry.contacts:
+            contacts.setdefault(host, {})[registry.runtimes, None if registry.absent else access] = registry
+    for host, said in contacts.items():
+        for first, second in itertools.combinations(said, 2):
+            if _may_meet(said[first], said[second]) and (what := _disagreement(first[1], second[1])):
+                fix = "Say the same of it everywhere, or say it once: a node keeps one for each host."
+                raise BadInput(f"The list disagrees with itself about the {what} of {host}.", fix)
+
+
+def _may_meet(one: Registry, other: Registry) -> bool:
+    return not (one.runtimes and other.runtimes) or bool({*one.runtimes} & {*other.runtimes})
+
+
+def _disagreement(one: Access | None, other: Access | None) -> str | None:
+    """None stands for `state: absent`."""
+    one, other = (Access("https", remove=frozenset(_REMOVABLE)) if each is None else each for each in (one, other))
+    if {one.transport, other.transport} == {"https", "unverified"}:
+        return "transport"
+    for what in _REMOVABLE:
+        given = {each.given[what] for each in (one, other)} - {None}
+        if len(given) > 1 or (given and what in one.remove | other.remove):
+            return what
+    return None

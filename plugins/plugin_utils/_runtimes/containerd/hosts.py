@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from ... import _names as names
 from ..._draft import Draft
@@ -13,6 +14,7 @@ from .. import logins
 from ..route import Route, with_scheme
 from . import hosts_file
 from .config import Layout
+from .hosts_certificates import Certificates
 from .hosts_file import Entry, HostsFile
 
 DEFAULT_DIRECTORY = "_default"
@@ -66,24 +68,49 @@ class Hosts:
 
     def set_registry(self, registry: Registry, inherited: HostsFile) -> None:
         """`inherited` is what `_default` gave this registry, which a directory of its own would hide."""
-        name, binary = registry.name, self._layout.binary
-        directory = self.own_directory(name)
+        name, access, binary = registry.name, registry.access, self._layout.binary
+        directory, fallback = self.own_directory(name), registry.fallback
         if directory:
             file = hosts_file.read(self._files, directory, binary)
         else:
             file = inherited.moved_to(self.new_directory(name), self._layout)
-        was = file.data()
-        is_new_and_direct = directory is None and registry.access.changes_tls and registry.fallback is None
-        self._arrange(file, registry, True if is_new_and_direct else registry.fallback)
+        certificates = Certificates(self._files, self._layout, file, name)
+        was, old_entries, old_paths = file.data(), file.entries, certificates.paths()
+        escapes_default = not directory and self.directory(name) and (registry.mirrors, fallback) != (None, None)
+        if not directory and fallback is None and (access.transport == "http" or access.needs_tls_settings):
+            fallback = True  # it is named in order to be reached, even if `_default` cuts off every upstream
+        self._arrange(file, registry, fallback)
         for mirror in registry.mirrors or ():
             entries = [each for each in file.entries if each.url and each.api_root == mirror.url]
-            self._secure(file, entries, mirror.access, f"{mirror.host}-")
+            if entries[0] not in old_entries and not entries[0].is_http:
+                self._borrow_certificates(certificates, entries[0], mirror.access)
+            _secure(certificates, entries, mirror.access)
         if name != names.EVERY_OTHER:
-            self._set_own(file, registry)
+            _secure(certificates, self._own_entries(file, registry), access)
         is_rejected = directory and hosts_file.lacks_host_table(self._files, directory, binary)
-        escapes_default = not directory and registry.mirrors is not None and self.directory(name)
         if file.data() != was or is_rejected or escapes_default:
-            file.save(self._files)
+            for entry in () if directory else file.entries:
+                certificates.copy_in(entry, inherited.directory)
+            file.save(self._files, secret=not directory and any("header" in each.fields for each in file.entries))
+            self._delete_unused(file, old_paths - certificates.paths())
+
+    def _borrow_certificates(self, certificates: Certificates, entry: Entry, given: Access) -> None:
+        """Other runtimes keep certificates by host, so a new mirror starts with those that its host has here."""
+        host = names.canonical(entry.host(""))
+        if not (directory := self.own_directory(host)):
+            return
+        source = self.in_force(host).moved_to(directory, self._layout)
+        own = next((each.fields for each in source.entries if each.serves(host) and each.certificate_files), {})
+        is_open = {"ca": not given.ca, "client": not given.client}
+        entry.fields.update({key: value for key, value in own.items() if is_open.get(key)})
+        certificates.copy_in(entry, directory)
+
+    def _delete_unused(self, file: HostsFile, paths: set[str]) -> None:
+        unused = {path for path in paths if posixpath.dirname(path) == file.directory}
+        for name in self.registries() if unused else ():
+            unused -= Certificates(self._files, self._layout, self.in_force(name), name).paths()
+        for path in sorted(unused):
+            self._files.delete(path)
 
     def _arrange(self, file: HostsFile, registry: Registry, fallback: bool | None) -> None:
         """Order the entries. The upstream is cut off by making the last mirror the `server`."""
@@ -93,9 +120,12 @@ class Hosts:
             fallback = had_fallback or registry.mirrors == ()
         if registry.mirrors is None and fallback == had_fallback:
             return
-        mirrors = [each for each in file.entries if not each.serves(name)]
+        known: dict[str, Entry] = {}
+        for entry in file.entries:
+            if not entry.serves(name):
+                known.setdefault(entry.api_root, entry)
+        mirrors = list(known.values())
         if registry.mirrors is not None:
-            known = {each.api_root: each for each in mirrors}
             mirrors = [known.get(each.url) or Entry.for_mirror(each.url) for each in registry.mirrors]
         if fallback:
             file.hosts = mirrors + [each for each in file.hosts if each.serves(name)]
@@ -106,15 +136,15 @@ class Hosts:
             message = f"{name} has no mirror on this node, so `fallback: false` would leave nothing to pull from."
             raise Refusal("bad-input", message, "Give its `mirrors` too.")
 
-    def _set_own(self, file: HostsFile, registry: Registry) -> None:
+    def _own_entries(self, file: HostsFile, registry: Registry) -> list[Entry]:
+        """The entries that pull from the registry itself, changed to the wanted scheme."""
         name, access = registry.name, registry.access
         own = [each for each in file.entries if each.serves(name) and each.capabilities >= {"pull", "resolve"}]
         if not own:
             if registry.fallback is None and (access.transport == "http" or access.needs_tls_settings):
                 message = f"{file.path} sends every pull from {name} elsewhere, so its settings would have no effect."
                 raise Refusal("ignored-config", message, "Add `fallback: true`, or give the settings to the mirror.")
-            return
-        if access.transport == "http" and not own[0].is_http:
+        elif access.transport == "http" and not own[0].is_http:
             for entry in own:
                 entry.url = with_scheme(entry.url or names.api_host(name), "http")
                 entry.fields = {key: value for key, value in entry.fields.items() if key not in _TLS_FIELDS}
@@ -122,78 +152,54 @@ class Hosts:
             for entry in own:
                 if entry.is_http or (entry.url is None and (names.is_loopback(name) or access.needs_tls_settings)):
                     entry.url = with_scheme(entry.url or names.api_host(name), "https")
-        self._secure(file, own, access)
+        return own
 
-    def _secure(self, file: HostsFile, entries: list[Entry], access: Access, prefix: str = "") -> None:
-        """The first entry gets what is wanted; later ones for the same host follow if they have that setting."""
-        for index, entry in enumerate(entries):
-            fields = entry.fields
-            if access.transport == "unverified" and index == 0:
-                fields["skip_verify"] = True
-            elif access.transport == "https" and fields.get("skip_verify"):
-                del fields["skip_verify"]
-            if access.ca and (index == 0 or "ca" in fields):
-                self._set_ca(file, entry, access.ca, prefix)
-            if access.client and (index == 0 or "client" in fields):
-                self._set_client(file, entry, access, prefix)
-            if "ca" in access.remove:
-                self._forget(file, entry, "ca", entry.ca_files)
-            if "client_cert" in access.remove:
-                self._forget(file, entry, "client", [each for pair in entry.client_files for each in pair])
+    def _taken_up(self) -> Iterator[tuple[str, HostsFile]]:
+        for name in sorted(self.registries()):
+            directory = self.own_directory(name)
+            if directory and not hosts_file.is_rejected(self._files, directory, self._layout.binary):
+                yield name, self.in_force(name)
 
-    def _set_ca(self, file: HostsFile, entry: Entry, ca: str, prefix: str) -> None:
-        if ca in file.pem(self._files, self._layout, entry.ca_files):
-            return
-        host = names.host_of(entry.url or "")
-        shared = [name for each in file.entries if names.host_of(each.url or "") != host for name in each.ca_files]
-        only = entry.ca_files[0] if len(entry.ca_files) == 1 else None
-        if not (only and self._is_local(file, only) and only not in shared):
-            entry.fields["ca"] = next(name for name in (f"{prefix}ca.crt", f"{prefix}ca-2.crt") if name not in shared)
-        self._files.write(self._layout.path(entry.ca_files[0], file.directory), ca)
-
-    def _set_client(self, file: HostsFile, entry: Entry, access: Access, prefix: str) -> None:
-        pair = access.client
-        if pair and pair.pem != file.pem(self._files, self._layout, next(iter(entry.client_files), [])):
-            entry.fields["client"] = [[f"{prefix}client.cert", f"{prefix}client.key"]]
-            self._files.write(f"{file.directory}/{prefix}client.cert", pair.certificate)
-            self._files.write(f"{file.directory}/{prefix}client.key", pair.key, secret=True)
-
-    def _forget(self, file: HostsFile, entry: Entry, key: str, written: list[str]) -> None:
-        entry.fields.pop(key, None)
-        still_used = [name for each in file.entries for group in (each.ca_files, *each.client_files) for name in group]
-        for name in written:
-            if self._is_local(file, name) and name not in still_used:
-                self._files.delete(self._layout.path(name, file.directory))
-
-    def _is_local(self, file: HostsFile, written: str) -> bool:
-        """A file elsewhere may be shared, so it is never overwritten or removed."""
-        return posixpath.dirname(self._layout.path(written, file.directory)) == file.directory
+    def has_basic_header(self, host: str) -> bool:
+        entries = (each for name, file in self._taken_up() for each in file.entries if each.host(name) == host)
+        return any(any(_header_logins(entry).values()) for entry in entries)
 
     def rotate(self, wanted: dict[str, Access]) -> None:
         """Renew the certificates and Basic headers of these hosts wherever they appear, as mirrors too."""
-        for name in sorted(self.registries()):
-            file = self.in_force(name)
-            was, has_secret = file.data(), False
+        for name, file in self._taken_up():
+            certificates = Certificates(self._files, self._layout, file, name)
+            was, old_paths, has_secret = file.data(), certificates.paths(), False
             for entry in file.entries:
-                host = names.host_of(entry.url) if entry.url else names.api_host(name)
-                access = wanted.get(host, Access())
-                if access.ca and entry.ca_files and not entry.serves(name):
-                    self._set_ca(file, entry, access.ca, f"{host}-")
-                if entry.client_files and not entry.serves(name):
-                    self._set_client(file, entry, access, f"{host}-")
-                has_secret |= _renew_basic_header(entry, host, access.login, "login" in access.remove)
+                if access := wanted.get(entry.host(name)):
+                    certificates.edit(entry, access, may_add=False)
+                    has_secret |= _renew_basic_header(entry, entry.host(name), access)
             if file.data() != was:
                 file.save(self._files, secret=has_secret)
+                self._delete_unused(file, old_paths - certificates.paths())
 
 
-def _renew_basic_header(entry: Entry, host: str, login: Login | None, remove: bool) -> bool:
-    headers = entry.fields.get("header", {})
-    for key in [key for key in headers if key.lower() == "authorization"]:
-        basic = re.search(r"Basic ([\w+/=]+)", str(headers[key]))
-        stored = logins.decode(basic.group(1)) if basic else None
-        if remove:
-            del headers[key]
-        elif login and stored and (new := logins.completed(login, stored, host)) != stored:
-            headers[key] = f"Basic {logins.encode(new)}"
+def _secure(certificates: Certificates, entries: list[Entry], access: Access) -> None:
+    """The first entry gets what is wanted; later ones for the same host follow if they have that setting."""
+    if access.transport == "unverified" and entries:
+        entries[0].fields["skip_verify"] = True
+    for entry in entries:
+        if access.transport == "https" and entry.fields.get("skip_verify"):
+            del entry.fields["skip_verify"]
+        certificates.edit(entry, access, may_add=entry is entries[0])
+
+
+def _header_logins(entry: Entry) -> dict[str, Login | None]:
+    """Each Authorization header, with its login if it is a Basic one."""
+    headers = {key: value for key, value in entry.fields.get("header", {}).items() if key.lower() == "authorization"}
+    basic = {key: re.search(r"Basic ([\w+/=]+)", str(value)) for key, value in headers.items()}
+    return {key: logins.decode(match[1]) if match else None for key, match in basic.items()}
+
+
+def _renew_basic_header(entry: Entry, host: str, access: Access) -> bool:
+    for key, stored in _header_logins(entry).items():
+        if "login" in access.remove:
+            del entry.fields["header"][key]
+        elif access.login and stored and (new := logins.completed(access.login, stored, host)) != stored:
+            entry.fields["header"][key] = f"Basic {logins.encode(new)}"
             return True
     return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,6 +41,9 @@ class Entry:
         fields: dict[str, Any] = {"capabilities": ["pull", "resolve"]}
         return cls(short_url(api_root), fields if api_root.endswith("/v2") else {**fields, "override_path": True})
 
+    def host(self, name: str) -> str:
+        return names.host_of(self.url) if self.url else names.api_host(name)
+
     def serves(self, name: str) -> bool:
         return self.url is None or names.host_of(self.url) in names.spellings(name)
 
@@ -65,6 +69,16 @@ class Entry:
     def client_files(self) -> list[list[str]]:
         """A flat list is several combined files, not one pair."""
         return [[str(part) for part in _listed(each) if part] for each in _listed(self.fields.get("client"))]
+
+    @property
+    def certificate_files(self) -> list[str]:
+        return [*self.ca_files, *(written for pair in self.client_files for written in pair)]
+
+    def rename_files(self, renamed: Callable[[str], str]) -> None:
+        def walk(value: Any) -> Any:
+            return list(map(walk, value)) if isinstance(value, list) else value and renamed(str(value))
+
+        self.fields.update({key: walk(self.fields[key]) for key in ("ca", "client") if key in self.fields})
 
 
 @dataclass
@@ -96,11 +110,7 @@ class HostsFile:
         """A copy for another directory, which still finds its certificates."""
         moved = copy.deepcopy(self)
         for entry in moved.entries:
-            if entry.ca_files:
-                entry.fields["ca"] = [layout.path(each, self.directory) for each in entry.ca_files]
-            if entry.client_files:
-                pairs = [[layout.path(each, self.directory) for each in pair] for pair in entry.client_files]
-                entry.fields["client"] = [pair if len(pair) == 2 else pair[0] for pair in pairs if pair]
+            entry.rename_files(lambda written: layout.path(written, self.directory))
         return replace(moved, directory=directory)
 
     def pem(self, files: Draft, layout: Layout, written: list[str]) -> str:
@@ -168,6 +178,14 @@ def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:
     """Older releases reject such a file, and then pull as if it were not there."""
     path = f"{directory}/hosts.toml"
     return binary < (1, 7, 32) and bool(files.content(path)) and "host" not in files.load(path, toml_file, CODE)
+
+
+def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
+    try:
+        read(files, directory, binary)
+    except Refusal:
+        return True
+    return lacks_host_table(files, directory, binary)
 
 
 def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:

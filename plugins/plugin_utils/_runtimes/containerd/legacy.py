@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ... import _names as names
 from ..._draft import Draft
 from ..._snapshot import Version
 from ..._wanted.registries import Access, Registry
-from ..certs_directory import pem_text
+from ..certs_directory import pem_text, trusts
 from ..route import Endpoint, Route, own_url, short_url, with_scheme
 from .config import REGISTRY, Config
 
@@ -20,6 +21,11 @@ def api_root(endpoint: str, binary: Version) -> str:
         scheme, rest = "http" if names.is_loopback(host) else "https", endpoint
     path = rest.partition("/")[2].rstrip("/") if binary >= (1, 3) else ""
     return f"{scheme}://{host}/{path or 'v2'}"
+
+
+def ends_in_lone_slash(endpoint: str) -> bool:
+    """containerd takes the slash for a path, and asks such a mirror without /v2."""
+    return bool(re.fullmatch(r"\w+://[^/]+/", endpoint))
 
 
 def implicit_endpoint(name: str, binary: Version) -> Endpoint:
@@ -125,7 +131,7 @@ class Legacy:
         own = [each for each in current if names.host_of(each) in names.spellings(name)]
         wanted = list(current)
         if registry.mirrors is not None:
-            written = {api_root(each, self._binary): each for each in current}
+            written = {api_root(each, self._binary): each for each in current if not ends_in_lone_slash(each)}
             wanted = [written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors] + own
         is_http = [api_root(each, self._binary).startswith("http://") for each in own]
         if transport == "http" and not any(is_http[:1]):
@@ -143,7 +149,9 @@ class Legacy:
             tls["insecure_skip_verify"] = True
         elif access.transport == "https" and tls.get("insecure_skip_verify"):
             del tls["insecure_skip_verify"]
-        if access.ca and access.ca not in pem_text(self._files, self._paths(tls, "ca_file")):
+        ca_paths = self._paths(tls, "ca_file")
+        is_borrowed = not any(self._is_ours(host, path) for path in ca_paths)
+        if access.ca and not trusts(pem_text(self._files, ca_paths), access.ca, among_others=is_borrowed):
             tls["ca_file"] = self._store(host, "ca.crt", access.ca)
         if access.client and access.client.pem != pem_text(self._files, self._paths(tls, "cert_file", "key_file")):
             tls["cert_file"] = self._store(host, "client.cert", access.client.certificate)
@@ -151,7 +159,7 @@ class Legacy:
         for removed, keys in (("ca", ("ca_file",)), ("client_cert", ("cert_file", "key_file"))):
             for key in keys if removed in access.remove else ():
                 for path in self._paths(tls, key):
-                    if path.startswith(self._tls_directory(host) + "/"):
+                    if self._is_ours(host, path):
                         self._files.delete(path)
                 tls.pop(key, None)
         for key in current.keys() - tls.keys():
@@ -164,6 +172,10 @@ class Legacy:
 
     def _tls_directory(self, host: str) -> str:
         return f"{self._config.layout.tls_directory}/{host}"
+
+    def _is_ours(self, host: str, path: str) -> bool:
+        """A file elsewhere may be shared, so it is never overwritten or removed."""
+        return path.startswith(f"{self._tls_directory(host)}/")
 
     def _store(self, host: str, name: str, pem: str) -> str:
         path = f"{self._tls_directory(host)}/{name}"

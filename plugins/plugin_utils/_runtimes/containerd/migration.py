@@ -11,7 +11,7 @@ from ..._plan import Plan
 from .config import Layout
 from .hosts import FIRST_WITH_DEFAULT, Hosts
 from .hosts_file import Entry, HostsFile
-from .legacy import Legacy, api_root
+from .legacy import Legacy, api_root, ends_in_lone_slash
 
 _POSSIBLE_NAME = re.compile(r"\*|[A-Za-z0-9\[][\w.:\[\]-]*", re.ASCII)
 
@@ -38,7 +38,7 @@ def _equivalent(plan: Plan, layout: Layout, legacy: Legacy, name: str, directory
     tls = legacy.tls
     entries = []
     for endpoint in legacy.endpoints(name):
-        if re.fullmatch(r"\w+://[^/]+/", endpoint):
+        if ends_in_lone_slash(endpoint):
             message = "A mirror that ends in a lone slash was asked without /v2, and so was dead. Now it is used."
             plan.warn("migrated", message, "Remove it if it is not wanted.", endpoint)
         entry = Entry.for_mirror(api_root(endpoint, layout.binary))

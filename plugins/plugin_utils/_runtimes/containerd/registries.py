@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from ... import _names as names
 from ..._findings import Refusal
-from ..._wanted.registries import Access, Registry
+from ..._wanted.registries import Access, Registry, by_host, with_shared_certificates
+from ..logins import completed
 from . import migration
 from .config import Config
 from .hosts import FIRST_WITH_DEFAULT, Hosts
@@ -32,8 +33,14 @@ class RegistryEditor:
         return Reading(self._files, self._layout, self._config)
 
     def apply(self, registries: Sequence[Registry]) -> None:
-        present = [registry for registry in registries if not registry.absent]
-        routed = [registry for registry in present if _changes_route(registry)]
+        present = with_shared_certificates([registry for registry in registries if not registry.absent])
+        if self._binary < (1, 7) and (literals := [each.name for each in present if each.name.startswith("[")]):
+            way_out = "Give that registry a name, or upgrade to 1.7."
+            raise self._runtime.unsupported(f"read {literals[0]}, an IPv6 address, in an image's name", way_out)
+        # "*" comes first, since the others may have to get out of its way; mirrors last, as they borrow from hosts.
+        routed = sorted(
+            filter(_changes_route, present), key=lambda each: (each.name != names.EVERY_OTHER, bool(each.mirrors))
+        )
         had_hosts = bool(self._now().hosts.roots)
         if self._binary < (2,) and any(_adds_settings(registry) for registry in present):
             # Decide on the tables that will be read, not on those that are read now.
@@ -41,7 +48,7 @@ class RegistryEditor:
         for registry in registries:
             if registry.absent:
                 self._remove(registry.name)
-        hosts = {host: access for registry in present for host, access in registry.hosts.items() if access != Access()}
+        hosts = by_host(present)
         self._set_logins(hosts)
         if self._choose_method(routed) == "hosts":
             self._apply_hosts(routed, hosts, keep_in_force=had_hosts)
@@ -70,12 +77,18 @@ class RegistryEditor:
         hosts.remove_registry(name)
 
     def _set_logins(self, hosts: dict[str, Access]) -> None:
-        auth = self._now().auth
+        now, kubelet = self._now(), self._runtime.kubelet_logins
         for host, access in hosts.items():
-            if access.login:
-                auth.store(host, access.login)
+            login = access.login
+            if login and not login.username and not now.auth.get(host):
+                if now.hosts.has_basic_header(host):
+                    continue  # it is renewed there, which needs no restart
+                sent = kubelet.get(self._files, names.canonical(host)) if kubelet else None
+                login = completed(login, sent, host) if sent else login
+            if login:
+                now.auth.store(host, login)
             elif "login" in access.remove:
-                auth.remove(host)
+                now.auth.remove(host)
 
     def _choose_method(self, registries: Sequence[Registry]) -> str:
         now, wanted = self._now(), self._plan.settings.method
@@ -116,9 +129,9 @@ class RegistryEditor:
         migrates = now.legacy.is_in_use
         if migrates:
             migration.migrate(self._plan, self._layout, now.legacy, hosts, hosts_win=now.has_conflict)
-        inherited = hosts.in_force(names.EVERY_OTHER)
         if any(access.ca or access.client or access.login or access.remove for access in wanted.values()):
             hosts.rotate(wanted)
+        inherited = hosts.in_force(names.EVERY_OTHER)
         for registry in registries:
             hosts.set_registry(registry, inherited)
         is_needed = migrates or keep_in_force or any(hosts.own_directory(registry.name) for registry in registries)

@@ -73,8 +73,9 @@ class Logins:
     def store(self, host: str, login: Login) -> None:
         host = names.canonical(host)
         login = logins.completed(login, self._first(self._searched + self._for_pause, host), host)
+        in_force = next((each for each in self._searched if each.get(self._files, host)), None)
         for each in self._searched + self._for_pause:
-            each.rotate(self._files, host, login)
+            each.rotate(self._files, host, login, same_user_only=each is not in_force)
         if not self._first(self._lasting, host):
             self._lasting[0].store(self._files, host, login)
 

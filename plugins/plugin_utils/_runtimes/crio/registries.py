@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ... import _names as names
 from ..._findings import Refusal
-from ..._wanted.registries import Access, Mirror, Registry
+from ..._wanted.registries import Access, Mirror, Registry, with_shared_certificates
 from .config import CODE, INSECURE
 from .reading import Reading
 from .registries_conf import Table, is_ours, meaning, plain
@@ -31,7 +31,7 @@ class RegistryEditor:
     def apply(self, registries: Sequence[Registry]) -> None:
         for registry in registries:
             self._require_expressible(registry)
-        registries = [each for each in registries if each.name != names.EVERY_OTHER]
+        registries = with_shared_certificates([each for each in registries if each.name != names.EVERY_OTHER])
         wanted = {each.name: self._cleared(each.name) if each.absent else self._wanted(each) for each in registries}
         # An entry for a bare host spills over to its ports, so those that we know of are held as they are.
         for name in self._now.registries() - wanted.keys():

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 
 from ... import _names as names
 from ..._findings import Refusal
+from ..._formats import json_file
 from ..._wanted.registries import Access, Registry
 from .. import certs_directory
+from ..logins import LoginFiles
 from . import daemon_json
 from .daemon_json import INSECURE, MIRRORS
 
 if TYPE_CHECKING:
     from .planner import Docker
+
+_ROOTS_LOGINS = "/root/.docker/config.json"
 
 
 def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
@@ -27,7 +31,7 @@ def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
             if name != names.EVERY_OTHER:
                 for host in names.spellings(name):
                     files.delete_directory(f"{docker.certs_root}/{host}")
-                docker.logins.remove(files, name)
+                _set_login(docker, name, Access(remove=frozenset({"login"})))
             continue
         _require_expressible(docker, registry)
         if registry.mirrors is not None and name == names.DOCKER_HUB:
@@ -37,12 +41,24 @@ def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
         for host, access in registry.hosts.items():
             insecure = _with_transport(docker, insecure, host, access)
             certs_directory.edit(files, f"{docker.certs_root}/{host}", access)
-        if registry.access.login:
-            docker.logins.store(files, name, registry.access.login)
-        elif "login" in registry.access.remove:
-            docker.logins.remove(files, name)
+        _set_login(docker, name, registry.access)
     docker.set_list(INSECURE, insecure)
     docker.set_list(MIRRORS, mirrors)
+
+
+def _set_login(docker: Docker, name: str, access: Access) -> None:
+    """Beside a kubelet, root's own file is only a copy. It follows, but gains nothing."""
+    files, roots = docker.plan.files, LoginFiles([_ROOTS_LOGINS])
+    if "login" in access.remove:
+        docker.logins.remove(files, name)
+        roots.remove(files, name)
+    elif access.login:
+        docker.logins.store(files, name, access.login)
+        roots.rotate(files, name, docker.logins.get(files, name) or access.login, same_user_only=True)
+        settings = {} if docker.kubelet else files.load(_ROOTS_LOGINS, json_file)
+        if settings.get("credsStore") or name in (settings.get("credHelpers") or ()):
+            message = f"root's docker command asks a credential helper about {name}, and never reads {_ROOTS_LOGINS}."
+            raise Refusal("ignored-config", message, "Run `docker login` as root, or take the helper out of that file.")
 
 
 def _without(insecure: list[str], host: str) -> list[str]:
@@ -73,6 +89,9 @@ def _require_expressible(docker: Docker, registry: Registry) -> None:
         raise docker.unsupported("be kept from falling back to the registry itself", "Block it at the firewall.")
     if name == names.DOCKER_HUB and access.transport in ("http", "unverified"):
         raise docker.unsupported("make docker.io insecure", "Give it a mirror instead.")
+    if name == names.DOCKER_HUB and (access.ca or access.client):
+        way_out = "Trust the CA for the whole host with playbooks/fix_ca_trust.yml."
+        raise docker.unsupported("use certificates of its own for docker.io", way_out)
     if any(each.client and each.transport == "unverified" for each in registry.hosts.values()):
         raise docker.unsupported("send a client certificate to an unverified registry", "Give its CA instead.")
     for mirror in mirrors:
