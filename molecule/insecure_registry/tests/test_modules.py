@@ -130,9 +130,8 @@ def test_a_docker_flag_is_extended_and_never_duplicated_in_the_file(lab, start_n
 def test_executions_on_the_node_do_not_grow_with_the_list(lab, start_node):
     node = start_node(Spec("containerd-1.7", files={CONFIG: USES_HOSTS}))
     names = ",".join(f"many.test:{port}" for port in range(6000, 6100))
-    for expected in (["_observe", "_apply"], ["_observe"]):
+    for executions in (2, 1):
         run = lab.playbook("fix-insecure-registry.yml", node, {"nodemend_registry": names}, ["-vvv"])
-        modules = [line.rpartition("/")[2] for line in run.output.splitlines() if "Using module file" in line]
-        assert modules == [f"{name}.py" for name in expected]
+        assert run.output.count("Using module file") == executions
         assert run.report["nodes"]["node"]["proof"] == "reached"
     assert node.pull("many.test:6099/app:1").ok

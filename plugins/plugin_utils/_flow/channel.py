@@ -1,4 +1,4 @@
-"""Running the two private modules on a node, with their requests and replies kept out of every log."""
+"""Running the private module on a node, with its requests and replies kept out of every log."""
 
 from __future__ import annotations
 
@@ -33,16 +33,19 @@ class Channel:
         self.facts: Json = {}  # the interpreter that Ansible discovered, so that it need not look again
 
     def observe(self, request: Json) -> Json:
-        return self._run("_observe", request)
+        return self._run("observe", request)
 
     def apply(self, request: Json) -> Json:
-        return self._run("_apply", request)
+        return self._run("apply", request)
 
-    def _run(self, module: str, request: Json) -> Json:
-        arguments = {"request": json.dumps(request)}
+    def recover(self, timeout: int) -> Json:
+        return self._run("recover", {"timeout": timeout})
+
+    def _run(self, step: str, request: Json) -> Json:
+        arguments = {"step": step, "request": json.dumps(request)}
         try:
             with self._unlogged():
-                result = self._action._execute_module(f"nodemend.k8s.{module}", arguments, task_vars=self._task_vars)
+                result = self._action._execute_module("nodemend.k8s._node", arguments, task_vars=self._task_vars)
         except AnsibleError as error:
             if isinstance(error, AnsibleConnectionFailure) and not re.search("privilege escalation", str(error)):
                 raise Unreachable from None

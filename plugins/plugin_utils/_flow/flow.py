@@ -24,6 +24,8 @@ class Node(Protocol):
 
     def apply(self, request: Json) -> Json: ...
 
+    def recover(self, timeout: int) -> Json: ...
+
 
 @dataclass
 class Prepared:
@@ -103,7 +105,7 @@ def _recover(node: Node, settings: Settings, interrupted: Json, only_reads: bool
     if only_reads:
         state = "is being made right now" if interrupted["running"] else "was interrupted, and the next one undoes it"
         return Finding("interrupted", "warning", f"A change {state}.", evidence=change)
-    outcome = node.apply({"recover": True, "timeout": settings.timeout})
+    outcome = node.recover(settings.timeout)
     for failure in filter(None, (outcome.get("failure"), *outcome.get("restore_failures", ()))):
         refusal = _refusal(failure)
         if outcome["status"] == "failed":

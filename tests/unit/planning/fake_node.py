@@ -1,6 +1,6 @@
 """A stand-in for a node: files and daemons in memory, behind the real flow.
 
-It answers the two private modules as a node would, and applies a plan's file steps. It runs no check and no daemon,
+It answers the private module as a node would, and applies a plan's file steps. It runs no check and no daemon,
 so it shows what is planned, and the lab shows that it works.
 """
 
