@@ -9,13 +9,13 @@ from ...module_utils._files import Json
 from .. import _names as names
 from .._plan import NotApplicable, Plan, Request
 from .._runtimes.base import Runtime
-from .._runtimes.route import Endpoint, own_url
+from .._runtimes.route import Endpoint, Route, own_url
 from .._runtimes.selection import select
 from .._wanted.registries import Access, Registry
 from .._wanted.settings import Settings
 from . import detection
 from .bystanders import guard_other_registries
-from .probes import check_route
+from .probes import check_route, warn_of_unused_certificates
 
 
 class Registries(Request):
@@ -59,13 +59,8 @@ class Registries(Request):
         runtime.must_serve |= any(not each.absent for each in registries)
         runtime.named |= {name for each in registries for name in (each.name, *each.hosts)}
         runtime.set_registries(registries)
-        logins = runtime.kubelet_logins
         for registry in registries:
-            # The kubelet sends the login that it finds in place of the runtime's, so it must not fall behind.
-            if logins and registry.access.login:
-                logins.rotate(plan.files, registry.name, registry.access.login)
-            elif logins and (registry.absent or "login" in registry.access.remove):
-                logins.remove(plan.files, registry.name)
+            _update_kubelet_logins(runtime, registry)
         if any(access.login for each in registries for access in each.hosts.values()):
             plan.note("node-login", "A node's login serves every pod on that node, whatever its namespace.")
 
@@ -73,8 +68,19 @@ class Registries(Request):
         for runtime, registries in self._planned:
             guard_other_registries(runtime)
             for registry in registries:
+                warn_of_unused_certificates(runtime, registry)
                 if plan.settings.prove and not registry.absent:
                     _prove(runtime, registry)
+
+
+def _update_kubelet_logins(runtime: Runtime, registry: Registry) -> None:
+    """The kubelet sends the login that it finds in place of the runtime's, so its copy must not fall behind."""
+    logins = runtime.kubelet_logins
+    for host, access in registry.hosts.items():
+        if logins and access.login:
+            logins.rotate(runtime.plan.files, host, access.login)
+        elif logins and (registry.absent or "login" in access.remove):
+            logins.remove(runtime.plan.files, host)
 
 
 def _likely_probes(registry: Registry) -> list[Json]:
@@ -102,6 +108,14 @@ def _endpoint(url: str, access: Access) -> Endpoint:
     )
 
 
+def why_reach_shows_nothing(runtime: Runtime, name: str, route: Route) -> str | None:
+    if name == names.EVERY_OTHER or not all(each.serves(name) for each in route):
+        return "any endpoint may be the one that answers"
+    if len({each.is_http for each in route}) > 1:
+        return "a missing image is asked for over both HTTP and HTTPS, and only one error comes back"
+    return runtime.cannot_show_reach()
+
+
 def _prove(runtime: Runtime, registry: Registry) -> None:
     plan, image = runtime.plan, registry.image
     name = image.registry if image else registry.name
@@ -111,8 +125,7 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         plan.warn("weak-login", f"The login for {name} travels where others on the network can read or take it.")
     if not runtime.is_usable:
         return
-    has_mirrors = name == names.EVERY_OTHER or not all(each.serves(name) for each in route)
-    obstacle = "any endpoint may be the one that answers" if has_mirrors else runtime.cannot_show_reach()
+    obstacle = why_reach_shows_nothing(runtime, name, route)
     reached = (plan.snapshot.answer_if_asked({"type": "reach", "registry": name}) or {}).get(runtime.daemon.id)
     is_as_before = route == runtime.route(plan.before, name)
     if reached and is_as_before and not obstacle and not reached["answered"]:
