@@ -4,7 +4,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LC_ALL := C.UTF-8
 
 CHECKS := ruff mypy ansible-lint unit
-LAB_PACKAGES := debian-archive-keyring gpg iptables mmdebstrap netavark openssh-client podman runc
+LAB_PACKAGES := aardvark-dns arch-test debian-archive-keyring fuse-overlayfs git gpg iptables libdistro-info-perl \
+	mmdebstrap mount netavark openssh-client podman runc
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
 LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
 
@@ -58,7 +59,4 @@ images: venv lab-packages
 	@$(LAB) images
 
 lock: venv
-	for name in requirements requirements-2.16; do \
-		uv pip compile --quiet --universal --python-version=3.11 --no-annotate --custom-compile-command="make lock" \
-			tests/$$name.in --output-file=tests/$$name.txt || exit; \
-	done
+	scripts/lock

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 
-from . import control, images, scenario
+from . import awx, control, images, scenario
 from .bench import bench
 from .core import Lab
 from .demo import demo
@@ -50,6 +50,8 @@ def main() -> bool:
     if args.command == "images":
         images.build_all()
         control.old_ansible()
+        control.newest_ansible()
+        awx.collections_path()
     else:
         with Lab() as lab:
             getattr(scenario.Scenario(args.name), args.step)(lab)

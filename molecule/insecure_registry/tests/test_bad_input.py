@@ -65,7 +65,7 @@ def test_no_tomlkit_on_the_controller(lab, node, tmp_path):
 
 
 def test_an_unparsable_file_is_reported_with_its_line(lab, start_node):
-    node = start_node(Spec("containerd-1.6", files={CONFIG: "version = 2\n\n[plugins\n"}))
+    node = start_node(Spec("containerd-1.6", files={CONFIG: "version = 2\n\n[plugins\n"}, units=["containerd"]))
     before = node.fingerprint()
     assert f"{CONFIG}, line 3" in errors(lab.playbook(PLAYBOOK, node, FIX).report["nodes"]["node"])
     assert node.fingerprint() == before
