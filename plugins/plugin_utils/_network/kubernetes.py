@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from .._advice import command
-from .._formats.flags import Flags
-from .ranges import MICROK8S_ARGS
+from .._requests.microk8s_args import Microk8sArgs
+from .._runtimes.microk8s.snap import ARGS, Snap
 from .survey import Fault, Repair, Survey
 
 _RESOLV_CONF = "/etc/resolv.conf"
@@ -22,19 +22,14 @@ _NEW_PODS_ONLY = "Pods that are running keep their old resolv.conf until they ar
 
 def proxy_mode(survey: Survey) -> Iterator[Fault]:
     message = "kube-proxy is set to the userspace mode, which breaks Calico and is gone from Kubernetes 1.26."
-    path = f"{MICROK8S_ARGS}/kube-proxy"
-    if survey.is_microk8s:
-        words = re.sub(r"(?m)^\s*#.*|[\"']", "", survey.text(path)).split()
-        if Flags(words).get("proxy-mode") == "userspace":
-            remedy = "The fix removes --proxy-mode, and restarts kube-proxy."
-            yield Fault(message, path, remedy, _remove_proxy_mode, survey.severity("service"))
+    if survey.is_microk8s and Snap(survey.plan.before).flags("kube-proxy").get("proxy-mode") == "userspace":
+        remedy = "The fix removes --proxy-mode, and restarts kube-proxy."
+        yield Fault(message, f"{ARGS}/kube-proxy", remedy, _remove_proxy_mode, survey.severity("service"))
     elif survey.host.flags.get("proxy-mode") == "userspace":
         yield Fault(message, "--proxy-mode=userspace", "Remove that flag where kube-proxy is started.")
 
 
 def _remove_proxy_mode(repair: Repair) -> None:
-    from .._requests.microk8s_args import Microk8sArgs
-
     repair.requests.append(Microk8sArgs("kube-proxy", {}, ["proxy-mode"]))
 
 

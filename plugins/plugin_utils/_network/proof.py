@@ -37,13 +37,16 @@ def add_proof(survey: Survey, suspects: Sequence[str], *, restarts_proxy: bool) 
     if all(target["kind"] != "service" for target in targets):
         message = "Only the API server's port on the node is tried: kube-proxy's rules show no service address for it."
         plan.note("pod-network", message, "To try it all the same, give `-e nodemend_service_cidr=...`.")
+    # A restart, perhaps for another request, may take the API server or kube-proxy with it.
+    may_restart = bool(plan.activations or plan.snapshot.chosen)
+    patience = 0 if not is_changing else plan.settings.timeout if may_restart else _PATIENCE
     plan.proofs.append(
         {
             "type": "pod_network",
             "ranges": [str(network) for network in survey.networks],
             "node_addresses": survey.host.node_addresses,
             "targets": targets,
-            "patience": plan.settings.timeout if restarts_proxy else _PATIENCE if is_changing else 0,
+            "patience": patience,
             "fix": " ".join([*(suspects or [LOOK_FURTHER]), _KEEP]),
             "observed": is_observed,
         }

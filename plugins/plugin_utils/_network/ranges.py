@@ -10,23 +10,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._discovery.kinds import MICROK8S_DATA
 from .._draft import Draft
 from .._formats import yaml_file
 from .._plan import Plan
+from .._runtimes.microk8s.snap import ARGS as MICROK8S_ARGS
 from .._services import lenient_text
 from .host import Host
 from .iptables import Network
 
-MICROK8S_ARGS = f"{MICROK8S_DATA}/args"
 _CALICO_MANIFEST = f"{MICROK8S_ARGS}/cni-network/cni.yaml"
 _CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 _FLANNEL = "/run/flannel/subnet.env"
-_CNI_DIRECTORIES = (
-    "/etc/cni/net.d",
-    "/var/lib/rancher/k3s/agent/etc/cni/net.d",
-)
+_CNI_DIRECTORIES = (f"{MICROK8S_ARGS}/cni-network", "/var/lib/rancher/k3s/agent/etc/cni/net.d", "/etc/cni/net.d")
 PATHS = (_CONTROLLER_MANAGER, _API_SERVER, _FLANNEL, *_CNI_DIRECTORIES)
 
 _WIDEST = {4: 8, 6: 32}

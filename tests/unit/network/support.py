@@ -1,0 +1,120 @@
+"""Nodes for the pod network's planning tests. The tools' output is cut down from what they print in the lab."""
+
+import json
+
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.pod_network import PodNetwork, audit_pod_network
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.pod_network import read_options
+
+from tests.unit.planning.fake_node import FakeNode, daemon, fields
+from tests.unit.planning.kubelets import Audit, kubelet, unreplaced
+
+PODS = "10.244.0.0/16"
+NODE = "198.51.100.10"
+CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
+CNI = "/etc/cni/net.d/10-pods.conflist"
+ARGS = "/var/snap/microk8s/current/args"
+ADDRESSES = f"""\
+1: lo    inet 127.0.0.1/8 scope host lo\\       valid_lft forever preferred_lft forever
+2: eth0    inet {NODE}/24 brd 198.51.100.255 scope global eth0\\       valid_lft forever preferred_lft forever
+2: eth0    inet6 2001:db8:1::10/64 scope global \\       valid_lft forever preferred_lft forever
+5: vxlan.calico    inet 10.244.0.1/32 scope global vxlan.calico\\       valid_lft forever preferred_lft forever
+"""
+ROUTES = """\
+default via 198.51.100.1 dev eth0 proto dhcp
+10.244.0.2 dev cali1a2b scope link
+10.244.1.0/24 via 198.51.100.11 dev eth0 proto bird
+blackhole 10.244.0.0/26 proto 80
+"""
+API = {"kind": "node", "address": NODE, "port": 6443}
+SERVICE = {"kind": "service", "address": "10.96.0.1", "port": 443}
+OTHER_POD = {"kind": "pod", "address": "10.244.0.2", "port": 40000}
+OPEN = [{**target, "error": ""} for target in (API, SERVICE, OTHER_POD)]
+CLOSED = [{**target, "error": "No route to host"} for target in (API, SERVICE, OTHER_POD)]
+SYSCTLS = {"net/ipv4/ip_forward": "1", "net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-iptables": "1"}
+
+
+def facts(*, printed=None, active=(), enabled=(), **changes):
+    units = {
+        f"{name}.service": {
+            "name": f"{name}.service",
+            "state": "active" if name in active else "inactive",
+            "enabled": True,
+            "can_reload": True,
+        }
+        for name in (*active, *enabled)
+    }
+    return {
+        "units": units,
+        "printed": {"addresses": ADDRESSES, "routes4": ROUTES, **(printed or {})},
+        "sysctls": SYSCTLS,
+        "node_addresses": [NODE],
+        "pods": [["10.244.0.2"]],
+        "attempts": OPEN,
+        **changes,
+    }
+
+
+def ruleset(*lines, program="iptables-nft", **more):
+    return {"program": program, "is_nft": "nft" in program, "filter": list(lines), **more}
+
+
+def zones(public="", trusted="", **others):
+    """`firewall-cmd --list-all-zones`, with one more line for each zone."""
+    lines = {"public": public, "trusted": trusted, **others}
+    return "".join(
+        f"{name} (active)\n  target: {'ACCEPT' if name == 'trusted' else 'default'}\n  {line}\n  services: ssh\n\n"
+        for name, line in lines.items()
+    )
+
+
+def firewalld(running=None, permanent=None, printed=None, **changes):
+    running = running or zones()
+    listed = {"zones": running, "permanent_zones": permanent or running, "default_zone": "public\n"}
+    return facts(printed=listed | (printed or {}), active=["firewalld"], **{"attempts": CLOSED, **changes})
+
+
+def cni(kind, **more):
+    return {CNI: json.dumps({"name": "pods", "plugins": [{"type": kind, **more}]})}
+
+
+def node(found=None, files=None, daemons=None, flags=("--cluster-dns=10.96.0.10",)):
+    """A kubeadm control-plane node with Calico, healthy unless told otherwise."""
+    usual = {CONTROLLER_MANAGER: f"    - --cluster-cidr={PODS}\n", **cni("calico")}
+    if daemons is None:
+        daemons = [daemon("containerd", "1.7.24"), kubelet("1.34.0", *flags)]
+    texts = {path: text for path, text in (usual | (files or {})).items() if text is not None}
+    return FakeNode(*daemons, files=texts, answers={"pod_network": lambda question: found or facts()})
+
+
+def microk8s(found=None, files=None, version="1.21.4"):
+    kubelite = daemon("microk8s-kubelet", None, live={"health_port": 10248})
+    own = {
+        CONTROLLER_MANAGER: None,
+        "/snap/microk8s/current/meta/snap.yaml": f"version: v{version}\n",
+        "/var/snap/microk8s/current/var/lock/lite.lock": "",
+        f"{ARGS}/containerd": "--address ${SNAP_COMMON}/run/containerd.sock\n",
+        f"{ARGS}/kubelet": "--container-runtime=remote\n--cluster-dns=10.152.183.10\n"
+        "--container-runtime-endpoint=${SNAP_COMMON}/run/containerd.sock\n",
+        f"{ARGS}/kube-proxy": f"--cluster-cidr={PODS}\n",
+        f"{ARGS}/kube-apiserver": "--service-cluster-ip-range=10.152.183.0/24\n",
+    }
+    made = node(found, own | (files or {}), [daemon("microk8s", "1.4.4"), unreplaced(kubelite)])
+    made.answers["unit"] = lambda question: {"name": question["name"], "state": "not-found"}
+    return made
+
+
+def mend(target, settings=None, **options):
+    return target.run(PodNetwork(read_options(fields(options))), **(settings or {}))
+
+
+def audit(target):
+    return target.run(Audit(audit_pod_network))["findings"]
+
+
+def said(result, severity=None):
+    findings = [each for each in result["findings"] if severity in (None, each["severity"])]
+    return "\n".join(" ".join(each[key] for key in ("message", "evidence", "fix")) for each in findings)
+
+
+def undos(target):
+    return [" ".join(step["undo"]) for step in target.work["steps"] if step["type"] == "command"]
