@@ -11,6 +11,7 @@
         step: apply
 
 - name: Report
+  strategy: linear
   hosts: "{{ query('nodemend.k8s._rollout', 'reporting') }}"
   gather_facts: false
   tasks:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from ..plugin_utils._wanted.fields import Fields
 from ..plugin_utils._wanted.settings import read_settings
 from ..plugin_utils._wanted.variables import PREFIX, ROLLOUT, reject_misspelt
 
+_LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
 _NO_HOSTS = "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
 
 
@@ -86,6 +88,9 @@ class ActionModule(ControllerAction):
 
     def _report(self) -> Json:
         found = self._rollout.results()
+        if re.search("free|host_pinned", self._task.get_play().strategy):
+            # Those strategies run this step for each node, while others are still on their way.
+            found = {name: result for name, result in found.items() if name == self._node}
         if not found:
             return {"failed": True, "msg": _NO_HOSTS}
         order = {name: index for index, name in enumerate(self._vars["groups"]["all"])}
@@ -100,7 +105,7 @@ class ActionModule(ControllerAction):
         statistics = {"data": {"nodemend_summary": reports.statistics(report)}, "per_host": False, "aggregate": False}
         if directory := asked.raw("report_dir"):
             try:
-                Display().display(f"Reports: {reports.write(report, str(directory))}/report.json and report.html")
+                Display().display(f"\nReports: {reports.write(report, str(directory))}/report.json and report.html")
             except OSError as error:
                 return {
                     "failed": True,
@@ -113,6 +118,8 @@ class ActionModule(ControllerAction):
 
     def _localised(self, text: str, nodes: Sequence[str]) -> str:
         inventories = [_short(source) for source in self._vars.get("ansible_inventory_sources") or ["inventory"]]
+        if len(nodes) > _LONG_LIMIT and len(nodes) == len(self._vars["groups"]["all"]):
+            nodes = []
         root = Path(__file__).resolve().parents[2]
         is_checkout = (root / "fix-insecure-registry.yml").exists() and root.parents[1].name != "ansible_collections"
         return localised(text, inventories, _short(str(root / "playbooks")) if is_checkout else None, nodes)

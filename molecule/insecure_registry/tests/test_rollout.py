@@ -95,6 +95,11 @@ def test_a_stopped_service_stays_stopped_and_an_edited_file_is_not_rolled_back(l
     assert "has been changed since" in errors(run.report["nodes"]["off"])
     assert node.fingerprint() == before
 
+    node.run(f"sed -i /theirs/d {CONFIG}")
+    run = lab.playbook("playbooks/rollback.yml", node, {"nodemend_change": "mine"})
+    assert run.report["nodes"]["off"]["actions"] == ["restart containerd.service"]
+    assert not node.pull(IMAGE).ok
+
 
 def test_a_sudo_user_without_pipelining_and_with_a_vaulted_value(lab, nodes, tmp_path):
     (tmp_path / "key").write_text("vault key")

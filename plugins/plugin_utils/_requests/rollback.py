@@ -81,7 +81,17 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
         if later:
             guard_other_registries(runtime, among=[name for entry in later for name in entry["registries"]])
     for forward, undo in _activations(entries):
-        _activate(plan, runtimes.get(undo["name"]), forward, undo)
+        _activate(plan, runtimes.pop(undo["name"], None), forward, undo)
+    for runtime in runtimes.values():
+        _activate_if_started_since(runtime)
+
+
+def _activate_if_started_since(runtime: Runtime) -> None:
+    """A daemon that was stopped during the change has read the changed files since."""
+    plan = runtime.plan
+    is_affected = runtime.daemon in plan.snapshot.chosen and runtime.daemon.is_ready
+    if is_affected and plan.files.is_changed(*runtime.config_files(plan.before)):
+        runtime.activate(runtime.required_action() or runtime.refresh)
 
 
 def _restore_file(plan: Plan, step: Json, later: list[Json]) -> None:

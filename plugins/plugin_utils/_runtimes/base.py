@@ -175,7 +175,8 @@ class Runtime(ABC):
             fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
             raise Refusal("unsupported", message, fix)
         self.plan.disruptions += self.disruptions(action)
-        if action == "restart" and self.restart_stops_containers and not self.plan.settings.allow_disruption:
+        must_be_idle = self.restart_stops_containers and not self.plan.settings.allow_disruption
+        if action == "restart" and must_be_idle and self.daemon.is_ready:
             self.plan.preflight.append({"type": "idle", **self.api})
         if action == "restart" and self.daemon.is_ready and not self.is_contradicted:
             self._note_newer_files("The restart also takes up whatever was edited since the daemon started.")
