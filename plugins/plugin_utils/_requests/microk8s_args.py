@@ -34,7 +34,8 @@ _TIED = {
     ("kubelite", "start-control-plane"): "MicroK8s sets it at every start",
 }
 # A launcher runs for a while before its daemon has read a flag, so one without a health port is watched for longer.
-_STEADY_SECONDS, _STEADY_SECONDS_UNASKED = 2, 10
+_STEADY_SECONDS, _STEADY_SECONDS_UNASKED = 5, 10
+_DEFAULT_HEALTH_PORT = 10248
 
 
 class Microk8sArgs(Request):
@@ -151,9 +152,13 @@ class Microk8sArgs(Request):
             forward |= {"has": self._as_started(), "lacks": [f"--{canonical(name)}" for name in self._absent]}
         serves_api = unit["name"] in map(snap.unit_of, _CONTROL_PLANE)
         plan.interrupts_control_plane |= serves_api and not snap.is_worker
+        # Discovery sees no flag of kubelite's, so it can have asked only on the default port.
+        was_unwell = was and undo["health_port"] == _DEFAULT_HEALTH_PORT and not was.daemon.live.get("health_port")
+        was_down = unit["state"] != "active" or bool(was_unwell)
+        _start_containerd_first(plan)
         plan.activate(
             unit_activation(unit, "restart", [forward], daemon_reload=False, was_down=False),
-            unit_activation(unit, "restart", [undo], daemon_reload=False, was_down=unit["state"] != "active"),
+            unit_activation(unit, "restart", [undo], daemon_reload=False, was_down=was_down),
         )
 
     def _as_started(self) -> list[str]:
@@ -172,6 +177,14 @@ def from_inventory(mapping: Mapping[str, Any]) -> list[Request]:
         flags, variables = ({}, values) if service in _ENV_FILES else (values, None)
         requests.append(Microk8sArgs(str(service), flags, [], variables))
     return requests
+
+
+def _start_containerd_first(plan: Plan) -> None:
+    """No kubelet becomes healthy while containerd is down. If it is up it goes last, and then checks on the kubelet."""
+    for runtime in select(plan, "microk8s"):
+        if not runtime.daemon.is_ready:
+            runtime.settle()
+            runtime.is_settled = True
 
 
 def _health(unit: Json, kubelet: SnapKubelet | None) -> Json:

@@ -9,7 +9,7 @@ from ... import _names as names
 from ... import _tables as tables
 from ..._findings import Refusal
 from ..._formats import yaml_file
-from ..._wanted.registries import Access, Login, Registry
+from ..._wanted.registries import Access, Login, Registry, by_host
 from .. import logins
 from ..base import Runtime
 from ..certs_directory import pem_text
@@ -37,10 +37,9 @@ class Editor:
         earlier = dict(file.entry("mirrors", names.EVERY_OTHER))
         was_apart = {each.name: file.has_hosts_file(each.name) for each in present}
         had_fallback = {each.name: any(one.serves(each.name) for one in file.route(each.name)) for each in present}
-        for registry in present:
-            for host, access in registry.hosts.items():
-                self._set_tls(host, access)
-                self._set_login(host, access)
+        for host, access in by_host(present).items():
+            self._set_tls(host, access)
+            self._set_login(host, access)
         for registry in present:
             # As on containerd: a login alone leaves a registry under "*", with whatever this run makes of that.
             inherited = earlier if registry.access.changes_tls else file.entry("mirrors", names.EVERY_OTHER)
@@ -183,7 +182,10 @@ class Editor:
         places = [*(("configs", each, "auth") for each in spellings), *(("auths", each) for each in spellings)]
         found = {place: auth for place in places if (auth := tables.get(self._file.data, place))}
         if access.login:
-            login = logins.completed(access.login, next(filter(None, map(stored_login, found.values())), None), host)
+            kubelet = self._runtime.kubelet_logins
+            stored = next(filter(None, map(stored_login, found.values())), None)
+            sent = kubelet.get(self._files, names.canonical(host)) if kubelet else None
+            login = logins.completed(access.login, stored or sent, host)
             for place, auth in {("configs", host, "auth"): {}, **found}.items():
                 if stored_login(auth) != login:
                     self._put(place, _with_login(auth, login))

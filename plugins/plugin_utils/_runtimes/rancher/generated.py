@@ -42,6 +42,10 @@ class Generated:
         return self._files.remember(("generated", self.config), lambda: Reading(self._files, self._layout))
 
     @property
+    def sandbox_image(self) -> str | None:
+        return str(self.read().config.get(("sandbox_image",)) or "") or None
+
+    @property
     def template(self) -> str | None:
         known = ("config-v3.toml.tmpl", "config.toml.tmpl")[self._layout.binary < (2,) :]
         return next((f"{self.directory}/{name}" for name in known if name in self._files.names(self.directory)), None)

@@ -14,6 +14,8 @@ from ..._formats.flags import Flags
 from ..._kubelet import Kubelet, socket_path
 from ..._snapshot import Daemon
 
+PAUSE_OPTION = "pause-image"
+
 _SWITCHES = ("debug", "docker", "disable-agent", "disable-default-registry-endpoint", "embedded-registry")
 _EMBEDDED_SHIM = "/run/k3s/cri-dockerd/cri-dockerd.sock"
 
@@ -62,11 +64,15 @@ class Options:
         """For an option that may be repeated, where flags add to the files."""
         return self._in_files(name) + [each.value or "" for each in self.flags.all(name)]
 
-    def set_in_files(self, name: str, value: str) -> None:
+    def set(self, name: str, value: str) -> bool:
+        """Edit the source that wins, and say whether systemd must reload its units."""
+        if name in self.flags:
+            return services.edit_flags(self._files, self._daemon, {name: value})
         holders = [path for path, each in self.documents.items() if name in each or f"{name}+" in each]
         path = holders[-1] if holders else self.config
         kept = {key: item for key, item in self.documents[path].items() if key != f"{name}+"}
         self._files.save(path, yaml_file, {**kept, name: value})
+        return False
 
     @property
     def is_server(self) -> bool:

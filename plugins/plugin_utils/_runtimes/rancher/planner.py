@@ -9,7 +9,6 @@ from functools import cached_property
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
 from ... import _names as names
-from ... import _services as services
 from ..._draft import Draft
 from ..._findings import Finding, Refusal
 from ..._kubelet import Kubelet
@@ -20,10 +19,9 @@ from ..base import Action, Runtime
 from ..route import Route, own_url
 from .editor import Editor
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
-from .options import BundledKubelet, Options
+from .options import PAUSE_OPTION, BundledKubelet, Options
 from .registries_file import RegistriesFile
 
-_PAUSE_OPTION = "pause-image"
 # The containerd that came with each Kubernetes release, for a node that is not running to be asked.
 _BUNDLED = (((1, 32, 2), (2, 0, 2)), ((1, 32), (1, 7, 23)), ((1, 31, 6), (2, 0, 2)), ((1, 27, 5), (1, 7, 3)))
 _OLDEST_BUNDLED = (1, 6, 8)
@@ -35,7 +33,7 @@ class Rancher(Runtime):
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
         super().__init__(plan, daemon, kubelet)
-        self._new_sandbox_image: str | None = None
+        self._wanted_sandbox_image: str | None = None
 
     @classmethod
     def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
@@ -88,6 +86,11 @@ class Rancher(Runtime):
         role = "server" if self.options(files).is_server else "agent"
         return {"role": role, "template": self._generated(files).template}
 
+    def unsupported(self, what: str, way_out: str) -> Refusal:
+        """Without a version, which is containerd's and has no part in it."""
+        fix = super().unsupported(what, way_out).finding.fix
+        return Refusal("unsupported", f"{self.name} cannot {what}.", fix)
+
     def set_registries(self, registries: Sequence[Registry]) -> None:
         files = self.plan.files
         accesses = [access for each in registries for access in each.hosts.values()]
@@ -125,21 +128,17 @@ class Rancher(Runtime):
     def sandbox_image(self, files: Draft) -> str | None:
         """Unless it is set, only the generated file tells it: each release has its own default."""
         generated = self._generated(files)
-        written = self.options(files).get(_PAUSE_OPTION, from_environment=self.name == "rke2")
+        written = self.options(files).get(PAUSE_OPTION, from_environment=self.name == "rke2")
         if written and PAUSE_IMAGE not in generated.ignored():
             return written
-        return str(generated.read().config.get(("sandbox_image",)) or "") or None
+        return generated.sandbox_image
 
     def set_sandbox_image(self, image: str) -> None:
         files = self.plan.files
-        if self.sandbox_image(files) == image:
-            return
-        self._require_effect(PAUSE_IMAGE)
-        self._new_sandbox_image = image
-        if _PAUSE_OPTION in self.options(files).flags:
-            self.needs_daemon_reload |= services.edit_flags(files, self.daemon, {_PAUSE_OPTION: image})
-        else:
-            self.options(files).set_in_files(_PAUSE_OPTION, image)
+        self._wanted_sandbox_image = image
+        if self.sandbox_image(files) != image:
+            self._require_effect(PAUSE_IMAGE)
+            self.needs_daemon_reload |= self.options(files).set(PAUSE_OPTION, image)
 
     @property
     def pins_sandbox_image(self) -> bool:
@@ -147,12 +146,23 @@ class Rancher(Runtime):
 
     def required_action(self) -> Action | None:
         self.is_contradicted |= bool(self.named & self._unread_registries)
-        return "restart" if self._new_sandbox_image else super().required_action()
+        self.is_contradicted |= bool(self._wanted_sandbox_image and self._has_unread_sandbox_image)
+        has_new_flags = self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
+        return "restart" if has_new_flags else super().required_action()
 
     def pending_edits(self) -> list[str]:
         others = sorted(self._unread_registries - self.named)
+        others += ["the pause image"] if self._has_unread_sandbox_image and not self._wanted_sandbox_image else []
         listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if others[8:] else "")
         return [f"restarting {self.daemon.id} takes up an earlier edit for {listed}"] if others else []
+
+    @property
+    def _has_unread_sandbox_image(self) -> bool:
+        """A default registry may stand in front of the name that was read."""
+        written, running = self.sandbox_image(self.plan.before), self._generated(self.plan.before).sandbox_image
+        return bool(
+            self.daemon.process and written and running and not running.endswith(written.removeprefix("docker.io/"))
+        )
 
     @cached_property
     def _unread_registries(self) -> set[str]:
@@ -167,7 +177,7 @@ class Rancher(Runtime):
 
     def health(self, files: Draft) -> list[Json]:
         """`system-default-registry` can put itself in front of the pause image, which only the generated file shows."""
-        checks, image = super().health(files), self._new_sandbox_image
+        checks, image = super().health(files), self._wanted_sandbox_image
         if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
             argv = ["grep", "-qF", "-e", f'"{image}"', "-e", f"'{image}'", self._generated(files).config]
             message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
@@ -184,7 +194,7 @@ class Rancher(Runtime):
         in_use = {
             ROUTES: any(file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()),
             LOGINS: any(map(file.login, file.section("configs"))),
-            PAUSE_IMAGE: self.options(files).get(_PAUSE_OPTION),
+            PAUSE_IMAGE: self.options(files).get(PAUSE_OPTION),
         }
         if ignored := [part for part in generated.ignored() if in_use[part]]:
             yield self._ignored_by_template(ignored)
