@@ -5,7 +5,8 @@ version: 0.1.0
 readme: README.md
 authors:
   - The nodemend maintainers
-description: Mend Kubernetes nodes that cannot pull images or start pods, prove it with a real pull, or put everything back
+description: >-
+  Mend Kubernetes nodes that cannot pull images or start pods, prove it with a real pull, or put everything back
 license:
   - GPL-3.0-or-later
 tags:
@@ -25,4 +26,5 @@ build_ignore:
   - molecule
   - playbooks/collections
   - pyproject.toml
+  - scripts
   - tests

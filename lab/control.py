@@ -106,6 +106,23 @@ def _other_ansible(name: str, python_environment: str) -> dict[str, str]:
     return {"PATH": f"{venv}/bin:{os.environ['PATH']}"}
 
 
+def run_command(argv: Sequence[object], env: Mapping[str, str], cwd: Path, timeout: float = 600) -> host.Result:
+    """Run one of Ansible's commands. Both of its streams come back as `stdout`."""
+    # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
+    with tempfile.TemporaryFile() as log:
+        rc = subprocess.call(
+            [str(word) for word in argv],
+            cwd=cwd,
+            env={**environment(), **env},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            timeout=timeout,
+        )
+        log.seek(0)
+        return host.Result(rc, log.read().decode(errors="replace"), "")
+
+
 def run_playbook(
     playbook: str | Path,
     nodes: Iterable[Node],
@@ -125,21 +142,12 @@ def run_playbook(
     }
     inventory = write_inventory(folder / "inventory.json", nodes)
     started = time.monotonic()
-    # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
-    with (folder / "output").open("wb") as log:
-        rc = subprocess.call(
-            ["ansible-playbook", "-i", str(inventory), str(playbook), "-e", f"@{folder}/vars.json", *args],
-            cwd=cwd,
-            env={**environment(), **recording, **env},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            timeout=timeout,
-        )
+    command = ["ansible-playbook", "-i", inventory, playbook, "-e", f"@{folder}/vars.json", *args]
+    done = run_command(command, {**recording, **env}, cwd, timeout)
     seconds = time.monotonic() - started
     results: dict[str, list[dict[str, Any]]] = {}
     for name, result in map(json.loads, (folder / "results").read_text().splitlines()):
         results.setdefault(name, []).append(result)
     report_dir = Path(str(variables["nodemend_report_dir"] or folder))
     report = json.loads((report_dir / "report.json").read_text()) if (report_dir / "report.json").exists() else None
-    return Run(rc, (folder / "output").read_text(errors="replace"), seconds, results, report, report_dir)
+    return Run(done.rc, done.stdout, seconds, results, report, report_dir)

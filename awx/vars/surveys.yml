@@ -1,0 +1,185 @@
+---
+# Every survey question, once. An answer becomes an extra variable, which beats the inventory even when it is empty,
+# so no question has a default. Surveys have no boolean type.
+awx_questions:
+  registry:
+    variable: nodemend_registry
+    question_name: Registry
+    question_description: host[:port]. Put several on separate lines. Blank takes the image's registry.
+    type: textarea
+    max: 1048576
+    required: false
+  image:
+    variable: nodemend_image
+    question_name: Image to prove with
+    question_description: Such as registry.test:5000/app:1.
+    type: text
+    max: 4096
+    required: false
+  transport:
+    variable: nodemend_transport
+    question_name: Transport
+    question_description: How to speak to the registry. detect asks it, and takes the narrowest way that works.
+    type: multiplechoice
+    choices: [detect, https, http, unverified]
+    required: false
+  ca:
+    variable: nodemend_ca
+    question_name: CA certificate
+    question_description: PEM text, or the path of a file in the project.
+    type: textarea
+    max: 1048576
+    required: false
+  username:
+    variable: nodemend_username
+    question_name: Registry user name
+    question_description: A login that is stored on a node serves every pod there.
+    type: text
+    max: 4096
+    required: false
+  password:
+    variable: nodemend_password
+    question_name: Registry password
+    question_description: Or a token.
+    type: password
+    max: 4096
+    required: false
+  state:
+    variable: nodemend_state
+    question_name: State
+    question_description: absent takes the settings away. Blank means present.
+    type: multiplechoice
+    choices: [present, absent]
+    required: false
+
+  pause_image:
+    variable: nodemend_pause_image
+    question_name: Pause image
+    question_description: Such as harbor.test/k8s/pause:3.10.
+    type: text
+    max: 4096
+    required: true
+  store_login:
+    variable: nodemend_store_login
+    question_name: Store the login on the nodes
+    question_description: false uses it for this one pull.
+    type: multiplechoice
+    choices: ["true", "false"]
+    required: false
+
+  ca_endpoints:
+    variable: nodemend_ca_endpoints
+    question_name: URLs to prove against
+    question_description: Servers that this CA has signed, on separate lines.
+    type: textarea
+    max: 1048576
+    required: false
+  ca_fingerprint:
+    variable: nodemend_ca_fingerprint
+    question_name: CA fingerprint
+    question_description: With no certificate given, fetch the one with this SHA-256 fingerprint from the URLs.
+    type: text
+    max: 4096
+    required: false
+  ca_service:
+    variable: nodemend_ca_service
+    question_name: Service to restart
+    question_description: The systemd unit that needs the CA.
+    type: text
+    max: 4096
+    required: false
+  ca_scope:
+    variable: nodemend_ca_scope
+    question_name: Who trusts it
+    question_description: The whole host, or that service alone. Blank means host.
+    type: multiplechoice
+    choices: [host, service]
+    required: false
+  ca_name:
+    variable: nodemend_ca_name
+    question_name: Name of the CA
+    question_description: A later run with the same name replaces or removes it.
+    type: text
+    max: 4096
+    required: false
+
+  pod_cidr:
+    variable: nodemend_pod_cidr
+    question_name: Pod address range
+    question_description: Blank finds it on each node.
+    type: text
+    max: 4096
+    required: false
+  service_cidr:
+    variable: nodemend_service_cidr
+    question_name: Service address range
+    question_description: Blank finds it on each node.
+    type: text
+    max: 4096
+    required: false
+  cluster_dns:
+    variable: nodemend_cluster_dns
+    question_name: Cluster DNS address
+    question_description: Blank takes the kubelet's.
+    type: text
+    max: 4096
+    required: false
+  pod_network_skip:
+    variable: nodemend_pod_network_skip
+    question_name: Fixes to report but not make
+    question_description: Their names, split by commas.
+    type: text
+    max: 4096
+    required: false
+
+  error:
+    variable: nodemend_error
+    question_name: Error text
+    question_description: Paste what kubectl describe pod, or a log, says.
+    type: textarea
+    max: 1048576
+    required: false
+  fail_on:
+    variable: nodemend_fail_on
+    question_name: Fail the job on
+    question_description: The lowest severity that fails it. Blank means never.
+    type: multiplechoice
+    choices: [never, error, warning, note]
+    required: false
+
+  change_to_undo:
+    variable: nodemend_change
+    question_name: Change to undo
+    question_description: The id in that job's summary. Blank lists the recent changes.
+    type: text
+    max: 4096
+    required: false
+  change:
+    variable: nodemend_change
+    question_name: Id for this change
+    question_description: Blank generates one. Give one to a sliced job, so that all slices share it.
+    type: text
+    max: 4096
+    required: false
+  allow_disruption:
+    variable: nodemend_allow_disruption
+    question_name: Allow disruption
+    question_description: true goes ahead even if a restart would stop containers or wake unrelated settings.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
+  serial:
+    variable: nodemend_serial
+    question_name: Batch sizes
+    question_description: After the canaries. Blank means 5,25,100; the last one repeats.
+    type: text
+    max: 4096
+    required: false
+  max_failures:
+    variable: nodemend_max_failures
+    question_name: Failed nodes to tolerate
+    question_description: One more stops the rollout. Blank means 0.
+    type: integer
+    min: 0
+    max: 100000
+    required: false

@@ -1,0 +1,66 @@
+---
+# `survey` names questions of surveys.yml, in the order in which they are asked.
+awx_job_templates:
+  - name: "nodemend: Diagnose"
+    description: Find out why nodes cannot pull images or start pods. It changes nothing.
+    playbook: playbooks/diagnose.yml
+    survey: [error, image, registry, fail_on]
+
+  - name: "nodemend: Fix an insecure registry"
+    description: Let nodes pull from a registry that has plain HTTP, a private CA or a login.
+    playbook: playbooks/fix_insecure_registry.yml
+    survey:
+      [registry, image, transport, ca, username, password, state, allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Fix the pause image"
+    description: Point nodes at a sandbox image that they can pull.
+    playbook: playbooks/fix_pause_image.yml
+    survey:
+      [pause_image, transport, ca, username, password, store_login, allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Trust a CA"
+    description: Make nodes, or one service on them, trust a private CA.
+    playbook: playbooks/fix_ca_trust.yml
+    survey:
+      [ca, ca_endpoints, ca_fingerprint, ca_service, ca_scope, ca_name, state,
+       allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Fix the pod network"
+    description: Mend the host settings that pod traffic needs.
+    playbook: playbooks/fix_pod_network.yml
+    survey: [pod_cidr, service_cidr, cluster_dns, pod_network_skip, allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Migrate containerd"
+    description: Move containerd's legacy registry tables to hosts.toml.
+    playbook: playbooks/migrate_containerd.yml
+    survey: [image, allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Apply the inventory"
+    description: Bring nodes to the wanted state in the inventory's variables.
+    playbook: playbooks/apply.yml
+    survey: [allow_disruption, serial, max_failures, change]
+
+  - name: "nodemend: Roll back"
+    description: Undo one change, or list the recent ones.
+    playbook: playbooks/rollback.yml
+    survey: [change_to_undo, allow_disruption, serial, max_failures]
+
+awx_workflow:
+  name: "nodemend: Diagnose, approve, fix a registry"
+  description: Diagnose the nodes, wait for someone to read the findings and approve, then fix the registry.
+  # Both jobs get every answer.
+  survey:
+    [error, registry, image, transport, ca, username, password, allow_disruption, serial, max_failures, change]
+  steps:
+    - identifier: diagnose
+      unified_job_template: "nodemend: Diagnose"
+      # The findings matter most when the job fails, as it does if one node is unreachable.
+      always_nodes: [approve]
+    - identifier: approve
+      approval_node:
+        name: Fix the registry?
+        description: Read the summary at the end of the Diagnose job first.
+        timeout: 86400
+      success_nodes: [fix]
+    - identifier: fix
+      unified_job_template: "nodemend: Fix an insecure registry"

@@ -1,0 +1,156 @@
+"""What can be had of AWX: its own collection, a stand-in for its API, and jobs run by ansible-runner."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import yaml
+
+from . import control, host, network
+from .node import Node
+
+Json = dict[str, Any]
+
+
+def collections_path() -> Path:
+    """A folder with the real awx.awx, taken on first use from the `ansible` package."""
+    lock = host.REPOSITORY / "tests/requirements-awx.txt"
+    folder = host.CACHE / f"awx-{hashlib.sha256(lock.read_bytes()).hexdigest()[:12]}"
+    with host.locked("awx"), tempfile.TemporaryDirectory() as downloads:
+        if not (folder / ".complete").exists():
+            host.say(f"taking awx.awx from the package in {lock.name} into {folder}")
+            download = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+            host.run([*download, "--dest", downloads, "--requirement", lock], timeout=900)
+            with zipfile.ZipFile(next(Path(downloads).glob("*.whl"))) as wheel:
+                wheel.extractall(folder, [name for name in wheel.namelist() if "ansible_collections/awx/" in name])
+            (folder / ".complete").touch()
+    return folder
+
+
+class Api:
+    """A stand-in for AWX's API. It stores what it is sent, and validates nothing."""
+
+    url: str
+
+    def __init__(self) -> None:
+        self.objects: dict[int, Json] = {}
+        # Surveys, and the ids of related objects, by an object's id and the last word of their URL.
+        self.related: dict[tuple[int, str], Any] = {}
+
+    def add(self, kind: str, **fields: Any) -> Json:
+        number = len(self.objects) + 1
+        url = f"/api/v2/{kind}/{number}/"
+        made = {"id": number, "kind": kind, "type": kind[:-1], "url": url, "scm_revision": "", "summary_fields": {}}
+        self.objects[number] = {**fields, **made, "related": {"survey_spec": f"{url}survey_spec/"}}
+        return self.objects[number]
+
+    def find(self, kind: str, **wanted: object) -> list[Json]:
+        kind = kind.removeprefix("unified_")
+        return [
+            each
+            for each in self.objects.values()
+            if each["kind"] == kind and all(str(each.get(key)) == str(value) for key, value in wanted.items())
+        ]
+
+    def answer(self, method: str, url: str, body: Json) -> tuple[int, Any]:
+        kind, *rest = urlsplit(url).path.removeprefix("/api/v2/").strip("/").split("/")
+        if not rest and method == "POST":
+            return 201, self.add(kind, **body)
+        if not rest:
+            return 200, _page(self.find(kind, **dict(parse_qsl(urlsplit(url).query))))
+        item = self.objects[int(rest[0])]
+        if not rest[1:]:
+            item.update(body)
+            return 200, item
+        key = (item["id"], rest[1])
+        if rest[1] == "create_approval_template":
+            approval = self.add("workflow_approval_templates", **body)
+            item["unified_job_template"], item["related"]["unified_job_template"] = approval["id"], approval["url"]
+            return 201, approval
+        if rest[1] == "survey_spec":
+            self.related[key] = body or self.related.get(key, {})
+            return 200, self.related[key]
+        if method == "POST":
+            self.related.setdefault(key, []).append(body["id"])
+            return 204, None
+        return 200, _page([self.objects[number] for number in self.related.get(key, [])])
+
+
+def _page(results: list[Json]) -> Json:
+    return {"count": len(results), "next": None, "results": results}
+
+
+@contextmanager
+def api() -> Iterator[Api]:
+    """Serve an empty stand-in on loopback."""
+    store = Api()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+            status, reply = store.answer(self.command, self.path, body)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(b"" if reply is None else json.dumps(reply).encode())
+
+        do_POST = do_PATCH = do_GET
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        store.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield store
+        finally:
+            server.shutdown()
+
+
+@dataclass(frozen=True)
+class Job:
+    status: str
+    output: str = field(repr=False)
+    # What AWX would store: every event, and the artifacts of the last one.
+    events: str = field(repr=False)
+    artifacts: Json
+
+
+class _Unsafe(yaml.SafeDumper):
+    """AWX marks every string of a job's extra variables, keys included."""
+
+
+_Unsafe.add_representer(str, lambda dumper, text: dumper.represent_scalar("!unsafe", text))
+
+
+def launch(
+    project: Path,
+    playbook: str,
+    nodes: Iterable[Node],
+    answers: Mapping[str, object],
+    env: Mapping[str, str] | None = None,
+) -> Job:
+    """Run a job with the options that our templates set. Its output is printed, for pytest to show on failure."""
+    folder = Path(tempfile.mkdtemp(prefix="job-", dir=network.FOLDER))
+    (folder / "answers.yml").write_text(yaml.dump(dict(answers), Dumper=_Unsafe))
+    inventory = control.write_inventory(folder / "inventory.json", nodes)
+    command = ["ansible-runner", "run", folder, "--ident=job", f"--project-dir={project}", f"--playbook={playbook}"]
+    command += [f"--inventory={inventory}", f"--cmdline=--become --diff -e @{folder}/answers.yml"]
+    output = control.run_command(command, env or {}, folder).stdout
+    print(output)
+    events = [path.read_text() for path in folder.glob("artifacts/job/job_events/*.json")]
+    stats = [event["event_data"] for event in map(json.loads, events) if event["event"] == "playbook_on_stats"]
+    status = (folder / "artifacts/job/status").read_text()
+    return Job(status, output, "\n".join(events), stats[0]["artifact_data"] if stats else {})

@@ -1,0 +1,78 @@
+"""The oldest and the newest ansible-core."""
+
+import re
+
+import pytest
+
+from lab import REPOSITORY, Spec, control, each, registry
+from lab.control import newest_ansible, old_ansible
+
+STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
+
+
+def version(env):
+    return control.run_command(["ansible", "--version"], env, REPOSITORY).stdout
+
+
+def fix_and_check(lab, nodes, env, args=()):
+    """Plain HTTP, and an unknown issuer, so that the node's TLS code runs too."""
+    images = ["many.test:6000/app:1", "selfsigned.test/app:1"]
+    assert not any(node.pull(image) for node in nodes.values() for image in images)
+    variables = {"nodemend_registry": "many.test:6000,selfsigned.test", "nodemend_image": images[0]}
+
+    run = lab.playbook("fix-insecure-registry.yml", nodes, variables, ["--diff", *args], env=env | STATS)
+
+    assert run.ok
+    outcomes = {name: (node["status"], node["runtime"]) for name, node in run.report["nodes"].items()}
+    assert sorted(outcomes.values()) == [("changed", "containerd"), ("changed", "docker")]
+    assert all(node.pull(image) for node in nodes.values() for image in images)
+    assert not re.search(r"(?i)deprecat|\[WARNING\]", run.output)
+    assert f"nodemend fix_insecure_registry: 2 nodes, change {run.report['change']}" in run.output
+    assert re.search(rf'RUN: .*"nodemend_summary".*"change": "{run.report["change"]}"', run.output)
+    assert '+server = "http://many.test:6000"' in run.output
+    return run
+
+
+def test_the_oldest_ansible_with_python_3_6_nodes(lab, start):
+    nodes = start({"old": Spec("containerd-1.4", old_python=True), "older": Spec("docker-20.10", old_python=True)})
+    assert re.search(r"(?s)core 2\.16\..*python version = 3\.10\.", version(old_ansible()))
+    for node in nodes.values():
+        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith("Python 3.6.")
+    before = each(nodes, lambda node: node.fingerprint())
+
+    run = fix_and_check(lab, nodes, old_ansible())
+    undo = lab.playbook("playbooks/rollback.yml", nodes, {"nodemend_change": run.report["change"]}, env=old_ansible())
+
+    assert undo.ok
+    assert each(nodes, lambda node: node.fingerprint()) == before
+
+
+def test_the_newest_ansible_as_a_sudo_user_without_pipelining(lab, fleet):
+    pinned = re.search(r"ansible-core==(\S+)", (REPOSITORY / "tests/requirements-newest.txt").read_text())[1]
+    assert f"core {pinned}" in version(newest_ansible())
+
+    fix_and_check(lab, fleet, newest_ansible() | {"ANSIBLE_PIPELINING": "false"}, ["--user=ops"])
+
+    assert all(node.exists("/home/ops/.ansible/tmp") for node in fleet.values())
+
+
+@pytest.mark.parametrize("ansible", [old_ansible, dict, newest_ansible], ids=["oldest", "usual", "newest"])
+def test_a_role_never_prints_a_password(lab, fleet, tmp_path, ansible):
+    """One node's is right. The other's is broken as a template, which Ansible's own messages would quote."""
+    password = registry.USERS["alice"]
+    vaulted = tmp_path / "host_vars/containerd.yml"
+    vaulted.parent.mkdir()
+    vaulted.write_text(f"nodemend_password: {password}\n")
+    (tmp_path / "host_vars/docker.yml").write_text("nodemend_password: 'Otter{#Gravel'\n")
+    (tmp_path / "key").write_text("vault key")
+    unlock = f"--vault-password-file={tmp_path}/key"
+    assert control.run_command(["ansible-vault", "encrypt", unlock, vaulted], {}, tmp_path).ok
+    (tmp_path / "play.yml").write_text("- {hosts: all, gather_facts: false, roles: [nodemend.k8s.registries]}\n")
+    variables = {"nodemend_image": "basic.test/app:1", "nodemend_username": "alice", "nodemend_ca": registry.CA}
+    env = ansible() | {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections")}
+
+    run = lab.playbook(tmp_path / "play.yml", fleet, variables, [unlock, "-vvv", "--diff", "--check"], env=env)
+
+    assert not any(secret in run.output for secret in (password, "Otter", "Gravel"))
+    assert run.report["counts"] == {"would_change": 1, "refused": 1}
+    assert "could not work out the value of nodemend_password" in run.output

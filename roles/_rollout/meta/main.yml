@@ -1,0 +1,5 @@
+---
+galaxy_info:
+  standalone: false
+  description: Private. The steps that the other roles share
+dependencies: []

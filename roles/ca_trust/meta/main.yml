@@ -1,0 +1,5 @@
+---
+galaxy_info:
+  standalone: false
+  description: Make a host, or one service on it, trust a CA
+dependencies: []

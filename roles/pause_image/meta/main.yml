@@ -1,0 +1,5 @@
+---
+galaxy_info:
+  standalone: false
+  description: Point a node at a sandbox image that it can pull
+dependencies: []

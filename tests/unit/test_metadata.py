@@ -1,0 +1,131 @@
+"""What the collection says about itself agrees with what its code reads."""
+
+import importlib
+import os
+import re
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.nodemend.k8s.plugins.doc_fragments._common import ModuleDocFragment
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted import variables
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import MIRROR_FIELDS, REGISTRY_FIELDS
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import CHANGE_OPTIONS
+
+ROOT = Path(__file__).parents[2]
+
+
+def public(pattern):
+    return sorted(path.stem for path in ROOT.glob(pattern) if not path.name.startswith("_"))
+
+
+PLAYBOOKS, ROLES, MODULES = public("playbooks/*.yml"), public("roles/*"), public("plugins/modules/*.py")
+
+
+def load(path):
+    return yaml.safe_load((ROOT / path).read_text())
+
+
+def plugin(name):
+    return importlib.import_module(f"ansible_collections.nodemend.k8s.plugins.{name}")
+
+
+def read_by(playbook):
+    return {f"nodemend_{name}" for name in plugin(f"plugin_utils._playbooks.{playbook}").VARIABLES + variables.ROLLOUT}
+
+
+def role_options(role):
+    return load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main.yml"]["options"]
+
+
+def documented_options(module):
+    documentation = yaml.safe_load(plugin(f"modules.{module}").DOCUMENTATION)
+    options = documentation.get("options", {})
+    for fragment in documentation["extends_documentation_fragment"]:
+        part = fragment.removeprefix("nodemend.k8s._common").lstrip(".").upper() or "DOCUMENTATION"
+        options = yaml.safe_load(getattr(ModuleDocFragment, part))["options"] | options
+    return options
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_argument_spec_lists_what_it_reads(role):
+    playbook = load(f"roles/{role}/tasks/main.yml")[0]["nodemend.k8s._rollout"]["playbook"]
+    assert role_options(role).keys() == read_by(playbook) - {"nodemend_hosts", "nodemend_serial"}
+
+
+@pytest.mark.parametrize("answer", ["", "false", "one\r\ntwo"])
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_argument_spec_accepts_any_text(role, answer):
+    options = role_options(role)
+    assert ArgumentSpecValidator(options).validate(dict.fromkeys(options, answer)).error_messages == []
+
+
+@pytest.mark.parametrize("role", [*ROLES, "_rollout"])
+def test_a_role_has_what_galaxy_asks_for(role):
+    assert load(f"roles/{role}/meta/main.yml")["galaxy_info"]["description"]
+    assert (ROOT / f"roles/{role}/README.md").read_text().startswith(f"# nodemend.k8s.{role}\n")
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_example_uses_its_own_variables(role):
+    [play] = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (ROOT / f"roles/{role}/README.md").read_text())[1])
+    [use] = play["roles"]
+    assert use["role"] == f"nodemend.k8s.{role}"
+    assert use["vars"].keys() <= role_options(role).keys()
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_documents_the_options_that_its_action_takes(module):
+    assert documented_options(module).keys() == set(plugin(f"action.{module}").ActionModule.OPTIONS)
+
+
+def test_a_registry_entry_and_a_mirror_are_documented_in_full():
+    entry = documented_options("registries")["registries"]["suboptions"]
+    assert entry.keys() == set(REGISTRY_FIELDS)
+    assert entry["mirrors"]["suboptions"].keys() == set(MIRROR_FIELDS)
+    assert documented_options("containerd_registry")["mirrors"]["suboptions"].keys() == set(MIRROR_FIELDS)
+
+
+def test_the_action_group_holds_the_modules_that_share_the_change_options():
+    sharing = [module for module in MODULES if set(CHANGE_OPTIONS) <= documented_options(module).keys()]
+    assert load("meta/runtime.yml")["action_groups"] == {"changes": sharing}
+
+
+def test_the_variables_page_lists_every_variable_and_who_reads_it():
+    page = (ROOT / "docs/variables.md").read_text()
+    listed = {}
+    for name, cell in re.findall(r"(?m)^\| `(nodemend_\w+)` \|.*\| (.*) \|$", page):
+        named = set(re.findall(r"`(\w+)`", cell))
+        listed[name] = set(PLAYBOOKS) - named if cell.startswith("all") else named
+
+    known = {f"nodemend_{name}" for name in variables._KNOWN}
+    assert listed == {name: {each for each in PLAYBOOKS if name in read_by(each)} for name in known}
+    assert all(listed.values())
+    assert set(re.findall(r"nodemend_(\w+)", page)) == {*variables._KNOWN, *variables._OUTPUTS}
+
+
+def test_the_changelog_has_this_version_and_every_public_name():
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert f"\n## {load('galaxy.yml')['version']}\n" in changelog
+    assert {*PLAYBOOKS, *ROLES, *MODULES, *public("plugins/filter/*.py")} <= set(re.findall(r"`(\w+)`", changelog))
+
+
+def test_the_tarball_holds_the_collection_and_nothing_else(tmp_path):
+    command = [sys.executable, "-m", "ansible", "galaxy", "collection", "build", f"--output-path={tmp_path}"]
+    env = os.environ | {"ANSIBLE_HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
+    subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60)
+
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as tarball:
+        members = tarball.getmembers()
+
+    assert {member.name.split("/")[0] for member in members} == {
+        *("MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE", "requirements.txt"),
+        *("execution-environment.yml", "fix-insecure-registry.yml"),
+        *("awx", "docs", "meta", "playbooks", "plugins", "roles"),
+    }
+    assert [each.name for each in members if not (each.isfile() or each.isdir())] == []
+    assert [each.name for each in members if re.search(r"/\.|__pycache__|collections", each.name)] == []
