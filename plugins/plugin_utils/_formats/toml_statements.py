@@ -23,6 +23,15 @@ Key = tuple[str, ...]
 _STRING = r'''"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}|\'\'\'[\s\S]*?\'{3,5}|"(?:[^"\\\n]|\\.)*"|\'[^'\n]*\''''
 _TOKEN = re.compile(rf"(?P<string>{_STRING})|(?P<comment>#[^\r\n]*)|[\[\]{{}}=\n]")
 _KEY_PART = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+""")
+_SLIPS = (
+    (r"^\s*```", "remove the Markdown code fence"),
+    (r"[\xa0\u200b\u202f\u3000\ufeff]", "retype the no-break or invisible space"),
+    (r"[\u2018\u2019\u201c\u201d]", "replace the curly quotes with straight ones"),
+    (r"^\s*(//|;)", "a comment starts with #"),
+    (r"^\s*\[[^\]]*$", "the table's name lacks its closing bracket"),
+    (r"^\s*[\w-]+\s*:", "a key is followed by =, not by a colon"),
+    (r"=\s*[A-Za-z/]", "text needs quotes"),
+)
 _BARE = re.compile(r"[A-Za-z0-9_-]+")
 _UNESCAPED = re.compile(r'[^"\\\x00-\x1f\x7f]*')
 
@@ -43,7 +52,16 @@ def parse(text: str) -> Any:
     except TOMLKitError as error:
         if "already exists" in str(error) or "Redefinition" in str(error):
             raise FormatError("a table or key is defined twice", _line_of_repeat(text)) from None
-        raise FormatError("this is not valid TOML", error.line if isinstance(error, ParseError) else None) from None
+        line = error.line if isinstance(error, ParseError) else None
+        raise FormatError(f"this is not valid TOML{_likely_cause(text, line)}", line) from None
+
+
+def _likely_cause(text: str, line: int | None) -> str:
+    """tomlkit's own message quotes the text, which may be a password."""
+    if re.search(r"\r(?!\n)", text):
+        return ": lines must end in LF or CRLF, not in CR alone"
+    source = "".join(text.split("\n")[(line or 1) - 1 : line or 1])
+    return next((f": {cause}" for pattern, cause in _SLIPS if re.search(pattern, source)), "")
 
 
 def _line_of_repeat(text: str) -> int | None:

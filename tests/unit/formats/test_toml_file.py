@@ -66,7 +66,11 @@ def test_ordered_tables_end_in_the_wanted_order(order):
 @pytest.mark.parametrize(
     ("text", "line", "reason"),
     [
-        ("a = 1\npassword = hunter22\n", 2, "not valid TOML"),
+        ("a = 1\npassword = hunter22\n", 2, "text needs quotes"),
+        ("a = 1\nb\xa0= 2\n", 2, "no-break"),
+        ("a = \u201cx\u201d\n", 1, "curly quotes"),
+        ("```toml\na = 1\n```\n", 1, "code fence"),
+        ("a = 1\n[plugins\n", 2, "closing bracket"),
         ("[a]\nx = 1\n[b]\n[a]\ny = 1\n[c]\n", 4, "defined twice"),
         ("[a.b]\nx = 1\nx = 2\n", 3, "defined twice"),
     ],
