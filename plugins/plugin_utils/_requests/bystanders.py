@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from .. import _names as names
 from .._runtimes.base import Runtime
@@ -19,15 +20,26 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
     # A setting whose name has a path or a scheme matches no image.
     for name in sorted(each for each in set(among) - runtime.named if "/" not in each):
         before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
-        if _comparable(runtime, name, before) != _comparable(runtime, name, after):
+        if _is_disturbed(runtime, name, before, after):
             subject = "every other registry" if name == names.EVERY_OTHER else name
             change = f"from [{describe_route(name, before)}] to [{describe_route(name, after)}]"
             plan.disruptions.append(f"{subject} would go {change}")
 
 
-def _comparable(runtime: Runtime, name: str, route: Route) -> list[Endpoint]:
-    """A named host's certificates and login change wherever it is a mirror too, and "*" is meant to reach others."""
-    kept = [each for each in route if each.serves(name) or names.EVERY_OTHER not in runtime.named]
+def _is_disturbed(runtime: Runtime, name: str, before: Route, after: Route) -> bool:
+    if names.EVERY_OTHER in runtime.named:
+        # "*" is meant to change the mirrors of others, and whether they are contacted themselves; but not how.
+        old, new = ({_way_in(each) for each in route if each.serves(name)} for route in (before, after))
+        return bool(old and new) and old != new
+    return _comparable(runtime, before) != _comparable(runtime, after)
+
+
+def _way_in(endpoint: Endpoint) -> Endpoint:
+    return replace(endpoint, url=endpoint.transport)
+
+
+def _comparable(runtime: Runtime, route: Route) -> list[Endpoint]:
+    """A named host's certificates and login change wherever it is a mirror too."""
     return [
-        Endpoint(each.url, missing_files=each.missing_files) if each.host in runtime.named else each for each in kept
+        Endpoint(each.url, missing_files=each.missing_files) if each.host in runtime.named else each for each in route
     ]

@@ -57,6 +57,8 @@ class RegistryEditor:
             inherited = {registry.name: legacy.endpoints(registry.name) for registry in routed}
             for registry in routed:
                 legacy.set_registry(registry, inherited[registry.name])
+                if registry.name == names.EVERY_OTHER:
+                    legacy = self._now().legacy
         self._config.save()
 
     def migrate_only(self) -> None:

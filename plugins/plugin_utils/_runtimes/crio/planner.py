@@ -95,6 +95,8 @@ class Crio(Runtime):
 
     def required_action(self) -> Action | None:
         before, after = self.plan.before, self.plan.files
+        if not (after.changes() or self._sets_sandbox_image):
+            return None  # and a file that cannot be read is no obstacle to diagnosis
         self.is_contradicted |= self._sets_sandbox_image and bool(self._stale_sandbox_image())
         old_flags, new_flags = (services.next_flags(files, self.daemon).words for files in (before, after))
         if old_flags != new_flags or self.read(before).insecure != self.read(after).insecure:

@@ -128,6 +128,10 @@ class RegistryEditor:
         sources = [*table.get("mirror", ()), table] if registry.mirrors else []
         if registry.access.transport in ("http", "unverified") or any(each.get("insecure") for each in sources):
             plan.note("one-switch", _ONE_SWITCH)
+        has_other_ports = not names.split_port(name)[1] and name != names.DOCKER_HUB
+        if has_other_ports and (registry.mirrors or registry.access.transport in ("http", "unverified")):
+            message = f"CRI-O also applies the entry for {name} to any port of that host that has no entry of its own."
+            plan.note(CODE, message, "If another registry runs on such a port, name it in the list too.")
         if registry.mirrors and table.get("mirror-by-digest-only"):
             fix = "Take `mirror-by-digest-only` out of its entry if tags should go there too."
             plan.warn(CODE, f"CRI-O uses the mirrors of {name} only for pulls by digest.", fix)
