@@ -144,13 +144,11 @@ class Service:
         plan, unit = self._plan, self._unit
         if not plan.settings.activate or unit["state"] == "not-found":
             return
+        daemons = {daemon.id: daemon for daemon in plan.snapshot.of_kind(*PLANNERS) if daemon.binary}
         if unit["state"] in ("inactive", "deactivating"):
-            plan.is_pending = True
-            message = f"{self.name} is stopped and stays stopped."
-            plan.warn("service-stopped", message, f"It takes up the change with `systemctl start {self.name}`.")
+            self._leave_stopped(may_restart_later=not daemons.keys() & {self.name, *unit["dependents"]})
             return
         plan.interrupts_control_plane |= "kubelite" in self.name
-        daemons = {daemon.id: daemon for daemon in plan.snapshot.of_kind(*PLANNERS) if daemon.binary}
         if self.name in daemons:
             runtime_for(plan, daemons[self.name]).activate("restart")
             return
@@ -167,6 +165,17 @@ class Service:
             unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not must_work),
             unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not is_settled),
         )
+
+    def _leave_stopped(self, may_restart_later: bool) -> None:
+        plan = self._plan
+        plan.is_pending = True
+        message = f"{self.name} is stopped and stays stopped."
+        plan.warn("service-stopped", message, f"It takes up the change with `systemctl start {self.name}`.")
+        if may_restart_later:
+            # This does nothing now. A rollback repeats it, for a service that has been started with the CA since.
+            argv = ["systemctl", "try-restart", "--no-block", self.name]
+            if_running = {"name": f"try-restart.{self.name}", "action": "command", "argv": argv}
+            plan.activate(if_running, if_running)
 
     def _is_oneshot(self) -> bool:
         directives = [each for _path, text in self._texts(self._plan.before) for each in unit_file.parse(text)]

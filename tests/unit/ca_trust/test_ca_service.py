@@ -74,7 +74,13 @@ def test_a_oneshot_service_need_not_stay_up():
 
 def test_a_stopped_service_is_not_started():
     result = TrustNode(state="inactive").trust(**FOR_AGENT)
-    assert (result["status"], result["actions"]) == ("pending", ["systemctl daemon-reload"])
+    assert (result["status"], result["actions"][1:]) == ("pending", ["systemctl try-restart --no-block agent.service"])
+
+
+def test_a_stopped_runtime_is_left_alone_by_a_rollback_too():
+    node = TrustNode(daemon("docker", "28.0.0", state="inactive"))
+    assert node.trust(ca=ROOT.pem, service="docker")["status"] == "pending"
+    assert [each["name"] for each in node.work["undo_activations"]] == ["trust-store"]
 
 
 def test_baking_an_image_does_not_use_systemd():
