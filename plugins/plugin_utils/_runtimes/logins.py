@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +12,13 @@ from .. import _names as names
 from .._draft import Draft
 from .._findings import Refusal
 from .._formats import json_file
+from .._formats.text import FormatError
 from .._wanted.registries import Login
 
 _DOCKER_HUB_KEY = "https://index.docker.io/v1/"
 _LEGACY_NAME = ".dockercfg"
+
+_Index = dict[str, dict[str, Login | None]]  # by registry, then by the key as the file spells it
 
 
 def encode(login: Login) -> str:
@@ -58,8 +62,8 @@ class LoginFiles:
 
     def get(self, files: Draft, name: str) -> Login | None:
         path = self.in_force(files)
-        entries = _entries(path, files.load(path, json_file)) if path else {}
-        return next((_login(entry) for key, entry in entries.items() if _is_for(key, name) and _is_whole(key)), None)
+        found = _stored(files, path, name) if path else {}
+        return next((login for key, login in found.items() if login and _is_whole(key)), None)
 
     def store(self, files: Draft, name: str, login: Login) -> None:
         login = completed(login, self.get(files, name), name)
@@ -78,41 +82,58 @@ class LoginFiles:
         """Update the entries that exist. One for a single project, or in a hidden file, keeps any other user."""
         if current := self.get(files, name):
             login = completed(login, current, name)
-        for path in self._readable(files):
-            data = files.load(path, json_file)
+        for path in self._readable(files) if login.username else ():
             may_change_user = path == self.in_force(files) and not same_user_only
-            for key, entry in _entries(path, data).items():
-                stored = _login(entry) if _is_for(key, name) else None
-                if not stored or stored == login or not login.username:
+            for key, stored in _stored(files, path, name).items():
+                if not stored or stored == login:
                     continue
                 if stored.username == login.username or (may_change_user and _is_whole(key)):
-                    _renew(entry, login)
+                    data = files.load(path, json_file)
+                    _renew(_entries(path, data)[key], login)
                     files.save(path, json_file, data, secret=True)
 
     def remove(self, files: Draft, name: str) -> None:
         for path in self._readable(files):
-            data = files.load(path, json_file)
-            entries = _entries(path, data)
-            doomed = [key for key in entries if _is_for(key, name)]
-            for key in doomed:
-                del entries[key]
-            if doomed:
+            if doomed := _stored(files, path, name):
+                data = files.load(path, json_file)
+                for key in doomed:
+                    del _entries(path, data)[key]
                 files.save(path, json_file, data)
 
     def registries(self, files: Draft) -> set[str]:
         path = self.in_force(files)
-        keys = _entries(path, files.load(path, json_file)) if path else {}
-        return {names.canonical(names.host_of(key)) for key in keys if "*" not in key}
+        found = _index(files, path) if path else None
+        return {name for name in found or () if "*" not in name}
 
     def _readable(self, files: Draft) -> list[str]:
-        return files.remember(("logins", *self._paths), lambda: [each for each in self._paths if _parses(files, each)])
+        return [path for path in self._paths if _index(files, path) is not None]
 
 
-def _parses(files: Draft, path: str) -> bool:
-    try:
-        return bool((files.text(path) or "").strip()) and _is_valid(_entries(path, files.load(path, json_file)))
-    except Refusal:
-        return False
+def _stored(files: Draft, path: str, name: str) -> dict[str, Login | None]:
+    return (_index(files, path) or {}).get(names.canonical(name), {})
+
+
+def _index(files: Draft, path: str) -> _Index | None:
+    """None for a file that is missing, or that its reader would skip."""
+
+    def read() -> _Index | None:
+        try:
+            return _parsed(files.text(path) or "", path)
+        except (Refusal, FormatError):
+            return None
+
+    return files.remember(("logins", path), read)
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str, path: str) -> _Index | None:
+    entries = _entries(path, json_file.load(text))
+    if not text.strip() or not _is_valid(entries):
+        return None
+    index: _Index = {}
+    for key, entry in entries.items():
+        index.setdefault(names.canonical(names.host_of(key)), {})[key] = _login(entry)
+    return index
 
 
 def _renew(entry: dict[str, Any], login: Login) -> None:
@@ -140,10 +161,6 @@ def _login(entry: dict[str, Any]) -> Login | None:
     if entry.get("auth"):
         return decode(entry["auth"])
     return Login(str(entry.get("username", "")), str(entry["password"])) if entry.get("password") else None
-
-
-def _is_for(key: str, name: str) -> bool:
-    return names.host_of(key) in names.spellings(name)
 
 
 def _is_whole(key: str) -> bool:
