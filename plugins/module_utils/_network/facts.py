@@ -64,6 +64,7 @@ def gather(ranges: Sequence[str]) -> Json:
         "flags": flags,
         "node_addresses": node_addresses,
         "pods": [pod["addresses"] for pod in found],
+        "has_system_pod": any(pod["kind"] == "system" for pod in found),
         "has_named_namespaces": bool(glob.glob("/run/netns/*")),
         "attempts": list(filter(None, in_parallel(lambda target: pods.attempt(found, target), targets))),
     }

@@ -27,11 +27,11 @@ def find(ranges: Sequence[str], node_addresses: Sequence[str]) -> List[Json]:
     """A few pods, the likeliest to be allowed out first. A namespace made by hand counts if it is within `ranges`."""
     networks = [ipaddress.ip_network(each) for each in ranges]
     pods = []
-    for path, is_pod in _namespaces().items():
+    for path, kind in _namespaces().items():
         addresses = list(filter(None, (_source(path, address) for address in node_addresses)))
         in_range = any(ipaddress.ip_address(address) in network for address in addresses for network in networks)
-        if addresses and (is_pod or in_range):
-            pods.append({"path": path, "addresses": addresses})
+        if addresses and (kind != "unknown" or in_range):
+            pods.append({"path": path, "kind": kind, "addresses": addresses})
         if len(pods) == _SAMPLE:
             break
     return pods
@@ -77,8 +77,8 @@ def _attempt_pod(pods: List[Json], target: Json) -> Optional[Json]:
         return None
 
 
-def _namespaces() -> Dict[str, bool]:
-    """A path to each network namespace but the node's, and whether it is known to be a pod's."""
+def _namespaces() -> Dict[str, str]:
+    """A path to each network namespace but the node's, and its kind: `system` for a pod that needs the API."""
     paths: Dict[Optional[int], str] = {}
     programs: Dict[Optional[int], Set[str]] = {}
     not_pods = (None, _identity("/proc/self/ns/net"))
@@ -88,10 +88,12 @@ def _namespaces() -> Dict[str, bool]:
         if name == "pause" or (name and _POD_CGROUP.search(read_text(f"{process}/cgroup"))):
             paths.setdefault(identity, f"{process}/ns/net")
             programs.setdefault(identity, set()).add(name)
-    ranked = sorted(paths, key=lambda identity: not programs[identity] & _NEEDS_THE_API)
-    found = {paths[identity]: True for identity in ranked if not programs[identity] & _ANSWERS_FOR_ANYONE}
-    named = [path for path in sorted(glob.glob("/run/netns/*")) if _identity(path) not in (*not_pods, *paths)]
-    return {**found, **{path: bool(_CRIO_NAMESPACE.search(path)) for path in named}}
+    usable = {paths[identity]: names for identity, names in programs.items() if not names & _ANSWERS_FOR_ANYONE}
+    kinds = {path: "system" if names & _NEEDS_THE_API else "pod" for path, names in usable.items()}
+    for path in sorted(glob.glob("/run/netns/*")):
+        if _identity(path) not in (*not_pods, *paths):
+            kinds[path] = "pod" if _CRIO_NAMESPACE.search(path) else "unknown"
+    return dict(sorted(kinds.items(), key=lambda item: item[1] != "system"))
 
 
 def _identity(path: str) -> Optional[int]:

@@ -32,6 +32,7 @@ CAUSES = (
 )
 REPORTS = (
     Cause("pod-range", between_nodes.pod_range, can_cut_off_api=True),
+    Cause("input-chain", filters.input_chain, can_cut_off_api=True),
     Cause("iptables-backends", between_nodes.iptables_backends, can_cut_off_api=True),
     Cause("overlay-ports", between_nodes.overlay_ports),
     Cause("host-name", kubernetes.host_name),

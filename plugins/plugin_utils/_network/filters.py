@@ -144,6 +144,16 @@ def _save(survey: Survey, network: Network, rules: list[str], repair: Repair) ->
     return False
 
 
+def input_chain(survey: Survey) -> Iterator[Fault]:
+    """Only reported: rules that no known tool owns are the host's own security policy."""
+    for ruleset, network in _pairs(survey):
+        is_unexplained = survey.host.gets_through("node") is False and not (ruleset.has_ufw or ruleset.has_firewalld)
+        if is_unexplained and (drop := _drop(survey, ruleset, "INPUT", network)):
+            message = "The INPUT chain drops traffic from pods to the API server's port."
+            advice = "Accept the pod range as a source there, and in whatever loads those rules."
+            yield Fault(message, f"{ruleset.program} {drop.rule}", advice, severity="error")
+
+
 def _nftables(survey: Survey) -> Iterator[Fault]:
     """A packet must pass every table, so no rule of ours can help against one that is written in nft's own terms."""
     if survey.host.gets_through("pod") is not False:

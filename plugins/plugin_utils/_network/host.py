@@ -38,6 +38,7 @@ class Host:
         self.node_addresses: list[str] = facts.get("node_addresses", [])
         self.attempts: list[Json] = facts.get("attempts", [])
         self.has_named_namespaces: bool = facts.get("has_named_namespaces", False)
+        self.has_system_pod: bool = facts.get("has_system_pod", False)
         self.pods = [ipaddress.ip_address(address) for pod in facts.get("pods", ()) for address in pod]
         self.rulesets = [Ruleset(**each) for each in facts.get("rulesets", ())]
 

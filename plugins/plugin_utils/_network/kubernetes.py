@@ -37,7 +37,7 @@ def cluster_dns(survey: Survey) -> Iterator[Fault]:
     kubelet, given = survey.kubelet, ",".join(survey.wanted.cluster_dns)
     if kubelet is None:
         return
-    setting = [flag.value for flag in kubelet.flags.all("cluster-dns")] or kubelet.config.get("clusterDNS") or []
+    setting = [flag.value for flag in survey.kubelet_flags.all("cluster-dns")] or kubelet.config.get("clusterDNS") or []
     current = ",".join(map(str, filter(None, setting))) if isinstance(setting, list) else str(setting)
     if current and given in ("", current):
         return
@@ -51,7 +51,7 @@ def cluster_dns(survey: Survey) -> Iterator[Fault]:
         yield Fault(message, "", advice + command("fix_pod_network", cluster_dns=example), severity="note")
         return
     flags = {"cluster-dns": address}
-    if not kubelet.setting("cluster-domain", "clusterDomain"):
+    if "cluster-domain" not in survey.kubelet_flags and not kubelet.config.get("clusterDomain"):
         flags["cluster-domain"] = "cluster.local"
     evidence = f"{current or 'none'}, not {address}"
     yield Fault(message, evidence, f"The fix sets --cluster-dns. {_NEW_PODS_ONLY}", partial(_set_flags, flags))
@@ -65,7 +65,7 @@ def resolv_conf(survey: Survey) -> Iterator[Fault]:
     kubelet = survey.kubelet
     if kubelet is None or not survey.host.is_live:
         return
-    named = kubelet.flags.get("resolv-conf", kubelet.config.get("resolvConf"))
+    named = survey.kubelet_flags.get("resolv-conf", kubelet.config.get("resolvConf"))
     if named is None and survey.is_microk8s and kubelet.version >= (1, 26):
         return  # its launcher picks a good file
     path = _RESOLV_CONF if named is None else str(named)
@@ -96,8 +96,7 @@ def host_name(survey: Survey) -> Iterator[Fault]:
     """The kubelet lowers the name's case, but MicroK8s makes its credentials from the name as it is."""
     if not survey.host.is_live:
         return
-    override = survey.kubelet.flags.get("hostname-override") if survey.kubelet else None
-    name = override or survey.plan.snapshot.hostname
+    name = survey.kubelet_flags.get("hostname-override") or survey.plan.snapshot.hostname
     advice = "Rename the host before it joins, or set --hostname-override. Renaming a live node breaks its credentials."
     if survey.kubelet and not _NODE_NAME.fullmatch(name if survey.is_microk8s else name.lower()):
         yield Fault("The host name is not a valid node name, so the node cannot register.", name, advice)

@@ -8,10 +8,12 @@ from functools import cached_property
 
 from .._draft import Draft
 from .._findings import Refusal, Severity
+from .._formats.flags import Flags
 from .._kubelet import Kubelet
 from .._plan import Plan, Request
+from .._runtimes.microk8s.snap import Snap, SnapKubelet
 from .._runtimes.selection import every_runtime
-from .._services import lenient_text
+from .._services import lenient_text, next_flags
 from . import ranges
 from .host import Destination, Host, question
 from .iptables import Network
@@ -90,6 +92,15 @@ class Survey:
         """k3s and RKE2 choose their kubelet's DNS settings and name themselves."""
         runtimes = [each for each in every_runtime(self.plan) if each.name not in ("k3s", "rke2")]
         return next((each.kubelet for each in runtimes if each.kubelet), None)
+
+    @cached_property
+    def kubelet_flags(self) -> Flags:
+        """As other requests leave them, so that a flag which the inventory sets is not overruled."""
+        if self.kubelet is None:
+            return Flags(())
+        if isinstance(self.kubelet, SnapKubelet):
+            return Snap(self.plan.files).flags("kubelet")
+        return next_flags(self.plan.files, self.kubelet.daemon)
 
     @property
     def is_microk8s(self) -> bool:

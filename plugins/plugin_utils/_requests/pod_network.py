@@ -39,6 +39,9 @@ class PodNetwork(Request):
         if not survey.runs_kubernetes and (self.optional or not survey.has_pod_network):
             message = "This node has no kubelet, and no pod network."
             raise NotApplicable("no-pod-network", message, "Leave it out of the play, or install Kubernetes first.")
+        if complaint := survey.host.complaints.get("addresses"):
+            message = "The node's own networks cannot be listed, so no range can be trusted safely."
+            raise Refusal("unsupported", message, "Install iproute2 (iproute on RHEL), then run again.", complaint)
         survey.look_in_named_namespaces()
         self._faults = [(cause, fault) for cause in (*CAUSES, *REPORTS) for fault in cause.find(survey)]
         self._require_safe_range()
@@ -138,5 +141,7 @@ def audit_pod_network(plan: Plan) -> list[Finding]:
     if (failed := proof.failed_attempts(survey)) and not is_explained:
         is_mendable = any(each.fix == command("fix_pod_network") and each.code == "pod-network" for each in findings)
         fix = command("fix_pod_network") if is_mendable else proof.LOOK_FURTHER
-        findings.append(Finding("pod-network", "error", "Pods cannot reach the API server.", fix, failed))
+        # Any other pod may be shut in on purpose, by a network policy.
+        severity: Severity = "error" if survey.host.has_system_pod else "warning"
+        findings.append(Finding("pod-network", severity, "Pods cannot reach the API server.", fix, failed))
     return list(dict.fromkeys(findings))

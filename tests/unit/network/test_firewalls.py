@@ -157,6 +157,13 @@ def test_a_rejection_of_unknown_origin_is_said_to_come_back():
     assert "will not outlast a reboot" in said(result, "warning")
 
 
+def test_a_hand_made_input_chain_is_named_and_left_alone():
+    target = filtered("-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT", "-A INPUT -j REJECT")
+
+    assert mend(target)["actions"] == []
+    assert "iptables-nft -A INPUT -j REJECT" in target.work["proofs"][0]["fix"]
+
+
 def test_a_chain_in_nfts_own_terms_is_reported():
     chains = (
         "table inet filter {\n\tchain forward {\n\t\ttype filter hook forward priority filter; policy drop;\n\t}\n}\n"

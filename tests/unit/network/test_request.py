@@ -112,6 +112,10 @@ def test_a_discovered_overlap_is_refused_only_where_it_would_open_the_host():
     assert "wider than /8" in error_of(mend(node(firewalld(), {CONTROLLER_MANAGER: "- --cluster-cidr=0.0.0.0/0"})))
 
 
+def test_nothing_is_trusted_if_the_nodes_own_networks_are_not_known():
+    assert "iproute2" in error_of(mend(node(firewalld(complaints={"addresses": "ip: No such file or directory"}))))
+
+
 def test_the_cni_files_bridge_is_not_the_nodes_own_network():
     printed = {"addresses": ADDRESSES + "3: mybr    inet 10.244.0.1/24 scope global mybr\n"}
 
@@ -205,10 +209,11 @@ def test_the_audit_names_the_fault_and_the_playbook_and_changes_nothing():
     assert target.work is None
 
 
-def test_the_audit_reports_a_closed_path_that_it_cannot_explain():
-    [finding] = audit(node(facts(attempts=CLOSED)))
+@pytest.mark.parametrize(("has_system_pod", "severity"), [(True, "error"), (False, "warning")])
+def test_the_audit_reports_a_closed_path_that_it_cannot_explain(has_system_pod, severity):
+    [finding] = audit(node(facts(attempts=CLOSED, has_system_pod=has_system_pod)))
 
-    assert (finding["severity"], finding["message"]) == ("error", "Pods cannot reach the API server.")
+    assert (finding["severity"], finding["message"]) == (severity, "Pods cannot reach the API server.")
     assert "10.96.0.1 port 443: No route to host" in finding["evidence"]
 
 

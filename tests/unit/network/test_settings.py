@@ -1,4 +1,7 @@
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._network.survey import Wanted
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.pod_network import PodNetwork
 
 from tests.unit.network.support import (
     ARGS,
@@ -120,6 +123,14 @@ def test_the_dns_address_comes_from_kube_proxys_rules():
 
     assert (codes(result), result["actions"]) == (["cluster-dns"], ["restart kubelet.service"])
     assert "--cluster-dns=10.96.0.53 --cluster-domain=cluster.local" in target.text(UNIT)
+
+
+def test_a_dns_address_that_the_same_run_sets_is_not_overruled():
+    target = node(facts(rulesets=[ruleset(services=[DNS_RULE])]), flags=())
+
+    target.run(KubeletArgs({"cluster-dns": "169.254.20.10"}, are_known=True), PodNetwork(Wanted()))
+
+    assert target.text(UNIT).endswith("kubelet --cluster-dns=169.254.20.10\n")
 
 
 def test_the_dns_address_is_never_guessed():
