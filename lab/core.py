@@ -137,13 +137,14 @@ class Lab:
         *,
         vars: Mapping[str, object] | None = None,
         env: Mapping[str, str] | None = None,
+        cwd: Path = REPOSITORY,
     ) -> dict[str, list[dict[str, Any]]]:
         """Run tasks with the collection on the path, and return each host's results. A failure does not stop them."""
         play = {"hosts": "all", "gather_facts": False, "become": True, "ignore_errors": True, "tasks": tasks}
         path = network.FOLDER / f"tasks-{os.urandom(4).hex()}.json"
         path.write_text(json.dumps([play], default=str, ensure_ascii=False), encoding="utf-8")
         env = {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections"), **(env or {})}
-        run = self.playbook(path, nodes, vars, args, env=env)
+        run = self.playbook(path, nodes, vars, args, env=env, cwd=cwd)
         if not run.results:
             raise LabError(f"Ansible ran no task:\n{run.output}")
         return run.results

@@ -127,6 +127,27 @@ def test_a_docker_flag_is_extended_and_never_duplicated_in_the_file(lab, start_n
     assert (node.fingerprint(trees), live_insecure(node)) == (before, {"many.test:6000"})
 
 
+def test_apply_gives_each_node_its_share_of_the_wanted_state(lab, start):
+    nodes = start({"cri": Spec("containerd-1.7"), "moby": Spec("docker-26")})
+    wanted = {
+        "nodemend_registries": [HTTP],
+        "nodemend_containerd_config": {"plugins.cri.max_container_log_line_size": 4321},
+        "nodemend_docker_daemon": {"live-restore": True},
+        "nodemend_kubelet_flags": {"max-pods": 50},
+        "nodemend_microk8s_flags": {"kubelet": {"max-pods": 50}},
+    }
+    report = lab.playbook("playbooks/apply.yml", nodes, wanted).report["nodes"]
+    assert (report["cri"]["actions"], report["moby"]["actions"]) == (
+        ["restart containerd.service"],
+        ["reload docker.service"],
+    )
+    assert (report["cri"]["files"][0], report["moby"]["files"]) == (CONFIG, [DAEMON_JSON])
+    assert "4321" in nodes["cri"].run("containerd config dump").stdout
+    assert "Live Restore Enabled: true" in nodes["moby"].run("docker info").stdout
+    assert all(node.pull(IMAGE).ok for node in nodes.values())
+    assert not lab.playbook("playbooks/apply.yml", nodes, wanted).changed
+
+
 def test_executions_on_the_node_do_not_grow_with_the_list(lab, start_node):
     node = start_node(Spec("containerd-1.7", files={CONFIG: USES_HOSTS}))
     names = ",".join(f"many.test:{port}" for port in range(6000, 6100))

@@ -13,7 +13,7 @@ from .steps import run_or_fail
 
 _RELOAD_PATIENCE = 20
 _LOG_LINES = 6
-_TROUBLE = re.compile(r"(?i)level=(warn|error|fatal)|^[EF]\d{4} |error|fail|unable|invalid|unknown flag|panic")
+_TROUBLE = re.compile(r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|invalid|unknown flag|panic")
 # Newer runtimes log these at every start.
 _ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter")
 

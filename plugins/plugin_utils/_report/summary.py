@@ -24,7 +24,7 @@ _STATUSES = {
     "ok": "unchanged",
     "skipped": "skipped",
 }
-_PROOFS = {"pulled": ", proven by a pull", "reached": ", proven to reach the registry", "none": ""}
+_PROOFS = {"pulled": ", proven by a pull", "reached": ", proven by a connection", "none": ""}
 _NAMES_SHOWN = 5
 _CAUSES_SHOWN = 25
 _ENTRIES_SHOWN = 10
