@@ -289,6 +289,13 @@ def test_probes_for_a_stopped_daemon_take_the_proxy_of_its_env_file():
     assert "http://proxy.test" in stopped.work["preflight"][0]["env"].values()
 
 
+def test_baking_writes_and_asks_nothing_of_systemd():
+    node = microk8s(state="inactive")
+    node.answers = {}
+    result = node.run(Microk8sArgs("etcd", {"v": 2}, []), SetPauseImage("a.test/p:1"), activate=False)
+    assert (result["status"], result["files"], result["actions"]) == ("pending", [f"{ARGS}/etcd", TEMPLATE], [])
+
+
 def test_other_nodes_are_skipped():
     assert FakeNode(daemon("containerd", "1.7.24")).run(Microk8sArgs("kubelet", {"v": 2}, []))["status"] == "skipped"
 
