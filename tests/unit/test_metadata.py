@@ -114,6 +114,17 @@ def test_the_changelog_has_this_version_and_every_public_name():
     assert {*PLAYBOOKS, *ROLES, *MODULES, *public("plugins/filter/*.py")} <= set(re.findall(r"`(\w+)`", changelog))
 
 
+def test_node_code_uses_only_the_library_of_the_oldest_python_that_we_name():
+    oldest = load("tests/config.yml")["modules"]["python_requires"].removeprefix(">=")
+    command = [Path(sys.executable).with_name("vermin"), f"--target={oldest}-", "--violations", "--processes=1"]
+    for used_only_if_present in ("os.memfd_create", "ssl.TLSVersion"):
+        command += ["--exclude", used_only_if_present]
+
+    done = subprocess.run([*command, "plugins/module_utils"], cwd=ROOT, capture_output=True, text=True, timeout=60)
+
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_tarball_holds_the_collection_and_nothing_else(tmp_path):
     command = [sys.executable, "-m", "ansible", "galaxy", "collection", "build", f"--output-path={tmp_path}"]
     env = os.environ | {"ANSIBLE_HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
