@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ...module_utils._pull_errors import PROBE_REPOSITORY
 from .._findings import SEVERITIES, BadInput, Severity
@@ -31,12 +31,21 @@ class Explanation(TypedDict):
     count: int
 
 
+class Sighting(NamedTuple):
+    told: Explanation
+    fault: Fault
+
+
 def explain(text: str) -> list[Explanation]:
-    """One finding for each fault, image and node: the gravest first, then in the order of the text."""
+    return [each.told for each in sightings(text)]
+
+
+def sightings(text: str) -> list[Sighting]:
+    """One for each fault, image and node: the gravest first, then in the order of the text."""
     if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
         raise BadInput("The error text is larger than 10 MiB.", "Pass only the lines around the failure.")
     readiness = Readiness(text)
-    found: dict[tuple[str | None, ...], Explanation] = {}
+    found: dict[tuple[str | None, ...], Sighting] = {}
     for record in records(text):
         if len(record.readings[0]) < _SHORTEST or _is_our_probe(record.readings[0]):
             continue
@@ -45,13 +54,14 @@ def explain(text: str) -> list[Explanation]:
             continue
         key = (fault.message, fault.severity, fault.image and canonical(fault.image), record.node)
         if key not in found:
-            found[key] = _explanation(fault, record.node)
-        found[key]["count"] += record.count
-    return sorted(_without_echoes(list(found.values())), key=lambda item: -SEVERITIES.index(item["severity"]))
+            found[key] = Sighting(_explanation(fault, record.node), fault)
+        found[key].told["count"] += record.count
+    return sorted(_without_echoes(list(found.values())), key=lambda each: -SEVERITIES.index(each.fault.severity))
 
 
 def _is_our_probe(text: str) -> bool:
-    return PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/")
+    """Docker's log does not name the image, but other clients put an API version before the path."""
+    return PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/") or "Handler for POST /images/create" in text
 
 
 def _read(readings: tuple[str, ...], readiness: Readiness) -> Fault | None:
@@ -83,11 +93,11 @@ def _explanation(fault: Fault, node: str | None) -> Explanation:
     )
 
 
-def _without_echoes(found: list[Explanation]) -> list[Explanation]:
+def _without_echoes(found: list[Sighting]) -> list[Sighting]:
     """One failure is logged by several programs. Drop the tellings that add nothing to a fuller one."""
     explained = set()
     fuller = set()
-    for item in found:
+    for item, _fault in found:
         if item["image"] and item["severity"] == "error" and not _is_vague(item["code"], item["cause"]):
             for node in (item["node"], None):
                 explained.add((canonical(item["image"]), node))
@@ -100,4 +110,4 @@ def _without_echoes(found: list[Explanation]) -> list[Explanation]:
             return False
         return (item["code"], item["registry"], item["node"]) in fuller
 
-    return [item for item in found if not is_echo(item)]
+    return [each for each in found if not is_echo(each.told)]

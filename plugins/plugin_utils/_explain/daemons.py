@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from .._advice import command
 from .._findings import Severity
-from .fault import Fault, command
+from .fault import Fault
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -21,11 +20,6 @@ class Fault:
     image: str | None = None
     registry: str | None = None
     cause: str | None = None
-
-
-def command(playbook: str, **variables: str) -> str:
-    """Values must be validated names: Ansible splits `-e` on spaces and templates it, whatever the shell's quoting."""
-    words = ["ansible-playbook", "-i", "inventory", f"playbooks/{playbook}.yml"]
-    for name, value in variables.items():
-        words += ["-e", f"nodemend_{name}={value}"]
-    return shlex.join(words)
+    origin: str | None = None
+    """The scheme and host that a program other than a runtime failed to verify."""
+    from_ctr: bool = False

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from ...module_utils._pull_errors import classify
+from .._advice import command
 from .._findings import Severity
 from . import names
-from .fault import Fault, command
+from .fault import Fault
 
 UNKNOWN_CAUSE = "pull-failed"
 
@@ -118,7 +119,8 @@ def pull_fault(text: str) -> Fault | None:
     fix = _fix(code, image, registry, mirror)
     severity: Severity = "note" if cause is None or _ONE_ATTEMPT.search(text) else "error"
 
-    if re.search(r"(?:^|\s)ctr: ", text):
+    from_ctr = bool(re.search(r"(?:^|\s)ctr: ", text))
+    if from_ctr:
         message += " This came from ctr, which ignores the kubelet's registry settings: check with crictl pull."
         fix = command("diagnose", image=image) if image else _CAUSES[UNKNOWN_CAUSE][1]
     elif _SANDBOX.search(text) or (image and _PAUSE.search(image)):
@@ -137,6 +139,7 @@ def pull_fault(text: str) -> Fault | None:
         image,
         registry,
         cause if code == "pause-image" else None,
+        from_ctr=from_ctr,
     )
 
 
@@ -167,4 +170,6 @@ def _fault_without_a_pull(text: str) -> Fault | None:
         fix = command("fix_ca_trust", ca_endpoints=origin)
     registry = names.host_dialled(text) if code == "dns" else None
     message = message.format(server=registry or server)
-    return Fault(code, "error", message, fix, text, lambda piece: classify(piece) == code, registry=registry)
+    return Fault(
+        code, "error", message, fix, text, lambda piece: classify(piece) == code, registry=registry, origin=origin
+    )

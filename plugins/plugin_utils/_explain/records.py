@@ -28,7 +28,8 @@ _SYSLOG = rf":\d\d:\d\d\S{{0,16}} ({_NAME}) [\w.-]{{1,60}}(?:\[\d{{1,9}}\])?: "
 # A one-line form field turns line breaks into spaces.
 _LOST_BREAK = re.compile(rf" (?={_EVENT}|[A-Z][a-z][a-z] [ \d]\d \d\d{_SYSLOG})")
 _LOG_LINE = re.compile(
-    rf"\s*(?:$|```|[$#] |{_EVENT}|time=|[EWIF]\d{{4}} \d|[A-Z]{{4}}\[\d|\[[A-Z]{{4,7}}[\] ]|\d{{4}}[-/]\d\d[-/]\d\d "
+    rf"\s*(?:$|```|[$#] |{_EVENT}|time=|level=|"
+    rf"[EWIF]\d{{4}} \d|[A-Z]{{4}}\[\d|\[[A-Z]{{4,7}}[\] ]|\d{{4}}[-/]\d\d[-/]\d\d "
     r"|(?:- )?(?:Name|Node|Events|Reason|apiVersion|kind|message|metadata|nodeName|reason):(?:\s|$))"
     rf"|.{{0,40}}?{_SYSLOG}"
 )

@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils._files import Json
+from ..plugin_utils._findings import SEVERITIES, Finding
+from ..plugin_utils._flow.action import ModuleAction
+from ..plugin_utils._plan import Request
+from ..plugin_utils._playbooks.apply import wanted_requests
+from ..plugin_utils._playbooks.diagnose import INPUTS, WANTED, read_diagnosis
+from ..plugin_utils._wanted.fields import Fields
+
+
+class ActionModule(ModuleAction):
+    OPTIONS = (*INPUTS, "wanted")
+
+    def requests(self, options: Fields) -> list[Request]:
+        wanted = options.nested(options.mapping("wanted"), WANTED, "wanted")
+        return [read_diagnosis(options, wanted_requests(wanted))]
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        result = super().run(tmp, task_vars)
+        if not result.get("over_threshold"):
+            return result
+        gravest = max(result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"]))
+        return {**result, "failed": True, "msg": str(Finding(**gravest))}

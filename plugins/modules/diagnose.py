@@ -1,0 +1,111 @@
+#!/usr/bin/python
+# Copyright (c) The nodemend maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: diagnose
+short_description: Find why a node cannot pull images or start pods, and how to mend it
+description:
+  - Audits the runtime in use, the kubelet, the pause image, certificates and the pod network.
+  - Walks each pull that is named, pasted, or logged as failed in the last hour, as the runtime would make it.
+  - It changes nothing, pulls no image, and costs at most two module executions.
+version_added: 0.1.0
+author: The nodemend maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - nodemend.k8s._common
+  - nodemend.k8s._common.runtime
+options:
+  image:
+    description: Images to walk, as pods name them.
+    type: list
+    elements: str
+  registry:
+    description: Registries to walk as far as their API, as C(host[:port]).
+    type: list
+    elements: str
+  error:
+    description:
+      - Pasted error text of up to 10 MiB, a list of its lines, or events as data.
+      - The node contacts the registries and servers that it names, up to ten of each.
+    type: raw
+  wanted:
+    description:
+      - Wanted state to compare the node with. A difference is a C(drift) finding.
+      - Its keys are the inventory variables of the playbook C(apply) without C(nodemend_), such as C(registries).
+    type: dict
+  fail_on:
+    description: Fail if a finding is this grave, or graver.
+    type: str
+    choices: [never, note, warning, error]
+    default: never
+seealso:
+  - plugin: nodemend.k8s.explain_error
+    plugin_type: filter
+"""
+
+EXAMPLES = r"""
+- name: Find why an image cannot be pulled
+  nodemend.k8s.diagnose:
+    image: registry.test:5000/app:1
+  register: diagnosis
+
+- name: Show the fixes
+  ansible.builtin.debug:
+    msg: "{{ diagnosis.findings | rejectattr('severity', 'eq', 'note') | map(attribute='fix') }}"
+
+- name: Fail a node that has a fault or has drifted
+  nodemend.k8s.diagnose:
+    wanted:
+      registries:
+        - name: registry.test:5000
+          transport: http
+    fail_on: warning
+"""
+
+RETURN = r"""
+findings:
+  description: The gravest first, each with C(code), C(severity), C(message), C(evidence) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+runtime:
+  description: The runtime that was examined, or V(null). Several are joined by commas.
+  returned: always
+  type: str
+  sample: containerd
+pulls:
+  description: Each pull that was named, pasted or logged.
+  returned: when the node was examined
+  type: list
+  elements: dict
+  contains:
+    runtime:
+      description: The runtime whose settings were followed.
+      type: str
+    registry:
+      description: The registry, as the image names it.
+      type: str
+    image:
+      description: The image, or V(null).
+      type: str
+    works:
+      description: Whether an endpoint serves it under the settings in the runtime's files.
+      type: bool
+    endpoints:
+      description: In order, each with C(url) and C(detail), and the C(step) and C(code) of its failure or V(null).
+      type: list
+      elements: dict
+registries:
+  description: How the runtime reaches each registry that has settings or was walked.
+  returned: when the node was examined
+  type: dict
+pause_image:
+  description: The pause image in the runtime's files, or V(null).
+  returned: when the node was examined
+  type: str
+  sample: registry.k8s.io/pause:3.10
+over_threshold:
+  description: Whether a finding meets O(fail_on).
+  returned: when the node was examined
+  type: bool
+"""

@@ -1,0 +1,128 @@
+"""containerd's own registry settings that are not in force: dormant or rejected hosts files, and unread tables."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from .. import _names as names
+from .. import _tables as tables
+from .._findings import Refusal
+from .._runtimes.containerd import faults, hosts_file, schema
+from .._runtimes.containerd.config import CODE, REGISTRY
+from .._runtimes.containerd.hosts import FIRST_WITH_DEFAULT
+from .._runtimes.containerd.planner import Containerd
+from .._runtimes.containerd.reading import CONFIG_PATH
+from . import remedies
+from .leads import valid_name
+from .remedies import Remedy
+from .strays import Stray, registry_directories, tables_in
+
+_MISNAMED = ("host.toml", "hosts.yaml", "hosts.yml", "hosts.conf", "hosts", "config.toml")
+
+
+def strays(runtime: Containerd) -> Iterator[Stray]:
+    yield from _dormant_directories(runtime)
+    yield from _unread_tables(runtime)
+    yield from _unread_files(runtime)
+    files = runtime.plan.before
+    for root in runtime.read(files).hosts.roots:
+        for name, directory in registry_directories(files, root):
+            yield from _in_directory(runtime, name, directory)
+
+
+def _dormant_directories(runtime: Containerd) -> Iterator[Stray]:
+    files = runtime.plan.before
+    reading = runtime.read(files)
+    roots = dict.fromkeys([*reading.listed_roots, runtime.layout.hosts_directory])
+    for root in (each for each in roots if each not in reading.hosts.roots):
+        dormant = [each for each in registry_directories(files, root) if not _has_route(runtime, each[0])]
+        if dormant:
+            reason, remedy = _why_dormant(runtime, root)
+            yield from (Stray(name, reason, directory, remedy, "warning") for name, directory in dormant)
+
+
+def _has_route(runtime: Containerd, name: str) -> bool:
+    reading = runtime.read(runtime.plan.before)
+    in_legacy = name in reading.legacy.mirrors or names.api_host(name) in reading.legacy.tls
+    return in_legacy or bool(reading.hosts.own_directory(name))
+
+
+def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
+    reading = runtime.read(runtime.plan.before)
+    if runtime.version < (1, 5):
+        fix = "Put the settings in nodemend_registries and run playbooks/apply.yml, or upgrade containerd."
+        return f"containerd does not read {root}: hosts.toml needs 1.5 or later.", Remedy(fix)
+    if reading.hosts.roots:
+        fix = f"Move what is needed to {reading.hosts.roots[0]}."
+        return f"containerd does not read {root}, since its `config_path` names another directory.", Remedy(fix)
+    if reading.legacy.is_in_use:
+        return f"containerd does not read {root}, since it uses legacy tables.", remedies.migrate(runtime)
+    why = "is a list, which this version takes for one directory" if reading.list_is_ignored else "is not set"
+    remedy = remedies.set_containerd(runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): root})
+    return f"containerd does not read {root}, since its `config_path` {why}.", remedy
+
+
+def _unread_tables(runtime: Containerd) -> Iterator[Stray]:
+    """The same findings as `faults.ignored_settings` gives, tied to the registries that they are about."""
+    config = runtime.read(runtime.plan.before).config
+    for finding in faults.ignored_settings(config, REGISTRY[0]):
+        path = next(each for each in config.documents if finding.evidence.startswith(f"{each}: "))
+        for leaf, value in tables.leaves({"plugins": config.documents[path].get("plugins", {})}):
+            key = schema.cri_key(leaf) or ()
+            is_dropped = key[3:4] == ("tls",) and not (1, 3) <= config.binary < (2,)
+            if value and len(key) > 3 and key[0] == REGISTRY[0] and (is_dropped or not config.takes_effect(path, leaf)):
+                name, place = names.canonical(names.host_of(key[2])), f"{path}: {tables.dotted(leaf)}"
+                yield Stray(
+                    name, finding.message, place, Remedy(finding.fix), is_login="auth" in key[3] or "auths" in key
+                )
+
+
+def _unread_files(runtime: Containerd) -> Iterator[Stray]:
+    files, home = runtime.plan.before, posixpath.dirname(runtime.layout.config)
+    if "containerd" not in runtime.layout.config.removesuffix("/config.toml"):
+        return  # a directory that it shares with others
+    read = {found["real"] for path in runtime.config_files(files) if (found := runtime.plan.snapshot.file(path))}
+    configured = runtime.configured(files)
+    for path in (each for folder in ("", "/conf.d", "/config.d") for each in files.glob(f"{home}{folder}/*.toml")):
+        unknown = [name for name in tables_in(files, path) if name not in configured]
+        if unknown and (runtime.plan.snapshot.file(path) or {}).get("real") not in read:
+            reason = f"Edits to {path} do not count: containerd's settings come from {runtime.layout.config}."
+            yield from (Stray(name, reason, path) for name in unknown)
+
+
+def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Stray]:
+    files, binary = runtime.plan.before, runtime.version
+    listed, used = files.names(directory), runtime.read(files).hosts.directory(name)
+    if name == names.EVERY_OTHER and binary < FIRST_WITH_DEFAULT:
+        reason = "containerd reads a _default directory only from 1.6.17."
+        yield Stray(name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning")
+    elif used != directory:
+        reason = "containerd does not read a registry's directory: it looks under another name, or finds another first."
+        fix = f"Move its files to {used or posixpath.dirname(directory) + '/' + name}."
+        yield Stray(name, reason, directory, Remedy(fix), "warning")
+    elif "hosts.toml" in listed:
+        yield from _rejected(runtime, name, directory)
+    else:
+        for each in listed:
+            if each in _MISNAMED or each.endswith(".pem"):
+                reason = "A file among a registry's settings has a name that containerd does not look for."
+                rename = Remedy("Call the settings hosts.toml, and give a CA the suffix .crt.")
+                yield Stray(name, reason, f"{directory}/{each}", rename, "warning" if each in _MISNAMED else "note")
+
+
+def _rejected(runtime: Containerd, name: str, directory: str) -> Iterator[Stray]:
+    files, path = runtime.plan.before, f"{directory}/hosts.toml"
+    try:
+        server = hosts_file.read(files, directory, runtime.version).server
+    except Refusal as refusal:
+        reason = f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}"
+        yield Stray(name, reason, path, Remedy("Correct that line. No restart is needed."), "error", CODE)
+        return
+    if hosts_file.lacks_host_table(files, directory, runtime.version):
+        remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
+        if valid_name(name) == name and server.serves(name):
+            transport = "http" if server.is_http else "unverified" if server.fields.get("skip_verify") else "https"
+            remedy = remedies.set_transport(runtime, name, transport)
+        reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
+        yield Stray(name, reason, path, remedy, "warning", CODE)

@@ -1,0 +1,110 @@
+"""What holds for any daemon: it must run, and run with what its files say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...module_utils._files import Json
+from ...module_utils._probe_rules import network_variables
+from .. import _services as services
+from .._explain import explain
+from .._explain.evidence import excerpt
+from .._findings import Finding
+from .._plan import Plan
+from .._runtimes.base import Runtime
+from .._runtimes.containerd.planner import Containerd
+from .._snapshot import Daemon, parse_version
+from . import remedies
+
+LAST_WORDS: Json = {
+    "type": "log",
+    "pattern": r"failed to (?:load|start|run|parse|validate)|level=fatal|unable to configure|^(?:containerd|Error): "
+    r"|unknown (?:flag|command)|command failed|^F\d{4} |invalid ",
+    "seconds": 30 * 24 * 3600,
+}
+# containerd says this of every plugin that the node has no use for.
+_HARMLESS = re.compile(r"level=info|skip|failed to load (?:plugin (?!io.containerd.(?:grpc.v1.)?cri)|cni)")
+_STARTING_SECONDS = 2
+_START_FAULTS = ("cri-not-loaded", "containerd-config", "docker-config", "kubelet-flag")
+
+
+def why_down(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
+    """For a daemon that does not serve, when its files show no reason."""
+    if daemon.is_stopped:
+        yield Finding("service-stopped", "error", f"{name} is stopped.", f"Start it: `systemctl start {daemon.id}`.")
+        return
+    lines, fix = _last_words(plan, daemon), _how_to_start(daemon)
+    if known := _known_fault(lines, fix):
+        yield known
+        return
+    evidence = excerpt(lines[-1] if lines else daemon.live.get("error", ""), bool)
+    if daemon.process and daemon.api == "cri":
+        yield Finding("cri-not-loaded", "error", f"{name} runs, but its CRI does not answer.", fix, evidence)
+    else:
+        state = "does not answer" if daemon.process else "fails to start"
+        yield Finding("service-failed", "error", f"{name} {state}.", fix, evidence)
+
+
+def why_kubelet_fails(plan: Plan, daemon: Daemon) -> Iterator[Finding]:
+    """One that has a process may just keep its health port closed, so that takes a known fault."""
+    if not daemon.process:
+        yield from why_down(plan, daemon, "The kubelet")
+    elif plan.snapshot.now - daemon.process["started"] < _STARTING_SECONDS:
+        yield from filter(None, [_known_fault(_last_words(plan, daemon)[-1:], _how_to_start(daemon))])
+
+
+def _last_words(plan: Plan, daemon: Daemon) -> list[str]:
+    return [line for line in plan.snapshot.ask(LAST_WORDS).get(daemon.id, ()) if not _HARMLESS.search(line)][-5:]
+
+
+def _how_to_start(daemon: Daemon) -> str:
+    return f"Correct what it names, then restart it. `journalctl -u {daemon.id}` on the node has the rest."
+
+
+def _known_fault(lines: list[str], fix: str) -> Finding | None:
+    told = (each for line in reversed(lines) for each in explain(line) if each["code"] in _START_FAULTS)
+    return next((Finding(each["code"], "error", each["message"], fix, each["evidence"]) for each in told), None)
+
+
+def staleness(runtime: Runtime) -> Iterator[Finding]:
+    """A difference that can be seen is a warning. File times alone make a note."""
+    daemon = runtime.daemon
+    if not daemon.process:
+        return
+    differences = [*(runtime.pending_edits() if daemon.is_ready else ()), *_changed_in_unit(runtime)]
+    newer = runtime.files_newer_than_daemon() if runtime.refresh == "restart" else []
+    if differences:
+        message = f"{runtime.name} runs with other settings than its files have now."
+        finding = Finding("stale-daemon", "warning", message, evidence="; ".join(differences))
+        yield remedies.restart_by_hand(runtime).given_to(finding)
+    elif newer:
+        message = f"{runtime.name} is older than its configuration, so it may not have read it."
+        yield remedies.restart_by_hand(runtime).given_to(Finding("stale-daemon", "note", message, "", ", ".join(newer)))
+    if daemon.installed_version and parse_version(daemon.installed_version) != parse_version(daemon.version):
+        message = f"{runtime.name} has been replaced on disk, and its next restart changes its version."
+        yield Finding("stale-daemon", "note", message, evidence=f"{daemon.version} to {daemon.installed_version}")
+
+
+def _changed_in_unit(runtime: Runtime) -> Iterator[str]:
+    """Only names are shown: a proxy's URL may hold a login."""
+    service = services.read_service(runtime.plan.before, runtime.daemon)
+    written = network_variables({name: each.value for name, each in service.environment.items()} if service else {})
+    if changed := [name for name, value in written.items() if runtime.daemon.env.get(name) != value]:
+        yield f"{', '.join(changed)} changed in {runtime.daemon.id} after it started"
+
+
+def cri_versions(runtime: Runtime) -> Iterator[Finding]:
+    kubelet = runtime.kubelet
+    if not (isinstance(runtime, Containerd) and kubelet and kubelet.daemon.version):
+        return
+    evidence = f"kubelet {kubelet.daemon.version}, containerd {runtime.daemon.version}"
+    if runtime.version < (1, 6) and kubelet.version >= (1, 25):
+        message = "From 1.26 the kubelet speaks only CRI v1, which containerd serves from 1.6."
+        if kubelet.version >= (1, 26):
+            yield Finding("cri-not-loaded", "error", message, "Upgrade containerd.", evidence)
+        else:
+            yield Finding("upgrade", "warning", message, "Upgrade containerd before the kubelet.", evidence)
+    elif runtime.version >= (2,) and kubelet.version < (1, 23):
+        message = "containerd 2 serves only CRI v1, which the kubelet speaks from 1.23."
+        yield Finding("cri-not-loaded", "error", message, "Upgrade the kubelet, or go back to containerd 1.", evidence)

@@ -1,0 +1,128 @@
+"""The examination of one runtime: its audit, then each pull that there is a reason to walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .._findings import Finding
+from .._requests.kubelet_args import audit_kubelet
+from .._requests.pause_image_guard import audit_pause_image
+from .._runtimes.base import Runtime
+from .._runtimes.containerd.planner import Containerd
+from .._runtimes.docker.planner import Docker
+from . import containerd, containerd_hosts, daemons, docker, expiry, leads, pause, strays, verdict
+from .inquiry import Inquiry
+from .leads import MOST_LEADS, Lead
+from .strays import Stray
+from .walk import Walk, walk
+
+
+class Examination:
+    def __init__(self, inquiry: Inquiry, runtime: Runtime) -> None:
+        self._inquiry = inquiry
+        self._runtime = runtime
+        self._strays: list[Stray] = []
+        self.walks: list[Walk] = []
+
+    def run(self, asked: Sequence[Lead], vague_error: str | None) -> None:
+        """`vague_error` is the code of a pasted error that names no registry."""
+        check, gather, runtime = self._inquiry.check, self._inquiry.gather, self._runtime
+        has_bad_files = self._audit()
+        if not runtime.daemon.is_ready and not has_bad_files:
+            check("the daemon's log", daemons.why_down, runtime.plan, runtime.daemon, runtime.name)
+        self._strays = gather("settings that nothing reads", self._own_strays)
+        self._strays += gather("other runtimes' settings", strays.of_other_runtimes, runtime)
+        check("settings that nothing reads", self._stray_findings)
+
+        pause_image = next(iter(gather("the pause image", lambda: [pause.image_of(runtime)])), None)
+        followed = [*asked, *gather("the journal", self._logged)]
+        of_pause = [each for each in followed if each.is_sandbox or (each.image and each.image == pause_image)]
+        followed = [each for each in followed if each not in of_pause or not pause_image]
+        found = []
+        for lead in self._capped([*followed, *gather("the node's registries", self._suspects, vague_error)]):
+            found += check(f"the pull from {lead.registry}", self._follow, replace(lead, is_sandbox=False))
+        check("the pause image", pause.audit, runtime, of_pause)
+        found += check("the pause image", audit_pause_image, runtime)
+        is_known_stale = any(each.code == "stale-daemon" and each.severity != "note" for each in found)
+        if not (is_known_stale or has_bad_files):  # a restart into bad files is no advice to give
+            check("the running daemon", daemons.staleness, runtime)
+        check("certificates", expiry.of_registries, runtime)
+        self._examine_kubelet()
+
+    def _audit(self) -> bool:
+        """Whether it found an error."""
+        check, runtime = self._inquiry.check, self._runtime
+        found = check("the runtime's files", runtime.audit)
+        if isinstance(runtime, Containerd):
+            found += check("containerd's files", containerd.audit, runtime)
+        if isinstance(runtime, Docker):
+            found += check("Docker's files", docker.audit, runtime)
+        return any(each.severity == "error" for each in found)
+
+    def _examine_kubelet(self) -> None:
+        check, runtime, kubelet = self._inquiry.check, self._runtime, self._runtime.kubelet
+        if not kubelet:
+            return
+        check("the kubelet", daemons.cri_versions, runtime)
+        check("the kubelet", audit_kubelet, runtime.plan, kubelet)
+        daemon = kubelet.daemon
+        # A kubelet exits by itself while its runtime is down.
+        is_failing = daemon is not runtime.daemon and not daemon.live.get("health_port") and not daemon.is_stopped
+        if is_failing and runtime.daemon.is_ready and not self._inquiry.has("kubelet-flag"):
+            check("the kubelet's log", daemons.why_kubelet_fails, runtime.plan, daemon)
+
+    def _own_strays(self) -> Iterator[Stray]:
+        if isinstance(self._runtime, Containerd):
+            yield from containerd_hosts.strays(self._runtime)
+        if isinstance(self._runtime, Docker):
+            yield from docker.strays(self._runtime)
+
+    def _stray_findings(self) -> Iterator[Finding]:
+        """Another runtime's setting is worth a note only where it is the registry's only one, and serves nobody."""
+        runtime = self._runtime
+        configured = runtime.configured(runtime.plan.before)
+        for each in self._strays:
+            if each.severity != "note" or (each.registry not in configured and not self._serves_another(each)):
+                yield each.finding
+
+    def _serves_another(self, stray: Stray) -> bool:
+        return any(daemon.kind == stray.reader for daemon in self._runtime.plan.snapshot.chosen)
+
+    def _logged(self) -> list[Lead]:
+        runtime = self._runtime
+        units = [*([runtime.kubelet.daemon.id] if runtime.kubelet else []), runtime.daemon.id]
+        return leads.from_journal(runtime.plan.snapshot, dict.fromkeys(units))
+
+    def _suspects(self, vague_error: str | None) -> Iterator[Lead]:
+        """Registries whose settings may not be in force; and for a vague error, all that have settings."""
+        runtime = self._runtime
+        suspects = [each.registry for each in self._strays if not self._serves_another(each)]
+        pending = " ".join(runtime.pending_edits()) if runtime.daemon.is_ready else ""
+        is_behind = runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon())
+        if vague_error or pending or is_behind:
+            configured = sorted(runtime.configured(runtime.plan.before))
+            suspects += sorted(configured, key=lambda name: name not in pending)
+            suspects += self._mirror_hosts(configured) if vague_error else []
+        for name in filter(None, map(leads.valid_name, suspects)):
+            yield Lead(name, source="suspect", reported=vague_error)
+
+    def _mirror_hosts(self, configured: list[str]) -> Iterator[str]:
+        """A registry that is set up only as another's mirror fails when an image names it."""
+        for name in configured[:MOST_LEADS]:
+            route = self._runtime.route(self._runtime.plan.before, name)
+            yield from (each.host for each in route if not each.serves(name))
+
+    def _capped(self, found: list[Lead]) -> list[Lead]:
+        """Whatever was named is walked. Of the rest, only so many."""
+        named = [each for each in leads.distinct(found) if each.source == "named"]
+        rest = [each for each in leads.distinct(found) if each.source != "named"]
+        if left_out := [each.subject for each in rest[MOST_LEADS:] if each.source != "suspect"]:
+            message = f"Only {MOST_LEADS} failed pulls were walked. Name another with nodemend_image."
+            note = Finding("not-checked", "note", message, evidence=", ".join(left_out[:MOST_LEADS]))
+            self._inquiry.check("the journal", lambda: [note])
+        return named + rest[:MOST_LEADS]
+
+    def _follow(self, lead: Lead) -> Iterator[Finding]:
+        self.walks.append(walk(self._runtime, lead))
+        yield from verdict.judge(self.walks[-1], self._strays)

@@ -1,0 +1,83 @@
+"""The pulls that are worth walking: those that were named, pasted, or logged as failed on the node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ...module_utils._files import Json
+from .. import _names as names
+from .._explain import Sighting, sightings
+from .._findings import BadInput
+from .._snapshot import Snapshot
+
+MOST_LEADS = 10
+# A kubelet tries a failed pull again every five minutes, so a fault that lasts is in the last hour.
+RECENT_PULLS: Json = {
+    "type": "log",
+    "pattern": r"PullImage .*failed|[Ff]ailed(?: to)? pull|ErrImagePull|sandbox image|/images/create returned error",
+    "seconds": 3600,
+}
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A `suspect` comes from the node's files. Nobody asked about it, so only some of its failures are faults."""
+
+    registry: str
+    image: names.Image | None = None
+    source: Literal["named", "pasted", "journal", "suspect"] = "named"
+    reported: str | None = None  # the code of the error that led here
+    from_ctr: bool = False
+    is_sandbox: bool = False
+
+    @property
+    def subject(self) -> str:
+        return str(self.image or self.registry)
+
+    @property
+    def is_asked(self) -> bool:
+        return self.source in ("named", "pasted")
+
+
+def valid_image(text: str | None) -> names.Image | None:
+    try:
+        return names.image(text) if text else None
+    except BadInput:
+        return None
+
+
+def valid_name(text: str) -> str | None:
+    """Names from a node or a paste go into commands, so only well-formed ones pass."""
+    try:
+        name = names.registry_name(text)
+    except BadInput:
+        return None
+    return None if name == names.EVERY_OTHER else name
+
+
+def from_sightings(seen: Iterable[Sighting], source: Literal["pasted", "journal"]) -> Iterator[Lead]:
+    for _told, fault in seen:
+        image = valid_image(fault.image)
+        if registry := image.registry if image else valid_name(fault.registry or ""):
+            yield Lead(registry, image, source, fault.cause or fault.code, fault.from_ctr, fault.code == "pause-image")
+
+
+def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[Lead]:
+    """The newest first. Single attempts are left out, since daemons log those on the way to a pull that works."""
+    logs = snapshot.ask(RECENT_PULLS)
+    lines = [line for unit in units for line in reversed(logs.get(unit, ()))]
+    failures = [each for each in sightings("\n\n".join(lines)) if each.fault.severity == "error"]
+    return list(from_sightings(failures, "journal"))
+
+
+def distinct(leads: Iterable[Lead]) -> list[Lead]:
+    """The first lead for each image; and for a bare registry, only if no earlier lead goes there."""
+    kept: dict[str, Lead] = {}
+    registries = set()
+    for lead in leads:
+        if lead.image or lead.registry not in registries:
+            kept.setdefault(lead.subject, lead)
+            registries.add(lead.registry)
+    return list(kept.values())

@@ -1,0 +1,138 @@
+"""Fixes that work as printed. Each is first planned on the snapshot, to learn what it would disrupt or refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .. import _names as names
+from .._advice import command
+from .._findings import Finding, Refusal
+from .._plan import Plan, Request, make_plan
+from .._requests.containerd_config import ContainerdConfig
+from .._requests.migration import MigrateContainerd
+from .._requests.pause_image import PauseImage
+from .._requests.pause_image_name import PauseName
+from .._requests.registries import Registries, why_reach_shows_nothing
+from .._runtimes.base import Runtime
+from .._runtimes.selection import runtime_for
+from .._snapshot import Daemon, NeedMore
+from .._wanted.registries import Access, Login, Registry
+
+# Stands for the login that the operator will add to a command.
+_SOME_LOGIN = Login("user", "password")
+
+
+@dataclass(frozen=True)
+class Remedy:
+    fix: str
+    is_command: bool = False
+    disruptions: tuple[str, ...] = ()
+
+    def given_to(self, finding: Finding) -> Finding:
+        if not self.disruptions:
+            return replace(finding, fix=self.fix)
+        evidence = "\n".join(filter(None, [finding.evidence, f"With this fix, {'; '.join(self.disruptions)}."]))
+        message = f"{finding.message} The fix does more than mend this: read the evidence first."
+        return replace(finding, message=message, fix=self.fix, evidence=evidence)
+
+
+def rehearse(plan: Plan, requests: Sequence[Request], *, prove: bool = False) -> Plan:
+    """What these requests would do to the node. `plan` stays as it is."""
+    chosen = list(plan.snapshot.chosen)
+    settings = replace(plan.settings, prove=prove, allow_disruption=True, check_mode=True)
+    try:
+        return make_plan(plan.snapshot, settings, requests)
+    finally:
+        plan.snapshot.chosen = chosen
+
+
+def as_command(plan: Plan, disruptions: Sequence[str], playbook: str, **variables: Any) -> Remedy:
+    if plan.settings.runtime != "auto":
+        variables["runtime"] = plan.settings.runtime
+    if disruptions:
+        variables["allow_disruption"] = True
+    return Remedy(command(playbook, **variables), True, tuple(dict.fromkeys(disruptions)))
+
+
+def _rehearsed(plan: Plan, requests: Sequence[Request], playbook: str, **variables: Any) -> Remedy:
+    try:
+        # The playbook pulls a missing pause image as its proof, which a rehearsal leaves out.
+        disruptions = [each for each in rehearse(plan, requests).disruptions if not each.startswith("the node lacks")]
+    except Refusal as refusal:
+        return Remedy(f"First mend this by hand, then diagnose again: {refusal.finding.message}")
+    except NeedMore:
+        disruptions = []  # the playbook looks for itself, and refuses what would disrupt
+    return as_command(plan, disruptions, playbook, **variables)
+
+
+def set_transport(runtime: Runtime, registry: str, transport: str, image: names.Image | None = None) -> Remedy:
+    """`image` is one that the fix can prove with."""
+    variables = {"registry": registry, "image": image and str(image), "transport": transport}
+    request = Registries([Registry(registry, Access(transport))])
+    given = {name: value for name, value in variables.items() if value}
+    return _rehearsed(runtime.plan, [request], "fix_insecure_registry", **given)
+
+
+def add_login(runtime: Runtime, image: names.Image) -> Remedy:
+    request = Registries([Registry(image.registry, Access(login=_SOME_LOGIN))])
+    return _rehearsed(runtime.plan, [request], "fix_insecure_registry", image=str(image))
+
+
+def set_pause_image(
+    runtime: Runtime, image: names.Image, transport: str | None = None, *, login: bool = False
+) -> Remedy:
+    request = PauseImage(PauseName.parse(str(image)), Access(transport, login=_SOME_LOGIN if login else None))
+    variables = {"pause_image": str(image), **({"transport": transport} if transport else {})}
+    return _rehearsed(runtime.plan, [request], "fix_pause_image", **variables)
+
+
+def set_containerd(runtime: Runtime, settings: dict[str, Any]) -> Remedy:
+    return _rehearsed(runtime.plan, [ContainerdConfig(settings, [])], "apply", containerd_config=settings)
+
+
+def migrate(runtime: Runtime) -> Remedy:
+    return _rehearsed(runtime.plan, [MigrateContainerd()], "migrate_containerd")
+
+
+class _Contradiction(Request):
+    """Stands for the failed pull that makes `fix_insecure_registry` refresh a daemon whose files are right."""
+
+    summary = "a daemon that contradicts its files"
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+
+    def edit(self, plan: Plan) -> None:
+        runtime_for(plan, self._daemon).is_contradicted = True
+
+
+def refresh(runtime: Runtime, registry: str, image: names.Image | None) -> Remedy:
+    """The playbook must see the contradiction for itself: in the daemon's state, its reach, or a failed pull."""
+    plan, request = runtime.plan, Registries([Registry(registry, Access())])
+    contradicted = [request, _Contradiction(runtime.daemon)]
+    if not why_reach_shows_nothing(runtime, registry, runtime.route(plan.before, registry)):
+        return _rehearsed(plan, contradicted, "fix_insecure_registry", registry=registry)
+    with suppress(Refusal):
+        if rehearse(plan, [request]).activations:
+            return _rehearsed(plan, [request], "fix_insecure_registry", registry=registry)
+    if image and runtime.files_newer_than_daemon("touched"):
+        return _rehearsed(plan, contradicted, "fix_insecure_registry", image=str(image))
+    return restart_by_hand(runtime)
+
+
+def restart_by_hand(runtime: Runtime) -> Remedy:
+    daemon = runtime.daemon
+    stopping = tuple(each for each in runtime.disruptions("restart") if " stops " in each)
+    if not daemon.unit:
+        return Remedy(f"Restart {runtime.name} on the node.", disruptions=stopping)
+    return Remedy(f"On the node, run `systemctl daemon-reload; systemctl restart {daemon.id}`.", disruptions=stopping)
+
+
+def settle_lists(runtime: Runtime, insecure_registry: str) -> Remedy:
+    """For Docker. Proofs are off, since the registry is only named to have the lists written again."""
+    request = Registries([Registry(insecure_registry, Access("http"))])
+    variables = {"registry": insecure_registry, "transport": "http", "prove": False}
+    return _rehearsed(runtime.plan, [request], "fix_insecure_registry", **variables)

@@ -1,0 +1,175 @@
+"""One pull, walked endpoint by endpoint as the runtime's files say that it would go."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ...module_utils._files import Json
+from .. import _certificates as certificates
+from .. import _names as names
+from .._requests.probes import got_through
+from .._runtimes.base import Runtime
+from .._runtimes.route import Endpoint, Route, own_url, short_url, with_scheme
+from .._snapshot import NeedMore
+from .leads import Lead
+
+NEEDS_A_SETTING = ("http-registry", "https-registry", "untrusted-ca", "client-certificate")
+_STEP_NAMES = {"dns": "DNS", "tcp": "TCP", "tls": "TLS", "http": "HTTP"}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    endpoint: Endpoint
+    is_mirror: bool
+    result: Json
+    over_http: Json | None = None  # what plain HTTP gives, where HTTPS fails
+    without_proxy: Json | None = None
+
+    @property
+    def code(self) -> str | None:
+        """Nothing on port 443 and a registry on port 80 is an HTTP registry too."""
+        is_http = self.over_http is not None and got_through(self.over_http)
+        return "http-registry" if is_http and self.result["code"] == "unreachable" else self.result["code"]
+
+    @property
+    def got_through(self) -> bool:
+        return got_through(self.result)
+
+    @property
+    def detail(self) -> str:
+        return certificates.explain(self.result) if self.result["step"] == "tls" else str(self.result["detail"])
+
+    def __str__(self) -> str:
+        step = _STEP_NAMES.get(self.result["step"], self.result["step"])
+        outcome = f"fails at the {step} step" if self.code else "works"
+        proxy = f", through {self.result['proxy']}" if self.result["proxy"] else ""
+        place = f"{'mirror ' if self.is_mirror else ''}{short_url(self.result['url'])}"
+        return f"{place} ({self.endpoint.describe()}{proxy}) {outcome}: {self.detail}"
+
+
+@dataclass(frozen=True)
+class Walk:
+    runtime: Runtime
+    lead: Lead
+    attempts: tuple[Attempt, ...]
+    reach: Json | None  # the running daemon's own try, for an image that cannot exist
+    copy: Json | None  # the image, if the node has it and was asked
+
+    @property
+    def tried(self) -> tuple[Attempt, ...]:
+        """Up to the first endpoint that has the image. The runtime goes no further, even for another platform."""
+        ends = (index for index, each in enumerate(self.attempts) if each.code in (None, "wrong-platform"))
+        return self.attempts[: next(ends, len(self.attempts)) + 1]
+
+    @property
+    def works(self) -> bool:
+        return bool(self.attempts) and self.tried[-1].code is None
+
+    @property
+    def culprit(self) -> Attempt:
+        """Of a walk that fails: the registry itself, unless it is out of reach, as in a closed network."""
+
+        def rank(each: Attempt) -> tuple[bool, ...]:
+            is_telling = each.got_through or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
+            return each.code == "wrong-platform", is_telling, each.is_mirror != is_telling, each.got_through
+
+        return max(self.tried, key=rank)
+
+    @property
+    def evidence(self) -> str:
+        return "\n".join(dict.fromkeys(map(str, self.tried)))
+
+    def as_dict(self) -> Json:
+        endpoints = [
+            {"url": each.result["url"], "code": each.code, "step": each.result["step"], "detail": each.detail}
+            for each in self.tried
+        ]
+        image = str(self.lead.image) if self.lead.image else None
+        named = {"runtime": self.runtime.name, "registry": self.lead.registry, "image": image}
+        return {**named, "works": self.works, "endpoints": endpoints}
+
+
+def likely_questions(lead: Lead) -> list[Json]:
+    """All that a walk needs, unless the node has a mirror, a CA, a login or a proxy for the registry."""
+    return [_reach(lead), _probe(Endpoint(own_url(lead.registry)), lead)]
+
+
+def walk(runtime: Runtime, lead: Lead, *, ask_daemon: bool = True) -> Walk:
+    """Raises one NeedMore for everything that the walk lacks."""
+    snapshot, env = runtime.plan.snapshot, runtime.network_environment
+    of_daemon = [_reach(lead)] if ask_daemon and not runtime.cannot_show_reach() else []
+    of_daemon += [_image(lead)] if lead.image and (lead.source == "journal" or lead.is_sandbox) else []
+    missing = [each for each in of_daemon if snapshot.answer_if_asked(each) is None]
+    try:
+        route = _route(runtime, lead)
+    except NeedMore as more:
+        raise NeedMore(more.paths, [*more.questions, *missing, *likely_questions(lead)]) from None
+    attempts = []
+    for endpoint in route:
+        try:
+            attempts.append(_attempt(runtime, lead, endpoint, env))
+        except NeedMore as more:
+            missing += more.questions
+    if missing:
+        raise NeedMore(questions=missing)
+    answers = {each["type"]: snapshot.ask(each).get(runtime.daemon.id) for each in of_daemon}
+    return Walk(runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"))
+
+
+def _reach(lead: Lead) -> Json:
+    return {"type": "reach", "registry": lead.registry}
+
+
+def _image(lead: Lead) -> Json:
+    return {"type": "image", "image": str(lead.image)}
+
+
+def _route(runtime: Runtime, lead: Lead) -> Route:
+    """A login that the kubelet finds is sent in place of the runtime's, but never for the pause image."""
+    files, name = runtime.plan.before, lead.registry
+    if lead.is_sandbox:
+        return runtime.sandbox_route(files, name)
+    login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
+    return tuple(
+        replace(each, login=login) if login and each.serves(name) else each for each in runtime.route(files, name)
+    )
+
+
+def _bare(endpoint: Endpoint, lead: Lead, scheme: str) -> Json:
+    """For a way that the runtime does not take, so with no login, header or client certificate."""
+    return Endpoint(with_scheme(endpoint.url, scheme), verify=False).probe_spec(lead.registry, lead.image)
+
+
+def _probe(endpoint: Endpoint, lead: Lead) -> Json:
+    question = {"type": "probe", "spec": endpoint.probe_spec(lead.registry, lead.image)}
+    if endpoint.is_http:
+        return question
+    if endpoint.then_http:
+        plain = endpoint.as_http().probe_spec(lead.registry, lead.image)
+        return {**question, "then": dict.fromkeys(("http-registry", "unreachable", "proxy"), plain)}
+    may_use_port_80 = not names.split_port(endpoint.host)[1] and lead.registry != names.DOCKER_HUB
+    codes = ("http-registry", "unreachable")[: 1 + may_use_port_80]
+    return {**question, "then": dict.fromkeys(codes, _bare(endpoint, lead, "http"))}
+
+
+def _attempt(runtime: Runtime, lead: Lead, endpoint: Endpoint, env: dict[str, str]) -> Attempt:
+    snapshot = runtime.plan.snapshot
+    question = _probe(endpoint, lead)
+    result = snapshot.probed(question["spec"], env)
+    follow_up = question.get("then", {}).get(result["code"]) if result else None
+    over_http = snapshot.probed(follow_up, env) if follow_up else None
+    missing = [{**question, "env": env}] if result is None or (follow_up and over_http is None) else []
+
+    without_proxy = None
+    direct_env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
+    if direct_env != env and (result is None or result["code"] == "proxy"):
+        direct = _bare(endpoint, lead, "http" if endpoint.is_http else "https")
+        without_proxy = snapshot.probed(direct, direct_env)
+        missing += [] if without_proxy else [{"type": "probe", "spec": direct, "env": direct_env}]
+    if missing or result is None:
+        raise NeedMore(questions=missing)
+
+    is_mirror = not endpoint.serves(lead.registry)
+    if endpoint.then_http and over_http and (result["code"] == "http-registry" or got_through(over_http)):
+        return Attempt(endpoint.as_http(), is_mirror, over_http)
+    return Attempt(endpoint, is_mirror, result, over_http, without_proxy)

@@ -1,0 +1,45 @@
+"""diagnose, and its role: what is wrong on each node, and the command that mends it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from .. import _names as names
+from .._diagnosis.leads import Lead
+from .._findings import BadInput
+from .._plan import Request
+from .._requests.diagnose import THRESHOLDS, Diagnose
+from .._wanted.fields import Fields
+from .._wanted.variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
+from .apply import wanted_requests
+
+INPUTS = ("image", "registry", *DIAGNOSIS, "runtime")
+WANTED = (*WANTED_STATE, *POD_NETWORK)
+VARIABLES = (*INPUTS, *WANTED)
+
+_MOST_NAMED = 100
+
+
+def requests(variables: Fields) -> list[Request]:
+    return [read_diagnosis(variables, wanted_requests(variables))]
+
+
+def read_diagnosis(fields: Fields, wanted: Sequence[Request]) -> Diagnose:
+    images = [names.image(each) for each in fields.words("image")]
+    registries = [names.registry_name(each) for each in fields.words("registry")]
+    if names.EVERY_OTHER in registries:
+        raise BadInput('"*" is not a registry that can be asked.', f"Name one, or give {fields.label('image')}.")
+    named = [*(Lead(each.registry, each) for each in images), *map(Lead, registries)]
+    if len(named) > _MOST_NAMED:
+        message = f"{len(named)} images and registries are named, and diagnose walks at most {_MOST_NAMED}."
+        raise BadInput(message, "Split them over several runs.")
+    return Diagnose(named, _error_text(fields), wanted, fields.choice("fail_on", THRESHOLDS) or "never")
+
+
+def _error_text(fields: Fields) -> str | None:
+    """Ansible turns pasted JSON into data, and a registered command gives a list of lines."""
+    error = fields.raw("error")
+    if isinstance(error, list) and all(isinstance(line, str) for line in error):
+        return "\n".join(error)
+    return json.dumps(error) if isinstance(error, (list, dict)) else fields.text("error")

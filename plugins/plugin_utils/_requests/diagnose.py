@@ -1,0 +1,122 @@
+"""The request to find what is wrong with a node. It changes nothing, and looks at the node at most twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ...module_utils._files import Json
+from .._diagnosis import drift, expiry, leads, near_misses, pasted, strays
+from .._diagnosis.examination import Examination
+from .._diagnosis.inquiry import Inquiry
+from .._diagnosis.leads import MOST_LEADS, Lead
+from .._diagnosis.pause import image_of
+from .._diagnosis.walk import likely_questions
+from .._explain import Sighting, sightings
+from .._findings import SEVERITIES, Finding
+from .._plan import NotApplicable, Plan, Request
+from .._runtimes.base import Runtime
+from .._runtimes.selection import select
+from .._snapshot import Snapshot
+from .._wanted.settings import Settings
+from .pod_network import AUDIT_PATHS, AUDIT_QUESTIONS, audit_pod_network
+
+THRESHOLDS = ("never", *SEVERITIES)
+
+
+class Diagnose(Request):
+    summary = "nothing"
+    only_reads = True
+
+    def __init__(
+        self,
+        named: Sequence[Lead] = (),
+        error: str | None = None,
+        wanted: Sequence[Request] = (),
+        fail_on: str = "never",
+    ) -> None:
+        """`wanted` is what `apply` would ask for."""
+        self._has_error = bool(error)
+        self._seen = sightings(error or "")
+        self._leads = leads.distinct([*self._with_reports(named), *leads.from_sightings(self._seen, "pasted")])
+        self._origins = list(dict.fromkeys(each.fault.origin for each in self._seen if each.fault.origin))[:MOST_LEADS]
+        self._wanted = wanted
+        self._fail_on = fail_on
+        self._looked_again_at: Snapshot | None = None
+
+    def _with_reports(self, named: Sequence[Lead]) -> Iterator[Lead]:
+        """An error that is pasted beside a name is about that name, unless it has one of its own."""
+        for lead in named:
+            about = (each.fault for each in self._seen if each.fault.registry in (lead.registry, None))
+            fault = next((each for each in about if each.code in pasted.PULL_FAULTS and not each.origin), None)
+            yield Lead(lead.registry, lead.image, "named", fault.code, fault.from_ctr) if fault else lead
+
+    def questions(self, settings: Settings) -> list[Json]:
+        first = [lead for lead in self._leads[:MOST_LEADS] if not lead.is_sandbox]
+        asked = [
+            leads.RECENT_PULLS,
+            *AUDIT_QUESTIONS,
+            *(question for lead in first for question in likely_questions(lead)),
+            *map(pasted.handshake, self._origins),
+            *drift.questions(self._wanted, settings),
+        ]
+        return [question for index, question in enumerate(asked) if question not in asked[:index]]
+
+    def paths(self) -> list[str]:
+        wanted = (path for request in self._wanted for path in request.paths())
+        return [*strays.PATHS, *near_misses.PATHS, *expiry.PATHS, *AUDIT_PATHS, *wanted]
+
+    def edit(self, plan: Plan) -> None:
+        inquiry = Inquiry()
+        runtimes = inquiry.gather("the choice of runtime", self._runtimes, plan, inquiry)
+        examinations = [Examination(inquiry, runtime) for runtime in runtimes]
+        for examination in examinations:
+            examination.run(self._leads, self._vague_error())
+        for origin in self._origins:
+            inquiry.check(f"the host's trust in {origin}", pasted.host_trust, plan, origin)
+        inquiry.check("the host's CAs", expiry.of_host, plan)
+        inquiry.check("the pod network", audit_pod_network, plan)
+        self._account_for_error(inquiry, runtimes)
+        if self._wanted:
+            inquiry.check("drift", drift.drift, plan, self._wanted)
+        pause_images = inquiry.gather("the pause image", lambda: filter(None, map(image_of, runtimes)))
+        if inquiry.missing and self._looked_again_at is not plan.snapshot:
+            self._looked_again_at = plan.snapshot
+            raise inquiry.missing
+
+        plan.findings += inquiry.findings()
+        walks = [walk for each in examinations for walk in each.walks if walk.lead.source != "suspect"]
+        plan.record["registries"] += [walk.lead.registry for walk in walks]
+        plan.returned["pulls"] = [walk.as_dict() for walk in walks]
+        plan.returned["pause_image"] = ", ".join(dict.fromkeys(map(str, pause_images))) or None
+        plan.returned["over_threshold"] = any(map(self._meets_threshold, plan.findings))
+        for runtime in plan.runtimes.values():
+            runtime.is_settled = True
+
+    def _runtimes(self, plan: Plan, inquiry: Inquiry) -> list[Runtime]:
+        try:
+            return select(plan)
+        except NotApplicable as reason:
+            note = Finding(reason.finding.code, "note", reason.finding.message)
+            inquiry.check("the choice of runtime", lambda: [note])
+            return []
+
+    def _is_nameless(self, seen: Sighting) -> bool:
+        return not (seen.fault.registry or seen.fault.origin)
+
+    def _vague_error(self) -> str | None:
+        codes = (each.fault.code for each in self._seen if self._is_nameless(each))
+        return None if self._leads else next((code for code in codes if code in pasted.PULL_FAULTS), None)
+
+    def _account_for_error(self, inquiry: Inquiry, runtimes: Sequence[Runtime]) -> None:
+        """A pasted error that names a server has been walked. Any other must match a finding, or is said not to."""
+        if self._has_error and not self._seen:
+            inquiry.check("the pasted error", pasted.not_understood)
+        for seen in filter(self._is_nameless, self._seen):
+            for runtime in runtimes:
+                inquiry.check("the pasted error", pasted.missing_handler, runtime, seen)
+            is_walked = bool(self._leads) and seen.fault.code in (*pasted.PULL_FAULTS, "image-not-found")
+            if not is_walked and not inquiry.has(*pasted.related_codes(seen.fault.code)):
+                inquiry.check("the pasted error", pasted.not_seen, seen)
+
+    def _meets_threshold(self, finding: Finding) -> bool:
+        return self._fail_on != "never" and THRESHOLDS.index(finding.severity) >= THRESHOLDS.index(self._fail_on)
