@@ -14,8 +14,8 @@ from .steps import run_or_fail
 _RELOAD_PATIENCE = 20
 _LOG_LINES = 6
 _TROUBLE = re.compile(r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|invalid|unknown flag|panic")
-# Newer runtimes log these at every start.
-_ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter")
+# Newer runtimes log these at every start. Indented lines are the usage that an older kubelet prints before its error.
+_ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter|^\s\s")
 
 
 def verify_still_running(activations: List[Json]) -> None:

@@ -64,7 +64,8 @@ class ContainerdConfig(Request):
             config.set_other(path, value)
         elif config.get(key) != value or type(config.get(key)) is not type(value):
             config.set(key, value, secret=is_secret_key(key[-1]))
-        if value and not (key and runtime.version[:2] == (2, 0)):
+        # `config dump` shows no migrated settings in early 2.0, and no runtime options in 1.4.
+        if value and not (key and (runtime.version[:2] == (2, 0) or "options" in key)):
             runtime.must_print.append(schema.spell(3, key)[-1] if key and runtime.version >= (2,) else path[-1])
 
 
