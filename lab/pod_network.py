@@ -112,7 +112,7 @@ def start_pods(node: Node) -> None:
         node.cri_ready(wait=20)
         node.load_image(microk8s.PAUSE)
     for name, port in PODS.items():
-        node.add_pod(name, command=["httpd", "-f", "-p", str(port)])
+        node.add_pod(name, command=["sh", "-c", f"trap exit TERM; httpd -f -p {port} & wait"])
     wait_for_pods(node)
 
 

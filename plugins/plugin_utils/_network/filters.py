@@ -33,6 +33,11 @@ RemainAfterExit=yes
 """
 _DELETE_IF_THERE = '! "$0" -w -C "$@" 2>/dev/null || "$0" -w -D "$@"'
 _API_PORT = 6443
+_UFW_RULES = (
+    ("INPUT", "from pods to the host", "allow from", "lets the pod range in, so pods can reach every port of the host"),
+    ("FORWARD", "between pods", "route allow from", "lets the host forward what comes from the pod range"),
+    ("OUTPUT", "from the host to pods", "allow out to", "lets the host out to the pod range"),
+)
 
 
 def _pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
@@ -56,18 +61,8 @@ def _drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Dro
 
 def ufw(survey: Survey) -> Iterator[Fault]:
     """Its commands change the running rules and its files together."""
-    ways = (
-        (
-            "INPUT",
-            "from pods to the host",
-            "allow from",
-            "allows the pod range in, so pods can then reach every port of the host",
-        ),
-        ("FORWARD", "between pods", "route allow from", "lets the host forward what comes from the pod range"),
-        ("OUTPUT", "from the host to pods", "allow out to", "allows the host out to the pod range"),
-    )
     for ruleset, network in _pairs(survey):
-        for chain, way, words, effect in ways if ruleset.has_ufw else ():
+        for chain, way, words, effect in _UFW_RULES if ruleset.has_ufw else ():
             if not (drop := _drop(survey, ruleset, chain, network)):
                 continue
             message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]

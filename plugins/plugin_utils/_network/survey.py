@@ -29,6 +29,9 @@ class Wanted:
     cluster_dns: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
 
+    def given(self) -> dict[str, list[str]]:
+        return {name: [str(each) for each in values] for name, values in vars(self).items() if values}
+
 
 @dataclass
 class Repair:
@@ -63,7 +66,7 @@ class Survey:
     def __init__(self, plan: Plan, wanted: Wanted) -> None:
         self.plan = plan
         self.wanted = wanted
-        self.host = Host(plan.snapshot.ask(question(wanted.pod_cidr)) if plan.settings.activate else None)
+        self.host = Host(plan.snapshot.ask(question()) if plan.settings.activate else None)
         self.cni = ranges.read_cni(plan.before)
         self.pod_ranges = Ranges(wanted.pod_cidr, "pod_cidr")
         if not wanted.pod_cidr:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
 from .._plan import Plan, Request
 from .._requests.pod_network import PodNetwork
 from .._wanted.fields import Fields
@@ -22,5 +20,4 @@ class RememberedPodNetwork(PodNetwork):
 
     def prove(self, plan: Plan) -> None:
         super().prove(plan)
-        given = {name: [str(each) for each in values] for name, values in asdict(self.wanted).items() if values}
-        plan.inventory["nodemend_pod_network"] = given or True
+        plan.inventory["nodemend_pod_network"] = self.wanted.given() or True

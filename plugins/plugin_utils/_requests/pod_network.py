@@ -29,7 +29,7 @@ class PodNetwork(Request):
         self.optional = optional
 
     def questions(self, settings: Settings) -> list[Json]:
-        return [question(self.wanted.pod_cidr)] if settings.activate else []
+        return [question()] if settings.activate else []
 
     def paths(self) -> list[str]:
         return list(PATHS)
@@ -126,22 +126,29 @@ def _as_advice(cause: Cause, fault: Fault) -> Finding:
     return Finding(cause.code, severity, fault.message, fault.remedy, fault.evidence)
 
 
-def audit_pod_network(plan: Plan) -> list[Finding]:
-    """What is wrong with the pod network. It adds nothing to the plan."""
-    survey = Survey(plan, Wanted())
+def audit_pod_network(plan: Plan, wanted: Wanted | None = None) -> list[Finding]:
+    """What is wrong with the pod network. It adds nothing to the plan, and a cause that is skipped is only a note."""
+    wanted = wanted or Wanted()
+    survey = Survey(plan, wanted)
     if not (survey.runs_kubernetes and survey.has_pod_network):
         return []
-    findings, is_explained = [], False
+    given = {name: ",".join(values) for name, values in wanted.given().items() if name != "skip"}
+    mend = command("fix_pod_network", **given, **({"pod_network_skip": ",".join(wanted.skip)} if wanted.skip else {}))
+    found: list[tuple[Cause, Finding]] = []
     for cause in (*CAUSES, *REPORTS):
         with contextlib.suppress(Refusal):  # a kubelet file that cannot be read is a finding of its own
-            for fault in cause.find(survey):
-                fix = command("fix_pod_network") if fault.mend else fault.remedy
-                findings.append(Finding(cause.code, fault.severity, fault.message, fix, fault.evidence))
-                is_explained |= cause.can_cut_off_api and fault.severity == "error"
-    if (failed := proof.failed_attempts(survey)) and not is_explained:
-        is_mendable = any(each.fix == command("fix_pod_network") and each.code == "pod-network" for each in findings)
-        fix = command("fix_pod_network") if is_mendable else proof.LOOK_FURTHER
+            found += [(cause, _diagnosed(cause, fault, wanted, mend)) for fault in cause.find(survey)]
+    findings = [finding for _cause, finding in found]
+    suspects = [finding for cause, finding in found if cause.can_cut_off_api]
+    if (failed := proof.failed_attempts(survey)) and all(each.severity != "error" for each in suspects):
+        fix = mend if any(each.fix == mend for each in suspects) else proof.LOOK_FURTHER
         # Any other pod may be shut in on purpose, by a network policy.
         severity: Severity = "error" if survey.host.has_system_pod else "warning"
         findings.append(Finding("pod-network", severity, "Pods cannot reach the API server.", fix, failed))
     return list(dict.fromkeys(findings))
+
+
+def _diagnosed(cause: Cause, fault: Fault, wanted: Wanted, mend: str) -> Finding:
+    if cause.name in wanted.skip:
+        return Finding(cause.code, "note", fault.message, f"Left alone, since {cause.name} is skipped.", fault.evidence)
+    return Finding(cause.code, fault.severity, fault.message, mend if fault.mend else fault.remedy, fault.evidence)

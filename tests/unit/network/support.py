@@ -107,8 +107,8 @@ def mend(target, settings=None, **options):
     return target.run(PodNetwork(read_options(fields(options))), **(settings or {}))
 
 
-def audit(target):
-    return target.run(Audit(audit_pod_network))["findings"]
+def audit(target, **options):
+    return target.run(Audit(lambda plan: audit_pod_network(plan, read_options(fields(options)))))["findings"]
 
 
 def said(result, severity=None):

@@ -209,6 +209,24 @@ def test_the_audit_names_the_fault_and_the_playbook_and_changes_nothing():
     assert target.work is None
 
 
+def test_the_audit_heeds_what_the_inventory_says():
+    target = node(firewalld(attempts=[]), NO_MANIFEST)
+
+    [given], [skipped] = audit(target, pod_cidr=PODS), audit(target, pod_cidr=PODS, skip="firewalld")
+
+    assert given["fix"].endswith(f"fix_pod_network.yml -e nodemend_pod_cidr={PODS}")
+    assert (given["severity"], skipped["severity"]) == ("warning", "note")
+
+
+def test_a_namespace_made_by_hand_is_looked_for_only_where_no_pod_runs():
+    target = node()
+    target.answers["pod_network"] = lambda question: (
+        facts() if question["ranges"] == [PODS] else facts(pods=[], attempts=[], has_named_namespaces=True)
+    )
+
+    assert (mend(target)["proof"], target.executions) == ("reached", 2)
+
+
 @pytest.mark.parametrize(("has_system_pod", "severity"), [(True, "error"), (False, "warning")])
 def test_the_audit_reports_a_closed_path_that_it_cannot_explain(has_system_pod, severity):
     [finding] = audit(node(facts(attempts=CLOSED, has_system_pod=has_system_pod)))
