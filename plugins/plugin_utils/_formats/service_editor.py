@@ -1,19 +1,18 @@
-"""Set and remove a service's flags and variables, in the file whose value wins."""
+"""Set and remove a service's flags, in the file whose value wins."""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from . import env_file, service_command, unit_file, word_splices
 from .flags import Changes, Wanted, plan, verify
 from .service_command import REFERENCE, EnvReader, Glob, Service, SourceError, Variable, blaming, split_name
-from .shell_env import validate
 from .shell_words import with_lines
-from .splice import Splice, apply, next_line
+from .splice import Splice, apply
 from .text import newline_of
 from .unit_file import is_vendor
 
@@ -55,51 +54,6 @@ def edit_flags(
     return result
 
 
-def edit_environment(
-    units: Units, read_env: EnvReader, drop_in: str, variables: Mapping[str, str], absent: Collection[str] = ()
-) -> Edit:
-    """Set variables in our drop-in, unless they already have that value; take `absent` ones out of it."""
-    validate(variables, absent)
-    before = _values(service_command.read(units, read_env))
-    changed = {name: value for name, value in variables.items() if before.get(name) != value}
-    old = dict(units).get(drop_in, "")
-    with blaming(drop_in):
-        text = apply(old, _environment_removals(old, {*changed, *absent}))
-    text = _with_settings(text, [f"Environment={word_splices.assignment(*item)}" for item in changed.items()])
-    if text == old:
-        return Edit({}, False)
-    result, after = _reread(units, read_env, drop_in, {drop_in: text})
-    for name, value in changed.items():
-        winner = after.environment.get(name)
-        if not winner:
-            raise SourceError(drop_in, f"UnsetEnvironment= removes {name}; take it out of that setting first")
-        if winner.value != value:
-            reason = f"{name} is set here, which beats any drop-in; change or remove it here"
-            raise SourceError(winner.source.path, reason, winner.source.line)
-    if {name for name, _ in before.items() ^ _values(after).items()} - {*changed, *absent}:
-        raise SourceError(drop_in, "the edit would change other variables")
-    return result
-
-
-def _values(service: Service) -> dict[str, str]:
-    return {name: variable.value for name, variable in service.environment.items()}
-
-
-def _environment_removals(text: str, names: set[str]) -> list[Splice]:
-    splices = []
-    for directive in unit_file.parse(text):
-        if (directive.section, directive.key) != ("Service", "Environment"):
-            continue
-        found = list(service_command.assignments(directive))
-        gone: dict[int, list[str]] = {index: [] for index, (name, _) in enumerate(found) if name in names}
-        if gone and len(gone) == len(found):
-            # An empty Environment= would reset every variable.
-            splices.append(Splice(directive.start, next_line(text, directive.value.end), ""))
-        elif gone:
-            splices.append(word_splices.rewrite(text, [word for _, word in found], gone, []))
-    return splices
-
-
 def _require_editable(service: Service) -> None:
     line = service.directive.line if service.directive else None
     for path, broken in service.broken:
@@ -125,7 +79,7 @@ def _with_settings(text: str, lines: list[str]) -> str:
 
 
 def _reread(
-    units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str], glob: Glob | None = None
+    units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str], glob: Glob | None
 ) -> tuple[Edit, Service]:
     texts = dict(units)
     if drop_in in files:

@@ -1,13 +1,13 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats import env_file, service_command
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import canonical, values_of
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.service_editor import edit_environment, edit_flags
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.service_editor import edit_flags
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.unit.formats.support import CORPUS, damaged, needs_corpus, seeded
-from tests.unit.formats.unit_strategies import FLAG_NAMES, layouts, values, wanted_flags
+from tests.unit.formats.unit_strategies import FLAG_NAMES, layouts, wanted_flags
 
 LOCAL = "/etc/systemd/system/kubelet.service"
 VENDOR = "/usr/lib/systemd/system/kubelet.service"
@@ -152,22 +152,6 @@ def test_any_edit_reads_back_spares_vendor_files_and_settles(layout, flags, abse
     for path, text in [*layout.units, *layout.env_files.items()]:
         assert edit.files.get(path, text).count("# note") == text.count("# note")
     assert edit_flags(units, env.get, OURS, flags, absent) == ({}, False)
-
-
-@seeded
-@given(values)
-def test_environment_is_set_and_removed(value):
-    units = [(VENDOR, KUBEADM), (OURS, "[Service]\nEnvironment=K=1 A=old\n")]
-    units, _ = applied(units, {}, edit_environment(units, {}.get, OURS, {"A": value}))
-    assert service_command.read(units, {}.get).environment["A"].value == value
-    assert edit_environment(units, {}.get, OURS, {"A": value}) == ({}, False)
-    assert edit_environment(units, {}.get, OURS, {}, ["A"]) == ({OURS: "[Service]\nEnvironment=K=1\n"}, True)
-
-
-def test_environment_that_a_file_would_beat_is_refused():
-    with pytest.raises(FormatError, match="beats any drop-in") as caught:
-        edit_environment([(VENDOR, KUBEADM)], {DEFAULTS: "\nA=1"}.get, OURS, {"A": "2"})
-    assert (caught.value.path, caught.value.line) == (DEFAULTS, 2)
 
 
 @seeded

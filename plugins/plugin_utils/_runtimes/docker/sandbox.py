@@ -36,6 +36,10 @@ _CRI_DOCKERD_DEFAULTS: Defaults = (
 
 def find_shim(docker: Runtime) -> Shim | None:
     plan, kubelet = docker.plan, docker.kubelet
+    if kubelet and kubelet.daemon.kind == "k3s" and kubelet.endpoint.startswith("/run/k3s/"):
+        from ..rancher.shim import BundledShim  # it imports this file
+
+        return BundledShim(plan, kubelet.daemon)
     if kubelet and docker.kubelet_logins and kubelet.endpoint == DOCKERSHIM:
         return Dockershim(plan, kubelet, docker.kubelet_logins)
     endpoint = kubelet.endpoint if kubelet else None
