@@ -93,7 +93,8 @@ def microk8s_spec() -> Spec:
     """The MicroK8s stand-in as it is found on CentOS 8: firewalld on, the userspace proxy left behind, and no DNS."""
     proxy = {f"{microk8s.ARGS}/kube-proxy": "--cluster-cidr=10.244.0.0/16\n--proxy-mode=userspace\n"}
     snap = microk8s.spec("1.35", files=_stand_ins(dual_stack=False) | proxy)
-    return replace(snap, units=["firewalld", "api-server", "kube-proxy", *(snap.units or ())])
+    units = ["firewalld", "api-server", "kube-proxy", *(snap.units or ())]
+    return replace(snap, runtime="containerd-1.6", units=units)  # the one image that has firewalld
 
 
 def _stand_ins(dual_stack: bool) -> dict[str, str]:
