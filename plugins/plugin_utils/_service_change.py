@@ -10,7 +10,7 @@ from . import _services as services
 from ._draft import Draft
 from ._findings import BadInput, Refusal
 from ._formats.flags import Flags
-from ._kubelet import Kubelet
+from ._kubelet import Kubelet, socket_path
 from ._plan import Plan, unit_activation
 from ._snapshot import Daemon
 
@@ -151,7 +151,9 @@ class ServiceChange:
     def _health(self, files: Draft) -> list[Json]:
         daemon = self._daemon
         if daemon.kind != "kubelet":
-            return [{"type": "cri", "socket": daemon.socket}]
+            # Unless systemd gives it its socket, it binds one under a passing name, which is all that /proc shows.
+            endpoint = services.next_flags(files, daemon).get("container-runtime-endpoint") or "/run/cri-dockerd.sock"
+            return [{"type": "cri", "socket": daemon.socket if endpoint.startswith("fd:") else socket_path(endpoint)}]
         return [{"type": "service", "unit": daemon.id, "health_port": Kubelet.at_next_start(files, daemon).health_port}]
 
     def _confirmation(self) -> Json:

@@ -75,3 +75,22 @@ def layouts(
         text = draw(unit_texts(executable, env_paths, draw(st.booleans())))
         units.append((f"{draw(folder)}/{unit}.d/1{number}-drop-in.conf", text))
     return Layout(units, draw(st.dictionaries(st.sampled_from(env_paths), env_files())))
+
+
+def _noise(*extra):
+    pieces = ["a", "-b", "é", " ", " ", "\t", '"', "'", "\\", "\\\\", "\\\n", "#", ";", "=", "$", "`", "\\n", *extra]
+    return st.lists(st.sampled_from(pieces), min_size=1, max_size=8).map("".join)
+
+
+@st.composite
+def noisy_layouts(draw, executable, unit, env_path):
+    """A service with stray punctuation in its environment file, on its Environment= line and in its command."""
+    filed, inline, other = NAMES
+    in_file = draw(_noise("\n", "\r\n", f"\n{other}=", f"${inline}"))
+    on_line = draw(_noise(f" {other}=", "\\x41", "%%"))
+    in_command = draw(_noise(f"${filed}", f"${{{filed}}}", "${", "}", ":", "$$", "%%", "\\x41", "\\s"))
+    text = (
+        f"[Service]\nEnvironmentFile={env_path}\nEnvironment={inline}={on_line}\n\n"
+        f"ExecStart={executable} ${filed} --then ${inline} --last {in_command}\n"
+    )
+    return Layout([(f"/etc/systemd/system/{unit}", text)], {env_path: f"{filed}={in_file}\n"})

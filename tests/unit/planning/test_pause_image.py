@@ -224,6 +224,13 @@ def test_cri_dockerds_login_follows_a_rotation_and_a_removal():
     assert json.loads(node.text("/.docker/config.json")) == {"auths": {}}
 
 
+def test_cri_dockerds_health_is_asked_on_the_socket_that_its_flag_names():
+    shim = unreplaced(daemon("cri-dockerd", "0.3.17", "--container-runtime-endpoint=unix:///run/shim.sock"))
+    node = FakeNode(daemon("docker", "26.1.5"), shim | {"socket": "/run/329230968"})
+    node.run(pause())
+    assert node.work["activations"][0]["checks"][0] == {"type": "cri", "socket": "/run/shim.sock"}
+
+
 def test_a_tag_that_cannot_be_found_is_not_guessed():
     assert "Give the whole name" in error_of(behind_cri_dockerd(None).run(pause("harbor.test")))
 
