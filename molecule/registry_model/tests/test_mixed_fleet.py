@@ -142,7 +142,7 @@ def test_a_password_is_rotated_alone_and_shown_nowhere(lab, fleet):
 
     output += lab.last_run.output
     assert errors(fleet, "basic.test/app:2") == {}
-    assert "ESTABLISH SSH CONNECTION" in output or "ssh_common_args" in output
+    assert "ESTABLISH SSH CONNECTION" in output
     assert "******** (new)" in output
     secrets = [*forms("alice", PASSWORD), *forms("alice", OLD_PASSWORD), *forms("robot$nodes", "second:W@lrus9")]
     assert [secret for secret in secrets if secret in output] == []
@@ -151,6 +151,7 @@ def test_a_password_is_rotated_alone_and_shown_nowhere(lab, fleet):
         assert holding(node, *forms("alice", OLD_PASSWORD)) == set()
         assert node.read("/run/executions").count("\n") == 2
         journal = node.journal()
+        assert "Started" in journal
         assert [secret for secret in secrets if secret in journal] == []
 
 

@@ -81,6 +81,7 @@ def test_migration_asks_the_same_endpoints_in_the_same_order(lab, start):
 
 
 BAKED = [
+    {"name": "selfsigned.test", "ca": str(registry.FOLDER / "selfsigned.test.crt")},
     {"name": "registry.test:5000", "transport": "http"},
     {"name": "harbor.test", "ca": CA, "username": "alice", "password": registry.USERS["alice"]},
 ]
@@ -104,7 +105,7 @@ def test_a_node_baked_with_its_daemons_off_boots_and_pulls(lab, start):
         assert not node.active(units[name])
         assert not node.exists("/var/lib/nodemend")
     each(nodes, lambda node: node.reboot())
-    for name in ("registry.test:5000", "harbor.test"):
+    for name in (entry["name"] for entry in BAKED):
         pulls = each(nodes, lambda node, name=name: node.pull(f"{name}/app:1").error)
         assert pulls == dict.fromkeys(nodes, "")
 
@@ -126,6 +127,10 @@ registries = ["many.test:6021"]
 PROXIED = "[Service]\nEnvironment=HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:9 NO_PROXY=basic.test\n"
 PLAIN = {"name": "registry.test:5000", "transport": "http", "image": "registry.test:5000/app:1"}
 BASIC = {"name": "basic.test", "ca": CA, "username": "alice", "password": registry.USERS["alice"]}
+
+
+def insecure(location):
+    return f'[[registry]]\nlocation = "{location}"\ninsecure = true\n'
 
 
 def listing(*entries):
@@ -155,12 +160,10 @@ def past(lab, start_for_module):
             ),
             "crio_root": crio.spec(
                 {
-                    "/root/.config/containers/registries.conf": '[[registry]]\nlocation = "many.test"\ninsecure = true\n',
+                    "/root/.config/containers/registries.conf": insecure("many.test"),
                     "/etc/crio/crio.conf": '[crio.image]\nglobal_auth_file = "/etc/crio/auth.json"\n',
                     "/etc/crio/auth.json": auths("harbor.test:81", "robot$nodes"),
-                    "/root/.config/containers/registries.conf.d/harbor.conf": (
-                        '[[registry]]\nlocation = "harbor.test:81"\ninsecure = true\n'
-                    ),
+                    "/root/.config/containers/registries.conf.d/harbor.conf": insecure("harbor.test:81"),
                 },
                 host_vars=listing(PLAIN, BASIC, {"name": "harbor.test", "transport": "unverified"}),
             ),
