@@ -25,8 +25,8 @@ def pem_certificates(text: str) -> List[bytes]:
     return certificates
 
 
-def _elements(data: bytes) -> List[Element]:
-    elements = []
+def elements(data: bytes) -> List[Element]:
+    found = []
     position = 0
     while position < len(data):
         tag, size = data[position : position + 2]
@@ -35,16 +35,16 @@ def _elements(data: bytes) -> List[Element]:
             digits = size & 0x7F
             size = int.from_bytes(data[position : position + digits], "big")
             position += digits
-        elements.append((tag, data[position : position + size]))
+        found.append((tag, data[position : position + size]))
         position += size
     if position > len(data):
         raise ValueError("a DER element is cut short")
-    return elements
+    return found
 
 
 def _inside(data: bytes) -> List[Element]:
-    ((_tag, content),) = _elements(data)
-    return _elements(content)
+    ((_tag, content),) = elements(data)
+    return elements(content)
 
 
 def _moment(element: Element) -> str:
@@ -60,13 +60,13 @@ class Certificate:
 
     def __init__(self, der: bytes) -> None:
         (_tag, signed), _algorithm, _signature = _inside(der)
-        fields = [element for element in _elements(signed) if element[0] != _VERSION]
+        fields = [element for element in elements(signed) if element[0] != _VERSION]
         _serial, _algorithm, issuer, validity, subject, _key, *optional = fields
         self.issuer, self.subject = issuer[1], subject[1]
-        self._not_before, self._not_after = map(_moment, _elements(validity[1]))
+        self._not_before, self._not_after = map(_moment, elements(validity[1]))
         extensions: Dict[bytes, bytes] = {}
         for _tag, extension in _inside(dict(optional).get(_EXTENSIONS, b"\x30\x00")):
-            identifier, *_critical, value = _elements(extension)
+            identifier, *_critical, value = elements(extension)
             extensions[identifier[1]] = value[1]
         self._names = _inside(extensions.get(_ALTERNATIVE_NAMES, b"\x30\x00"))
         purposes = {purpose for _tag, purpose in _inside(extensions.get(_EXTENDED_KEY_USAGE, b"\x30\x00"))}

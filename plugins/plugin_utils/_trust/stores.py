@@ -107,6 +107,8 @@ class HostStore:
         if self.layout is DEBIAN:
             plan.disruptions += self._side_effects({*ours, *leftovers, *(hex_digits(e.fingerprint) for e in installed)})
         refresh = {"name": "trust-store", "action": "command", "argv": list(self.layout.refresh)}
+        if self.layout is DEBIAN:
+            refresh["label"] = _UPDATE
         plan.activate(refresh, refresh)
         plan.proofs += map(self._is_bundled, missing)
 

@@ -14,15 +14,15 @@ _ENCODINGS = {_UTF8: "utf-8", 0x13: "latin-1", 0x14: "latin-1", 0x16: "latin-1",
 def subject_hash(certificate: Certificate) -> str:
     subject = x509.Certificate(x509.pem_certificates(certificate.pem)[0]).subject
     canonical = b"".join(
-        _encode(_SET, b"".join(sorted(_attribute(each) for _tag, each in x509._elements(part))))
-        for _tag, part in x509._elements(subject)
+        _encode(_SET, b"".join(sorted(_attribute(each) for _tag, each in x509.elements(part))))
+        for _tag, part in x509.elements(subject)
     )
     return hashlib.sha1(canonical, usedforsecurity=False).digest()[3::-1].hex()
 
 
 def _attribute(content: bytes) -> bytes:
     """Text is compared as UTF-8, with ASCII letters in lower case and single spaces."""
-    (_tag, identifier), (tag, value) = x509._elements(content)
+    (_tag, identifier), (tag, value) = x509.elements(content)
     if tag in _ENCODINGS:
         tag, value = _UTF8, b" ".join(value.decode(_ENCODINGS[tag], "replace").encode().lower().split())
     return _encode(_SEQUENCE, _encode(_IDENTIFIER, identifier) + _encode(tag, value))
