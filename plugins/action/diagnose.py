@@ -6,7 +6,6 @@ from ..module_utils._files import Json
 from ..plugin_utils._findings import SEVERITIES, Finding
 from ..plugin_utils._flow.action import ModuleAction
 from ..plugin_utils._plan import Request
-from ..plugin_utils._playbooks.apply import wanted_requests
 from ..plugin_utils._playbooks.diagnose import INPUTS, WANTED, read_diagnosis
 from ..plugin_utils._wanted.fields import Fields
 
@@ -16,7 +15,7 @@ class ActionModule(ModuleAction):
 
     def requests(self, options: Fields) -> list[Request]:
         wanted = options.nested(options.mapping("wanted"), WANTED, "wanted")
-        return [read_diagnosis(options, wanted_requests(wanted))]
+        return [read_diagnosis(options, wanted)]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
         result = super().run(tmp, task_vars)

@@ -9,7 +9,7 @@ from .. import _tables as tables
 from .._advice import command
 from .._findings import Finding, Refusal, Severity
 from .._runtimes.containerd import faults, schema
-from .._runtimes.containerd.config import CODE
+from .._runtimes.containerd.config import CODE, Config
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.containerd.reading import CONFIG_PATH, Reading
 from . import remedies
@@ -70,10 +70,18 @@ def _ignored(reading: Reading) -> Iterator[Finding]:
     winner = next((path for path, _schema in config.sources(CONFIG_PATH)), None) if config.binary < (2,) else None
     for finding in faults.ignored_settings(config):
         if winner and "a later import" in finding.message:
+            if _is_repeated(config, finding.evidence.partition(": ")[0]):
+                continue
             fix = f"Before 2.0, keep all CRI settings in one file: merge {winner} into the other, and restart."
             yield replace(finding, fix=fix, evidence=f"{finding.evidence}; replaced by {winner}")
         else:
             yield finding
+
+
+def _is_repeated(config: Config, path: str) -> bool:
+    """An import that says all that it replaces again loses nothing."""
+    leaves = tables.leaves({"plugins": config.documents[path].get("plugins", {})})
+    return all(config.get(key) == value for leaf, value in leaves if value and (key := schema.cri_key(leaf)))
 
 
 def _upgrades(runtime: Containerd, reading: Reading) -> Iterator[Finding]:

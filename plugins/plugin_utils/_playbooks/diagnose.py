@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 
 from .. import _names as names
 from .._diagnosis.leads import Lead
@@ -11,6 +10,7 @@ from .._findings import BadInput
 from .._plan import Request
 from .._requests.diagnose import THRESHOLDS, Diagnose
 from .._wanted.fields import Fields
+from .._wanted.pod_network import read_variables
 from .._wanted.variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
 from .apply import wanted_requests
 
@@ -22,10 +22,10 @@ _MOST_NAMED = 100
 
 
 def requests(variables: Fields) -> list[Request]:
-    return [read_diagnosis(variables, wanted_requests(variables))]
+    return [read_diagnosis(variables, variables)]
 
 
-def read_diagnosis(fields: Fields, wanted: Sequence[Request]) -> Diagnose:
+def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
     images = [names.image(each) for each in fields.words("image")]
     registries = [names.registry_name(each) for each in fields.words("registry")]
     if names.EVERY_OTHER in registries:
@@ -34,7 +34,8 @@ def read_diagnosis(fields: Fields, wanted: Sequence[Request]) -> Diagnose:
     if len(named) > _MOST_NAMED:
         message = f"{len(named)} images and registries are named, and diagnose walks at most {_MOST_NAMED}."
         raise BadInput(message, "Split them over several runs.")
-    return Diagnose(named, _error_text(fields), wanted, fields.choice("fail_on", THRESHOLDS) or "never")
+    fail_on = fields.choice("fail_on", THRESHOLDS) or "never"
+    return Diagnose(named, _error_text(fields), wanted_requests(wanted), fail_on, read_variables(wanted))
 
 
 def _error_text(fields: Fields) -> str | None:

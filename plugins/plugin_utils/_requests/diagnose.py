@@ -13,12 +13,13 @@ from .._diagnosis.pause import image_of
 from .._diagnosis.walk import likely_questions
 from .._explain import Sighting, sightings
 from .._findings import SEVERITIES, Finding
+from .._network.survey import Wanted
 from .._plan import NotApplicable, Plan, Request
 from .._runtimes.base import Runtime
 from .._runtimes.selection import select
 from .._snapshot import Snapshot
 from .._wanted.settings import Settings
-from .pod_network import AUDIT_PATHS, AUDIT_QUESTIONS, audit_pod_network
+from .pod_network import AUDIT_PATHS, PodNetwork, audit_pod_network
 
 THRESHOLDS = ("never", *SEVERITIES)
 
@@ -33,14 +34,16 @@ class Diagnose(Request):
         error: str | None = None,
         wanted: Sequence[Request] = (),
         fail_on: str = "never",
+        network: Wanted | None = None,
     ) -> None:
-        """`wanted` is what `apply` would ask for."""
+        """`wanted` is what `apply` would ask for, and `network` what is told of the pod network."""
         self._has_error = bool(error)
         self._seen = sightings(error or "")
         self._leads = leads.distinct([*self._with_reports(named), *leads.from_sightings(self._seen, "pasted")])
         self._origins = list(dict.fromkeys(each.fault.origin for each in self._seen if each.fault.origin))[:MOST_LEADS]
         self._wanted = wanted
         self._fail_on = fail_on
+        self._network = network or Wanted()
         self._looked_again_at: Snapshot | None = None
 
     def _with_reports(self, named: Sequence[Lead]) -> Iterator[Lead]:
@@ -54,7 +57,7 @@ class Diagnose(Request):
         first = [lead for lead in self._leads[:MOST_LEADS] if not lead.is_sandbox]
         asked = [
             leads.RECENT_PULLS,
-            *AUDIT_QUESTIONS,
+            *PodNetwork(self._network).questions(settings),
             *(question for lead in first for question in likely_questions(lead)),
             *map(pasted.handshake, self._origins),
             *drift.questions(self._wanted, settings),
@@ -74,7 +77,7 @@ class Diagnose(Request):
         for origin in self._origins:
             inquiry.check(f"the host's trust in {origin}", pasted.host_trust, plan, origin)
         inquiry.check("the host's CAs", expiry.of_host, plan)
-        inquiry.check("the pod network", audit_pod_network, plan)
+        inquiry.check("the pod network", audit_pod_network, plan, self._network)
         self._account_for_error(inquiry, runtimes)
         if self._wanted:
             inquiry.check("drift", drift.drift, plan, self._wanted)

@@ -95,6 +95,13 @@ def test_an_upgrade_is_a_note_unless_the_next_release_breaks_pulls(config, versi
     assert next(each["severity"] for each in findings if each["code"] == "upgrade") == severity
 
 
+@pytest.mark.parametrize(("repeated", "expected"), [("", {"http-registry", "ignored-config"}), (HTTP_MIRROR, set())])
+def test_an_import_is_a_fault_only_if_it_loses_a_setting(repeated, expected):
+    files = {"/etc/containerd/more.toml": f'[{CRI}]\nsandbox_image = "public.test/pause:3"\n{repeated}'}
+
+    assert set(faults(diagnose(containerd(f'version = 2\nimports = ["more.toml"]\n{HTTP_MIRROR}', files)))) == expected
+
+
 def test_a_proxy_that_was_added_without_a_restart():
     fake = containerd()
     fake.files["/lib/systemd/system/containerd.service"] += b"Environment=HTTPS_PROXY=http://u:hush-hush@proxy.test\n"

@@ -1,0 +1,63 @@
+"""Running diagnose on many cases at once, and its fixes as they are printed."""
+
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+
+from lab import control
+from lab.host import REPOSITORY
+
+REGISTRY = "registry.test:5000"
+IMAGE = f"{REGISTRY}/app:1"
+CONFIG = "/etc/containerd/config.toml"
+CERTS = "/etc/containerd/certs.d"
+DAEMON_JSON = "/etc/docker/daemon.json"
+CRI = 'plugins."io.containerd.grpc.v1.cri"'
+USES_HOSTS = f'version = 2\n[{CRI}.registry]\n  config_path = "{CERTS}"\n'
+
+
+def mirror(name, endpoint, table=CRI):
+    return f'[{table}.registry.mirrors."{name}"]\n  endpoint = ["{endpoint}"]\n'
+
+
+def diagnose(lab, nodes, inputs=None, **variables):
+    """`inputs` has each node's image or error. They stay out of the inventory, which the printed fixes use too."""
+    per_node = {
+        f"nodemend_{name}": f"{{{{ inputs[inventory_hostname].{name} | default('') }}}}" for name in ("image", "error")
+    }
+    run = lab.playbook("playbooks/diagnose.yml", nodes, {"inputs": inputs or {}, **per_node, **variables})
+    assert run.report, run.output
+    assert not run.changed
+    assert {node["status"] for node in run.report["nodes"].values()} == {"ok"}, run.output
+    assert not [each for each in run.report["causes"] if each["code"] == "not-checked"]
+    return run
+
+
+def findings(run, name):
+    return run.report["nodes"][name]["findings"]
+
+
+def faults(run, name):
+    return [each for each in findings(run, name) if each["severity"] != "note"]
+
+
+def codes(run, name):
+    return sorted({each["code"] for each in faults(run, name)})
+
+
+def told(run, name, code):
+    """All that the findings with this code say."""
+    return "\n".join(" ".join(each.values()) for each in findings(run, name) if each["code"] == code)
+
+
+def run_fixes(run, names, added=None):
+    """Give each node's printed commands to a shell. `added` has the words to add for a node: secrets, or a CA."""
+
+    def mend(name):
+        fixes = dict.fromkeys(each["fix"] for each in faults(run, name) if each["fix"].startswith("ansible-playbook "))
+        assert fixes, findings(run, name)
+        for fix in fixes:
+            done = control.run_command(["sh", "-c", f"{fix} {shlex.join((added or {}).get(name, ()))}"], {}, REPOSITORY)
+            assert done.ok, f"{fix}\n{done.stdout}"
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(mend, names))
