@@ -133,9 +133,12 @@ class Draft:
 
     def _edit(self, path: str, content: bytes | None) -> None:
         found = self._snapshot.file(path)
-        if found:
-            self._first_name.setdefault(found["real"], path)
-        self._edits[self._name(path)] = content
+        if found and content is None and found.get("link"):
+            self._edits[path] = None  # the link goes, and its target stays
+        else:
+            if found:
+                self._first_name.setdefault(found["real"], path)
+            self._edits[self._name(path)] = content
         self._memos.clear()
         while content is not None and path != "/":
             path, name = posixpath.split(path)
@@ -143,7 +146,7 @@ class Draft:
 
     def _name(self, path: str) -> str:
         """Links can give one file several paths; its edits are kept under the first that was used."""
-        found = self._snapshot.file(path)
+        found = None if path in self._edits else self._snapshot.file(path)
         return self._first_name.get(found["real"], path) if found else path
 
     def is_as_captured(self, path: str, captured: Json | None) -> bool:

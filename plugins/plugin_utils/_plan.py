@@ -110,15 +110,18 @@ class Plan:
         return min(self.proof_levels, key=PROOFS.index, default="none")
 
     def for_the_node(self) -> Json:
-        # What the first look has already shown needs no proving again, unless a daemon is about to change.
-        proofs = [check for check in self.proofs if self.activations or not check.get("observed")]
+        # What the first look has already shown needs no second trip, unless a daemon is about to change.
+        preflight, proofs = (
+            [check for check in checks if self.activations or not check.get("observed")]
+            for checks in (self.preflight, self.proofs)
+        )
         return {
             "record": self.record,
             "offline": not self.settings.activate,
             "timeout": self.settings.timeout,
             "steps": self.files.steps() + self.steps,
             "guards": self.guards,
-            "preflight": self.preflight,
+            "preflight": preflight,
             "validations": self.validations,
             "activations": self.activations,
             "undo_activations": self.undo_activations,

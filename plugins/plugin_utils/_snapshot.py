@@ -109,7 +109,7 @@ class Snapshot:
         return [result for result in results if result]
 
     def file(self, path: str) -> Json | None:
-        """`content` (packed), `modified`, `touched` and `real`; or None if there is no such file."""
+        """`content` (packed), `modified`, `touched`, `link` and `real`; or None if there is no such file."""
         return self._entry(self._files, path)
 
     def directory(self, path: str) -> list[str] | None:

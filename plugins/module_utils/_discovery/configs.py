@@ -71,6 +71,7 @@ class Reader:
             "content": pack(content),
             "modified": status.st_mtime,
             "touched": status.st_ctime,
+            "link": os.path.islink(path),
             "real": os.path.realpath(path),
         }
         if path.endswith(_CONFIG_SUFFIXES):

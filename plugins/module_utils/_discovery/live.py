@@ -57,7 +57,7 @@ def docker_state(socket_path: str) -> Json:
             "storage-driver": info.get("Driver"),
             "data-root": info.get("DockerRootDir"),
             "default-runtime": info.get("DefaultRuntime"),
-            "cgroup-driver": info.get("CgroupDriver"),
+            "exec-opts": info.get("CgroupDriver"),  # the one option that is reported
         },
     }
 

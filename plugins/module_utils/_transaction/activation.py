@@ -18,9 +18,13 @@ _TROUBLE = re.compile(r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|inval
 _ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter|^\s\s")
 
 
-def verify_still_running(activations: List[Json]) -> None:
+def stopped_units(activations: List[Json]) -> List[str]:
     names = [activation["name"] for activation in activations if activation["action"] != "command"]
-    stopped = [name for name, unit in (systemd.show(names) if names else {}).items() if unit["state"] == "inactive"]
+    return [name for name, unit in (systemd.show(names) if names else {}).items() if unit["state"] == "inactive"]
+
+
+def verify_still_running(activations: List[Json]) -> None:
+    stopped = stopped_units(activations)
     if stopped:
         raise Failure("service-stopped", "A service was stopped after nodemend looked at it.", ", ".join(stopped))
 

@@ -104,6 +104,12 @@ def discard() -> None:
     _clear_marks()
 
 
+def set_aside() -> None:
+    """Keep the old files of a change that could not be undone, for whoever has to finish the job."""
+    os.rename(_path("open.json"), _path(f"failed-{int(time.time())}.json"))
+    _clear_marks()
+
+
 def changes(wanted: Optional[str] = None) -> List[Json]:
     """Entries, oldest first. Only those of the `wanted` change come with what it takes to undo them."""
     entries = []

@@ -35,6 +35,8 @@ def record(step: Json) -> Json:
     path = step["path"]
     if step["type"] == "directory":
         return {**step, "before": disk.attributes(path) if os.path.isdir(path) else None}
+    if not os.path.exists(path) and os.path.islink(path):
+        path = os.path.realpath(path)  # writing makes the target, and the link is not ours to remove
     after = None if step["content"] is None else digest(unpack(step["content"]))
     return {"type": "file", "path": path, "before": disk.capture(path), "after": after}
 

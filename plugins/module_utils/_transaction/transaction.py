@@ -31,7 +31,8 @@ def recover(timeout: float) -> Json:
             entry = journal.open_entry()
             if entry is None:
                 return {"status": "ok"}
-            failures = _undo(entry, journal.marks(), timeout)
+            stopped = activation.stopped_units(entry["undo_activations"])
+            failures = _undo(entry, journal.marks() - set(stopped), timeout)
             _close(failures)
     except Exception as error:
         return {"status": "refused", "failure": from_error(error).report}
@@ -79,7 +80,7 @@ class _Transaction:
             failures = _undo(entry, self._begun, plan["timeout"]) if planned else []
             if self.journalled:
                 _close(failures)
-            status = "restored" if planned and not failures else "failed"
+            status = "failed" if failures or (self._begun and not planned) else "restored" if planned else "refused"
             return {"status": status, "failure": failure, "restore_failures": failures}
         return {"status": "changed"}
 
@@ -107,6 +108,7 @@ class _Transaction:
             if not self.plan["remedies"]:
                 raise
             activation.verify_still_running(self.plan["remedies"])
+            checks.run_all([check for each in self.plan["remedies"] for check in each["validations"]])
             self.remedied = True
             self._activate(self.plan["remedies"])
             self.found += checks.run_all(self.plan["proofs"])
@@ -142,5 +144,7 @@ def _undo(entry: Json, begun: Set[str], timeout: float) -> List[Json]:
 
 def _close(failures: List[Json]) -> None:
     """Files that could not be written back stay owed to the next run. Any other trouble needs a person."""
-    if not any(failure["code"] == "write-failed" for failure in failures):
+    if not failures:
         journal.discard()
+    elif not any(failure["code"] == "write-failed" for failure in failures):
+        journal.set_aside()

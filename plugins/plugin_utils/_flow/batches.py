@@ -18,7 +18,7 @@ class Waiting(NamedTuple):
 
     name: str
     runtime: str | None
-    changes: bool  # false if it only has a restart in reserve
+    changes: bool  # false if its daemon is stopped, or it only has a restart in reserve
     goes_alone: bool
 
 

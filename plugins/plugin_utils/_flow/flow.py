@@ -56,7 +56,7 @@ def prepare(node: Node, settings: Settings, requests: Sequence[Request], secrets
     secrets = [*secrets, *results.secrets_in(plan)]
     result = results.planned(plan, work, secrets)
     result["changed"] |= _recovered(recovery)
-    has_work = not settings.check_mode and bool(work["steps"] or work["activations"] or work["proofs"])
+    has_work = not settings.check_mode and any(work[part] for part in ("preflight", "steps", "activations", "proofs"))
     return Prepared(
         results.scrubbed(result, secrets), work if has_work else None, secrets, plan.interrupts_control_plane
     )

@@ -151,14 +151,16 @@ def _finding(failure: Json) -> Finding:
 
 def _restore_finding(failure: Json) -> Finding:
     message = f"THE NODE COULD NOT BE PUT BACK AS IT WAS. {failure['message']}"
-    return Finding("restore-failed", "error", message, "Check this node by hand now.", evidence_of(failure))
+    fix = "Check this node by hand now. The old files are in /var/lib/nodemend, in open.json or failed-*.json."
+    return Finding("restore-failed", "error", message, fix, evidence_of(failure))
 
 
 def scrubbed(result: Json, known_secrets: list[str]) -> Json:
-    def clean(evidence: str) -> str:
-        return secrets.without_url_logins(secrets.scrub(evidence, known_secrets))[:_MAX_EVIDENCE]
+    def clean(finding: Json) -> Json:
+        evidence = secrets.scrub(finding["evidence"], known_secrets)[:_MAX_EVIDENCE]
+        return {key: secrets.without_url_logins(text) for key, text in {**finding, "evidence": evidence}.items()}
 
-    return {**result, "findings": [{**each, "evidence": clean(each["evidence"])} for each in result["findings"]]}
+    return {**result, "findings": [clean(finding) for finding in result["findings"]]}
 
 
 def fails_run(result: Json) -> bool:

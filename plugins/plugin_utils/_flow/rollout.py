@@ -38,7 +38,7 @@ class Rollout:
     def hold(self, node: str, prepared: Prepared, serial: list[str], max_failures: int) -> None:
         result = prepared.result
         self._plans.put(node, asdict(prepared))
-        waiting = Waiting(node, result["runtime"], result["changed"], prepared.goes_alone)
+        waiting = Waiting(node, result["runtime"], result["status"] == "changed", prepared.goes_alone)
         self._waiting.put(node, {"waiting": waiting, "serial": serial, "max_failures": max_failures})
         stopped = results.refused(result["change"], "not_attempted", [_STOPPED])
         self._results.put(node, stopped | {"runtime": result["runtime"], "version": result["version"]})

@@ -43,7 +43,7 @@ class ContainerdConfig(Request):
         for path, value in self._wanted.items():
             if value is not None and len(path) < 3 and path[0] == "plugins":
                 raise BadInput(f"{tables.dotted(path)} must be a mapping of settings.", _KEY_FORM)
-            if isinstance(value, list) and None in value:
+            if isinstance(value, list) and _holds_null(value):
                 raise BadInput(f"The list for {tables.dotted(path)} has an empty item.", "Remove that item.")
         self.summary = f"containerd: {', '.join(path[-1] for path in list(self._wanted)[:3])}"
 
@@ -67,6 +67,11 @@ class ContainerdConfig(Request):
         # `config dump` shows no migrated settings in early 2.0, and no runtime options in 1.4.
         if value and not (key and (runtime.version[:2] == (2, 0) or "options" in key)):
             runtime.must_print.append(schema.spell(3, key)[-1] if key and runtime.version >= (2,) else path[-1])
+
+
+def _holds_null(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_holds_null, items))
 
 
 def _path(key: Any) -> Key:

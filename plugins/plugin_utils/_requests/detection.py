@@ -41,8 +41,11 @@ def detect(runtime: Runtime, registry: Registry) -> Detected:
     own = [endpoint for endpoint in route if endpoint.serves(name)]
     if not own or registry.fallback is False:
         return Detected(None, True)
-    if (own[0].ca or own[0].client) and own[0].verify and _works_with_its_certificates(runtime, registry, own[0]):
+    if (own[0].ca or own[0].client) and own[0].verify and _works(runtime, registry, own[0]):
         return Detected("https", True)
+    # With no port, whatever answers on 443 need not be this registry.
+    if own[0].is_http and not names.split_port(name)[1] and _works(runtime, registry, own[0]):
+        return Detected("http", True)
 
     result = _what_it_speaks(runtime, registry)
     if got_through(result):
@@ -67,7 +70,7 @@ def detect(runtime: Runtime, registry: Registry) -> Detected:
     return Detected(transport, False)
 
 
-def _works_with_its_certificates(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
+def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
     snapshot = runtime.plan.snapshot
     reached = (snapshot.answer_if_asked({"type": "reach", "registry": registry.name}) or {}).get(runtime.daemon.id)
     if reached and reached["answered"]:

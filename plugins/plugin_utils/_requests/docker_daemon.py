@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from .. import _services as services
@@ -54,7 +55,8 @@ class DockerDaemon(Request):
         wanted = self._merged({**docker.settings(files), **in_flags}, self._settings)
         for key, items in self._absent_items.items():
             if isinstance(wanted.get(key), list):
-                wanted[key] = [item for item in wanted[key] if not any(_same(key, item, each) for each in items)]
+                doomed = {_identity(key, item) for item in items}
+                wanted[key] = [item for item in wanted[key] if _identity(key, item) not in doomed]
         lists = {key: wanted.pop(key, []) for key in in_flags}
         files.save(docker.config_path, json_file, wanted, secret=holds_secret(self._settings))
         for key, entries in lists.items():
@@ -81,10 +83,11 @@ def _with_items(key: str, old: list[Any], new: list[Any]) -> list[Any]:
     if key in _ASSIGNMENT_LISTS:
         by_name = {str(item).partition("=")[0]: item for item in new}
         old = [by_name.get(str(item).partition("=")[0], item) for item in old]
-    return old + [item for item in new if not any(_same(key, item, each) for each in old)]
+    present = {_identity(key, item) for item in old}
+    return old + [item for item in new if _identity(key, item) not in present]
 
 
-def _same(key: str, one: Any, other: Any) -> bool:
-    if key in (INSECURE, MIRRORS) and isinstance(one, str) and isinstance(other, str) and one != other:
-        return bool(daemon_json.normalised(key, [one]) == daemon_json.normalised(key, [other]) != [])
-    return bool(one == other)
+def _identity(key: str, item: Any) -> str:
+    """The same for two spellings of one entry."""
+    normalised = daemon_json.normalised(key, [item]) if key in (INSECURE, MIRRORS) and isinstance(item, str) else None
+    return json.dumps(normalised or item, sort_keys=True)

@@ -17,6 +17,16 @@ from . import detection
 from .bystanders import guard_other_registries
 from .probes import check_route, warn_of_unused_certificates
 
+# When the runtime fails like this and our own probe does not, it has not read its files.
+_SETTINGS_NOT_IN_FORCE = (
+    "http-registry",
+    "https-registry",
+    "untrusted-ca",
+    "certificate-name",
+    "certificate-dates",
+    "client-certificate",
+)
+
 
 class Registries(Request):
     def __init__(self, registries: Sequence[Registry], runtime: str | None = None) -> None:
@@ -120,15 +130,19 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     plan, image = runtime.plan, registry.image
     name = image.registry if image else registry.name
     route = runtime.route(plan.files, name)
+    reached = (plan.snapshot.answer_if_asked({"type": "reach", "registry": name}) or {}).get(runtime.daemon.id)
+    is_as_before = route == runtime.route(plan.before, name)
+    is_observed = bool(reached and is_as_before and reached["answered"] and not image)
+    earlier = len(plan.preflight)
     check_route(runtime, name, route, image, {host for host, access in registry.hosts.items() if access.login})
+    for check in plan.preflight[earlier:]:
+        check["observed"] = is_observed
     if any(each.login and (each.is_http or not each.verify) for each in route):
         plan.warn("weak-login", f"The login for {name} travels where others on the network can read or take it.")
     if not runtime.is_usable:
         return
     obstacle = why_reach_shows_nothing(runtime, name, route)
-    reached = (plan.snapshot.answer_if_asked({"type": "reach", "registry": name}) or {}).get(runtime.daemon.id)
-    is_as_before = route == runtime.route(plan.before, name)
-    if reached and is_as_before and not obstacle and not reached["answered"]:
+    if reached and is_as_before and not obstacle and reached.get("code") in _SETTINGS_NOT_IN_FORCE:
         runtime.is_contradicted = True
     if image:
         login = runtime.pull_login(plan.files, name)
@@ -141,6 +155,5 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         )
         plan.proof_levels.append("none")
     else:
-        is_observed = bool(reached and is_as_before and reached["answered"])
         plan.proofs.append({"type": "reach", **runtime.api, "registry": name, "observed": is_observed})
         plan.proof_levels.append("reached")

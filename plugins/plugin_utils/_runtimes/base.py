@@ -87,6 +87,10 @@ class Runtime(ABC):
         """What the edits need in order to take effect."""
         return "restart" if self.plan.files.is_changed(*self.config_files(self.plan.files)) else None
 
+    def validations(self) -> list[Json]:
+        """Checks by the daemon's own program that it would start with the files as they are on the disk."""
+        return []
+
     def pending_edits(self) -> list[str]:
         """Settings that are seen to differ between the files and the running daemon, besides those requested."""
         return []
@@ -163,10 +167,11 @@ class Runtime(ABC):
         elif self.is_contradicted:
             action = action or self.refresh
         if not self.is_usable:
+            self.plan.validations += self.validations() if action else []
             self._leave_stopped(action)
         elif action:
             self.activate(action)
-        elif self.must_serve:
+        else:
             self._doubt_freshness()
 
     def activate(self, action: Action) -> None:
@@ -174,6 +179,7 @@ class Runtime(ABC):
             message = f"{self.name} needs a {action}, but no systemd unit runs it."
             fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
             raise Refusal("unsupported", message, fix)
+        self.plan.validations += self.validations()
         self.plan.disruptions += self.disruptions(action)
         must_be_idle = self.restart_stops_containers and not self.plan.settings.allow_disruption
         if action == "restart" and must_be_idle and self.daemon.is_ready:
@@ -188,9 +194,14 @@ class Runtime(ABC):
         return (
             unit_activation(unit, action, self.health(self.plan.files), daemon_reload=reload, was_down=False),
             unit_activation(
-                unit, action, self.health(self.plan.before), daemon_reload=reload, was_down=not self.daemon.is_ready
+                unit, action, self.health(self.plan.before), daemon_reload=reload, was_down=not self.was_working
             ),
         )
+
+    @property
+    def was_working(self) -> bool:
+        """An undo must then find it healthy again."""
+        return self.daemon.is_ready
 
     def health(self, files: Draft) -> list[Json]:
         return [{"type": "cri", "socket": self.socket}, *self.kubelet_health()]
@@ -226,15 +237,22 @@ class Runtime(ABC):
             message = f"{self.daemon.id} is stopped and stays stopped, so its settings are not proven."
             self.plan.warn("service-stopped", message, f"They take effect with `systemctl start {self.daemon.id}`.")
 
+    @property
+    def reads_request_only_at_start(self) -> bool:
+        return self.refresh == "restart"
+
     def _doubt_freshness(self) -> None:
         """File times alone justify no restart, but they do justify one after a proof has failed."""
-        self._note_newer_files("It may not have read its settings.")
-        is_harmless = self.plan.settings.allow_disruption or not self.disruptions(self.refresh)
-        if self.plan.proofs and self.daemon.unit and self.files_newer_than_daemon("touched") and is_harmless:
-            self.plan.offer_remedy(*self.activations(self.refresh))
+        if self.reads_request_only_at_start:
+            self._note_newer_files("It may not have read its settings.")
+        if not (self.must_serve and self.plan.proofs and self.daemon.unit and self.files_newer_than_daemon("touched")):
+            return
+        if self.plan.settings.allow_disruption or not self.disruptions(self.refresh):
+            forward, undo = self.activations(self.refresh)
+            self.plan.offer_remedy({**forward, "validations": self.validations()}, undo)
 
     def _note_newer_files(self, consequence: str) -> None:
-        if self.refresh == "restart" and (newer := self.files_newer_than_daemon()):
+        if newer := self.files_newer_than_daemon():
             message = f"{self.name} is older than its configuration. {consequence}"
             self.plan.note("stale-daemon", message, evidence=", ".join(newer))
 

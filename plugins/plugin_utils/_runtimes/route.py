@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._files import Json
@@ -23,6 +24,11 @@ class Endpoint:
     @property
     def host(self) -> str:
         return names.host_of(self.url)
+
+    @property
+    def public_url(self) -> str:
+        """Without any login that someone wrote into it."""
+        return re.sub(r"(?<=://)[^/]*@", "", self.url, count=1)
 
     @property
     def is_http(self) -> bool:
@@ -81,5 +87,7 @@ def with_scheme(url: str, scheme: str) -> str:
 
 
 def describe_route(name: str, route: Route) -> str:
-    steps = [each.describe() if each.serves(name) else f"mirror {each.url} ({each.describe()})" for each in route]
+    steps = [
+        each.describe() if each.serves(name) else f"mirror {each.public_url} ({each.describe()})" for each in route
+    ]
     return ", then ".join(dict.fromkeys(steps)) or "https"

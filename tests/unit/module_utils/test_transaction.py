@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.module_utils import _systemd as systemd
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply, recover
@@ -15,6 +16,7 @@ FAILS = {"type": "command", "argv": ["false"], "code": "pull-failed", "message":
 
 @pytest.fixture
 def etc(tmp_path, monkeypatch):
+    monkeypatch.setattr(systemd, "show", lambda names: {})  # this machine's own units are none of our business
     monkeypatch.setattr(journal, "ROOT", str(tmp_path / "journal"))
     (tmp_path / "etc").mkdir(mode=0o755)
     return tmp_path / "etc"
@@ -74,6 +76,7 @@ def test_a_restore_that_would_overwrite_someone_elses_edit_says_so(etc):
     outcome = apply(plan(write(etc / "file", "ours"), proofs=[theirs]))
     assert (outcome["status"], outcome["restore_failures"][0]["code"]) == ("failed", "file-changed")
     assert (etc / "file").read_text() == "theirs\n"
+    assert len(list(Path(journal.ROOT).glob("failed-*.json"))) == 1
 
 
 def test_only_commands_that_ran_are_undone(etc):
@@ -116,3 +119,10 @@ def test_an_entry_from_a_newer_release_is_named_and_kept(etc):
     shutil.copy(newer.with_name("000001.json"), newer)
     newer.write_text(newer.read_text().replace('"format": 1', '"format": 2'))
     assert "newer nodemend" in journal.changes()[1]["error"]["message"]
+
+
+def test_a_write_through_a_dangling_link_is_undone_and_the_link_stays(etc):
+    (etc / "link").symlink_to("target")
+    before = tree(etc)
+    assert apply(plan(write(etc / "link", "new"), proofs=[FAILS]))["status"] == "restored"
+    assert tree(etc) == before

@@ -133,7 +133,8 @@ def test_a_new_directory_keeps_the_mirrors_of_default():
 
 
 def test_an_existing_hosts_file_keeps_its_mirrors_and_comments():
-    text = f'# ours\nserver = "https://{NAME}"\n[host."https://m.test"]\n[host."https://{NAME}"] # direct\nskip_verify = true\n'
+    text = f'# ours\nserver = "https://{NAME}"\n[host."https://m.test"]\n'
+    text += f'[host."https://{NAME}"] # direct\nskip_verify = true\n'
     node = containerd("1.7.24", USES_HOSTS, {HOSTS: text})
     mended(node)
     assert node.text(HOSTS) == text.replace(f"https://{NAME}", f"http://{NAME}").replace("skip_verify = true\n", "")
@@ -310,3 +311,52 @@ def test_any_key_is_written_under_the_name_that_is_read_and_can_be_removed(versi
 def test_a_key_that_would_stop_cri_is_refused():
     node = containerd("1.7.24", "version = 2\n" + MIRROR)
     assert "beside `mirrors`" in error_of(node.run(ContainerdConfig({"plugins.cri.registry.config_path": CERTS}, [])))
+
+
+def contradicted(node, code="http-registry"):
+    node.answers["reach"] = lambda question: {"containerd.service": {"answered": False, "code": code}}
+    return node
+
+
+RIGHT_HOSTS = {HOSTS: f'server = "http://{NAME}"\n[host]\n'}
+
+
+def test_a_restart_with_no_edit_is_validated_too():
+    node = contradicted(containerd("2.1.9", USES_HOSTS, RIGHT_HOSTS))
+    node.registries(HTTP)
+    assert [check["argv"][-1] for check in node.work["validations"]] == ["dump"]
+
+
+def test_a_registry_error_is_no_reason_to_restart():
+    node = contradicted(containerd("2.1.9", USES_HOSTS, RIGHT_HOSTS), "unreachable")
+    assert node.registries(HTTP | {"image": f"{NAME}/app:1"})["actions"] == []
+
+
+def test_a_pending_move_of_the_root_is_listed():
+    node = containerd("1.7.24", 'version = 2\nroot = "/data"\n', live={"config": {"containerdRootDir": "/var/lib/c"}})
+    node.edited_since_start.add(CONFIG)
+    assert "earlier edit of root" in error_of(node.registries(HTTP))
+
+
+def test_a_login_in_a_mirror_url_is_not_returned():
+    node = containerd("1.7.24", USES_HOSTS, {f"{CERTS}/a.test/hosts.toml": '[host."https://bob:hunter22@m.test"]\n'})
+    assert mended(node)["registries"]["a.test"] == "mirror https://m.test/v2 (https), then https"
+
+
+def test_right_files_are_still_probed_when_nothing_has_shown_that_they_work():
+    node = containerd("1.7.24", USES_HOSTS, {HOSTS: RIGHT_HOSTS[HOSTS] + '[host."https://m.test"]\n'})
+    assert not node.registries(HTTP)["changed"]
+    assert [check["type"] for check in node.work["preflight"]] == ["route"]
+
+
+def test_the_undo_checks_a_containerd_that_only_backs_docker():
+    node = containerd("1.7.24", 'disabled_plugins = ["cri"]\n', ready=False)
+    node.run(ContainerdConfig({"debug.level": "warn"}, []))
+    [undo] = node.work["undo_activations"]
+    assert (undo["was_down"], undo["checks"][0]["type"]) == (False, "service")
+
+
+def test_a_key_that_the_daemon_may_not_have_read_is_noted():
+    node = containerd("2.1.9", "version = 2\n[debug]\nlevel = 'warn'\n")
+    node.edited_since_start.add(CONFIG)
+    assert codes(node.run(ContainerdConfig({"debug.level": "warn"}, []))) == ["stale-daemon"]

@@ -42,6 +42,10 @@ def test_a_setting_that_works_is_kept(code):
     assert not detect(speaks(code), hosts="skip_verify = true\n[host]\n")[1]["changed"]
 
 
+def test_working_http_is_kept_whatever_answers_on_port_443():
+    assert not detect(speaks("untrusted-ca", http=None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["changed"]
+
+
 def test_http_is_raised_when_the_registry_has_moved_to_https():
     assert detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME] == "https"
 

@@ -144,3 +144,15 @@ def test_each_public_file_gains_the_entry_and_nothing_else():
         node, before = docker(path.read_bytes(), state="inactive"), json.loads(path.read_bytes())
         assert node.registries(HTTP)["status"] == "pending", path
         assert json.loads(node.text(CONFIG)) == before | {INSECURE: [*before.get(INSECURE, []), NAME]}, path
+
+
+def test_a_reload_leaves_alone_what_the_daemon_has_for_other_keys():
+    node = docker("{}", live={"live-restore": True})
+    node.registries(HTTP)
+    assert node.work["activations"][0]["via"] is None
+
+
+def test_a_restart_that_would_change_the_cgroup_driver_needs_consent():
+    node = docker('{"exec-opts": ["native.cgroupdriver=systemd"]}', live={"exec-opts": "cgroupfs"})
+    node.edited_since_start.add(CONFIG)
+    assert "earlier edit of exec-opts" in error_of(node.run(keys({"log-opts": {"max-size": "1m"}})))

@@ -123,7 +123,6 @@ class Containerd(Runtime):
             raise Refusal(CODE, message, "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.")
         faults.require_startable(self.plan.files, after.config)
         self.plan.disruptions += self._side_effects()
-        self.validate()
         return "restart"
 
     def health(self, files: Draft) -> list[Json]:
@@ -131,11 +130,17 @@ class Containerd(Runtime):
             return [{"type": "service", "unit": self.daemon.id, "steady": 1}]
         return super().health(files)
 
-    def validate(self) -> None:
-        if self.version >= (1, 3) and self.daemon.binary:
-            argv = [self.daemon.binary, "--config", self.layout.config, "config", "dump"]
-            check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
-            self.plan.validations.append({**check, "code": CODE, "message": "containerd rejects the configuration."})
+    @property
+    def was_working(self) -> bool:
+        serves_docker_only = self.daemon.process and faults.files_disabling_cri(self.read(self.plan.before).config)
+        return super().was_working or bool(serves_docker_only)
+
+    def validations(self) -> list[Json]:
+        if self.version < (1, 3) or not self.daemon.binary:
+            return []
+        argv = [self.daemon.binary, "--config", self.layout.config, "config", "dump"]
+        check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
+        return [{**check, "code": CODE, "message": "containerd rejects the configuration."}]
 
     def _side_effects(self) -> list[str]:
         """Settings that the edit wakes or silences without being asked to, as adding a `version` can."""
@@ -154,7 +159,9 @@ class Containerd(Runtime):
         live = self.daemon.live.get("config")
         if not live or not self.files_newer_than_daemon("touched"):
             return []
-        return running.differences(self.read(self.plan.before).config, live)
+        config, flags = self.read(self.plan.before).config, services.current_flags(self.plan.before, self.daemon)
+        moved = running.moved_places(config, live, self.daemon.socket or "")
+        return [*running.differences(config, live), *(key for key in moved if key[-1] not in flags)]
 
     def _is_requested(self, key: Key) -> bool:
         is_for_named = key == CONFIG_PATH or (len(key) > 2 and names.host_of(key[2]) in self.named)

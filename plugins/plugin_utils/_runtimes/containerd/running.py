@@ -6,6 +6,7 @@ from typing import Any
 
 from ....module_utils._files import Json
 from ... import _tables as tables
+from ..._kubelet import socket_path
 from . import schema
 from .config import Config
 from .schema import Key
@@ -44,6 +45,19 @@ def differences(config: Config, live: Json) -> list[Key]:
         if config.get(("registry", "mirrors", name)) is None and not is_built_in:
             changed.append(("registry", "mirrors", name))
     return list(dict.fromkeys(changed))
+
+
+def moved_places(config: Config, live: Json, socket: str) -> list[Key]:
+    """A restart with another root or state would lose sight of every container."""
+    written = tables.merged(*config.documents.values())
+    state = str(live.get("stateDir") or "").removesuffix(f"/{schema.GRPC}")
+    in_use: dict[Key, Any] = {("root",): live.get("containerdRootDir"), ("state",): state, ("grpc", "address"): socket}
+    stated = {key: tables.get(written, key) for key in in_use}
+    return [
+        key
+        for key, path in in_use.items()
+        if path and stated[key] and "${" not in str(stated[key]) and socket_path(str(stated[key])) != socket_path(path)
+    ]
 
 
 def _look_up(live: Json, key: Key) -> Any:

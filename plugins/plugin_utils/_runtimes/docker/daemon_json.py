@@ -17,7 +17,8 @@ MIRRORS = "registry-mirrors"
 # The keys that a reload takes up and that `docker info` confirms, with the value that clears each.
 RELOADABLE: dict[str, Any] = {INSECURE: [], MIRRORS: [], "live-restore": False, "debug": False, "labels": []}
 # Keys that `docker info` reports, and that only a restart changes.
-REPORTED = ("log-driver", "storage-driver", "data-root", "default-runtime")
+_REPORTED = ("log-driver", "storage-driver", "data-root", "default-runtime")
+LISTS = (INSECURE, MIRRORS, "hosts", "labels", "exec-opts")
 
 _FLAGS_OF_KEY = {
     INSECURE: ("insecure-registry",),
@@ -74,12 +75,22 @@ def network(entry: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
         return None
 
 
-def require_valid(path: str, settings: dict[str, Any]) -> None:
-    """`dockerd --validate` passes these, and the daemon then refuses to start."""
-    for key in (INSECURE, MIRRORS, "labels"):
+def reported(settings: dict[str, Any]) -> dict[str, Any]:
+    """What `docker info` would show of the stated settings that only a restart changes."""
+    options = dict(option.partition("=")[::2] for option in settings.get("exec-opts") or ())
+    found = {key: settings.get(key) for key in _REPORTED} | {"exec-opts": options.get("native.cgroupdriver")}
+    return {key: value for key, value in found.items() if value}
+
+
+def require_lists(path: str, settings: dict[str, Any]) -> None:
+    for key in LISTS:
         entries = settings.get(key) or []
         if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
             raise _invalid(path, f"{key} must be a list of strings")
+
+
+def require_valid(path: str, settings: dict[str, Any]) -> None:
+    """`dockerd --validate` passes these, and the daemon then refuses to start."""
     for entry in settings.get(INSECURE) or ():
         match = _INSECURE_ENTRY.fullmatch(entry)
         if not network(entry) and not (match and int(match[1] or 0) <= 65535):

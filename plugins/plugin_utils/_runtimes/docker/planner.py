@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ....module_utils._files import Json, pack
+from ....module_utils._probe_rules import network_variables
 from ... import _names as names
 from ... import _services as services
 from ..._draft import Draft
@@ -23,7 +24,7 @@ from ..base import Action, Runtime
 from ..logins import LoginFiles
 from ..route import Endpoint, Route, own_url
 from . import daemon_json
-from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE, REPORTED
+from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE
 from .registries import set_registries
 from .sandbox import Shim, find_shim
 
@@ -64,6 +65,14 @@ class Docker(Runtime):
         """dockerd keeps none. With no kubelet, root's `docker pull` is who sends them."""
         return self.kubelet_logins or LoginFiles(["/root/.docker/config.json"])
 
+    @property
+    def network_environment(self) -> dict[str, str]:
+        """From 23 on, `proxies` in daemon.json beats the environment."""
+        proxies = self.settings(self.plan.files).get("proxies") if self.version >= (23,) else None
+        written = proxies.items() if isinstance(proxies, dict) else ()
+        variables = {key.upper().replace("-", "_"): str(value) for key, value in written if value}
+        return network_variables(super().network_environment | variables)
+
     def settings(self, files: Draft) -> dict[str, Any]:
         return files.remember(("docker", self.daemon.id), lambda: self._load(files))
 
@@ -72,16 +81,14 @@ class Docker(Runtime):
         if (files.content(self.config_path) or b"").startswith(BOM) and self.version < (23,):
             message = f"{self.config_path}, line 1: it starts with a byte-order mark, which this Docker cannot read."
             raise Refusal(CODE, message, "The file was left alone. Save it as plain UTF-8, then run again.")
-        for key in (INSECURE, MIRRORS, "labels"):
-            if not isinstance(settings.get(key) or [], list):
-                daemon_json.require_valid(self.config_path, settings)
+        daemon_json.require_lists(self.config_path, settings)
         return settings
 
     def effective(self, files: Draft, key: str) -> Any:
         """A setting at the next start, whether it comes from a flag or from the file."""
         from_flags = daemon_json.flag_values(services.next_flags(files, self.daemon), key)
         value = self.settings(files).get(key)
-        if key in (INSECURE, MIRRORS, "hosts", "labels"):
+        if key in daemon_json.LISTS:
             return [*from_flags, *(str(each) for each in value or () if each not in from_flags)]
         if from_flags and isinstance(RELOADABLE.get(key), bool):
             return from_flags[-1] != "false"
@@ -119,7 +126,7 @@ class Docker(Runtime):
             ("insecure", self.daemon.id), lambda: daemon_json.normalised(INSECURE, self.effective(files, INSECURE))
         )
         address = names.address_of(host)
-        ranges = [each for each in entries if address and address in (daemon_json.network(each) or ())]
+        ranges = [each for each in entries if address in (daemon_json.network(each) or ())] if address else []
         return host if host in entries else "loopback" if names.is_loopback(host) else next(iter(ranges), None)
 
     def route(self, files: Draft, name: str) -> Route:
@@ -187,11 +194,20 @@ class Docker(Runtime):
         values = {key: self.effective(files, key) for key in RELOADABLE}
         return {key: daemon_json.normalised(key, value or RELOADABLE[key]) for key, value in values.items()}
 
-    def required_action(self) -> Action | None:
+    def _changed_keys(self) -> set[str]:
         before, after = self.settings(self.plan.before), self.settings(self.plan.files)
-        changed = {
-            key for key in {*before, *after} if before.get(key) != after.get(key) or (key in before) != (key in after)
-        }
+        return (before.keys() ^ after.keys()) | {key for key in before if before[key] != after.get(key)}
+
+    def _keys_in_play(self) -> list[str]:
+        """The reloadable keys that this plan answers for. The daemon keeps whatever it has for the others."""
+        return [key for key in RELOADABLE if key in (INSECURE, MIRRORS, *self.requested, *self._changed_keys())]
+
+    @property
+    def reads_request_only_at_start(self) -> bool:
+        return bool(self.requested - RELOADABLE.keys())
+
+    def required_action(self) -> Action | None:
+        after, changed = self.settings(self.plan.files), self._changed_keys()
         old_flags, new_flags = (
             services.next_flags(files, self.daemon) for files in (self.plan.before, self.plan.files)
         )
@@ -201,37 +217,38 @@ class Docker(Runtime):
             changed or flags_changed or stale or self.is_contradicted or (self.must_serve and not self.daemon.is_ready)
         ):
             return None
-        self._validate(after)
+        self._require_startable(after)
         running_flags = services.current_flags(self.plan.before, self.daemon)
         # A reload is refused while the running daemon has a flag for any key in the file.
         can_reload = {*changed, *stale} <= RELOADABLE.keys() and not daemon_json.conflicts(after, running_flags)
         needs_flags = flags_changed or any(daemon_json.flag_values(new_flags, key) for key in stale)
         return "reload" if can_reload and not needs_flags and self.daemon.is_ready else "restart"
 
-    def _validate(self, settings: dict[str, Any]) -> None:
+    def _require_startable(self, settings: dict[str, Any]) -> None:
         daemon_json.require_valid(self.config_path, settings)
         if clashing := daemon_json.conflicts(settings, services.next_flags(self.plan.files, self.daemon)):
             message = (
                 f"Docker would not start: {', '.join(clashing)} is both in {self.config_path} and a flag of its unit."
             )
             raise Refusal(CODE, message, f"Keep it in one place; `systemctl cat {self.daemon.id}` shows the flags.")
-        if self.version >= (23,) and self.daemon.binary and self.plan.files.is_changed(self.config_path):
-            argv = [self.daemon.binary, "--validate", "--config-file", self.config_path]
-            check = {"type": "command", "argv": argv, "code": CODE, "message": "Docker rejects the configuration."}
-            self.plan.validations.append(check)
+
+    def validations(self) -> list[Json]:
+        if self.version < (23,) or not self.daemon.binary or self.plan.files.content(self.config_path) is None:
+            return []
+        argv = [self.daemon.binary, "--validate", "--config-file", self.config_path]
+        return [{"type": "command", "argv": argv, "code": CODE, "message": "Docker rejects the configuration."}]
 
     def _live_differences(self) -> dict[str, list[str]]:
         """Keys whose value in the running daemon is not the files', with the list entries that differ."""
         if not self.daemon.is_ready:
             return {}
-        stated = {key: value for key in REPORTED if (value := self.settings(self.plan.before).get(key))}
-        found = {}
-        for key, value in {**stated, **self._expected(self.plan.before)}.items():
-            if key in stated and not self.files_newer_than_daemon("touched"):
-                continue
-            if self._live[key] != value:
-                found[key] = sorted(set(value) ^ set(self._live[key])) if isinstance(value, list) else []
-        return found
+        is_edited = self.files_newer_than_daemon("touched")
+        stated = daemon_json.reported(self.settings(self.plan.before)) if is_edited else {}
+        return {
+            key: sorted(set(value) ^ set(self._live[key])) if isinstance(value, list) else []
+            for key, value in {**stated, **self._expected(self.plan.before)}.items()
+            if self._live.get(key, value) != value
+        }
 
     def _is_requested(self, key: str, entries: list[str]) -> bool:
         if key == MIRRORS and names.DOCKER_HUB in self.named:
@@ -264,7 +281,7 @@ class Docker(Runtime):
         return not (self._live.get("live-restore") and self.effective(self.plan.files, "live-restore"))
 
     def health(self, files: Draft) -> list[Json]:
-        keys = (INSECURE, MIRRORS, *sorted(self.requested & RELOADABLE.keys()))
+        keys = self._keys_in_play()
         config = {key: value for key, value in self._expected(files).items() if key in keys}
         return [{"type": "docker", "socket": self.socket, "config": config}, *self.kubelet_health()]
 
@@ -280,8 +297,8 @@ class Docker(Runtime):
         settings = self.settings(files)
         flags = services.current_flags(self.plan.before, self.daemon)
         cleared = {
-            key: empty
-            for key, empty in RELOADABLE.items()
+            key: RELOADABLE[key]
+            for key in self._keys_in_play()
             if settings.get(key) is None and in_memory.get(key) and not daemon_json.flag_values(flags, key)
         }
         content = json.dumps({**settings, **cleared}, indent=2).encode()

@@ -98,10 +98,10 @@ class Microk8s(Containerd):
                 self.plan.add(finding)
         super().settle()
 
-    def validate(self) -> None:
+    def validations(self) -> list[Json]:
         """Placeholders sit inside strings, so containerd can check the template, unless it must follow one."""
-        if not template.has_placeholder(self.read(self.plan.files).config.root.get("imports")):
-            super().validate()
+        imports = self.read(self.plan.files).config.root.get("imports")
+        return [] if template.has_placeholder(imports) else super().validations()
 
     def activations(self, action: Action) -> tuple[Json, Json]:
         is_bound = self.snap.unit_of("kube-apiserver") in (self.daemon.unit or {}).get("dependents", ())
