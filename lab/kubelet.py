@@ -8,11 +8,13 @@ from .spec import Spec
 
 MANIFESTS = "/etc/kubernetes/manifests"
 
+# An old kubelet looks for a cloud metadata service unless it is told not to.
 UNIT = """\
 [Unit]
 Description=kubelet: The Kubernetes Node Agent
 
 [Service]
+Environment=AWS_EC2_METADATA_DISABLED=true
 ExecStart=/usr/bin/kubelet
 Restart=always
 StartLimitInterval=0

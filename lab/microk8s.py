@@ -89,7 +89,7 @@ sanitise_args_kubelet() {{
 """
 _UNIT = f"""\
 [Service]
-Environment=SNAP={_SNAP} SNAP_DATA={_DATA} SNAP_COMMON={_COMMON} HOME=/root
+Environment=SNAP={_SNAP} SNAP_DATA={_DATA} SNAP_COMMON={_COMMON} HOME=/root AWS_EC2_METADATA_DISABLED=true
 WorkingDirectory={_DATA}
 ExecStart={_SNAP}/launch {{daemon}}
 KillMode={{kill_mode}}

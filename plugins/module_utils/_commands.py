@@ -12,6 +12,8 @@ TIMED_OUT = 124
 NOT_RUNNABLE = 127
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin:/snap/bin"
 MAX_THREADS = 16
+# Hold this for a late import. Before Python 3.10, a thread can see a module half run while another unzips it.
+IMPORTING = threading.RLock()
 
 
 class Completed(NamedTuple):

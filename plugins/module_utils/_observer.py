@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, List
 from . import _systemd as systemd
 from . import _trust as trust
 from ._clients.errors import ClientError
-from ._commands import in_parallel, run, which
+from ._commands import IMPORTING, in_parallel, run, which
 from ._discovery import live
 from ._discovery.configs import Reader
 from ._discovery.daemons import discover
@@ -96,7 +96,8 @@ def _command(question: Json, _daemons: Daemons) -> Json:
 
 
 def _pod_network(question: Json, _daemons: Daemons) -> Json:
-    from ._network.facts import gather  # most runs never need it
+    with IMPORTING:
+        from ._network.facts import gather  # most runs never need it
 
     return gather(question["ranges"])
 

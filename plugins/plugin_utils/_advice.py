@@ -19,7 +19,7 @@ _WAYS_OUT = {
     "client-certificate": "Give the registry a `client_cert` and `client_key` that it accepts.",
     "command-failed": "Run that command on the node to see more.",
     "containerd-config": "Correct the setting that the message names.",
-    "cri-not-loaded": "containerd's own words above say what to correct in its configuration.",
+    "cri-not-loaded": "The runtime's own words above say what to correct in its configuration.",
     "crio-config": "Correct the setting that the message names.",
     "disruption": "Drain the node, or accept it with `-e nodemend_allow_disruption=true` (`allow_disruption`).",
     "dns": "Check the name's spelling, and that the node itself can resolve it. A Service name works only inside pods.",

@@ -52,6 +52,12 @@ SPECS = {
     for state, (versions, files) in STATES.items()
     for version in versions
 } | {
+    **{
+        f"touched-{version.replace('.', '')}": Spec(
+            f"containerd-{version}", setup=f"containerd config default >{CONFIG}"
+        )
+        for version in ALL
+    },
     "never-restarted-21": Spec("containerd-2.1", files={CONFIG: "version = 2\n"}),
     "elsewhere-17": Spec(
         "containerd-1.7",
@@ -71,6 +77,8 @@ def mended(lab, start_for_module):
     nodes = start_for_module(SPECS)
     nodes["never-restarted-21"].write(CONFIG, USES_HOSTS)
     nodes["never-restarted-21"].write(HOSTS, HTTP_HOSTS)
+    # A file that is newer than its daemon, and says the same, is no pending edit.
+    each([node for name, node in nodes.items() if "touched" in name], lambda node: node.run(f"touch {CONFIG}"))
     faults = each(nodes, lambda node: (node.active("containerd"), node.pull(IMAGE).ok))
     return nodes, faults, lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE)
 

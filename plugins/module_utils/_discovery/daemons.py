@@ -91,7 +91,9 @@ def _binary(kind: Kind, unit: Optional[Json]) -> Optional[str]:
 def _socket(kind: Kind, process: Optional[Json]) -> Optional[str]:
     if not (process and kind.socket):
         return kind.socket
-    served = [path for path in processes.listening_sockets(process["pid"]) if not _SIDE_SOCKET.search(path)]
+    # Kubernetes code binds under a temporary name and then renames it, so /proc may show a path that is gone.
+    bound = filter(os.path.exists, processes.listening_sockets(process["pid"]))
+    served = [path for path in bound if not _SIDE_SOCKET.search(path)]
     usual = [path for path in served if os.path.basename(path) == os.path.basename(kind.socket)]
     return os.path.realpath((usual or served or [kind.socket])[0])
 

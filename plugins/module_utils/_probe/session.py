@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from .._clients.errors import ClientError, MalformedReply
 from .._clients.http import Response, encode_request
 from .._clients.wire import MIB, Deadline, Reader
+from .._commands import IMPORTING
 from .address import Address
 from .connection import Connection, describe, dial
 from .failure import Failure
@@ -149,12 +150,14 @@ class Session:
         return dial(proxy, self._deadline, cleanup)
 
     def _secure(self, connect: Callable[[], Connection], address: Address, spec: Dict[str, Any]) -> "TlsChannel":
-        from .verification import secure  # A node with only plain registries never imports ssl.
+        with IMPORTING:
+            from .verification import secure  # A node with only plain registries never imports ssl.
 
         return secure(connect, address, spec, self._env)
 
     def _open_tls(self, address: Address, cleanup: ExitStack) -> "TlsChannel":
-        from .tls import NotTls
+        with IMPORTING:
+            from .tls import NotTls
 
         with _step("tls", address):
             try:

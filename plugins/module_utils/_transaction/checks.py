@@ -7,7 +7,7 @@ from typing import Callable, Dict, List, Optional
 from .. import _systemd as systemd
 from .._clients.cri import CriClient
 from .._clients.errors import ClientError
-from .._commands import in_parallel, run
+from .._commands import IMPORTING, in_parallel, run
 from .._discovery import live, processes
 from .._files import Json
 from .._probe.registry import probe
@@ -45,7 +45,8 @@ def _route(check: Json) -> Json:
 
 
 def _probe(check: Json) -> None:
-    from .._probe.trust import forget_roots  # it imports ssl
+    with IMPORTING:
+        from .._probe.trust import forget_roots  # it imports ssl
 
     forget_roots()
     result = probe(check["spec"], check["env"])
@@ -69,7 +70,8 @@ def _reach(check: Json) -> None:
 
 
 def _pod_network(check: Json) -> None:
-    from .._network.pods import prove  # most runs never need it
+    with IMPORTING:
+        from .._network.pods import prove  # most runs never need it
 
     prove(check)
 

@@ -360,3 +360,10 @@ def test_a_key_that_the_daemon_may_not_have_read_is_noted():
     node = containerd("2.1.9", "version = 2\n[debug]\nlevel = 'warn'\n")
     node.edited_since_start.add(CONFIG)
     assert codes(node.run(ContainerdConfig({"debug.level": "warn"}, []))) == ["stale-daemon"]
+
+
+def test_a_key_that_the_daemon_reports_under_a_newer_name_is_no_pending_edit():
+    live = {"config": {"cni": {"binDir": "", "binDirs": ["/usr/lib/cni"]}}}
+    node = containerd("2.1.9", f'version = 2\n[{CRI}.cni]\nbin_dir = "/usr/lib/cni"\n', live=live)
+    node.edited_since_start.add(CONFIG)
+    assert node.registries(HTTP)["status"] == "changed"

@@ -13,6 +13,8 @@ from .schema import Key
 
 # Tables whose keys the operator chooses, so that a key which the daemon lacks is new rather than unreported.
 _OPEN_TABLES = ("runtimes", "mirrors", "configs")
+# The default one, and the names that the daemon gives to its old `default_runtime` and `untrusted_workload_runtime`.
+_IMPLICIT_RUNTIMES = ("runc", "default", "untrusted")
 _UNREPORTED = object()
 
 
@@ -25,6 +27,8 @@ def agrees(live: Json, key: Key, value: Any) -> bool | None:
     found = _look_up(live, key)
     if found is _UNREPORTED or "${" in str(value):
         return None
+    if key == ("cni", "bin_dir") and value in (tables.get(live, ("cni", "binDirs")) or ()):
+        return True  # from 2.1 on, the daemon moves it there
     # The daemon fills in defaults for what is empty.
     return bool(found == value or (not value and (value is not False or not found)))
 
@@ -38,7 +42,7 @@ def differences(config: Config, live: Json) -> list[Key]:
         key = ("containerd", "runtimes", name)
         if tables.get(runtime, ("options", "SystemdCgroup")) and (*key, "options", "SystemdCgroup") not in settings:
             changed.append((*key, "options", "SystemdCgroup"))
-        elif name != "runc" and config.get(key) is None:
+        elif name not in _IMPLICIT_RUNTIMES and config.get(key) is None:
             changed.append(key)
     for name in tables.get(live, ("registry", "mirrors")) or {}:
         is_built_in = name == "docker.io" and config.binary < (1, 5)

@@ -28,8 +28,6 @@ from .template import GENERATED, TEMPLATE
 
 _FLAGS = f"{ARGS}/containerd"
 _ENVIRONMENT = f"{ARGS}/containerd-env"
-# containerd reports the old `default_runtime` table under this name, which no file has.
-_DEFAULT_RUNTIME = ("containerd", "runtimes", "default")
 
 
 class Microk8s(Containerd):
@@ -129,7 +127,7 @@ class Microk8s(Containerd):
 
     def _live_differences(self) -> list[Key]:
         """The generated file also shows what containerd does not report: placeholders, and all of 2.x's registries."""
-        reported = [key for key in super()._live_differences() if key != _DEFAULT_RUNTIME]
+        reported = super()._live_differences()
         unread = self._departures if self.daemon.process and not self._is_edited_by_hand else None
         return list(dict.fromkeys([*reported, *(schema.cri_key(path) or path for path in unread or ())]))
 
