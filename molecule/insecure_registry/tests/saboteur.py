@@ -24,11 +24,14 @@ def arm():
     module, connection = os.getpid(), list(ancestors())
 
     def hook(event, arguments):
-        if patterns and event.startswith(("os.", "subprocess.", "socket.")):
-            if re.search(patterns[0], f"{event} {arguments}") and patterns.pop(0) and not patterns:
-                os.unlink(ORDERS)
-                pids = {"transaction": os.getpid(), "module": module, "connection": " ".join(map(str, connection))}
-                os.system(orders["do"].format(**pids))
+        is_watched = patterns and event.startswith(("os.", "subprocess.", "socket."))
+        if not (is_watched and re.search(patterns[0], f"{event} {arguments}")):
+            return
+        del patterns[0]
+        if not patterns:
+            os.unlink(ORDERS)
+            pids = {"transaction": os.getpid(), "module": module, "connection": " ".join(map(str, connection))}
+            os.system(orders["do"].format(**pids))
 
     sys.addaudithook(hook)
 

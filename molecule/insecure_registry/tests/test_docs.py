@@ -1,6 +1,6 @@
 """Every command, inventory snippet and task in the docs is run, in check mode, against a real node.
 
-Most name servers that the lab does not have, so a refusal is fine. What must not happen is that they are rejected as input.
+Some name servers that the lab does not have, so a refusal is fine; being rejected as bad input is not.
 """
 
 import dataclasses

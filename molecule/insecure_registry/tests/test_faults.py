@@ -106,9 +106,8 @@ def faulty(lab, start_for_module):
     nodes["full-disk"].run("cp -r /etc/containerd /srv/kept; " + FILL.format("/etc/containerd"))
     nodes["full-journal"].run("mkdir /var/lib/nodemend; " + FILL.format("/var/lib/nodemend"))
     nodes["read-only"].run("mount --bind -o ro /etc/containerd /etc/containerd")
-    nodes["immutable"].run(
-        f"cp -r /etc/containerd /srv/kept; mount -t tmpfs none /etc/containerd; cp /srv/kept/* /etc/containerd; chattr +i {CONFIG}"
-    )
+    nodes["immutable"].run("cp -r /etc/containerd /srv/kept; mount -t tmpfs none /etc/containerd")
+    nodes["immutable"].run(f"cp /srv/kept/* /etc/containerd; chattr +i {CONFIG}")
     for node in nodes.values():
         node.host_vars.setdefault("nodemend_image", IMAGE)
     before = each(nodes, lambda node: node.fingerprint())
