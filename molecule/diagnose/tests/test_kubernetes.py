@@ -75,7 +75,11 @@ def nodes(start_for_module):
 
 @pytest.fixture(scope="module")
 def run(lab, nodes):
-    inputs = {"wrong_key": {"error": "http: server gave HTTP response to HTTPS client"}, "template": {"image": IMAGE}}
+    inputs = {
+        "wrong_key": {"error": "http: server gave HTTP response to HTTPS client"},
+        "template": {"image": IMAGE},
+        "daemon_json": {"error": "kubelet does not have ClusterDNS IP configured and cannot create Pod"},
+    }
     return diagnose(lab, nodes, inputs)
 
 

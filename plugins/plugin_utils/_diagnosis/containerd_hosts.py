@@ -22,10 +22,11 @@ _MISNAMED = ("host.toml", "hosts.yaml", "hosts.yml", "hosts.conf", "hosts", "con
 
 
 def strays(runtime: Containerd) -> Iterator[Stray]:
+    files = runtime.plan.before
+    faults.require_startable(files, runtime.read(files).config)
     yield from _dormant_directories(runtime)
     yield from _unread_tables(runtime)
     yield from _unread_files(runtime)
-    files = runtime.plan.before
     for root in runtime.read(files).hosts.roots:
         for name, directory in registry_directories(files, root):
             yield from _in_directory(runtime, name, directory)
@@ -34,7 +35,7 @@ def strays(runtime: Containerd) -> Iterator[Stray]:
 def _dormant_directories(runtime: Containerd) -> Iterator[Stray]:
     files = runtime.plan.before
     reading = runtime.read(files)
-    roots = dict.fromkeys([*reading.listed_roots, runtime.layout.hosts_directory])
+    roots = dict.fromkeys([*reading.listed_roots, runtime.layout.path(runtime.layout.hosts_directory)])
     for root in (each for each in roots if each not in reading.hosts.roots):
         dormant = [each for each in registry_directories(files, root) if not _has_route(runtime, each[0])]
         if dormant:
@@ -59,7 +60,9 @@ def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
     if reading.legacy.is_in_use:
         return f"containerd does not read {root}, since it uses legacy tables.", remedies.migrate(runtime)
     why = "is a list, which this version takes for one directory" if reading.list_is_ignored else "is not set"
-    remedy = remedies.set_containerd(runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): root})
+    usual = runtime.layout.hosts_directory  # MicroK8s spells it with a placeholder, which outlasts a snap revision
+    written = usual if runtime.layout.path(usual) == root else root
+    remedy = remedies.set_containerd(runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): written})
     return f"containerd does not read {root}, since its `config_path` {why}.", remedy
 
 
@@ -83,7 +86,8 @@ def _unread_files(runtime: Containerd) -> Iterator[Stray]:
     if "containerd" not in runtime.layout.config.removesuffix("/config.toml"):
         return  # a directory that it shares with others
     read = {found["real"] for path in runtime.config_files(files) if (found := runtime.plan.snapshot.file(path))}
-    configured = runtime.configured(files)
+    mentioned = [name for path in runtime.config_files(files) for name in tables_in(files, path)]
+    configured = {*runtime.configured(files), *mentioned}
     for path in (each for folder in ("", "/conf.d", "/config.d") for each in files.glob(f"{home}{folder}/*.toml")):
         unknown = [name for name in tables_in(files, path) if name not in configured]
         if unknown and (runtime.plan.snapshot.file(path) or {}).get("real") not in read:

@@ -29,6 +29,12 @@ _STARTING_SECONDS = 2
 _START_FAULTS = ("cri-not-loaded", "containerd-config", "docker-config", "kubelet-flag")
 
 
+def is_unused(runtime: Runtime) -> bool:
+    """Stopped, not started at boot, and with no kubelet waiting for it."""
+    is_awaited = runtime.kubelet and not runtime.kubelet.daemon.is_stopped
+    return runtime.daemon.is_stopped and not (runtime.daemon.unit or {}).get("enabled") and not is_awaited
+
+
 def why_down(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
     """For a daemon that does not serve, when its files show no reason."""
     if daemon.is_stopped:

@@ -28,6 +28,10 @@ class Examination:
     def run(self, asked: Sequence[Lead], vague_error: str | None) -> None:
         """`vague_error` is the code of a pasted error that names no registry."""
         check, gather, runtime = self._inquiry.check, self._inquiry.gather, self._runtime
+        if daemons.is_unused(runtime) and not asked:
+            note = Finding("service-stopped", "note", f"{runtime.name} is installed but not in use, so it is left out.")
+            check("the runtime", lambda: [note])
+            return
         has_bad_files = self._audit()
         if not runtime.daemon.is_ready and not has_bad_files:
             check("the daemon's log", daemons.why_down, runtime.plan, runtime.daemon, runtime.name)

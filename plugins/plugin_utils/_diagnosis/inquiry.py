@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...module_utils._files import Json
-from .._findings import SEVERITIES, Finding, Refusal
+from .._findings import SEVERITIES, Finding, Refusal, Severity
 from .._snapshot import NeedMore
 
 Item = TypeVar("Item")
@@ -45,6 +45,14 @@ class Inquiry:
     def has(self, *codes: str) -> bool:
         """Whether one of these has been found, as more than a note."""
         return any(each.code in codes and each.severity != "note" for each in self._all())
+
+    def confirm(self, code: str, severity: Severity) -> bool:
+        """Raise the notes with this code, now that they are known to matter. False if there is no such finding."""
+        self._found = [
+            replace(each, severity=severity) if (each.code, each.severity) == (code, "note") else each
+            for each in self._found
+        ]
+        return any(each.code == code for each in self._found)
 
     def _all(self) -> list[Finding]:
         """An unreadable file stops many checks, and an audit may have said more about it."""

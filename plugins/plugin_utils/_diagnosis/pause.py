@@ -63,7 +63,7 @@ def _unpullable(found: Walk, image: names.Image, *, is_reported: bool) -> Findin
     problem = probe_finding(culprit.endpoint.host, {**culprit.result, "code": culprit.code}).message
     advice, remedy = _remedy(found, image)
     why = f"{problem} {advice}".strip()
-    if found.copy and culprit.got_through and not _is_guarded(found, image):
+    if found.copy and culprit.code == "unauthorized" and not _is_guarded(found, image):
         message = f"The kubelet may collect the pause image {image}, and the node could not pull it again: {why}"
         return remedy.given_to(Finding(CODE, "warning", message, evidence=found.evidence))
     if found.copy:

@@ -117,6 +117,11 @@ class Diagnose(Request):
         for seen in filter(self._is_nameless, self._seen):
             for runtime in runtimes:
                 inquiry.check("the pasted error", pasted.missing_handler, runtime, seen)
+            # A kubelet warns of this at each pod's start, so beside another error it is only noise.
+            if seen.fault.code == "cluster-dns" and inquiry.confirm(
+                "cluster-dns", "note" if self._seen[1:] else "warning"
+            ):
+                continue
             is_walked = bool(self._leads) and seen.fault.code in (*pasted.PULL_FAULTS, "image-not-found")
             if not is_walked and not inquiry.has(*pasted.related_codes(seen.fault.code)):
                 inquiry.check("the pasted error", pasted.not_seen, seen)

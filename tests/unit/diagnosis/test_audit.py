@@ -62,6 +62,14 @@ def test_a_file_that_would_stop_the_next_start_is_an_error_now():
     assert f"would not start again. {CONFIG}, line 2" in told(result, "containerd-config")
 
 
+def test_a_runtime_that_nothing_uses_is_no_fault_until_a_pull_is_asked_for():
+    fake = containerd(state={"state": "inactive"})
+    fake.daemons[0]["unit"]["enabled"] = False
+
+    assert faults(diagnose(fake)) == []
+    assert faults(diagnose(fake, image="public.test/app:1")) == ["service-stopped"]
+
+
 def test_one_unreadable_file_is_one_finding():
     result = diagnose(containerd("[a]\n[a]\n", state={"state": "failed"}), image=IMAGE)
 
@@ -205,3 +213,13 @@ def test_bad_input_is_refused(variables):
 
 def test_text_with_no_known_error_says_so():
     assert "no error that nodemend knows" in told(diagnose(containerd(), error="It just hangs."), "not-reproduced")
+
+
+@pytest.mark.parametrize(("beside", "severity"), [("", "warning"), ("\n\nunknown flag: --network-plugin", "note")])
+def test_a_missing_cluster_dns_matters_when_it_is_the_complaint(beside, severity):
+    files = {CONFIG: "version = 2\n", "/etc/cni/net.d/10.conflist": '{"plugins": [{"type": "ptp"}]}'}
+    fake = node(daemon("containerd", "1.7.24"), daemon("kubelet", "1.34.0"), files=files)
+
+    result = diagnose(fake, error=f"kubelet does not have ClusterDNS IP configured{beside}")
+
+    assert [each["severity"] for each in result["findings"] if each["code"] == "cluster-dns"] == [severity]
