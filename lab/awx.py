@@ -141,13 +141,15 @@ def launch(
     nodes: Iterable[Node],
     answers: Mapping[str, object],
     env: Mapping[str, str] | None = None,
+    check: bool = False,
 ) -> Job:
     """Run a job with the options that our templates set. Its output is printed, for pytest to show on failure."""
     folder = Path(tempfile.mkdtemp(prefix="job-", dir=network.FOLDER))
     (folder / "answers.yml").write_text(yaml.dump(dict(answers), Dumper=_Unsafe))
     inventory = control.write_inventory(folder / "inventory.json", nodes)
     command = ["ansible-runner", "run", folder, "--ident=job", f"--project-dir={project}", f"--playbook={playbook}"]
-    command += [f"--inventory={inventory}", f"--cmdline=--become --diff -e @{folder}/answers.yml"]
+    options = f"--become --diff -e @{folder}/answers.yml{' --check' if check else ''}"
+    command += [f"--inventory={inventory}", f"--cmdline={options}"]
     output = control.run_command(command, env or {}, folder).stdout
     print(output)
     events = [path.read_text() for path in folder.glob("artifacts/job/job_events/*.json")]

@@ -42,13 +42,14 @@ def api():
 
 @pytest.fixture(scope="module")
 def launch(api):
-    def launch(name, nodes, project=REPOSITORY, playbook=None, env=None, artifacts=None, **answers):
+    def launch(name, nodes, project=REPOSITORY, playbook=None, env=None, artifacts=None, check=False, **answers):
         """Questions with no answer arrive as empty strings."""
         [template] = api.find("job_templates", name=name)
         blank = {question["variable"]: "" for question in api.related[template["id"], "survey_spec"]["spec"]}
         answers = {f"nodemend_{key}": value for key, value in answers.items()}
         assert answers.keys() <= blank.keys()
-        return awx.launch(project, playbook or template["playbook"], nodes, (artifacts or {}) | blank | answers, env)
+        variables = (artifacts or {}) | blank | answers
+        return awx.launch(project, playbook or template["playbook"], nodes, variables, env, check)
 
     return launch
 
@@ -155,6 +156,25 @@ def test_slices_that_share_a_change_id_are_undone_by_one_job(launch, fleet):
     assert job.status == "successful"
     assert statuses(job) == {"containerd": "changed", "docker": "changed"}
     assert each(fleet, lambda node: node.fingerprint()) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "expected"),
+    [
+        ("Fix the pause image", {"pause_image": " registry.test:5000/k8s/pause:3.10 "}, {"would_change"}),
+        ("Trust a CA", {"ca": str(registry.CA), "ca_endpoints": "https://private.test\r\n"}, {"would_change"}),
+        # What it finds depends on the kernel, which the nodes share with the machine.
+        ("Fix the pod network", {"pod_cidr": "10.244.0.0/16"}, {"ok", "would_change", "skipped"}),
+        ("Migrate containerd", {}, {"ok", "would_change"}),
+        ("Apply the inventory", {}, {"skipped"}),
+    ],
+)
+def test_the_other_templates_as_check_jobs(launch, fleet, name, answers, expected):
+    job = launch(f"nodemend: {name}", [fleet["containerd"]], check=True, **answers)
+
+    assert job.status == "successful"
+    assert job.artifacts["nodemend_summary"]["check_mode"]
+    assert statuses(job)["containerd"] in expected
 
 
 def test_an_environment_without_tomlkit_says_so(launch, fleet, tmp_path):

@@ -32,6 +32,17 @@ def test_the_main_job_by_its_full_name_and_the_rollback_that_it_prints(lab, flee
     assert not any(node.pull(image) for node in fleet.values())
 
 
+def test_the_action_group_gives_its_modules_their_defaults(lab, fleet, from_tarball):
+    task = {
+        "nodemend.k8s.docker_daemon": {"settings": {"debug": True}},
+        "module_defaults": {"group/nodemend.k8s.changes": {"change": "shared-id"}},
+    }
+
+    [result] = lab.tasks(fleet["docker"], [task], ["--check"], env=from_tarball)["docker"]
+
+    assert (result["status"], result["change"]) == ("would_change", "shared-id")
+
+
 def test_both_sources_install_the_same_files(from_tarball, from_git):
     def files(env):
         root = Path(env["ANSIBLE_COLLECTIONS_PATH"], "ansible_collections/nodemend/k8s")

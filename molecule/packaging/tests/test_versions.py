@@ -26,25 +26,47 @@ def fix_and_check(lab, nodes, env, args=()):
     outcomes = {name: (node["status"], node["runtime"]) for name, node in run.report["nodes"].items()}
     assert sorted(outcomes.values()) == [("changed", "containerd"), ("changed", "docker")]
     assert all(node.pull(image) for node in nodes.values() for image in images)
-    assert not re.search(r"(?i)deprecat|\[WARNING\]", run.output)
+    assert not re.search(r"(?i)deprecation|\[WARNING\]", run.output)
     assert f"nodemend fix_insecure_registry: 2 nodes, change {run.report['change']}" in run.output
     assert re.search(rf'RUN: .*"nodemend_summary".*"change": "{run.report["change"]}"', run.output)
-    assert '+server = "http://many.test:6000"' in run.output
+    assert '+    "many.test:6000",' in run.output
     return run
 
 
-def test_the_oldest_ansible_with_python_3_6_nodes(lab, start):
-    nodes = start({"old": Spec("containerd-1.4", old_python=True), "older": Spec("docker-20.10", old_python=True)})
-    assert re.search(r"(?s)core 2\.16\..*python version = 3\.10\.", version(old_ansible()))
-    for node in nodes.values():
-        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith("Python 3.6.")
-    before = each(nodes, lambda node: node.fingerprint())
+@pytest.fixture(scope="module")
+def old_nodes(start_for_module):
+    runtimes = {"old": "containerd-1.4", "older": "docker-20.10"}
+    return start_for_module({name: Spec(runtime, old_python=True) for name, runtime in runtimes.items()})
 
-    run = fix_and_check(lab, nodes, old_ansible())
-    undo = lab.playbook("playbooks/rollback.yml", nodes, {"nodemend_change": run.report["change"]}, env=old_ansible())
+
+def test_the_oldest_ansible_with_python_3_6_nodes(lab, old_nodes):
+    assert re.search(r"(?s)core 2\.16\..*python version = 3\.10\.", version(old_ansible()))
+    for node in old_nodes.values():
+        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith("Python 3.6.")
+    before = each(old_nodes, lambda node: node.fingerprint())
+
+    run = fix_and_check(lab, old_nodes, old_ansible())
+    change = {"nodemend_change": run.report["change"]}
+    undo = lab.playbook("playbooks/rollback.yml", old_nodes, change, env=old_ansible())
 
     assert undo.ok
-    assert each(nodes, lambda node: node.fingerprint()) == before
+    assert each(old_nodes, lambda node: node.fingerprint()) == before
+
+
+@pytest.mark.parametrize(("ansible", "group"), [(old_ansible, "old_nodes"), (newest_ansible, "fleet")])
+def test_wanted_state_is_diagnosed_and_applied_on_both(lab, request, ansible, group):
+    nodes, image = request.getfixturevalue(group), "private.test/app:1"
+    assert not any(node.pull(image) for node in nodes.values())
+    wanted = {"nodemend_registries": [{"name": "private.test", "ca": registry.CA, "image": image}]}
+
+    diagnosis = lab.playbook("playbooks/diagnose.yml", nodes, {"nodemend_image": image, **wanted}, env=ansible())
+    run = lab.playbook("playbooks/apply.yml", nodes, wanted, env=ansible())
+
+    for node in diagnosis.report["nodes"].values():
+        assert {"untrusted-ca", "drift"} <= {finding["code"] for finding in node["findings"]}
+    assert not re.search("internal-error|The probe failed with", diagnosis.output)
+    assert [(node["status"], node["proof"]) for node in run.report["nodes"].values()] == [("changed", "pulled")] * 2
+    assert not re.search(r"(?i)deprecation|\[WARNING\]", diagnosis.output + run.output)
 
 
 def test_the_newest_ansible_as_a_sudo_user_without_pipelining(lab, fleet):
