@@ -41,8 +41,8 @@ WantedBy=multi-user.target
 _KUBE_PROXY = f"""\
 #!/bin/sh -e
 address=$(ip -o -4 address show dev eth0 | grep -o 'inet [0-9.]*' | cut -c6-)
-iptables -t nat -N KUBE-SERVICES
-iptables -t nat -A PREROUTING -j KUBE-SERVICES
+if iptables -t nat -N KUBE-SERVICES; then iptables -t nat -A PREROUTING -j KUBE-SERVICES; fi
+iptables -t nat -F KUBE-SERVICES
 iptables -t nat -A KUBE-SERVICES -d {API_SERVICE} -p tcp --dport 443 \\
     -m comment --comment 'default/kubernetes:https cluster IP' -j DNAT --to-destination $address:{API_PORT}
 iptables -t nat -A KUBE-SERVICES -d {DNS_SERVICE} -p udp --dport 53 \\
@@ -125,6 +125,10 @@ def wait_for_pods(node: Node) -> None:
         90,
         why=lambda: node.journal("kubelet")[-3000:],
     )
+    # firewalld counts as started before it has flushed iptables. The real kube-proxy also puts its rules back.
+    if node.active("firewalld"):
+        wait_for(lambda: node.run("firewall-cmd --state", check=False).ok, f"firewalld on {node.name}")
+    node.restart("kube-proxy")
     node.run(APPLY_SYSCTLS)
 
 
