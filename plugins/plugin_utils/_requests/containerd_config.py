@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _tables as tables
-from .._findings import BadInput
+from .._findings import BadInput, Refusal
 from .._formats import toml_file
 from .._formats.text import FormatError
 from .._plan import NotApplicable, Plan, Request
 from .._runtimes.containerd import schema
 from .._runtimes.containerd.config import Config
-from .._runtimes.containerd.faults import require_startable
+from .._runtimes.containerd.faults import files_disabling_cri, require_startable
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.containerd.reading import Reading
 from .._runtimes.selection import select
@@ -21,13 +21,12 @@ from .._tables import Key
 _KEY_FORM = 'Write it as config.toml does, such as plugins."io.containerd.grpc.v1.cri".sandbox_image.'
 
 
-def containerds(plan: Plan) -> list[Containerd]:
-    found = []
-    for runtime in select(plan, "containerd" if plan.settings.runtime in ("auto", "all") else None):
-        if not isinstance(runtime, Containerd):
-            message = f"{runtime.name} has no config.toml that keeps an edit."
-            raise NotApplicable("unsupported", message, "k3s and RKE2 generate theirs from a template of their own.")
-        found.append(runtime)
+def containerds(plan: Plan, only_in_use: bool = True) -> list[Containerd]:
+    """`only_in_use` leaves out one that is merely installed, or merely Docker's back end."""
+    found = [each for each in select(plan, None if only_in_use else "containerd") if isinstance(each, Containerd)]
+    if not found:
+        message = "This node's runtime has no containerd config.toml that keeps an edit."
+        raise NotApplicable("no-runtime", message, "k3s and RKE2 generate theirs from a template of their own.")
     return found
 
 
@@ -48,16 +47,24 @@ class ContainerdConfig(Request):
         self.summary = f"containerd: {', '.join(path[-1] for path in list(self._wanted)[:3])}"
 
     def edit(self, plan: Plan) -> None:
-        for runtime in containerds(plan):
+        for runtime in containerds(plan, only_in_use=self.optional):
             config = Reading(plan.files, runtime.layout).config
             for path, value in self._wanted.items():
                 self._edit(runtime, config, path, value)
             config.save()
             require_startable(plan.files, runtime.read(plan.files).config)
 
+    @property
+    def _may_enable_cri(self) -> bool:
+        """Wanted state is for a containerd in use, whose CRI the same plan's registries switch on."""
+        return self.optional or ("disabled_plugins",) in self._wanted
+
     def _edit(self, runtime: Containerd, config: Config, path: Key, value: Any) -> None:
         key = schema.cri_key(path)
         runtime.requested.append(key or path)
+        if key and value is not None and files_disabling_cri(config) and not self._may_enable_cri:
+            message = f"CRI is disabled in this containerd, so {tables.dotted(key)} would have no effect."
+            raise Refusal("cri-not-loaded", message, "Set disabled_plugins too, or leave this node out.")
         if value is None:
             (config.remove if key else config.remove_other)(key or path)
         elif not key:

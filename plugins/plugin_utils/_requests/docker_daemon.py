@@ -8,7 +8,7 @@ from typing import Any
 from .. import _services as services
 from .._findings import BadInput, Refusal
 from .._formats import json_file
-from .._plan import Plan, Request
+from .._plan import NotApplicable, Plan, Request
 from .._runtimes.docker import daemon_json
 from .._runtimes.docker.daemon_json import CODE, INSECURE, MIRRORS
 from .._runtimes.docker.planner import Docker
@@ -38,10 +38,14 @@ class DockerDaemon(Request):
         self.summary = f"docker: {', '.join([*self._settings, *absent_items][:3])}"
 
     def edit(self, plan: Plan) -> None:
-        for docker in select(plan, "docker"):
-            if isinstance(docker, Docker):
-                docker.requested |= {*self._settings, *self._absent_items}
-                self._edit(docker)
+        # Wanted state is not for a Docker that is merely installed.
+        is_idle = self.optional and all(daemon.is_stopped for daemon in plan.snapshot.of_kind("docker"))
+        dockers = [each for each in select(plan, None if is_idle else "docker") if isinstance(each, Docker)]
+        if not dockers:
+            raise NotApplicable("no-runtime", "This node does not use Docker.", "Leave it out of the play.")
+        for docker in dockers:
+            docker.requested |= {*self._settings, *self._absent_items}
+            self._edit(docker)
 
     def _edit(self, docker: Docker) -> None:
         files = docker.plan.files

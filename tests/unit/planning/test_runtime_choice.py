@@ -1,6 +1,7 @@
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.apply import wanted_requests
 
-from tests.unit.planning.fake_node import FakeNode, daemon, error_of
+from tests.unit.planning.fake_node import FakeNode, daemon, error_of, fields
 
 HTTP = {"name": "registry.test:5000", "transport": "http"}
 CONTAINERD = "unix:///run/containerd/containerd.sock"
@@ -64,3 +65,18 @@ def test_an_endpoint_that_nobody_serves_is_refused():
 
 def test_a_host_with_no_runtime_is_skipped():
     assert FakeNode().registries(HTTP)["status"] == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("node", "edited"),
+    [
+        (FakeNode(daemon("containerd", "1.7.24", ready=False), daemon("docker", "26.1.5")), "/etc/docker/daemon.json"),
+        (
+            FakeNode(daemon("containerd", "1.7.24"), daemon("docker", "26.1.5", state="inactive")),
+            "/etc/containerd/config.toml",
+        ),
+    ],
+)
+def test_wanted_state_is_only_for_the_runtime_in_use(node, edited):
+    wanted = {"containerd_config": {"plugins.cri.max_concurrent_downloads": 6}, "docker_daemon": {"debug": True}}
+    assert node.run(*wanted_requests(fields(wanted)))["files"] == [edited]
