@@ -48,7 +48,8 @@ def missing_directories(path: str) -> List[str]:
 def _inherited(path: str, mask: int) -> Json:
     """Something new is as open as its directory, which is how MicroK8s's group keeps its access."""
     parent = os.stat(os.path.dirname(path))
-    return {"mode": parent.st_mode & mask, "uid": os.geteuid(), "gid": parent.st_gid, "xattrs": {}}
+    mode = (parent.st_mode | stat.S_IRWXU) & mask  # on RHEL, / itself is not writable
+    return {"mode": mode, "uid": os.geteuid(), "gid": parent.st_gid, "xattrs": {}}
 
 
 def make_directory(path: str, wanted: Optional[Json] = None) -> None:
