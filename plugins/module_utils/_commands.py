@@ -42,6 +42,7 @@ def run(argv: Sequence[str], timeout: float = 30, cwd: str = "/") -> Completed:
             env={"PATH": SYSTEM_PATH, "LC_ALL": "C", "HOME": "/root"},
             cwd=cwd,
             timeout=timeout,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         return Completed(TIMED_OUT, "", f"{' '.join(argv[:3])} did not finish in {timeout:g} seconds")

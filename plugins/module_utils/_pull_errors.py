@@ -88,9 +88,9 @@ def classify(text: str) -> Optional[str]:
 def registry_answered(text: str) -> bool:
     """Whether the registry itself turned the pull down, which shows that the runtime can reach and trust it."""
     wording = _without_names(text)
-    if any(_says(pattern, wording) for _, pattern in _TRANSPORT):
+    if any(_says(pattern, wording) for _code, pattern in _TRANSPORT):
         return False
-    return any(_says(pattern, wording) for _, pattern in _ANSWERS)
+    return any(_says(pattern, wording) for _code, pattern in _ANSWERS)
 
 
 def _says(pattern: str, wording: str) -> bool:

@@ -81,7 +81,7 @@ def test_the_stand_in_for_cri_dockerd_has_its_own_flag_and_login(fleet):
     assert node.read(cri_dockerd.UNIT_PATH) == cri_dockerd.UNIT
     assert f"--pod-infra-container-image={PAUSE['shim']}" in command_line(node, "cri-docker")
     # A new file takes its mode from the directory above, and / may not be writable.
-    assert node.host.file("/.docker/config.json").mode in (0o600, 0o400)
+    assert node.host.file("/.docker/config.json").mode == 0o600
 
 
 def test_an_image_that_cannot_be_pulled_changes_nothing(lab, fleet):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, Dict, Iterable, Iterator, Optional, Tuple
 
 from .errors import DaemonError, MalformedReply
-from .http import Response, encode_request, quote
+from .http1 import Response, encode_request, quote
 from .wire import MIB, Reader, json_object, json_value, unix_channel
 
 _REPLY_LIMIT = 64 * MIB

@@ -6,7 +6,7 @@ import re
 from typing import Optional, Tuple, Union
 from urllib.parse import unquote, urlsplit
 
-from .._clients.http import quote
+from .._clients.http1 import quote
 
 IpAddress = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 

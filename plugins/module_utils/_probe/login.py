@@ -3,7 +3,7 @@
 import re
 from typing import Dict, List, Optional, Tuple
 
-from .._clients.http import quote
+from .._clients.http1 import quote
 from .._clients.wire import json_object
 from .address import basic_authorization
 from .failure import Failure

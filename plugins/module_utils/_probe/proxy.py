@@ -5,7 +5,7 @@ import re
 import struct
 from typing import Dict, Optional
 
-from .._clients.http import Response, encode_request
+from .._clients.http1 import Response, encode_request
 from .._clients.wire import Reader
 from .address import Address, basic_authorization, parse_ip
 from .connection import Connection

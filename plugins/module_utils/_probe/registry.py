@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any, Dict, Optional
 
-from .._clients.http import quote
+from .._clients.http1 import quote
 from .._clients.wire import json_object
 from .._probe_rules import go_architecture
 from .address import Address

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Callable, Dict, Iterator, List, NamedTupl
 from urllib.parse import urljoin
 
 from .._clients.errors import ClientError, MalformedReply
-from .._clients.http import Response, encode_request
+from .._clients.http1 import Response, encode_request
 from .._clients.wire import MIB, Deadline, Reader
 from .._commands import IMPORTING
 from .address import Address

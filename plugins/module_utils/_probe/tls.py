@@ -132,8 +132,9 @@ class TlsChannel:
             raise self._failure(error) from None
 
     def _flush(self) -> None:
-        if self._outgoing.pending:
-            self._below.send(self._outgoing.read())
+        pending = self._outgoing.read()
+        if pending:
+            self._below.send(pending)
 
     def _fill(self) -> bool:
         data = self._below.receive()

@@ -70,7 +70,7 @@ def _unread_tables(runtime: Containerd) -> Iterator[Stray]:
     """The same findings as `faults.ignored_settings` gives, tied to the registries that they are about."""
     config = runtime.read(runtime.plan.before).config
     for finding in faults.ignored_settings(config, REGISTRY[0]):
-        path = next(each for each in config.documents if finding.evidence.startswith(f"{each}: "))
+        [path] = (each for each in config.documents if finding.evidence.startswith(f"{each}: "))
         for leaf, value in tables.leaves({"plugins": config.documents[path].get("plugins", {})}):
             key = schema.cri_key(leaf) or ()
             is_dropped = key[3:4] == ("tls",) and not (1, 3) <= config.binary < (2,)

@@ -39,7 +39,7 @@ def parse(text: str) -> list[Assignment]:
 
 def refuse_continued_comment(text: str) -> None:
     """Up to version 253, systemd takes the line after such a comment for part of it."""
-    for key, _ in _entries(text):
+    for key, _value in _entries(text):
         if key[1] is None and key[0].endswith("\\") and _ASSIGNMENT_OR_END.match(text, key.end()):
             reason = "a comment ends with a backslash, which hides the next line from some systemd versions; remove it"
             raise FormatError(reason, line_at(text, key.start()))

@@ -149,7 +149,7 @@ def _change(changes: Changes, words: list[str], found: list[Flag], values: list[
     if [flag.value for flag in found] == values:
         return
     places = [len(found) - 1] if len(values) == 1 else align([flag.value for flag in found], values)
-    groups: list[list[str]] = [[] for _ in found]
+    groups: list[list[str]] = [[] for _flag in found]
     place = 0
     for taken, value in zip(places, values, strict=True):
         place = place if taken is None else taken

@@ -104,12 +104,12 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | Non
             source = Source(path, lines.at(word.start), name)
             text = unit_file.expand_specifiers(value.text)
             service.environment[name] = Variable(name, text, source, False, value)
-    for _, directive in settings["EnvironmentFile"]:
+    for _path, directive in settings["EnvironmentFile"]:
         setting = unit_file.expand_specifiers(directive.value.text)
         pattern = setting.removeprefix("-")
         for path in glob(pattern) if glob and re.match(r"/.*[*?\[]", pattern) else [pattern]:
             _read_env_file(service, path, setting != pattern, read_env)
-    for _, directive in settings["UnsetEnvironment"]:
+    for _path, directive in settings["UnsetEnvironment"]:
         for word in _lenient_words(directive):
             name, equals, unset = word.text.partition("=")
             if name in service.environment and (not equals or service.environment[name].value == unset):
@@ -126,7 +126,7 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | Non
 def assignments(directive: Directive) -> Iterator[tuple[str, Traced]]:
     """The name and the whole word of each valid assignment on an Environment= line."""
     for word in _lenient_words(directive):
-        name, equals, _ = word.text.partition("=")
+        name, equals, _value = word.text.partition("=")
         if equals and env_file.NAME.fullmatch(name):
             yield name, word
 

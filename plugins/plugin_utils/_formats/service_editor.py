@@ -85,7 +85,7 @@ def _reread(
     if drop_in in files:
         if is_vendor(drop_in):
             raise SourceError(drop_in, "our drop-in must be under /etc")
-        for path, _ in units[1:]:
+        for path, _text in units[1:]:
             if path != drop_in and posixpath.basename(path) == posixpath.basename(drop_in):
                 raise SourceError(path, "this drop-in has the name of ours, so one would hide the other; rename it")
         texts[drop_in] = files[drop_in]

@@ -97,7 +97,9 @@ def _word(text: str, start: int) -> Token:
     if quoted:
         raise FormatError("a double quote is never closed", line_at(text, start))
     template = "".join(part if expands else part.replace("$", "$$") for part, expands in parts)
-    return Token(start, position, "".join(part for part, _ in parts), template, expands=any(live for _, live in parts))
+    return Token(
+        start, position, "".join(part for part, _live in parts), template, expands=any(live for _part, live in parts)
+    )
 
 
 def _expansion_end(text: str, start: int, quoted: bool) -> int:

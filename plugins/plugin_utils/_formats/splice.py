@@ -79,7 +79,7 @@ def align(old: Sequence[Any], new: Sequence[Any]) -> list[int | None]:
     free = 0
     for old_index, new_index in [*_longest_rising(matches), (len(old), len(new))]:
         spare = iter(range(free, old_index))
-        aligned += [next(spare, None) for _ in range(len(aligned), new_index)]
+        aligned += [next(spare, None) for _index in range(len(aligned), new_index)]
         aligned.append(old_index)
         free = old_index + 1
     return aligned[:-1]

@@ -63,7 +63,7 @@ def parse(text: str) -> list[Directive]:
                 raise FormatError("a section header does not end with ]", line)
             section = stripped[1:-1]
         elif "=" in stripped:
-            key, _, rest = stripped.partition("=")
+            key, _equals, rest = stripped.partition("=")
             stop = first + len(stripped)
             value = joined.part(stop - len(rest.lstrip(_BLANKS)), stop)
             value.start, value.end = value.spans[0][0] if value.spans else joined.end, joined.spans[stop - 1][1]

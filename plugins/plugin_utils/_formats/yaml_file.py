@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 import bisect
 import re
 from typing import Any, NamedTuple
@@ -120,8 +121,9 @@ class _Editor:
         return _COMMENT.sub(lambda match: " " * len(match[0]), masked)
 
     def _usual_indent(self, kind: type) -> int | None:
-        nodes = [self.document.root] if self.document.root else []
-        for node in nodes:
+        nodes = deque([self.document.root] if self.document.root else [])
+        while nodes:
+            node = nodes.popleft()
             for key, value in node.entries:
                 if value.entries and not value.flow:
                     if key and isinstance(value.data, kind):
@@ -157,10 +159,12 @@ class _Editor:
     def _slots(self, node: Node, new: Any) -> list[_Slot]:
         if isinstance(new, list):
             return [_Slot(place, None, value) for place, value in zip(align(node.data, new), new, strict=True)]
-        own = {i: key.spelling for i, (key, _) in enumerate(node.entries) if key and not self.document.is_merge(key)}
+        own = {
+            i: key.spelling for i, (key, _value) in enumerate(node.entries) if key and not self.document.is_merge(key)
+        }
         winners = {name: index for index, name in own.items()}
         slots = []
-        for index, (_, value) in enumerate(node.entries):
+        for index, (_key, value) in enumerate(node.entries):
             name = own.get(index)
             if name is None or name in new:
                 slots.append(_Slot(index, name, new[name] if winners.get(name) == index else value.data))
@@ -189,7 +193,7 @@ class _Editor:
             else:
                 end = next_line(self.text, node.entries[previous][1].end)
                 splices.append(Splice(end, end, lines))
-        for index, (_, old) in enumerate(node.entries):
+        for index, (_key, old) in enumerate(node.entries):
             if index not in kept:
                 splices.append(self._removal(starts[index], next_line(self.text, old.end), column))
         return splices
@@ -223,19 +227,19 @@ class _Editor:
         """New text for a node between brackets."""
         if same(node.data, new):
             return self.text[node.start : node.end]
-        spans = [(start, value.end) for start, (_, value) in zip(self._starts(node), node.entries, strict=True)]
+        spans = [(start, value.end) for start, (_key, value) in zip(self._starts(node), node.entries, strict=True)]
         if not (spans and isinstance(new, type(node.data)) and self.skeleton[node.end - 1] in "]}"):
             return self._commented(node.start, node.end) + _inline(new)
         items = [(slot.place, self._flow_entry(node, slot, spans)) for slot in self._slots(node, new)]
         lead, tail = self.text[node.start : spans[0][0]], self.text[spans[-1][1] : node.end]
-        if [place for place, _ in items] == list(range(len(spans))):
+        if [place for place, _item in items] == list(range(len(spans))):
             return lead + rejoin(self.text, spans, items, "") + tail
         if not items:
             return self.skeleton[node.start : spans[0][0]].rstrip() + self._commented(node.start, node.end) + tail[-1]
         comma = "," + (self.newline + " " * self._column(spans[0][0]) if "\n" in lead else " ")
         # A separator stays with the old item after it; the comments of those that go are gathered at the end.
-        reused = {place for place, _ in items[1:]}
-        kept = {place for place, _ in items}
+        reused = {place for place, _item in items[1:]}
+        kept = {place for place, _item in items}
         orphans = "".join(
             ("" if index in reused or not index else self._commented(spans[index - 1][1], start))
             + ("" if index in kept else self._commented(start, end))

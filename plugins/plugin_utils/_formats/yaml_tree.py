@@ -140,7 +140,7 @@ class Document:
             node.height = max(node.height, value.height + 1)
             event = next(self._events)
         node.end = event.end_mark.index if node.flow and event.end_mark else node.entries[-1][1].end
-        node.data = self._mapping(node) if is_mapping else [value.data for _, value in node.entries]
+        node.data = self._mapping(node) if is_mapping else [value.data for _key, value in node.entries]
         return node
 
     def _mapping(self, node: Node) -> dict[str, Any]:

@@ -73,8 +73,8 @@ def _cause(cause: Json, nodes: Json) -> Iterator[str]:
     yield f"{cause['severity'].upper()} [{cause['code']}] {_count(cause['nodes'])}: {cause['message']}"
     yield f"  nodes:    {_names(cause['nodes'])}"
     first = cause["nodes"][0]
-    evidence = next(each["evidence"] for each in nodes[first]["findings"] if each["message"] == cause["message"])
-    if evidence:
+    evidence = "\n".join(each["evidence"] for each in nodes[first]["findings"] if each["message"] == cause["message"])
+    if evidence.strip():
         whose = f"({first}) " if cause["nodes"][1:] else ""
         yield f"  evidence: {whose}" + evidence.replace("\n", "\n            ")
     if cause["fix"]:
