@@ -14,6 +14,8 @@ Restart=on-failure
 [Install]
 WantedBy=multi-user.target
 """
+# This release stops its containers with the unit, and systemd would give them 90 seconds.
+QUICK_STOP = "[Service]\nTimeoutStopSec=2\n"
 DOOMED_EDIT = '\n[plugins.cri.registry.mirrors."registry.test:5000"]\nendpoint = ["http://registry.test:5000"]\n'
 
 NODES = {
@@ -27,7 +29,11 @@ NODES = {
             "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--cluster-dns=10.96.0.10\n",
         },
     ),
-    "generated": microk8s.spec("1.18", setup=f"echo --cluster-dns=10.152.183.10 >>{microk8s.ARGS}/kubelet"),
+    "generated": microk8s.spec(
+        "1.18",
+        files={f"/etc/systemd/system/{microk8s.CONTAINERD}.service.d/stop.conf": QUICK_STOP},
+        setup=f"echo --cluster-dns=10.152.183.10 >>{microk8s.ARGS}/kubelet",
+    ),
     "pause": Spec(
         "docker-20.10",
         kubelet="1.18",
