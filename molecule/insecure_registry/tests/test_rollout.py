@@ -70,8 +70,14 @@ def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nod
     run = lab.playbook(PLAYBOOK, [gone, *nodes.values()], FIX | {"nodemend_serial": "1,2"})
     assert batches(run) == [["c1"], ["d1"], ["c2"], ["c3", "off"]]
     assert statuses(run) == {
-        "gone": "unreachable", "fine": "ok", "bare": "skipped", "c1": "changed", "d1": "changed",
-        "c2": "restored", "c3": "not_attempted", "off": "not_attempted",
+        "gone": "unreachable",
+        "fine": "ok",
+        "bare": "skipped",
+        "c1": "changed",
+        "d1": "changed",
+        "c2": "restored",
+        "c3": "not_attempted",
+        "off": "not_attempted",
     }
     assert "--limit c3,off" in run.output
     [change] = re.findall(r"rollback.yml -e nodemend_change=(\S+)", run.output)

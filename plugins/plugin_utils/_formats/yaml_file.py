@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
 import bisect
 import re
+from collections import deque
 from typing import Any, NamedTuple
 
 from . import json_file

@@ -57,8 +57,8 @@ def test_an_ordered_table_is_renamed_in_place():
 @pytest.mark.parametrize("order", ["cab", "acb", "ba", "c", ""])
 def test_ordered_tables_end_in_the_wanted_order(order):
     result = toml_file.update(
-        "[host.a]\n# kept\nx = 1\n[host.b]\nx = 1\n", {"host": dict.fromkeys(order, {"x": 1})}, "host"
-    )  # noqa: RUF024
+        "[host.a]\n# kept\nx = 1\n[host.b]\nx = 1\n", {"host": {key: {"x": 1} for key in order}}, "host"
+    )
     assert list(tomllib.loads(result)["host"]) == list(order)
     assert "# kept" in result
 
