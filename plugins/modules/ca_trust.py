@@ -74,7 +74,7 @@ EXAMPLES = r"""
 - name: Trust a CA on the whole host, fetching it by a fingerprint that its owner confirmed
   nodemend.k8s.ca_trust:
     name: office
-    fingerprint: "{{ office_ca_sha256 }}"
+    fingerprint: "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
     endpoints:
       - https://vault.test:8200
 

@@ -21,12 +21,19 @@ MODULES = sorted(REPOSITORY.glob("plugins/modules/[a-z]*.py"))
 TEXTS = re.findall(r"```yaml\n(.*?)```", PAGES, re.DOTALL) + [runpy.run_path(str(path))["EXAMPLES"] for path in MODULES]
 BLOCKS = [yaml.safe_load(text) for text in TEXTS]
 REJECTED = {"bad-input", "internal-error", "module-failed"}
+LOGIN_TO_ROTATE = """\
+version = 2
+[plugins."io.containerd.grpc.v1.cri".registry.configs."harbor.test".auth]
+  username = "robot$nodes"
+  password = "the-last-one"
+"""
 SECRETS = dict.fromkeys(re.findall(r"\bvault_\w+", "".join(TEXTS)), "from-the-vault")
 
 
 @pytest.fixture(scope="module")
 def node(start_for_module):
-    return start_for_module({"reader": Spec("containerd-1.7", kubelet="1.34", pause=True)})["reader"]
+    spec = Spec("containerd-1.7", kubelet="1.34", pause=True, files={"/etc/containerd/config.toml": LOGIN_TO_ROTATE})
+    return start_for_module({"reader": spec})["reader"]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +58,9 @@ def test_commands(lab, node, folder):
     def run(command):
         playbook, *arguments = shlex.split(command)
         playbook = playbook.replace("nodemend.k8s.", "playbooks/") + ("" if playbook.endswith(".yml") else ".yml")
-        report = lab.playbook(REPOSITORY / playbook, node, args=[*arguments, "--check"], cwd=folder).report
+        named = dict(each.split("=", 1) for each in arguments if each.startswith("nodemend_report_dir="))
+        variables = {name: str(folder / value) for name, value in named.items()}
+        report = lab.playbook(REPOSITORY / playbook, node, variables, [*arguments, "--check"], cwd=folder).report
         return rejections(report["nodes"].values()) if report else ["it wrote no report"]
 
     with ThreadPoolExecutor(max_workers=3) as pool:

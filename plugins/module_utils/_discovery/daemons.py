@@ -13,6 +13,8 @@ from .kinds import KINDS, Kind
 _SHIMS = ("containerd-shim",)
 _RELEVANT_VARIABLE = re.compile(r"(?i)(https?|no)_proxy$|SSL_CERT_(FILE|DIR)$|HOME$|SNAP|RKE2_PAUSE_IMAGE$")
 _SIDE_SOCKET = re.compile(r"ttrpc|debug|metrics|libnetwork|nri|^@")
+_ERRAND_FLAGS = {"--version", "--help", "-h", "--validate"}
+_ERRAND_COMMANDS = {"config", "publish", "oci-hook", "version", "status", "check", "wipe"}
 _KIND_OF_UNIT = {unit: kind for kind in KINDS for unit in kind.units}
 _KIND_OF_PROCESS = {kind.process: kind for kind in KINDS if kind.process}
 
@@ -21,7 +23,7 @@ def discover(offline: bool) -> List[Json]:
     """Offline, nothing is asked of systemd, processes or sockets: while an image is built they are someone else's."""
     running = [] if offline else processes.find({*_KIND_OF_PROCESS, *_SHIMS})
     shims = [process for process in running if process["name"] in _SHIMS]
-    mains = _independent([process for process in running if process["name"] not in _SHIMS])
+    mains = _independent([process for process in running if process["name"] not in _SHIMS and not _is_errand(process)])
     names = {*_KIND_OF_UNIT, *(process["service"] for process in mains if process["service"])}
     units = _units(sorted(names), offline)
 
@@ -48,13 +50,22 @@ def discover(offline: bool) -> List[Json]:
     return daemons
 
 
+def _is_errand(process: Json) -> bool:
+    """A daemon's program that was started to answer a question, as by a monitor or by another run of ours."""
+    arguments = set(process["argv"][1:])
+    if process["name"] in ("containerd", "crio") and arguments & _ERRAND_COMMANDS:
+        return True
+    return bool(arguments & _ERRAND_FLAGS) or arguments == {"-v"}
+
+
 def _independent(candidates: List[Json]) -> List[Json]:
-    """Without the containerd that a dockerd starts for itself, and runtimes inside containers."""
-    dockers = {process["pid"] for process in candidates if process["name"] == "dockerd"}
+    """Without the containerd that a dockerd starts for itself, a daemon's own forks, and runtimes inside containers."""
+    names = {process["pid"]: process["name"] for process in candidates}
     return [
         process
         for process in candidates
-        if process["parent"] not in dockers and (process["name"] == "kubelet" or not process["contained"])
+        if names.get(process["parent"]) not in ("dockerd", process["name"])
+        and (process["name"] == "kubelet" or not process["contained"])
     ]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...module_utils._files import Json
 from ...module_utils._probe_rules import rejected_logins, route_works
 from .. import _certificates as certificates
@@ -62,7 +64,7 @@ def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | 
             "mirror": None if endpoint.serves(name) else endpoint.url,
             "new_login": endpoint.host in new_logins,
         }
-        for endpoint in route
+        for endpoint in _worth_probing(runtime, route, name, image)
         for spec in _specs(runtime, endpoint, name, image)
     ]
     open_ended = name == names.EVERY_OTHER and not image
@@ -93,6 +95,16 @@ def warn_of_unused_certificates(runtime: Runtime, registry: Registry) -> None:
         if endpoints and not any(each.ca and each.verify if access.ca else each.client for each in endpoints):
             message = f"The certificate that is given for {host} is not used, since the node does not verify that host."
             runtime.plan.warn("ignored-config", message, "Add `transport: https`.")
+
+
+def _worth_probing(runtime: Runtime, route: Route, name: str, image: names.Image | None) -> Iterator[Endpoint]:
+    """Every mirror, and the registry's own endpoints up to one that is known to work."""
+    is_served = False
+    for endpoint in route:
+        if not (is_served and endpoint.serves(name)):
+            yield endpoint
+        known = runtime.plan.snapshot.probed(endpoint.probe_spec(name, image), runtime.network_environment)
+        is_served |= bool(endpoint.serves(name) and known and not known["code"])
 
 
 def _specs(runtime: Runtime, endpoint: Endpoint, name: str, image: names.Image | None) -> list[Json]:

@@ -1,0 +1,43 @@
+import pytest
+from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import daemons
+
+
+@pytest.fixture
+def discover(monkeypatch):
+    """The process ids that count as daemons, among a stand-in list of processes."""
+
+    def run(*commands):
+        listed = [
+            {"pid": pid, "parent": parent, "name": line.split()[0], "argv": line.split()}
+            | {"service": None, "contained": False}
+            for pid, (parent, line) in enumerate(commands, start=100)
+        ]
+        monkeypatch.setattr(daemons.processes, "find", lambda _names: listed)
+        monkeypatch.setattr(daemons, "_units", lambda *_: {})
+        monkeypatch.setattr(daemons, "_examine", lambda *_: None)
+        monkeypatch.setattr(daemons, "_daemon", lambda _kind, _unit, process: {"id": process["pid"]})
+        return [daemon["id"] for daemon in daemons.discover(offline=False)]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "dockerd --version",
+        "dockerd -v",
+        "dockerd --validate --config-file /etc/docker/daemon.json",
+        "containerd --config /etc/containerd/config.toml config dump",
+        "containerd --address /run/containerd/containerd.sock publish --topic /tasks/exit",
+        "crio status info",
+        "kubelet --max-pods=5 --help",
+        "cri-dockerd --version",
+    ],
+)
+def test_a_program_that_only_answers_a_question_is_no_daemon(discover, line):
+    assert discover((1, line)) == []
+
+
+@pytest.mark.parametrize("line", ["containerd", "dockerd -H fd://", "kubelet -v 2", "crio --config /etc/crio/config"])
+def test_a_daemon_is_found_but_not_its_fork(discover, line):
+    assert discover((1, line), (100, line)) == [100]
