@@ -13,7 +13,7 @@ from .host import LabError, say
 from .node import Node
 from .spec import Spec
 
-ROUNDS = 5
+ROUNDS = 9
 CERTS = "/etc/containerd/certs.d"
 CONFIG = f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\n  config_path = "{CERTS}"\n'
 NODE = Spec("containerd-1.7", files={"/etc/containerd/config.toml": CONFIG})

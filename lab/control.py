@@ -19,6 +19,7 @@ from . import conda, host, network
 from .node import Node
 
 SSH = network.FOLDER / "ssh"
+_TIMED_OUT = 124
 # Every name goes through the proxy command, so SSH never opens a network connection.
 SSH_CONFIG = f"""\
 Host *
@@ -110,16 +111,18 @@ def run_command(argv: Sequence[object], env: Mapping[str, str], cwd: Path, timeo
     """Run one of Ansible's commands. Both of its streams come back as `stdout`."""
     # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
     with tempfile.TemporaryFile() as log:
+        # Not call()'s own timeout, which polls and so blurs the bench's timings.
         rc = subprocess.call(
-            [str(word) for word in argv],
+            ["timeout", "--foreground", "--kill-after=10", *map(str, (timeout, *argv))],
             cwd=cwd,
             env={**environment(), **env},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            timeout=timeout,
         )
         log.seek(0)
+        if rc == _TIMED_OUT:
+            raise host.LabError(f"{argv[0]} took more than {timeout} s:\n{log.read().decode(errors='replace')}")
         return host.Result(rc, log.read().decode(errors="replace"), "")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import re
@@ -34,6 +35,7 @@ _NO_HOSTS = "No host matched, so nothing was done. Check the inventory (-i), nod
 
 class ActionModule(ControllerAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        gc.disable()  # this fork ends with the step, and a collection would copy Ansible's whole heap for nothing
         self._vars = task_vars or {}
         super().run(tmp, self._vars)
         self._node = self._vars["inventory_hostname"]

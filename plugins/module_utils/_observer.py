@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from functools import partial
 from typing import Any, Callable, Dict, List
 
 from . import _systemd as systemd
@@ -11,7 +12,7 @@ from ._clients.errors import ClientError
 from ._commands import IMPORTING, in_parallel, run, which
 from ._discovery import live
 from ._discovery.configs import Reader
-from ._discovery.daemons import discover
+from ._discovery.daemons import add_installed_version, discover
 from ._files import Json
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
@@ -27,7 +28,9 @@ def observe(request: Json) -> Json:
     reader = Reader()
     for daemon in daemons:
         reader.read_for(daemon)
-    answers = in_parallel(lambda question: _ANSWERS[question["type"]](question, daemons), request["questions"])
+    jobs: List[Callable[[], Any]] = [partial(add_installed_version, daemon) for daemon in daemons]
+    jobs += [partial(_ANSWERS[question["type"]], question, daemons) for question in request["questions"]]
+    answers = in_parallel(lambda job: job(), jobs)[len(daemons) :]
     to_undo = [answer for question, answer in zip(request["questions"], answers) if question["type"] == "changes"]
     steps = [step for entries in to_undo for entry in entries for step in entry.get("steps", ())]
     for path in (*request["paths"], *(step["path"] for step in steps if "path" in step)):

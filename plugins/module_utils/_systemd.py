@@ -15,6 +15,7 @@ UNIT_DIRECTORIES = (
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
 )
+_GENERATED_DIRECTORIES = ("/run/systemd/transient", "/run/systemd/generator*", "/etc/systemd/system.attached")
 # A restart of a unit spreads to the units listed in these properties.
 _DEPENDENTS = ("RequiredBy", "BoundBy", "ConsistsOf")
 _PROPERTIES = (
@@ -34,6 +35,11 @@ _PROPERTIES = (
 
 def is_running() -> bool:
     return os.path.isdir("/run/systemd/system")
+
+
+def may_exist(name: str) -> bool:
+    """systemd takes far longer than this to say that a unit does not exist."""
+    return any(glob.glob(os.path.join(each, name)) for each in (*UNIT_DIRECTORIES, *_GENERATED_DIRECTORIES))
 
 
 def show(names: Sequence[str]) -> Dict[str, Json]:

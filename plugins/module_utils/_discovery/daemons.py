@@ -24,7 +24,7 @@ def discover(offline: bool) -> List[Json]:
     running = [] if offline else processes.find({*_KIND_OF_PROCESS, *_SHIMS})
     shims = [process for process in running if process["name"] in _SHIMS]
     mains = _independent([process for process in running if process["name"] not in _SHIMS and not _is_errand(process)])
-    names = {*_KIND_OF_UNIT, *(process["service"] for process in mains if process["service"])}
+    names = {*filter(systemd.may_exist, _KIND_OF_UNIT), *filter(None, (process["service"] for process in mains))}
     units = _units(sorted(names), offline)
 
     daemons = []
@@ -70,7 +70,7 @@ def _independent(candidates: List[Json]) -> List[Json]:
 
 
 def _units(names: List[str], offline: bool) -> Dict[str, Json]:
-    if not offline and systemd.is_running():
+    if names and not offline and systemd.is_running():
         return systemd.show(names)
     return {unit["name"]: unit for unit in map(systemd.find_on_disk, names) if unit}
 
@@ -114,7 +114,11 @@ def _examine(daemon: Json, shims: List[Json]) -> None:
     daemon["live"] = live.inspect(daemon) if process else {}
     daemon["shims"] = sum(1 for shim in shims if daemon["socket"] in map(os.path.realpath, shim["argv"]))
     daemon["version"] = daemon["live"].get("version")
-    if daemon["binary"] and (not daemon["version"] or process["binary_replaced"]):
+
+
+def add_installed_version(daemon: Json) -> None:
+    """Apart from `discover`, since starting these programs is slow and no question waits for the answer."""
+    if daemon["binary"] and (not daemon["version"] or daemon["process"]["binary_replaced"]):
         done = run([daemon["binary"], "--version"], timeout=10)
         installed = None if done.rc else re.search(r"\d+\.\d+\.\d+", done.stdout or done.stderr)
         daemon["installed_version"] = installed.group() if installed else None

@@ -10,7 +10,6 @@ from .._clients.errors import ClientError
 from .._commands import IMPORTING, in_parallel, run
 from .._discovery import live, processes
 from .._files import Json
-from .._probe.registry import probe
 from .._probe_rules import route_works
 from .._pull_errors import classify
 from .._reach import reach
@@ -37,6 +36,9 @@ def _command(check: Json) -> None:
 
 
 def _route(check: Json) -> Json:
+    with IMPORTING:
+        from .._probe.registry import probe  # most probes are made while observing
+
     results = in_parallel(lambda each: probe(each["spec"], check["env"]), check["probes"])
     found = {"id": check["id"], "results": results}
     if not route_works(check, results):
@@ -46,7 +48,8 @@ def _route(check: Json) -> Json:
 
 def _probe(check: Json) -> None:
     with IMPORTING:
-        from .._probe.trust import forget_roots  # it imports ssl
+        from .._probe.registry import probe
+        from .._probe.trust import forget_roots
 
     forget_roots()
     result = probe(check["spec"], check["env"])

@@ -46,6 +46,11 @@ class Runtime(ABC):
         """The kubelet that a distribution brings along. It may be set to use some other runtime."""
         return None
 
+    @classmethod
+    def brings_runtime(cls, plan: Plan, daemon: Daemon) -> bool:
+        """A distribution can be told to use another runtime, or to run no pods at all."""
+        return True
+
     @abstractmethod
     def config_files(self, files: Draft) -> list[str]:
         """The files that the daemon reads only when it starts or reloads."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import re
 
 from .. import _services as services
@@ -11,14 +12,15 @@ from .._plan import NotApplicable, Plan
 from .._snapshot import Daemon
 from .base import Runtime
 from .containerd.planner import Containerd
-from .crio.planner import Crio
-from .docker.planner import Docker
-from .microk8s.planner import Microk8s
-from .rancher.options import Options
-from .rancher.planner import K3s, Rke2
 
-PLANNERS: dict[str, type[Runtime]] = {
-    planner.name: planner for planner in (Containerd, Crio, Docker, K3s, Microk8s, Rke2)
+# Ansible compiles a collection's code anew in each run, so a planner is imported only for a node that has its runtime.
+PLANNERS = {
+    "containerd": (".containerd.planner", "Containerd"),
+    "crio": (".crio.planner", "Crio"),
+    "docker": (".docker.planner", "Docker"),
+    "k3s": (".rancher.planner", "K3s"),
+    "microk8s": (".microk8s.planner", "Microk8s"),
+    "rke2": (".rancher.planner", "Rke2"),
 }
 _DISTRIBUTIONS = ("microk8s", "k3s", "rke2", "k0s")
 _DEFAULT_DOCKER_SOCKET = "/run/docker.sock"
@@ -33,7 +35,7 @@ def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
     elif wanted == "all":
         daemons = _serving(installed, also=list(_in_use(plan)))
     else:
-        matching = [each for each in installed if wanted in (each.kind, PLANNERS[each.kind].engine)]
+        matching = [each for each in installed if wanted in (each.kind, _planner(each).engine)]
         daemons = [each for each in matching if each in _in_use(plan, strict=False)] or _running_first(matching)
     if not daemons:
         raise _nothing_to_serve(plan, wanted)
@@ -45,7 +47,7 @@ def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
 
 def runtime_for(plan: Plan, daemon: Daemon) -> Runtime:
     if daemon.id not in plan.runtimes:
-        plan.runtimes[daemon.id] = PLANNERS[daemon.kind](plan, daemon, _in_use(plan, strict=False).get(daemon))
+        plan.runtimes[daemon.id] = _planner(daemon)(plan, daemon, _in_use(plan, strict=False).get(daemon))
     return plan.runtimes[daemon.id]
 
 
@@ -53,17 +55,15 @@ def every_runtime(plan: Plan) -> list[Runtime]:
     return [runtime_for(plan, daemon) for daemon in _installed(plan)]
 
 
+def _planner(daemon: Daemon) -> type[Runtime]:
+    module, name = PLANNERS[daemon.kind]
+    planner: type[Runtime] = getattr(importlib.import_module(module, __package__), name)
+    return planner
+
+
 def _installed(plan: Plan) -> list[Daemon]:
     daemons = [each for each in plan.snapshot.of_kind(*PLANNERS) if each.binary and not _is_rootless(each)]
-    return [each for each in daemons if not _brings_no_runtime(plan, each)]
-
-
-def _brings_no_runtime(plan: Plan, daemon: Daemon) -> bool:
-    """k3s and RKE2 can be told to use another runtime, or to run no pods at all."""
-    try:
-        return daemon.kind in (K3s.name, Rke2.name) and not Options.of(plan.before, daemon).runs_containerd
-    except Refusal:
-        return False  # whoever plans for it is told what is wrong
+    return [each for each in daemons if each.kind not in _DISTRIBUTIONS or _planner(each).brings_runtime(plan, each)]
 
 
 def _is_rootless(daemon: Daemon) -> bool:
@@ -101,8 +101,7 @@ def _in_use(plan: Plan, strict: bool = True) -> dict[Daemon, Kubelet | None]:
 def _used_by(plan: Plan, owner: Daemon) -> dict[Daemon, Kubelet | None]:
     if _is_rootless(owner) or owner.kind not in ("kubelet", *PLANNERS):
         raise _cannot_serve(owner)
-    planner = PLANNERS.get(owner.kind)
-    kubelet = planner.own_kubelet(plan, owner) if planner else Kubelet(plan.before, owner)
+    kubelet = _planner(owner).own_kubelet(plan, owner) if owner.kind in PLANNERS else Kubelet(plan.before, owner)
     if kubelet is None or not kubelet.is_configured:
         return {}
     return {_behind(plan, kubelet.endpoint, kubelet.flags.get("docker-endpoint") or _DEFAULT_DOCKER_SOCKET): kubelet}
@@ -123,7 +122,7 @@ def _behind(plan: Plan, endpoint: str, docker_endpoint: str) -> Daemon:
 
 
 def _socket_of(plan: Plan, daemon: Daemon) -> str:
-    return socket_path(PLANNERS[daemon.kind](plan, daemon, None).socket)
+    return socket_path(_planner(daemon)(plan, daemon, None).socket)
 
 
 def _cannot_serve(daemon: Daemon) -> Refusal:

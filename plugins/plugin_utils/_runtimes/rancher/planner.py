@@ -39,6 +39,13 @@ class Rancher(Runtime):
     def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
         return None if Options.of(plan.before, daemon).is_on("disable-agent") else BundledKubelet(plan.before, daemon)
 
+    @classmethod
+    def brings_runtime(cls, plan: Plan, daemon: Daemon) -> bool:
+        try:
+            return Options.of(plan.before, daemon).runs_containerd
+        except Refusal:
+            return True  # whoever plans for it is told what is wrong
+
     def options(self, files: Draft) -> Options:
         return Options.of(files, self.daemon)
 
