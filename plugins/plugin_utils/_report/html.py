@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 
 from .._findings import SEVERITIES, Severity
+from .report import standing
 
 Nodes = Mapping[str, Mapping[str, Any]]
 
@@ -19,6 +20,8 @@ Nodes = Mapping[str, Mapping[str, Any]]
 _TONES = {
     "failed": "error",
     "unreachable": "error",
+    "with_errors": "error",
+    "with_warnings": "warning",
     "restored": "warning",
     "refused": "warning",
     "not_attempted": "idle",
@@ -26,6 +29,7 @@ _TONES = {
     "would_change": "note",
     "changed": "note",
     "ok": "good",
+    "no_fault_found": "good",
     "skipped": "idle",
 }
 _NOT_SET = "not configured"
@@ -64,7 +68,7 @@ def render(report: Mapping[str, Any]) -> str:
     return environment.get_template("report.html.j2").render(
         report=report,
         nodes=nodes,
-        statuses=_by_status(nodes),
+        statuses=_by_status(nodes, report.get("playbook")),
         tones=_TONES,
         causes=_causes(report.get("causes"), nodes),
         registries=registries,
@@ -78,10 +82,10 @@ def _natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _by_status(nodes: Nodes) -> dict[str, list[str]]:
+def _by_status(nodes: Nodes, playbook: str | None) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {status: [] for status in _TONES}
     for name, node in nodes.items():
-        names.setdefault(node.get("status") or "unknown", []).append(name)
+        names.setdefault(standing(node, playbook), []).append(name)
     return {status: members for status, members in names.items() if members}
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ...module_utils._files import Json
 from .._findings import SEVERITIES
@@ -38,6 +39,15 @@ def build(playbook: str, change: str, check_mode: bool, results: dict[str, Json]
         ],
         "nodes": nodes,
     }
+
+
+def standing(node: Mapping[str, Any], playbook: str | None) -> str:
+    """What to show as a node's status. A diagnosis changes no node, so there the gravest finding says more."""
+    status: str = node.get("status") or "unknown"
+    if playbook != "diagnose" or status != "ok":
+        return status
+    severities = {finding["severity"] for finding in node.get("findings") or ()}
+    return next((f"with_{each}s" for each in ("error", "warning") if each in severities), "no_fault_found")
 
 
 def statistics(report: Json) -> Json:

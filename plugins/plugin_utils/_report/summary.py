@@ -10,7 +10,7 @@ import yaml
 
 from ...module_utils._files import Json
 from .._advice import command
-from .report import Localiser
+from .report import Localiser, standing
 
 _STATUSES = {
     "failed": "FAILED",
@@ -21,6 +21,9 @@ _STATUSES = {
     "changed": "changed",
     "would_change": "would change",
     "pending": "written, in force at the next start",
+    "with_errors": "with errors",
+    "with_warnings": "with warnings",
+    "no_fault_found": "no fault found",
     "ok": "unchanged",
     "skipped": "skipped",
 }
@@ -36,7 +39,7 @@ def summary(report: Json, localised: Localiser) -> str:
     has_changes = any(node["files"] or node["actions"] for node in nodes.values()) and not report["check_mode"]
     change = f", change {report['change']}" if has_changes else ""
     blocks = [
-        [f"nodemend {report['playbook']}: {_count(nodes)}{change}{mode}", *_statuses(nodes)],
+        [f"nodemend {report['playbook']}: {_count(nodes)}{change}{mode}", *_statuses(report)],
         *(list(_cause(cause, nodes)) for cause in report["causes"][:_CAUSES_SHOWN] if cause["code"] != "not-attempted"),
         _more(report["causes"][_CAUSES_SHOWN:], "findings; nodemend_report_dir writes them all"),
         list(_recent_changes(report)),
@@ -60,10 +63,10 @@ def _more(rest: Sequence[object], what: str) -> list[str]:
     return [f"  ... and {len(rest)} more {what}"] if rest else []
 
 
-def _statuses(nodes: Json) -> Iterator[str]:
+def _statuses(report: Json) -> Iterator[str]:
     groups = defaultdict(list)
-    for name, node in nodes.items():
-        groups[node["status"], node["proof"], ", ".join(node["actions"][-2:])].append(name)
+    for name, node in report["nodes"].items():
+        groups[standing(node, report["playbook"]), node["proof"], ", ".join(node["actions"][-2:])].append(name)
     for (status, proof, actions), names in sorted(groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])):
         doing = f" ({actions})" if actions else ""
         yield f"  {_count(names)}: {_STATUSES[status]}{doing}{_PROOFS[proof]}: {_names(names)}"

@@ -88,3 +88,8 @@ def test_only_the_keys_of_format_1_are_needed():
     assert "None" not in page
     assert "1 skipped" in words(page)
     assert "0 nodes" in render({"format": 1, "nodes": {}})
+
+
+def test_a_diagnosis_does_not_show_a_faulty_node_as_ok():
+    page = words(render({"playbook": "diagnose", "nodes": {"a": node(findings=[finding()]), "b": node()}}))
+    assert "1 with errors 1 no fault found" in page
