@@ -16,7 +16,9 @@ from .spec import Spec
 ROUNDS = 9
 CERTS = "/etc/containerd/certs.d"
 CONFIG = f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\n  config_path = "{CERTS}"\n'
-NODE = Spec("containerd-1.7", files={"/etc/containerd/config.toml": CONFIG})
+# Every lab image has Docker too, unlike the usual containerd node.
+NO_DOCKER = {f"/usr/lib/systemd/system/docker.{kind}": None for kind in ("service", "socket")}
+NODE = Spec("containerd-1.7", files={"/etc/containerd/config.toml": CONFIG, **NO_DOCKER})
 TEMPLATE = 'server = "http://{{ item }}"\n[host."http://{{ item }}"]\n  capabilities = ["pull", "resolve"]\n'
 
 
