@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from collections.abc import Iterator
 
@@ -74,8 +73,7 @@ def _drops(survey: Survey, ruleset: Ruleset, protocol: str, port: int | None) ->
     """The peers' addresses are not known here, so an opening for any source counts. Calico makes its own."""
     if ruleset.version != survey.versions[0] or ruleset.has_firewalld or ruleset.jumps("INPUT", "cali-INPUT"):
         return False
-    named = {ipaddress.ip_network(each) for each in re.findall(r" -s (\S+/\d+) ", "\n".join(ruleset.filter))}
-    sources = [None, *(source for source in named if _may_be_peers(survey, source) and not source.is_loopback)]
+    sources = [None, *(each for each in ruleset.sources if _may_be_peers(survey, each) and not each.is_loopback)]
     packets = (Packet(each, None, survey.host.uplink, protocol=protocol, port=port, is_local=True) for each in sources)
     return all(ruleset.drop("INPUT", packet) for packet in packets)
 

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from .._findings import Severity
+from .._services import lenient_text
 from .iptables import Drop, Network, Packet, Ruleset
 from .survey import Fault, Repair, Survey
 
@@ -32,10 +34,16 @@ Type=oneshot
 RemainAfterExit=yes
 """
 _DELETE_IF_THERE = '! "$0" -w -C "$@" 2>/dev/null || "$0" -w -D "$@"'
+_COUNTERS = r"(?:\[\d+:\d+\] )"
 _API_PORT = 6443
 _UFW_RULES = (
     ("INPUT", "from pods to the host", "allow from", "lets the pod range in, so pods can reach every port of the host"),
-    ("FORWARD", "between pods", "route allow from", "lets the host forward what comes from the pod range"),
+    (
+        "FORWARD",
+        "from pods to other pods or nodes",
+        "route allow from",
+        "lets the host forward what comes from the pod range",
+    ),
     ("OUTPUT", "from the host to pods", "allow out to", "lets the host out to the pod range"),
 )
 
@@ -47,16 +55,20 @@ def _pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
 
 def _drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Drop | None:
     """What stops pod traffic in a chain, unless such traffic was seen to pass."""
-    interface = next(iter(survey.pod_interfaces), "")
-    port = next((each["port"] for each in survey.host.attempts if each["kind"] == "node"), _API_PORT)
-    packets = {
-        "INPUT": Packet(network, None, incoming=interface, port=port, is_local=True),
-        "FORWARD": Packet(network, network, incoming=interface, outgoing=interface),
-        "OUTPUT": Packet(None, network, outgoing=interface),
-    }
-    if chain != "OUTPUT" and survey.is_seen_to_pass("node" if chain == "INPUT" else "pod", network.version):
-        return None
-    return ruleset.drop(chain, packets[chain])
+    return next(filter(None, (ruleset.drop(chain, each) for each in _doubtful(survey, chain, network))), None)
+
+
+def _doubtful(survey: Survey, chain: str, network: Network) -> Iterator[Packet]:
+    host, interface = survey.host, next(iter(survey.pod_interfaces), "")
+    if chain == "OUTPUT":
+        yield Packet(None, network, outgoing=interface)
+    if chain == "INPUT" and not host.reaches_api(network.version):
+        port = next((each["port"] for each in host.attempts if each["kind"] == "node"), _API_PORT)
+        yield Packet(network, None, incoming=interface, port=port, is_local=True)
+    if chain == "FORWARD" and not survey.is_seen_to_forward(network.version):
+        yield Packet(network, network, incoming=interface, outgoing=interface)
+    if chain == "FORWARD" and host.misses_remote_api:
+        yield Packet(network, None, incoming=interface, outgoing=host.uplink, port=_API_PORT)
 
 
 def ufw(survey: Survey) -> Iterator[Fault]:
@@ -66,7 +78,7 @@ def ufw(survey: Survey) -> Iterator[Fault]:
             if not (drop := _drop(survey, ruleset, chain, network)):
                 continue
             message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]
-            severity = survey.severity("node" if chain == "INPUT" else "pod")
+            severity = survey.severity("node") if chain == "INPUT" else _forwarding_severity(survey)
             if drop.position is None or re.match(r"-A ufw6?-reject-", drop.rule):
                 mend = partial(_allow, rule)
                 yield Fault(message, str(survey.pod_ranges), f"The fix {effect}.", mend, severity, opens_firewall=True)
@@ -74,6 +86,10 @@ def ufw(survey: Survey) -> Iterator[Fault]:
                 overruling = " ".join(_ufw("prepend", rule))
                 advice = f"That rule was someone's choice, so it stands. To overrule it, run `{overruling}`."
                 yield Fault(message, drop.rule, advice, severity=severity)
+
+
+def _forwarding_severity(survey: Survey) -> Severity:
+    return "error" if survey.host.misses_remote_api else survey.severity("pod")
 
 
 def _ufw(verb: str, rule: list[str]) -> list[str]:
@@ -86,20 +102,22 @@ def _allow(rule: list[str], repair: Repair) -> None:
 
 
 def forward_chain(survey: Survey) -> Iterator[Fault]:
-    message, severity = "The FORWARD chain drops traffic between pods.", survey.severity("pod")
+    message, severity = "The FORWARD chain drops traffic from pods.", _forwarding_severity(survey)
     for ruleset, network in _pairs(survey):
         drop = None if ruleset.has_ufw or ruleset.has_firewalld else _drop(survey, ruleset, "FORWARD", network)
         if drop is None:
             continue
-        evidence = f"{ruleset.program} {drop.rule}"
-        if " -s " in drop.rule or " -d " in drop.rule:
-            advice = "That rule was someone's choice, so it stands. Accept the pod range ahead of it."
+        denial = ruleset.denial("FORWARD", drop)
+        evidence = f"{ruleset.program} {denial or drop.rule}"
+        if denial:
+            advice = "The fix would overrule that rule, so none is made. Accept the pod range where it suits the rule."
             yield Fault(message, evidence, advice, severity=severity)
         else:
             remedy = "The fix accepts what comes from the pod range, and the replies to it."
             mend = partial(_accept, survey, ruleset, network, drop)
             yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
-    yield from _nftables(survey)
+    if survey.host.gets_through("pod") is False or survey.host.misses_remote_api:
+        yield from _nftables(survey, "forward", "forwarded traffic by default, and pods are seen to be cut off")
 
 
 def _accept(survey: Survey, ruleset: Ruleset, network: Network, drop: Drop, repair: Repair) -> None:
@@ -125,12 +143,12 @@ def _accept(survey: Survey, ruleset: Ruleset, network: Network, drop: Drop, repa
 def _save(survey: Survey, network: Network, rules: list[str], repair: Repair) -> bool:
     """Put the rules in the file that is loaded at boot, if that is where the drop comes from."""
     for unit, path in _SAVED_RULES[network.version].items():
-        text = (repair.plan.files.text(path) or "") if survey.host.is_enabled(unit) else ""
+        text = (lenient_text(repair.plan.files, path) or "") if survey.host.is_enabled(unit) else ""
         table = re.search(r"(?ms)^\*filter\s*$.*?^(?=COMMIT)", text)
-        saved = Ruleset("iptables", table[0].splitlines() if table else [])
-        drop = saved.drop("FORWARD", Packet(network, network))
-        if table and drop:
-            following = list(re.finditer(r"(?m)^-A FORWARD\b", table[0]))
+        saved = Ruleset("iptables", re.sub(f"(?m)^{_COUNTERS}", "", table[0]).split("\n") if table else [])
+        drop = saved.drop("FORWARD", Packet(network, None))
+        if table and drop and not saved.denial("FORWARD", drop):
+            following = list(re.finditer(rf"(?m)^{_COUNTERS}?-A +FORWARD(?!\S)", table[0]))
             offset = table.start() + following[drop.position - 1].start() if drop.position else table.end()
             repair.plan.files.write(
                 path, text[:offset] + "".join(f"-A FORWARD {rule}\n" for rule in rules) + text[offset:]
@@ -147,15 +165,16 @@ def input_chain(survey: Survey) -> Iterator[Fault]:
             message = "The INPUT chain drops traffic from pods to the API server's port."
             advice = "Accept the pod range as a source there, and in whatever loads those rules."
             yield Fault(message, f"{ruleset.program} {drop.rule}", advice, severity="error")
+    if survey.host.gets_through("node") is False:
+        yield from _nftables(survey, "input", "incoming traffic by default, and pods cannot reach the API server")
 
 
-def _nftables(survey: Survey) -> Iterator[Fault]:
+def _nftables(survey: Survey, hook: str, what: str) -> Iterator[Fault]:
     """A packet must pass every table, so no rule of ours can help against one that is written in nft's own terms."""
-    if survey.host.gets_through("pod") is not False:
-        return
     for table, body in re.findall(r"(?ms)^table (\S+ \S+) \{(.*?)^\}", survey.host.printed.get("nft_chains", "")):
-        for chain in re.findall(r"chain (\S+) \{\s+type filter hook forward .*policy drop", body):
-            if chain != "FORWARD" and "firewalld" not in table:
-                message = "An nftables chain drops forwarded traffic by default, and pods cannot reach each other."
+        for chain in re.findall(rf"chain (\S+) \{{\s+type filter hook {hook} .*policy drop", body):
+            is_iptables = chain == hook.upper() and any(ruleset.is_nft for ruleset in survey.host.rulesets)
+            if not is_iptables and "firewalld" not in table:
+                message = f"An nftables chain drops {what}."
                 advice = "Accept the pod range as a source in that chain, and in the file that it is loaded from."
                 yield Fault(message, f"table {table}, chain {chain}", advice)

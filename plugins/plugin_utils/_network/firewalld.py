@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import ipaddress
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from .iptables import Network, covers, names_interface, names_port
+from .iptables import Network, as_network, covers, names_interface, names_port
 from .survey import Fault, Repair, Survey
 
 _TRUSTED = "trusted"
@@ -29,11 +27,16 @@ class Zone:
 
     @property
     def sources(self) -> list[Network]:
-        found = []
-        for source in self.words("sources"):
-            with contextlib.suppress(ValueError):  # an ipset or a MAC address
-                found.append(ipaddress.ip_network(source, strict=False))
-        return found
+        """Other than ipsets and MAC addresses."""
+        return list(filter(None, map(as_network, self.words("sources"))))
+
+    def denial(self, network: Network) -> str | None:
+        """A rich rule that refuses sources in the range."""
+        for rule, source in re.findall(r'(?m)^\s+(rule .*\bsource address="([^"]+)".*)', self.text):
+            named = as_network(source)
+            if named and named.overlaps(network) and re.search(r" (reject|drop)\b", re.sub('"[^"]*"', "", rule)):
+                return str(rule)
+        return None
 
     @property
     def rank(self) -> tuple[int, str]:
@@ -67,18 +70,24 @@ class Zones:
         )
         return next(bound, self.named(self._default))
 
-    def admit(self, network: Network, interfaces: Sequence[str]) -> bool:
+    def _of_pods(self, network: Network, interfaces: Sequence[str]) -> list[Zone]:
         zone = self.of_source(network)
-        return zone.accepts if zone else all(self.of_interface(each).accepts for each in interfaces or [""])
+        return [zone] if zone else [self.of_interface(each) for each in interfaces or [""]]
 
-    def obstacle(self, network: Network) -> str | None:
-        """Why adding the range to the trusted zone would fail, or do nothing."""
+    def admit(self, network: Network, interfaces: Sequence[str]) -> bool:
+        return all(zone.accepts for zone in self._of_pods(network, interfaces))
+
+    def obstacle(self, network: Network, interfaces: Sequence[str]) -> str | None:
+        """Why adding the range to the trusted zone would fail, do nothing, or overrule what names the pods."""
         trusted, zone = self.named(_TRUSTED), self.of_source(network)
         if not trusted.accepts:
             return f"the target of the zone {_TRUSTED} is not ACCEPT"
         if zone and (network in zone.sources or zone.rank < trusted.rank):
             return f"the zone {zone.name} claims {network} as a source"
-        return None
+        for later in (each for each in self.all if each.rank > trusted.rank and not each.accepts):
+            if part := next((source for source in later.sources if covers(network, source)), None):
+                return f"the zone {later.name} claims {part} as a source"
+        return next(filter(None, (each.denial(network) for each in self._of_pods(network, interfaces))), None)
 
 
 def running_zones(survey: Survey) -> Zones | None:
@@ -95,14 +104,15 @@ def firewalld(survey: Survey) -> Iterator[Fault]:
     for network in survey.networks:
         scopes = {"running": running, "permanent": permanent}
         closed = {name: zones for name, zones in scopes.items() if not zones.admit(network, survey.pod_interfaces)}
-        passes = survey.is_seen_to_pass("node", network.version) and survey.is_seen_to_pass("pod", network.version)
+        passes = host.reaches_api(network.version) and survey.is_seen_to_forward(network.version)
         if not closed or ("running" in closed and passes):
             continue
         message = "firewalld blocks traffic from pods."
         if "running" not in closed:
             message = "firewalld will block traffic from pods after its next reload or a reboot."
         severity = survey.severity("node", "pod")
-        if obstacle := next(filter(None, (zones.obstacle(network) for zones in closed.values())), None):
+        obstacles = (zones.obstacle(network, survey.pod_interfaces) for zones in closed.values())
+        if obstacle := next(filter(None, obstacles), None):
             advice = "That was someone's choice, so it stands. Put the pod range in a zone whose target is ACCEPT."
             yield Fault(message, obstacle, advice, severity=severity)
             continue

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from ...module_utils._files import Json
-from .iptables import Network, Ruleset
+from .iptables import Network, Ruleset, as_network
 
 Destination = Literal["node", "service", "pod"]
 
@@ -58,6 +58,24 @@ class Host:
         # One pod's network policy may shut the others out.
         return None if not errors else not (all(errors) if destination == "pod" else any(errors))
 
+    def reaches_api(self, version: int) -> bool:
+        """By the port on this node or, where none listens, by whichever way was tried."""
+        seen = (self.gets_through("node", version), self.gets_through("node"), self.gets_through("service"))
+        return bool(next((each for each in seen if each is not None), False))
+
+    @property
+    def misses_remote_api(self) -> bool:
+        return self.gets_through("node") is None and self.gets_through("service") is False
+
+    @property
+    def has_ipv6(self) -> bool:
+        return not self.is_live or " inet6 " in self.printed.get("addresses", "")
+
+    def pods_lack(self, version: int) -> bool:
+        """A pod's address shows only in the families that the node has too."""
+        could_show = any(ipaddress.ip_address(each).version == version for each in self.node_addresses)
+        return could_show and bool(self.pods) and all(pod.version != version for pod in self.pods)
+
     def service_address(self, pattern: str) -> str | None:
         """A service's address, from kube-proxy's rules."""
         rules = (rule for ruleset in self.rulesets for rule in ruleset.services if re.search(pattern, rule))
@@ -75,14 +93,26 @@ class Host:
         return [{"to": line.split()[0], **dict(details.findall(line))} for line in lines if line.strip()]
 
     def own_networks(self, pod_bridges: Collection[str]) -> list[tuple[str, Network]]:
-        """Its attached networks and its gateways, by interface, other than those that carry pod traffic."""
-        addresses = re.findall(r"^\d+: (\S+)\s+inet6? (\S+)", self.printed.get("addresses", ""), re.MULTILINE)
+        """Its attached networks and its gateways, by interface, other than those that carry only pod traffic."""
+        lines = re.findall(r"(?m)^\d+: (\S+)\s+inet6? (\S+)(?: peer (\S+))?", self.printed.get("addresses", ""))
+        addresses = [(interface, address) for interface, *ends in lines for address in ends if address]
         gateways = [(route.get("dev", ""), route["via"]) for route in self.routes if "via" in route]
         return [
             (interface, ipaddress.ip_network(address, strict=False))
             for interface, address in addresses + gateways
-            if not _POD_INTERFACE.match(interface) and interface not in pod_bridges
+            if interface in self._leading_out or not (_POD_INTERFACE.match(interface) or interface in pod_bridges)
         ]
+
+    @cached_property
+    def _leading_out(self) -> set[str]:
+        """The interfaces of default routes, and the bridges that hold a network card: pods may share those."""
+        cards = (
+            details
+            for name, details in self.links.items()
+            if not _POD_INTERFACE.match(name) and not re.search(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ", details)
+        )
+        bridges = {bridge for details in cards for bridge in re.findall(r" master (\S+)", details)}
+        return bridges | {route.get("dev", "") for route in self.routes if route["to"] == "default"}
 
     def pod_interfaces(self, pod_bridges: Collection[str]) -> list[str]:
         """Where the packets of this node's pods come in, as its packet filters see it."""
@@ -91,7 +121,7 @@ class Host:
             for route in self.routes
             if "via" not in route and "dev" in route and any(_covers(route["to"], str(pod)) for pod in self.pods)
         ]
-        return list(dict.fromkeys(routed or [name for name in pod_bridges if name in self.links]))
+        return list(dict.fromkeys(routed or pod_bridges))
 
     @property
     def uplink(self) -> str:
@@ -100,7 +130,5 @@ class Host:
 
 
 def _covers(destination: str, address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address) in ipaddress.ip_network(destination, strict=False)
-    except ValueError:
-        return False
+    network = as_network(destination)
+    return network is not None and ipaddress.ip_address(address) in network

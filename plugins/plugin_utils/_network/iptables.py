@@ -16,7 +16,15 @@ _NOT_CONDITIONS = ("-A", "-m", "-j", "-g", "--comment", "--reject-with")
 # Calico and kube-router mark what their policies allow, and accept it at the end of the chain.
 _POLICY_ALLOWED = re.compile(r"(cali:|netpol|network polic).* -m mark .*-j ACCEPT")
 _PROTOCOL_NAMES = {"ipencap": "4", "ipv4": "4", "ipip": "4"}
+_NAMES_NO_TRAFFIC = (*_NOT_CONDITIONS, "-p", "--ctstate", "--state")
 _MAX_DEPTH = 20
+
+
+def as_network(text: str) -> Network | None:
+    try:
+        return ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        return None
 
 
 def covers(wide: Network, narrow: Network) -> bool:
@@ -82,13 +90,31 @@ class Ruleset:
         is_dropping = any(line.startswith(f":{chain} DROP") for line in self.filter)
         return Drop(f"-P {chain} DROP", None) if is_dropping else None
 
+    def denial(self, chain: str, drop: Drop) -> str | None:
+        """A rule against some particular traffic, which a rule put just ahead of the drop would overrule."""
+        rules = [self.chains[chain][drop.position - 1]] if drop.position else []
+        for rule in rules:
+            options = _options(rule)
+            target = _target(options)[1]
+            if target in ("DROP", "REJECT") or target in self.chains:
+                if any(name not in _NAMES_NO_TRAFFIC for _no, name, _value in options):
+                    return rule
+                rules += [each for each in self.chains.get(target, ()) if each not in rules]
+        return None
+
+    @property
+    def sources(self) -> set[Network]:
+        """The ranges that rules name as a source."""
+        named = (value for rule in self.filter for _no, name, value in _options(rule) if name == "-s")
+        return {network for each in named if (network := as_network(each))}
+
     def _verdicts(self, chain: str, packet: Packet, depth: int) -> Iterator[tuple[int, str, str]]:
         for position, rule in enumerate(self.chains.get(chain, ()) if depth < _MAX_DEPTH else (), 1):
-            options = [(bool(no), name, value.strip()) for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))]
+            options = _options(rule)
             applies = all(_holds(*option, packet) for option in options if option[1] not in _NOT_CONDITIONS)
             if not (applies or _POLICY_ALLOWED.search(rule)):
                 continue
-            how, target = next(((name, value) for _no, name, value in options if name in ("-j", "-g")), ("", ""))
+            how, target = _target(options)
             if target in ("ACCEPT", "DROP", "REJECT"):
                 yield position, rule, target
             for _inner, decisive, verdict in self._verdicts(target, packet, depth + 1):
@@ -97,13 +123,20 @@ class Ruleset:
                 return
 
 
+def _options(rule: str) -> list[tuple[bool, str, str]]:
+    """Whether each is negated, its name and its value."""
+    return [(bool(no), name, value.strip()) for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))]
+
+
+def _target(options: list[tuple[bool, str, str]]) -> tuple[str, str]:
+    return next(((name, value) for _no, name, value in options if name in ("-j", "-g")), ("", ""))
+
+
 def _holds(negated: bool, name: str, value: str, packet: Packet) -> bool:
     """A condition that is not understood never holds: such a rule is about some special traffic."""
     if name in ("-s", "-d"):
         address = packet.source if name == "-s" else packet.destination
-        try:
-            named = ipaddress.ip_network(value, strict=False)
-        except ValueError:
+        if (named := as_network(value)) is None:
             return False
         found = address is not None and covers(named, address)
     elif name in ("-i", "-o"):

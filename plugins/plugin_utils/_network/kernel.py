@@ -78,21 +78,25 @@ def _filter_bridges(survey: Survey, keys: list[str], is_loaded: bool, repair: Re
 
 
 def _off(survey: Survey, key: str) -> str | None:
-    saved = _saved(survey, survey.plan.before, key)
-    if saved and saved.value == "0":
-        return f"{saved.path} sets {_spelt(key)} to 0"
+    winners = [_saved(survey.plan.before, key, last) for last in _last_files(survey)]
+    if off := next((saved for saved in winners if saved and saved.value == "0"), None):
+        return f"{off.path} sets {_spelt(key)} to 0"
     if not survey.host.is_live:
-        return None if saved else f"no file sets {_spelt(key)}"
+        return None if any(winners) else f"no file sets {_spelt(key)}"
     return f"{_spelt(key)} is 0" if survey.host.sysctls.get(key, "0") == "0" else None
 
 
-def _saved(survey: Survey, files: Draft, key: str) -> _Saved | None:
-    """The assignment that wins at boot."""
+def _last_files(survey: Survey) -> list[list[str]]:
+    """What is read after the directories: by `sysctl --system`, and by systemd, which knows no sysctl.conf."""
+    ufw = [_UFW_SYSCTLS] if any(ruleset.has_ufw for ruleset in survey.host.rulesets) else []
+    return [[_SYSCTL_CONF, *ufw], ufw]
+
+
+def _saved(files: Draft, key: str, last: list[str]) -> _Saved | None:
+    """The assignment that wins."""
     by_name = {posixpath.basename(path): path for each in _SYSCTL_DIRECTORIES for path in files.glob(f"{each}/*.conf")}
-    paths = [*(by_name[name] for name in sorted(by_name)), _SYSCTL_CONF]
-    paths += [_UFW_SYSCTLS] if any(ruleset.has_ufw for ruleset in survey.host.rulesets) else []
     found = None
-    for path in paths:
+    for path in [*(by_name[name] for name in sorted(by_name)), *last]:
         for match in _ASSIGNMENT.finditer(text_if_readable(files, path)):
             name = match[1] if match[1].startswith("net/") else match[1].translate(str.maketrans("./", "/."))
             if _ALIASES.get(name, name) == key:
@@ -101,18 +105,22 @@ def _saved(survey: Survey, files: Draft, key: str) -> _Saved | None:
 
 
 def _set(survey: Survey, wanted: dict[str, str], repair: Repair) -> None:
-    files = repair.plan.files
     for key, value in wanted.items():
-        now, saved = survey.host.sysctls.get(key, "0"), _saved(survey, files, key)
+        now = survey.host.sysctls.get(key, "0")
         if survey.host.is_live and now != value:
             repair.run(["sysctl", "-w", f"{_spelt(key)}={value}"], ["sysctl", "-e", "-w", f"{_spelt(key)}={now}"])
-        if saved and saved.value == value:
-            continue
-        if saved and saved.path.startswith("/etc/"):
-            text = lenient_text(files, saved.path) or ""
-            files.write(saved.path, text[: saved.span[0]] + value + text[saved.span[1] :])
-        else:
-            repair.add_lines(_OUR_SYSCTLS, _HEADER, [f"{_spelt(key)} = {value}"])
+        for last in _last_files(survey):
+            _save(key, value, _saved(repair.plan.files, key, last), repair)
+
+
+def _save(key: str, value: str, saved: _Saved | None, repair: Repair) -> None:
+    if saved and saved.value == value:
+        return
+    if saved and saved.path.startswith("/etc/"):
+        text = lenient_text(repair.plan.files, saved.path) or ""
+        repair.plan.files.write(saved.path, text[: saved.span[0]] + value + text[saved.span[1] :])
+    else:
+        repair.add_lines(_OUR_SYSCTLS, _HEADER, [f"{_spelt(key)} = {value}"])
 
 
 def _spelt(key: str) -> str:

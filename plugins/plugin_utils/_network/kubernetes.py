@@ -36,6 +36,9 @@ def _remove_proxy_mode(repair: Repair) -> None:
 def cluster_dns(survey: Survey) -> Iterator[Fault]:
     kubelet, given = survey.kubelet, ",".join(survey.wanted.cluster_dns)
     if kubelet is None:
+        for daemon in survey.plan.snapshot.of_kind("k3s", "rke2")[:1] if given else ():
+            message = "The cluster DNS address that was given is not applied, since the cluster's servers choose it."
+            yield Fault(message, given, f"Set cluster-dns in /etc/rancher/{daemon.kind}/config.yaml on the servers.")
         return
     setting = [flag.value for flag in survey.kubelet_flags.all("cluster-dns")] or kubelet.config.get("clusterDNS") or []
     current = ",".join(map(str, filter(None, setting))) if isinstance(setting, list) else str(setting)
@@ -44,7 +47,7 @@ def cluster_dns(survey: Survey) -> Iterator[Fault]:
     message = "The kubelet has no cluster DNS address, so pods cannot resolve service names."
     if current:
         message = "The kubelet's cluster DNS address is not the one that was asked for."
-    address = given or survey.host.service_address("dns")
+    address = given or survey.host.service_address(r"dns\S* cluster IP")
     if not address:
         example = str(survey.service_networks[0][10]) if _has_tenth(survey) else "ADDRESS"
         advice = "That is normal until the cluster has a DNS service. If it has, give that service's address: "
@@ -97,6 +100,8 @@ def host_name(survey: Survey) -> Iterator[Fault]:
     if not survey.host.is_live:
         return
     name = survey.kubelet_flags.get("hostname-override") or survey.plan.snapshot.hostname
+    if "%" in name:
+        return  # only systemd knows what a specifier such as %H is
     advice = "Rename the host before it joins, or set --hostname-override. Renaming a live node breaks its credentials."
     if survey.kubelet and not _NODE_NAME.fullmatch(name if survey.is_microk8s else name.lower()):
         yield Fault("The host name is not a valid node name, so the node cannot register.", name, advice)

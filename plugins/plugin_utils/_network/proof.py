@@ -11,7 +11,8 @@ LOOK_FURTHER = (
     "Check that the API server and kube-proxy are up, and look for a network policy or a filter that nodemend does "
     "not know."
 )
-_KEEP = "To keep any fixes all the same, add `-e nodemend_prove=false` (`prove`)."
+_KEEP = "To keep the fixes all the same, add `-e nodemend_prove=false` (`prove`)."
+_EXCUSE = "If network policies shut these pods in on purpose, add `-e nodemend_prove=false` (`prove`)."
 _PATIENCE = 5
 
 
@@ -40,6 +41,7 @@ def add_proof(survey: Survey, suspects: Sequence[str], *, restarts_proxy: bool) 
     # A restart, perhaps for another request, may take the API server or kube-proxy with it.
     may_restart = bool(plan.activations or plan.snapshot.chosen)
     patience = 0 if not is_changing else plan.settings.timeout if may_restart else _PATIENCE
+    way_around = [_KEEP] if is_changing else [] if suspects else [_EXCUSE]
     plan.proofs.append(
         {
             "type": "pod_network",
@@ -47,7 +49,7 @@ def add_proof(survey: Survey, suspects: Sequence[str], *, restarts_proxy: bool) 
             "node_addresses": survey.host.node_addresses,
             "targets": targets,
             "patience": patience,
-            "fix": " ".join([*(suspects or [LOOK_FURTHER]), _KEEP]),
+            "fix": " ".join([*(suspects or [LOOK_FURTHER]), *way_around]),
             "observed": is_observed,
         }
     )

@@ -7,16 +7,17 @@ import ipaddress
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._draft import Draft
+from .._findings import Refusal
 from .._formats import yaml_file
 from .._plan import Plan
 from .._runtimes.microk8s.snap import ARGS as MICROK8S_ARGS
 from .._services import lenient_text
 from .host import Host
-from .iptables import Network
+from .iptables import Network, as_network
 
 _CALICO_MANIFEST = f"{MICROK8S_ARGS}/cni-network/cni.yaml"
 _CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
@@ -40,7 +41,13 @@ class Ranges:
         return f"{', '.join(map(str, self.networks))} from {self.source}"
 
     def misses_pods(self, host: Host) -> bool:
-        return bool(host.pods) and not any(pod in network for pod in host.pods for network in self.networks)
+        """Each family that both have must hold a pod."""
+        shared = {network.version for network in self.networks} & {pod.version for pod in host.pods}
+        held = {pod.version for pod in host.pods for network in self.networks if pod in network}
+        return bool(host.pods) and (not held or held != shared)
+
+    def without(self, *versions: int) -> Ranges:
+        return replace(self, networks=tuple(each for each in self.networks if each.version not in versions))
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ def read_cni(files: Draft) -> Cni:
     for path in (path for directory in _CNI_DIRECTORIES for path in files.glob(f"{directory}/*")):
         if not path.endswith((".conf", ".conflist", ".json")) or _NOT_FOR_PODS.search(path):
             continue
-        with contextlib.suppress(ValueError, RecursionError):
+        with contextlib.suppress(ValueError, RecursionError, Refusal):
             data = json.loads(lenient_text(files, path) or "")
             types = tuple(_values(data, "type"))
             bridges = tuple(_values(data, "bridge")) or (("cni0",) if {"bridge", "flannel"} & set(types) else ())
@@ -81,7 +88,7 @@ def _values(data: Any, key: str) -> Iterator[str]:
 def pod_ranges(plan: Plan, host: Host, cni: Cni) -> Ranges:
     """The first that the running pods bear out: a network plugin may ignore what the control plane was told."""
     found = (each for each in _pod_candidates(plan, host, cni) if each.networks and not each.misses_pods(host))
-    return next(found, Ranges())
+    return next(found, Ranges()).without(*filter(host.pods_lack, (4, 6)))
 
 
 def _pod_candidates(plan: Plan, host: Host, cni: Cni) -> Iterator[Ranges]:
@@ -131,8 +138,5 @@ def _in_file(files: Draft, path: str, pattern: str, every: bool = False) -> Rang
 
 
 def _parsed(texts: Sequence[str], source: str) -> Ranges:
-    networks = []
-    for word in re.findall(r"[0-9A-Fa-f.:]+/\d+", " ".join(texts)):
-        with contextlib.suppress(ValueError):
-            networks.append(ipaddress.ip_network(word, strict=False))
+    networks = filter(None, map(as_network, re.findall(r"[0-9A-Fa-f.:]+/\d+", " ".join(texts))))
     return Ranges(tuple(dict.fromkeys(networks)), source)

@@ -71,6 +71,8 @@ class Survey:
         self.pod_ranges = Ranges(wanted.pod_cidr, "pod_cidr")
         if not wanted.pod_cidr:
             self.pod_ranges = ranges.pod_ranges(plan, self.host, self.cni)
+        if not self.host.has_ipv6:
+            self.pod_ranges = self.pod_ranges.without(6)
 
     def look_in_named_namespaces(self) -> None:
         """With no pod running, one made by hand will do. It takes the range to tell it from other namespaces."""
@@ -119,12 +121,13 @@ class Survey:
 
     @property
     def pod_interfaces(self) -> list[str]:
-        return self.host.pod_interfaces(self.cni.bridges)
+        """Before the first pod starts, those that the network plugin will make."""
+        return self.host.pod_interfaces(self.cni.bridges) or (["cali0"] if "calico" in self.cni.types else [])
 
-    def is_seen_to_pass(self, destination: Destination, version: int) -> bool:
+    def is_seen_to_forward(self, version: int) -> bool:
         """Traffic between two pods on a bridge may never meet the packet filter, and then shows nothing about it."""
         is_filtered = self.host.sysctls.get(bridge_sysctl(version)) == "1" or not self.cni.bridges
-        return bool(self.host.gets_through(destination, version)) and (destination != "pod" or is_filtered)
+        return is_filtered and bool(self.host.gets_through("pod", version))
 
     def severity(self, *destinations: Destination) -> Severity:
         return "error" if any(self.host.gets_through(each) is False for each in destinations) else "warning"

@@ -94,7 +94,8 @@ class PodNetwork(Request):
             fix = f"{_GIVE_THE_RANGE} If this is the real one, move the pods to a range that nothing else uses."
             raise Refusal("pod-network", message, fix, "; ".join(hazards))
         if self.wanted.pod_cidr and survey.pod_ranges.misses_pods(survey.host):
-            evidence = f"{survey.pod_ranges}; a pod has {survey.host.pods[0]}"
+            stray = next(pod for pod in survey.host.pods if not any(pod in each for each in survey.networks))
+            evidence = f"{', '.join(map(str, self.wanted.pod_cidr))} was given; a pod has {stray}"
             raise Refusal(
                 "pod-network", "The node's pods are not in the range that was given.", _GIVE_THE_RANGE, evidence
             )
@@ -115,6 +116,8 @@ class PodNetwork(Request):
         if self._opens_firewall and ranges.is_one_nodes_share:
             message = "The range that was found may be only this node's share, which leaves out pods on other nodes."
             plan.warn("pod-network", message, _GIVE_THE_RANGE, str(ranges))
+        if not self._survey.host.has_ipv6 and any(network.version == 6 for network in self.wanted.pod_cidr):
+            plan.note("pod-network", "IPv6 is off on this node, so the IPv6 pod range is left out.")
         if not plan.settings.activate:
             message = "Firewalls and NetworkManager are checked only while they run."
             plan.note("pod-network", message, "Run again on the started node.")

@@ -31,6 +31,18 @@ OTHER_POD = {"kind": "pod", "address": "10.244.0.2", "port": 40000}
 OPEN = [{**target, "error": ""} for target in (API, SERVICE, OTHER_POD)]
 CLOSED = [{**target, "error": "No route to host"} for target in (API, SERVICE, OTHER_POD)]
 SYSCTLS = {"net/ipv4/ip_forward": "1", "net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-iptables": "1"}
+UFW = (
+    ":INPUT DROP [0:0]",
+    ":FORWARD DROP [0:0]",
+    "-A INPUT -j ufw-before-input",
+    "-A FORWARD -j ufw-user-forward",
+    "-A ufw-before-input -i lo -j ACCEPT",
+    "-A ufw-before-input -m conntrack --ctstate INVALID -j DROP",
+    "-A ufw-before-input -j ufw-not-local",
+    "-A ufw-before-input -j ufw-user-input",
+    "-A ufw-not-local -m addrtype --dst-type LOCAL -j RETURN",
+    "-A ufw-not-local -j DROP",
+)
 
 
 def facts(*, printed=None, active=(), enabled=(), **changes):
@@ -84,6 +96,10 @@ def node(found=None, files=None, daemons=None, flags=("--cluster-dns=10.96.0.10"
         daemons = [daemon("containerd", "1.7.24"), kubelet("1.34.0", *flags)]
     texts = {path: text for path, text in (usual | (files or {})).items() if text is not None}
     return FakeNode(*daemons, files=texts, answers={"pod_network": lambda question: found or facts()})
+
+
+def filtered(*lines, files=None, **changes):
+    return node(facts(rulesets=[ruleset(*lines)], **{"attempts": CLOSED, **changes}), files)
 
 
 def microk8s(found=None, files=None, version="1.21.4"):

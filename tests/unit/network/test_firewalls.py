@@ -9,9 +9,11 @@ from tests.unit.network.support import (
     OPEN,
     PODS,
     ROUTES,
+    UFW,
     audit,
     cni,
     facts,
+    filtered,
     firewalld,
     mend,
     node,
@@ -26,22 +28,6 @@ TRUST_FOR_GOOD = f"firewall-cmd --permanent --zone=trusted --add-source={PODS}"
 UNIT = "/etc/systemd/system/nodemend-pod-forward.service"
 FROM_PODS = f"-s {PODS} -m comment --comment nodemend -j ACCEPT"
 REPLIES = f"-d {PODS} -m conntrack --ctstate RELATED,ESTABLISHED -m comment --comment nodemend -j ACCEPT"
-UFW = (
-    ":INPUT DROP [0:0]",
-    ":FORWARD DROP [0:0]",
-    "-A INPUT -j ufw-before-input",
-    "-A FORWARD -j ufw-user-forward",
-    "-A ufw-before-input -i lo -j ACCEPT",
-    "-A ufw-before-input -m conntrack --ctstate INVALID -j DROP",
-    "-A ufw-before-input -j ufw-not-local",
-    "-A ufw-before-input -j ufw-user-input",
-    "-A ufw-not-local -m addrtype --dst-type LOCAL -j RETURN",
-    "-A ufw-not-local -j DROP",
-)
-
-
-def filtered(*lines, files=None, **changes):
-    return node(facts(rulesets=[ruleset(*lines)], **{"attempts": CLOSED, **changes}), files)
 
 
 def test_firewalld_trusts_the_range_now_and_for_good_with_no_reload():
@@ -150,6 +136,31 @@ def test_a_saved_rejection_gets_rules_just_ahead_of_it():
     assert target.text("/etc/sysconfig/iptables") == saved.replace(lines[2], added + lines[2])
 
 
+@pytest.mark.parametrize(
+    ("head", "prefix"),
+    [
+        (b"# caf\xe9\n*filter\n", b""),
+        (b"*filter\n-A FORWARD-LOG -j LOG\n-A FORWARD-LOG -j DROP\n", b""),
+        (b"*filter\n", b"[12:720] "),
+    ],
+)
+def test_saved_rules_may_have_counters_similar_chains_and_any_encoding(head, prefix):
+    head += prefix + b"-A FORWARD -d 192.0.2.1/32 -j DROP\n"
+    tail = prefix + b"-A FORWARD -j REJECT\nCOMMIT\n"
+    target = filtered("-A FORWARD -j REJECT", files={"/etc/sysconfig/iptables": head + tail}, enabled=["iptables"])
+
+    mend(target)
+
+    added = f"-A FORWARD {FROM_PODS}\n-A FORWARD {REPLIES}\n".encode()
+    assert target.files["/etc/sysconfig/iptables"] == head + added + tail
+
+
+def test_a_denial_that_is_only_saved_is_not_overruled_at_boot():
+    saved = {"/etc/sysconfig/iptables": f"*filter\n-A FORWARD -s {PODS} -j DROP\nCOMMIT\n"}
+
+    assert "/etc/sysconfig/iptables" not in mend(filtered(":FORWARD DROP", files=saved, enabled=["iptables"]))["files"]
+
+
 def test_a_rejection_of_unknown_origin_is_said_to_come_back():
     result = mend(filtered("-A FORWARD -j REJECT --reject-with icmp-host-prohibited"))
 
@@ -164,14 +175,13 @@ def test_a_hand_made_input_chain_is_named_and_left_alone():
     assert "iptables-nft -A INPUT -j REJECT" in target.work["proofs"][0]["fix"]
 
 
-def test_a_chain_in_nfts_own_terms_is_reported():
-    chains = (
-        "table inet filter {\n\tchain forward {\n\t\ttype filter hook forward priority filter; policy drop;\n\t}\n}\n"
-    )
+@pytest.mark.parametrize("hook", ["forward", "input"])
+def test_a_chain_in_nfts_own_terms_is_reported_if_traffic_is_seen_to_stop(hook):
+    chain = f"\tchain ours {{\n\t\ttype filter hook {hook} priority filter; policy drop;\n\t}}\n"
+    printed = {"nft_chains": f"table inet filter {{\n{chain}}}\n"}
 
-    assert "table inet filter, chain forward" in said(
-        mend(node(facts(printed={"nft_chains": chains}, attempts=CLOSED)))
-    )
+    assert "table inet filter, chain ours" in said(mend(node(facts(printed=printed, attempts=CLOSED))))
+    assert said(mend(node(facts(printed=printed)))) == ""
 
 
 @pytest.mark.parametrize(
@@ -212,6 +222,7 @@ OVERLAY = {
         (firewalld(zones("ports: 4789/tcp"), printed=OVERLAY), True),
         (firewalld(zones(trusted="sources: 198.51.100.11"), printed=OVERLAY), False),
         (facts(printed=OVERLAY, rulesets=[ruleset(*UFW, f"-A ufw-user-input -s {PODS} -j ACCEPT")]), True),
+        (facts(printed=OVERLAY, rulesets=[ruleset(*UFW, '-A INPUT -m comment --comment "was -s lan/24 once"')]), True),
         (
             facts(
                 printed=OVERLAY,

@@ -63,6 +63,7 @@ def k3s(files=None, *flags, unit="k3s.service"):
         (node(facts(rulesets=[ruleset(services=[MASQUERADE])]), NO_MANIFEST), ["10.244.0.0/18"]),
         (node(files=NO_MANIFEST | cni("ptp", ipam={"ranges": [[{"subnet": "10.244.0.0/24"}]]})), ["10.244.0.0/24"]),
         (node(files=NO_MANIFEST | {CNI: "{not json"}), []),
+        (node(files={"/etc/cni/net.d/00-old.conf/kept": ""}), [PODS]),
         # The running pods contradict the control plane.
         (node(files={CONTROLLER_MANAGER: "- --cluster-cidr=10.9.0.0/16\n"}), []),
     ],
@@ -168,6 +169,7 @@ def test_a_closed_path_with_no_known_cause_goes_to_the_proof_and_shows_in_check_
     mend(target)
 
     assert [proof["type"] for proof in target.work["proofs"]] == ["pod_network"]
+    assert "keep the fixes" not in target.work["proofs"][0]["fix"]
     assert "Pods cannot reach the API server" in said(mend(target, {"check_mode": True}), "warning")
 
 

@@ -18,7 +18,7 @@ from tests.unit.network.support import (
     said,
     undos,
 )
-from tests.unit.planning.fake_node import codes
+from tests.unit.planning.fake_node import codes, daemon
 from tests.unit.planning.kubelets import UNIT
 
 OURS = "/etc/sysctl.d/zz-nodemend.conf"
@@ -50,6 +50,23 @@ def test_the_line_that_would_win_at_boot_is_edited(line):
 
     assert (result["actions"], result["files"]) == ([], ["/etc/sysctl.conf"])
     assert target.text("/etc/sysctl.conf") == text.format(1)
+
+
+def test_sysctl_conf_does_not_have_the_last_word_under_systemd():
+    files = {"/etc/sysctl.conf": "net.ipv4.ip_forward=1\n", "/etc/sysctl.d/hardening.conf": "net.ipv4.ip_forward=0\n"}
+    target = node(NOT_FORWARDING, files)
+
+    assert mend(target)["files"] == ["/etc/sysctl.d/hardening.conf"]
+    assert target.text("/etc/sysctl.d/hardening.conf") == "net.ipv4.ip_forward=1\n"
+
+
+def test_a_byte_order_mark_and_other_encodings_survive():
+    text = b"\xef\xbb\xbf# caf\xe9\nnet.ipv4.ip_forward=%d\n"
+    target = node(files={"/etc/sysctl.d/a.conf": text % 0})
+
+    mend(target)
+
+    assert target.files["/etc/sysctl.d/a.conf"] == text % 1
 
 
 def test_a_file_that_is_hidden_or_overruled_is_no_fault():
@@ -152,6 +169,22 @@ def test_a_dns_address_of_the_operators_own_stays_unless_another_is_given():
     assert "cluster-domain" not in target.text(UNIT)
 
 
+def test_the_dns_services_outside_address_is_not_taken_for_its_own():
+    outside = DNS_RULE.replace("10.96.0.53", "192.0.2.53").replace("cluster IP", "external IP")
+    target = node(facts(rulesets=[ruleset(services=[outside, DNS_RULE])]), flags=())
+
+    mend(target)
+
+    assert "--cluster-dns=10.96.0.53 " in target.text(UNIT)
+
+
+def test_a_dns_address_that_k3s_cannot_take_is_not_dropped_in_silence():
+    target = node(daemons=[daemon("k3s", "1.7.24")])
+
+    assert "config.yaml" in said(mend(target, cluster_dns="10.43.0.53"), "warning")
+    assert said(mend(target)) == ""
+
+
 def test_a_loopback_resolver_is_replaced_by_its_upstreams():
     target = node(files=STUB | {UPSTREAM: "nameserver 192.0.2.53\n"})
 
@@ -172,7 +205,7 @@ def test_a_newer_microk8s_chooses_its_own_resolver():
 
 
 @pytest.mark.parametrize(
-    ("name", "severities"), [("node_1", ["warning"]), ("Node-1", []), ("localhost.localdomain", ["note"])]
+    ("name", "severities"), [("node_1", ["warning"]), ("Node-1", []), ("%H", []), ("localhost.localdomain", ["note"])]
 )
 def test_a_host_name_that_cannot_register_is_reported(name, severities):
     target = node(flags=["--cluster-dns=10.96.0.10", f"--hostname-override={name}"], files={CONTROLLER_MANAGER: None})
