@@ -10,6 +10,7 @@ from . import _services as services
 from ._draft import Draft
 from ._findings import BadInput, Refusal
 from ._formats.flags import Flags
+from ._formats.text import BOM
 from ._kubelet import Kubelet, socket_path
 from ._plan import Plan, unit_activation
 from ._snapshot import Daemon
@@ -23,7 +24,18 @@ _ADDS_UP = re.compile(
     r"|enforce-node-allocatable|eviction-(hard|soft|soft-grace-period|minimum-reclaim)|(kube|system|qos)-reserved"
     r"|reserved-memory|manifest-url-header|.*-policy-options"
 )
-_DAEMON_RELOAD = {"name": "daemon-reload", "action": "command", "argv": ["systemctl", "daemon-reload"]}
+
+
+def reload_units(plan: Plan) -> None:
+    reload = {"name": "daemon-reload", "action": "command", "argv": ["systemctl", "daemon-reload"]}
+    plan.activate(reload, reload)
+
+
+def restart_if_running(plan: Plan, unit_name: str) -> None:
+    """For a stopped service this does nothing now. A rollback repeats it, and by then it may have been started."""
+    argv = ["systemctl", "try-restart", "--no-block", unit_name]
+    restart = {"name": f"try-restart.{unit_name}", "action": "command", "argv": argv}
+    plan.activate(restart, restart)
 
 
 class ServiceChange:
@@ -54,6 +66,21 @@ class ServiceChange:
         elif daemon.process and _unmet(services.current_flags(files, daemon), wanted):
             self._mend_continuations()
             self.needs_restart = True
+        if self.needs_restart:
+            self._refuse_hidden_flags()
+
+    def _refuse_hidden_flags(self) -> None:
+        """systemd skips a byte-order mark in a unit, but in an environment file takes it for part of a name."""
+        files = self._plan.files
+        service = services.read_service(files, self._daemon)
+        if service is None:
+            return
+        marked = {each.path for each in service.env_files if (files.content(each.path) or b"").startswith(BOM)}
+        for word in service.words:
+            source = service.environment[word.source.variable].source if word.source.variable else None
+            if source and source.line == 1 and source.path in marked:
+                message = f"{source.path} starts with a byte-order mark, so systemd ignores {source.variable} there."
+                raise Refusal("bad-file", message, "Save it as UTF-8 without the mark, then run again.")
 
     def _edit(self, wanted: Mapping[str, str | None]) -> None:
         files, daemon = self._plan.files, self._daemon
@@ -105,7 +132,8 @@ class ServiceChange:
             plan.is_pending = True
             plan.warn("service-stopped", f"{daemon.id} {reason}, so its settings are not proven.")
             if self._needs_daemon_reload:
-                plan.activate(dict(_DAEMON_RELOAD), dict(_DAEMON_RELOAD))
+                reload_units(plan)
+            restart_if_running(plan, daemon.id)
             return
         plan.disruptions += self._disruptions()
         self._start_runtimes_first()

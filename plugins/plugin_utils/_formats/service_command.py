@@ -107,7 +107,7 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | Non
     for _path, directive in settings["EnvironmentFile"]:
         setting = unit_file.expand_specifiers(directive.value.text)
         pattern = setting.removeprefix("-")
-        for path in glob(pattern) if glob and re.match(r"/.*[*?\[]", pattern) else [pattern]:
+        for path in _matching(pattern, glob):
             _read_env_file(service, path, setting != pattern, read_env)
     for _path, directive in settings["UnsetEnvironment"]:
         for word in _lenient_words(directive):
@@ -181,6 +181,12 @@ def _lenient_words(directive: Directive) -> Iterator[Traced]:
     # systemd keeps the words before a syntax error, and ignores the rest of the line.
     with contextlib.suppress(FormatError):
         yield from unit_file.split(directive.value, "environment")
+
+
+def _matching(pattern: str, glob: Glob | None) -> list[str]:
+    if not (glob and re.match(r"/.*[*?\[]", pattern)):
+        return [pattern]
+    return [path for path in glob(pattern) if "/." in pattern or "/." not in path]
 
 
 def _read_env_file(service: Service, path: str, is_optional: bool, read_env: EnvReader) -> None:

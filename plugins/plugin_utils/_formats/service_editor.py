@@ -63,7 +63,8 @@ def _require_editable(service: Service) -> None:
         with blaming(file.path):
             env_file.refuse_continued_comment(file.text or "")
     if service.commands != 1 or not service.words:
-        raise SourceError(service.path, "the service needs exactly one ExecStart= command", line)
+        path = service.path or next(iter(service.texts), "the unit")
+        raise SourceError(path, "the service needs exactly one ExecStart= command", line)
     if posixpath.basename(service.executable) in _SHELLS or "|" in service.prefixes:
         raise SourceError(service.path, "the service starts through a shell; change the flags in its script", line)
 

@@ -11,15 +11,17 @@ from .._plan import NotApplicable, Plan, Request
 from .._runtimes.base import Runtime
 from .._runtimes.docker.planner import Docker
 from .._runtimes.logins import completed
-from .._runtimes.route import Endpoint, Route, own_url
+from .._runtimes.route import Route
 from .._runtimes.selection import select
 from .._wanted.registries import Access, Login, Registry
 from .._wanted.settings import Settings
+from . import detection
 from .bystanders import guard_other_registries
 from .kubelet_args import KubeletArgs
-from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, running_image
+from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, pins, running_image
 from .pause_image_name import PauseName, is_same_image
-from .probes import check_route, most_telling, probe_finding
+from .pause_image_probes import anonymous_failure, follow_ups
+from .probes import check_route, probe_finding
 from .registries import Registries
 
 __all__ = ["PauseImage", "audit_pause_image"]
@@ -48,7 +50,7 @@ class PauseImage(Request):
         asked = Registries([Registry(registry, self._access, image=image)]).questions(settings)
         probes = [each for each in asked if each["type"] == "probe"]
         if probes and self._access == Access():
-            probes[0]["then"] = {"http-registry": Endpoint(own_url(registry, "http")).probe_spec(registry, image)}
+            probes[0]["then"] = follow_ups(image)
         return [_image_question(image), *probes]
 
     def edit(self, plan: Plan) -> None:
@@ -56,6 +58,9 @@ class PauseImage(Request):
         if not runtimes:
             message = "This node's Docker serves neither a kubelet nor cri-dockerd, so it has no pause image."
             raise NotApplicable("no-kubelet", message, "Leave it out of the play.")
+        if self._unstored_login and self._access.transport == "detect":
+            for runtime in runtimes:  # it refuses to lower security under a login, which `stored` would hide from it
+                detection.detect(runtime, Registry(self.name.registry, self._access, image=self.name.whole))
         if self.stored != Access():
             kinds = tuple(runtime.name for runtime in runtimes)
             registries = Registries([Registry(self.name.registry, self.stored, image=self.name.whole, runtimes=kinds)])
@@ -82,22 +87,22 @@ class PauseImage(Request):
     def prove(self, plan: Plan) -> None:
         for runtime, image, flag in self._planned:
             guard_other_registries(runtime)
-            copy = _copy_of(runtime, image)
-            runtime.is_contradicted |= _is_stale(runtime, image, copy)
+            runtime.is_contradicted |= _is_stale(runtime, image)
             if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
                 message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
                 raise Refusal(CODE, message, "Start the runtime and leave proofs on, or let the login be stored.")
-            if plan.settings.prove:
-                self._prove(runtime, image, is_cached=bool(copy))
-            elif runtime.is_usable and not copy and not is_same_image(runtime.sandbox_image(plan.before), str(image)):
+            can_pull = plan.settings.prove and self._prove(runtime, image)
+            copy = None if can_pull else _copy_of(runtime, image)
+            is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
+            if is_new and runtime.is_usable and not (can_pull or copy):
                 plan.disruptions.append(f"the node lacks {image}, and no new pod starts until it can be pulled")
-            for finding in guard_findings(runtime, flag):
+            for finding in guard_findings(runtime, str(image), flag, copy):
                 plan.add(finding)
             if flag:
                 flag.prove(plan)
 
-    def _prove(self, runtime: Runtime, image: Image, *, is_cached: bool) -> None:
-        """A copy on the node proves nothing, so the registry is asked with what the node will have stored."""
+    def _prove(self, runtime: Runtime, image: Image) -> bool:
+        """Whether it can be pulled. A copy proves nothing, so the registry is asked with what the node will store."""
         plan, registry = runtime.plan, image.registry
         route = runtime.sandbox_route(plan.files, registry)
         sent = None if runtime.engine == "containerd" else _own_login(route, registry)
@@ -106,9 +111,9 @@ class PauseImage(Request):
             route = tuple(replace(each, login=sent) if each.serves(registry) else each for each in route)
             message = "The login is not stored, so the node cannot pull the pause image again if it loses its copy."
             plan.warn(CODE, message, "Run this again whenever that happens, or let the login be stored.")
-        if not self._check_route(runtime, image, route, is_cached=is_cached):
+        if not self._check_route(runtime, image, route):
             plan.proof_levels.append("none")
-            return
+            return False
         if any(each.login and (each.is_http or not each.verify) for each in route):
             plan.warn(
                 "weak-login", f"The login for {registry} travels where others on the network can read or take it."
@@ -117,12 +122,14 @@ class PauseImage(Request):
             login = {"login": {"username": sent.username, "password": sent.password}} if sent else {}
             plan.proofs.append({"type": "pull", **runtime.api, "image": str(image), **login})
             plan.proof_levels.append("pulled")
+        return True
 
-    def _check_route(self, runtime: Runtime, image: Image, route: Route, *, is_cached: bool) -> bool:
+    def _check_route(self, runtime: Runtime, image: Image, route: Route) -> bool:
         """False for an image that cannot be pulled, but may be used since the node has it and was given no way in."""
         plan, registry = runtime.plan, image.registry
         has_login = any(each.login or each.headers for each in route)
-        if not has_login and (failure := _anonymous_failure(runtime, image, route)):
+        can_only_refuse = not self.stored.login and _is_seen_to_lack(runtime, image)
+        if not has_login and (failure := anonymous_failure(runtime, image, route, may_wait=can_only_refuse)):
             finding = probe_finding(registry, failure)
             if finding.code == "unauthorized" and self.stored.login:
                 message = f"{runtime.name} {runtime.daemon.version} does not use a stored login for the pause image."
@@ -130,7 +137,7 @@ class PauseImage(Request):
             if finding.code == "unauthorized":
                 message = f"{image} is private, and the node has no login for it: imagePullSecrets never apply to it."
                 finding = replace(finding, message=message, fix=_OPTIONS)
-            if not is_cached or self._access != Access():
+            if self._access != Access() or not _copy_of(runtime, image):
                 raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
             message = f"The node has the pause image, but could not pull it again. {finding.message}"
             plan.warn(CODE, message, finding.fix, finding.evidence)
@@ -151,11 +158,16 @@ def _copy_of(runtime: Runtime, image: Image) -> Json | None:
     return copy
 
 
+def _is_seen_to_lack(runtime: Runtime, image: Image) -> bool:
+    copies = runtime.plan.snapshot.answer_if_asked(_image_question(image))
+    return copies is not None and not copies.get(runtime.daemon.id)
+
+
 def _own_login(route: Route, registry: str) -> Login | None:
     return next((each.login for each in route if each.serves(registry)), None)
 
 
-def _is_stale(runtime: Runtime, image: Image, copy: Json | None) -> bool:
+def _is_stale(runtime: Runtime, image: Image) -> bool:
     """The files name this image already, but the daemon has not read them. A shim's restart is planned by the shim."""
     if isinstance(runtime, Docker) or not runtime.daemon.is_ready:
         return False
@@ -164,17 +176,7 @@ def _is_stale(runtime: Runtime, image: Image, copy: Json | None) -> bool:
     if running := running_image(runtime):
         return not is_same_image(running, str(image))
     # containerd 2 does not say which image it uses, but it pins that one.
-    return runtime.pins_sandbox_image and bool(runtime.files_newer_than_daemon()) and not (copy and copy["pinned"])
-
-
-def _anonymous_failure(runtime: Runtime, image: Image, route: Route) -> Json | None:
-    """Why no endpoint serves the image, if none does."""
-    if not route or any(each.missing_files for each in route):
-        return None
-    snapshot, env = runtime.plan.snapshot, runtime.network_environment
-    ways = [way for each in route for way in (each, each.as_http())[: 1 + each.then_http]]
-    specs = [way.probe_spec(image.registry, image) for way in ways]
-    if any(result and not result["code"] for result in (snapshot.probed(spec, env) for spec in specs)):
-        return None
-    results = snapshot.probe(specs, env)
-    return most_telling(results) if all(result["code"] for result in results) else None
+    if not (pins(runtime, str(image)) and runtime.files_newer_than_daemon()):
+        return False
+    copy = _copy_of(runtime, image)
+    return not (copy and copy["pinned"])

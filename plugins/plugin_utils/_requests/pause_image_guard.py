@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
+from ...module_utils._files import Json
 from .. import _services as services
 from .._advice import command
 from .._findings import Finding
 from .._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet
 from .._runtimes.base import Runtime
+from .._runtimes.containerd.planner import Containerd
 from .._runtimes.docker.planner import Docker
 from .._runtimes.microk8s.snap import Snap
 from .kubelet_args import KubeletArgs
-from .pause_image_name import is_same_image
+from .pause_image_name import is_same_image, read_image
 
 CODE = "pause-image"
 Effect = Literal["chooses", "guards", "nothing", "fatal"]
@@ -41,21 +45,42 @@ def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
     is_in_a_snap = kubelet.daemon.kind == "microk8s-kubelet"
     if is_in_a_snap and Snap(runtime.plan.before).deletes("kubelet", PAUSE_FLAG, image):
         return None
-    can_add = bool(kubelet.daemon.unit) and not is_in_a_snap  # there it would restart the control plane
-    if effect == "chooses" or (effect == "guards" and (flag or (can_add and not _is_pinned(runtime)))):
+    if is_in_a_snap:
+        should_guard = bool(flag)  # adding it would restart the control plane
+    else:
+        is_of_use = bool(flag) or not _is_spared(runtime, image)
+        should_guard = flag == image or (is_of_use and _unit_gives_flag(runtime, kubelet))
+    if effect == "chooses" or (effect == "guards" and should_guard):
         return KubeletArgs({PAUSE_FLAG: image}, are_known=True)
     return KubeletArgs({}, [PAUSE_FLAG]) if effect == "fatal" and flag is not None else None
 
 
-def guard_findings(runtime: Runtime, request: KubeletArgs | None) -> Iterator[Finding]:
-    """For a node on which `request` is carried out."""
+def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None, copy: Json | None) -> Iterator[Finding]:
+    """For a node on which `request` is carried out. `copy` is the node's own, where it is used without a pull."""
     kubelet = runtime.kubelet
     if kubelet is None:
         return
     if flag_effect(kubelet) == "nothing" and _flag(runtime, kubelet) is not None:
         yield _idle_flag()
-    if not (_is_pinned(runtime) or (request and request.flags)):
-        yield Finding(CODE, "warning", _UNGUARDED, _how_to_guard(), _versions(runtime, kubelet))
+    if request and request.flags:
+        return
+    if not _is_spared(runtime, image):
+        yield Finding(CODE, "warning", _UNGUARDED, _how_to_guard(runtime, image), _versions(runtime, kubelet))
+    elif copy and not copy["pinned"] and isinstance(runtime, Containerd) and runtime.version < (2,):
+        fix = "Run this again when the node can pull it: this containerd pins an image only as it pulls it."
+        yield Finding(CODE, "warning", _UNGUARDED, fix, _versions(runtime, kubelet))
+
+
+def pins(runtime: Runtime, image: str) -> bool:
+    """cri-dockerd and containerd 2 pin it only if the setting is spelt exactly as they list the image."""
+    name = read_image(image)
+    if not (runtime.pins_sandbox_image and name):
+        return False
+    if isinstance(runtime, Docker):
+        return not name.digest and not image.startswith("docker.io/")
+    if isinstance(runtime, Containerd) and runtime.version >= (2,):
+        return image == str(replace(name, tag=None) if name.digest else name)
+    return True
 
 
 def running_image(runtime: Runtime) -> str | None:
@@ -84,8 +109,8 @@ def audit_pause_image(runtime: Runtime) -> Iterator[Finding]:
     if flag and effect in ("guards", "nothing") and not is_same_image(flag, image):
         message = f"The kubelet's --{PAUSE_FLAG} is not the pause image that pods get: the runtime chooses that."
         yield Finding(CODE, "note", message, mend if effect == "guards" else "", f"{flag}, not {image}")
-    if not _is_pinned(runtime) and not (effect == "guards" and is_same_image(flag, image)):
-        fix = mend if effect == "guards" else _how_to_guard()
+    if not _is_spared(runtime, image) and not (effect == "guards" and is_same_image(flag, image)):
+        fix = mend if effect == "guards" and _unit_gives_flag(runtime, kubelet) else _how_to_guard(runtime, image)
         yield Finding(CODE, "note", _UNGUARDED, fix, _versions(runtime, kubelet))
 
 
@@ -96,10 +121,19 @@ def _flag(runtime: Runtime, kubelet: Kubelet) -> str | None:
     return services.next_flags(runtime.plan.before, kubelet.daemon).get(PAUSE_FLAG)
 
 
-def _is_pinned(runtime: Runtime) -> bool:
+def _unit_gives_flag(runtime: Runtime, kubelet: Kubelet) -> bool:
+    """A script that starts the kubelet need not pass on a flag that is added to the unit."""
+    service = services.read_service(runtime.plan.before, kubelet.daemon)
+    if service is None:
+        return False
+    is_direct = posixpath.basename(service.executable) == posixpath.basename(kubelet.daemon.binary or "kubelet")
+    return is_direct or PAUSE_FLAG in service.flags()
+
+
+def _is_spared(runtime: Runtime, image: str) -> bool:
     if runtime.name in ("k3s", "rke2"):
         return True  # those too old to pin it give the kubelet its flag themselves
-    return bool(runtime.pins_sandbox_image and runtime.kubelet and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED)
+    return bool(pins(runtime, image) and runtime.kubelet and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED)
 
 
 def _idle_flag() -> Finding:
@@ -107,7 +141,11 @@ def _idle_flag() -> Finding:
     return Finding("kubelet-flag", "note", message, "Remove it before that upgrade, with the kubelet_args module.")
 
 
-def _how_to_guard() -> str:
+def _how_to_guard(runtime: Runtime, image: str) -> str:
+    if runtime.pins_sandbox_image and not pins(runtime, image):
+        if isinstance(runtime, Docker):
+            return "Keep it pullable by the node itself, or name it by a tag alone, in a registry of your own."
+        return "Name it in full, and by its tag or its digest but not both: containerd pins no other spelling."
     return f"Keep it pullable by the node itself, or upgrade the runtime: it is pinned from {_PINNING_VERSIONS}."
 
 

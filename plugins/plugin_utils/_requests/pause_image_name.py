@@ -26,6 +26,9 @@ class PauseName:
         bare = re.sub(r"(?i)^https?://", "", text)
         if "@" not in bare and _ONLY_A_REGISTRY.fullmatch(bare.rstrip("/")):
             return cls(names.registry_name(bare))
+        if re.match(r"[^/:@]*\.[^/]*$", bare.rstrip("/")):  # runtimes would ask Docker Hub for it, with our login
+            fix = "Give the whole name, such as harbor.test/k8s/pause:3.10, or the registry alone."
+            raise BadInput("The pause image has a registry and a tag or digest, but no repository.", fix)
         image = names.image(bare.rstrip("/"))
         is_project = bare.endswith("/") and not (image.tag or image.digest)
         return cls(image.registry, image.repository + "/" * is_project, image.tag, image.digest)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
@@ -14,6 +15,7 @@ from .._findings import Refusal
 from .._formats import service_command, unit_file
 from .._plan import Plan, unit_activation
 from .._runtimes.selection import PLANNERS, runtime_for
+from .._service_change import ServiceChange, reload_units, restart_if_running
 from .._services import lenient_text
 from .._wanted.settings import Settings
 from .anchors import Anchors
@@ -92,7 +94,8 @@ class Service:
         self.is_changed = files.is_changed(*anchors, *derived, *wanted, self._drop_in)
         if wanted and not any(self._directory in value for value in self.environment(files).values()):
             raise self._overridden()
-        is_unloaded = bool(wanted) and self._drop_in not in self._unit["files"]
+        loaded = self._unit["files"]  # a masked unit has none
+        is_unloaded = bool(wanted and loaded) and self._drop_in not in loaded
         if plan.settings.activate and (files.is_changed(self._drop_in) or is_unloaded):
             self._reload_units()
 
@@ -128,8 +131,7 @@ class Service:
     def _reload_units(self) -> None:
         if self._unit["needs_daemon_reload"] and self._plan.before.content(self._drop_in) is None:
             self._plan.disruptions.append(f"{self.name} has edits that wait for `systemctl daemon-reload`")
-        reload = {"name": "daemon-reload", "action": "command", "argv": ["systemctl", "daemon-reload"]}
-        self._plan.activate(reload, reload)
+        reload_units(self._plan)
         self._is_reloaded = True
 
     def is_behind(self, anchors: Iterable[str]) -> bool:
@@ -152,6 +154,11 @@ class Service:
         if self.name in daemons:
             runtime_for(plan, daemons[self.name]).activate("restart")
             return
+        if flagged := [each for each in plan.snapshot.of_kind("kubelet", "cri-dockerd") if each.id == self.name]:
+            change = ServiceChange.of(plan, flagged[0])
+            change.needs_restart = True
+            change.settle()
+            return
         for bound in sorted(daemons.keys() & {*unit["dependents"]}):
             if not daemons[bound].is_stopped:
                 plan.disruptions += runtime_for(plan, daemons[bound]).disruptions("restart")
@@ -172,13 +179,13 @@ class Service:
         message = f"{self.name} is stopped and stays stopped."
         plan.warn("service-stopped", message, f"It takes up the change with `systemctl start {self.name}`.")
         if may_restart_later:
-            # This does nothing now. A rollback repeats it, for a service that has been started with the CA since.
-            argv = ["systemctl", "try-restart", "--no-block", self.name]
-            if_running = {"name": f"try-restart.{self.name}", "action": "command", "argv": argv}
-            plan.activate(if_running, if_running)
+            restart_if_running(plan, self.name)
 
     def _is_oneshot(self) -> bool:
-        directives = [each for _path, text in self._texts(self._plan.before) for each in unit_file.parse(text)]
+        directives = []
+        for path, text in self._texts(self._plan.before):
+            with parsing(path):
+                directives += unit_file.parse(text)
         types = [each.value.text for each in directives if (each.section, each.key) == ("Service", "Type")]
         return types[-1:] == ["oneshot"]
 
@@ -193,7 +200,7 @@ class Service:
 
     def _read(self, files: Draft, with_ours: bool = True) -> service_command.Service:
         with parsing(self.name):
-            return service_command.read(self._texts(files, with_ours), lambda path: lenient_text(files, path))
+            return service_command.read(self._texts(files, with_ours), partial(lenient_text, files), files.glob)
 
     def _texts(self, files: Draft, with_ours: bool = True) -> list[tuple[str, str]]:
         theirs = [path for path in self._unit["files"] if path != self._drop_in]

@@ -1,7 +1,8 @@
 import pytest
 
-from tests.unit.ca_trust.trust_node import DROP_IN, OWN, URL, TrustNode
+from tests.unit.ca_trust.trust_node import DROP_IN, OWN, UNIT, URL, TrustNode
 from tests.unit.planning.fake_node import STARTED, codes, daemon, error_of
+from tests.unit.planning.kubelets import kubelet
 from tests.unit.probe.pki import ROOT
 
 FOR_AGENT = {"ca": ROOT.pem, "service": "agent", "scope": "service"}
@@ -19,6 +20,10 @@ RHEL = {"marker": "/etc/pki/ca-trust/source/anchors/x", "program": "update-ca-tr
         ),
         ({"unit": "Environment=SSL_CERT_DIR=/a"}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
         ({"unit": "EnvironmentFile=/e", "files": {"/e": "SSL_CERT_DIR=/a\n"}}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
+        (
+            {"unit": "EnvironmentFile=/e/*", "files": {"/e/1": "SSL_CERT_DIR=/a\n", "/e/.1": "SSL_CERT_FILE=/b\n"}},
+            {"SSL_CERT_DIR": f"/a:{OWN}"},
+        ),
         (
             {"env": {"https_proxy": "http://proxy.test"}},
             {"SSL_CERT_FILE": f"{OWN}/bundle.pem", "https_proxy": "http://proxy.test"},
@@ -112,3 +117,23 @@ def test_a_runtime_is_not_restarted_over_its_containers():
     assert (codes(result), "stops 2 running containers" in error_of(result)) == (["disruption"], True)
     result = node.trust({"allow_disruption": True}, ca=ROOT.pem, service="docker")
     assert result["actions"][1:] == ["restart docker.service"]
+
+
+def test_a_kubelet_is_restarted_with_a_kubelets_checks():
+    edited = TrustNode(kubelet("1.34.3", "--v=1", text="[Service]\nExecStart=/usr/bin/kubelet --v=9\n"))
+    assert "earlier edit of --v" in error_of(edited.trust(ca=ROOT.pem, service="kubelet"))
+    node = TrustNode(kubelet("1.34.3"))
+    assert node.trust(ca=ROOT.pem, service="kubelet")["actions"][1:] == ["restart kubelet.service"]
+    assert node.work["activations"][1]["checks"][0]["health_port"] == 10248
+
+
+def test_a_masked_service_settles():
+    node = TrustNode(state="inactive")
+    node.answers["service"] = lambda question: node.service | {"files": []}
+    assert [node.trust(**FOR_AGENT)["changed"] for _run in range(2)] == [True, False]
+
+
+def test_an_unreadable_unit_is_named_on_removal_too():
+    node = TrustNode(files={UNIT: "[Service]\n".encode("utf-16")})
+    node.trust(ca=ROOT.pem)
+    assert f"{UNIT}, line 1" in error_of(node.trust(ca=ROOT.pem, service="agent", state="absent"))

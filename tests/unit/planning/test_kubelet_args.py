@@ -121,8 +121,12 @@ def test_a_vendors_broken_continuation_is_never_mended():
 
 @pytest.mark.parametrize(("state", "flags"), [("inactive", []), ("activating", ["--config=/not/there.yaml"])])
 def test_a_stopped_or_unjoined_kubelet_gets_its_files_only(state, flags):
-    result = node_with(kubelet("1.34.3", *flags, state=state)).run(KubeletArgs({"v": 2}))
-    assert (result["status"], result["actions"]) == ("pending", ["systemctl daemon-reload"])
+    node = node_with(kubelet("1.34.3", *flags, state=state))
+    assert node.run(KubeletArgs({"v": 2}))["status"] == "pending"
+    # A rollback must reach a kubelet that has been started with the new flags since.
+    for activations in (node.work["activations"], node.work["undo_activations"]):
+        assert [each["argv"][1] for each in activations] == ["daemon-reload", "try-restart"]
+    assert node.run(KubeletArgs({"v": 2}))["actions"] == []
 
 
 @pytest.mark.parametrize(("port", "asked"), [(10300, 10300), (0, None)])
@@ -157,3 +161,20 @@ def test_nodes_without_a_kubelet_of_their_own():
 def test_bad_input(flags, absent, words):
     with pytest.raises(BadInput, match=words):
         KubeletArgs(flags, absent)
+
+
+@pytest.mark.parametrize(
+    ("content", "is_refused"),
+    [("ARGS=--v=1\r\n", True), ("ARGS=--v=2\n", True), ("", True), ("# ours\nARGS=--v=1\n", False)],
+)
+def test_a_byte_order_mark_hides_the_first_line_of_an_environment_file(content, is_refused):
+    text = "[Service]\nEnvironmentFile=/etc/k\nExecStart=/usr/bin/kubelet $ARGS $KUBELET_EXTRA_ARGS\n"
+    node = node_with(kubelet("1.34.3", text=text), files={"/etc/k": f"\ufeff{content}"})
+    result = node.run(KubeletArgs({"v": 2}))
+    assert result["status"] == ("refused" if is_refused else "changed")
+    assert not is_refused or "/etc/k starts with a byte-order mark" in error_of(result)
+
+
+def test_a_unit_with_no_command_is_named():
+    node = node_with(kubelet("1.34.3", text="[Service]\nExecStart=\n"))
+    assert f"{UNIT}: the service needs" in error_of(node.run(KubeletArgs({"v": 2})))

@@ -13,6 +13,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries im
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import UNIT, Audit, kubelet, unreplaced
+from tests.unit.probe.pki import ROOT
 
 IMAGE = "harbor.test/k8s/pause:3.10"
 LOGIN = {"username": "alice", "password": "right-password"}
@@ -72,6 +73,8 @@ def test_what_is_left_out_stays_as_the_node_has_it(given, current, whole):
         ({}, "No pause image"),
         ({"pause_image": 3.1}, "must be text"),
         ({"pause_image": "3.10"}, "only a tag"),
+        ({"pause_image": "harbor.test:3.10"}, "no repository"),
+        ({"pause_image": "harbor.test:v1"}, "no repository"),
         ({"pause_image": 'a.test/pause:1"\n'}, "not an image reference"),
         ({"pause_image": IMAGE, "store_login": "false"}, "no login to pull with"),
     ],
@@ -263,3 +266,94 @@ def test_audit(containerd, running, version, flag, found):
     runtime = daemon("containerd", containerd, live={"config": {"sandboxImage": running}})
     node = FakeNode(runtime, kubelet(version, *([f"{FLAG}={flag}"] if flag else [])), files={CONFIG: SET})
     assert [(each["code"], each["severity"]) for each in node.run(AUDIT)["findings"]] == found
+
+
+def over_http(spec):
+    return "http-registry" if spec["url"].startswith("https") else private(spec)
+
+
+def self_signed(outcome):
+    return lambda spec: outcome if "ca" in spec or spec.get("verify") is False else "untrusted-ca"
+
+
+@pytest.mark.parametrize("store_login", [True, False])
+@pytest.mark.parametrize("probe", [over_http, self_signed(None)])
+def test_detect_never_sends_a_login_unprotected(probe, store_login):
+    node = FakeNode(daemon("containerd", "1.7.24"), probe=probe)
+    assert "not lowered unasked" in error_of(node.run(pause(transport="detect", store_login=store_login, **LOGIN)))
+    with_login = [each for each in node.probed if "password" in each]
+    assert all(each["url"].startswith("https") and each.get("verify", True) for each in with_login)
+
+
+@pytest.mark.parametrize(
+    ("command", "running", "restarts", "found"),
+    [
+        ("/bin/sh -c 'exec kubelet'", None, False, ["pause-image"]),
+        ("/opt/kubelet.sh", None, False, ["pause-image"]),
+        ("/opt/kubelet.sh", "old.test/pause:1", False, ["pause-image"]),
+        ("/opt/kubelet.sh", IMAGE, False, []),
+        (f"/opt/kubelet.sh {FLAG}=old.test/pause:1", "old.test/pause:1", True, []),
+    ],
+)
+def test_a_flag_that_only_guards_does_not_block_the_fix_where_a_script_hides_it(command, running, restarts, found):
+    flags = [f"{FLAG}={running}"] if running else []
+    scripted = kubelet("1.28.0", *REMOTE, *flags, text=f"[Service]\nExecStart={command}\n")
+    result = FakeNode(daemon("containerd", "1.6.20"), scripted).run(pause())
+    assert (result["status"], UNIT in result["files"], codes(result)) == ("changed", restarts, found)
+
+
+def is_unguarded(result):
+    return any("garbage collection" in each["message"] for each in result["findings"])
+
+
+@pytest.mark.parametrize("prove", [True, False])
+@pytest.mark.parametrize(
+    ("version", "pinned", "warns"), [("1.7.24", False, True), ("1.7.24", True, False), ("2.1.9", False, False)]
+)
+def test_containerd_1_pins_a_copy_only_by_pulling_it(version, pinned, warns, prove):
+    node = FakeNode(daemon("containerd", version), kubelet("1.34.3"), probe=private, answers=cached(pinned))
+    assert is_unguarded(node.run(pause(), prove=prove)) == warns
+    assert not is_unguarded(node.run(pause(**LOGIN)))
+
+
+@pytest.mark.parametrize(
+    ("image", "by_containerd_1", "by_containerd_2", "by_cri_dockerd"),
+    [
+        (IMAGE, True, True, True),
+        (IMAGE + DIGEST, True, False, False),
+        (f"harbor.test/pause{DIGEST}", True, True, False),
+        ("myorg/pause:3.10", True, True, False),
+    ],
+)
+def test_a_name_that_the_runtime_does_not_pin_is_warned_of(image, by_containerd_1, by_containerd_2, by_cri_dockerd):
+    nodes = [FakeNode(daemon("containerd", each), kubelet("1.34.3")) for each in ("1.7.24", "2.1.9")]
+    results = [node.run(pause(image, **LOGIN)) for node in (*nodes, behind_cri_dockerd())]
+    assert {each["status"] for each in results} == {"changed"}
+    assert [not is_unguarded(each) for each in results] == [by_containerd_1, by_containerd_2, by_cri_dockerd]
+
+
+@pytest.mark.parametrize(("login", "executions"), [(LOGIN, 2), ({}, 3)])
+def test_what_an_omitted_tag_costs(login, executions):
+    node = FakeNode(daemon("containerd", "1.7.24"), kubelet("1.34.3"))
+    assert (node.run(pause("harbor.test/k8s/", **login))["proof"], node.executions) == ("pulled", executions)
+
+
+@pytest.mark.parametrize(
+    ("entry", "probe"),
+    [
+        ({"ca": ROOT.pem}, self_signed(None)),
+        ({"mirrors": [{"url": "https://mirror.test"}]}, lambda spec: None if "mirror" in spec["url"] else "dns"),
+    ],
+)
+def test_the_nodes_own_ca_or_mirror_is_probed_before_the_write_with_no_extra_look(entry, probe):
+    node = FakeNode(daemon("containerd", "1.7.24"), probe=probe)
+    node.registries({"name": "harbor.test", **entry}, prove=False)
+    assert (node.run(pause())["proof"], node.executions) == ("pulled", 2)
+    [check] = node.work["preflight"]
+    assert probe(check["probes"][0]["spec"]) is None
+
+
+def test_a_private_image_behind_the_nodes_own_ca_still_names_the_options():
+    node = FakeNode(daemon("containerd", "1.7.24"), probe=self_signed("unauthorized"))
+    node.registries({"name": "harbor.test", "ca": ROOT.pem}, prove=False)
+    assert "nodemend_store_login=false" in error_of(node.run(pause()))
