@@ -45,10 +45,10 @@ _value:
       description:
         - For a pull, V(http-registry), V(https-registry), V(untrusted-ca), V(certificate-name), V(certificate-dates),
           V(client-certificate), V(unauthorized), V(image-not-found), V(wrong-platform), V(rate-limited), V(dns),
-          V(unreachable), V(proxy) or V(pause-image). V(pull-failed) is a note that names the image of a failed pull
-          whose cause is not in the text.
+          V(unreachable), V(proxy), V(disk-full), V(image-format), V(corrupt-layer), V(pull-cut-off) or V(pause-image).
+          V(pull-failed) is a note that names the image of a failed pull whose cause is not in the text.
         - Otherwise V(cri-not-loaded), V(containerd-config), V(ignored-config), V(docker-config), V(kubelet-flag),
-          V(pod-network) or V(cluster-dns).
+          V(cgroup-driver), V(service-failed), V(pod-spec), V(pod-network) or V(cluster-dns).
       type: str
     severity:
       description: V(error), V(warning) or V(note). A failed attempt that the runtime may get past is a note.

@@ -42,6 +42,10 @@ def specs():
     return {
         "masked": containerd("1.6", USES_HOSTS, {f"{CERTS}/{REGISTRY}/hosts.toml": HTTP_HOST}),
         "ctr": containerd("2.1", IMAGES_TABLE.format(CERTS), {f"{CERTS}/hub.test/hosts.toml": HTTP_HOST}),
+        "ctr_legacy": containerd("1.4", LEGACY),
+        "path": containerd(
+            "1.7", USES_HOSTS, {f"{CERTS}/hub.test/hosts.toml": '[host."http://mirror.test:5001/v2/hub"]\n'}
+        ),
         "stale": containerd("2.1", "version = 2\n"),
         "colons": containerd(
             "2.1", IMAGES_TABLE.format(f"{CERTS}:/etc/docker/certs.d"), {f"{CERTS}/_default/hosts.toml": HTTP_HOST}
@@ -70,11 +74,14 @@ def nodes(start_for_module):
 def inputs(nodes):
     """Each error is what the real daemon or client said."""
     ctr = nodes["ctr"].run("ctr images pull hub.test/app:1", check=False)
+    ctr_legacy = nodes["ctr_legacy"].run(f"ctr images pull {IMAGE}", check=False)
     assert not ctr.ok
+    assert HTTP_ERROR in ctr_legacy.stderr
     assert not any(nodes[name].cri_ready() for name in ("conflict", "cgroup", "disabled", "twice"))
     pulls = {
         "masked": f"{REGISTRY}/app:never",
         "stale": IMAGE,
+        "path": "hub.test/app:1",
         "colons": "hub.test/app:1",
         "no_host": "private.test/app:1",
     }
@@ -82,7 +89,8 @@ def inputs(nodes):
     assert HTTP_ERROR in errors["masked"]
     assert HTTP_ERROR in errors["stale"]
     assert all(errors.values())
-    errors |= {"ctr": ctr.stderr, "wiped": 'failed to get sandbox runtime: no runtime for "gpu" is configured'}
+    errors |= {"ctr": ctr.stderr, "ctr_legacy": ctr_legacy.stderr}
+    errors |= {"wiped": 'failed to get sandbox runtime: no runtime for "gpu" is configured'}
     return {name: {"error": error} for name, error in errors.items()}
 
 
@@ -96,6 +104,8 @@ def run(lab, nodes, inputs):
     [
         ("masked", ["image-not-found"], "image-not-found", "its settings are right"),
         ("ctr", [], "ignored-config", "The error is ctr's own"),
+        ("ctr_legacy", [], "ignored-config", "The error is ctr's own"),
+        ("path", ["ignored-config", "image-not-found"], "ignored-config", "no `override_path`"),
         ("stale", ["stale-daemon"], "stale-daemon", "has not read them"),
         ("colons", ["dns", "ignored-config"], "ignored-config", "`config_path` is a list"),
         ("conflict", ["cri-not-loaded"], "cri-not-loaded", "beside legacy"),

@@ -17,7 +17,7 @@ REGISTRY_FAULTS = {
     "limited.test:5003/app:1": ("rate-limited", "no login"),
     f"{REGISTRY}/arm-only:1": ("wrong-platform", "is not built for"),
     f"{REGISTRY}/moved/app:1": ("image-not-found", "does not have moved/app:1"),
-    "registry.tools.svc:5000/app:1": ("dns", "only pods resolve"),
+    "registry.container-registry:5000/app:1": ("dns", "only pods resolve"),
 }
 
 

@@ -24,6 +24,23 @@ PRIVATE_PAUSE = "harbor.test:81/k8s/pause:3.10"
 DNS = "--cluster-dns=10.96.0.10"
 REGISTRIES_YAML = "/etc/rancher/k3s/registries.yaml"
 K3S_TEMPLATE = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
+K3S_HOSTS = "/var/lib/rancher/k3s/agent/etc/containerd/certs.d/private.test/hosts.toml"
+API_SERVER = f"""\
+apiVersion: v1
+kind: Pod
+metadata: {{name: kube-apiserver}}
+spec:
+  hostNetwork: true
+  containers:
+    - name: kube-apiserver
+      image: {REGISTRY}/k8s/kube-apiserver:v1.26.3
+"""
+SYSTEMD_CGROUP = f"""\
+version = 2
+[{CRI}.containerd.runtimes.runc]
+  runtime_type = "io.containerd.runc.v2"
+  options.SystemdCgroup = true
+"""
 
 
 def kubeadm(version, flags="", files=None, **more):
@@ -46,6 +63,13 @@ def nodes(start_for_module):
                 f"--pod-infra-container-image={PAUSE}",
                 {CONFIG: "version = 2\n" + mirror(REGISTRY, f"http://{REGISTRY}")},
             ),
+            "repository": kubeadm(
+                "1.7",
+                files={
+                    CONFIG: SYSTEMD_CGROUP + mirror(REGISTRY, f"http://{REGISTRY}"),
+                    "/etc/kubernetes/manifests/kube-apiserver.yaml": API_SERVER,
+                },
+            ),
             "unpinned": kubeadm(
                 "1.6", files={CONFIG: private + mirror("harbor.test:81", "http://harbor.test:81")}, pause=True
             ),
@@ -67,6 +91,8 @@ def nodes(start_for_module):
         assert "HTTP response to HTTPS client" in node.pull(IMAGE).error
 
     each([nodes[name] for name in pause_images], fail_a_pull)
+    nodes["wrong_key"].write(K3S_HOSTS, "skip_verify = true\n")
+    assert "unknown authority" in nodes["wrong_key"].pull("private.test/app:1").error
     nodes["flagged"].add_pod()
     wait_for(lambda: "failed to get sandbox image" in nodes["flagged"].journal("kubelet"), "the sandbox to fail")
     assert not nodes["short_name"].cri_ready()
@@ -87,11 +113,14 @@ def run(lab, nodes):
     ("name", "code", "words"),
     [
         ("flagged", "pause-image", "only containerd's own setting counts"),
+        ("repository", "pause-image", f"nodemend_pause_image={REGISTRY}/k8s/pause:3.9"),
+        ("repository", "cgroup-driver", "No pod can start"),
         ("unpinned", "pause-image", "The kubelet may collect"),
         ("daemon_json", "ignored-config", f"{DAEMON_JSON} is for Docker"),
         ("daemon_json", "cluster-dns", "fix_pod_network"),
         ("short_name", "containerd-config", "the plugin cri must be called"),
         ("wrong_key", "ignored-config", "only as a mirror of docker.io"),
+        ("wrong_key", "containerd-config", "no [host] table"),
         ("template", "ignored-config", "config.toml.tmpl"),
     ],
 )

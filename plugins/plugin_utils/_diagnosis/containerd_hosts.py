@@ -8,11 +8,15 @@ from collections.abc import Iterator
 from .. import _names as names
 from .. import _tables as tables
 from .._findings import Refusal
+from .._runtimes.base import Runtime
 from .._runtimes.containerd import faults, hosts_file, schema
 from .._runtimes.containerd.config import CODE, REGISTRY
 from .._runtimes.containerd.hosts import FIRST_WITH_DEFAULT
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.containerd.reading import CONFIG_PATH
+from .._runtimes.rancher.generated import Generated
+from .._runtimes.rancher.planner import Rancher
+from .._snapshot import Version, parse_version
 from . import remedies
 from .leads import valid_name
 from .remedies import Remedy
@@ -30,6 +34,16 @@ def strays(runtime: Containerd) -> Iterator[Stray]:
     for root in runtime.read(files).hosts.roots:
         for name, directory in registry_directories(files, root):
             yield from _in_directory(runtime, name, directory)
+
+
+def hand_written(runtime: Rancher) -> Iterator[Stray]:
+    """Only a running k3s or RKE2 tells its containerd's version."""
+    files, binary = runtime.plan.before, parse_version(runtime.daemon.live.get("version"))
+    if not binary:
+        return
+    generated = Generated(files, runtime.options(files).generated_directory, binary)
+    for name in sorted(generated.hand_written_names()):
+        yield from _rejected(runtime, name, generated.hand_written(name) or "", binary)
 
 
 def _dormant_directories(runtime: Containerd) -> Iterator[Stray]:
@@ -106,27 +120,31 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[St
         fix = f"Move its files to {used or posixpath.dirname(directory) + '/' + name}."
         yield Stray(name, reason, directory, Remedy(fix), "warning")
     elif "hosts.toml" in listed:
-        yield from _rejected(runtime, name, directory)
+        yield from _rejected(runtime, name, directory, binary)
     else:
         for each in listed:
-            if each in _MISNAMED or each.endswith(".pem"):
+            if files.is_directory(f"{directory}/{each}") and "hosts.toml" in files.names(f"{directory}/{each}"):
+                reason = "containerd finds settings by a registry's host alone, and never by a project below it."
+                yield Stray(name, reason, f"{directory}/{each}", Remedy(f"Move its files to {directory}."), "warning")
+            elif each in _MISNAMED or each.endswith(".pem"):
                 reason = "A file among a registry's settings has a name that containerd does not look for."
                 rename = Remedy("Call the settings hosts.toml, and give a CA the suffix .crt.")
                 yield Stray(name, reason, f"{directory}/{each}", rename, "warning" if each in _MISNAMED else "note")
 
 
-def _rejected(runtime: Containerd, name: str, directory: str) -> Iterator[Stray]:
+def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> Iterator[Stray]:
     files, path = runtime.plan.before, f"{directory}/hosts.toml"
     try:
-        server = hosts_file.read(files, directory, runtime.version).server
+        server = hosts_file.read(files, directory, binary).server
     except Refusal as refusal:
         reason = f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}"
         yield Stray(name, reason, path, Remedy("Correct that line. No restart is needed."), "error", CODE)
         return
-    if hosts_file.lacks_host_table(files, directory, runtime.version):
+    if hosts_file.lacks_host_table(files, directory, binary):
         remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
-        if valid_name(name) == name and server.serves(name):
+        is_ours_to_edit = isinstance(runtime, Containerd)
+        if is_ours_to_edit and valid_name(name) == name and server.serves(name):
             transport = "http" if server.is_http else "unverified" if server.fields.get("skip_verify") else "https"
             remedy = remedies.set_transport(runtime, name, transport)
         reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
-        yield Stray(name, reason, path, remedy, "warning", CODE)
+        yield Stray(name, reason, path, remedy, "warning", CODE, is_decisive=not is_ours_to_edit)

@@ -26,7 +26,7 @@ LAST_WORDS: Json = {
 # containerd says this of every plugin that the node has no use for.
 _HARMLESS = re.compile(r"level=info|skip|failed to load (?:plugin (?!io.containerd.(?:grpc.v1.)?cri)|cni)")
 _STARTING_SECONDS = 2
-_START_FAULTS = ("cri-not-loaded", "containerd-config", "docker-config", "kubelet-flag")
+_START_FAULTS = ("cri-not-loaded", "containerd-config", "docker-config", "kubelet-flag", "cgroup-driver")
 
 
 def is_unused(runtime: Runtime) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterator
 
 from .. import _names as names
@@ -16,6 +17,8 @@ from .leads import valid_name
 from .remedies import Remedy
 from .strays import Stray, registry_directories
 
+_LIKENESS = 0.8
+
 
 def audit(runtime: Docker) -> Iterator[Finding]:
     files, path = runtime.plan.before, runtime.config_path
@@ -29,6 +32,11 @@ def audit(runtime: Docker) -> Iterator[Finding]:
         fix = "Correct the file by hand" + ("." if runtime.daemon.is_ready else ", then start Docker.")
         yield Finding(CODE, "error", f"Docker {state}. {refusal.finding.message}", fix)
         return
+    for key in settings:
+        meant = difflib.get_close_matches(key.lower(), (INSECURE, MIRRORS), 1, _LIKENESS)
+        if meant and key not in (meant[0], *daemon_json.flags_for(meant[0])):
+            message = f"Docker {state}: it rejects unknown keys, and one in {path} is a misspelling of {meant[0]}."
+            yield Finding(CODE, "error", message, "Correct the key, then reload or start Docker.", key)
     flags = services.next_flags(files, runtime.daemon)
     for key in daemon_json.conflicts(settings, flags):
         message = f"Docker {state}: {key} is both a key in {path} and a flag of its unit."

@@ -11,7 +11,8 @@ from .._requests.pause_image_guard import audit_pause_image
 from .._runtimes.base import Runtime
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.docker.planner import Docker
-from . import containerd, containerd_hosts, daemons, docker, expiry, leads, pause, strays, verdict
+from .._runtimes.rancher.planner import Rancher
+from . import cgroups, containerd, containerd_hosts, daemons, docker, expiry, leads, pause, strays, verdict
 from .inquiry import Inquiry
 from .leads import MOST_LEADS, Lead
 from .strays import Stray
@@ -46,6 +47,7 @@ class Examination:
         found = []
         for lead in self._capped([*followed, *gather("the node's registries", self._suspects, vague_error)]):
             found += check(f"the pull from {lead.registry}", self._follow, replace(lead, is_sandbox=False))
+        gather("the pause image", pause.stand_in_copy, runtime)  # asked now, to share the second look
         check("the pause image", pause.audit, runtime, of_pause)
         found += check("the pause image", audit_pause_image, runtime)
         is_known_stale = any(each.code == "stale-daemon" and each.severity != "note" for each in found)
@@ -70,10 +72,11 @@ class Examination:
             return
         check("the kubelet", daemons.cri_versions, runtime)
         check("the kubelet", audit_kubelet, runtime.plan, kubelet)
+        check("the cgroup driver", cgroups.audit, runtime)
         daemon = kubelet.daemon
         # A kubelet exits by itself while its runtime is down.
         is_failing = daemon is not runtime.daemon and not daemon.live.get("health_port") and not daemon.is_stopped
-        if is_failing and runtime.daemon.is_ready and not self._inquiry.has("kubelet-flag"):
+        if is_failing and runtime.daemon.is_ready and not self._inquiry.has("kubelet-flag", cgroups.CODE):
             check("the kubelet's log", daemons.why_kubelet_fails, runtime.plan, daemon)
 
     def _own_strays(self) -> Iterator[Stray]:
@@ -81,6 +84,8 @@ class Examination:
             yield from containerd_hosts.strays(self._runtime)
         if isinstance(self._runtime, Docker):
             yield from docker.strays(self._runtime)
+        if isinstance(self._runtime, Rancher):
+            yield from containerd_hosts.hand_written(self._runtime)
 
     def _stray_findings(self) -> Iterator[Finding]:
         """Another runtime's setting is worth a note only where it is the registry's only one, and serves nobody."""

@@ -39,12 +39,16 @@ def of_registries(runtime: Runtime) -> Iterator[Finding]:
             yield _finding(f"A registry's {kind}", certificate, now, "warning", fix, hosts[0])
 
 
-def of_host(plan: Plan) -> Iterator[Finding]:
-    """An anchor that has already expired is most likely a leftover. If it is not, a walk fails on it."""
-    files, now = plan.before, plan.snapshot.now
+def host_anchors(plan: Plan) -> dict[certificates.Certificate, str]:
+    files = plan.before
     paths = [path for directory in PATHS for path in files.glob(f"{directory}/*")]
     paths += [path for each in paths for path in files.glob(f"{each}/*")]
-    places = {certificate: path for path in paths for certificate in _read(text_of(files, path).encode())}
+    return {certificate: path for path in paths for certificate in _read(text_of(files, path).encode())}
+
+
+def of_host(plan: Plan) -> Iterator[Finding]:
+    """An anchor that has already expired is most likely a leftover. If it is not, a walk fails on it."""
+    places, now = host_anchors(plan), plan.snapshot.now
     for certificate in _ending(list(places), now, _NOTICE):
         severity: Severity = "note" if certificate.not_after.timestamp() < now else "warning"
         fix = "Install its successor with playbooks/fix_ca_trust.yml, or remove it."

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...module_utils._files import Json
 from .. import _names as names
 from .._explain import Sighting, sightings
+from .._explain.fault import Fault
 from .._findings import BadInput
 from .._snapshot import Snapshot
 
@@ -31,6 +32,7 @@ class Lead:
     reported: str | None = None  # the code of the error that led here
     from_ctr: bool = False
     is_sandbox: bool = False
+    late_fault: Fault | None = None  # an error that came after the manifest
 
     @property
     def subject(self) -> str:
@@ -61,7 +63,12 @@ def from_sightings(seen: Iterable[Sighting], source: Literal["pasted", "journal"
     for _told, fault in seen:
         image = valid_image(fault.image)
         if registry := image.registry if image else valid_name(fault.registry or ""):
-            yield Lead(registry, image, source, fault.cause or fault.code, fault.from_ctr, fault.code == "pause-image")
+            yield with_fault(Lead(registry, image, source, is_sandbox=fault.code == "pause-image"), fault)
+
+
+def with_fault(lead: Lead, fault: Fault) -> Lead:
+    late = fault if fault.is_late else None
+    return replace(lead, reported=fault.cause or fault.code, from_ctr=fault.from_ctr, late_fault=late)
 
 
 def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[Lead]:

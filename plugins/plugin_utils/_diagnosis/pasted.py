@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...module_utils._files import Json
 from .._advice import command
-from .._explain import Sighting
+from .._explain import Sighting, layers
 from .._findings import Finding
 from .._plan import Plan
 from .._requests.probes import probe_finding
@@ -28,6 +28,8 @@ PULL_FAULTS = (
     "proxy",
 )
 _CONFIGURATION = ("cri-not-loaded", "containerd-config", "docker-config", "ignored-config", "stale-daemon")
+# No look at a node confirms these, or clears them.
+_NOT_ON_THE_NODE = ("pod-spec", *layers.CODES)
 _HANDLER = re.compile(r'no runtime for "?([\w.-]{1,63})"? is configured')
 
 
@@ -74,6 +76,9 @@ def related_codes(code: str) -> tuple[str, ...]:
 
 def not_seen(seen: Sighting) -> Iterator[Finding]:
     told = seen.told
+    if told["code"] in _NOT_ON_THE_NODE:
+        yield Finding(told["code"], "warning", told["message"], told["fix"], told["evidence"])
+        return
     if told["code"] in PULL_FAULTS:
         message = (
             "The pasted error names no registry, and none that this node is set up for fails that way. "

@@ -10,7 +10,8 @@ from .._kubelet import PAUSE_FLAG
 from .._requests.pause_image_guard import CODE, flag_effect, running_image
 from .._requests.probes import probe_finding
 from .._runtimes.base import Runtime
-from . import remedies
+from . import kubeadm, remedies
+from .layers import late_failure
 from .leads import Lead, valid_image
 from .remedies import Remedy
 from .verdict import ADD_LOGIN
@@ -32,7 +33,8 @@ def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
         if written:
             yield Finding(CODE, "error", "The pause image's name is not an image reference.", _NAME_A_COPY, written)
         return
-    found = walk(runtime, Lead(image.registry, image, "suspect", is_sandbox=True), ask_daemon=False)
+    late = next((lead.late_fault for lead in leads if lead.image == image), None)
+    found = walk(runtime, Lead(image.registry, image, "suspect", is_sandbox=True, late_fault=late), ask_daemon=False)
     running = valid_image(running_image(runtime))
     for lead in leads:
         if lead.is_asked and lead.image and lead.image not in (image, running):
@@ -53,6 +55,8 @@ def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
         return
     if not found.works:
         yield _unpullable(found, image, is_reported=any(lead.image == image for lead in leads))
+    elif failure := late_failure(found):
+        yield failure
     elif found.copy and runtime.kubelet and runtime.pins_sandbox_image and not found.copy["pinned"]:
         message = "The node's copy of the pause image is not pinned, as happens when it is loaded by hand."
         yield remedies.set_pause_image(runtime, image).given_to(Finding(CODE, "note", message, evidence=str(image)))
@@ -82,6 +86,14 @@ def _flagged(runtime: Runtime) -> names.Image | None:
     return valid_image(runtime.kubelet.flags.get(PAUSE_FLAG)) if runtime.kubelet else None
 
 
+def stand_in_copy(runtime: Runtime) -> Iterator[names.Image]:
+    """The kubelet's pause image, if it is another from the same registry and the node has it."""
+    flagged, image = _flagged(runtime), image_of(runtime)
+    if flagged and image and flagged != image and flagged.registry == image.registry:
+        copies = runtime.plan.snapshot.ask({"type": "image", "image": str(flagged)})
+        yield from [flagged] if copies.get(runtime.daemon.id) else []
+
+
 def _is_guarded(found: Walk, image: names.Image) -> bool:
     kubelet = found.runtime.kubelet
     if not kubelet or (found.copy and found.copy["pinned"]):
@@ -94,9 +106,14 @@ def _is_guarded(found: Walk, image: names.Image) -> bool:
 def _remedy(found: Walk, image: names.Image) -> tuple[str, Remedy]:
     runtime, culprit = found.runtime, found.culprit
     flagged = _flagged(runtime)
-    if flagged and flagged != image and image.registry in _UPSTREAMS:
+    is_default = image.registry in _UPSTREAMS
+    if flagged and is_default and (flagged.registry != image.registry or any(stand_in_copy(runtime))):
         advice = f"The kubelet's --{PAUSE_FLAG} names another, but only {runtime.name}'s own setting counts."
         return advice, remedies.set_pause_image(runtime, flagged)
+    copy = valid_image(kubeadm.pause_image(runtime.plan.before))
+    if is_default and copy and copy.registry not in _UPSTREAMS:
+        advice = f"kubeadm was given another image repository, which {runtime.name} does not follow."
+        return advice, remedies.set_pause_image(runtime, copy)
     code = None if culprit.is_mirror else culprit.code
     if code == "unauthorized":
         state = "The node's login is refused" if culprit.endpoint.login else "It is pulled with the node's login"
@@ -108,4 +125,6 @@ def _remedy(found: Walk, image: names.Image) -> tuple[str, Remedy]:
         return advice, remedies.set_pause_image(runtime, image, "http", login=is_private)
     if code in ("untrusted-ca", "https-registry"):
         return "Add `-e nodemend_ca=FILE` to the command.", remedies.set_pause_image(runtime, image, "https")
-    return "", Remedy(_NAME_A_COPY)
+    is_own_choice = is_default and runtime.kubelet and runtime.daemon.api == "cri" and not found.copy
+    advice = f"{runtime.name} chooses it by its own setting, whatever image repository the cluster was given."
+    return advice if is_own_choice else "", Remedy(_NAME_A_COPY)

@@ -42,6 +42,7 @@ class Stray:
     severity: Severity = "note"  # while no pull is seen to fail for it
     code: str = "ignored-config"
     is_login: bool = False
+    is_decisive: bool = False  # no playbook mends the symptom while this stands
     reader: str | None = None  # the runtime that does read it
 
     def covers(self, name: str) -> bool:
@@ -49,7 +50,7 @@ class Stray:
 
     @property
     def finding(self) -> Finding:
-        evidence = self.place if self.registry in self.place else f"{self.place}: {self.registry}"
+        evidence = self.place if self.registry in self.place else f"{self.place} (for {self.registry})"
         if self.remedy.disruptions:
             evidence += f" (with the fix, {'; '.join(self.remedy.disruptions)})"
         return Finding(self.code, self.severity, self.reason, self.remedy.fix, evidence)

@@ -7,11 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .. import _names as names
+from .._explain.pulls import UNKNOWN_CAUSE
 from .._findings import Finding, Severity
 from .._requests.probes import probe_finding
 from .._runtimes.route import Endpoint, own_url
 from . import expiry, remedies
+from .containerd_entries import wrong_paths
 from .contradiction import contradiction
+from .layers import late_failure
 from .near_misses import near_misses
 from .remedies import Remedy
 from .strays import Stray
@@ -19,7 +22,9 @@ from .walk import NEEDS_A_SETTING, Attempt, Walk
 
 # Failures that are about one image or pod rather than the node.
 _ABOUT_THE_IMAGE = ("image-not-found", "wrong-platform", "unauthorized")
-_SERVICE_NAME = re.compile(r"\.svc(?:\.|:|$)|\.cluster\.local(?::|$)")
+# Also service.namespace, where the namespace could not be a top-level domain.
+_SERVICE_NAME = re.compile(r"\.svc(?:\.|:|$)|\.cluster\.local(?::|$)|^[\w-]+\.(?:default|\w+(?:-\w+)+)(?::|$)")
+_OFFICIAL_IMAGES = f"{names.DOCKER_HUB}/library/"
 ADD_LOGIN = "add nodemend_username and nodemend_password to the command, with `-e @FILE`."
 
 
@@ -71,7 +76,9 @@ def _working(walk: Walk) -> Iterator[Finding]:
         return
     yield from _skipped_mirrors(walk, last)
     yield from expiry.of_server(last.endpoint.host, last.result)
-    if not lead.is_asked:
+    if late := late_failure(walk):
+        yield late
+    if late or not lead.is_asked:
         return
     has_settings = [each.endpoint for each in walk.attempts] != [Endpoint(own_url(lead.registry))]
     hosts_flag = "Check with `crictl pull` or a pod. ctr needs `--hosts-dir` or `--plain-http`."
@@ -87,6 +94,8 @@ def _working(walk: Walk) -> Iterator[Finding]:
         message = f"{runtime.name} {'can pull' if lead.image else 'reaches'} {lead.subject}."
         if lead.reported == "unauthorized":
             message += " If a pod is still refused, its own imagePullSecrets are wrong."
+        elif lead.reported == UNKNOWN_CAUSE:
+            message += " Only its manifest was asked for, and the error shows no known cause: paste the first failure."
         elif has_settings and runtime.daemon.api == "cri" and runtime.name != "crio":
             message += " ctr may still fail, since it ignores the settings that make this work."
         if runtime.daemon.is_ready and not any(each.endpoint.missing_files for each in walk.attempts):
@@ -100,10 +109,15 @@ def _skipped_mirrors(walk: Walk, decisive: Attempt) -> Iterator[Finding]:
             severity: Severity = "note" if each.code == "image-not-found" or walk.copy else "warning"
             fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
             yield Finding(finding.code, severity, finding.message, fix, str(each))
+            if each.code == "image-not-found":
+                causes = wrong_paths(walk.runtime, walk.lead.registry, each.endpoint)
+                yield from (replace(cause.finding, severity="warning") for cause in causes)
 
 
 def _subject(walk: Walk, attempt: Attempt) -> str:
-    return f"The mirror {attempt.endpoint.host} of {walk.lead.registry}" if attempt.is_mirror else walk.lead.registry
+    name = walk.lead.registry
+    subject = f"The mirror {attempt.endpoint.host} of {name}" if attempt.is_mirror else name
+    return f"{subject} answers, but sends the node on to a server that" if attempt.was_sent_on else subject
 
 
 def _failing(walk: Walk, culprit: Attempt, strays: list[Stray]) -> Iterator[Finding]:
@@ -116,6 +130,8 @@ def _failing(walk: Walk, culprit: Attempt, strays: list[Stray]) -> Iterator[Find
     causes += near_misses(walk.runtime, lead.registry, culprit)
     if code != "http-registry" and (mending := next((each for each in causes if each.remedy.is_command), None)):
         advice, remedy = "", mending.remedy
+    if decisive := next((each for each in causes if each.is_decisive), None):
+        advice, remedy = "", decisive.remedy
     problem = probe_finding(_subject(walk, culprit), {**culprit.result, "code": code}).message
     explained = "A setting that is meant for it has no effect." if causes else ""
     message = " ".join(filter(None, [problem, explained, advice]))
@@ -139,9 +155,12 @@ def _remedy(walk: Walk, culprit: Attempt) -> tuple[str, Remedy]:
         return _proxy_remedy(walk, culprit, usual)
     if code == "image-not-found" and any(each.code == "http-registry" for each in walk.attempts):
         return "The runtime then tries HTTPS and may report only that error, but its settings are right.", usual
+    if culprit.was_sent_on and code in ("dns", "unreachable"):
+        fix = "Correct the address that the registry announces (Harbor's external URL), or let the node reach it."
+        return "That is its token service or a redirect.", Remedy(fix)
     if code == "dns" and _SERVICE_NAME.search(culprit.endpoint.host):
         fix = "Name the image by a node port or an ingress, or give this name a mirror that the node can reach."
-        return "It is a Service's name, which only pods resolve: pulls use the node's DNS.", Remedy(fix)
+        return "It looks like a Service's name, which only pods resolve: pulls use the node's DNS.", Remedy(fix)
     if code == "rate-limited":
         return "", Remedy(_rate_advice(walk))
     if culprit.is_mirror:
@@ -154,7 +173,11 @@ def _remedy(walk: Walk, culprit: Attempt) -> tuple[str, Remedy]:
         return caution, remedies.set_transport(runtime, lead.registry, "http", image if is_provable else None)
     if code in ("https-registry", "untrusted-ca"):
         when = "If its CA is a private one, add" if code == "https-registry" else "Add"
-        return f"{when} `-e nodemend_ca=FILE` to the command.", remedies.set_transport(runtime, lead.registry, "https")
+        advice = f"{_about_its_ca(culprit.endpoint)} {when} `-e nodemend_ca=FILE` to the command.".strip()
+        return advice, remedies.set_transport(runtime, lead.registry, "https")
+    if culprit.result["status"] == 401 and str(lead.image).startswith(_OFFICIAL_IMAGES) and not culprit.endpoint.login:
+        fix = "Put the registry in the image's name, or import it on each node and set imagePullPolicy: IfNotPresent."
+        return "A bare name means one of Docker Hub's own images, and it has none by this one.", Remedy(fix)
     if code == "unauthorized" and lead.image:
         has_login = culprit.endpoint.login is not None
         advice = (
@@ -164,6 +187,12 @@ def _remedy(walk: Walk, culprit: Attempt) -> tuple[str, Remedy]:
         )
         return advice, remedies.add_login(runtime, lead.image)
     return "", usual
+
+
+def _about_its_ca(endpoint: Endpoint) -> str:
+    if endpoint.missing_files:
+        return "Its settings name a certificate file that does not exist."
+    return "The node has another CA for it, or the chain lacks an intermediate." if endpoint.ca else ""
 
 
 def _proxy_remedy(walk: Walk, culprit: Attempt, usual: Remedy) -> tuple[str, Remedy]:

@@ -11,6 +11,7 @@ from .._requests.probes import got_through
 from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route, own_url, short_url, with_scheme
 from .._snapshot import NeedMore
+from .containerd_entries import as_taken
 from .leads import Lead
 
 NEEDS_A_SETTING = ("http-registry", "https-registry", "untrusted-ca", "client-certificate")
@@ -36,6 +37,11 @@ class Attempt:
         return got_through(self.result)
 
     @property
+    def was_sent_on(self) -> bool:
+        """The endpoint answered, and the failure is that of its token service or of a redirect."""
+        return bool(self.result["status"]) and self.result["step"] in ("dns", "tcp", "tls")
+
+    @property
     def detail(self) -> str:
         return certificates.explain(self.result) if self.result["step"] == "tls" else str(self.result["detail"])
 
@@ -54,6 +60,7 @@ class Walk:
     attempts: tuple[Attempt, ...]
     reach: Json | None  # the running daemon's own try, for an image that cannot exist
     copy: Json | None  # the image, if the node has it and was asked
+    layer_store: Json | None = None  # the probe of the server that the error names for layers
 
     @property
     def tried(self) -> tuple[Attempt, ...]:
@@ -70,7 +77,8 @@ class Walk:
         """Of a walk that fails: the registry itself, unless it is out of reach, as in a closed network."""
 
         def rank(each: Attempt) -> tuple[bool, ...]:
-            is_telling = each.got_through or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
+            has_answered = each.got_through or each.was_sent_on
+            is_telling = has_answered or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
             return each.code == "wrong-platform", is_telling, each.is_mirror != is_telling, each.got_through
 
         return max(self.tried, key=rank)
@@ -101,7 +109,7 @@ def walk(runtime: Runtime, lead: Lead, *, ask_daemon: bool = True) -> Walk:
     of_daemon += [_image(lead)] if lead.image and (lead.source == "journal" or lead.is_sandbox) else []
     missing = [each for each in of_daemon if snapshot.answer_if_asked(each) is None]
     try:
-        route = _route(runtime, lead)
+        route = as_taken(runtime, lead.registry, lead.image, _route(runtime, lead))
     except NeedMore as more:
         raise NeedMore(more.paths, [*more.questions, *missing, *likely_questions(lead)]) from None
     attempts = []
@@ -110,10 +118,22 @@ def walk(runtime: Runtime, lead: Lead, *, ask_daemon: bool = True) -> Walk:
             attempts.append(_attempt(runtime, lead, endpoint, env))
         except NeedMore as more:
             missing += more.questions
+    store = _layer_store(lead, route)
+    missing += [{"type": "probe", "spec": store, "env": env}] if store and not snapshot.probed(store, env) else []
     if missing:
         raise NeedMore(questions=missing)
     answers = {each["type"]: snapshot.ask(each).get(runtime.daemon.id) for each in of_daemon}
-    return Walk(runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"))
+    layers = snapshot.probed(store, env) if store else None
+    return Walk(runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"), layers)
+
+
+def _layer_store(lead: Lead, route: Route) -> Json | None:
+    """A runtime follows a redirect with the registry's trust, and without its login."""
+    origin = lead.late_fault.layer_store if lead.late_fault else None
+    if not (origin and route):
+        return None
+    trust = Endpoint(f"{origin}/v2", all(each.verify for each in route), ca="\n".join(each.ca for each in route))
+    return {**trust.probe_spec(lead.registry, None), "handshake_only": not trust.is_http}
 
 
 def _reach(lead: Lead) -> Json:

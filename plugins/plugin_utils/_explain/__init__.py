@@ -7,7 +7,6 @@ from typing import NamedTuple, TypedDict
 from ...module_utils._pull_errors import PROBE_REPOSITORY
 from .._findings import SEVERITIES, BadInput, Severity
 from .daemons import Readiness, daemon_fault
-from .evidence import excerpt
 from .fault import Fault
 from .names import canonical
 from .pulls import UNKNOWN_CAUSE, pull_fault
@@ -83,7 +82,7 @@ def _explanation(fault: Fault, node: str | None) -> Explanation:
         code=fault.code,
         severity=fault.severity,
         message=fault.message,
-        evidence=excerpt(fault.text, fault.shown_by),
+        evidence=fault.evidence,
         fix=fault.fix,
         image=fault.image,
         registry=fault.registry,

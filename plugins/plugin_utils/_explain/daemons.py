@@ -83,6 +83,49 @@ _RULES = (
         "The kubelet exits on a flag or an argument that this version does not accept.",
     ),
     _Rule(
+        "cri-not-loaded",
+        r"dial unix:? \S{0,200}(?:containerd|dockershim|crio|cri-dockerd)\.sock: "
+        r"connect: (?:no such file|connection refused)",
+        "Nothing listens on that socket: the runtime is down, or the client is set to another runtime's socket.",
+    ),
+    _Rule(
+        "cgroup-driver",
+        r"is different from docker cgroup driver|expected cgroupsPath to be of format"
+        r"|cgroup-parent for systemd cgroup should be a valid slice",
+        "The kubelet and the runtime use different cgroup drivers.",
+    ),
+    _Rule(
+        "service-failed",
+        r"[Rr]unning with swap on is not supported",
+        "The kubelet exits because the node has swap.",
+        "Run `swapoff -a` and take swap out of /etc/fstab, or set the kubelet's failSwapOn to false.",
+    ),
+    _Rule(
+        "pause-image",
+        r"of the container runtime is inconsistent with that used by kubeadm",
+        "The runtime has another pause image than kubeadm pulls. That matters if the node cannot pull the runtime's.",
+        severity="warning",
+    ),
+    _Rule(
+        "pod-spec",
+        r"is not present with pull policy of Never",
+        "The pod forbids a pull, and the kubelet's runtime does not have the image under that name.",
+        "Import it on each node (`ctr -n k8s.io images import`), or push it. Docker's own images are not shared.",
+    ),
+    _Rule(
+        "pod-spec",
+        r"couldn't parse image (?:reference|name)|Error: InvalidImageName",
+        "The pod's image is not a valid reference.",
+        "Write it with no http:// or https://, no spaces, and no capitals in the repository.",
+    ),
+    _Rule(
+        "pod-spec",
+        r"Unable to retrieve (?:some image )?pull secret",
+        "One of the pod's imagePullSecrets does not exist, so the pull goes without it.",
+        "Create that Secret in the pod's own namespace, or correct its name.",
+        severity="warning",
+    ),
+    _Rule(
         "cluster-dns",
         r"does not have ClusterDNS IP configured|MissingClusterDNS",
         "The kubelet has no cluster DNS address, so pods cannot resolve service names.",

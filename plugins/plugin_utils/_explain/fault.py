@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._findings import Severity
+from .evidence import excerpt
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,11 @@ class Fault:
     origin: str | None = None
     """The scheme and host that a program other than a runtime failed to verify."""
     from_ctr: bool = False
+    is_late: bool = False
+    """A look at the manifest cannot show it."""
+    layer_store: str | None = None
+    """The scheme and host, other than the registry's, from which layers failed to come."""
+
+    @property
+    def evidence(self) -> str:
+        return excerpt(self.text, self.shown_by)

@@ -7,7 +7,7 @@ import re
 from ...module_utils._pull_errors import classify
 from .._advice import command
 from .._findings import Severity
-from . import names
+from . import layers, names
 from .fault import Fault
 
 UNKNOWN_CAUSE = "pull-failed"
@@ -69,6 +69,7 @@ _CAUSES = {
         "A proxy failed or refused the connection to {server}.",
         "Correct HTTPS_PROXY in the runtime's service environment, or add the registry to its NO_PROXY.",
     ),
+    **layers.CAUSES,
     UNKNOWN_CAUSE: (
         "A pull from {server} failed, and the text shows no cause that we know.",
         "Run playbooks/diagnose.yml with nodemend_image set to the image that fails.",
@@ -80,6 +81,7 @@ _NOT_MENDED_ON_A_NODE = ("certificate-name", "certificate-dates", "image-not-fou
 _PULL = re.compile(
     r"(?:[Ff]ailed(?: to)?|Back-off|Error) pull(?:ing)?(?: and unpack)? image|pulling image(?: failed)?:|PullImage "
     r"|ErrImagePull|failed to (?:resolve (?:reference|image)|get sandbox image|do request|authorize)"
+    r"|failed to register layer|error pulling image configuration"
     r"|initializing source|pinging (?:container|docker) registry|reading manifest|trying next host"
     r"|(?:for|with) pull after error|/images/create|Error response from daemon: (?!(?:network|plugin|No such|get) )"
 )
@@ -109,14 +111,18 @@ def pull_fault(text: str) -> Fault | None:
     # What comes before the error is a log's prefix or someone's prose.
     error = _TRAILING_FIELDS.split(text[pull.start() :] if pull else text)[0]
     image = names.image_in(text)
-    cause = classify(error)
+    cause = _cause(error)
     if cause is None and not (image and _PULL_FAILED.search(text)):
         return None
     registry = names.registry_of(image) if image else asked or names.host_dialled(text)
     mirror = asked if asked != registry else None
     code = cause or UNKNOWN_CAUSE
-    message = _CAUSES[code][0].format(server=f"{mirror} (for {registry})" if mirror else registry or "the registry")
-    fix = _fix(code, image, registry, mirror)
+    is_fetching = layers.was_fetching_layers(error) and cause not in (None, "rate-limited")
+    store = names.origin_in(error) if is_fetching and not asked else None
+    other = store or mirror
+    server = f"{other} (for {registry})" if other and registry else registry or "the registry"
+    message = _CAUSES[code][0].format(server=server)
+    fix = _fix(code, image, registry, other)
     severity: Severity = "note" if cause is None or _ONE_ATTEMPT.search(text) else "error"
 
     from_ctr = bool(re.search(r"(?:^|\s)ctr: ", text))
@@ -135,16 +141,22 @@ def pull_fault(text: str) -> Fault | None:
         message,
         fix,
         error,
-        lambda piece: classify(piece) == cause,
+        lambda piece: _cause(piece) == cause,
         image,
         registry,
         cause if code == "pause-image" else None,
         from_ctr=from_ctr,
+        is_late=is_fetching or cause in layers.CODES,
+        layer_store=store,
     )
 
 
+def _cause(error: str) -> str | None:
+    return classify(error) or layers.classify_late(error)
+
+
 def _fix(code: str, image: str | None, registry: str | None, mirror: str | None) -> str:
-    if code in _NOT_MENDED_ON_A_NODE or code == "client-certificate" or registry is None:
+    if code in (*_NOT_MENDED_ON_A_NODE, *layers.CODES, "client-certificate") or registry is None:
         return _CAUSES[code][1]
     playbook = "fix_insecure_registry" if code == "http-registry" and not mirror else "diagnose"
     return command(playbook, image=image) if image else command(playbook, registry=registry)

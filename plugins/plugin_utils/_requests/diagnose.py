@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...module_utils._files import Json
-from .._diagnosis import drift, expiry, leads, near_misses, pasted, strays
+from .._diagnosis import cgroups, drift, expiry, kubeadm, leads, near_misses, pasted, pause, strays
 from .._diagnosis.examination import Examination
 from .._diagnosis.inquiry import Inquiry
 from .._diagnosis.leads import MOST_LEADS, Lead
-from .._diagnosis.pause import image_of
 from .._diagnosis.walk import likely_questions
 from .._explain import Sighting, sightings
 from .._findings import SEVERITIES, Finding
@@ -50,8 +49,9 @@ class Diagnose(Request):
         """An error that is pasted beside a name is about that name, unless it has one of its own."""
         for lead in named:
             about = (each.fault for each in self._seen if each.fault.registry in (lead.registry, None))
-            fault = next((each for each in about if each.code in pasted.PULL_FAULTS and not each.origin), None)
-            yield Lead(lead.registry, lead.image, "named", fault.code, fault.from_ctr) if fault else lead
+            of_pulls = (each for each in about if each.is_late or (each.code in pasted.PULL_FAULTS and not each.origin))
+            fault = next(of_pulls, None)
+            yield leads.with_fault(lead, fault) if fault else lead
 
     def questions(self, settings: Settings) -> list[Json]:
         first = [lead for lead in self._leads[:MOST_LEADS] if not lead.is_sandbox]
@@ -66,7 +66,8 @@ class Diagnose(Request):
 
     def paths(self) -> list[str]:
         wanted = (path for request in self._wanted for path in request.paths())
-        return [*strays.PATHS, *near_misses.PATHS, *expiry.PATHS, *AUDIT_PATHS, *wanted]
+        own = (path for part in (strays, near_misses, expiry, kubeadm, cgroups) for path in part.PATHS)
+        return [*own, *AUDIT_PATHS, *wanted]
 
     def edit(self, plan: Plan) -> None:
         inquiry = Inquiry()
@@ -81,7 +82,7 @@ class Diagnose(Request):
         self._account_for_error(inquiry, runtimes)
         if self._wanted:
             inquiry.check("drift", drift.drift, plan, self._wanted)
-        pause_images = inquiry.gather("the pause image", lambda: filter(None, map(image_of, runtimes)))
+        pause_images = inquiry.gather("the pause image", lambda: filter(None, map(pause.image_of, runtimes)))
         if inquiry.missing and self._looked_again_at is not plan.snapshot:
             self._looked_again_at = plan.snapshot
             raise inquiry.missing

@@ -1,0 +1,68 @@
+"""Where the kubelet, or kubeadm, and the runtime disagree."""
+
+import pytest
+
+from tests.unit.diagnosis.support import CONFIG, CRI, FIX, diagnose, fix_of, node, told
+from tests.unit.planning.fake_node import daemon
+
+RUNC = f'version = 2\n[{CRI}.containerd.runtimes.runc]\nruntime_type = "io.containerd.runc.v2"\n'
+SYSTEMD = f"{RUNC}options.SystemdCgroup = true\n"
+CGROUP_V2 = {"/sys/fs/cgroup/cgroup.controllers": "cpu memory\n"}
+API_SERVER = {"/etc/kubernetes/manifests/kube-apiserver.yaml": "    image: public.test/k8s/kube-apiserver:v1.30.2\n"}
+
+
+def kubeadm(*flags, config="version = 2\n", version="1.7.24", files=None):
+    daemons = daemon("containerd", version), daemon("kubelet", "1.34.0", *flags)
+    return node(*daemons, files={CONFIG: config, **(files or {})}, probe=closed_network)
+
+
+def closed_network(spec):
+    return "dns" if "k8s.io" in spec["url"] else None
+
+
+@pytest.mark.parametrize(
+    ("driver", "config", "version", "expected"),
+    [
+        ("systemd", RUNC, "1.7.24", ["warning"]),
+        ("cgroupfs", SYSTEMD, "1.7.24", ["error"]),
+        ("systemd", SYSTEMD, "1.7.24", []),
+        ("cgroupfs", RUNC, "1.7.24", []),
+        ("cgroupfs", SYSTEMD, "2.1.9", []),  # this kubelet asks this containerd
+    ],
+)
+def test_cgroup_drivers_must_agree(driver, config, version, expected):
+    fake = kubeadm(f"--cgroup-driver={driver}", config=config, version=version, files=CGROUP_V2)
+
+    findings = diagnose(fake)["findings"]
+
+    found = [each for each in findings if each["code"] == "cgroup-driver"]
+    assert [each["severity"] for each in found] == expected
+    assert all(f'SystemdCgroup": {str(driver == "systemd").lower()}' in each["fix"] for each in found)
+
+
+def test_under_cgroup_v1_pods_run_all_the_same():
+    findings = diagnose(kubeadm("--cgroup-driver=systemd"))["findings"]
+
+    assert [each["severity"] for each in findings if each["code"] == "cgroup-driver"] == ["note"]
+
+
+def test_dockershim_exits_on_another_cgroup_driver():
+    docker = daemon("docker", "20.10.24", live={"config": {"exec-opts": "systemd"}})
+
+    assert "Docker's is systemd" in told(diagnose(node(docker, daemon("kubelet", "1.18.0"))), "cgroup-driver")
+
+
+def test_the_pause_image_is_sought_where_kubeadm_got_the_others():
+    fix = fix_of(diagnose(kubeadm(files=API_SERVER)), "pause-image")
+
+    assert fix == f"{FIX}fix_pause_image.yml -e nodemend_pause_image=public.test/k8s/pause:3.9"
+
+
+@pytest.mark.parametrize("has_copy", [True, False])
+def test_another_tag_from_the_same_closed_registry_helps_only_if_the_node_has_it(has_copy):
+    flagged = "registry.k8s.io/pause:3.9"
+    fake = kubeadm(f"--pod-infra-container-image={flagged}")
+    copies = {flagged: {"pinned": False}} if has_copy else {}
+    fake.answers["image"] = lambda question: {"containerd.service": copies.get(question["image"])}
+
+    assert fix_of(diagnose(fake), "pause-image").endswith(flagged) is has_copy
