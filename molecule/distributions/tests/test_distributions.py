@@ -120,6 +120,18 @@ def assert_a_sandbox_pulls_the_pause_image(lab, node):
     assert ("/v2/k8s/pause/manifests/3.9", 200) in {(request.path, request.status) for request in served}
 
 
+def test_a_password_is_rotated_alone(lab, fleet):
+    nodes, entry = [fleet[name] for name in ("microk8s35", "k3s")], {"name": "basic.test"}
+    outdated = {"registries": [{**entry, "ca": registry.CA, **LOGIN, "password": "outdated"}], "prove": False}
+    lab.module(nodes, "nodemend.k8s.registries", outdated)
+    for node in nodes:
+        assert "401" in pulls(node, "basic.test/app:2").error
+
+    lab.module(nodes, "nodemend.k8s.registries", {"registries": [{**entry, "password": LOGIN["password"]}]})
+
+    assert [pulls(node, "basic.test/app:2").error for node in nodes] == ["", ""]
+
+
 def test_k3s_takes_a_wildcard_and_rke2_is_restored_when_it_alters_the_pause_image(lab, fleet):
     k3s, rke2 = fleet["k3s"], fleet["rke2"]
     rke2.write("/etc/rancher/rke2/config.yaml", "system-default-registry: preloaded.test\n")
@@ -140,6 +152,22 @@ def test_k3s_takes_a_wildcard_and_rke2_is_restored_when_it_alters_the_pause_imag
     assert results["rke2"][-1]["status"] == "restored"
     assert "system-default-registry" in results["rke2"][-1]["msg"]
     assert inputs(rke2) == original
+
+
+def test_microk8s_migrates_to_go_without_a_fallback_and_takes_a_containerd_key(lab, fleet):
+    node = fleet["microk8s22"]
+    wanted = {
+        "nodemend_registries": [{"name": "many.test:6003", "mirrors": ["http://many.test:6004"], "fallback": False}],
+        "nodemend_containerd_config": {"plugins.cri.max_concurrent_downloads": 7},
+    }
+
+    assert lab.playbook("playbooks/apply.yml", node, wanted).ok
+
+    assert "max_concurrent_downloads = 7" in node.read(microk8s.GENERATED)
+    assert "endpoint" not in node.read(microk8s.TEMPLATE)
+    assert pulls(node, IMAGE).ok
+    assert pulls(node, "many.test:6003/app:2").ok
+    assert "not found" in node.pull("many.test:6003/app:none").error
 
 
 def test_a_kubelet_flag_takes_effect_and_a_broken_one_is_restored(lab, fleet):

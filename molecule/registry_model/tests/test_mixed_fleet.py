@@ -209,6 +209,34 @@ def test_a_star_mirrors_every_other_registry(lab, fleet):
             assert (result["status"], result["findings"][-1]["code"]) == ("refused", "unsupported")
 
 
+def test_a_registry_may_be_named_by_its_ipv6_address(lab, fleet):
+    nodes, name = [fleet[each] for each in ("containerd17", "containerd21", "docker28")], "[fd00::5]:5000"
+    for node in nodes:
+        node.run(
+            "ip address add fd00::5/128 dev lo nodad\n"
+            f"systemd-run '--socket-property=ListenStream={name}'"
+            " /usr/lib/systemd/systemd-socket-proxyd registry.test:5000"
+        )
+        assert "HTTP response to HTTPS client" in node.pull(f"{name}/app:2").error
+
+    results = apply(lab, nodes, {"name": name, "transport": "detect", "image": f"{name}/app:1"})
+
+    assert {result["proof"] for result in results.values()} == {"pulled"}
+    assert errors(nodes, f"{name}/app:2") == {}
+
+
+def test_a_change_to_crio_is_rolled_back(lab, fleet):
+    node = fleet["crio"]
+    original = node.fingerprint(TREES)
+    apply(lab, node, {"name": "many.test:6030", "transport": "http"}, change="brief")
+    assert fresh_pull(node, "many.test:6030/app:1").ok
+
+    assert lab.module(node, "nodemend.k8s.rollback", {"change": "brief"})["crio"]["changed"]
+
+    assert node.fingerprint(TREES) == original
+    assert "HTTP response to HTTPS client" in fresh_pull(node, "many.test:6030/app:1").error
+
+
 def test_settings_are_taken_away(lab, fleet):
     apply(
         lab,
