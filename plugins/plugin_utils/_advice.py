@@ -39,7 +39,7 @@ _WAYS_OUT = {
     "rate-limited": "Give the registry a login or a mirror, or wait.",
     "service-failed": "The daemon's own words above give the cause; `journalctl -u` on the node has the rest.",
     "service-stopped": "Run again. A stopped service stays stopped, and gets its files only.",
-    "unauthorized": "Give a `username` and `password` that may pull it, or prove with a public image or with none.",
+    "unauthorized": "Give a `username` and `password` that may pull it. An image that is only a proof may be public.",
     "unreachable": "Check the host, the port and any firewall. "
     "For a registry that is not up yet, name its transport and add `-e nodemend_prove=false` (`prove`).",
     "untrusted-ca": "Give the CA that signed it (`-e nodemend_ca=ca.pem`), or choose the transport unverified.",

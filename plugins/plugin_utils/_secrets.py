@@ -14,8 +14,9 @@ from ._runtimes.logins import decode
 MASK = "********"
 
 _SECRET_WORD = r"passw(?:or)?d|secret|token|authorization|cookie|api[_-]?key|access[_-]?key"
+_HARMLESS_ENDINGS = r"(?<!file)(?<!authorization-mode)(?<!token-webhook)(?<!-ttl)"
 # The bound keeps a long run of such words from taking quadratic time.
-_KEY = rf"[\w.-]*(?:{_SECRET_WORD})[\w-]{{0,64}}(?<!file)|(?:[\w.-]*\.)?auth"
+_KEY = rf"[\w.-]*(?:{_SECRET_WORD})[\w-]{{0,64}}{_HARMLESS_ENDINGS}|(?:[\w.-]*\.)?auth"
 _VALUE = r'''"""[\s\S]*?(?:"""|\Z)|\'\'\'[\s\S]*?(?:\'\'\'|\Z)|"(?:[^"\\]|\\[\s\S])*"|'(?:[^']|'')*\''''
 _LIST = rf"""\[(?:{_VALUE}|[^\]"'])*\]"""
 _YAML_BLOCK = r"[|>][+-]?\r?\n(?P<indent>[ \t]+).*(?:\n(?P=indent).*)*"

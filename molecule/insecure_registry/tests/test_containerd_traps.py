@@ -45,6 +45,8 @@ STATES = {
             DROP_IN: f'[{CRI}]\n  sandbox_image = "mine.test/pause:1"\n',
         },
     ),
+    "lone-slash": (["1.6"], {CONFIG: "version = 2\n" + mirror(REGISTRY, f"http://{REGISTRY}/")}),
+    "no-resolve": (["1.7"], {CONFIG: USES_HOSTS, HOSTS: f'[host."http://{REGISTRY}"]\n  capabilities = ["pull"]\n'}),
     "hidden-directory": (["1.6"], {CONFIG: USES_HOSTS, HOSTS: HTTP_HOSTS, f"{CERTS}/registry.test_5000_/README": ""}),
 }
 SPECS = {

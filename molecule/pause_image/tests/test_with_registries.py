@@ -9,7 +9,7 @@ def test_the_registries_module_sets_the_pause_image_in_the_same_transaction(lab,
     containerd.load_image(PAUSE)
     harbor = {"name": "harbor.test", "ca": registry.CA, "username": "alice", "password": registry.USERS["alice"]}
     harbor["image"] = "harbor.test/app:1"
-    task = {"nodemend.k8s.registries": {"registries": [harbor], "pause_image": PAUSE}}
+    task = {"nodemend.k8s.registries": {"registries": [harbor], "pause_image": PAUSE, "change": "both"}}
 
     results = lab.tasks(nodes, [task, task])
 
@@ -20,3 +20,8 @@ def test_the_registries_module_sets_the_pause_image_in_the_same_transaction(lab,
     nodes["crio_stand_in"].remove_image(PAUSE)
     assert crio.start_sandbox(nodes["crio_stand_in"]).ok
     assert PAUSE in nodes["crio_stand_in"].images()
+
+    undone = lab.module(containerd, "nodemend.k8s.rollback", {"change": "both"})["containerd17"]
+
+    assert undone["status"] == "changed"
+    assert "registry.k8s.io/pause:3.8 again, which the node lacks" in str(undone["findings"])

@@ -28,9 +28,8 @@ def as_taken(runtime: Runtime, name: str, image: names.Image | None, route: Rout
     if not isinstance(runtime, Containerd):
         return route
     is_by_digest = image is not None and ":" in image.reference
-    skipped = [] if is_by_digest else _without_resolve(runtime, name)
     rootless = _rootless(runtime, name)
-    kept = (each for each in route if each.url not in skipped)
+    kept = (each for each in route if each.resolves or is_by_digest)
     return tuple(replace(each, url=each.url.removesuffix("/v2")) if each.url in rootless else each for each in kept)
 
 
@@ -38,10 +37,9 @@ def _hosts_file(runtime: Containerd, name: str) -> HostsFile:
     return runtime.read(runtime.plan.before).hosts.in_force(name)
 
 
-def _without_resolve(runtime: Containerd, name: str) -> list[str]:
-    entries = [each for each in _hosts_file(runtime, name).entries if each.url and "pull" in each.capabilities]
-    resolving = {each.api_root for each in entries if "resolve" in each.capabilities}
-    return [each.api_root for each in entries if each.api_root not in resolving]
+def _without_resolve(runtime: Containerd, name: str) -> set[str]:
+    route = runtime.route(runtime.plan.before, name)
+    return {each.url for each in route} - {each.url for each in route if each.resolves}
 
 
 def _rootless(runtime: Containerd, name: str) -> list[str]:

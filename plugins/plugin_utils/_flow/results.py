@@ -58,7 +58,7 @@ def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
 
 
 def _actions(steps: list[Json], activations: list[Json]) -> list[str]:
-    commands = [" ".join(step["run"]) for step in steps if step["type"] == "command"]
+    commands = [step.get("label") or " ".join(step["run"]) for step in steps if step["type"] == "command"]
     return commands + [
         each.get("label") or " ".join(each.get("argv") or (each["action"], each["name"])) for each in activations
     ]

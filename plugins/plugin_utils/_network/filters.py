@@ -125,7 +125,8 @@ def _accept(survey: Survey, ruleset: Ruleset, network: Network, drop: Drop, repa
     rules = [f"-s {network} {ending}", f"-d {network} -m conntrack --ctstate RELATED,ESTABLISHED {ending}"]
     place = ["-I", "FORWARD", str(drop.position)] if drop.position else ["-A", "FORWARD"]
     for words in map(str.split, rules):
-        repair.run([program, "-w", *place, *words], ["sh", "-c", _DELETE_IF_THERE, program, "FORWARD", *words])
+        undo = ["sh", "-c", _DELETE_IF_THERE, program, "FORWARD", *words]
+        repair.run([program, "-w", *place, *words], undo, " ".join([program, "-D", "FORWARD", *words]))
     if _save(survey, network, rules, repair):
         return
     if drop.position:

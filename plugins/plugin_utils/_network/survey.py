@@ -41,8 +41,8 @@ class Repair:
     kubelet_flags: dict[str, str] = field(default_factory=dict)
     requests: list[Request] = field(default_factory=list)
 
-    def run(self, command: list[str], undo: list[str]) -> None:
-        self.plan.steps.append({"type": "command", "run": command, "undo": undo})
+    def run(self, command: list[str], undo: list[str], undo_label: str | None = None) -> None:
+        self.plan.steps.append({"type": "command", "run": command, "undo": undo, "undo_label": undo_label})
 
     def add_lines(self, path: str, header: str, lines: list[str]) -> None:
         """To a file of our own, which an earlier change may have begun."""

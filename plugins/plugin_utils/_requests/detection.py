@@ -38,7 +38,7 @@ def detect(runtime: Runtime, registry: Registry) -> Detected:
         message = f"The transport of {name} cannot be detected without asking it, and proofs are off."
         raise BadInput(message, "Name it: `-e nodemend_transport=http`, unverified or https.")
     route = runtime.route(plan.before, name)
-    own = [endpoint for endpoint in route if endpoint.serves(name)]
+    own = [endpoint for endpoint in route if endpoint.serves(name) and endpoint.resolves]
     if not own or registry.fallback is False:
         return Detected(None, True)
     if (own[0].ca or own[0].client) and own[0].verify and _works(runtime, registry, own[0]):

@@ -16,6 +16,7 @@ from .._wanted.settings import Settings
 from . import detection
 from .bystanders import guard_other_registries
 from .probes import check_route, warn_of_unused_certificates
+from .stranding import warn_if_pause_registry_goes
 
 # When the runtime fails like this and our own probe does not, it has not read its files.
 _SETTINGS_NOT_IN_FORCE = (
@@ -79,6 +80,8 @@ class Registries(Request):
             guard_other_registries(runtime)
             for registry in registries:
                 warn_of_unused_certificates(runtime, registry)
+                if registry.absent or registry.access.remove:
+                    warn_if_pause_registry_goes(runtime, registry.name)
                 if plan.settings.prove and not registry.absent:
                     _prove(runtime, registry)
 

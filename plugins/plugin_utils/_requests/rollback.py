@@ -13,6 +13,7 @@ from .._runtimes.base import Runtime
 from .._runtimes.selection import every_runtime, select
 from .._wanted.settings import Settings
 from .bystanders import guard_other_registries
+from .stranding import warn_if_old_pause_image_is_gone
 
 
 class Rollback(Request):
@@ -66,7 +67,8 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
     for entry in reversed(entries):
         for step in reversed(entry["steps"]):
             if step["type"] == "command":
-                plan.steps.append({**step, "run": step["undo"], "undo": step["run"]})
+                labels = {"label": step.get("undo_label"), "undo_label": step.get("label")}
+                plan.steps.append({**step, "run": step["undo"], "undo": step["run"], **labels})
             elif step["type"] == "directory":
                 plan.files.restore_directory(step["path"], step["before"])
             else:
@@ -78,6 +80,7 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
     runtimes = {runtime.daemon.id: runtime for runtime in every_runtime(plan)}
     for runtime in runtimes.values():
         runtime.named, runtime.is_settled = named, True
+        warn_if_old_pause_image_is_gone(runtime)
         if later:
             guard_other_registries(runtime, among=[name for entry in later for name in entry["registries"]])
     for forward, undo in _activations(entries):

@@ -15,6 +15,7 @@ class Endpoint:
     url: str  # the API root
     verify: bool = True
     then_http: bool = False  # plain HTTP is tried when HTTPS fails
+    resolves: bool = True  # it is asked for tags, and not only for digests
     ca: str = ""
     client: str = field(default="", repr=False)
     login: Login | None = None

@@ -357,3 +357,11 @@ def test_a_private_image_behind_the_nodes_own_ca_still_names_the_options():
     node = FakeNode(daemon("containerd", "1.7.24"), probe=self_signed("unauthorized"))
     node.registries({"name": "harbor.test", "ca": ROOT.pem}, prove=False)
     assert "nodemend_store_login=false" in error_of(node.run(pause()))
+
+
+@pytest.mark.parametrize(("name", "expected"), [("harbor.test", ["pause-image"]), ("other.test", [])])
+def test_taking_away_the_settings_of_its_registry_is_a_warning(name, expected):
+    node = FakeNode(daemon("containerd", "1.7.24"), kubelet("1.30.0", *REMOTE), files={CONFIG: SET})
+    node.registries({"name": "harbor.test", **LOGIN}, {"name": "other.test", **LOGIN})
+
+    assert codes(node.registries({"name": name, "state": "absent"})) == expected

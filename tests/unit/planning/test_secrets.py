@@ -35,7 +35,14 @@ def test_a_secret_is_masked_in_any_format(text):
 
 
 @pytest.mark.parametrize(
-    "text", ['global_auth_file = "/etc/a.json"', 'token_file = "/a"', 'password = ""', "http://a.test:5000/v2"]
+    "text",
+    [
+        'global_auth_file = "/etc/a.json"',
+        'token_file = "/a"',
+        'password = ""',
+        "http://a.test:5000/v2",
+        "ARGS=--authorization-mode=Webhook --authentication-token-webhook=true --max-pods=5",
+    ],
 )
 def test_what_is_no_secret_is_left(text):
     assert secrets.redact(text) == text

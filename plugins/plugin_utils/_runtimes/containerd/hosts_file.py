@@ -123,6 +123,7 @@ class HostsFile:
 
     def _endpoint(self, files: Draft, layout: Layout, name: str, entry: Entry) -> Endpoint:
         base = Endpoint(entry.api_root) if entry.url else implicit_endpoint(name, layout.binary)
+        base = replace(base, resolves="resolve" in entry.capabilities)
         headers = tuple(
             (key, ", ".join(map(str, _listed(each)))) for key, each in entry.fields.get("header", {}).items()
         )

@@ -28,6 +28,14 @@ def ends_in_lone_slash(endpoint: str) -> bool:
     return bool(re.fullmatch(r"\w+://[^/]+/", endpoint))
 
 
+def _serves(endpoint: str, name: str) -> bool:
+    return names.host_of(endpoint) in names.spellings(name)
+
+
+def _is_misspelt(endpoint: str, name: str) -> bool:
+    return ends_in_lone_slash(endpoint) and _serves(endpoint, name)
+
+
 def implicit_endpoint(name: str, binary: Version) -> Endpoint:
     """Where a pull goes when nothing says otherwise. Loopback registries need no settings from 1.4 on."""
     relaxed = names.is_loopback(name) and binary >= (1, 4)
@@ -69,6 +77,10 @@ class Legacy:
         mirrors = self._table.get("mirrors", {})
         entry = mirrors.get(name, mirrors.get(names.EVERY_OTHER, {}) if self._binary >= (1, 3) else {})
         return [str(endpoint) for endpoint in entry.get("endpoint", ())]
+
+    def misspells(self, name: str) -> bool:
+        """The registry's own endpoint looks right, and cannot work."""
+        return any(_is_misspelt(each, name) for each in self.endpoints(name))
 
     def appends_upstream(self, name: str) -> bool:
         is_listed = any(names.host_of(endpoint) == name for endpoint in self.endpoints(name))
@@ -128,8 +140,8 @@ class Legacy:
 
     def _wanted_endpoints(self, registry: Registry, current: list[str]) -> list[str]:
         name, transport = registry.name, registry.access.transport
-        own = [each for each in current if names.host_of(each) in names.spellings(name)]
-        wanted = list(current)
+        wanted = [each.rstrip("/") if _is_misspelt(each, name) else each for each in current]
+        own = [each for each in wanted if _serves(each, name)]
         if registry.mirrors is not None:
             written = {api_root(each, self._binary): each for each in current if not ends_in_lone_slash(each)}
             wanted = [written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors] + own

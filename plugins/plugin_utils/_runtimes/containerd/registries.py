@@ -37,10 +37,10 @@ class RegistryEditor:
         if self._binary < (1, 7) and (literals := [each.name for each in present if each.name.startswith("[")]):
             way_out = "Give that registry a name, or upgrade to 1.7."
             raise self._runtime.unsupported(f"read {literals[0]}, an IPv6 address, in an image's name", way_out)
+        legacy = self._now().legacy
+        routed = [each for each in present if _changes_route(each) or legacy.misspells(each.name)]
         # "*" comes first, since the others may have to get out of its way; mirrors last, as they borrow from hosts.
-        routed = sorted(
-            filter(_changes_route, present), key=lambda each: (each.name != names.EVERY_OTHER, bool(each.mirrors))
-        )
+        routed.sort(key=lambda each: (each.name != names.EVERY_OTHER, bool(each.mirrors)))
         had_hosts = bool(self._now().hosts.roots)
         if self._binary < (2,) and any(_adds_settings(registry) for registry in present):
             # Decide on the tables that will be read, not on those that are read now.

@@ -214,7 +214,8 @@ class Rancher(Runtime):
             yield Finding("ignored-config", "warning", message, "Correct their spelling.", ", ".join(unknown[:8]))
         if file.login(names.DOCKER_HUB) and not file.login(names.DOCKER_HUB_API):
             message = "The login under docker.io in registries.yaml is never sent."
-            yield Finding("ignored-config", "warning", message, f"Put it under {names.DOCKER_HUB_API}.", file.path)
+            fix = f"Put it under the host that is contacted: {names.DOCKER_HUB_API}, or a mirror's own."
+            yield Finding("ignored-config", "warning", message, fix, file.path)
 
     def _edited_by_hand(self) -> list[str]:
         """A start writes all of its files in one go, so one that is much newer than another was edited."""
