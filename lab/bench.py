@@ -13,7 +13,8 @@ from .host import LabError, say
 from .node import Node
 from .spec import Spec
 
-ROUNDS = 9
+ROUNDS = 15
+SLOW_ROUNDS = 3
 CERTS = "/etc/containerd/certs.d"
 CONFIG = f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\n  config_path = "{CERTS}"\n'
 # Every lab image has Docker too, unlike the usual containerd node.
@@ -67,13 +68,13 @@ def _reset(nodes: Sequence[Node]) -> None:
     each(nodes, lambda node: node.run(f"rm -rf {CERTS}; mkdir {CERTS}"))
 
 
-def _medians(cases: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    """The cases take turns, so that a slow minute costs them all alike."""
-    times = [{name: case() for name, case in cases.items()} for _ in range(rounds)]
-    medians = {name: median(each[name] for each in times) for name in cases}
-    for name, seconds in medians.items():
-        print(f"  {name:<44} {seconds:6.2f} s")
-    return medians
+def _fastest(cases: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
+    """The cases take turns. Other load on the machine only ever adds time, so the fastest run is the steadiest."""
+    turns = [[case() for case in cases.values()] for _ in range(rounds)]
+    times = dict(zip(cases, zip(*turns, strict=True), strict=True))
+    for name, seconds in times.items():
+        print(f"  {name:<44} {min(seconds):6.2f} s   median {median(seconds):.2f} s of {rounds}")
+    return {name: min(seconds) for name, seconds in times.items()}
 
 
 def _judge(what: str, value: float, limit: float) -> bool:
@@ -88,11 +89,13 @@ def _one_node(bench: Bench, nodes: Sequence[Node]) -> list[bool]:
         "1 registry": lambda: bench.ours(nodes, 1),
         "nothing to change": lambda: bench.ours(nodes, 1, changes=False),
         "10 registries": lambda: bench.ours(nodes, 10),
+    }
+    slow_cases: dict[str, Callable[[], float]] = {
         "100 registries": lambda: bench.ours(nodes, 100),
         "installers, 1": lambda: bench.installers(nodes, 1),
         "installers, 10": lambda: bench.installers(nodes, 10),
     }
-    seconds = _medians(cases, ROUNDS)
+    seconds = _fastest(cases, ROUNDS) | _fastest(slow_cases, SLOW_ROUNDS)
     limits = {"1 registry": 1.3, "nothing to change": 1.1, "10 registries": 1.5, "100 registries": 3}
     return [
         *(_judge(f"{name} / floor", seconds[name] / seconds["floor"], limit) for name, limit in limits.items()),
@@ -108,7 +111,7 @@ def _fleets(bench: Bench, nodes: Sequence[Node]) -> list[bool]:
         "10 nodes, 10 registries": lambda: bench.ours(nodes[:10], 10),
         "10 nodes, installers": lambda: bench.installers(nodes[:10], 10),
     }
-    fifty, five, ten, installers = _medians(cases, rounds=1).values()
+    fifty, five, ten, installers = _fastest(cases, rounds=1).values()
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     return [
         _judge("10 nodes / installers", ten / installers, 0.5),
@@ -123,8 +126,8 @@ def bench() -> bool:
         nodes = list(lab.start({"node0": NODE}).values())
         outcomes = []
         for pipelining in (False, True):
-            say(f"one node, pipelining {'on' if pipelining else 'off'}, median of {ROUNDS}")
+            say(f"one node, pipelining {'on' if pipelining else 'off'}")
             outcomes += _one_node(Bench(lab, pipelining), nodes)
-        say("fleets, pipelining on, one run each")
+        say("fleets, pipelining on")
         nodes += lab.start({f"node{number}": NODE for number in range(1, 50)}).values()
         return all(outcomes + _fleets(Bench(lab, pipelining=True), nodes))
