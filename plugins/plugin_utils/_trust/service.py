@@ -167,7 +167,9 @@ class Service:
             plan.warn("untrusted-ca", message, f"Look at `systemctl status {self.name}`.")
         # For a oneshot service, systemctl's own verdict is all that there is.
         checks = [] if self._is_oneshot() else [{"type": "service", "unit": self.name, "steady": _STEADY_SECONDS}]
-        is_settled = unit["state"] == "active" and plan.snapshot.now - (unit["started"] or 0) > _SETTLED_SECONDS
+        # One that crashes in a loop may be seen as active just after its process has gone.
+        age = plan.snapshot.now - (unit["started"] or plan.snapshot.now)
+        is_settled = unit["state"] == "active" and (age > _SETTLED_SECONDS or self._is_oneshot())
         plan.activate(
             unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not must_work),
             unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not is_settled),

@@ -62,7 +62,13 @@ def test_refusals(node, options, words):
 
 @pytest.mark.parametrize(
     ("state", "started", "was_down"),
-    [("active", STARTED, False), ("active", 3 * STARTED - 1, True), ("activating", None, True), ("failed", None, True)],
+    [
+        ("active", STARTED, False),
+        ("active", 3 * STARTED - 1, True),
+        ("active", None, True),
+        ("activating", None, True),
+        ("failed", None, True),
+    ],
 )
 def test_an_undo_demands_health_only_of_a_service_that_had_it(state, started, was_down):
     node = TrustNode(state=state, started=started)
