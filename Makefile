@@ -28,7 +28,7 @@ check: venv
 	@scripts/run-parts $(CHECKS)
 
 test: venv
-	@scripts/run-parts $(CHECKS) sanity images molecule
+	@BESIDE_LAST="ansible-lint sanity" scripts/run-parts ruff mypy unit images molecule
 
 ruff: venv
 	ruff check .

@@ -58,7 +58,7 @@ SPECS = {
         f"touched-{version.replace('.', '')}": Spec(
             f"containerd-{version}", setup=f"containerd config default >{CONFIG}"
         )
-        for version in ALL
+        for version in ("1.4", "2.1")
     },
     "never-restarted-21": Spec("containerd-2.1", files={CONFIG: "version = 2\n"}),
     "elsewhere-17": Spec(

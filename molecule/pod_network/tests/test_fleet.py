@@ -85,7 +85,7 @@ def test_the_port_is_still_closed_to_other_hosts(rebooted, name):
 def rolled_back(lab, rebooted):
     run = lab.playbook("playbooks/rollback.yml", rebooted, {"nodemend_change": "pods", "nodemend_serial": "100%"})
     assert run.ok
-    assert "iptables -D FORWARD -s 10.244.0.0/16" in " ".join(run.report["nodes"]["forward"]["actions"])
+    assert f"-D FORWARD -s {pod_network.POD_RANGE} " in " ".join(run.report["nodes"]["forward"]["actions"])
     return rebooted
 
 

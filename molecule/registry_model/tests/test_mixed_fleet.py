@@ -193,22 +193,6 @@ def test_without_a_fallback_the_upstream_is_never_asked(lab, fleet, with_mirrors
             assert (result["status"], result["findings"][-1]["code"]) == ("refused", "unsupported")
 
 
-def test_a_star_mirrors_every_other_registry(lab, fleet):
-    able = {name: node for name, node in fleet.items() if name.startswith("containerd")}
-    assert errors(able, "unknown.test/app:2").keys() == able.keys()
-
-    results = lab.tasks(fleet, [task({"name": "*", "mirrors": ["http://many.test:6004"]})])
-
-    assert errors(able, "unknown.test/app:2") == {}
-    started = time.time()
-    assert errors(able, "registry.test:5000/app:2") == {}
-    for name, [result] in results.items():
-        if name in able:
-            assert asked(lab, fleet[name], started) == ["registry.test:5000"]
-        else:
-            assert (result["status"], result["findings"][-1]["code"]) == ("refused", "unsupported")
-
-
 def test_a_registry_may_be_named_by_its_ipv6_address(lab, fleet):
     nodes, name = [fleet[each] for each in ("containerd17", "containerd21", "docker28")], "[fd00::5]:5000"
     for node in nodes:
@@ -235,6 +219,22 @@ def test_a_change_to_crio_is_rolled_back(lab, fleet):
 
     assert node.fingerprint(TREES) == original
     assert "HTTP response to HTTPS client" in fresh_pull(node, "many.test:6030/app:1").error
+
+
+def test_a_star_mirrors_every_other_registry(lab, fleet):
+    able = {name: node for name, node in fleet.items() if name.startswith("containerd")}
+    assert errors(able, "unknown.test/app:2").keys() == able.keys()
+
+    results = lab.tasks(fleet, [task({"name": "*", "mirrors": ["http://many.test:6004"]})])
+
+    assert errors(able, "unknown.test/app:2") == {}
+    started = time.time()
+    assert errors(able, "registry.test:5000/app:2") == {}
+    for name, [result] in results.items():
+        if name in able:
+            assert asked(lab, fleet[name], started) == ["registry.test:5000"]
+        else:
+            assert (result["status"], result["findings"][-1]["code"]) == ("refused", "unsupported")
 
 
 def test_settings_are_taken_away(lab, fleet):
