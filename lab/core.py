@@ -173,6 +173,3 @@ class Lab:
             and (node is None or node.address == request.address)
             and request.time >= since
         ]
-
-    def clear_registry_log(self) -> None:
-        (registry.FOLDER / "access.log").write_bytes(b"")

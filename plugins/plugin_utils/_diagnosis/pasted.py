@@ -11,16 +11,12 @@ from .._explain import Sighting, layers
 from .._findings import Finding
 from .._plan import Plan
 from .._requests.probes import probe_finding
+from .._requests.registries import TRANSPORT_FAULTS
 from .._runtimes.base import Runtime
 from .._runtimes.containerd.planner import Containerd
 
 PULL_FAULTS = (
-    "http-registry",
-    "https-registry",
-    "untrusted-ca",
-    "certificate-name",
-    "certificate-dates",
-    "client-certificate",
+    *TRANSPORT_FAULTS,
     "unauthorized",
     "rate-limited",
     "dns",

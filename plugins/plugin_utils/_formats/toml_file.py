@@ -131,7 +131,3 @@ def line_of(text: str, path: Key) -> int | None:
 
 def first_dotted_key(text: str) -> int | None:
     return Statements(text).line_of(lambda statement: len(statement.path) - len(statement.table) > 1)
-
-
-def has_header(text: str, path: Key) -> bool:
-    return any(each.kind == "table" and each.path[: len(path)] == path for each in Statements(text).items)

@@ -19,7 +19,7 @@ from .probes import check_route, warn_of_unused_certificates
 from .stranding import warn_if_pause_registry_goes
 
 # When the runtime fails like this and our own probe does not, it has not read its files.
-_SETTINGS_NOT_IN_FORCE = (
+TRANSPORT_FAULTS = (
     "http-registry",
     "https-registry",
     "untrusted-ca",
@@ -145,7 +145,7 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     if not runtime.is_usable:
         return
     obstacle = why_reach_shows_nothing(runtime, name, route)
-    if reached and is_as_before and not obstacle and reached.get("code") in _SETTINGS_NOT_IN_FORCE:
+    if reached and is_as_before and not obstacle and reached.get("code") in TRANSPORT_FAULTS:
         runtime.is_contradicted = True
     if image:
         login = runtime.pull_login(plan.files, name)

@@ -8,7 +8,7 @@ from .. import _names as names
 from .._findings import Refusal
 from .._runtimes.base import Runtime
 
-_FIX = "Run playbooks/fix_pause_image.yml with nodemend_pause_image set to a copy that the node can reach."
+NAME_A_COPY = "Run playbooks/fix_pause_image.yml with nodemend_pause_image set to a copy that the node can reach."
 
 
 def warn_if_pause_registry_goes(runtime: Runtime, name: str) -> None:
@@ -19,7 +19,7 @@ def warn_if_pause_registry_goes(runtime: Runtime, name: str) -> None:
         serves_it = image and names.image(image).registry == name
         if serves_it and runtime.sandbox_route(plan.before, name) != runtime.sandbox_route(plan.files, name):
             message = f"The pause image {image} comes from {name}. If the node cannot pull it again, no pod will start."
-            plan.warn("pause-image", message, _FIX)
+            plan.warn("pause-image", message, NAME_A_COPY)
 
 
 def warn_if_old_pause_image_is_gone(runtime: Runtime) -> None:
@@ -30,4 +30,4 @@ def warn_if_old_pause_image_is_gone(runtime: Runtime) -> None:
         is_brought_back = image and image != runtime.sandbox_image(plan.before)
         if is_brought_back and not plan.snapshot.ask({"type": "image", "image": image}).get(runtime.daemon.id):
             message = f"The pause image is {image} again, which the node lacks. No pod starts unless it can be pulled."
-            plan.warn("pause-image", message, _FIX)
+            plan.warn("pause-image", message, NAME_A_COPY)
