@@ -13,6 +13,11 @@ from .spec import IMAGES, Spec
 STATE_FOLDERS = ("/var/lib/containerd", "/var/lib/docker", "/var/lib/kubelet")
 # What Docker's own containerd package ships.
 CONTAINERD_UNDER_DOCKER = {"/etc/containerd/config.toml": 'disabled_plugins = ["cri"]\n'}
+# Podman's own `--systemd=always` would show every node the host's whole cgroup tree, and units would share cgroups.
+_FOR_SYSTEMD = (
+    *("--systemd=false", "--stop-signal=SIGRTMIN+3"),
+    *("--tmpfs=/run:rw,exec,mode=755", "--tmpfs=/run/lock", "--tmpfs=/tmp:rw,exec", "--tmpfs=/var/log/journal"),
+)
 
 
 def describe(name: str, address: str, spec: Spec) -> Node:
@@ -25,7 +30,7 @@ def describe(name: str, address: str, spec: Spec) -> Node:
 def boot(node: Node, spec: Spec) -> None:
     network.launch(
         *(node.container, node.address, f"--hostname={node.name.replace('_', '-')}"),
-        *("--privileged", "--systemd=always", "--cgroupns=private"),
+        *("--privileged", "--cgroupns=private", *_FOR_SYSTEMD),
         *(f"--volume={volume}" for volume in _volumes(spec)),
         *(image(IMAGES[spec.runtime]), "/sbin/init"),
     )

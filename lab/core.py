@@ -45,7 +45,7 @@ def _clean_up() -> None:
 
 
 class Lab:
-    """A context manager. One lab runs on a machine at a time; the next waits for it."""
+    """A context manager. One lab runs in a slot at a time; the next waits for it."""
 
     last_run: Run
 
@@ -59,7 +59,7 @@ class Lab:
             self._exit.callback(self._save)
             return self
         with ExitStack() as stack:
-            stack.enter_context(locked("lab"))
+            stack.enter_context(locked(network.NAME))
             stack.callback(_clean_up)
             _clean_up()
             network.FOLDER.mkdir(mode=0o700)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from .host import LIMITS, RUNTIME, LabError, podman
 
-NAME = "nodemend-lab"
-LABEL = "test.nodemend.lab"
-SUBNET = "198.51.100.0/24"
-REGISTRY_ADDRESS = "198.51.100.2"
-NODE_ADDRESSES = tuple(f"198.51.100.{number}" for number in range(10, 250))
-FOLDER = RUNTIME / "current"
+# Labs in different slots share nothing, so they can run side by side.
+SLOT = int(os.environ.get("NODEMEND_LAB_SLOT", "0"))
+NAME = f"nodemend-lab{SLOT}"
+LABEL = f"test.nodemend.lab{SLOT}"
+SUBNET = f"198.18.{SLOT}.0/24"
+REGISTRY_ADDRESS = f"198.18.{SLOT}.2"
+NODE_ADDRESSES = tuple(f"198.18.{SLOT}.{number}" for number in range(10, 250))
+FOLDER = RUNTIME / f"slot{SLOT}"
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=/run/nodemend-lab/current/inventory.json
+        - --inventory=/run/nodemend-lab/slot${NODEMEND_LAB_SLOT:-0}/inventory.json
   playbooks:
     create: ../shared/create.yml
     prepare: ../shared/prepare.yml

@@ -3,6 +3,7 @@
 import pytest
 
 from lab import each, microk8s, pod_network
+from lab.network import SUBNET
 from lab.pod_network import API_PORT, API_SERVICE, DNS_SERVICE, PODS, connects, paths
 
 OPEN = {"api": True, "pod": True}
@@ -106,7 +107,7 @@ def test_what_must_not_or_cannot_be_mended_leaves_the_node_as_it_was(lab, rolled
     firewalld, ufw, forward = nodes = [rolled_back[name] for name in (*FIREWALLS, "forward")]
     # A filter that no cause knows, so that the fix is made and its proof fails.
     firewalld.run(f"iptables -t mangle -A INPUT -p tcp --dport {API_PORT} -j DROP")
-    options = {"ufw": {"pod_cidr": "198.51.0.0/16"}, "forward": {"skip": "forward-chain,ip-forward"}, "firewalld": {}}
+    options = {"ufw": {"pod_cidr": "198.18.0.0/16"}, "forward": {"skip": "forward-chain,ip-forward"}, "firewalld": {}}
     arguments = {key: f"{{{{ options[inventory_hostname].{key} | default(omit) }}}}" for key in ("pod_cidr", "skip")}
 
     results = lab.tasks(nodes, [{"nodemend.k8s.pod_network": arguments, "vars": {"options": options}}])
@@ -116,7 +117,7 @@ def test_what_must_not_or_cannot_be_mended_leaves_the_node_as_it_was(lab, rolled
     assert f"{firewalld.address} port {API_PORT}: timed out" in errors(unproven)
     assert firewalld.run("firewall-cmd --zone=trusted --list-sources").stdout.strip() == ""
     assert overlapping["status"] == "refused"
-    assert "198.51.0.0/16 overlaps 198.51.100.0/24 on eth0" in errors(overlapping)
-    assert "198.51" not in ufw.read("/etc/ufw/user.rules")
+    assert f"198.18.0.0/16 overlaps {SUBNET} on eth0" in errors(overlapping)
+    assert "198.18" not in ufw.read("/etc/ufw/user.rules")
     assert (skipped["status"], skipped["pod_network"]["found"]) == ("ok", ["forward-chain", "ip-forward"])
     assert forward.read("/proc/sys/net/ipv4/ip_forward") == "0\n"
