@@ -59,30 +59,37 @@ class ActionModule(ControllerAction):
 
     def _plan(self) -> Json:
         """No node fails here or in `apply`, or Ansible would end the run before the report."""
-        playbook = importlib.import_module(f"..plugin_utils._playbooks.{self._task.args['playbook']}", __package__)
         self._rollout.playbook = self._task.args["playbook"]
         channel = Channel(self, self._vars)
         try:
-            reject_misspelt(self._vars)
-            values = self._values((*playbook.VARIABLES, *ROLLOUT))
-            variables = self._fields(values)
-            settings = read_settings(variables, generated_change(), self._task.check_mode)
+            variables = self._fields(self._values(ROLLOUT))
             limits = read_serial(variables), variables.number("max_failures", 0)
-            requests = playbook.requests(variables)
         except Refusal as refusal:
             return self._finish(results.refused(generated_change(), "refused", [refusal.finding]), channel)
-        prepared = flow.prepare(channel, settings, requests, list(given_secrets(values)))
+        prepared = self._prepare(channel)
         if not prepared.may_change_node:
-            return self._finish(flow.carry_out(channel, prepared), channel)
+            return self._finish(flow.carry_out(channel, prepared, lambda: self._prepare(channel)), channel)
         self._rollout.hold(self._node, prepared, *limits)
         return self.for_ansible({"changed": False, "status": "would_change"}, channel)
+
+    def _prepare(self, channel: Channel) -> flow.Prepared:
+        playbook = importlib.import_module(f"..plugin_utils._playbooks.{self._rollout.playbook}", __package__)
+        try:
+            reject_misspelt(self._vars)
+            values = self._values(playbook.VARIABLES)
+            variables = self._fields(values)
+            settings = read_settings(variables, generated_change(), self._task.check_mode)
+            requests = playbook.requests(variables)
+        except Refusal as refusal:
+            return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
+        return flow.prepare(channel, settings, requests, list(given_secrets(values)))
 
     def _apply(self) -> Json:
         prepared = self._rollout.take(self._node, self._vars["ansible_play_batch"])
         if prepared is None:
             return {"changed": False, "skipped": True}
         channel = Channel(self, self._vars)
-        return self._finish(flow.carry_out(channel, prepared), channel)
+        return self._finish(flow.carry_out(channel, prepared, lambda: self._prepare(channel)), channel)
 
     def _finish(self, result: Json, channel: Channel) -> Json:
         self._rollout.finish(self._node, result)

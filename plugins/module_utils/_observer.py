@@ -13,7 +13,7 @@ from ._commands import IMPORTING, in_parallel, run, which
 from ._discovery import live
 from ._discovery.configs import Reader
 from ._discovery.daemons import add_installed_version, discover
-from ._files import Json
+from ._files import Json, read_text
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import reach
@@ -43,8 +43,14 @@ def observe(request: Json) -> Json:
         "interrupted": None if offline else journal.interrupted_change(),
         "architecture": go_architecture(),
         "hostname": os.uname().nodename,
+        "machine": _machine(),
         "now": time.time(),
     }
+
+
+def _machine() -> str:
+    """Clones share a machine id and containers share a boot id, but no two nodes share a boot and a namespace."""
+    return f"{read_text('/proc/sys/kernel/random/boot_id').strip()} {os.readlink('/proc/self/ns/pid')}"
 
 
 def _serving(daemons: Daemons) -> Daemons:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..module_utils._files import Json
+from . import _disruptions as disruptions
 from ._draft import Draft
 from ._findings import Finding, Refusal
 from ._snapshot import Snapshot
@@ -55,7 +56,7 @@ class Plan:
         self.files = Draft(snapshot, self.guards)
         self.runtimes: dict[str, Runtime] = {}
         self.findings: list[Finding] = []
-        self.disruptions: list[str] = []
+        self.disruptions: list[disruptions.Disruption] = []
         self.returned: dict[str, Any] = {}
         self.record: Json = {"change": settings.change, "registries": []}
         self.inventory: Json = {}  # the variables that would make this change permanent
@@ -174,8 +175,6 @@ def _edit(plan: Plan, requests: Sequence[Request]) -> list[Request]:
 def _require_consent(plan: Plan) -> None:
     if not plan.disruptions:
         return
-    listed = "; ".join(dict.fromkeys(plan.disruptions))
     if not plan.settings.allow_disruption:
-        fix = "Deal with what is listed, or accept it with `-e nodemend_allow_disruption=true` (`allow_disruption`)."
-        raise Refusal("disruption", "The change would do more than was asked for, so nothing was changed.", fix, listed)
-    plan.warn("disruption", "The change does more than was asked for, as allow_disruption permits.", evidence=listed)
+        raise disruptions.refusal(plan.disruptions)
+    plan.add(disruptions.accepted(plan.disruptions))

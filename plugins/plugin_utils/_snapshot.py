@@ -64,6 +64,7 @@ class Snapshot:
         self.daemons: list[Daemon] = []
         self.chosen: list[Daemon] = []  # the runtimes that the plan is about, for the report
         self.hostname = self.architecture = ""
+        self.machine: str | None = None
         self.now = 0.0
         self._files: dict[str, Json | None] = {}
         self._directories: dict[str, Json | None] = {}
@@ -74,7 +75,7 @@ class Snapshot:
         self.daemons = [Daemon(**{k: v for k, v in each.items() if k != "paths"}) for each in observed["daemons"]]
         self.chosen = []
         self.hostname, self.now = observed["hostname"], observed["now"]
-        self.architecture = observed["architecture"]
+        self.architecture, self.machine = observed["architecture"], observed["machine"]
         self._files.update(observed["files"])
         self._directories.update(observed["directories"])
         for question, answer in zip(questions, observed["answers"], strict=True):

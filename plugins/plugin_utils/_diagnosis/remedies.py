@@ -9,11 +9,12 @@ from typing import Any
 
 from .. import _names as names
 from .._advice import command
+from .._disruptions import Disruption, describe_all
 from .._findings import Finding, Refusal
 from .._plan import Plan, Request, make_plan
 from .._requests.containerd_config import ContainerdConfig
 from .._requests.migration import MigrateContainerd
-from .._requests.pause_image import PauseImage
+from .._requests.pause_image import LacksPauseImage, PauseImage
 from .._requests.pause_image_name import PauseName
 from .._requests.registries import Registries, why_reach_shows_nothing
 from .._runtimes.base import Runtime
@@ -29,12 +30,12 @@ _SOME_LOGIN = Login("user", "password")
 class Remedy:
     fix: str
     is_command: bool = False
-    disruptions: tuple[str, ...] = ()
+    disruptions: tuple[Disruption, ...] = ()
 
     def given_to(self, finding: Finding) -> Finding:
         if not self.disruptions:
             return replace(finding, fix=self.fix)
-        evidence = "\n".join(filter(None, [finding.evidence, f"With this fix, {'; '.join(self.disruptions)}."]))
+        evidence = "\n".join(filter(None, [finding.evidence, f"With this fix, {describe_all(self.disruptions)}."]))
         message = f"{finding.message} The fix does more than mend this: read the evidence first."
         return replace(finding, message=message, fix=self.fix, evidence=evidence)
 
@@ -49,7 +50,7 @@ def rehearse(plan: Plan, requests: Sequence[Request], *, prove: bool = False) ->
         plan.snapshot.chosen = chosen
 
 
-def as_command(plan: Plan, disruptions: Sequence[str], playbook: str, **variables: Any) -> Remedy:
+def as_command(plan: Plan, disruptions: Sequence[Disruption], playbook: str, **variables: Any) -> Remedy:
     if plan.settings.runtime != "auto":
         variables["runtime"] = plan.settings.runtime
     if disruptions:
@@ -60,7 +61,7 @@ def as_command(plan: Plan, disruptions: Sequence[str], playbook: str, **variable
 def _rehearsed(plan: Plan, requests: Sequence[Request], playbook: str, **variables: Any) -> Remedy:
     try:
         # The playbook pulls a missing pause image as its proof, which a rehearsal leaves out.
-        disruptions = [each for each in rehearse(plan, requests).disruptions if not each.startswith("the node lacks")]
+        disruptions = [each for each in rehearse(plan, requests).disruptions if not isinstance(each, LacksPauseImage)]
     except Refusal as refusal:
         return Remedy(f"First mend this by hand, then diagnose again: {refusal.finding.message}")
     except NeedMore:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .. import _names as names
+from .._disruptions import describe_all
 from .._draft import Draft
 from .._findings import Finding, Refusal, Severity
 from .._formats import json_file
@@ -52,7 +53,7 @@ class Stray:
     def finding(self) -> Finding:
         evidence = self.place if self.registry in self.place else f"{self.place} (for {self.registry})"
         if self.remedy.disruptions:
-            evidence += f" (with the fix, {'; '.join(self.remedy.disruptions)})"
+            evidence += f" (with the fix, {describe_all(self.remedy.disruptions)})"
         return Finding(self.code, self.severity, self.reason, self.remedy.fix, evidence)
 
 

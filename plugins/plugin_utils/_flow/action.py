@@ -6,6 +6,7 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -80,7 +81,8 @@ class ModuleAction(ControllerAction):
         except Refusal as refusal:
             result = results.refused(generated_change(), "refused", [refusal.finding])
         else:
-            result = flow.carry_out(channel, flow.prepare(channel, settings, requests, list(given_secrets(arguments))))
+            prepare = partial(flow.prepare, channel, settings, requests, list(given_secrets(arguments)))
+            result = flow.carry_out(channel, prepare(), prepare)
         return self.for_ansible(result | _verdict(result), channel)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from .._formats.toml_statements import require_tomlkit
 from .._plan import NotApplicable, Plan, Request, make_plan
 from .._snapshot import NeedMore, Snapshot
 from .._wanted.settings import Settings
-from . import results
+from . import masking, results
 from .channel import Unreachable
 
 _MAX_LOOKS = 8
@@ -34,7 +34,9 @@ class Prepared:
     result: Json
     work: Json | None = None
     secrets: list[str] = field(default_factory=list)
-    goes_alone: bool = False
+    goes_alone: bool = False  # the node is a control plane
+    machine: str | None = None  # the same for every inventory name of one node
+    recovers: bool = False  # the work undoes an interrupted change, and the request is planned after it
 
     @property
     def may_change_node(self) -> bool:
@@ -50,26 +52,30 @@ def prepare(node: Node, settings: Settings, requests: Sequence[Request], secrets
     except Refusal as refusal:
         status = {Unreachable: "unreachable", NotApplicable: "skipped"}.get(type(refusal), "refused")
         result = results.refused(settings.change, status, [*recovery, refusal.finding], snapshot)
-        return Prepared(results.scrubbed({**result, "changed": _recovered(recovery)}, secrets))
+        return Prepared(masking.scrubbed({**result, "changed": _recovered(recovery)}, secrets))
     plan.findings[:0] = recovery
     work = plan.for_the_node()
-    secrets = [*secrets, *results.secrets_in(plan)]
+    secrets = [*secrets, *masking.secrets_in(plan)]
     result = results.planned(plan, work, secrets)
     result["changed"] |= _recovered(recovery)
     has_work = not settings.check_mode and any(work[part] for part in ("preflight", "steps", "activations", "proofs"))
     return Prepared(
-        results.scrubbed(result, secrets), work if has_work else None, secrets, plan.interrupts_control_plane
+        masking.scrubbed(result, secrets),
+        work if has_work else None,
+        secrets,
+        plan.interrupts_control_plane,
+        snapshot.machine,
     )
 
 
-def carry_out(node: Node, prepared: Prepared) -> Json:
+def carry_out(node: Node, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> Json:
     if prepared.work is None:
         return prepared.result
     try:
         outcome = node.apply(prepared.work)
     except Refusal as refusal:
         outcome = results.lost(refusal.finding, prepared.may_change_node)
-    return results.scrubbed(results.concluded(prepared.result, prepared.work, outcome), prepared.secrets)
+    return masking.scrubbed(results.concluded(prepared.result, prepared.work, outcome), prepared.secrets)
 
 
 def _plan(

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ...module_utils._files import Json
-from .. import _secrets as secrets
 from .._advice import way_out
 from .._findings import Finding, Refusal
 from .._plan import Plan
 from .._requests.node_info import routes
 from .._requests.probes import judge
 from .._snapshot import NeedMore, Snapshot
+from . import masking
 
 FAILED = ("refused", "restored", "failed")
-_MAX_EVIDENCE = 4000
 
 
 def refused(change: str, status: str, findings: list[Finding], snapshot: Snapshot | None = None) -> Json:
@@ -51,7 +48,7 @@ def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
         "actions": _actions(work["steps"], work["activations"]),
         "undoable": bool(work["steps"]) and settings.activate and not settings.check_mode,
         "registries": _registries(plan),
-        "diff": [_diff(*change, known_secrets) for change in plan.files.changes()],
+        "diff": masking.diffs(plan, known_secrets),
         **({"inventory": plan.inventory} if plan.inventory else {}),
         **plan.returned,
     }
@@ -72,29 +69,6 @@ def _registries(plan: Plan) -> dict[str, str]:
         except (Refusal, NeedMore):
             continue  # a rollback may bring back a file that cannot be read
     return found
-
-
-def _text(content: bytes | None) -> str:
-    return (content or b"").decode(errors="replace")
-
-
-def _diff(path: str, old: bytes | None, new: bytes | None, known_secrets: list[str]) -> Json:
-    before, after = secrets.redact(_text(old)), secrets.redact(_text(new), secrets.stored_secrets(_text(old)))
-    # A secret that is a word of the format itself, such as "registry", is masked only where it is a value.
-    distinctive = [each for each in known_secrets if not each.isalpha()]
-    return {
-        "before_header": path if old is not None else f"{path} (absent)",
-        "after_header": path if new is not None else f"{path} (absent)",
-        "before": secrets.scrub(before, distinctive),
-        "after": secrets.scrub(after, distinctive),
-    }
-
-
-def secrets_in(plan: Plan) -> Iterator[str]:
-    """Those in the files that are edited, since a daemon that rejects a file may quote it."""
-    for _path, old, new in plan.files.changes():
-        yield from secrets.stored_secrets(_text(old))
-        yield from secrets.stored_secrets(_text(new))
 
 
 def lost(finding: Finding, may_have_changed: bool) -> Json:
@@ -153,14 +127,6 @@ def _restore_finding(failure: Json) -> Finding:
     message = f"THE NODE COULD NOT BE PUT BACK AS IT WAS. {failure['message']}"
     fix = "Check this node by hand now. The old files are in /var/lib/nodemend, in open.json or failed-*.json."
     return Finding("restore-failed", "error", message, fix, evidence_of(failure))
-
-
-def scrubbed(result: Json, known_secrets: list[str]) -> Json:
-    def clean(finding: Json) -> Json:
-        evidence = secrets.scrub(finding["evidence"], known_secrets)[:_MAX_EVIDENCE]
-        return {key: secrets.without_url_logins(text) for key, text in {**finding, "evidence": evidence}.items()}
-
-    return {**result, "findings": [clean(finding) for finding in result["findings"]]}
 
 
 def fails_run(result: Json) -> bool:

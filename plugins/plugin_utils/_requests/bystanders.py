@@ -3,11 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .. import _names as names
+from .._disruptions import Disruption
 from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route, describe_route
+
+
+@dataclass(frozen=True)
+class ReroutesRegistry(Disruption):
+    name: str
+    before: Route
+    after: Route
+
+    def describe(self) -> str:
+        subject = "every other registry" if self.name == names.EVERY_OTHER else self.name
+        before, after = describe_route(self.name, self.before), describe_route(self.name, self.after)
+        return f"{subject} would go from [{before}] to [{after}]"
 
 
 def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None) -> None:
@@ -21,9 +34,7 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
     for name in sorted(each for each in set(among) - runtime.named if "/" not in each):
         before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
         if _is_disturbed(runtime, name, before, after):
-            subject = "every other registry" if name == names.EVERY_OTHER else name
-            change = f"from [{describe_route(name, before)}] to [{describe_route(name, after)}]"
-            plan.disruptions.append(f"{subject} would go {change}")
+            plan.disruptions.append(ReroutesRegistry(name, before, after))
 
 
 def _is_disturbed(runtime: Runtime, name: str, before: Route, after: Route) -> bool:

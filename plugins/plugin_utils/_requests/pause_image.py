@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...module_utils._files import Json
+from .._disruptions import Disruption
 from .._findings import Refusal
 from .._names import Image
 from .._plan import NotApplicable, Plan, Request
@@ -31,6 +32,14 @@ _OPTIONS = (
     "`-e nodemend_store_login=false` to pre-pull with that login and not store it; or make the image public."
 )
 _PRE_PULL = "Upgrade it, or pre-pull with `-e nodemend_store_login=false` (`store_login`)."
+
+
+@dataclass(frozen=True)
+class LacksPauseImage(Disruption):
+    image: Image
+
+    def describe(self) -> str:
+        return f"the node lacks {self.image}, and no new pod starts until it can be pulled"
 
 
 class PauseImage(Request):
@@ -95,7 +104,7 @@ class PauseImage(Request):
             copy = None if can_pull else _copy_of(runtime, image)
             is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
             if is_new and runtime.is_usable and not (can_pull or copy):
-                plan.disruptions.append(f"the node lacks {image}, and no new pod starts until it can be pulled")
+                plan.disruptions.append(LacksPauseImage(image))
             for finding in guard_findings(runtime, str(image), flag, copy):
                 plan.add(finding)
             if flag:

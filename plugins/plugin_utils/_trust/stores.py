@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._files import Json
 from .._certificates import Certificate, hex_digits
+from .._disruptions import Disruption
 from .._draft import Draft
 from .._findings import Refusal
 from .._plan import Plan
@@ -57,6 +58,23 @@ PATHS = [*(layout.marker for layout in LAYOUTS), _LOCAL]
 _CONTENTS = {"type": "certificates", "paths": [*sorted({layout.bundle for layout in LAYOUTS}), _LOCAL, _SHIPPED]}
 _PROGRAMS = {layout.program: {"type": "program", "name": layout.program} for layout in LAYOUTS}
 QUESTIONS: list[Json] = [_CONTENTS, *_PROGRAMS.values()]
+
+
+@dataclass(frozen=True)
+class StartsToTrust(Disruption):
+    path: str
+
+    def describe(self) -> str:
+        return f"refreshing the trust store also starts to trust {self.path}"
+
+
+@dataclass(frozen=True)
+class DropsCa(Disruption):
+    digest: str
+    bundle: str
+
+    def describe(self) -> str:
+        return f"refreshing the trust store drops SHA-256 {self.digest}, which only {self.bundle} still has"
 
 
 def find_layout(plan: Plan) -> Layout | None:
@@ -128,13 +146,13 @@ class HostStore:
                     sources.setdefault(digest, []).append(path)
         return sources
 
-    def _side_effects(self, requested: set[str]) -> list[str]:
+    def _side_effects(self, requested: set[str]) -> list[Disruption]:
         """A second refresh could not undo these. A node with no bundle at all has nothing to keep."""
         sources = self._debian_sources()
         woken = sorted({sources[digest][0] for digest in sources.keys() - self._bundled - requested})
-        effects = [f"refreshing the trust store also starts to trust {path}" for path in woken[:5] if self._bundled]
+        effects: list[Disruption] = [StartsToTrust(path) for path in woken[:5] if self._bundled]
         for digest in sorted(self._bundled - sources.keys() - requested)[:5]:
-            effects.append(f"refreshing the trust store drops SHA-256 {digest}, which only {_BUNDLE} still has")
+            effects.append(DropsCa(digest, _BUNDLE))
         return effects
 
     def _is_bundled(self, certificate: Certificate) -> Json:

@@ -12,11 +12,11 @@ from .registries import Registry, check_count, checked, read_access
 PREFIX = "nodemend_"
 ROLLOUT = ("hosts", "serial", "max_failures", "report_dir")
 SETTINGS = ("runtime", "prove", "activate", "allow_disruption", "change", "timeout")
-ACCESS = ("transport", "ca", "username", "password")
+ACCESS = ("transport", "ca", "ca_fingerprint", "username", "password", "login_store")
 NAMED_REGISTRIES = ("registry", "image", "state", *ACCESS)
 PAUSE_IMAGE = ("pause_image", "store_login")
 CA_TRUST = ("ca", "ca_endpoints", "ca_service", "ca_scope", "ca_name", "ca_fingerprint", "state")
-POD_NETWORK = ("pod_cidr", "service_cidr", "cluster_dns", "pod_network_skip")
+POD_NETWORK = ("pod_cidr", "service_cidr", "cluster_dns", "pod_host_ports", "pod_network_skip")
 WANTED_STATE = (
     "registries",
     "pause_image",

@@ -44,6 +44,9 @@ argument_specs:
       nodemend_cluster_dns:
         type: raw
         description: The addresses of the cluster's DNS Service.
+      nodemend_pod_host_ports:
+        type: raw
+        description: More host ports or ranges that pods may reach, such as C(9100/tcp) or C(8000-8099/udp).
       nodemend_pod_network_skip:
         type: raw
         description: The names of fixes to report but not make, such as C(firewalld).

@@ -28,6 +28,12 @@ argument_specs:
       nodemend_ca:
         type: str
         description: A CA or chain, as PEM text or the path of a file on the controller.
+      nodemend_ca_fingerprint:
+        type: str
+        description: The SHA-256 fingerprint of a certificate to fetch from the registry, and to trust for it alone.
+      nodemend_login_store:
+        type: str
+        description: Where a new login is kept, with the C(runtime) (the default) or with the C(kubelet).
       nodemend_username:
         type: str
         description: The registry's user name. A login that is stored on a node serves every pod there.

@@ -6,6 +6,7 @@ so it shows what is planned, and the lab shows that it works.
 
 import json
 import posixpath
+from functools import partial
 
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import KINDS
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
@@ -81,8 +82,8 @@ class FakeNode:
 
     def run(self, *requests, **settings):
         self.executions, self.work = 0, None
-        prepared = flow.prepare(self, Settings(**{"change": "test", **settings}), requests, [])
-        return flow.carry_out(self, prepared)
+        prepare = partial(flow.prepare, self, Settings(**{"change": "test", **settings}), requests, [])
+        return flow.carry_out(self, prepare(), prepare)
 
     def registries(self, *entries, **settings):
         return self.run(Registries(read_registries(fields({"list": list(entries)}), "list")), **settings)
@@ -107,6 +108,7 @@ class FakeNode:
             "interrupted": None,
             "architecture": "amd64",
             "hostname": "node",
+            "machine": str(id(self)),
             "now": 3 * STARTED,
         }
         return json.loads(json.dumps(observed))
