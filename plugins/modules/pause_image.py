@@ -34,12 +34,24 @@ options:
   ca:
     description: The registry's CA or chain, as PEM text or the path of a PEM or DER file on the controller.
     type: str
+  ca_fingerprint:
+    description:
+      - The SHA-256 fingerprint of a certificate that the registry presents. That certificate is fetched, and trusted
+        for this registry alone. With O(ca), it picks one certificate out of those given.
+    type: str
   username:
     description: The login's user name. A node's login serves every pod on that node.
     type: str
   password:
     description: Its password. Given alone, it is for the user that the node has.
     type: str
+  login_store:
+    description:
+      - Where the login is kept, as in M(nodemend.k8s.registries).
+      - Only dockershim looks in the kubelet's file for the pause image. On other runtimes V(kubelet) pre-pulls the
+        image with the login, and the node cannot pull it again by itself.
+    type: str
+    choices: [runtime, kubelet]
   store_login:
     description:
       - V(false) uses the login only to pre-pull. If the node then loses its copy, no pod starts there until this is

@@ -11,11 +11,8 @@ from .._commands import IMPORTING, in_parallel, run
 from .._discovery import live, processes
 from .._files import Json
 from .._probe_rules import route_works
-from .._pull_errors import classify
-from .._reach import reach
+from . import pulls
 from .failure import Failure, NotYet
-
-_PULL_TIMEOUT = 600
 
 
 def run_all(checks: List[Json]) -> List[Json]:
@@ -55,21 +52,6 @@ def _probe(check: Json) -> None:
     result = probe(check["spec"], check["env"])
     if result["code"] and result["code"] not in check.get("tolerates", ()):
         raise Failure(result["code"], check["message"], result["detail"], fix=check.get("fix"))
-
-
-def _pull(check: Json) -> None:
-    try:
-        live.client(check["api"], check["socket"]).pull(check["image"], check.get("login"), timeout=_PULL_TIMEOUT)
-    except ClientError as error:
-        code = classify(str(error)) or "pull-failed"
-        raise Failure(code, f"The runtime could not pull {check['image']}.", str(error)) from None
-
-
-def _reach(check: Json) -> None:
-    outcome = reach(check["api"], check["socket"], check["registry"])
-    if not outcome["answered"]:
-        message = f"The runtime could not reach {check['registry']}."
-        raise Failure(outcome["code"] or "pull-failed", message, outcome["error"])
 
 
 def _pod_network(check: Json) -> None:
@@ -140,8 +122,8 @@ _CHECKS: Dict[str, Callable[[Json], Optional[Json]]] = {
     "idle": _idle,
     "pod_network": _pod_network,
     "probe": _probe,
-    "pull": _pull,
-    "reach": _reach,
+    "pull": pulls.prove_pull,
+    "reach": pulls.prove_reach,
     "route": _route,
     "service": _service,
 }
