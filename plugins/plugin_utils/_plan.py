@@ -58,6 +58,7 @@ class Plan:
         self.findings: list[Finding] = []
         self.disruptions: list[disruptions.Disruption] = []
         self.returned: dict[str, Any] = {}
+        self.given: list[Any] = []  # settings that the request spells out, which a diff may show unless they are secret
         self.record: Json = {"change": settings.change, "registries": []}
         self.inventory: Json = {}  # the variables that would make this change permanent
         self.is_pending = False  # written, but not in force until a daemon starts

@@ -47,6 +47,7 @@ class ContainerdConfig(Request):
         self.summary = f"containerd: {', '.join(path[-1] for path in list(self._wanted)[:3])}"
 
     def edit(self, plan: Plan) -> None:
+        plan.given.append(self._wanted)
         for runtime in containerds(plan, only_in_use=self.optional):
             config = Reading(plan.files, runtime.layout).config
             for path, value in self._wanted.items():

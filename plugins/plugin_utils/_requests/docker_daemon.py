@@ -43,6 +43,7 @@ class DockerDaemon(Request):
         dockers = [each for each in select(plan, None if is_idle else "docker") if isinstance(each, Docker)]
         if not dockers:
             raise NotApplicable("no-runtime", "This node does not use Docker.", "Leave it out of the play.")
+        plan.given.append(self._settings)
         for docker in dockers:
             docker.requested |= {*self._settings, *self._absent_items}
             self._edit(docker)

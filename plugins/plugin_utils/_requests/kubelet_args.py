@@ -43,6 +43,7 @@ class KubeletArgs(Request):
         return [_ON_THE_PATH, self._trial("kubelet")] if self._needs_trial else []
 
     def edit(self, plan: Plan) -> None:
+        plan.given.append(self.flags)
         self._daemon = daemon = _kubelet_of(plan)
         if daemon.kind == "microk8s-kubelet":
             self._delegate = Microk8sArgs("kubelet", dict(self.flags), self.absent)

@@ -75,6 +75,7 @@ class Microk8sArgs(Request):
         return [{"type": "unit", "name": name}] if is_unknown and settings.activate else []
 
     def edit(self, plan: Plan) -> None:
+        plan.given.append(self._wanted)
         runtime, snap = select(plan, "microk8s")[0], Snap(plan.before)
         text = lenient_text(plan.files, self._path)
         if text is None or (self._service == "kubelite" and not snap.is_lite):
