@@ -2,45 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from ...module_utils._files import Json
-from .. import _secrets as secrets
+from .._masking import files, harmless, prose
+from .._masking.files import Hidden
 from .._plan import Plan
+from .._runtimes import logins
+from .._secrets import given_secrets, given_values
 
 _MAX_EVIDENCE = 4000
 
 
+class _Version(NamedTuple):
+    """A file before or after the change."""
+
+    header: str
+    text: str
+    hidden: list[Hidden]
+
+
 def diffs(plan: Plan, known_secrets: list[str]) -> list[Json]:
-    return [_diff(*change, known_secrets) for change in plan.files.changes()]
+    # What `secrets_in` is unsure of may well be a host's name, which is to be shown under the keys that we know.
+    secrets = {*known_secrets, *given_secrets(plan.given)} - set(_stored(plan, surely_secret=False))
+    # A secret that is a word of the format itself, such as "registry", is masked only where it is a value.
+    scrubber = prose.Scrubber(secret for secret in secrets if not secret.isalpha())
+    found = []
+    for old, new in _versions(plan, secrets):
+        earlier = {hidden.identity for hidden in old.hidden}
+        found.append(
+            {
+                "before_header": old.header,
+                "after_header": new.header,
+                "before": scrubber.scrub(files.masked(old.text, old.hidden)),
+                "after": scrubber.scrub(files.masked(new.text, new.hidden, earlier)),
+            }
+        )
+    return found
+
+
+def _versions(plan: Plan, secrets: Collection[str] = ()) -> list[tuple[_Version, _Version]]:
+    given = given_values(plan.given)
+    requested = frozenset(harmless.as_requested(place, value) for place, value in given if value not in secrets)
+    return plan.files.remember(
+        ("masked", requested), lambda: [_both_versions(*change, requested) for change in plan.files.changes()]
+    )
+
+
+def _both_versions(
+    path: str, old: bytes | None, new: bytes | None, requested: harmless.Requested
+) -> tuple[_Version, _Version]:
+    scanner = files.scanner_for(path, f"{_text(old)}\n{_text(new)}")
+
+    def version(content: bytes | None) -> _Version:
+        header = f"{path} (absent)" if content is None else path
+        return _Version(header, _text(content), files.hidden_in(_text(content), scanner, requested))
+
+    return version(old), version(new)
 
 
 def _text(content: bytes | None) -> str:
-    return (content or b"").decode(errors="replace")
-
-
-def _diff(path: str, old: bytes | None, new: bytes | None, known_secrets: list[str]) -> Json:
-    before, after = secrets.redact(_text(old)), secrets.redact(_text(new), secrets.stored_secrets(_text(old)))
-    # A secret that is a word of the format itself, such as "registry", is masked only where it is a value.
-    distinctive = [each for each in known_secrets if not each.isalpha()]
-    return {
-        "before_header": path if old is not None else f"{path} (absent)",
-        "after_header": path if new is not None else f"{path} (absent)",
-        "before": secrets.scrub(before, distinctive),
-        "after": secrets.scrub(after, distinctive),
-    }
+    return (content or b"").decode("utf-8-sig", errors="replace")
 
 
 def secrets_in(plan: Plan) -> Iterator[str]:
-    """Those in the files that are edited, since a daemon that rejects a file may quote it."""
-    for _path, old, new in plan.files.changes():
-        yield from secrets.stored_secrets(_text(old))
-        yield from secrets.stored_secrets(_text(new))
+    """What is hidden in the files that are edited, since a daemon that rejects a file may quote it."""
+    for secret in _stored(plan, surely_secret=True):
+        login = logins.decode(secret.removeprefix("Basic "))
+        # The last two are the password of user:password, and the token of "Bearer token".
+        parts = (secret, login.password if login else secret.partition(":")[2], secret.partition(" ")[2])
+        yield from filter(None, parts)
+    # Taking plain words out of a daemon's message would leave it unreadable.
+    yield from (value for value in _stored(plan, surely_secret=False) if not harmless.is_ordinary(value))
+
+
+def _stored(plan: Plan, *, surely_secret: bool) -> Iterator[str]:
+    for versions in _versions(plan):
+        for version in versions:
+            for hidden in version.hidden:
+                if hidden.is_surely_secret == surely_secret and not hidden.is_comment:
+                    yield hidden.text
 
 
 def scrubbed(result: Json, known_secrets: list[str]) -> Json:
+    scrubber = prose.Scrubber(known_secrets if result["findings"] else ())
+
     def clean(finding: Json) -> Json:
-        evidence = secrets.scrub(finding["evidence"], known_secrets)[:_MAX_EVIDENCE]
-        return {key: secrets.without_url_logins(text) for key, text in {**finding, "evidence": evidence}.items()}
+        return {
+            **finding,
+            "message": prose.without_logins(finding["message"]),
+            "fix": prose.without_logins(finding["fix"]),
+            "evidence": prose.without_secrets(scrubber.scrub(finding["evidence"]))[:_MAX_EVIDENCE],
+        }
 
     return {**result, "findings": [clean(finding) for finding in result["findings"]]}

@@ -1,0 +1,50 @@
+"""The pieces of a YAML file. Only a parser can tell a key from a line of a value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._formats.text import FormatError
+from .._formats.yaml_tree import Document, Node
+from .._secrets import Place
+from .pieces import TOP, Piece, comment, unquoted
+
+_COMMENT_OR_WORD = re.compile(r"(#[^\r\n]*)|[^\s#:,?\[\]{}-][^\s,\[\]{}]*")
+_LINE = re.compile(r"\S[^\r\n]*")
+
+
+def yaml_pieces(text: str) -> Iterator[Piece]:
+    try:
+        root = Document(text).root
+    except FormatError:
+        yield from (Piece("comment", *line.span()) for line in _LINE.finditer(text))
+        return
+    position = 0
+    for piece in _scalars(text, root, TOP) if root else ():
+        yield from _between(text, position, piece.start)
+        start, end = unquoted(text, piece.start, piece.end)
+        yield piece._replace(start=start, end=end)
+        position = piece.end
+    yield from _between(text, position, len(text))
+
+
+def _scalars(text: str, node: Node, place: Place, *, is_key: bool = False) -> Iterator[Piece]:
+    if not node.entries:
+        written = text[node.start : node.end].rstrip()
+        if written not in ("", "{}", "[]"):
+            yield Piece("key" if is_key else "value", node.start, node.start + len(written), place)
+    for key, value in node.entries:
+        if key is None:
+            yield from _scalars(text, value, place)
+            continue
+        # In {password: one,two}, the rest of the password has become a key with no value.
+        is_torn_off = node.flow and value.data is None and place.holds_secrets
+        yield from _scalars(text, key, place, is_key=not is_torn_off)
+        yield from _scalars(text, value, place.child(key.spelling or ""))
+
+
+def _between(text: str, start: int, end: int) -> Iterator[Piece]:
+    """Comments, and the anchors and tags of mappings and lists."""
+    for found in _COMMENT_OR_WORD.finditer(text, start, end):
+        yield comment(text, *found.span()) if found[1] else Piece("comment", *found.span())
