@@ -15,6 +15,8 @@ EVERY_OTHER = "*"
 
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _HOST = re.compile(rf"(?P<host>{_LABEL}(?:\.{_LABEL})*|\[[0-9a-f:.]+\])(?::(?P<port>[^:]*))?")
+# No official image has a dot in its name.
+_ONLY_A_HOST = re.compile(r"(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+|\[[0-9a-f:.]+\])(?::[\w.-]*)?", re.ASCII)
 _SCHEME = re.compile(r"(https?)://", re.IGNORECASE)
 _URL_PATH = re.compile(r"(?:/[\w~-][\w.~-]*)*", re.ASCII)
 _COMPONENT = re.compile(r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*")
@@ -71,11 +73,20 @@ def mirror_url(text: str) -> str:
     return f"{scheme or 'https'}://{host}{path or '/v2'}"
 
 
+def has_registry(image: str) -> bool:
+    """If it has none, runtimes take the image from Docker Hub."""
+    first, slash, _path = _split_scheme(image)[1].partition("/")
+    return bool(slash) and _looks_like_a_registry(first.lower())
+
+
 def image(text: str) -> Image:
-    _scheme, rest = _split_scheme(text)
+    scheme, rest = _split_scheme(text)
     name, at, digest = rest.partition("@")
-    first, slash, path = name.partition("/")
-    if slash and _looks_like_a_registry(first.lower()):
+    first, _slash, path = name.partition("/")
+    if not path and (scheme or _ONLY_A_HOST.fullmatch(first.lower())) and (not at or _DIGEST.fullmatch(digest)):
+        fix = "Give it as the registry (nodemend_registry), or add a repository, as in registry.test:5000/team/app:1."
+        raise BadInput(f"{_shown(text)} is a registry, not an image.", fix)
+    if has_registry(name):
         registry = canonical(_host(first, text))
     else:
         registry, path = DOCKER_HUB, name
@@ -107,7 +118,8 @@ def spellings(name: str) -> tuple[str, ...]:
 
 def host_of(url: str) -> str:
     """The host and port of a URL found on a node, which need not have a scheme or be valid."""
-    return url.split("://", 1)[-1].partition("/")[0].rpartition("@")[2]
+    # The login goes first, as a password may have a slash in it.
+    return url.split("://", 1)[-1].partition("@sha256:")[0].rpartition("@")[2].partition("/")[0]
 
 
 def split_port(host: str) -> tuple[str, str]:

@@ -120,12 +120,19 @@ def given_values(options: Any) -> Iterator[tuple[Place, str]]:
                 login = f"{value['username']}:{value['password']}".encode(errors="replace")
                 yield place.child("auth"), base64.b64encode(login).decode()
         elif isinstance(value, list):
-            for previous, item in zip([None, *value], value, strict=False):
-                follows_flag = isinstance(previous, str) and previous.startswith("--") and "=" not in previous
-                pending.append((place.child(previous) if follows_flag and is_secret_key(previous) else place, item))
+            pending += _items(place, value)
         elif value is not None and not isinstance(value, bool):
             inner, offset = place.within(str(value))
             yield inner, str(value)[offset:]
+
+
+def _items(place: Place, items: list[Any]) -> Iterator[tuple[Place, Any]]:
+    """In a list of arguments, the item after a flag such as --token is that flag's."""
+    next_place = place
+    for item in items:
+        yield next_place, item
+        is_flag = isinstance(item, str) and item.startswith("--") and "=" not in item
+        next_place = place.child(item) if is_flag and is_secret_key(item) else place
 
 
 def _decoded(value: Any) -> Any:

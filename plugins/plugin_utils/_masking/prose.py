@@ -62,12 +62,12 @@ def _values_of_secret_keys(text: str) -> Iterator[Span]:
 
 def _covered(text: str, spans: Iterable[Span]) -> str:
     """Spans that touch get one mask."""
-    parts, position = [], 0
-    for start, end in sorted(spans):
-        if start < end and (start > position or not parts):
+    parts: list[str] = []
+    position = 0
+    for start, end in sorted(span for span in spans if span[0] < span[1]):
+        if start > position or not parts:
             parts += [text[position:start], MASK]
-        if start < end:
-            position = max(position, end)
+        position = max(position, end)
     return "".join([*parts, text[position:]])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .. import _names as names
 from .._findings import BadInput, Refusal
@@ -17,6 +17,7 @@ class PauseName:
     path: str = ""  # a repository, or a project if it ends with a slash
     tag: str | None = None
     digest: str | None = None
+    names_registry: bool = field(default=True, compare=False)  # and does not merely imply Docker Hub
 
     @classmethod
     def parse(cls, text: str) -> PauseName:
@@ -31,7 +32,8 @@ class PauseName:
             raise BadInput("The pause image has a registry and a tag or digest, but no repository.", fix)
         image = names.image(bare.rstrip("/"))
         is_project = bare.endswith("/") and not (image.tag or image.digest)
-        return cls(image.registry, image.repository + "/" * is_project, image.tag, image.digest)
+        path = image.repository + "/" * is_project
+        return cls(image.registry, path, image.tag, image.digest, names.has_registry(bare))
 
     @property
     def whole(self) -> names.Image | None:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from .._findings import BadInput
+from .._disruptions import some_of
+from .._findings import BadInput, Finding
+from .._secrets import is_secret_key
 
 FileReader = Callable[[str], bytes | None]
+
+UNQUOTED = "unquoted-number"
 
 _TRUE = ("true", "yes", "on", "y", "1")
 _FALSE = ("false", "no", "off", "n", "0")
@@ -64,6 +68,14 @@ class Fields:
         if isinstance(value, (bool, float, list, Mapping)):
             raise BadInput(f"{self.label(key)} must be text, not {_kind(value)}.", "Put one value in quotes.")
         return None if value is None else str(value)
+
+    def warnings(self) -> list[Finding]:
+        """A number is taken for a login, but YAML may have changed it: 0123456 is read as 42798."""
+        labels = [label for key, value in self._values.items() for label in _numbers(self.label(key), key, value)]
+        if not labels:
+            return []
+        message = "A password or user name was given as a number. YAML drops a leading 0, so it may not be as typed."
+        return [Finding(UNQUOTED, "warning", message, "Put it in quotes.", some_of(labels))]
 
     def text(self, key: str) -> str | None:
         return (self.secret(key) or "").strip() or None
@@ -143,6 +155,18 @@ class Fields:
             message = f"{self.label(key)} is neither PEM text nor a file on the controller{named}."
             raise BadInput(message, "Give a path from the current folder, the inventory or the playbook.")
         return content
+
+
+def _numbers(label: str, key: str, value: Any) -> Iterator[str]:
+    """The labels of the logins and secrets, at any depth, that are numbers."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _numbers(f"{label}.{name}", str(name), item)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _numbers(f"{label}[{index}]", key, item)
+    elif type(value) in (int, float) and (key.endswith("username") or is_secret_key(key)):
+        yield label
 
 
 def _kind(value: Any) -> str:

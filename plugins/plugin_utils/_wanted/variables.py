@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from typing import Any
 
 from .. import _names as names
 from .._findings import BadInput
+from . import docker_hub
 from .fields import Fields, suggestion
 from .registries import Registry, check_count, checked, read_access
 
@@ -33,11 +35,26 @@ _KNOWN = {*ROLLOUT, *SETTINGS, *NAMED_REGISTRIES, *PAUSE_IMAGE, *CA_TRUST, *POD_
 _OUTPUTS = ("summary", "result")
 
 
-def reject_misspelt(variables: Iterable[str]) -> None:
+def reject_misspelt(variables: Mapping[str, Any]) -> None:
+    _reject_cut_values(variables)
     for name in variables:
         if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in (*_KNOWN, *_OUTPUTS):
             fix = suggestion(name.removeprefix(PREFIX), _KNOWN, PREFIX)
             raise BadInput(f"{name} is not a variable that nodemend knows.", fix)
+
+
+def _reject_cut_values(variables: Mapping[str, Any]) -> None:
+    """`-e name=value` ends the value at its first space. The words after it may be a password's, so none is shown."""
+    # Ansible gathers such words in _raw_params, but makes a variable of each field of a line that containerd logs.
+    error = str(variables.get(f"{PREFIX}error")) if "msg" in variables else ""
+    is_cut_log_line = error.startswith(("time=", "level=")) and " msg=" not in error
+    if "_raw_params" in variables or is_cut_log_line:
+        message = "A value that was given with -e has a space in it, and Ansible kept only its first word."
+        fix = (
+            "The shell takes one pair of quotes away, so use two: -e 'nodemend_registry=\"a.test b.test\"'."
+            " Put a password or an error's text in a YAML file, and give that as -e @file.yml."
+        )
+        raise BadInput(message, fix)
 
 
 def named_registries(fields: Fields, default_transport: str | None = None) -> list[Registry]:
@@ -47,8 +64,12 @@ def named_registries(fields: Fields, default_transport: str | None = None) -> li
     check_count(listed, fields.label("registry"))
     wanted = list(dict.fromkeys(map(names.registry_name, listed))) or ([image.registry] if image else [])
     if fields.choice("state", ("present", "absent")) == "absent":
+        if text and not listed and not names.has_registry(text):
+            raise docker_hub.unnamed(fields, "image", f"{fields.label('state')}=absent")
         return [Registry(name, absent=True) for name in wanted]
     access = read_access(fields, default_transport)
+    if image and not listed:
+        access = docker_hub.access_for_image(fields, "image", access)
     if len(wanted) > 1 and access.login:
         message = f"A login is for one registry, and {fields.label('registry')} names {len(wanted)}."
         raise BadInput(message, f"Run once for each, or list them in {fields.label('registries')} and use `apply`.")
