@@ -37,6 +37,15 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
             plan.disruptions.append(ReroutesRegistry(name, before, after))
 
 
+def guard_named_registries(runtime: Runtime) -> None:
+    """For a request that changes no route, and names a registry only to prove with it."""
+    plan = runtime.plan
+    for name in sorted(runtime.named - {names.DOCKER_HUB_API}):
+        before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
+        if before != after:
+            plan.disruptions.append(ReroutesRegistry(name, before, after))
+
+
 def _is_disturbed(runtime: Runtime, name: str, before: Route, after: Route) -> bool:
     if names.EVERY_OTHER in runtime.named:
         # "*" is meant to change the mirrors of others, and whether they are contacted themselves; but not how.

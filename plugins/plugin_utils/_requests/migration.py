@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._plan import Plan, Request
-from .bystanders import guard_other_registries
+from .bystanders import guard_named_registries, guard_other_registries
 from .containerd_config import containerds
 
 
@@ -17,3 +17,4 @@ class MigrateContainerd(Request):
     def prove(self, plan: Plan) -> None:
         for runtime in containerds(plan):
             guard_other_registries(runtime)
+            guard_named_registries(runtime)

@@ -68,9 +68,9 @@ def test_tls_that_2_x_ignores_is_not_brought_to_life():
 
 
 def test_an_entry_that_matches_no_image_is_dropped_with_a_note():
-    result = migrated(legacy(mirror("https://a.test", "m.test"), mirror("b.test", "https://m.test/")))
+    result = migrated(legacy(mirror("https://a.test", "m.test"), mirror("b.test", "https://m.test")))
     notes = {each["evidence"]: each["severity"] for each in result["findings"]}
-    assert (notes["https://a.test"], notes["https://m.test/"]) == ("note", "warning")
+    assert notes["https://a.test"] == "note"
 
 
 def test_a_mirror_that_a_lone_slash_has_killed_is_rewritten_when_it_is_wanted():

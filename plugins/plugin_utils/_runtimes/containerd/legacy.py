@@ -25,15 +25,21 @@ def api_root(endpoint: str, binary: Version) -> str:
 
 def ends_in_lone_slash(endpoint: str) -> bool:
     """containerd takes the slash for a path, and asks such a mirror without /v2."""
-    return bool(re.fullmatch(r"\w+://[^/]+/", endpoint))
+    return bool(re.fullmatch(r"(?:\w+://)?[^/]+/+", endpoint))
 
 
-def _serves(endpoint: str, name: str) -> bool:
+def serves(endpoint: str, name: str) -> bool:
     return names.host_of(endpoint) in names.spellings(name)
 
 
 def _is_misspelt(endpoint: str, name: str) -> bool:
-    return ends_in_lone_slash(endpoint) and _serves(endpoint, name)
+    return ends_in_lone_slash(endpoint) and serves(endpoint, name)
+
+
+def is_asked_to_mend(endpoint: str, registry: Registry) -> bool:
+    """Naming a registry mends its own dead endpoint. Docker Hub's over HTTP also needs a transport."""
+    weakens_hub = registry.name == names.DOCKER_HUB and endpoint.startswith("http://")
+    return _is_misspelt(endpoint, registry.name) and not (weakens_hub and registry.access.transport is None)
 
 
 def implicit_endpoint(name: str, binary: Version) -> Endpoint:
@@ -140,8 +146,8 @@ class Legacy:
 
     def _wanted_endpoints(self, registry: Registry, current: list[str]) -> list[str]:
         name, transport = registry.name, registry.access.transport
-        wanted = [each.rstrip("/") if _is_misspelt(each, name) else each for each in current]
-        own = [each for each in wanted if _serves(each, name)]
+        wanted = [each.rstrip("/") if is_asked_to_mend(each, registry) else each for each in current]
+        own = [each for each in wanted if serves(each, name)]
         if registry.mirrors is not None:
             written = {api_root(each, self._binary): each for each in current if not ends_in_lone_slash(each)}
             wanted = [written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors] + own

@@ -3,22 +3,42 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ... import _names as names
+from ..._disruptions import Disruption
 from ..._findings import Refusal
 from ..._plan import Plan
+from ..._wanted.registries import Registry
 from .config import Layout
 from .hosts import FIRST_WITH_DEFAULT, Hosts
 from .hosts_file import Entry, HostsFile
-from .legacy import Legacy, api_root, ends_in_lone_slash
+from .legacy import Legacy, api_root, ends_in_lone_slash, is_asked_to_mend, serves
 
 _POSSIBLE_NAME = re.compile(r"\*|[A-Za-z0-9\[][\w.:\[\]-]*", re.ASCII)
 
 
-def migrate(plan: Plan, layout: Layout, legacy: Legacy, hosts: Hosts, hosts_win: bool) -> None:
+@dataclass(frozen=True)
+class WakesEndpoint(Disruption):
+    registry: str
+    endpoint: str
+
+    def describe(self) -> str:
+        subject = "every other registry" if self.registry == names.EVERY_OTHER else self.registry
+        return f"{self.endpoint}, which has never worked since it ends in a lone slash, would start to serve {subject}"
+
+    def way_out(self) -> str:
+        return "Say which endpoints are wanted: give that registry its `mirrors`, or `mirrors: []` for none."
+
+
+def migrate(
+    plan: Plan, layout: Layout, legacy: Legacy, hosts: Hosts, wanted: Sequence[Registry], hosts_win: bool
+) -> None:
     """`hosts_win` keeps a hosts.toml that is there already: of two settings that stop CRI, it is the later one."""
     tls = legacy.tls
+    by_name = {registry.name: registry for registry in wanted}
     direct = {names.canonical(host) for host in tls if host == names.api_host(host)}
     for name in dict.fromkeys([*legacy.mirrors, *sorted(direct)]):
         if not _POSSIBLE_NAME.fullmatch(name):
@@ -28,19 +48,29 @@ def migrate(plan: Plan, layout: Layout, legacy: Legacy, hosts: Hosts, hosts_win:
         if hosts_win and directory and plan.files.content(f"{directory}/hosts.toml"):
             plan.note("migrated", "A legacy entry was dropped in favour of the registry's hosts.toml.", evidence=name)
             continue
-        _equivalent(plan, layout, legacy, name, directory or hosts.new_directory(name)).save(plan.files)
+        for endpoint in filter(ends_in_lone_slash, legacy.endpoints(name)):
+            # An alias of Docker Hub matches no image, before or after.
+            if name == names.canonical(name) and not _is_decided(endpoint, by_name.get(name)):
+                plan.disruptions.append(WakesEndpoint(name, endpoint))
+        _equivalent(layout, legacy, name, directory or hosts.new_directory(name)).save(plan.files)
     legacy.remove_routing()
     message = "containerd's legacy registry tables were moved to hosts.toml files."
     plan.note("migrated", message, evidence=hosts.roots[0])
 
 
-def _equivalent(plan: Plan, layout: Layout, legacy: Legacy, name: str, directory: str) -> HostsFile:
+def _is_decided(endpoint: str, registry: Registry | None) -> bool:
+    """The request itself says whether this endpoint is to be used."""
+    if registry is None:
+        return False
+    if serves(endpoint, registry.name):
+        return is_asked_to_mend(endpoint, registry)
+    return registry.mirrors is not None
+
+
+def _equivalent(layout: Layout, legacy: Legacy, name: str, directory: str) -> HostsFile:
     tls = legacy.tls
     entries = []
     for endpoint in legacy.endpoints(name):
-        if ends_in_lone_slash(endpoint):
-            message = "A mirror that ends in a lone slash was asked without /v2, and so was dead. Now it is used."
-            plan.warn("migrated", message, "Remove it if it is not wanted.", endpoint)
         entry = Entry.for_mirror(api_root(endpoint, layout.binary))
         if not entry.is_http:
             entry.fields.update(_tls_fields(layout, tls.get(names.host_of(endpoint), {})))

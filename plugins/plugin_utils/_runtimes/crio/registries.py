@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from ... import _names as names
 from ..._findings import Refusal
 from ..._wanted.registries import Access, Mirror, Registry, with_shared_certificates
+from .. import insecure_ranges
+from ..docker.daemon_json import network
 from .config import CODE, INSECURE
-from .reading import Reading
+from .reading import IGNORES_INSECURE_KEY, Reading
 from .registries_conf import Table, is_ours, meaning, plain
 
 if TYPE_CHECKING:
@@ -40,6 +42,8 @@ class RegistryEditor:
         for name in sorted(wanted):
             self._conf.put(name, wanted[name])
         self._prune_insecure_key(registries)
+        if self._crio.version < IGNORES_INSECURE_KEY:
+            self._require_verification(registries)
         for registry in registries:
             self._set_credentials(registry)
         for registry in registries:
@@ -94,14 +98,35 @@ class RegistryEditor:
 
     def _prune_insecure_key(self, registries: Sequence[Registry]) -> None:
         verified = [each for each in registries if each.absent or each.access.transport == "https"]
-        for registry in verified:
-            covering = self._now.insecure_entry(registry.name)
-            if covering and covering != registry.name and not registry.absent:
-                message = f"CRI-O does not verify {registry.name}, since its address is in the range {covering}."
-                raise Refusal("unsupported", message, f"Take that range out of {INSECURE}, then run again.")
         kept = [entry for entry in self._now.insecure if all(entry != each.name for each in verified)]
         if kept != self._now.insecure:
             self._now.config.set(INSECURE, kept)
+
+    def _require_verification(self, registries: Sequence[Registry]) -> None:
+        """The insecure list goes by the name in the image, and then counts for each of its mirrors too."""
+        entries = self._now.insecure
+        networks = [insecure_ranges.LOOPBACK_V4, *filter(None, map(network, entries))]
+        wanted = [
+            (registry, host, access)
+            for registry in registries
+            for host, access in registry.hosts.items()
+            if insecure_ranges.wants_verification(access)
+        ]
+        to_resolve = {registry.name for registry, _host, _access in wanted}
+        if len(networks) == 1:
+            to_resolve.discard(names.DOCKER_HUB)
+        insecure_ranges.look_up(self._plan, sorted(to_resolve))
+        for registry, host, access in wanted:
+            name = registry.name
+            message = f"CRI-O does not verify {host}."
+            if found := insecure_ranges.in_range(self._plan, name, networks):
+                fix = f"Take that range out of {INSECURE}, then run again."
+                if found.is_loopback:
+                    fix = "Use another address of the node."
+                insecure_ranges.report_unverified(self._plan, access, message, fix, found.describe())
+            elif name in entries and host != names.api_host(name) and registry.access.transport != "https":
+                fix, reason = f"Give {name} itself `transport: https`.", f"{name} is in {INSECURE}"
+                insecure_ranges.report_unverified(self._plan, access, message, fix, reason)
 
     def _set_credentials(self, registry: Registry) -> None:
         if registry.absent:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from ... import _names as names
 from ..._findings import Refusal
 from ..._formats import json_file
-from ..._wanted.registries import Access, Registry
+from ..._wanted.registries import Access, Registry, by_host
 from .. import certs_directory
 from ..logins import LoginFiles
-from . import daemon_json
+from . import daemon_json, verification
 from .daemon_json import INSECURE, MIRRORS
 
 if TYPE_CHECKING:
@@ -39,11 +39,19 @@ def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
             urls = (mirror.url.removesuffix("/v2") for mirror in registry.mirrors)
             mirrors = [written.get(url, url) for url in urls]
         for host, access in registry.hosts.items():
-            insecure = _with_transport(docker, insecure, host, access)
+            if not _is_plain_without_entry(docker, registry, host, access):
+                insecure = _with_transport(docker, insecure, host, access)
             certs_directory.edit(files, f"{docker.certs_root}/{host}", access)
         _set_login(docker, name, registry.access)
     docker.set_list(INSECURE, insecure)
     docker.set_list(MIRRORS, mirrors)
+    verification.require_verification(docker, by_host([registry for registry in registries if not registry.absent]))
+
+
+def _is_plain_without_entry(docker: Docker, registry: Registry, host: str, access: Access) -> bool:
+    """A mirror's http:// is enough, and there an insecure entry for it would count for Docker Hub too."""
+    is_mirror = registry.name == names.DOCKER_HUB and host != names.DOCKER_HUB_API
+    return is_mirror and access.transport == "http" and verification.shares_hub_client(docker, docker.plan.files)
 
 
 def _set_login(docker: Docker, name: str, access: Access) -> None:
@@ -71,11 +79,6 @@ def _with_transport(docker: Docker, insecure: list[str], host: str, access: Acce
         message = "Docker has one switch for both: it tries HTTPS without verification, and then plain HTTP."
         docker.plan.note("one-switch", message)
         return insecure if covering or host in insecure else [*insecure, host]
-    if covering and covering != host and access.transport == "https":
-        if covering == "loopback":
-            raise docker.unsupported(f"verify {host}: it never does for loopback", "Use another address of the node.")
-        message = f"Docker does not verify {host}, since its address is in the insecure range {covering}."
-        raise Refusal("unsupported", message, "Remove that range with the docker_daemon module, then run again.")
     return _without(insecure, host) if access.transport == "https" else insecure
 
 

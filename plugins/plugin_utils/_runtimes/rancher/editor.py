@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from ... import _names as names
@@ -14,6 +15,7 @@ from .. import logins
 from ..base import Runtime
 from ..certs_directory import pem_text
 from ..route import short_url, with_scheme
+from . import sharing
 from .options import Options
 from .registries_file import LOGIN_FIELDS, NO_FALLBACK, RegistriesFile, api_root, paths_in, stored_login
 
@@ -45,7 +47,29 @@ class Editor:
             inherited = earlier if registry.access.changes_tls else file.entry("mirrors", names.EVERY_OTHER)
             is_apart = was_apart[registry.name] or registry.name == names.EVERY_OTHER
             self._set_route(registry, None if is_apart else inherited, had_fallback[registry.name])
+            self._keep_sharing(registry.name, was_apart[registry.name])
+            self._warn_of_plain_loopback(registry)
+        sharing.guard_sharing(self._runtime.plan, self._options, file)
         self._files.save(file.path, yaml_file, file.data, secret=self._gains_secret)
+
+    @cached_property
+    def _shares_images(self) -> bool:
+        return sharing.is_on(self._runtime.plan.before, self._options)
+
+    def _keep_sharing(self, name: str, was_apart: bool) -> None:
+        """Its first setting takes a registry out from under "*", and so away from the embedded mirror."""
+        mirrors = self._file.section("mirrors")
+        leaves_every_other = names.EVERY_OTHER in mirrors and not was_apart and self._file.has_hosts_file(name)
+        if leaves_every_other and name not in mirrors and not names.is_loopback(name) and self._shares_images:
+            self._put(("mirrors", name), {})
+
+    def _warn_of_plain_loopback(self, registry: Registry) -> None:
+        name = registry.name
+        if registry.access.transport != "https":
+            return
+        if any(endpoint.is_http and endpoint.serves(name) for endpoint in self._file.route(name)):
+            message = f"{self._runtime.name} also accepts plain HTTP from {name}, as from any such port on loopback."
+            self._runtime.plan.warn("ignored-config", message, "Use port 443, or another address of the node.")
 
     def _remove(self, name: str) -> None:
         for host in names.spellings(name):
@@ -115,10 +139,11 @@ class Editor:
     def _set_endpoints(self, name: str, endpoints: list[str]) -> None:
         if endpoints:
             self._put(("mirrors", name, "endpoint"), endpoints)
-        elif self._options.is_on("embedded-registry") or (
-            name == names.DOCKER_HUB and self._file.tls(names.DOCKER_HUB_API)
-        ):
-            # An empty entry still shares the registry's images between nodes, and ties Docker Hub to its settings.
+        elif name == names.DOCKER_HUB and self._file.tls(names.DOCKER_HUB_API):
+            # An empty entry ties Docker Hub to its settings.
+            self._file.entry("mirrors", name).pop("endpoint", None)
+        elif self._shares_images or not self._options.is_server:
+            # An empty entry still shares the registry's images. An agent learns of that option only when it starts.
             self._file.entry("mirrors", name).pop("endpoint", None)
         else:
             self._discard("mirrors", name, "endpoint")
