@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, List
 
 from . import _systemd as systemd
 from . import _trust as trust
+from ._addresses import addresses, has_insecure_ranges
 from ._clients.errors import ClientError
 from ._commands import IMPORTING, in_parallel, run, which
 from ._discovery import live
@@ -112,6 +113,7 @@ def _pod_network(question: Json, _daemons: Daemons) -> Json:
 
 
 _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
+    "addresses": lambda question, daemons: addresses(question["name"]) if has_insecure_ranges(daemons) else [],
     "certificates": lambda question, _daemons: trust.certificates(question["paths"]),
     "changes": lambda question, _daemons: journal.changes(question.get("change")),
     "command": _command,

@@ -51,9 +51,9 @@ def prepare(node: Node, settings: Settings, requests: Sequence[Request], secrets
         plan = _plan(node, snapshot, settings, requests, recovery)
     except Refusal as refusal:
         status = {Unreachable: "unreachable", NotApplicable: "skipped"}.get(type(refusal), "refused")
-        result = results.refused(settings.change, status, [*recovery, refusal.finding], snapshot)
+        result = results.refused(settings.change, status, [*settings.warnings, *recovery, refusal.finding], snapshot)
         return Prepared(masking.scrubbed({**result, "changed": _recovered(recovery)}, secrets))
-    plan.findings[:0] = recovery
+    plan.findings[:0] = [*settings.warnings, *recovery]
     work = plan.for_the_node()
     secrets = [*secrets, *masking.secrets_in(plan)]
     result = results.planned(plan, work, secrets)

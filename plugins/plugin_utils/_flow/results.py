@@ -101,9 +101,8 @@ def concluded(expected: Json, work: Json, outcome: Json) -> Json:
         )
         findings += map(_restore_finding, outcome.get("restore_failures", ()))
         # Notes on what the change would have done are no longer true.
-        kept = [
-            each for each in expected["findings"] if each["code"] in ("recovered", "stale-daemon", "ignored-config")
-        ]
+        still_true = ("recovered", "stale-daemon", "ignored-config", "unquoted-number")
+        kept = [each for each in expected["findings"] if each["code"] in still_true]
         result = {key: expected[key] for key in ("change", "runtime", "version")} | {"findings": kept}
         result.update(status=status, changed=status == "failed", proof="none", files=[], actions=[])
     return {**result, "findings": result["findings"] + [each.as_dict() for each in findings]}

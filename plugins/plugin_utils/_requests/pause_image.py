@@ -60,7 +60,7 @@ class PauseImage(Request):
         probes = [each for each in asked if each["type"] == "probe"]
         if probes and self._access == Access():
             probes[0]["then"] = follow_ups(image)
-        return [_image_question(image), *probes]
+        return [_image_question(image), *probes, *(each for each in asked if each["type"] == "addresses")]
 
     def edit(self, plan: Plan) -> None:
         runtimes = [each for each in select(plan) if not isinstance(each, Docker) or each.shim]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from ...module_utils._files import Json
 from .. import _names as names
 from .._plan import NotApplicable, Plan, Request
+from .._runtimes import insecure_ranges
 from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route, own_url
 from .._runtimes.selection import select
@@ -42,6 +43,7 @@ class Registries(Request):
         present = [each for each in self.registries if not each.absent] if settings.prove else []
         direct = [each for each in present if each.name != names.EVERY_OTHER and not each.mirrors]
         reaches = [{"type": "reach", "registry": each.name} for each in direct]
+        reaches += insecure_ranges.likely_questions(self.registries) if settings.activate else []
         return reaches + [question for each in present for question in _likely_probes(each)]
 
     def edit(self, plan: Plan) -> None:

@@ -6,6 +6,7 @@ from .._findings import BadInput
 from .._plan import Request
 from .._requests.pause_image import PauseImage
 from .._requests.pause_image_name import PauseName
+from .docker_hub import access_for_image
 from .fields import Fields
 from .registries import Access, read_access
 
@@ -19,6 +20,8 @@ def read_pause_image(fields: Fields, key: str) -> tuple[PauseName, Access, bool]
     """The name, how its registry is reached, and whether to store the login."""
     name = PauseName.parse(fields.required(key))
     access, store_login = read_access(fields), fields.flag("store_login") is not False
+    if not name.names_registry:
+        access = access_for_image(fields, key, access)
     if not store_login and not access.login:
         message = f"{fields.label('store_login')} is false, but there is no login to pull with."
         raise BadInput(message, f"Give {fields.label('username')} and {fields.label('password')}, or drop it.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from .._findings import BadInput
+from .._findings import BadInput, Finding
 from .fields import Fields
 
 RUNTIMES = ("containerd", "crio", "docker", "k3s", "microk8s", "rke2")
@@ -23,6 +23,7 @@ class Settings:
     allow_disruption: bool = False
     timeout: int = DEFAULT_TIMEOUT
     check_mode: bool = False
+    warnings: tuple[Finding, ...] = ()  # about the input, for every node's result
 
 
 def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Settings:
@@ -36,6 +37,7 @@ def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Se
         allow_disruption=bool(fields.flag("allow_disruption")),
         timeout=fields.number("timeout", DEFAULT_TIMEOUT, lowest=1),
         check_mode=check_mode,
+        warnings=tuple(fields.warnings()),
     )
 
 

@@ -121,7 +121,9 @@ class FakeNode:
         if question["type"] in self.answers:
             return self.answers[question["type"]](question)
         if question["type"] != "probe":
-            return {"reach": {}, "image": {}, "log": {}, "program": None, "changes": []}[question["type"]]
+            return {"reach": {}, "image": {}, "log": {}, "program": None, "changes": [], "addresses": []}[
+                question["type"]
+            ]
         answers = [self._probe(question["spec"], question.get("env", {}))]
         follow_up = question.get("then", {}).get(answers[0]["result"]["code"])
         return answers + ([self._probe(follow_up, answers[0]["env"])] if follow_up else [])

@@ -130,7 +130,7 @@ class RegistryEditor:
             self._require_expressible(registry)
         migrates = now.legacy.is_in_use
         if migrates:
-            migration.migrate(self._plan, self._layout, now.legacy, hosts, hosts_win=now.has_conflict)
+            migration.migrate(self._plan, self._layout, now.legacy, hosts, registries, hosts_win=now.has_conflict)
         if any(access.ca or access.client or access.login or access.remove for access in wanted.values()):
             hosts.rotate(wanted)
         inherited = hosts.in_force(names.EVERY_OTHER)

@@ -27,6 +27,7 @@ from . import daemon_json
 from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE
 from .registries import set_registries
 from .sandbox import Shim, find_shim
+from .verification import guard_docker_hub
 
 _SNAP_UNIT = "snap.docker.dockerd.service"
 _SNAP_DATA = "/var/snap/docker/current"
@@ -178,6 +179,7 @@ class Docker(Runtime):
         return bool(self.shim and self.shim.pins_image)
 
     def settle(self) -> None:
+        guard_docker_hub(self)
         super().settle()
         if self.must_serve and self.shim:
             self.shim.settle()
