@@ -28,8 +28,8 @@ class Endpoint:
 
     @property
     def public_url(self) -> str:
-        """Without any login that someone wrote into it."""
-        return re.sub(r"(?<=://)[^/]*@", "", self.url, count=1)
+        """Without any login or query that someone wrote into it."""
+        return re.sub(r"(?<=://).*@", "", self.url, count=1).partition("?")[0]
 
     @property
     def is_http(self) -> bool:
