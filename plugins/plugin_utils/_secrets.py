@@ -18,8 +18,10 @@ MASK = "********"
 Span = tuple[int, int]
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_SECRET_STEM = re.compile(r"passw|passphrase|secret|token|authorization|cookie|credential|licen[cs]e|signature|bearer")
-_SECRET_LAST_WORD = re.compile(r"auth|pass|pwd?|pin|psk|jwt|dsn|creds?|salt|[a-z]*keys?")
+_SECRET_STEM = re.compile(
+    r"passw|passphrase|secret|token|authorization|cookie|credential|licen[cs]e|signature|bearer|(?:api|access)-?key"
+)
+_SECRET_LAST_WORD = re.compile(r"api|auth|pass|pwd?|pin|psk|jwt|dsn|creds?|salt|[a-z]*keys?")
 # As in --token-auth-file and --authorization-mode, which are about secrets and are none.
 _HARMLESS_LAST_WORD = re.compile(r"[a-z]*file|path|dirs?|config|kubeconfig|mode|ttl|webhook|expiration|plugins")
 _HEADER_TABLES = ("header", "headers", "httpheaders")

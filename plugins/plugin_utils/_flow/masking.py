@@ -24,10 +24,11 @@ class _Version(NamedTuple):
 
 
 def diffs(plan: Plan, known_secrets: list[str]) -> list[Json]:
-    # What `secrets_in` is unsure of may well be a host's name, which is to be shown under the keys that we know.
-    secrets = {*known_secrets, *given_secrets(plan.given)} - set(_stored(plan, surely_secret=False))
+    secrets = {*known_secrets, *given_secrets(plan.given)}
+    # A value that is hidden only for its unknown key may be a host's name, which a known key is to show.
+    certain = secrets - set(_stored(plan, surely_secret=False))
     # A secret that is a word of the format itself, such as "registry", is masked only where it is a value.
-    scrubber = prose.Scrubber(secret for secret in secrets if not secret.isalpha())
+    scrubber = prose.Scrubber(secret for secret in certain if not secret.isalpha())
     found = []
     for old, new in _versions(plan, secrets):
         earlier = {hidden.identity for hidden in old.hidden}
@@ -55,11 +56,17 @@ def _both_versions(
 ) -> tuple[_Version, _Version]:
     scanner = files.scanner_for(path, f"{_text(old)}\n{_text(new)}")
 
-    def version(content: bytes | None) -> _Version:
+    def version(content: bytes | None, shown: harmless.Requested) -> _Version:
         header = f"{path} (absent)" if content is None else path
-        return _Version(header, _text(content), files.hidden_in(_text(content), scanner, requested))
+        return _Version(header, _text(content), files.hidden_in(_text(content), scanner, shown))
 
-    return version(old), version(new)
+    before = version(old, requested)
+    # What takes the place of something that looks like a password is one too.
+    suspect = {hidden.place.key for hidden in before.hidden if not harmless.is_ordinary(hidden.text)}
+    trusted = {(key, words) for key, words in requested if key not in suspect}
+    if len(trusted) < len(requested):
+        before = version(old, trusted)
+    return before, version(new, trusted)
 
 
 def _text(content: bytes | None) -> str:

@@ -8,28 +8,26 @@ from collections.abc import Collection
 from .._secrets import Place, Span, is_secret_key, login_span
 
 # Settings whose value is a name, a path, an address or a quantity. Keys are spelt as `Place` has them.
+# In order: containerd, Docker, CRI-O, k3s, Kubernetes, systemd and the network.
 _KEYS = frozenset(
     """
-    accepts address base-runtime-spec bin-dirs binaryname ca capabilities client
-    default-runtime-name disabled-plugins endpoint format imports key-model level path platform
-    platforms required-plugins returns root runtime runtime-engine runtime-type sandbox sandbox-image
-    sandboxer server shim snapshotter state type username
+    accepts address base-runtime-spec bin-dirs binaryname ca capabilities client default-runtime-name disabled-plugins
+    endpoint format imports key-model level path platform platforms required-plugins returns root runtime
+    runtime-engine runtime-type sandbox sandbox-image sandboxer server shim snapshotter state type username
 
     authorization-plugins base bridge cgroup-parent credsstore data-root default-runtime dns dns-search host hosts
-     insecure-registries insecure-registry log-level mode native.cgroupdriver
-    registry-mirror registry-mirrors tag
+    insecure-registries insecure-registry log-level mode native.cgroupdriver registry-mirror registry-mirrors tag
 
-    cgroup-manager conmon-cgroup location pause-image prefix pull-from-mirror
-    unqualified-search-registries
+    cgroup-manager conmon-cgroup location pause-image prefix pull-from-mirror unqualified-search-registries
 
-    container-runtime-endpoint disable flannel-backend flannel-iface image-service-endpoint node-label
-    node-name node-taint private-registry system-default-registry tls-san
+    container-runtime-endpoint disable flannel-backend flannel-iface image-service-endpoint node-label node-name
+    node-taint private-registry system-default-registry tls-san
 
-    cgroup-root cloud-provider cluster-domain container-runtime
-    disable-admission-plugins enable-admission-plugins enforce-node-allocatable eviction-hard eviction-soft
-    feature-gates hostname-override kube-reserved kubelet-cgroups network-plugin node-labels pod-infra-container-image
-    register-with-taints resolv-conf runtime-cgroups runtime-config service-node-port-range
-    system-reserved tls-cipher-suites tls-min-version
+    cgroup-root cloud-provider cluster-domain config container-runtime disable-admission-plugins
+    enable-admission-plugins enforce-node-allocatable eviction-hard eviction-soft feature-gates hostname-override
+    kube-reserved kubeconfig kubelet-cgroups network-plugin node-labels pod-infra-container-image register-with-taints
+    resolv-conf runtime-cgroups runtime-config service-node-port-range system-reserved tls-cipher-suites
+    tls-min-version
 
     after before bindsto conditionpathexists documentation environmentfile killmode partof requires restart slice
     wantedby wants
@@ -37,12 +35,25 @@ _KEYS = frozenset(
     ctstate dport dports unmanaged-devices
     """.split()  # noqa: SIM905
 )
-_KEY_ENDINGS = ("-dir", "-driver", "-file", "-format", "-mode", "-path", "-policy", "-proxy", "-size")
+_KEY_ENDINGS = (
+    "-address",
+    "-dir",
+    "-driver",
+    "-file",
+    "-format",
+    "-mode",
+    "-path",
+    "-policy",
+    "-port",
+    "-proxy",
+    "-size",
+)
 # Words that say nothing under any key that is not a secret's.
 _WORDS = frozenset(
     """
-    true false yes no on off null ~ none infinity unlimited server agent export
-    br_netfilter overlay iptables ip6tables nodemend comment conntrack tcp udp icmp || && *filter *nat *mangle *raw
+    true false yes no on off null ~ none infinity unlimited server agent export \\
+    iptables iptables-legacy iptables-nft ip6tables ip6tables-legacy ip6tables-nft
+    br_netfilter overlay nodemend comment conntrack tcp udp icmp || && *filter *nat *mangle *raw
     accept drop reject return commit forward input output :forward :input :output
     """.split()  # noqa: SIM905
 )
@@ -60,6 +71,8 @@ _CAMEL_CASE = r"[a-z]{0,16}(?:[A-Z]{1,4}[a-z]{2,16}){1,10}"
 _ORDINARY_WORD = re.compile(rf"[a-z]{{1,24}}|[A-Z]{{1,12}}|{_CAMEL_CASE}|\d{{1,12}}|\d{{1,6}}[A-Za-z]{{1,3}}|\w{{1,3}}")
 _PART = re.compile(r"[A-Za-z0-9]+")
 _SETTING = re.compile(r"(?<![^,; ])([\w.-]+)=([^,]*)")
+# A comment or another assignment on the same line.
+_RUNS_ON = re.compile(r" [#;]|[ ;][\w.-]+=")
 _OUR_COMMENT = re.compile(r"[A-Za-z ,.]{0,80}Written by nodemend[A-Za-z ,.]{0,80}\.")
 _SENTENCE = re.compile(r"[A-Za-z :,.-]*")
 
@@ -93,7 +106,7 @@ def hidden_in_value(place: Place, value: str, requested: Requested) -> list[Span
         return []
     if place.is_secret(value):
         return whole
-    if value.lower() in _WORDS or _HARMLESS_SHAPE.fullmatch(value):
+    if value.strip().lower() in _WORDS or _HARMLESS_SHAPE.fullmatch(value):
         return []
     if place.key in _KEYS or place.key.endswith(_KEY_ENDINGS):
         return _hidden_in_name(value)
@@ -118,7 +131,7 @@ def _hidden_in_name(value: str) -> list[Span]:
     end = start + query.start() if query else len(value)
     host = _HOST.match(value, start) if login else _ORIGIN.match(value)
     is_address = login or re.match(r"https?://", value)
-    if (is_address and not host) or not _NAMES.fullmatch(value, start, end) or " #" in value or " ;" in value:
+    if (is_address and not host) or not _NAMES.fullmatch(value, start, end) or _RUNS_ON.search(value):
         return [(0, len(value))]
     host = host or _HOST.match(value)
     hidden = [login] if login else []

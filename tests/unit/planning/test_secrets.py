@@ -98,6 +98,8 @@ STORED = [
     (ENV, "HTTPS_PROXY=http://alice:p@zebra@proxy.test:3128"),
     (ENV, "A=it's\nexport SITE='a\nzebra=b'\n"),
     (ENV, "SITE=a zebra=b"),
+    (ENV, "export NO_PROXY=a.test SITE=zebra"),
+    (ENV, "NO_PROXY=a.test # zebra"),
     (ENV, 'KUBELET_EXTRA_ARGS="--v=2 --site zebra= --other=\\"a zebra\\"" # zebra'),
     (ENV, "KUBELET_EXTRA_ARGS=--node-labels=a=b,token=zebra"),
     (UNIT, '[Service]\nEnvironment="A=1" "HTTP_PROXY=http://bob:a zebra@proxy.test" SITE=zebra\n; zebra'),
@@ -203,6 +205,21 @@ def test_a_secret_that_the_request_sets_is_hidden(settings):
     text = after(DockerDaemon(settings, [], {}), daemon("docker", "26.1.5"))
     assert "zebra" not in text
     assert f"{MASK} (new)" in text
+
+
+def test_a_plain_word_that_replaces_a_password_is_hidden():
+    node = FakeNode(daemon("docker", "26.1.5"), files={JSON: '{"site": "heron4Qx!"}'})
+    [diff] = node.run(DockerDaemon({"site": "zebra"}, [], {}), check_mode=True)["diff"]
+    assert (diff["before"], diff["after"]) == (f'{{"site": "{MASK}"}}', f'{{"site": "{MASK} (new)"}}')
+
+
+def test_a_route_shows_no_login_that_was_written_into_a_url():
+    config = f'version = 2\n[{CRI}.registry]\nconfig_path = "/etc/containerd/certs.d"\n'
+    hosts = '[host."https://bob:a/zebra@m.test"]\n[host."https://n.test/v2?sig=zebra"]\n'
+    node = FakeNode(daemon("containerd", "1.7.24"), files={TOML: config, HOSTS: hosts})
+    route = applied(node, {"name": "b.test", "transport": "http"})["registries"]["a.test"]
+    assert "zebra" not in route
+    assert "m.test" in route
 
 
 def test_a_header_that_the_request_sets_is_hidden():
