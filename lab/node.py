@@ -94,8 +94,8 @@ class Node:
     def journal(self, unit: str | None = None) -> str:
         return self.run(f"journalctl --no-pager --all {f'--unit={quote(unit)}' if unit else ''}").stdout
 
-    def reboot(self) -> None:
-        host.podman("stop", "--time=30", self.container)
+    def reboot(self, *, power_cut: bool = False) -> None:
+        host.podman("stop", f"--time={0 if power_cut else 30}", self.container)
         host.podman("start", self.container)
         self.wait_for_boot()
 

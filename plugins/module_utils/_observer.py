@@ -11,47 +11,62 @@ from . import _trust as trust
 from ._addresses import addresses, has_insecure_ranges
 from ._clients.errors import ClientError
 from ._commands import IMPORTING, in_parallel, run, which
-from ._discovery import live
+from ._discovery import host, live
 from ._discovery.configs import Reader
-from ._discovery.daemons import add_installed_version, discover
-from ._files import Json, read_text
+from ._discovery.daemons import add_default_config, add_installed_version, describe_service, discover
+from ._files import Json
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import reach
 from ._transaction import journal
+from ._transaction.authorship import Authorship
 
 Daemons = List[Json]
 
 
 def observe(request: Json) -> Json:
-    offline = request["offline"]
-    daemons = discover(offline)
+    """`patience` is how long to wait for another run to finish, and for a slow daemon to answer."""
+    offline, patience = request["offline"], request["patience"]
+    waited_for = journal.await_other_run(patience) if patience and not offline else None
+    interrupted = None if offline else journal.interrupted_change()
+    daemons = discover(offline, patience)
     reader = Reader()
     for daemon in daemons:
         reader.read_for(daemon)
     jobs: List[Callable[[], Any]] = [partial(add_installed_version, daemon) for daemon in daemons]
-    jobs += [partial(_ANSWERS[question["type"]], question, daemons) for question in request["questions"]]
+    jobs += [partial(answer, question, daemons) for question in request["questions"]]
     answers = in_parallel(lambda job: job(), jobs)[len(daemons) :]
-    to_undo = [answer for question, answer in zip(request["questions"], answers) if question["type"] == "changes"]
-    steps = [step for entries in to_undo for entry in entries for step in entry.get("steps", ())]
+
+    to_undo = [interrupted] if interrupted else []
+    for question, given in zip(request["questions"], answers):
+        if question["type"] == "changes":
+            to_undo += given
+        if question["type"] == "service" and given:
+            reader.read_for(given)
+    steps = [step for entry in to_undo for step in entry.get("steps", ())]
     for path in (*request["paths"], *(step["path"] for step in steps if "path" in step)):
         reader.read(path, depth=2)
+    reader.date_edits(Authorship())
+    for daemon in daemons:
+        add_default_config(daemon, reader.last_edit)
     return {
         "daemons": daemons,
         "files": reader.files,
         "directories": reader.directories,
         "answers": answers,
-        "interrupted": None if offline else journal.interrupted_change(),
+        "interrupted": interrupted,
+        "waited_for": waited_for,
         "architecture": go_architecture(),
         "hostname": os.uname().nodename,
-        "machine": _machine(),
+        "machine": host.identity(),
+        "has_default_route": host.has_default_route(),
+        "runs_control_plane": not offline and host.runs_control_plane(),
         "now": time.time(),
     }
 
 
-def _machine() -> str:
-    """Clones share a machine id and containers share a boot id, but no two nodes share a boot and a namespace."""
-    return f"{read_text('/proc/sys/kernel/random/boot_id').strip()} {os.readlink('/proc/self/ns/pid')}"
+def answer(question: Json, daemons: Daemons) -> Any:
+    return _ANSWERS[question["type"]](question, daemons)
 
 
 def _serving(daemons: Daemons) -> Daemons:
@@ -123,6 +138,5 @@ _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
     "probe": _probe,
     "program": lambda question, _daemons: which(question["name"]),
     "reach": _reach,
-    "service": lambda question, _daemons: trust.service(question["name"], question["offline"]),
-    "unit": lambda question, _daemons: systemd.show_one(question["name"]),
+    "service": lambda question, _daemons: describe_service(question["name"], question["offline"]),
 }

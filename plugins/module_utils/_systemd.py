@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import time
 from typing import Dict, List, Optional, Sequence
 
 from ._commands import run
@@ -15,6 +16,7 @@ UNIT_DIRECTORIES = (
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
 )
+STOPPED = ("inactive", "deactivating")
 _GENERATED_DIRECTORIES = ("/run/systemd/transient", "/run/systemd/generator*", "/etc/systemd/system.attached")
 # A restart of a unit spreads to the units listed in these properties.
 _DEPENDENTS = ("RequiredBy", "BoundBy", "ConsistsOf")
@@ -27,6 +29,8 @@ _PROPERTIES = (
     "KillMode",
     "CanReload",
     "NeedDaemonReload",
+    "ActiveEnterTimestampMonotonic",
+    "StateChangeTimestampMonotonic",
     "FragmentPath",
     "DropInPaths",
     *_DEPENDENTS,
@@ -58,6 +62,7 @@ def show(names: Sequence[str]) -> Dict[str, Json]:
             "kill_mode": shown.get("KillMode", ""),
             "can_reload": shown.get("CanReload") == "yes",
             "needs_daemon_reload": shown.get("NeedDaemonReload") == "yes",
+            "reloaded": _last_reload(shown),
             "dependents": sorted({name for key in _DEPENDENTS for name in shown.get(key, "").split()}),
             "files": [] if shown["LoadState"] == "masked" else _files_shown(shown),
         }
@@ -66,6 +71,14 @@ def show(names: Sequence[str]) -> Dict[str, Json]:
 
 def show_one(name: str) -> Json:
     return next(iter(show([name]).values()), {"name": name, "state": "not-found", "pid": 0})
+
+
+def _last_reload(shown: Dict[str, str]) -> Optional[float]:
+    """Only a reload changes the state of a unit that has stayed active. systemd 219 does not tell."""
+    changed = int(shown.get("StateChangeTimestampMonotonic", 0))
+    if shown["ActiveState"] != "active" or changed <= int(shown.get("ActiveEnterTimestampMonotonic", 0)):
+        return None
+    return time.time() - time.monotonic() + changed / 1e6
 
 
 def _files_shown(shown: Dict[str, str]) -> List[str]:
@@ -91,6 +104,7 @@ def find_on_disk(name: str) -> Optional[Json]:
         "kill_mode": "",
         "can_reload": False,
         "needs_daemon_reload": False,
+        "reloaded": None,
         "dependents": [],
         "files": [fragment, *(drop_ins[key] for key in sorted(drop_ins))],
     }

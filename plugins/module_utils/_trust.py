@@ -5,12 +5,7 @@ import contextlib
 import hashlib
 import os
 import re
-from typing import Dict, List, Optional
-
-from . import _systemd as systemd
-from ._discovery import processes
-from ._files import Json
-from ._probe_rules import network_variables
+from typing import Dict, List
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([\sA-Za-z0-9+/=]+)-----END CERTIFICATE-----")
 _FILE_LIMIT = 16 * 1024 * 1024
@@ -29,13 +24,3 @@ def _digests(path: str) -> List[str]:
             with contextlib.suppress(ValueError):
                 digests.append(hashlib.sha256(base64.b64decode(body)).hexdigest())
     return digests
-
-
-def service(name: str, offline: bool) -> Optional[Json]:
-    """A unit, with when its process `started` and the proxy and trust variables in that process's `env`."""
-    unit = systemd.find_on_disk(name) if offline else systemd.show_one(name)
-    if not unit or unit["state"] == "not-found":
-        return None
-    process = processes.describe(unit["pid"]) if unit["pid"] else None
-    env = network_variables(processes.environment(unit["pid"])) if process else {}
-    return {**unit, "started": process and process["started"], "env": env}

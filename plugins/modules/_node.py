@@ -11,9 +11,9 @@ description:
 author: The nodemend maintainers (!UNKNOWN)
 options:
   step:
-    description: Take a snapshot, run a plan as one transaction, or undo one that was interrupted.
+    description: Take a snapshot, or run a plan as one transaction.
     type: str
-    choices: [observe, apply, recover]
+    choices: [observe, apply]
     required: true
   request:
     description: What to look at, or the plan, as JSON.
@@ -48,14 +48,14 @@ def run(step: str, request: Json) -> Json:
         return observe(request)
 
     from ..module_utils._transaction.detach import detached
-    from ..module_utils._transaction.transaction import apply, recover
+    from ..module_utils._transaction.transaction import apply
 
-    return detached(lambda: recover(request["timeout"]) if step == "recover" else apply(request))
+    return detached(lambda: apply(request))
 
 
 def main() -> None:
     options = {
-        "step": {"type": "str", "choices": ["observe", "apply", "recover"], "required": True},
+        "step": {"type": "str", "choices": ["observe", "apply"], "required": True},
         "request": {"type": "json", "required": True},
     }
     module = AnsibleModule(options, supports_check_mode=True, no_log=True)

@@ -24,11 +24,11 @@ class Disruption(ABC):
 
 
 def describe_all(disruptions: Sequence[Disruption]) -> str:
-    return "; ".join(dict.fromkeys(d if isinstance(d, str) else d.describe() for d in disruptions))
+    return "; ".join(dict.fromkeys(disruption.describe() for disruption in disruptions))
 
 
 def refusal(disruptions: Sequence[Disruption]) -> Refusal:
-    ways_out = [way for way in dict.fromkeys(d.way_out() for d in disruptions if not isinstance(d, str)) if way]
+    ways_out = [way for way in dict.fromkeys(disruption.way_out() for disruption in disruptions) if way]
     fix = f"Deal with what is listed, or {_CONSENT}"
     if ways_out:
         fix = f"{' '.join(ways_out)} Or {_CONSENT}"

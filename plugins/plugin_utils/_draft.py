@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from ..module_utils._files import MAX_FILE_SIZE, Json, digest, pack, unpack
 from ._findings import Refusal
 from ._formats.text import BOM, FormatError, decode
+from ._grounds import Grounds
 from ._snapshot import Snapshot
 
 Value = TypeVar("Value")
@@ -30,10 +31,10 @@ def parsing(path: str, code: str = "bad-file") -> Iterator[None]:
 
 
 class Draft:
-    def __init__(self, snapshot: Snapshot, guards: dict[str, str | None]) -> None:
-        """Every file that is read lands in `guards`, so that apply can tell if the plan has gone stale."""
+    def __init__(self, snapshot: Snapshot, grounds: Grounds) -> None:
+        """Every file and directory that is read lands in `grounds`, so that a stale plan is refused."""
         self._snapshot = snapshot
-        self._guards = guards
+        self._grounds = grounds
         self._edits: dict[str, bytes | None] = {}
         self._first_name: dict[str, str] = {}
         self._secret: set[str] = set()
@@ -46,7 +47,7 @@ class Draft:
     def original(self, path: str) -> bytes | None:
         found = self._snapshot.file(path)
         content = unpack(found["content"]) if found else None
-        self._guards[path] = digest(content)
+        self._grounds.files[path] = digest(content)
         return content
 
     def content(self, path: str) -> bytes | None:
@@ -67,10 +68,14 @@ class Draft:
     def is_directory(self, path: str) -> bool:
         if self._added.get(path):
             return True
-        return path not in self._removed_directories and self._snapshot.directory(path) is not None
+        if path in self._removed_directories:
+            return False
+        exists = self._grounds.directories[path] = self._snapshot.directory(path) is not None
+        return exists
 
     def names(self, directory: str) -> list[str]:
-        listed = {*(self._snapshot.directory(directory) or ()), *self._added.get(directory, ())}
+        on_disk = self._grounds.listings[directory] = self._snapshot.directory(directory)
+        listed = {*(on_disk or ()), *self._added.get(directory, ())}
         return sorted(name for name in listed if not self._is_gone(posixpath.join(directory, name)))
 
     def _is_gone(self, path: str) -> bool:

@@ -46,12 +46,28 @@ class Kubelet:
         return services.current_flags(self._files, self.daemon)
 
     @cached_property
+    def config_directory(self) -> str | None:
+        directory = self.flags.get("config-dir")
+        return self._absolute(directory) if directory else None
+
+    @cached_property
+    def config_paths(self) -> list[str]:
+        """Its config file, and then its drop-ins."""
+        paths = [self._absolute(path)] if (path := self.flags.get("config")) else []
+        if self.config_directory:
+            paths += self._files.glob(f"{self.config_directory}/*.conf")
+        return paths
+
+    @cached_property
     def config(self) -> dict[str, Any]:
         """The top-level keys of its config file and drop-ins."""
-        paths = [self._absolute(path)] if (path := self.flags.get("config")) else []
-        if directory := self.flags.get("config-dir"):
-            paths += self._files.glob(f"{self._absolute(directory)}/*.conf")
-        return {key: value for path in paths for key, value in self._files.load(path, yaml_file).items()}
+        documents = [self._files.load(path, yaml_file) for path in self.config_paths]
+        return {key: value for document in documents for key, value in document.items()}
+
+    @property
+    def credential_providers_path(self) -> str | None:
+        path = self.flags.get("image-credential-provider-config")
+        return self._absolute(path) if path else None
 
     def _absolute(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.daemon.process["cwd"] if self.daemon.process else "/", path))

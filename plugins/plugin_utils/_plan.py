@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..module_utils._files import Json
-from . import _disruptions as disruptions
+from ._disruptions import Disruption
 from ._draft import Draft
 from ._findings import Finding, Refusal
+from ._grounds import Grounds
+from ._restarts.wishes import Wishes
 from ._snapshot import Snapshot
 from ._wanted.settings import Settings
 
@@ -29,6 +30,7 @@ class Request(ABC):
 
     summary: str
     only_reads = False
+    follows_journal = False  # it knows which daemons need activating, so the runtimes are not asked
     optional = False  # on a node where it does not apply, go on with the others
 
     def questions(self, settings: Settings) -> list[Json]:
@@ -51,19 +53,21 @@ class Plan:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self.snapshot = snapshot
         self.settings = settings
-        self.guards: dict[str, str | None] = {}
-        self.before = Draft(snapshot, self.guards)
-        self.files = Draft(snapshot, self.guards)
+        self.grounds = Grounds(snapshot)
+        self.before = Draft(snapshot, self.grounds)
+        self.files = Draft(snapshot, self.grounds)
+        self.restarts = Wishes()
         self.runtimes: dict[str, Runtime] = {}
         self.findings: list[Finding] = []
-        self.disruptions: list[disruptions.Disruption] = []
+        self.disruptions: list[Disruption] = []
         self.returned: dict[str, Any] = {}
         self.given: list[Any] = []  # settings that the request spells out, which a diff may show unless they are secret
         self.record: Json = {"change": settings.change, "registries": []}
         self.inventory: Json = {}  # the variables that would make this change permanent
         self.is_pending = False  # written, but not in force until a daemon starts
         self.is_skipped = False
-        self.interrupts_control_plane = False
+        self.is_control_plane = False
+        self.recovery: Json | None = None  # names the interrupted change that this plan undoes
         self.steps: list[Json] = []  # run after the edits to `files`
         self.preflight: list[Json] = []  # checked before any write
         self.validations: list[Json] = []  # checked after the writes, before any activation
@@ -84,22 +88,14 @@ class Plan:
             self.findings.append(finding)
 
     def activate(self, forward: Json, undo: Json) -> None:
-        """Each unit is activated once. Asked twice, it takes the stronger action and both sets of checks."""
-        for activations, new in ((self.activations, forward), (self.undo_activations, undo)):
-            old = next((each for each in activations if each["name"] == new["name"]), None)
-            if old is None:
-                activations.append(new)
-            elif old["action"] != "command":
-                old["checks"] = old["checks"] + [check for check in new["checks"] if check not in old["checks"]]
-                old["daemon_reload"] |= new["daemon_reload"]
-                if new["action"] == "restart":
-                    old.update(action="restart", via=None)
-        self.remedies = [each for each in self.remedies if each["name"] != forward["name"]]
-
-    def offer_remedy(self, forward: Json, undo: Json) -> None:
-        if all(each["name"] != forward["name"] for each in self.activations):
-            self.remedies.append(forward)
+        """Run a command once, after the writes and before any restart. For a unit, see `restarts`."""
+        if all(planned["name"] != forward["name"] for planned in self.activations):
+            self.activations.append(forward)
             self.undo_activations.append(undo)
+
+    def reload_units(self) -> None:
+        reload = {"name": "daemon-reload", "action": "command", "argv": ["systemctl", "daemon-reload"]}
+        self.activate(reload, reload)
 
     @property
     def chosen_runtimes(self) -> list[Runtime]:
@@ -122,7 +118,8 @@ class Plan:
             "offline": not self.settings.activate,
             "timeout": self.settings.timeout,
             "steps": self.files.steps() + self.steps,
-            "guards": self.guards,
+            "grounds": self.grounds.for_the_node(offline=not self.settings.activate),
+            "recovery": self.recovery,
             "preflight": preflight,
             "validations": self.validations,
             "activations": self.activations,
@@ -130,52 +127,3 @@ class Plan:
             "remedies": self.remedies if proofs else [],
             "proofs": proofs,
         }
-
-
-def unit_activation(unit: Json, action: str, checks: list[Json], *, daemon_reload: bool, was_down: bool) -> Json:
-    """`was_down` is for an undo that returns a daemon to a state in which it did not work."""
-    return {
-        "name": unit["name"],
-        "action": action,
-        "checks": checks,
-        "daemon_reload": daemon_reload,
-        "by_signal": not unit["can_reload"],
-        "was_down": was_down,
-        "via": None,
-    }
-
-
-def make_plan(snapshot: Snapshot, settings: Settings, requests: Sequence[Request]) -> Plan:
-    plan = Plan(snapshot, settings)
-    applicable = _edit(plan, requests)
-    for request in applicable:
-        request.prove(plan)
-    for runtime in plan.chosen_runtimes:
-        runtime.settle()
-    plan.record["summary"] = "; ".join(request.summary for request in applicable)
-    plan.is_pending |= not settings.activate
-    _require_consent(plan)
-    return plan
-
-
-def _edit(plan: Plan, requests: Sequence[Request]) -> list[Request]:
-    applicable, skipped = [], []
-    for request in requests:
-        try:
-            request.edit(plan)
-            applicable.append(request)
-        except NotApplicable as reason:
-            if not request.optional:
-                raise
-            skipped.append(reason)
-    if skipped and not applicable:
-        raise skipped[0]
-    return applicable
-
-
-def _require_consent(plan: Plan) -> None:
-    if not plan.disruptions:
-        return
-    if not plan.settings.allow_disruption:
-        raise disruptions.refusal(plan.disruptions)
-    plan.add(disruptions.accepted(plan.disruptions))

@@ -53,11 +53,26 @@ def read_service(files: Draft, daemon: Daemon) -> service_command.Service | None
     return files.remember(("service", daemon.id), read)
 
 
+def starts_program_itself(service: service_command.Service, daemon: Daemon) -> bool:
+    """False for a unit that starts a wrapper, which hides the daemon's flags."""
+    if not service.argv:
+        return False
+    return not daemon.process or posixpath.basename(service.argv[0]) == posixpath.basename(daemon.binary or "")
+
+
+def is_oneshot(files: Draft, daemon: Daemon) -> bool:
+    types = []
+    for path, text in unit_texts(files, daemon.unit) if daemon.unit else ():
+        with parsing(path):
+            directives = unit_file.parse(text)
+        types += [found.value.text for found in directives if (found.section, found.key) == ("Service", "Type")]
+    return types[-1:] == ["oneshot"]
+
+
 def next_flags(files: Draft, daemon: Daemon) -> Flags:
     """The flags of the next start. A unit that starts a wrapper hides them, so the running ones stand in."""
     service = read_service(files, daemon)
-    program = (daemon.binary or "").rpartition("/")[2]
-    if service and service.argv and (not daemon.process or service.argv[0].rpartition("/")[2] == program):
+    if service and starts_program_itself(service, daemon):
         return service.flags()
     return Flags(daemon.process["argv"][1:] if daemon.process else [])
 

@@ -6,8 +6,8 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ..module_utils._files import Json
 from ..module_utils._probe_rules import network_variables
@@ -44,6 +44,16 @@ class Daemon:
     shims: int
     version: str | None
     installed_version: str | None = None
+    default_config: str | None = None  # what a containerd 1.x prints as its defaults, if a file is newer than it
+    binary_identity: list[int] | None = None
+    env_digests: dict[str, str] = field(default_factory=dict)  # of every variable that its process has
+    # Containers' monitors on the node, by whether they run in this unit's cgroup.
+    monitors_inside: int = 0
+    monitors_outside: int = 0
+
+    @classmethod
+    def described_as(cls, found: Json) -> Daemon:
+        return cls(**{key: value for key, value in found.items() if key != "paths"})
 
     @property
     def is_stopped(self) -> bool:
@@ -66,14 +76,22 @@ class Snapshot:
         self.hostname = self.architecture = ""
         self.machine: str | None = None
         self.now = 0.0
+        self.has_default_route = True
+        self.runs_control_plane = False  # as far as processes and static pods show
+        self.interrupted: Json | None = None  # the journal's open entry
+        # What planning has consulted since the last look.
+        self.used_answers: dict[str, tuple[Json, Any]] = {}
+        self.used_probes: dict[str, tuple[Json, Json]] = {}
         self._files: dict[str, Json | None] = {}
         self._directories: dict[str, Json | None] = {}
         self._answers: dict[str, Any] = {}
         self._probes: dict[str, Json] = {}
 
     def absorb(self, questions: list[Json], observed: Json) -> None:
-        self.daemons = [Daemon(**{k: v for k, v in each.items() if k != "paths"}) for each in observed["daemons"]]
-        self.chosen = []
+        self.daemons = list(map(Daemon.described_as, observed["daemons"]))
+        self.chosen, self.used_answers, self.used_probes = [], {}, {}
+        self.interrupted = observed["interrupted"]
+        self.has_default_route, self.runs_control_plane = observed["has_default_route"], observed["runs_control_plane"]
         self.hostname, self.now = observed["hostname"], observed["now"]
         self.architecture, self.machine = observed["architecture"], observed["machine"]
         self._files.update(observed["files"])
@@ -94,13 +112,20 @@ class Snapshot:
         unanswered = [question for question in questions if _key(question) not in self._answers]
         if unanswered:
             raise NeedMore(questions=unanswered)
-        return [self._answers[_key(question)] for question in questions]
+        return [self.answer_if_asked(question) for question in questions]
 
     def answer_if_asked(self, question: Json) -> Any:
-        return self._answers.get(_key(question))
+        key = _key(question)
+        if key in self._answers:
+            self.used_answers[key] = (question, self._answers[key])
+        return self._answers.get(key)
 
     def probed(self, spec: Json, env: dict[str, str]) -> Json | None:
-        return self._probes.get(_key([spec, network_variables(env)]))
+        variables = network_variables(env)
+        key = _key([spec, variables])
+        if key in self._probes:
+            self.used_probes[key] = ({"spec": spec, "env": variables}, self._probes[key])
+        return self._probes.get(key)
 
     def probe(self, specs: list[Json], env: dict[str, str]) -> list[Json]:
         results = [self.probed(spec, env) for spec in specs]
@@ -110,12 +135,22 @@ class Snapshot:
         return [result for result in results if result]
 
     def file(self, path: str) -> Json | None:
-        """`content` (packed), `modified`, `touched`, `link` and `real`; or None if there is no such file."""
+        """`content` (packed), `link`, `real` and three times; or None if there is no such file.
+
+        `modified` is its date, `touched` its last change of any kind, and `edited` the last that was not ours.
+        """
         return self._entry(self._files, path)
 
     def directory(self, path: str) -> list[str] | None:
         entry = self._entry(self._directories, path)
         return entry["names"] if entry else None
+
+    def changed_at(self, path: str, clock: Literal["touched", "edited"]) -> float:
+        """The time of a file or a directory; 0 if it is not there, or was not read."""
+        for entry in (self._files.get(path), self._directories.get(path)):
+            if entry and clock in entry:
+                return float(entry[clock])
+        return 0
 
     def _entry(self, entries: dict[str, Json | None], path: str) -> Json | None:
         if path not in entries:

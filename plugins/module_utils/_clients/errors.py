@@ -5,6 +5,10 @@ class ClientError(Exception):
     """No usable answer: the daemon cannot be reached, took too long, or sent a malformed reply."""
 
 
+class NoAnswer(ClientError):
+    """The time ran out."""
+
+
 class DaemonError(ClientError):
     """The daemon answered with an error. The text is its own."""
 

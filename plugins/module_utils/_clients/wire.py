@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Callable, Dict, Iterator, Union
 
-from .errors import ClientError, MalformedReply
+from .errors import ClientError, MalformedReply, NoAnswer
 
 MIB = 1024 * 1024
 
@@ -104,7 +104,7 @@ def unix_channel(path: str, timeout: float) -> Iterator[Channel]:
                     time.sleep(0.02)
             yield Channel(connection, deadline)
     except socket.timeout:
-        raise ClientError(f"{path} did not answer within {timeout:g} seconds") from None
+        raise NoAnswer(f"{path} did not answer within {timeout:g} seconds") from None
     except OSError as error:
         raise ClientError(f"cannot talk to {path}: {error.strerror or error}") from None
     except MalformedReply as error:

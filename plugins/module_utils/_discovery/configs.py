@@ -6,7 +6,9 @@ import re
 from typing import Dict, Iterable, Optional
 
 from .. import _systemd as systemd
-from .._files import Json, pack, read_bytes, read_text
+from .._files import Json, pack, read_bytes, read_text, unpack
+from .._transaction import disk
+from .._transaction.authorship import Authorship
 
 _MAX_DEPTH = 4
 _MAX_FILES = 10000
@@ -43,6 +45,20 @@ class Reader:
             self.directories[path] = None
             self._read_file(path)
 
+    def date_edits(self, authorship: Authorship) -> None:
+        """Give each file and directory the time at which someone other than nodemend last `edited` it."""
+        for file in self.files.values():
+            if file and "error" not in file:
+                file["edited"] = authorship.file_edited(file["real"], file["touched"], unpack(file["content"]))
+        for directory in self.directories.values():
+            if directory and "error" not in directory:
+                directory["edited"] = authorship.directory_edited(directory["real"], directory["touched"])
+
+    @property
+    def last_edit(self) -> float:
+        entries = [*self.files.values(), *self.directories.values()]
+        return max((entry.get("edited", 0) for entry in entries if entry), default=0)
+
     def _read_directory(self, path: str, depth: int) -> None:
         self.files[path] = {"error": "Is a directory"}
         try:
@@ -51,7 +67,7 @@ class Reader:
             self.directories[path] = {"error": error.strerror}
             return
         children = [os.path.join(path, name) for name in names]
-        self.directories[path] = {"names": names}
+        self.directories[path] = {"names": names, "touched": os.stat(path).st_mtime, "real": os.path.realpath(path)}
         for child in children if depth else ():
             if child not in self.files and len(self.files) < _MAX_FILES and self._bytes < _MAX_BYTES:
                 self.read(child, depth - 1)
@@ -70,7 +86,7 @@ class Reader:
         self.files[path] = {
             "content": pack(content),
             "modified": status.st_mtime,
-            "touched": status.st_ctime,
+            "touched": disk.touched(path),
             "link": os.path.islink(path),
             "real": os.path.realpath(path),
         }

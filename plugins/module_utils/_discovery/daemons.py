@@ -6,11 +6,10 @@ from typing import Dict, List, Optional
 
 from .. import _systemd as systemd
 from .._commands import in_parallel, run, which
-from .._files import Json, read_text
-from . import live, processes
+from .._files import Json, digest, read_text
+from . import live, monitors, processes
 from .kinds import KINDS, Kind
 
-_SHIMS = ("containerd-shim",)
 _RELEVANT_VARIABLE = re.compile(r"(?i)(https?|no)_proxy$|SSL_CERT_(FILE|DIR)$|HOME$|SNAP|RKE2_PAUSE_IMAGE$")
 _SIDE_SOCKET = re.compile(r"ttrpc|debug|metrics|libnetwork|nri|^@")
 _ERRAND_FLAGS = {"--version", "--help", "-h", "--validate"}
@@ -19,11 +18,13 @@ _KIND_OF_UNIT = {unit: kind for kind in KINDS for unit in kind.units}
 _KIND_OF_PROCESS = {kind.process: kind for kind in KINDS if kind.process}
 
 
-def discover(offline: bool) -> List[Json]:
-    """Offline, nothing is asked of systemd, processes or sockets: while an image is built they are someone else's."""
-    running = [] if offline else processes.find({*_KIND_OF_PROCESS, *_SHIMS})
-    shims = [process for process in running if process["name"] in _SHIMS]
-    mains = _independent([process for process in running if process["name"] not in _SHIMS and not _is_errand(process)])
+def discover(offline: bool, patience: float = 0) -> List[Json]:
+    """Offline, nothing is asked of systemd, processes or sockets: while an image is built they are someone else's.
+
+    A daemon that is slow to answer is given `patience` seconds.
+    """
+    running = [] if offline else processes.find(_KIND_OF_PROCESS)
+    mains = _independent([process for process in running if not _is_errand(process)])
     names = {*filter(systemd.may_exist, _KIND_OF_UNIT), *filter(None, (process["service"] for process in mains))}
     units = _units(sorted(names), offline)
 
@@ -46,8 +47,29 @@ def discover(offline: bool) -> List[Json]:
         lone = [kind for kind in KINDS if kind.process and kind.name not in found and _binary(kind, None)]
         daemons += [_daemon(kind, None, None) for kind in lone]
 
-    in_parallel(lambda daemon: _examine(daemon, shims), daemons)
+    all_monitors = [] if offline else monitors.find()
+    in_parallel(lambda daemon: _examine(daemon, all_monitors, patience), daemons)
     return daemons
+
+
+def describe_service(name: str, offline: bool) -> Optional[Json]:
+    """Any unit, in the form that `discover` gives a daemon. None if the node has no such unit."""
+    unit = systemd.find_on_disk(name) if offline else systemd.show_one(name)
+    if not unit or unit["state"] == "not-found":
+        return None
+    process = processes.describe(unit["pid"]) if unit["pid"] else None
+    service = _daemon(Kind("service", units=(name,)), unit, process)
+    service["binary"] = process["binary"] if process else None
+    _examine(service, [] if offline else monitors.find(), patience=0)
+    return service
+
+
+def program_identity(path: Optional[str]) -> Optional[List[int]]:
+    """What changes when another program is put in this place."""
+    if not (path and os.path.exists(path)):
+        return None
+    status = os.stat(path)
+    return [status.st_ino, status.st_size, status.st_mtime_ns]
 
 
 def _is_errand(process: Json) -> bool:
@@ -85,6 +107,7 @@ def _daemon(kind: Kind, unit: Optional[Json], process: Optional[Json]) -> Json:
         "unit": unit,
         "process": process,
         "env": {name: value for name, value in variables.items() if _RELEVANT_VARIABLE.match(name)},
+        "env_digests": {name: digest(value.encode()) for name, value in variables.items()},
         "binary": process["binary"] if process and is_the_program else _binary(kind, unit),
         "socket": _socket(kind, process if is_the_program else None),
         "paths": list(kind.paths),
@@ -109,17 +132,53 @@ def _socket(kind: Kind, process: Optional[Json]) -> Optional[str]:
     return os.path.realpath((usual or served or [kind.socket])[0])
 
 
-def _examine(daemon: Json, shims: List[Json]) -> None:
+def _examine(daemon: Json, all_monitors: List[Json], patience: float) -> None:
     process = daemon["process"]
-    daemon["live"] = live.inspect(daemon) if process else {}
-    daemon["shims"] = sum(1 for shim in shims if daemon["socket"] in map(os.path.realpath, shim["argv"]))
+    daemon["live"] = live.inspect(daemon, patience) if process else {}
     daemon["version"] = daemon["live"].get("version")
+    daemon["shims"] = sum(1 for monitor in all_monitors if _is_monitor_of(daemon, monitor))
+    daemon["monitors_inside"] = sum(1 for monitor in all_monitors if daemon["id"] in monitor["services"])
+    daemon["monitors_outside"] = len(all_monitors) - daemon["monitors_inside"]
+    if process:
+        _notice_new_program(daemon)
+        process["second_thread_started"] = processes.second_thread_started(process["pid"])
+    daemon["binary_identity"] = program_identity(daemon["binary"])
+
+
+def _is_monitor_of(daemon: Json, monitor: Json) -> bool:
+    if daemon["api"] == "docker":
+        return bool(monitor["docker"])
+    return daemon["socket"] in [os.path.realpath(word) for word in monitor["argv"] if word.startswith("/")]
+
+
+def _notice_new_program(daemon: Json) -> None:
+    """An upgrade need not delete the running program: it may move a link, or replace the launcher of a distribution."""
+    process = daemon["process"]
+    started_as = process["argv"][0] if daemon["binary"] == process["binary"] else daemon["binary"]
+    if not (started_as and os.path.isabs(started_as) and os.path.exists(started_as)):
+        return
+    if os.path.realpath(started_as) == process["binary"]:
+        return
+    if max(os.stat(started_as).st_ctime, os.lstat(started_as).st_ctime) > process["started"]:
+        process["binary_replaced"] = True
+        daemon["binary"] = started_as
 
 
 def add_installed_version(daemon: Json) -> None:
     """Apart from `discover`, since starting these programs is slow and no question waits for the answer."""
-    if daemon["binary"] and (not daemon["version"] or daemon["process"]["binary_replaced"]):
+    # The version that k3s and RKE2 report is their containerd's, which their own program cannot tell.
+    is_replaced = daemon["version"] and daemon["process"]["binary_replaced"] and daemon["kind"] not in ("k3s", "rke2")
+    if daemon["binary"] and (not daemon["version"] or is_replaced):
         done = run([daemon["binary"], "--version"], timeout=10)
         installed = None if done.rc else re.search(r"\d+\.\d+\.\d+", done.stdout or done.stderr)
         daemon["installed_version"] = installed.group() if installed else None
         daemon["version"] = daemon["version"] or daemon["installed_version"]
+
+
+def add_default_config(daemon: Json, last_edit: float) -> None:
+    """Only containerd 1.x reports enough for its defaults to be of use, and only after an edit are they needed."""
+    if daemon["kind"] not in ("containerd", "microk8s") or not daemon["live"].get("config"):
+        return
+    if re.match(r"v?1\.", daemon["version"]) and last_edit > daemon["process"]["started"]:
+        done = run([daemon["binary"], "config", "default"], timeout=10)
+        daemon["default_config"] = None if done.rc else done.stdout

@@ -1,15 +1,18 @@
 """What a running daemon says about itself."""
 
+import os
 import re
 import socket
+import time
 from typing import Union
 
 from .._clients.cri import CriClient
 from .._clients.docker import DockerClient
-from .._clients.errors import ClientError
+from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._files import Json, read_text
 
 _DEFAULT_HEALTH_PORT = 10248
+_STARTING_SECONDS = 30
 _RUNS_A_KUBELET = ("kubelet", "microk8s-kubelet", "k3s", "rke2")
 
 
@@ -17,18 +20,37 @@ def client(api: str, socket_path: str) -> Union[CriClient, DockerClient]:
     return DockerClient(socket_path) if api == "docker" else CriClient(socket_path)
 
 
-def inspect(daemon: Json) -> Json:
+def inspect(daemon: Json, patience: float) -> Json:
     """Only for a daemon that is running: a request to the socket of a stopped one can start it."""
     found: Json = {}
     if daemon["api"] and daemon["process"]["uid"] == 0:
-        try:
-            found = docker_state(daemon["socket"]) if daemon["api"] == "docker" else _cri_state(daemon["socket"])
-        except ClientError as error:
-            found = {"ready": False, "error": str(error)}
+        deadline = time.monotonic() + patience
+        found = _state(daemon)
+        while found.get("slow") and time.monotonic() < deadline:
+            time.sleep(0.2)
+            found = _state(daemon)
     if daemon["kind"] in _RUNS_A_KUBELET:
         port = _health_port(daemon)
         found["health_port"] = port if kubelet_is_healthy(port) else None
     return found
+
+
+def _state(daemon: Json) -> Json:
+    try:
+        return docker_state(daemon["socket"]) if daemon["api"] == "docker" else _cri_state(daemon["socket"])
+    except ClientError as error:
+        return {"ready": False, "error": str(error), "slow": _may_yet_answer(daemon["process"], error)}
+
+
+def _may_yet_answer(process: Json, error: ClientError) -> bool:
+    """A daemon that is busy, frozen or still starting is slow. One that refuses, or has gone, is down."""
+    if not os.path.exists(f"/proc/{process['pid']}"):
+        return False
+    if isinstance(error, NoAnswer):
+        return True
+    if isinstance(error, DaemonError):
+        return "not initialized" in str(error)
+    return bool(time.time() - process["started"] < _STARTING_SECONDS)
 
 
 def _cri_state(socket_path: str) -> Json:

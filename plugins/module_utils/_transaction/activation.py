@@ -6,7 +6,8 @@ from typing import List, Optional
 
 from .. import _systemd as systemd
 from .._commands import run
-from .._files import Json, digest, unpack
+from .._discovery import monitors, processes
+from .._files import Json, unpack
 from . import checks, disk
 from .failure import Failure, NotYet
 from .steps import run_or_fail
@@ -18,19 +19,26 @@ _TROUBLE = re.compile(r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|inval
 _ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter|^\s\s")
 
 
-def stopped_units(activations: List[Json]) -> List[str]:
-    names = [activation["name"] for activation in activations if activation["action"] != "command"]
-    return [name for name, unit in (systemd.show(names) if names else {}).items() if unit["state"] == "inactive"]
-
-
-def verify_still_running(activations: List[Json]) -> None:
-    stopped = stopped_units(activations)
+def require_running(activations: List[Json]) -> None:
+    units = systemd.show([activation["name"] for activation in activations])
+    stopped = [name for name, unit in units.items() if unit["state"] in systemd.STOPPED]
     if stopped:
         raise Failure("service-stopped", "A service was stopped after nodemend looked at it.", ", ".join(stopped))
 
 
-def interim_digests(activations: List[Json]) -> List[str]:
-    return [str(digest(unpack(each["via"]["content"]))) for each in activations if each.get("via")]
+def require_harmless(activation: Json) -> None:
+    """A restart that was allowed because it would stop no container must still stop none."""
+    fatal_to = activation.get("fatal_to")
+    if not fatal_to:
+        return
+    doomed = [
+        monitor
+        for monitor in monitors.find()
+        if (fatal_to["docker"] and monitor["docker"]) or set(fatal_to["services"]) & set(monitor["services"])
+    ]
+    if doomed:
+        message = f"Restarting {activation['name']} would stop containers that have just started."
+        raise Failure("disruption", message, f"{len(doomed)} running")
 
 
 def activate(activation: Json, timeout: float) -> None:
@@ -58,10 +66,13 @@ def _act(activation: Json, timeout: float) -> None:
         run_or_fail(activation["argv"], timeout)
         return
     began = time.time()
+    patience = min(timeout, _RELOAD_PATIENCE) if action == "reload" else timeout
+    start_delay = activation.get("start_delay", 0)
     try:
-        _signal(activation, timeout)
+        _signal(activation, timeout + start_delay)
         if not activation["was_down"]:
-            _await_health(activation, min(timeout, _RELOAD_PATIENCE) if action == "reload" else timeout)
+            _await_launcher(name, began + start_delay)
+            _await_health(activation, patience)
     except Failure as failure:
         if activation["was_down"]:
             return
@@ -80,6 +91,15 @@ def _signal(activation: Json, timeout: float) -> None:
     done = run(["systemctl", *verb, "--", name], timeout)
     if done.rc:
         raise Failure("service-failed", f"{name} did not {action}.", done.complaint.splitlines()[0])
+
+
+def _await_launcher(name: str, deadline: float) -> None:
+    """While a script waits to start the daemon, its unit is active and tells nothing."""
+    while time.time() < deadline:
+        pid = systemd.show_one(name)["pid"]
+        time.sleep(0.5)  # the first moments are systemd's and snapd's, not the script's
+        if not processes.is_shell(pid):
+            return
 
 
 def _await_health(activation: Json, timeout: float) -> None:

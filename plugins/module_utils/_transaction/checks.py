@@ -81,16 +81,6 @@ def _docker(check: Json) -> None:
             raise NotYet("docker-config", f"Docker did not take up {key}.", f"{in_force[key]}, not {expected}")
 
 
-def _idle(check: Json) -> None:
-    """The plan allowed a restart because nothing was running, which may have been a while ago."""
-    try:
-        running = live.client(check["api"], check["socket"]).running_containers()
-    except ClientError:
-        return
-    if running:
-        raise Failure("disruption", "The restart would stop containers that have just started.", f"{running} running")
-
-
 def _service(check: Json) -> None:
     """A unit is active, answers on its health port if it has one, and keeps one process for `steady` seconds."""
     unit = systemd.show_one(check["unit"])
@@ -119,7 +109,6 @@ _CHECKS: Dict[str, Callable[[Json], Optional[Json]]] = {
     "command": _command,
     "cri": _cri,
     "docker": _docker,
-    "idle": _idle,
     "pod_network": _pod_network,
     "probe": _probe,
     "pull": pulls.prove_pull,

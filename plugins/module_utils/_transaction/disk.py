@@ -6,12 +6,17 @@ import os
 import stat
 from typing import Dict, List, Optional
 
-from .._files import Json, pack, read_bytes, unpack
+from .._files import PADDING, Json, pack, read_bytes, unpack
 
 
 def attributes(path: str) -> Json:
     status = os.stat(path)
     return {"mode": stat.S_IMODE(status.st_mode), "uid": status.st_uid, "gid": status.st_gid, "xattrs": _xattrs(path)}
+
+
+def touched(path: str) -> float:
+    """The last change to a file or to the link that leads to it. Unlike its date, this cannot be set back."""
+    return max(os.stat(path).st_ctime, os.lstat(path).st_ctime)
 
 
 def _xattrs(path: str) -> Dict[str, str]:
@@ -72,9 +77,9 @@ def write(path: str, content: bytes, secret: bool = False, wanted: Optional[Json
     if secret:
         wanted["mode"] &= ~0o007 if exists or wanted["gid"] else 0o600
     try:
-        if not (exists and os.stat(real).st_nlink > 1) and _replace(real, content, wanted):
-            return
-        _write_into(real, content, wanted)
+        is_hard_linked = exists and os.stat(real).st_nlink > 1
+        if is_hard_linked or not _replace(real, content, wanted):
+            _overwrite(real, content, wanted)
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
     finally:
@@ -84,22 +89,59 @@ def write(path: str, content: bytes, secret: bool = False, wanted: Optional[Json
 def _replace(real: str, content: bytes, wanted: Json) -> bool:
     """False for a file that is a mount point, which cannot be replaced."""
     discard_draft(real)
-    _write_into(_draft(real), content, wanted)
+    with open(os.open(_draft(real), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as draft:
+        draft.write(content)
+        draft.flush()
+        _set_attributes(_draft(real), wanted)
+        os.fsync(draft.fileno())
     try:
         os.rename(_draft(real), real)
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
         return False
+    sync_directory(os.path.dirname(real))
     return True
 
 
-def _write_into(path: str, content: bytes, wanted: Json) -> None:
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600), "wb") as file:
-        file.write(content)
-        file.truncate()
-        _set_attributes(path, wanted)
-        os.fsync(file.fileno())
+def _overwrite(real: str, content: bytes, wanted: Json) -> None:
+    """Write in place, so that between any two calls the file is the old text or the new, plus at most blank lines.
+
+    The space is claimed first, with blank lines after the old text, so a full disk is met before any byte is lost.
+    """
+    original = attributes(real)
+    with open(os.open(real, os.O_RDWR | os.O_NOFOLLOW), "r+b", buffering=0) as file:
+        descriptor, old = file.fileno(), file.read()
+        original["modified_ns"] = os.fstat(descriptor).st_mtime_ns
+        size = max(len(old), len(content))
+        try:
+            _write_at(descriptor, PADDING * (size - len(old)), len(old))
+            os.fsync(descriptor)
+            os.chmod(real, wanted["mode"] & original["mode"])  # before a secret goes in
+            _write_at(descriptor, content.ljust(size, PADDING), 0)
+        except OSError:
+            os.ftruncate(descriptor, len(old))
+            if os.pread(descriptor, len(old), 0) != old:
+                _write_at(descriptor, old, 0)
+            _set_attributes(real, original)
+            raise
+        os.ftruncate(descriptor, len(content))
+        _set_attributes(real, wanted)
+        os.fsync(descriptor)
+
+
+def _write_at(descriptor: int, content: bytes, offset: int) -> None:
+    written = 0
+    while written < len(content):
+        written += os.pwrite(descriptor, content[written:], offset + written)
+
+
+def sync_directory(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _set_attributes(path: str, wanted: Json) -> None:
@@ -126,6 +168,7 @@ def restore(path: str, captured: Optional[Json]) -> None:
     if captured is None:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
+            sync_directory(os.path.dirname(path))
         return
     if captured["link"] and not os.path.lexists(path):
         os.symlink(captured["link"], path)

@@ -11,6 +11,7 @@ import time
 from typing import Iterator, List, Optional, Set, Tuple
 
 from .._files import Json
+from . import disk
 from .failure import Failure
 
 FORMAT = 1
@@ -44,16 +45,29 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
+def await_other_run(patience: float) -> Optional[str]:
+    """If a run is changing the node, give it time to finish. Return the id of the change that was waited for."""
+    running = interrupted_change()
+    if not (running and running["running"]):
+        return None
+    with locked(patience):
+        change: str = running["change"]
+        return change
+
+
 def interrupted_change() -> Optional[Json]:
-    """The change that is open now, and whether its run is still alive."""
+    """The entry that is open now, with its `marks`, when it was `opened`, and whether its run is still `running`."""
     try:
         entry = open_entry()
+        opened = os.stat(_path("open.json")).st_mtime
+    except FileNotFoundError:
+        return None
     except Failure as failure:
         return {"change": "unknown", "running": False, "error": failure.report}
     if entry is None:
         return None
     with open(_path("lock"), "a") as lock:
-        return {"change": entry["change"], "running": not _try_lock(lock.fileno())}
+        return {**entry, "opened": opened, "marks": sorted(marks()), "running": not _try_lock(lock.fileno())}
 
 
 def open_entry() -> Optional[Json]:
@@ -82,6 +96,7 @@ def begin(entry: Json) -> None:
 def mark(name: str) -> None:
     """Note that a step which leaves no trace in files has begun. An empty file fits on a full disk."""
     os.close(os.open(_path(_MARK + name), os.O_WRONLY | os.O_CREAT, 0o600))
+    _sync()
 
 
 def marks() -> Set[str]:
@@ -120,6 +135,17 @@ def changes(wanted: Optional[str] = None) -> List[Json]:
     return entries
 
 
+def timed_entries() -> Iterator[Tuple[Json, float]]:
+    """Readable entries, newest first, each with the time by which its writes were over."""
+    with contextlib.suppress(Failure):
+        entry = open_entry()
+        if entry:
+            yield entry, time.time()
+    for number in reversed(_numbers()):
+        with contextlib.suppress(Failure, FileNotFoundError):
+            yield _load(_entry_path(number)), os.stat(_entry_path(number)).st_ctime
+
+
 def _entries() -> Iterator[Tuple[int, Json]]:
     for number in _numbers():
         try:
@@ -149,12 +175,17 @@ def _entry_path(number: int) -> str:
 
 
 def _prune() -> None:
-    """Several tasks of one run share a change id, and are kept or dropped together."""
-    entries = [(number, entry["change"]) for number, entry in _entries() if "change" in entry]
-    latest = {change: number for number, change in entries}
+    """Several tasks of one run share a change id, and are kept or dropped together.
+
+    An undo takes up no place among the kept changes, or unwinding them would push out the oldest.
+    """
+    entries = [(number, entry) for number, entry in _entries() if "change" in entry]
+    latest = {entry["change"]: number for number, entry in entries if not entry.get("undoes")}
     kept = sorted(latest, key=latest.__getitem__)[-KEPT_CHANGES:]
-    for number, change in entries:
-        if change not in kept:
+    oldest_kept = min((number for number, entry in entries if entry["change"] in kept), default=0)
+    for number, entry in entries:
+        is_kept = number > oldest_kept if entry.get("undoes") else entry["change"] in kept
+        if not is_kept:
             os.unlink(_entry_path(number))
 
 
@@ -164,8 +195,4 @@ def _clear_marks() -> None:
 
 
 def _sync() -> None:
-    descriptor = os.open(ROOT, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    disk.sync_directory(ROOT)

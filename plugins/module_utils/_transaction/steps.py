@@ -1,18 +1,12 @@
 """The kinds of step in a plan: what each does, what the journal keeps of it, and how it is undone."""
 
 import os
-from typing import Dict, List, Optional
+from typing import List
 
 from .._commands import run
-from .._files import Json, digest, read_bytes, unpack
+from .._files import Json, digest, is_our_writing, read_bytes, unpack
 from . import disk
 from .failure import Failure
-
-
-def verify_unchanged(guards: Dict[str, Optional[str]]) -> None:
-    changed = sorted(path for path, expected in guards.items() if digest(read_bytes(path)) != expected)
-    if changed:
-        raise Failure("file-changed", "A file changed after nodemend read it.", ", ".join(changed))
 
 
 def with_directories(planned: List[Json]) -> List[Json]:
@@ -37,8 +31,11 @@ def record(step: Json) -> Json:
         return {**step, "before": disk.attributes(path) if os.path.isdir(path) else None}
     if not os.path.exists(path) and os.path.islink(path):
         path = os.path.realpath(path)  # writing makes the target, and the link is not ours to remove
-    after = None if step["content"] is None else digest(unpack(step["content"]))
-    return {"type": "file", "path": path, "before": disk.capture(path), "after": after}
+    recorded = {"type": "file", "path": path, "before": disk.capture(path), "after": None}
+    if step["content"] is not None:
+        content = unpack(step["content"])
+        recorded.update(after=digest(content), size=len(content))
+    return recorded
 
 
 def perform(step: Json) -> None:
@@ -70,12 +67,18 @@ def undo(recorded: Json, interim: List[str]) -> None:
             disk.remove_directory_if_empty(path)
         return
     disk.discard_draft(path)
-    current = digest(read_bytes(path))
-    if current == (digest(unpack(before["content"])) if before else None):
+    if is_undone(recorded):
         return
-    if current != recorded["after"] and current not in interim:
+    if not is_our_writing(read_bytes(path), recorded, interim):
         raise Failure("file-changed", "A file was changed by someone else, so it was left as it is.", path)
     disk.restore(path, before)
+
+
+def is_undone(recorded: Json) -> bool:
+    if recorded["type"] != "file":
+        return True
+    before = recorded["before"]
+    return read_bytes(recorded["path"]) == (unpack(before["content"]) if before else None)
 
 
 def run_or_fail(argv: List[str], timeout: float = 60) -> None:

@@ -2,10 +2,11 @@
 
 import contextlib
 import time
-from typing import List, Set
+from typing import List, Optional, Set
 
 from .._files import Json
-from . import activation, checks, journal, steps
+from . import activation, checks, grounds, journal, steps, undoing
+from .authorship import Authorship
 from .failure import Failure, from_error
 
 
@@ -14,35 +15,29 @@ def apply(plan: Json) -> Json:
     transaction = _Transaction(plan)
     try:
         with contextlib.ExitStack() as stack:
-            if transaction.journalled and (plan["steps"] or plan["activations"] or plan["remedies"]):
+            if transaction.journalled and transaction.may_change_node:
                 stack.enter_context(journal.locked(plan["timeout"]))
-                if journal.open_entry():
-                    raise Failure("interrupted", "Another run was killed while it changed this node.")
+                _require_open_entry(plan["recovery"])
             outcome = transaction.run()
     except Exception as error:
         outcome = {"status": "failed" if transaction.remedied else "refused", "failure": from_error(error).report}
     return {**outcome, "found": transaction.found, "remedied": transaction.remedied}
 
 
-def recover(timeout: float) -> Json:
-    """Undo the change of a run that was killed, or wait for one that is still alive."""
-    try:
-        with journal.locked(timeout):
-            entry = journal.open_entry()
-            if entry is None:
-                return {"status": "ok"}
-            stopped = activation.stopped_units(entry["undo_activations"])
-            failures = _undo(entry, journal.marks() - set(stopped), timeout)
-            _close(failures)
-    except Exception as error:
-        return {"status": "refused", "failure": from_error(error).report}
-    return {"status": "failed" if failures else "restored", "restore_failures": failures}
+def _require_open_entry(recovery: Optional[Json]) -> None:
+    """The journal must have the interrupted change that the plan recovers from, and no other."""
+    entry = journal.open_entry()
+    if entry and not (recovery and (entry["change"], entry["time"]) == (recovery["change"], recovery["time"])):
+        raise Failure("interrupted", "Another run was killed while it changed this node.")
+    if recovery and not entry:
+        raise grounds.node_changed("another run has recovered it")
 
 
 class _Transaction:
     def __init__(self, plan: Json) -> None:
         self.plan = plan
         self.journalled = not plan["offline"]
+        self.may_change_node = bool(plan["steps"] or plan["activations"] or plan["remedies"] or plan["recovery"])
         self.found: List[Json] = []
         self.remedied = False
         self._begun: Set[str] = set()
@@ -50,16 +45,33 @@ class _Transaction:
     def run(self) -> Json:
         plan = self.plan
         self.found += checks.run_all(plan["preflight"])
-        if plan["steps"] or plan["activations"] or plan["remedies"]:
-            steps.verify_unchanged(plan["guards"])
+        if self.may_change_node:
+            grounds.verify(plan["grounds"])
+        for planned in plan["activations"]:
+            activation.require_harmless(planned)
+        if plan["recovery"]:
+            return self._recover()
         if plan["steps"] or plan["activations"]:
             return self._change()
         self._prove()
         return {"status": "changed" if self.remedied else "ok"}
 
+    def _recover(self) -> Json:
+        """There is no way back to a half-made change. The entry stays open until the end, so a kill loses nothing."""
+        plan, entry = self.plan, journal.open_entry() or {}
+        begun = journal.marks()
+        for planned in plan["activations"]:
+            self._mark(planned["name"])
+        failures = undoing.undo_steps(entry, begun, plan["recovery"]["spared"])
+        failures += undoing.activate_again(plan["activations"], plan["timeout"])
+        undoing.close(entry, failures)
+        if not failures:
+            return {"status": "changed"}
+        failure = Failure("restore-failed", "An interrupted change could not be undone.", entry["change"])
+        return {"status": "failed", "failure": failure.report, "restore_failures": failures}
+
     def _change(self) -> Json:
         plan = self.plan
-        activation.verify_still_running(plan["activations"])
         planned = steps.with_directories(plan["steps"])
         entry = {
             **plan["record"],
@@ -69,6 +81,7 @@ class _Transaction:
             "undo_activations": plan["undo_activations"],
         }
         if self.journalled:
+            entry["steps"] = list(map(Authorship().date, entry["steps"]))
             journal.begin(entry)
         try:
             self._carry_out(planned)
@@ -76,13 +89,21 @@ class _Transaction:
                 # A restart alone leaves nothing to roll back.
                 (journal.commit if planned else journal.discard)()
         except Exception as error:
-            failure = from_error(error).report
-            failures = _undo(entry, self._begun, plan["timeout"]) if planned else []
-            if self.journalled:
-                _close(failures)
-            status = "failed" if failures or (self._begun and not planned) else "restored" if planned else "refused"
-            return {"status": status, "failure": failure, "restore_failures": failures}
+            return self._put_back(entry, from_error(error))
         return {"status": "changed"}
+
+    def _put_back(self, entry: Json, failure: Failure) -> Json:
+        failures = []
+        if entry["steps"]:
+            activated = [undo for undo in entry["undo_activations"] if undo["name"] in self._begun]
+            failures += undoing.undo_steps(entry, self._begun)
+            failures += undoing.activate_again(activated, self.plan["timeout"])
+            status = "failed" if failures else "restored"
+        else:
+            status = "failed" if self._begun else "refused"
+        if self.journalled:
+            undoing.close(entry, failures)
+        return {"status": status, "failure": failure.report, "restore_failures": failures}
 
     def _carry_out(self, planned: List[Json]) -> None:
         for index, step in enumerate(planned):
@@ -96,9 +117,10 @@ class _Transaction:
         self._prove()
 
     def _activate(self, activations: List[Json]) -> None:
-        for each in activations:
-            self._mark(each["name"])
-            activation.activate(each, self.plan["timeout"])
+        for planned in activations:
+            activation.require_harmless(planned)
+            self._mark(planned["name"])
+            activation.activate(planned, self.plan["timeout"])
 
     def _prove(self) -> None:
         """Remedies restart a daemon that may be older than its files, once a failed proof has shown that it matters."""
@@ -107,7 +129,9 @@ class _Transaction:
         except Failure:
             if not self.plan["remedies"]:
                 raise
-            activation.verify_still_running(self.plan["remedies"])
+            activation.require_running(self.plan["remedies"])
+            for remedy in self.plan["remedies"]:
+                activation.require_harmless(remedy)
             checks.run_all([check for each in self.plan["remedies"] for check in each["validations"]])
             self.remedied = True
             self._activate(self.plan["remedies"])
@@ -117,34 +141,3 @@ class _Transaction:
         if self.journalled:
             journal.mark(name)
         self._begun.add(name)
-
-
-def _undo(entry: Json, begun: Set[str], timeout: float) -> List[Json]:
-    """Undo as much as can be undone, and report the rest."""
-    failures = []
-    interim = activation.interim_digests(entry["activations"] + entry["undo_activations"])
-    for index, step in reversed(list(enumerate(entry["steps"]))):
-        is_command = step["type"] == "command"
-        if is_command and f"step-{index}" not in begun:
-            continue
-        try:
-            steps.undo(step, interim)
-        except Exception as error:
-            # The undo of a command that did not finish may well find nothing to undo.
-            if not is_command or f"step-{index}-done" in begun:
-                failures.append(from_error(error).report)
-    for each in entry["undo_activations"]:
-        if each["name"] in begun:
-            try:
-                activation.activate(each, timeout)
-            except Exception as error:
-                failures.append(from_error(error).report)
-    return failures
-
-
-def _close(failures: List[Json]) -> None:
-    """Files that could not be written back stay owed to the next run. Any other trouble needs a person."""
-    if not failures:
-        journal.discard()
-    elif not any(failure["code"] == "write-failed" for failure in failures):
-        journal.set_aside()

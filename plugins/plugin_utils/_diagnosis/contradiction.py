@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .._explain.evidence import excerpt
 from .._findings import Finding, Severity
 from . import remedies
@@ -21,7 +19,7 @@ def contradiction(walk: Walk) -> Finding | None:
     code = (
         failure["code"] if failure and failure["code"] not in {each.result["code"] for each in walk.attempts} else None
     )
-    is_pending = any(name in re.findall(r"[\w.:\[\]-]*[\w\]]", edit) for edit in runtime.pending_edits())
+    is_pending = any(name in edit.registries for edit in runtime.pending_edits())
     is_older = runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon("touched"))
     severity: Severity = "warning" if walk.lead.source == "suspect" else "error"
     evidence = walk.evidence + (f"\n{runtime.name} says: {excerpt(failure['error'], bool)}" if failure else "")

@@ -78,7 +78,8 @@ def staleness(runtime: Runtime) -> Iterator[Finding]:
     daemon = runtime.daemon
     if not daemon.process:
         return
-    differences = [*(runtime.pending_edits() if daemon.is_ready else ()), *_changed_in_unit(runtime)]
+    pending = runtime.pending_edits() if daemon.is_ready else []
+    differences = [*(edit.describe() for edit in pending), *_changed_in_unit(runtime)]
     newer = runtime.files_newer_than_daemon() if runtime.refresh == "restart" else []
     if differences:
         message = f"{runtime.name} runs with other settings than its files have now."

@@ -107,11 +107,11 @@ class Examination:
         """Registries whose settings may not be in force; and for a vague error, all that have settings."""
         runtime = self._runtime
         suspects = [each.registry for each in self._strays if not self._serves_another(each)]
-        pending = " ".join(runtime.pending_edits()) if runtime.daemon.is_ready else ""
+        pending = runtime.pending_edits() if runtime.daemon.is_ready else []
         is_behind = runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon())
         if vague_error or pending or is_behind:
             configured = sorted(runtime.configured(runtime.plan.before))
-            suspects += sorted(configured, key=lambda name: name not in pending)
+            suspects += sorted(configured, key=lambda name: all(name not in edit.registries for edit in pending))
             suspects += self._mirror_hosts(configured) if vague_error else []
         for name in filter(None, map(leads.valid_name, suspects)):
             yield Lead(name, source="suspect", reported=vague_error)

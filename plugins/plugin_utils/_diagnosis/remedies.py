@@ -11,12 +11,14 @@ from .. import _names as names
 from .._advice import command
 from .._disruptions import Disruption, describe_all
 from .._findings import Finding, Refusal
-from .._plan import Plan, Request, make_plan
+from .._plan import Plan, Request
+from .._planning import make_plan
 from .._requests.containerd_config import ContainerdConfig
 from .._requests.migration import MigrateContainerd
 from .._requests.pause_image import LacksPauseImage, PauseImage
 from .._requests.pause_image_name import PauseName
 from .._requests.registries import Registries, why_reach_shows_nothing
+from .._restarts.planner import stopped_containers
 from .._runtimes.base import Runtime
 from .._runtimes.selection import runtime_for
 from .._snapshot import Daemon, NeedMore
@@ -126,7 +128,7 @@ def refresh(runtime: Runtime, registry: str, image: names.Image | None) -> Remed
 
 def restart_by_hand(runtime: Runtime) -> Remedy:
     daemon = runtime.daemon
-    stopping = tuple(each for each in runtime.disruptions("restart") if " stops " in each)
+    stopping = tuple(stopped_containers(runtime))
     if not daemon.unit:
         return Remedy(f"Restart {runtime.name} on the node.", disruptions=stopping)
     return Remedy(f"On the node, run `systemctl daemon-reload; systemctl restart {daemon.id}`.", disruptions=stopping)

@@ -38,9 +38,6 @@ class Channel:
     def apply(self, request: Json) -> Json:
         return self._run("apply", request)
 
-    def recover(self, timeout: int) -> Json:
-        return self._run("recover", {"timeout": timeout})
-
     def _run(self, step: str, request: Json) -> Json:
         arguments = {"step": step, "request": json.dumps(request)}
         try:

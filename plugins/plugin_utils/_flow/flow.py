@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,7 +10,8 @@ from ...module_utils._files import Json
 from .._advice import way_out
 from .._findings import Finding, Refusal
 from .._formats.toml_statements import require_tomlkit
-from .._plan import NotApplicable, Plan, Request, make_plan
+from .._plan import NotApplicable, Plan, Request
+from .._planning import make_plan
 from .._snapshot import NeedMore, Snapshot
 from .._wanted.settings import Settings
 from . import masking, results
@@ -23,8 +24,6 @@ class Node(Protocol):
     def observe(self, request: Json) -> Json: ...
 
     def apply(self, request: Json) -> Json: ...
-
-    def recover(self, timeout: int) -> Json: ...
 
 
 @dataclass
@@ -40,47 +39,70 @@ class Prepared:
 
     @property
     def may_change_node(self) -> bool:
-        return bool(self.work and (self.work["steps"] or self.work["activations"] or self.work["remedies"]))
+        parts = ("steps", "activations", "remedies", "recovery")
+        return self.work is not None and any(self.work[part] for part in parts)
 
 
 def prepare(node: Node, settings: Settings, requests: Sequence[Request], secrets: list[str]) -> Prepared:
-    snapshot = Snapshot()
-    recovery: list[Finding] = []
-    try:
-        require_tomlkit()
-        plan = _plan(node, snapshot, settings, requests, recovery)
-    except Refusal as refusal:
-        status = {Unreachable: "unreachable", NotApplicable: "skipped"}.get(type(refusal), "refused")
-        result = results.refused(settings.change, status, [*settings.warnings, *recovery, refusal.finding], snapshot)
-        return Prepared(masking.scrubbed({**result, "changed": _recovered(recovery)}, secrets))
-    plan.findings[:0] = [*settings.warnings, *recovery]
-    work = plan.for_the_node()
-    secrets = [*secrets, *masking.secrets_in(plan)]
-    result = results.planned(plan, work, secrets)
-    result["changed"] |= _recovered(recovery)
-    has_work = not settings.check_mode and any(work[part] for part in ("preflight", "steps", "activations", "proofs"))
-    return Prepared(
-        masking.scrubbed(result, secrets),
-        work if has_work else None,
-        secrets,
-        plan.interrupts_control_plane,
-        snapshot.machine,
-    )
+    """Nothing is written here. On a node with an interrupted change, what is prepared is the undoing of that."""
+    prepared = _prepare(node, settings, requests, secrets, may_recover=True)
+    if prepared.recovers and settings.check_mode:
+        requested = _prepare(node, settings, requests, secrets, may_recover=False)
+        return Prepared(results.after_recovery(prepared.result, requested.result), machine=prepared.machine)
+    return prepared
 
 
 def carry_out(node: Node, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> Json:
+    """After a recovery the node is not as it was seen, so `prepare_again` plans the request afresh."""
     if prepared.work is None:
         return prepared.result
     try:
         outcome = node.apply(prepared.work)
     except Refusal as refusal:
         outcome = results.lost(refusal.finding, prepared.may_change_node)
-    return masking.scrubbed(results.concluded(prepared.result, prepared.work, outcome), prepared.secrets)
+    result = masking.scrubbed(results.concluded(prepared.result, prepared.work, outcome), prepared.secrets)
+    if not prepared.recovers or result["status"] in results.FAILED:
+        return result
+    recovered = results.recovered(result, prepared.work["recovery"]["change"])
+    return results.after_recovery(recovered, carry_out(node, prepare_again(), prepare_again))
+
+
+def _prepare(
+    node: Node, settings: Settings, requests: Sequence[Request], secrets: list[str], may_recover: bool
+) -> Prepared:
+    snapshot = Snapshot()
+    remarks = list(settings.warnings)
+    try:
+        require_tomlkit()
+        plan = _plan(node, snapshot, settings, requests, remarks, may_recover)
+    except Refusal as refusal:
+        status = {Unreachable: "unreachable", NotApplicable: "skipped"}.get(type(refusal), "refused")
+        result = results.refused(settings.change, status, [*remarks, refusal.finding], snapshot)
+        return Prepared(masking.scrubbed(result, secrets), machine=snapshot.machine)
+    plan.findings[:0] = remarks
+    work = plan.for_the_node()
+    secrets = [*secrets, *masking.secrets_in(plan)]
+    has_work = any(work[part] for part in ("preflight", "steps", "activations", "proofs", "recovery"))
+    return Prepared(
+        masking.scrubbed(results.planned(plan, work, secrets), secrets),
+        work if has_work and not settings.check_mode else None,
+        secrets,
+        goes_alone=plan.is_control_plane,
+        machine=snapshot.machine,
+        recovers=plan.recovery is not None,
+    )
 
 
 def _plan(
-    node: Node, snapshot: Snapshot, settings: Settings, requests: Sequence[Request], recovery: list[Finding]
+    node: Node,
+    snapshot: Snapshot,
+    settings: Settings,
+    requests: Sequence[Request],
+    remarks: list[Finding],
+    may_recover: bool,
 ) -> Plan:
+    only_reads = all(request.only_reads for request in requests)
+    look = {"offline": not settings.activate, "patience": 0 if only_reads else settings.timeout}
     wanted = NeedMore(
         [path for request in requests for path in request.paths()],
         [question for request in requests for question in request.questions(settings)],
@@ -88,17 +110,15 @@ def _plan(
     paths: list[str] = []
     for _look in range(_MAX_LOOKS):
         paths += wanted.paths
-        observed = node.observe({"offline": not settings.activate, "paths": paths, "questions": wanted.questions})
+        observed = node.observe({**look, "paths": paths, "questions": wanted.questions})
         if "failure" in observed:
             raise _refusal(observed["failure"])
-        if observed["interrupted"] and not recovery:
-            only_reads = settings.check_mode or all(request.only_reads for request in requests)
-            recovery.append(_recover(node, settings, observed["interrupted"], only_reads))
-            if not only_reads:
-                continue
+        look["patience"] = 0  # the time for waiting has been given once
         snapshot.absorb(wanted.questions, observed)
+        remarks += [remark for remark in _other_runs(observed) if remark not in remarks]
+        must_recover = snapshot.interrupted and may_recover and not only_reads
         try:
-            return make_plan(snapshot, settings, requests)
+            return make_plan(snapshot, settings, _recovery(snapshot) if must_recover else requests)
         except NeedMore as more:
             wanted = more
     raise Refusal(
@@ -106,25 +126,23 @@ def _plan(
     )
 
 
-def _recover(node: Node, settings: Settings, interrupted: Json, only_reads: bool) -> Finding:
-    change = interrupted["change"]
-    if only_reads:
-        state = "is being made right now" if interrupted["running"] else "was interrupted, and the next one undoes it"
-        return Finding("interrupted", "warning", f"A change {state}.", evidence=change)
-    outcome = node.recover(settings.timeout)
-    for failure in filter(None, (outcome.get("failure"), *outcome.get("restore_failures", ()))):
-        refusal = _refusal(failure)
-        if outcome["status"] == "failed":
-            message = f"The interrupted change {change} could not be undone. {failure['message']}"
-            refusal = Refusal("restore-failed", message, "Check the node by hand.", refusal.finding.evidence)
-        raise refusal
-    if outcome["status"] == "ok":
-        return Finding("busy", "note", "Another run was changing the node, so this one waited for it.", evidence=change)
-    return Finding("recovered", "warning", "An earlier change was interrupted, and has been undone.", evidence=change)
+def _other_runs(observed: Json) -> Iterator[Finding]:
+    if change := observed["waited_for"]:
+        yield Finding("busy", "note", "Another run was changing the node, so this one waited for it.", evidence=change)
+    if interrupted := observed["interrupted"]:
+        state = "is being made right now" if interrupted["running"] else "was interrupted, and must be undone first"
+        yield Finding("interrupted", "warning", f"A change {state}.", evidence=interrupted["change"])
 
 
-def _recovered(recovery: list[Finding]) -> bool:
-    return any(finding.code == "recovered" for finding in recovery)
+def _recovery(snapshot: Snapshot) -> list[Request]:
+    from .._requests.recovery import Recovery  # most runs never need it
+
+    entry = snapshot.interrupted or {}
+    if "error" in entry:
+        raise _refusal(entry["error"])
+    if entry["running"]:
+        raise Refusal("busy", "Another nodemend run is changing this node.", way_out("busy"), entry["change"])
+    return [Recovery(entry)]
 
 
 def _refusal(failure: Json) -> Refusal:

@@ -33,7 +33,7 @@ def refused(change: str, status: str, findings: list[Finding], snapshot: Snapsho
 
 def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
     settings = plan.settings
-    changed = bool(work["steps"] or work["activations"])
+    changed = bool(work["steps"] or work["activations"] or work["recovery"])
     if settings.check_mode and changed:
         status = "would_change"
     else:
@@ -46,7 +46,7 @@ def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
         "proof": "none" if is_unproven else plan.proof,
         "files": [path for path, _old, _new in plan.files.changes()],
         "actions": _actions(work["steps"], work["activations"]),
-        "undoable": bool(work["steps"]) and settings.activate and not settings.check_mode,
+        "undoable": bool(work["steps"]) and settings.activate and not (settings.check_mode or plan.recovery),
         "registries": _registries(plan),
         "diff": masking.diffs(plan, known_secrets),
         **({"inventory": plan.inventory} if plan.inventory else {}),
@@ -101,11 +101,29 @@ def concluded(expected: Json, work: Json, outcome: Json) -> Json:
         )
         findings += map(_restore_finding, outcome.get("restore_failures", ()))
         # Notes on what the change would have done are no longer true.
-        still_true = ("recovered", "stale-daemon", "ignored-config", "unquoted-number")
+        still_true = ("interrupted", "stale-daemon", "ignored-config", "unquoted-number")
         kept = [each for each in expected["findings"] if each["code"] in still_true]
         result = {key: expected[key] for key in ("change", "runtime", "version")} | {"findings": kept}
         result.update(status=status, changed=status == "failed", proof="none", files=[], actions=[])
     return {**result, "findings": result["findings"] + [each.as_dict() for each in findings]}
+
+
+def recovered(result: Json, change: str) -> Json:
+    done = Finding("recovered", "warning", "An earlier change was interrupted, and has been undone.", evidence=change)
+    others = [finding for finding in result["findings"] if finding["code"] != "interrupted"]
+    return {**result, "findings": [done.as_dict(), *others]}
+
+
+def after_recovery(recovery: Json, requested: Json) -> Json:
+    """One result for a node on which an interrupted change is undone, and then the request is carried out."""
+    result = {**requested, "changed": True}
+    for key in ("findings", "files", "actions", "diff"):
+        later = requested.get(key, [])
+        result[key] = [item for item in recovery[key] if item not in later] + later
+    did_nothing = requested["status"] == "ok" or (requested["status"] == "skipped" and "registries" in requested)
+    if did_nothing:
+        result["status"] = recovery["status"]
+    return result
 
 
 def evidence_of(failure: Json) -> str:
@@ -125,6 +143,8 @@ def _finding(failure: Json) -> Finding:
 def _restore_finding(failure: Json) -> Finding:
     message = f"THE NODE COULD NOT BE PUT BACK AS IT WAS. {failure['message']}"
     fix = "Check this node by hand now. The old files are in /var/lib/nodemend, in open.json or failed-*.json."
+    if failure["code"] == "disruption":
+        fix = "Its files are back. Drain the node and run again, or run with `-e nodemend_allow_disruption=true`."
     return Finding("restore-failed", "error", message, fix, evidence_of(failure))
 
 

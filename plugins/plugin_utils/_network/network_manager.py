@@ -5,13 +5,15 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from .._plan import unit_activation
+from .._draft import Draft
+from .._restarts.unit import Unit
+from .._restarts.units import find_daemon, unit_for
 from .survey import Fault, Repair, Survey
 
-_DROP_IN = "/etc/NetworkManager/conf.d/zz-nodemend.conf"
-PATHS = (_DROP_IN,)
+_DIRECTORY = "/etc/NetworkManager/conf.d"
+_DROP_IN = f"{_DIRECTORY}/zz-nodemend.conf"
+PATHS = (_DIRECTORY, "/etc/NetworkManager/NetworkManager.conf")
 
 _CALICO = ("cali*", "tunl*", "vxlan.calico", "vxlan-v6.calico", "wireguard.cali", "wg-v6.cali")
 # `+=` adds to whatever the other files list.
@@ -36,12 +38,22 @@ def network_manager(survey: Survey) -> Iterator[Fault]:
         return
     only_watches = all("externally" in state for state in taken.values())
     remedy = "The fix marks them as unmanaged, and reloads it."
-    yield Fault(message, evidence, remedy, partial(_unmanage, survey), "note" if only_watches else "warning")
+    yield Fault(message, evidence, remedy, _unmanage, "note" if only_watches else "warning")
 
 
-def _unmanage(survey: Survey, repair: Repair) -> None:
+def _unmanage(repair: Repair) -> None:
     repair.add_lines(_DROP_IN, "# Calico manages its own interfaces. Written by nodemend.", ["[keyfile]", _SETTING])
-    unit = survey.host.units["NetworkManager.service"]
-    checks = [{"type": "service", "unit": unit["name"]}]
-    reload = unit_activation(unit, "reload", checks, daemon_reload=False, was_down=False)
-    repair.plan.activate(reload, dict(reload))
+    if daemon := find_daemon(repair.plan, "NetworkManager.service"):
+        repair.plan.restarts.want(unit_for(repair.plan, daemon), "reload")
+
+
+class NetworkManager(Unit):
+    def config_files(self, files: Draft) -> list[str]:
+        return ["/etc/NetworkManager/NetworkManager.conf", *files.glob(f"{_DIRECTORY}/*.conf")]
+
+    def config_directories(self) -> list[str]:
+        return [_DIRECTORY]
+
+    @property
+    def was_working(self) -> bool:
+        return bool(self.daemon.process)

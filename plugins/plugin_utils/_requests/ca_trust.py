@@ -9,6 +9,7 @@ from ...module_utils._files import Json
 from .._certificates import Certificate, hex_digits
 from .._findings import Refusal
 from .._plan import NotApplicable, Plan, Request
+from .._restarts.units import find_daemon, service_question
 from .._trust import service as services
 from .._trust import stores
 from .._trust.endpoints import Endpoints
@@ -38,7 +39,7 @@ class CaTrust(Request):
         self._entries: list[_Entry] = []
 
     def questions(self, settings: Settings) -> list[Json]:
-        questions = [*stores.QUESTIONS, *(services.question(name, settings) for name in self._service_names())]
+        questions = [*stores.QUESTIONS, *(service_question(name, settings) for name in self._service_names())]
         for wanted in (each for each in self.wanted if settings.prove and not each.absent):
             questions += Endpoints(wanted, {}).questions()
             if wanted.service and not wanted.for_host:
@@ -69,7 +70,6 @@ class CaTrust(Request):
                 store.settle(stores.find_layout(plan))
 
     def prove(self, plan: Plan) -> None:
-        """Restarts are planned here, so that they come after the refresh."""
         for entry in (each for each in self._entries if not each.wanted.absent):
             _prove(plan, entry)
         for service in dict.fromkeys(entry.service for entry in self._entries):
@@ -88,10 +88,10 @@ class CaTrust(Request):
         entries, missing = [], []
         for wanted in self.wanted:
             service = None
-            if wanted.service and (unit := plan.snapshot.ask(services.question(wanted.service, plan.settings))):
-                service = found.setdefault(unit["name"], Service(plan, unit))
+            if wanted.service and (daemon := find_daemon(plan, wanted.service)):
+                service = found.setdefault(daemon.id, Service(plan, daemon.id, daemon))
             elif wanted.service and wanted.absent and not wanted.for_host:
-                service = found.setdefault(wanted.service, Service.gone(plan, wanted.service))
+                service = found.setdefault(wanted.service, Service(plan, wanted.service, None))
             elif wanted.service:
                 missing.append(wanted.service)
             if service or wanted.for_host:

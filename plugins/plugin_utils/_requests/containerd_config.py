@@ -23,7 +23,8 @@ _KEY_FORM = 'Write it as config.toml does, such as plugins."io.containerd.grpc.v
 
 def containerds(plan: Plan, only_in_use: bool = True) -> list[Containerd]:
     """`only_in_use` leaves out one that is merely installed, or merely Docker's back end."""
-    found = [each for each in select(plan, None if only_in_use else "containerd") if isinstance(each, Containerd)]
+    selected = select(plan) if only_in_use else select(plan, "containerd", even_as_back_end=True)
+    found = [runtime for runtime in selected if isinstance(runtime, Containerd)]
     if not found:
         message = "This node's runtime has no containerd config.toml that keeps an edit."
         raise NotApplicable("no-runtime", message, "k3s and RKE2 generate theirs from a template of their own.")

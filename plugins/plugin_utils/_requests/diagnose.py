@@ -93,8 +93,6 @@ class Diagnose(Request):
         plan.returned["pulls"] = [walk.as_dict() for walk in walks]
         plan.returned["pause_image"] = ", ".join(dict.fromkeys(map(str, pause_images))) or None
         plan.returned["over_threshold"] = any(map(self._meets_threshold, plan.findings))
-        for runtime in plan.runtimes.values():
-            runtime.is_settled = True
 
     def _runtimes(self, plan: Plan, inquiry: Inquiry) -> list[Runtime]:
         try:

@@ -63,7 +63,6 @@ class KubeletArgs(Request):
         if self._delegate:
             self._delegate.prove(plan)
         elif self._daemon:
-            ServiceChange.of(plan, self._daemon).settle()
             plan.returned["flag_sources"] = services.flag_sources(plan.files, self._daemon)
 
     def _trial(self, program: str) -> Json:

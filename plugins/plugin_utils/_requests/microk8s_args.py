@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._files import Json
+from .._disruptions import Disruption
 from .._draft import parsing
 from .._findings import BadInput, Refusal
 from .._formats import flags as flag_format
 from .._formats import microk8s_args, shell_env
 from .._formats.flags import Flags, canonical, values_of
 from .._formats.text import FormatError
-from .._plan import NotApplicable, Plan, Request, unit_activation
+from .._plan import NotApplicable, Plan, Request
+from .._restarts.units import find_daemon, service_question, unit_for
 from .._runtimes.base import Runtime
-from .._runtimes.microk8s.planner import leave_stopped
-from .._runtimes.microk8s.snap import ARGS, COMPONENTS, LAUNCH_SECONDS, Snap, SnapKubelet, unit_name
+from .._runtimes.microk8s.service import CONTROL_PLANE, SnapService
+from .._runtimes.microk8s.snap import ARGS, COMPONENTS, LAUNCH_SECONDS, Snap, unit_name
 from .._runtimes.selection import select
 from .._secrets import holds_secret
 from .._services import lenient_text
@@ -27,15 +30,19 @@ _CLIENTS = ("ctr", "kubectl")
 _ENV_FILES = ("containerd-env", "flanneld-env", "k8s-dqlite-env", "kubectl-env")
 SERVICES = (*COMPONENTS, *_DAEMONS, *_CLIENTS, *_ENV_FILES)
 
-_CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "etcd", "k8s-dqlite")
 _TIED = {
     ("containerd", "address"): "the kubelet and MicroK8s's own commands look for that socket",
     ("containerd", "config"): "that is the file that MicroK8s generates",
     ("kubelite", "start-control-plane"): "MicroK8s sets it at every start",
 }
-# A launcher runs for a while before its daemon has read a flag, so one without a health port is watched for longer.
-_STEADY_SECONDS, _STEADY_SECONDS_UNASKED = 5, 10
-_DEFAULT_HEALTH_PORT = 10248
+
+
+@dataclass(frozen=True)
+class LosesContainers(Disruption):
+    flag: str
+
+    def describe(self) -> str:
+        return f"with another --{self.flag}, containerd loses its running containers"
 
 
 class Microk8sArgs(Request):
@@ -72,7 +79,7 @@ class Microk8sArgs(Request):
         """Units that discovery does not find by itself."""
         is_unknown = self._service not in ("containerd", "kubelet", "kubelite", *_CLIENTS)
         name = unit_name(COMPONENTS.get(self._service, self._service))
-        return [{"type": "unit", "name": name}] if is_unknown and settings.activate else []
+        return [service_question(name, settings)] if is_unknown and settings.activate else []
 
     def edit(self, plan: Plan) -> None:
         plan.given.append(self._wanted)
@@ -81,7 +88,7 @@ class Microk8sArgs(Request):
         if text is None or (self._service == "kubelite" and not snap.is_lite):
             message = f"This MicroK8s does not use {self._path}."
             raise NotApplicable("unsupported", message, "Leave this release out of the play.")
-        if self._service in _CONTROL_PLANE and snap.is_worker:
+        if self._service in CONTROL_PLANE and snap.is_worker:
             message = f"This node runs no control plane, so nothing would read {self._path}."
             raise NotApplicable("unsupported", message, "Leave worker nodes out of the play.")
         edited = self._with_variables(text) if self._is_env else self._with_flags(text, snap)
@@ -117,55 +124,32 @@ class Microk8sArgs(Request):
         before, after = snap.flags("containerd"), Snap(runtime.plan.files).flags("containerd")
         for flag in ("root", "state"):
             if before.get(flag) != after.get(flag) and runtime.daemon.containers:
-                runtime.plan.disruptions.append(f"with another --{flag}, containerd loses its running containers")
+                runtime.plan.disruptions.append(LosesContainers(flag))
 
     def prove(self, plan: Plan) -> None:
         if self._service in ("containerd", *_CLIENTS) or not plan.settings.activate:
             return
         snap = Snap(plan.before)
         name = snap.unit_of(self._service)
-        daemon = next((each for each in plan.snapshot.daemons if each.id == name), None)
-        unit = (daemon and daemon.unit) or plan.snapshot.ask({"type": "unit", "name": name})
+        daemon = find_daemon(plan, name)
         if not plan.files.is_changed(self._path):
             self._note_if_stale(plan, name, daemon.process if daemon else None)
-        elif snap.is_stopped:
-            # A restart of kubelite would even clear the marker.
-            leave_stopped(plan)
-        elif unit["state"] in ("inactive", "deactivating", "not-found"):
+            return
+        if daemon is None:
             plan.is_pending = True
-            message = f"{name} is stopped and stays stopped, so its settings are not proven."
+            message = f"This MicroK8s has no {name}, so its settings are not proven."
             plan.warn("service-stopped", message, "They take effect when MicroK8s next starts it.")
-        else:
-            self._restart(plan, snap, unit)
+            return
+        unit = unit_for(plan, daemon)
+        if isinstance(unit, SnapService) and self._service in COMPONENTS and not snap.is_lite:
+            unit.expect_flags(self._wanted, self._absent)
+        plan.restarts.want(unit, "restart")
 
     def _note_if_stale(self, plan: Plan, name: str, process: Json | None) -> None:
         found = plan.snapshot.file(self._path)
         if process and found and found["modified"] > process["started"] + LAUNCH_SECONDS:
             message = f"{name} is older than its args file. It may not have read its settings."
             plan.note("stale-daemon", message, f"`systemctl restart {name}` on the node makes sure.", self._path)
-
-    def _restart(self, plan: Plan, snap: Snap, unit: Json) -> None:
-        has_kubelet = unit["name"] == snap.unit_of("kubelet")
-        was, will_be = (SnapKubelet.find(plan.snapshot, files) for files in (plan.before, plan.files))
-        forward = _health(unit, will_be if has_kubelet else None)
-        undo = _health(unit, was if has_kubelet else None)
-        if self._service in COMPONENTS and not snap.is_lite:
-            forward |= {"has": self._as_started(), "lacks": [f"--{canonical(name)}" for name in self._absent]}
-        serves_api = unit["name"] in map(snap.unit_of, _CONTROL_PLANE)
-        plan.interrupts_control_plane |= serves_api and not snap.is_worker
-        # Discovery sees no flag of kubelite's, so it can have asked only on the default port.
-        was_unwell = was and undo["health_port"] == _DEFAULT_HEALTH_PORT and not was.daemon.live.get("health_port")
-        was_down = unit["state"] != "active" or bool(was_unwell)
-        _start_containerd_first(plan)
-        plan.activate(
-            unit_activation(unit, "restart", [forward], daemon_reload=False, was_down=False),
-            unit_activation(unit, "restart", [undo], daemon_reload=False, was_down=was_down),
-        )
-
-    def _as_started(self) -> list[str]:
-        """Only the name of a flag with a variable in it, which the launcher expands."""
-        pairs = ((f"--{canonical(name)}", each) for name, value in self._wanted.items() for each in values_of(value))
-        return [f"{flag}={value}" if value and "$" not in value else flag for flag, value in pairs]
 
 
 def from_inventory(mapping: Mapping[str, Any]) -> list[Request]:
@@ -178,20 +162,6 @@ def from_inventory(mapping: Mapping[str, Any]) -> list[Request]:
         flags, variables = ({}, values) if service in _ENV_FILES else (values, None)
         requests.append(Microk8sArgs(str(service), flags, [], variables))
     return requests
-
-
-def _start_containerd_first(plan: Plan) -> None:
-    """No kubelet becomes healthy while containerd is down. If it is up it goes last, and then checks on the kubelet."""
-    for runtime in select(plan, "microk8s"):
-        if not runtime.daemon.is_ready:
-            runtime.settle()
-            runtime.is_settled = True
-
-
-def _health(unit: Json, kubelet: SnapKubelet | None) -> Json:
-    port = kubelet.health_port if kubelet else None
-    steady = _STEADY_SECONDS if port else _STEADY_SECONDS_UNASKED
-    return {"type": "service", "unit": unit["name"], "health_port": port, "steady": steady}
 
 
 def _text(name: str, value: Any) -> str | list[str]:

@@ -35,8 +35,6 @@ class NodeInfo(Request):
             "running": bool(kubelet.daemon.process),
             "endpoint": kubelet.endpoint,
         }
-        for runtime in runtimes:
-            runtime.is_settled = True
 
 
 def _describe(runtime: Runtime, is_in_use: bool) -> Json:

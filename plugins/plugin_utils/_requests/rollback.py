@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import datetime
 
 from ...module_utils._files import Json, digest
@@ -10,18 +9,19 @@ from .._advice import way_out
 from .._findings import Refusal
 from .._plan import Plan, Request
 from .._runtimes.base import Runtime
-from .._runtimes.selection import every_runtime, select
 from .._wanted.settings import Settings
+from . import undoing
 from .bystanders import guard_other_registries
 from .stranding import warn_if_old_pause_image_is_gone
 
 
 class Rollback(Request):
+    follows_journal = True
+
     def __init__(self, change: str | None) -> None:
         self._change = change
         self._question = {"type": "changes", "change": change}
         self.only_reads = change is None
-        self.summary = f"undo of {change}"
 
     def questions(self, settings: Settings) -> list[Json]:
         return [self._question]
@@ -39,9 +39,18 @@ class Rollback(Request):
         entries = [entry for entry in known if entry["number"] not in undone]
         plan.is_skipped = not known
         if entries:
-            later = [each for each in journal if each["number"] > entries[0]["number"] and each["number"] not in undone]
-            _undo(plan, entries, [each for each in later if each not in entries])
-            plan.record.update(change=f"undo-{self._change}"[:64], undoes=[entry["number"] for entry in entries])
+            _undo(plan, entries, _standing_after(entries, journal, undone))
+            plan.record["change"] = f"undo-{self._change}"[:64]
+            plan.record["undoes"] = [entry["number"] for entry in entries]
+            plan.record["summary"] = f"undo of {self._change}"
+
+
+def _standing_after(entries: list[Json], journal: list[Json], undone: set[int]) -> list[Json]:
+    """The later changes that are still in force. A later change and its undo cancel out."""
+    first = entries[0]["number"]
+    own = {entry["number"] for entry in entries}
+    later = [entry for entry in journal if entry["number"] > first and entry["number"] not in undone | own]
+    return [entry for entry in later if not entry["undoes"] or min(entry["undoes"]) < first]
 
 
 def _undone(journal: list[Json]) -> set[int]:
@@ -73,28 +82,35 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
                 plan.files.restore_directory(step["path"], step["before"])
             else:
                 _restore_file(plan, step, later)
-    named = {name for entry in entries for name in entry["registries"]}
-    plan.record["registries"] = sorted(named)
-    with contextlib.suppress(Refusal):
-        select(plan)  # only to name the runtime in the report
-    runtimes = {runtime.daemon.id: runtime for runtime in every_runtime(plan)}
-    for runtime in runtimes.values():
-        runtime.named, runtime.is_settled = named, True
+    runtimes = undoing.runtimes_for(plan, entries)
+    for runtime in runtimes:
         warn_if_old_pause_image_is_gone(runtime)
         if later:
             guard_other_registries(runtime, among=[name for entry in later for name in entry["registries"]])
-    for forward, undo in _activations(entries):
-        _activate(plan, runtimes.pop(undo["name"], None), forward, undo)
-    for runtime in runtimes.values():
-        _activate_if_started_since(runtime)
+    _activate(plan, entries, runtimes)
 
 
-def _activate_if_started_since(runtime: Runtime) -> None:
-    """A daemon that was stopped during the change has read the changed files since."""
-    plan = runtime.plan
-    is_affected = runtime.daemon in plan.snapshot.chosen and runtime.daemon.is_ready
-    if is_affected and plan.files.is_changed(*runtime.config_files(plan.before)):
-        runtime.activate(runtime.required_action() or runtime.refresh)
+def _activate(plan: Plan, entries: list[Json], runtimes: list[Runtime]) -> None:
+    """The earliest entry knows how to get back to before the change, and whether a daemon worked then."""
+    activated: dict[str, Json] = {}
+    for entry in entries:
+        forwards = {activation["name"]: activation for activation in entry["activations"]}
+        for undo in entry["undo_activations"]:
+            name = undo["name"]
+            if name in forwards and undoing.is_plain_command(undo):
+                plan.activate(undo, forwards[name])
+            elif name in forwards and undoing.is_for_unit(undo):
+                first = activated.setdefault(name, undo)
+                undoing.activate_again(plan, {**undo, "was_down": first["was_down"]})
+    may_have_started = [name for entry in entries for name in undoing.left_alone(entry)]
+    may_have_started += [
+        runtime.daemon.id
+        for runtime in runtimes
+        if runtime.daemon.id not in activated and undoing.reads_changed_files(runtime)
+    ]
+    for name in dict.fromkeys(may_have_started):
+        if name not in activated:
+            undoing.activate_if_started(plan, name)
 
 
 def _restore_file(plan: Plan, step: Json, later: list[Json]) -> None:
@@ -104,36 +120,3 @@ def _restore_file(plan: Plan, step: Json, later: list[Json]) -> None:
         fix = f"Roll back {', then '.join(ours)} first." if ours else "Undo this change by hand, or that edit first."
         raise Refusal("file-changed", f"{path} has been changed since, so it is not overwritten.", fix)
     plan.files.restore(path, step["before"])
-
-
-def _activations(entries: list[Json]) -> list[tuple[Json, Json]]:
-    """For each unit or command: how the change last activated it, and how to get back to before the first time."""
-    forwards: dict[str, Json] = {}
-    undos: dict[str, Json] = {}
-    for entry in entries:
-        activated = {each["name"]: each for each in entry["activations"]}
-        forwards.update(activated)
-        for each in (each for each in entry["undo_activations"] if each["name"] in activated):
-            first = undos.setdefault(each["name"], dict(each))
-            if each["action"] == "restart":
-                first.update(action="restart", via=None, daemon_reload=first["daemon_reload"] or each["daemon_reload"])
-    return [(forwards[name], undo) for name, undo in undos.items()]
-
-
-def _activate(plan: Plan, runtime: Runtime | None, forward: Json, undo: Json) -> None:
-    name = undo["name"]
-    if undo["action"] != "command":
-        unit = runtime.daemon.unit if runtime else plan.snapshot.ask({"type": "unit", "name": name})
-        if not unit or unit["state"] in ("inactive", "not-found"):
-            plan.is_pending = True
-            plan.warn("service-stopped", f"{name} is stopped and stays stopped. It has its old files back.")
-            return
-    if runtime and not undo["was_down"]:
-        runtime.needs_daemon_reload = undo["daemon_reload"]
-        runtime.activate(undo["action"] if runtime.daemon.is_ready else "restart")
-        return
-    if runtime:
-        plan.disruptions += runtime.disruptions("restart")
-        plan.warn("cri-not-loaded", f"{name} served no pulls before this change, and will not after the rollback.")
-    plan.interrupts_control_plane |= "kubelite" in name
-    plan.activate(undo, forward)

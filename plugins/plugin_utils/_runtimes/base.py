@@ -1,4 +1,4 @@
-"""What every runtime's planner provides, and what they share: choosing the least disruptive activation."""
+"""What every runtime's planner provides, and what they share."""
 
 from __future__ import annotations
 
@@ -12,33 +12,26 @@ from .. import _services as services
 from .._draft import Draft
 from .._findings import Finding, Refusal
 from .._kubelet import Kubelet
-from .._plan import Plan, unit_activation
+from .._plan import Plan
+from .._restarts.unit import Unit
+from .._restarts.wishes import Action
 from .._snapshot import Daemon, Version, parse_version
 from .._wanted.registries import Login, Registry
 from .logins import LoginFiles, search_order
 from .route import Route
 
-Action = Literal["reload", "restart"]
 
-# Process start times are only as exact as the clock tick, and the clock may have been stepped since.
-_CLOCK_SLACK = 0.05
-
-
-class Runtime(ABC):
-    """Methods that take `files` answer for that draft: `plan.before` is the node now, `plan.files` the node after."""
-
+class Runtime(Unit, ABC):
+    is_runtime = True
     name: ClassVar[str]
     engine: ClassVar[str]
     refresh: ClassVar[Action] = "restart"  # makes the daemon read its registry settings again
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
-        self.plan = plan
-        self.daemon = daemon
+        super().__init__(plan, daemon)
         self.kubelet = kubelet
         self.is_contradicted = False  # the running daemon does not do what its files say
         self.must_serve = False  # the request needs pulls to work, so a daemon that is down is started again
-        self.needs_daemon_reload = False
-        self.is_settled = False  # a request has planned the activation itself
         self.named: set[str] = set()  # the registries and hosts that the request is about
 
     @classmethod
@@ -92,14 +85,6 @@ class Runtime(ABC):
         """What the edits need in order to take effect."""
         return "restart" if self.plan.files.is_changed(*self.config_files(self.plan.files)) else None
 
-    def validations(self) -> list[Json]:
-        """Checks by the daemon's own program that it would start with the files as they are on the disk."""
-        return []
-
-    def pending_edits(self) -> list[str]:
-        """Settings that are seen to differ between the files and the running daemon, besides those requested."""
-        return []
-
     def pull_login(self, files: Draft, name: str) -> Login | None:
         """A login that the runtime does not keep itself, and must be sent with each pull."""
         return None
@@ -149,7 +134,7 @@ class Runtime(ABC):
     @property
     def is_usable(self) -> bool:
         """It runs, or will once the plan has been carried out."""
-        return self.plan.settings.activate and not self.daemon.is_stopped
+        return self.plan.settings.activate and not self.why_left_alone()
 
     def unsupported(self, what: str, way_out: str) -> Refusal:
         fix = f"{way_out} To leave such nodes out, give the entry a `runtimes` list."
@@ -157,58 +142,30 @@ class Runtime(ABC):
 
     def files_newer_than_daemon(self, clock: Literal["modified", "touched"] = "modified") -> list[str]:
         """`touched` also sees a file that was copied in with its old date, but so it does a mere chmod."""
-        process = self.daemon.process
         found = {path: self.plan.snapshot.file(path) for path in self.config_files(self.plan.before)}
-        started = process["started"] + _CLOCK_SLACK if process else float("inf")
-        return [path for path, file in found.items() if file and file[clock] > started]
+        return [path for path, file in found.items() if file and file[clock] > self.read_files_at]
 
-    def settle(self) -> None:
-        """Plan the activation, once all edits are made."""
-        if self.is_settled:
-            return
+    def ask_for_activation(self) -> None:
+        """Tell the restart planner the least that the edits need, once they are all made."""
         action = self.required_action()
-        if self.must_serve and not self.daemon.is_ready:
+        if self.must_serve and not (self.daemon.is_ready and self.is_usable):
             action = "restart"
         elif self.is_contradicted:
             action = action or self.refresh
-        if not self.is_usable:
-            self.plan.validations += self.validations() if action else []
-            self._leave_stopped(action)
-        elif action:
-            self.activate(action)
-        else:
+        if action:
+            self.plan.restarts.want(self, action)
+        elif self.is_usable:
             self._doubt_freshness()
-
-    def activate(self, action: Action) -> None:
-        if not self.daemon.unit:
-            message = f"{self.name} needs a {action}, but no systemd unit runs it."
-            fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
-            raise Refusal("unsupported", message, fix)
-        self.plan.validations += self.validations()
-        self.plan.disruptions += self.disruptions(action)
-        must_be_idle = self.restart_stops_containers and not self.plan.settings.allow_disruption
-        if action == "restart" and must_be_idle and self.daemon.is_ready:
-            self.plan.preflight.append({"type": "idle", **self.api})
-        if action == "restart" and self.daemon.is_ready and not self.is_contradicted:
-            self._note_newer_files("The restart also takes up whatever was edited since the daemon started.")
-        self.plan.activate(*self.activations(action))
-
-    def activations(self, action: Action) -> tuple[Json, Json]:
-        """The activation and its undo."""
-        unit, reload = self.daemon.unit or {}, self.needs_daemon_reload
-        return (
-            unit_activation(unit, action, self.health(self.plan.files), daemon_reload=reload, was_down=False),
-            unit_activation(
-                unit, action, self.health(self.plan.before), daemon_reload=reload, was_down=not self.was_working
-            ),
-        )
 
     @property
     def was_working(self) -> bool:
-        """An undo must then find it healthy again."""
         return self.daemon.is_ready
 
-    def health(self, files: Draft) -> list[Json]:
+    @property
+    def can_reload(self) -> bool:
+        return self.daemon.is_ready
+
+    def health(self, files: Draft, action: Action) -> list[Json]:
         return [{"type": "cri", "socket": self.socket}, *self.kubelet_health()]
 
     def kubelet_health(self) -> list[Json]:
@@ -218,49 +175,15 @@ class Runtime(ABC):
         return []
 
     @property
-    def restart_stops_containers(self) -> bool:
-        return (self.daemon.unit or {}).get("kill_mode") not in ("process", "none")
-
-    def disruptions(self, action: Action) -> list[str]:
-        found = self.pending_edits() if self.daemon.is_ready else []
-        if action == "reload":
-            return found
-        daemon = self.daemon
-        if self.restart_stops_containers and daemon.containers:
-            found.append(f"restarting {daemon.id} stops {_containers(daemon.containers)}")
-        if daemon.installed_version and parse_version(daemon.installed_version) != parse_version(daemon.version):
-            found.append(f"restarting {daemon.id} moves it from {daemon.version} to {daemon.installed_version}")
-        for docker in self.plan.snapshot.of_kind("docker"):
-            is_bound = docker.id in (daemon.unit or {}).get("dependents", ())
-            if is_bound and docker.containers and not docker.live.get("config", {}).get("live-restore"):
-                found.append(f"restarting {daemon.id} restarts {docker.id}, and stops {_containers(docker.containers)}")
-        return found
-
-    def _leave_stopped(self, action: Action | None) -> None:
-        if self.plan.settings.activate and (action or self.must_serve):
-            self.plan.is_pending = True
-            message = f"{self.daemon.id} is stopped and stays stopped, so its settings are not proven."
-            self.plan.warn("service-stopped", message, f"They take effect with `systemctl start {self.daemon.id}`.")
-
-    @property
     def reads_request_only_at_start(self) -> bool:
         return self.refresh == "restart"
 
     def _doubt_freshness(self) -> None:
         """File times alone justify no restart, but they do justify one after a proof has failed."""
-        if self.reads_request_only_at_start:
-            self._note_newer_files("It may not have read its settings.")
-        if not (self.must_serve and self.plan.proofs and self.daemon.unit and self.files_newer_than_daemon("touched")):
-            return
-        if self.plan.settings.allow_disruption or not self.disruptions(self.refresh):
-            forward, undo = self.activations(self.refresh)
-            self.plan.offer_remedy({**forward, "validations": self.validations()}, undo)
-
-    def _note_newer_files(self, consequence: str) -> None:
-        if newer := self.files_newer_than_daemon():
-            message = f"{self.name} is older than its configuration. {consequence}"
-            self.plan.note("stale-daemon", message, evidence=", ".join(newer))
-
-
-def _containers(count: int) -> str:
-    return f"{count} running container{'' if count == 1 else 's'}"
+        newer = self.files_newer_than_daemon() if self.reads_request_only_at_start else []
+        if newer:
+            message = f"{self.name} is older than its configuration. It may not have read its settings."
+            fix = f"If they are not in force, review them and restart {self.daemon.id}."
+            self.plan.note("stale-daemon", message, fix, ", ".join(newer))
+        if self.must_serve and self.plan.proofs and self.files_newer_than_daemon("touched"):
+            self.plan.restarts.want_if_proof_fails(self, self.refresh)

@@ -26,8 +26,11 @@ _DISTRIBUTIONS = ("microk8s", "k3s", "rke2", "k0s")
 _DEFAULT_DOCKER_SOCKET = "/run/docker.sock"
 
 
-def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
-    """`wanted` is `auto`, `all`, or the name of a runtime or of its engine."""
+def select(plan: Plan, wanted: str | None = None, *, even_as_back_end: bool = False) -> list[Runtime]:
+    """`wanted` is `auto`, `all`, or the name of a runtime or of its engine.
+
+    `even_as_back_end` is for settings that also count in a containerd that only works for a Docker.
+    """
     wanted = wanted or plan.settings.runtime
     installed = _installed(plan)
     if wanted == "auto":
@@ -37,6 +40,8 @@ def select(plan: Plan, wanted: str | None = None) -> list[Runtime]:
     else:
         matching = [each for each in installed if wanted in (each.kind, _planner(each).engine)]
         daemons = [each for each in matching if each in _in_use(plan, strict=False)] or _running_first(matching)
+        if daemons and plan.settings.activate:
+            daemons = _without_unused(plan, daemons, even_as_back_end)
     if not daemons:
         raise _nothing_to_serve(plan, wanted)
     for daemon in daemons:
@@ -53,6 +58,31 @@ def runtime_for(plan: Plan, daemon: Daemon) -> Runtime:
 
 def every_runtime(plan: Plan) -> list[Runtime]:
     return [runtime_for(plan, daemon) for daemon in _installed(plan)]
+
+
+def is_installed_runtime(plan: Plan, daemon: Daemon) -> bool:
+    return daemon.kind in PLANNERS and daemon in _installed(plan)
+
+
+def _without_unused(plan: Plan, daemons: list[Daemon], even_as_back_end: bool) -> list[Daemon]:
+    """Refuse if the node pulls through another runtime, and nothing uses any of these."""
+    of_kubelets = list(_in_use(plan, strict=False))
+    in_use = of_kubelets or _serving(_installed(plan))
+
+    def is_used(daemon: Daemon) -> bool:
+        if daemon in in_use:
+            return True
+        if daemon.is_stopped:
+            return False
+        backs_docker = daemon.kind == "containerd" and any(other.kind == "docker" for other in in_use)
+        return even_as_back_end or not backs_docker or bool(daemon.live.get("containers"))
+
+    if used := list(filter(is_used, daemons)):
+        return used
+    name, others = daemons[0].kind, " and ".join(dict.fromkeys(daemon.kind for daemon in in_use))
+    message = f"This node pulls through {others}, and nothing pulls through its {name}, which is left alone."
+    fix = f"Make the setting for {others}. To prepare {name}'s files, add `-e nodemend_activate=false` (`activate`)."
+    raise NotApplicable("no-runtime", message, fix)
 
 
 def _planner(daemon: Daemon) -> type[Runtime]:

@@ -8,16 +8,14 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 
-from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
 from .._draft import Draft, parsing
 from .._findings import Refusal
-from .._formats import service_command, unit_file
-from .._plan import Plan, unit_activation
-from .._runtimes.selection import PLANNERS, runtime_for
-from .._service_change import ServiceChange, reload_units, restart_if_running
+from .._formats import service_command
+from .._plan import Plan
+from .._restarts.units import unit_for
 from .._services import lenient_text
-from .._wanted.settings import Settings
+from .._snapshot import Daemon
 from .anchors import Anchors
 from .stores import Layout
 from .subject_hash import subject_hash
@@ -27,13 +25,6 @@ _FILE, _DIRECTORY = "SSL_CERT_FILE", "SSL_CERT_DIR"
 _GO_DIRECTORIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 _DERIVED = re.compile(r"bundle\.pem|environment|[0-9a-f]{8}\.\d+")
 _HEADER = "# Written by nodemend, so that this service trusts more CAs than the host does.\n"
-_STEADY_SECONDS = 3
-# A service that has run for less may be between two crashes.
-_SETTLED_SECONDS = 60
-
-
-def question(name: str, settings: Settings) -> Json:
-    return {"type": "service", "name": name, "offline": not settings.activate}
 
 
 def usual_paths(name: str) -> list[str]:
@@ -47,20 +38,16 @@ def usual_environment(name: str) -> dict[str, str]:
 
 
 class Service:
-    def __init__(self, plan: Plan, unit: Json) -> None:
+    def __init__(self, plan: Plan, name: str, daemon: Daemon | None) -> None:
+        """`daemon` is None for a service that has been uninstalled, and may have left our files behind."""
         self._plan = plan
-        self._unit = unit
-        self.name: str = unit["name"]
+        self._daemon = daemon
+        self._unit_files: list[str] = daemon.unit["files"] if daemon and daemon.unit else []
+        self.name = name
         self._directory = f"{_ROOT}/{self.name}"
         self._drop_in = f"/etc/systemd/system/{self.name}.d/zz-nodemend-ca-trust.conf"
         self._is_reloaded = False
         self.is_changed = False
-
-    @classmethod
-    def gone(cls, plan: Plan, name: str) -> Service:
-        """One that has been uninstalled, and may have left our files behind."""
-        unit: Json = {"name": name, "state": "not-found", "files": [], "env": {}, "started": None}
-        return cls(plan, {**unit, "needs_daemon_reload": False})
 
     def anchors(self, files: Draft) -> Anchors:
         return Anchors(files, self._directory)
@@ -94,10 +81,11 @@ class Service:
         self.is_changed = files.is_changed(*anchors, *derived, *wanted, self._drop_in)
         if wanted and not any(self._directory in value for value in self.environment(files).values()):
             raise self._overridden()
-        loaded = self._unit["files"]  # a masked unit has none
+        loaded = self._unit_files  # a masked unit has none
         is_unloaded = bool(wanted and loaded) and self._drop_in not in loaded
         if plan.settings.activate and (files.is_changed(self._drop_in) or is_unloaded):
-            self._reload_units()
+            plan.reload_units()
+            self._is_reloaded = True
 
     def _pointing_files(self, layout: Layout | None) -> dict[str, str]:
         """Each variable replaces one of Go's two sources of roots. The other must still lead to the public ones."""
@@ -128,73 +116,32 @@ class Service:
         message = f"{self.name} sets {_FILE} or {_DIRECTORY} in a way that a drop-in cannot add to."
         return Refusal("trust-store", message, "Add the CA to the place that it names, or use the scope host.")
 
-    def _reload_units(self) -> None:
-        if self._unit["needs_daemon_reload"] and self._plan.before.content(self._drop_in) is None:
-            self._plan.disruptions.append(f"{self.name} has edits that wait for `systemctl daemon-reload`")
-        reload_units(self._plan)
-        self._is_reloaded = True
-
     def is_behind(self, anchors: Iterable[str]) -> bool:
         """It has failed, or it read its roots before these were there."""
-        snapshot, started = self._plan.snapshot, self._unit["started"]
+        snapshot, daemon = self._plan.snapshot, self._daemon
+        if daemon is None or daemon.unit is None:
+            return False
+        started = daemon.process["started"] if daemon.process else snapshot.now
         written = [file["modified"] for file in map(snapshot.file, anchors) if file]
-        is_older = bool(started) and any(started < time <= snapshot.now for time in written)
-        return is_older or self._unit["state"] == "failed" or self._is_reloaded
+        is_older = any(started < time <= snapshot.now for time in written)
+        return is_older or daemon.unit["state"] == "failed" or self._is_reloaded
 
     def restart(self, must_work: bool) -> None:
         """Go reads its roots once. A service that has just lost a CA is not expected to work."""
-        plan, unit = self._plan, self._unit
-        if not plan.settings.activate or unit["state"] == "not-found":
+        plan = self._plan
+        if not plan.settings.activate or self._daemon is None:
             return
-        daemons = {daemon.id: daemon for daemon in plan.snapshot.of_kind(*PLANNERS) if daemon.binary}
-        if unit["state"] in ("inactive", "deactivating"):
-            self._leave_stopped(may_restart_later=not daemons.keys() & {self.name, *unit["dependents"]})
-            return
-        plan.interrupts_control_plane |= "kubelite" in self.name
-        if self.name in daemons:
-            runtime_for(plan, daemons[self.name]).activate("restart")
-            return
-        if flagged := [each for each in plan.snapshot.of_kind("kubelet", "cri-dockerd") if each.id == self.name]:
-            change = ServiceChange.of(plan, flagged[0])
-            change.needs_restart = True
-            change.settle()
-            return
-        for bound in sorted(daemons.keys() & {*unit["dependents"]}):
-            if not daemons[bound].is_stopped:
-                plan.disruptions += runtime_for(plan, daemons[bound]).disruptions("restart")
-        if not must_work:
+        unit = unit_for(plan, self._daemon)
+        must_work |= self._daemon.kind != "service"  # a runtime or a kubelet starts without it
+        if not (must_work or unit.why_left_alone()):
             message = f"{self.name} is restarted without the CA, and fails if it still needs it."
             plan.warn("untrusted-ca", message, f"Look at `systemctl status {self.name}`.")
-        # For a oneshot service, systemctl's own verdict is all that there is.
-        checks = [] if self._is_oneshot() else [{"type": "service", "unit": self.name, "steady": _STEADY_SECONDS}]
-        # One that crashes in a loop may be seen as active just after its process has gone.
-        age = plan.snapshot.now - (unit["started"] or plan.snapshot.now)
-        is_settled = unit["state"] == "active" and (age > _SETTLED_SECONDS or self._is_oneshot())
-        plan.activate(
-            unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not must_work),
-            unit_activation(unit, "restart", checks, daemon_reload=False, was_down=not is_settled),
-        )
-
-    def _leave_stopped(self, may_restart_later: bool) -> None:
-        plan = self._plan
-        plan.is_pending = True
-        message = f"{self.name} is stopped and stays stopped."
-        plan.warn("service-stopped", message, f"It takes up the change with `systemctl start {self.name}`.")
-        if may_restart_later:
-            restart_if_running(plan, self.name)
-
-    def _is_oneshot(self) -> bool:
-        directives = []
-        for path, text in self._texts(self._plan.before):
-            with parsing(path):
-                directives += unit_file.parse(text)
-        types = [each.value.text for each in directives if (each.section, each.key) == ("Service", "Type")]
-        return types[-1:] == ["oneshot"]
+        plan.restarts.want(unit, "restart", must_work=must_work)
 
     def _inherited(self) -> dict[str, str]:
         """What the process has from elsewhere than its unit: systemd's defaults, or a wrapper script."""
         declared = self._declared(self._plan.before)
-        running: dict[str, str] = self._unit["env"]
+        running = network_variables(self._daemon.env) if self._daemon else {}
         return {name: value for name, value in running.items() if name not in declared and _ROOT not in value}
 
     def _declared(self, files: Draft) -> dict[str, str]:
@@ -205,6 +152,6 @@ class Service:
             return service_command.read(self._texts(files, with_ours), partial(lenient_text, files), files.glob)
 
     def _texts(self, files: Draft, with_ours: bool = True) -> list[tuple[str, str]]:
-        theirs = [path for path in self._unit["files"] if path != self._drop_in]
+        theirs = [path for path in self._unit_files if path != self._drop_in]
         drop_ins = sorted(theirs[1:] + ([self._drop_in] if with_ours else []), key=posixpath.basename)
         return [(path, text) for path in theirs[:1] + drop_ins if (text := lenient_text(files, path)) is not None]

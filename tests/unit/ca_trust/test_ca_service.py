@@ -52,7 +52,6 @@ def test_a_usual_service_costs_two_executions():
         ({"unit": "UnsetEnvironment=SSL_CERT_FILE"}, {}, "cannot add to"),
         ({"env": {"SSL_CERT_DIR": "/set/by/a/wrapper"}}, {}, "cannot add to"),
         ({"unit": "Environment=SSL_CERT_FILE=/a SSL_CERT_DIR=/b"}, {"scope": "host"}, "does not read the host's"),
-        ({"needs_daemon_reload": True}, {}, "wait for `systemctl daemon-reload`"),
         ({}, {"service": "agnet"}, "no agnet.service"),
     ],
 )
@@ -84,8 +83,16 @@ def test_a_oneshot_service_need_not_stay_up():
 
 
 def test_a_stopped_service_is_not_started():
-    result = TrustNode(state="inactive").trust(**FOR_AGENT)
-    assert (result["status"], result["actions"][1:]) == ("pending", ["systemctl try-restart --no-block agent.service"])
+    node = TrustNode(state="inactive")
+    result = node.trust(**FOR_AGENT)
+    assert (result["status"], result["actions"]) == ("pending", ["systemctl daemon-reload"])
+    assert node.work["record"]["left_alone"] == ["agent.service"]
+
+
+def test_an_unread_edit_of_the_services_unit_needs_consent():
+    node = TrustNode(unit="LimitNOFILE=9")
+    node.edited_since_start.add(UNIT)
+    assert f"whatever was changed in {UNIT}" in error_of(node.trust(**FOR_AGENT))
 
 
 def test_a_stopped_runtime_is_left_alone_by_a_rollback_too():
@@ -112,7 +119,7 @@ def test_files_are_removed_after_their_service():
     node = TrustNode()
     files = dict(node.files)
     node.trust(**FOR_AGENT)
-    node.service["name"] = "another.service"
+    node.service["id"] = "another.service"
     assert node.trust(**FOR_AGENT, state="absent")["actions"] == ["systemctl daemon-reload"]
     assert node.files == files
 
@@ -135,7 +142,7 @@ def test_a_kubelet_is_restarted_with_a_kubelets_checks():
 
 def test_a_masked_service_settles():
     node = TrustNode(state="inactive")
-    node.answers["service"] = lambda question: node.service | {"files": []}
+    node.answers["service"] = lambda question: node.service | {"unit": node.service["unit"] | {"files": []}}
     assert [node.trust(**FOR_AGENT)["changed"] for _run in range(2)] == [True, False]
 
 

@@ -8,6 +8,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.ca_trust im
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.ca_trust import read_trusted_ca
 
 from tests.unit.planning.fake_node import STARTED, FakeNode, fields
+from tests.unit.planning.fake_node import service as any_service
 from tests.unit.probe.pki import LEAF, ROOT
 
 URL = "https://registry.test"
@@ -35,8 +36,11 @@ class TrustNode(FakeNode):
     def __init__(self, *daemons, marker="/etc/ca-certificates.conf", unit="", files=None, probe=None, **service):
         program = service.pop("program", "update-ca-certificates")
         self.stored = {}
-        self.service = {"name": "agent.service", "state": "active", "started": STARTED, "env": {}, "files": [UNIT]}
-        self.service |= {"can_reload": False, "needs_daemon_reload": False, "dependents": [], **service}
+        self.service = any_service("agent.service", service.pop("state", "active"))
+        self.service["env"] = service.pop("env", {})
+        started = service.pop("started", STARTED)
+        self.service["process"] = started and self.service["process"] and self.service["process"] | {"started": started}
+        self.service["unit"] |= service
         answers = {
             "certificates": lambda question: {path: list(map(digest, held)) for path, held in self.stored.items()},
             "program": lambda question: question["name"] if question["name"] == program else None,
@@ -46,9 +50,10 @@ class TrustNode(FakeNode):
         super().__init__(*daemons, files=files, probe=probe or serving(LEAF), answers=answers)
 
     def _service(self, question):
-        units = [self.service, *({**each["unit"], "started": STARTED, "env": {}} for each in self.daemons)]
-        unit = next((each for each in units if each["name"] == question["name"]), None)
-        return unit and {**unit, "files": unit["files"] + [DROP_IN] * (DROP_IN in self.files)}
+        if question["name"] != self.service["id"]:
+            return None
+        unit = self.service["unit"]
+        return self.service | {"unit": unit | {"files": unit["files"] + [DROP_IN] * (DROP_IN in self.files)}}
 
     def trust(self, settings=None, **options):
         return self.run(CaTrust([read_trusted_ca(fields(options))]), **settings or {})

@@ -103,7 +103,8 @@ def test_a_daemon_that_was_never_restarted(variables):
     result = diagnose(fake, **variables)
 
     assert faults(result) == ["stale-daemon"]
-    assert fix_of(result, "stale-daemon") == MENDS
+    # containerd 2 cannot show what else was edited.
+    assert fix_of(result, "stale-daemon") == f"{MENDS} -e nodemend_allow_disruption=true"
 
 
 def test_a_touched_file_is_only_a_note():
@@ -232,7 +233,7 @@ def test_another_programs_x509_error_is_checked_against_the_hosts_trust():
     ("version", "state", "severity", "named"),
     [
         ("1.7.24", {"live": {"config": {"registry": {"mirrors": {}}}}}, "error", "registry=docker.io"),
-        ("2.1.9", {}, "warning", "image=docker.io/library/app:1"),
+        ("2.1.9", {}, "warning", "image=docker.io/library/app:1 -e nodemend_allow_disruption=true"),
     ],
 )
 def test_a_mirror_that_the_daemon_has_not_read_though_its_error_fits_either_way(version, state, severity, named):

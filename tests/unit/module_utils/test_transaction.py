@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils import _systemd as systemd
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply, recover
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply
 
 FAILS = {"type": "command", "argv": ["false"], "code": "pull-failed", "message": "No."}
 
@@ -26,10 +26,12 @@ def write(path, text, secret=False):
     return {"type": "file", "path": str(path), "content": text and pack(text.encode()), "secret": secret}
 
 
-def plan(*steps, change="one", **parts):
+def plan(*steps, change="one", guards=None, **parts):
     lists = ("preflight", "validations", "activations", "undo_activations", "remedies", "proofs")
     record = {"change": change, "summary": "test", "registries": []}
-    base = {"record": record, "offline": False, "timeout": 1, "guards": {}, "steps": list(steps)}
+    base = {"record": record, "offline": False, "timeout": 1, "recovery": None, "steps": list(steps)}
+    base["grounds"] = {"files": guards or {}, "listings": {}, "directories": {}}
+    base["grounds"] |= {name: [] for name in ("daemons", "probes", "answers", "serving")}
     return base | {name: [] for name in lists} | parts
 
 
@@ -109,7 +111,8 @@ def test_an_open_entry_of_format_1_is_recovered(etc):
     (etc / "config.toml").write_text("new")
     (etc / "certs.d").mkdir()
     assert apply(plan(write(etc / "other", "x")))["failure"]["code"] == "interrupted"
-    assert recover(1)["status"] == "restored"
+    recovery = {"change": "20261225-070000-9f3a", "time": 1798182000, "spared": []}
+    assert apply(plan(recovery=recovery))["status"] == "changed"
     assert {path.name: path.read_text() for path in etc.iterdir()} == {"config.toml": "old"}
 
 

@@ -114,9 +114,7 @@ def microk8s(found=None, files=None, version="1.21.4"):
         f"{ARGS}/kube-proxy": f"--cluster-cidr={PODS}\n",
         f"{ARGS}/kube-apiserver": "--service-cluster-ip-range=10.152.183.0/24\n",
     }
-    made = node(found, own | (files or {}), [daemon("microk8s", "1.4.4"), unreplaced(kubelite)])
-    made.answers["unit"] = lambda question: {"name": question["name"], "state": "not-found"}
-    return made
+    return node(found, own | (files or {}), [daemon("microk8s", "1.4.4"), unreplaced(kubelite)])
 
 
 def mend(target, settings=None, **options):

@@ -18,7 +18,7 @@ from tests.unit.network.support import (
     said,
     undos,
 )
-from tests.unit.planning.fake_node import codes, daemon
+from tests.unit.planning.fake_node import codes, daemon, service
 from tests.unit.planning.kubelets import UNIT
 
 OURS = "/etc/sysctl.d/zz-nodemend.conf"
@@ -127,6 +127,7 @@ def test_the_userspace_proxy_goes_and_the_service_address_is_proven():
 @pytest.mark.parametrize(("state", "is_mended"), [("connected", True), ("disconnected", True), ("unmanaged", False)])
 def test_network_manager_lets_go_of_calicos_interfaces(state, is_mended):
     target = node(facts(active=["NetworkManager"], printed={"devices": f"eth0:connected\ncali1a2b:{state}\n"}))
+    target.answers["service"] = lambda question: service(question["name"])
 
     assert mend(target)["actions"] == ["reload NetworkManager.service"] * is_mended
     if is_mended:

@@ -17,6 +17,16 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries im
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import Settings
 
 STARTED = 1000.0
+CONTAINERD_DEFAULTS = """\
+version = 2
+root = "/var/lib/containerd"
+state = "/run/containerd"
+[grpc]
+address = "/run/containerd/containerd.sock"
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "registry.k8s.io/pause:3.8"
+"""
+NO_ANSWERS = {"reach": {}, "image": {}, "log": {}, "program": None, "service": None, "changes": [], "addresses": []}
 _STEPS = {"dns": "dns", "unreachable": "tcp", "unauthorized": "login", "image-not-found": "manifest"}
 
 
@@ -27,6 +37,7 @@ def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=No
     binary = posixpath.join("/usr/bin", (known.binaries or (kind,))[0])
     running = state == "active"
     process = {"pid": 7, "uid": 0, "argv": [binary, *flags], "cwd": "/", "started": STARTED, "binary": binary}
+    process |= {"binary_replaced": False, "second_thread_started": STARTED}
     serving = {"ready": ready, "containers": 0, "config": {}} if running and known.api else {}
     if serving and kind == "docker":
         serving["config"] = {"insecure-registries": [], "registry-mirrors": [], "labels": []}
@@ -44,6 +55,7 @@ def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=No
             "kill_mode": kill_mode,
             "can_reload": kind in ("docker", "crio"),
             "needs_daemon_reload": False,
+            "reloaded": None,
             "dependents": [],
             "files": [f"/lib/systemd/system/{name}"],
         },
@@ -55,8 +67,17 @@ def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=No
         "live": serving | live | ({"config": serving["config"] | live.get("config", {})} if serving else {}),
         "shims": 0,
         "version": version,
+        "default_config": CONTAINERD_DEFAULTS,
         "unit_text": f"[Service]\nExecStart={' '.join([binary, *flags])}\n",
     }
+
+
+def service(name, state="active", **unit):
+    """Any other unit, as the question `service` describes it."""
+    found = daemon("kubelet", None, state=state) | {"id": name, "kind": "service", "paths": [], "live": {}}
+    found["unit"] |= {"name": name, "files": [f"/lib/systemd/system/{name}"], **unit}
+    del found["unit_text"]
+    return found
 
 
 def fields(values, prefix=""):
@@ -70,6 +91,9 @@ class FakeNode:
         texts = {each["unit"]["files"][0]: each["unit_text"] for each in daemons if each["unit"]} | (files or {})
         self.files = {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}
         self.edited_since_start = set()
+        self.interrupted = None
+        self.has_default_route = True
+        self.runs_control_plane = False
         self.secret_files = set()
         self.probe = probe or (lambda spec: None)
         self.answers = answers or {}
@@ -105,7 +129,10 @@ class FakeNode:
             "directories": dict.fromkeys(self.files)
             | {path: {"names": sorted(names)} for path, names in directories.items()},
             "answers": [self._answer(question) for question in request["questions"]],
-            "interrupted": None,
+            "interrupted": self.interrupted,
+            "waited_for": None,
+            "has_default_route": self.has_default_route,
+            "runs_control_plane": self.runs_control_plane,
             "architecture": "amd64",
             "hostname": "node",
             "machine": str(id(self)),
@@ -115,15 +142,13 @@ class FakeNode:
 
     def _file(self, path):
         time = 2 * STARTED if path in self.edited_since_start else 0
-        return {"content": pack(self.files[path]), "modified": time, "touched": time, "real": path}
+        return {"content": pack(self.files[path]), "modified": time, "touched": time, "edited": time, "real": path}
 
     def _answer(self, question):
         if question["type"] in self.answers:
             return self.answers[question["type"]](question)
         if question["type"] != "probe":
-            return {"reach": {}, "image": {}, "log": {}, "program": None, "changes": [], "addresses": []}[
-                question["type"]
-            ]
+            return NO_ANSWERS[question["type"]]
         answers = [self._probe(question["spec"], question.get("env", {}))]
         follow_up = question.get("then", {}).get(answers[0]["result"]["code"])
         return answers + ([self._probe(follow_up, answers[0]["env"])] if follow_up else [])
@@ -140,6 +165,7 @@ class FakeNode:
     def apply(self, request):
         self.executions += 1
         self.work = json.loads(json.dumps(request))
+        self.interrupted = None
         for step in (step for step in request["steps"] if step["type"] == "file"):
             if step["content"] is None:
                 del self.files[step["path"]]

@@ -181,6 +181,8 @@ def test_file_times_alone_restart_nothing():
     node.edited_since_start.add(CONFIG)
     result = node.registries(HTTP)
     assert (result["actions"], codes(result)) == ([], ["stale-daemon"])
+    assert node.work["remedies"] == []
+    node.registries({"name": "other.test", "transport": "http"}, allow_disruption=True)
     assert [each["action"] for each in node.work["remedies"]] == ["restart"]
 
 
@@ -366,4 +368,4 @@ def test_a_key_that_the_daemon_reports_under_a_newer_name_is_no_pending_edit():
     live = {"config": {"cni": {"binDir": "", "binDirs": ["/usr/lib/cni"]}}}
     node = containerd("2.1.9", f'version = 2\n[{CRI}.cni]\nbin_dir = "/usr/lib/cni"\n', live=live)
     node.edited_since_start.add(CONFIG)
-    assert node.registries(HTTP)["status"] == "changed"
+    assert "bin_dir" not in error_of(node.registries(HTTP))

@@ -124,8 +124,8 @@ def test_a_stopped_or_unjoined_kubelet_gets_its_files_only(state, flags):
     node = node_with(kubelet("1.34.3", *flags, state=state))
     assert node.run(KubeletArgs({"v": 2}))["status"] == "pending"
     # A rollback must reach a kubelet that has been started with the new flags since.
-    for activations in (node.work["activations"], node.work["undo_activations"]):
-        assert [each["argv"][1] for each in activations] == ["daemon-reload", "try-restart"]
+    assert node.work["record"]["left_alone"] == ["kubelet.service"]
+    assert [each["name"] for each in node.work["activations"]] == ["daemon-reload"]
     assert node.run(KubeletArgs({"v": 2}))["actions"] == []
 
 

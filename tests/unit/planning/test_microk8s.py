@@ -10,6 +10,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings impo
 
 from tests.unit.formats.support import CORPUS, needs_corpus
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
+from tests.unit.planning.fake_node import service as any_service
 
 DATA = "/var/snap/microk8s/current"
 ARGS = f"{DATA}/args"
@@ -59,7 +60,7 @@ def microk8s(template=CURRENT, containerd="1.7.29", release="1.33", locks=(), fi
         **{f"{ARGS}/{name}": "--v=1\n" for name in ("kube-proxy", "kube-apiserver", "etcd", "ctr")},
         **{f"{DATA}/var/lock/{name}": "" for name in (*locks, *(["lite.lock"] if is_lite else []))},
     }
-    units = {"unit": lambda question: {"name": question["name"], "state": "active", "can_reload": False}}
+    units = {"service": lambda question: any_service(question["name"])}
     return FakeNode(*daemons, files=own | (files or {}), answers=units)
 
 
@@ -212,8 +213,10 @@ def test_the_template_is_validated_unless_an_import_has_a_placeholder(imports, c
 )
 def test_the_one_right_unit_is_restarted_once(release, service, unit, pauses_api):
     node, request = microk8s(release=release), Microk8sArgs(service, {"some-flag": 1}, [])
-    assert goes_alone(node, request) == pauses_api
-    assert node.run(request)["actions"] == ([f"restart {UNIT(unit)}"] if unit else [])
+    assert goes_alone(node, request)
+    result = node.run(request)
+    assert result["actions"] == ([f"restart {UNIT(unit)}"] if unit else [])
+    assert ("control-plane" in codes(result)) == pauses_api
     assert node.executions == 2
     assert node.run(request)["status"] == "ok"
 

@@ -188,7 +188,9 @@ def test_a_runtime_that_is_down_starts_before_the_kubelet():
 def test_a_daemon_that_has_not_read_its_file_is_restarted(version, live, pinned, restarts):
     node = FakeNode(daemon("containerd", version, live={"config": live}), files={CONFIG: SET}, answers=cached(pinned))
     node.edited_since_start.add(CONFIG)
-    assert node.run(pause())["actions"] == ["restart containerd.service"] * restarts
+    # containerd 2 cannot show that nothing else was edited.
+    result = node.run(pause(), allow_disruption=version.startswith("2"))
+    assert result["actions"] == ["restart containerd.service"] * restarts
 
 
 def test_dockershim_takes_the_kubelets_flag_and_login_file():

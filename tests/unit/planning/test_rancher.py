@@ -215,7 +215,7 @@ def test_a_hand_written_directory_counts_and_is_not_left_for_k3s_to_delete():
 def test_an_unread_edit_is_activated_if_asked_for_and_refused_if_not():
     node = k3s(files={REGISTRIES: 'mirrors: {"registry.test:5000": {endpoint: ["http://registry.test:5000"]}}\n'})
     node.edited_since_start.add(REGISTRIES)
-    assert "earlier edit for registry.test:5000" in error_of(node.registries(LOGIN))
+    assert "earlier edit of the settings for registry.test:5000" in error_of(node.registries(LOGIN))
     result = node.registries(HTTP)
     assert (result["files"], result["actions"]) == ([], ["restart k3s.service"])
 
@@ -267,7 +267,7 @@ def test_the_pause_image_is_set_in_the_source_that_wins(flags, files, edited):
 
 def test_an_unread_pause_image_is_activated_if_asked_for_and_refused_if_not():
     node = k3s(files={CONFIG: f"pause-image: {PAUSE}\n"})
-    assert "earlier edit for the pause image" in error_of(node.registries(HTTP))
+    assert "earlier edit of the pause image" in error_of(node.registries(HTTP))
     result = node.run(SetPauseImage(PAUSE))
     assert (result["files"], result["actions"]) == ([], ["restart k3s.service"])
 

@@ -43,6 +43,7 @@ class Config:
         self.binary = layout.binary
         self.documents: dict[str, dict[str, Any]] = {}
         self.missing_imports: list[tuple[str, str]] = []
+        self.imported_directories: list[str] = []
         self._gains_secret: set[str] = set()
         queue = [layout.config]
         while queue and len(self.documents) < _MAX_FILES:
@@ -60,6 +61,8 @@ class Config:
             target = self.layout.path(entry, base)
             if "*" in entry:
                 found += self._files.glob(target)
+                if "*" not in posixpath.dirname(target):
+                    self.imported_directories.append(posixpath.dirname(target))
             elif self._files.content(target) is None:
                 self.missing_imports.append((path, target))
             else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,14 @@ from ....module_utils._files import Json
 from ... import _names as names
 from ... import _services as services
 from ... import _tables as tables
+from ..._disruptions import Disruption, some_of
 from ..._draft import Draft
 from ..._findings import Refusal
+from ..._formats import toml_file
+from ..._restarts.disruptions import UnreadSettings
+from ..._restarts.wishes import Action
 from ..._wanted.registries import Registry
-from ..base import Action, Runtime
+from ..base import Runtime
 from ..route import Route
 from . import faults, running, schema
 from .config import CODE, REGISTRY, Config, Layout
@@ -25,6 +29,17 @@ from .schema import Key
 
 SANDBOX_IMAGE: Key = ("sandbox_image",)
 _DEFAULT_CONFIG = "/etc/containerd/config.toml"
+
+
+@dataclass(frozen=True)
+class ChangesOtherSettings(Disruption):
+    path: str
+    woken: tuple[str, ...]
+    silenced: tuple[str, ...]
+
+    def describe(self) -> str:
+        effects = [*(f"wakes {key}" for key in self.woken), *(f"silences {key}" for key in self.silenced)]
+        return f"in {self.path} it {some_of(effects)}"
 
 
 class Containerd(Runtime):
@@ -122,13 +137,17 @@ class Containerd(Runtime):
             message = "containerd does not load CRI when `config_path` is set beside `mirrors` or `tls` tables."
             raise Refusal(CODE, message, "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.")
         faults.require_startable(self.plan.files, after.config)
-        self.plan.disruptions += self._side_effects()
         return "restart"
 
-    def health(self, files: Draft) -> list[Json]:
+    def ask_for_activation(self) -> None:
+        super().ask_for_activation()
+        if self.plan.files.is_changed(*self.config_files(self.plan.files)):
+            self.plan.disruptions += self._side_effects()
+
+    def health(self, files: Draft, action: Action) -> list[Json]:
         if faults.files_disabling_cri(self.read(files).config):
             return [{"type": "service", "unit": self.daemon.id, "steady": 1}]
-        return super().health(files)
+        return super().health(files, action)
 
     @property
     def was_working(self) -> bool:
@@ -142,18 +161,19 @@ class Containerd(Runtime):
         check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
         return [{**check, "code": CODE, "message": "containerd rejects the configuration."}]
 
-    def _side_effects(self) -> list[str]:
+    def _side_effects(self) -> list[Disruption]:
         """Settings that the edit wakes or silences without being asked to, as adding a `version` can."""
         before, after = (self.read(files).config.in_force() for files in (self.plan.before, self.plan.files))
         live = self.daemon.live.get("config") or {}
-        found = []
+        woken: list[str] = []
+        silenced: list[str] = []
         for path in dict.fromkeys([*before, *after]):
             key, value = schema.cri_key(path), after.get(path)
             if before.get(path) == value or (key and key[0] == REGISTRY[0]) or self._is_requested(key or path):
                 continue
             if not (key and path in after and running.agrees(live, key, value)) and (value or before.get(path)):
-                found.append(f"{'wakes' if path in after else 'silences'} {tables.dotted(key or path)}")
-        return [f"in {self.layout.config} it {_some(found)}"] if found else []
+                (woken if path in after else silenced).append(tables.dotted(key or path))
+        return [ChangesOtherSettings(self.layout.config, tuple(woken), tuple(silenced))] if woken or silenced else []
 
     def _live_differences(self) -> list[Key]:
         live = self.daemon.live.get("config")
@@ -169,15 +189,29 @@ class Containerd(Runtime):
             return True
         return any(key[: len(each)] == each or each[: len(key)] == key for each in self.requested)
 
-    def pending_edits(self) -> list[str]:
+    def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         differences = self._live_differences()
-        pending = [tables.dotted(key) for key in differences if not self._is_requested(key)]
+        keys = [key for key in differences if not self._is_requested(key)]
+        settings = list(map(tables.dotted, keys))
+        registries = {names.host_of(key[2]) for key in keys if key[0] == REGISTRY[0] and len(key) > 2}
         if CONFIG_PATH in differences:
-            pending += [
-                f"hosts for {name}" for name in sorted(self.read(self.plan.before).hosts.registries() - self.named)
-            ]
-        return [f"restarting {self.daemon.id} takes up an earlier edit of {_some(pending)}"] if pending else []
+            woken = self.read(self.plan.before).hosts.registries() - self.named
+            settings += [f"hosts for {name}" for name in sorted(woken)]
+            registries |= woken
+        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))] if settings else []
 
+    def config_directories(self) -> list[str]:
+        config = self.read(self.plan.before).config
+        is_missing = self.plan.before.content(self.layout.config) is None
+        return [*config.imported_directories, *([posixpath.dirname(self.layout.config)] if is_missing else [])]
 
-def _some(items: list[str], limit: int = 8) -> str:
-    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")
+    def reports_on(self, path: str, action: Action) -> bool:
+        """From 2.0 on, containerd reports nothing of its registries, pause image or snapshotter."""
+        live = self.daemon.live.get("config")
+        if not (live and self.daemon.default_config) or self.version >= (2,):
+            return False
+        files = self.plan.before
+        flags = services.current_flags(files, self.daemon)
+        report = running.Report(self.read(files).config, live, toml_file.load(self.daemon.default_config))
+        doubts = [*report.unconfirmed(files, path), *report.removed(self.daemon.socket or "", flags)]
+        return all(map(self._is_requested, doubts))

@@ -6,6 +6,8 @@ from typing import Any
 
 from ....module_utils._files import Json
 from ... import _tables as tables
+from ..._draft import Draft
+from ..._formats.flags import Flags
 from ..._kubelet import socket_path
 from . import schema
 from .config import Config
@@ -16,6 +18,8 @@ _OPEN_TABLES = ("runtimes", "mirrors", "configs")
 # The default one, and the names that the daemon gives to its old `default_runtime` and `untrusted_workload_runtime`.
 _IMPLICIT_RUNTIMES = ("runc", "default", "untrusted")
 _UNREPORTED = object()
+_PLACES: tuple[Key, ...] = (("root",), ("state",), ("grpc", "address"))
+_OPT_PATH: Key = ("plugins", "io.containerd.internal.v1.opt", "path")
 
 
 def cri_settings(config: Config) -> dict[Key, Any]:
@@ -54,14 +58,67 @@ def differences(config: Config, live: Json) -> list[Key]:
 def moved_places(config: Config, live: Json, socket: str) -> list[Key]:
     """A restart with another root or state would lose sight of every container."""
     written = tables.merged(*config.documents.values())
-    state = str(live.get("stateDir") or "").removesuffix(f"/{schema.GRPC}")
-    in_use: dict[Key, Any] = {("root",): live.get("containerdRootDir"), ("state",): state, ("grpc", "address"): socket}
+    in_use = _places_in_use(live, socket)
     stated = {key: tables.get(written, key) for key in in_use}
     return [
         key
         for key, path in in_use.items()
         if path and stated[key] and "${" not in str(stated[key]) and socket_path(str(stated[key])) != socket_path(path)
     ]
+
+
+def _places_in_use(live: Json, socket: str) -> dict[Key, Any]:
+    state = str(live.get("stateDir") or "").removesuffix(f"/{schema.GRPC}")
+    return dict(zip(_PLACES, (live.get("containerdRootDir"), state, socket), strict=True))
+
+
+class Report:
+    """Where the report of a running 1.x leaves doubt that its files are in force, besides the `differences`."""
+
+    def __init__(self, config: Config, live: Json, defaults: dict[str, Any]) -> None:
+        self._config = config
+        self._live = live
+        self._defaults = {_canonical(leaf): value for leaf, value in tables.leaves(defaults)}
+
+    def unconfirmed(self, files: Draft, path: str) -> list[Key]:
+        """Settings in this file that the daemon does not report, and that are not its defaults."""
+        found = []
+        for leaf, value in tables.leaves(self._config.documents.get(path, {})):
+            key = schema.cri_key(leaf)
+            is_dormant = leaf[0] == "plugins" and not self._config.takes_effect(path, leaf)
+            is_reported = agrees(self._live, key, value) is not None if key else leaf in _PLACES
+            is_default = (value or None) == (self._defaults.get(_canonical(leaf)) or None)
+            # Debian's package sets this one. The daemon shows it by making the directory as it starts.
+            is_made = leaf == _OPT_PATH and files.is_directory(f"{value}/bin")
+            if not (leaf in (("version",), ("imports",)) or is_dormant or is_reported or is_default or is_made):
+                found.append(key or leaf)
+        return found
+
+    def removed(self, socket: str, flags: Flags) -> list[Key]:
+        """Settings that no file has, and for which the daemon runs with something other than its default."""
+        stated = cri_settings(self._config)
+        found = []
+        for leaf, default in self._defaults.items():
+            key = schema.cri_key(leaf)
+            if not key or key in stated or set(key) & set(_OPEN_TABLES):
+                continue
+            running = _look_up(self._live, key)
+            if running is not _UNREPORTED and (running or None) != (default or None):
+                found.append(key)
+        for host in tables.get(self._live, ("registry", "configs")) or {}:
+            if not any(key[0] == "registry" and host in key[2] for key in stated if len(key) > 2):
+                found.append(("registry", "configs", host))
+        written = tables.merged(*self._config.documents.values())
+        for key, path in _places_in_use(self._live, socket).items():
+            is_stated = tables.get(written, key) or key[-1] in flags
+            if path and not is_stated and socket_path(path) != socket_path(str(self._defaults.get(key))):
+                found.append(key)
+        return found
+
+
+def _canonical(leaf: Key) -> Key:
+    key = schema.cri_key(leaf)
+    return ("plugins", schema.GRPC, *key) if key else leaf
 
 
 def _look_up(live: Json, key: Key) -> Any:

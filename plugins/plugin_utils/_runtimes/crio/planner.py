@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....module_utils._files import Json
 from ... import _services as services
+from ... import _tables as tables
 from ..._draft import Draft
 from ..._findings import Finding, Refusal
+from ..._restarts.disruptions import UnreadSettings
+from ..._restarts.wishes import Action
 from ..._wanted.registries import Login, Registry
-from ..base import Action, Runtime
+from ..base import Runtime
 from ..route import Route
 from .audit import audit
 from .config import PAUSE_IMAGE, default_pause_image
@@ -102,24 +106,35 @@ class Crio(Runtime):
         if old_flags != new_flags or self.read(before).insecure != self.read(after).insecure:
             return "restart"
         if self.is_contradicted or after.is_changed(*self.config_files(before), *self.config_files(after)):
-            return "restart" if self.read(after).config.lost_on_reload or not self.daemon.is_ready else "reload"
+            return "reload"
         return None
 
-    def pending_edits(self) -> list[str]:
+    def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         if self._stale_sandbox_image() and not self._sets_sandbox_image:
-            return [f"{self.daemon.id} would take up an earlier edit of {PAUSE_IMAGE}"]
+            return [UnreadSettings(self.daemon.id, (PAUSE_IMAGE,), action=action)]
         return []
 
-    @property
-    def restart_stops_containers(self) -> bool:
-        """Each container's monitor, conmon, lives outside the unit's control group."""
-        return False
+    def config_directories(self) -> list[str]:
+        reading = self.read(self.plan.before)
+        drop_ins = [posixpath.dirname(path) for path in reading.conf.paths if posixpath.dirname(path).endswith(".d")]
+        return list(dict.fromkeys([reading.config.directory, "/etc/containers/registries.conf.d", *drop_ins]))
 
-    def activations(self, action: Action) -> tuple[Json, Json]:
-        if action == "reload" and self.read(self.plan.files).config.lost_on_reload:
-            action = "restart"
-        both = super().activations(action)
-        for each in both if action == "reload" else ():
+    def reports_on(self, path: str, action: Action) -> bool:
+        """CRI-O reports only its pause image. But its registries are in force from its last reload on."""
+        reading = self.read(self.plan.before)
+        if path in reading.config.documents:
+            keys = [key[-1] for key, _value in tables.leaves(reading.config.documents[path])]
+            return keys == [PAUSE_IMAGE] and bool((self.daemon.live.get("config") or {}).get("sandboxImage"))
+        reloaded = (self.daemon.unit or {}).get("reloaded") or 0
+        return path != reading.config.directory and self.plan.snapshot.changed_at(path, "edited") <= reloaded
+
+    @property
+    def can_reload(self) -> bool:
+        return super().can_reload and not self.read(self.plan.files).config.lost_on_reload
+
+    def health(self, files: Draft, action: Action) -> list[Json]:
+        checks = super().health(files, action)
+        if action == "reload":
             # A reload is only a signal, and nothing shows when CRI-O has acted on it.
-            each["checks"].append({"type": "service", "unit": self.daemon.id, "steady": 1})
-        return both
+            checks.append({"type": "service", "unit": self.daemon.id, "steady": 1})
+        return checks

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,9 +19,11 @@ from ..._findings import Refusal
 from ..._formats import json_file
 from ..._formats.text import BOM
 from ..._kubelet import socket_path
+from ..._restarts.disruptions import UnreadSettings
+from ..._restarts.wishes import Action
 from ..._wanted.registries import Login, Registry
 from .. import certs_directory
-from ..base import Action, Runtime
+from ..base import Runtime
 from ..logins import LoginFiles
 from ..route import Endpoint, Route, own_url
 from . import daemon_json
@@ -31,6 +34,12 @@ from .verification import guard_docker_hub
 
 _SNAP_UNIT = "snap.docker.dockerd.service"
 _SNAP_DATA = "/var/snap/docker/current"
+# A reload takes these up too. Of them, `docker info` shows only the default runtime.
+_ALSO_RELOADED = re.compile(
+    r"default-(runtime|shm-size|ipc-mode)|runtimes|max-(concurrent-\w+|download-attempts)|shutdown-timeout|features"
+    r"|authorization-plugins|allow-nondistributable-artifacts|cluster-.*|network-diagnostic-port"
+)
+_REPORTED_DEFAULTS = {"log-driver": "json-file", "data-root": "/var/lib/docker", "default-runtime": "runc"}
 
 
 class Docker(Runtime):
@@ -41,6 +50,7 @@ class Docker(Runtime):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.requested: set[str] = set()  # keys of daemon.json that the request sets or removes
+        self.requested_flags = {*daemon_json.flags_for(INSECURE), *daemon_json.flags_for(MIRRORS)}  # it reports these
 
     @cached_property
     def config_path(self) -> str:
@@ -178,11 +188,11 @@ class Docker(Runtime):
     def pins_sandbox_image(self) -> bool:
         return bool(self.shim and self.shim.pins_image)
 
-    def settle(self) -> None:
+    def ask_for_activation(self) -> None:
         guard_docker_hub(self)
-        super().settle()
+        super().ask_for_activation()
         if self.must_serve and self.shim:
-            self.shim.settle()
+            self.shim.ask_for_activation()
 
     def describe(self, files: Draft) -> Json:
         return {"live_restore": self._live.get("live-restore"), "logins_file": self.logins.in_force(files)}
@@ -257,42 +267,55 @@ class Docker(Runtime):
             return True
         return key in self.requested or (key == INSECURE and bool(self.named & set(entries)))
 
-    def pending_edits(self) -> list[str]:
-        pending = []
+    def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
+        stated = self.settings(self.plan.before)
+        settings = []
+        registries: set[str] = set()
         for key, entries in self._live_differences().items():
             others = [entry for entry in entries if entry not in self.named]
-            if (
-                key in self.requested
-                or (key == MIRRORS and self._is_requested(key, entries))
-                or (entries and not others)
-            ):
+            is_requested = key in self.requested or (key == MIRRORS and self._is_requested(key, entries))
+            # A reload leaves alone a key that the file lacks, but for the two lists, which we clear.
+            is_reloaded = key in (INSECURE, MIRRORS) or (key in stated and _is_reloaded(key))
+            if is_requested or (entries and not others) or (action == "reload" and not is_reloaded):
                 continue
-            pending.append(f"{key} ({', '.join(others)})" if others else key)
-        return [f"{self.daemon.id} would take up an earlier edit of {each}" for each in pending]
+            settings.append(f"{key} ({', '.join(others)})" if others else key)
+            registries.update(map(names.host_of, others))
+        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries), action)] if settings else []
 
-    def disruptions(self, action: Action) -> list[str]:
-        found = super().disruptions(action)
+    def config_directories(self) -> list[str]:
+        return [posixpath.dirname(self.config_path)] if self.plan.before.content(self.config_path) is None else []
+
+    def reports_on(self, path: str, action: Action) -> bool:
+        if not self.daemon.is_ready:
+            return False
+        stated = self.settings(self.plan.before)
+        unreported = stated.keys() - RELOADABLE.keys() - daemon_json.reported(stated).keys() - self.requested
         if action == "reload":
-            return [each for each in found if INSECURE in each or MIRRORS in each]
-        if self.daemon.process and not self.daemon.is_ready:
-            found.append(f"{self.daemon.id} does not answer, and restarting it stops any containers that it runs")
-        return found
+            return not any(map(_is_reloaded, unreported))
+        flags = services.current_flags(self.plan.before, self.daemon)
+        for key, default in _REPORTED_DEFAULTS.items():
+            is_given = key in stated or key in self.requested or daemon_json.flag_values(flags, key)
+            if not is_given and self._live.get(key, default) != default:
+                return False
+        return not unreported
 
     @property
-    def restart_stops_containers(self) -> bool:
+    def is_slow(self) -> bool:
+        """Unlike containerd, a Docker that runs has no state in which it is known not to serve."""
+        return bool(self.daemon.process) and not self.daemon.is_ready
+
+    @property
+    def stops_its_containers(self) -> bool:
         return not (self._live.get("live-restore") and self.effective(self.plan.files, "live-restore"))
 
-    def health(self, files: Draft) -> list[Json]:
+    def health(self, files: Draft, action: Action) -> list[Json]:
         keys = self._keys_in_play()
         config = {key: value for key, value in self._expected(files).items() if key in keys}
         return [{"type": "docker", "socket": self.socket, "config": config}, *self.kubelet_health()]
 
-    def activations(self, action: Action) -> tuple[Json, Json]:
-        forward, undo = super().activations(action)
-        if action == "reload":
-            forward["via"] = self._clearing(self.plan.files, self._live)
-            undo["via"] = self._clearing(self.plan.before, self._expected(self.plan.files))
-        return forward, undo
+    def reload_through(self, files: Draft) -> Json | None:
+        is_forward = files is self.plan.files
+        return self._clearing(files, self._live if is_forward else self._expected(self.plan.files))
 
     def _clearing(self, files: Draft, in_memory: Json) -> Json | None:
         """The file with an explicit empty value for each key that it lacks and that the daemon would keep."""
@@ -305,3 +328,7 @@ class Docker(Runtime):
         }
         content = json.dumps({**settings, **cleared}, indent=2).encode()
         return {"path": self.config_path, "content": pack(content)} if cleared else None
+
+
+def _is_reloaded(key: str) -> bool:
+    return key in RELOADABLE or bool(_ALSO_RELOADED.fullmatch(key))

@@ -10,6 +10,7 @@ from ..._draft import Draft
 from ..._formats.flags import Flags
 from ..._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet, socket_path
 from ..._plan import Plan
+from ..._restarts.units import unit_for
 from ..._service_change import ServiceChange
 from ..._snapshot import Daemon, Version, parse_version
 from ..._wanted.registries import Registry
@@ -80,14 +81,14 @@ class Shim:
             elif registry.absent or "login" in registry.access.remove:
                 self.logins.remove(self._plan.files, registry.name)
 
-    def settle(self) -> None:
+    def ask_for_activation(self) -> None:
         if self._registry is None:
             return
-        plan, change = self._plan, ServiceChange.of(self._plan, self._daemon)
+        plan = self._plan
         # For five minutes it remembers the logins that it found, or that it found none.
         has_new_login = self.logins.get(plan.before, self._registry) != self.logins.get(plan.files, self._registry)
-        change.needs_restart |= has_new_login and bool(self._daemon.unit)
-        change.settle()
+        if has_new_login and self._daemon.unit:
+            plan.restarts.want(unit_for(plan, self._daemon), "restart")
 
 
 class Dockershim(Shim):

@@ -15,31 +15,28 @@ from ..._findings import Finding
 from ..._formats import shell_env
 from ..._kubelet import Kubelet
 from ..._plan import Plan
+from ..._restarts.wishes import Action
 from ..._services import lenient_text
 from ..._snapshot import Daemon
-from ..base import Action
 from ..containerd import schema
 from ..containerd.config import Layout
 from ..containerd.planner import Containerd
 from ..containerd.schema import Key
 from . import template
-from .snap import ARGS, LAUNCH_SECONDS, Snap, SnapKubelet
+from .service import SnapUnit
+from .snap import ARGS, LAUNCH_SECONDS, SnapKubelet
 from .template import GENERATED, TEMPLATE
 
 _FLAGS = f"{ARGS}/containerd"
 _ENVIRONMENT = f"{ARGS}/containerd-env"
 
 
-class Microk8s(Containerd):
+class Microk8s(Containerd, SnapUnit):
     name = "microk8s"
 
     @classmethod
     def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
         return SnapKubelet.find(plan.snapshot, plan.before)
-
-    @cached_property
-    def snap(self) -> Snap:
-        return Snap(self.plan.before)
 
     @cached_property
     def layout(self) -> Layout:
@@ -56,10 +53,6 @@ class Microk8s(Containerd):
         """As the kubelet's args spell it. The running daemon's own has its links resolved."""
         flags = self.snap.flags("containerd")
         return flags.get("address") or flags.get("a") or super().socket
-
-    @property
-    def is_usable(self) -> bool:
-        return super().is_usable and not self.snap.is_stopped
 
     @property
     def network_environment(self) -> dict[str, str]:
@@ -90,27 +83,23 @@ class Microk8s(Containerd):
                 + (f" and {len(keys) - 3} more" if keys[3:] else ""),
             )
 
-    def settle(self) -> None:
+    def ask_for_activation(self) -> None:
         if self.named or self.requested:
             for finding in self.audit():
                 self.plan.add(finding)
-        super().settle()
+        super().ask_for_activation()
 
     def validations(self) -> list[Json]:
         """Placeholders sit inside strings, so containerd can check the template, unless it must follow one."""
         imports = self.read(self.plan.files).config.root.get("imports")
         return [] if template.has_placeholder(imports) else super().validations()
 
-    def activations(self, action: Action) -> tuple[Json, Json]:
-        is_bound = self.snap.unit_of("kube-apiserver") in (self.daemon.unit or {}).get("dependents", ())
-        self.plan.interrupts_control_plane |= is_bound and not self.snap.is_worker
-        return super().activations(action)
-
-    def _leave_stopped(self, action: Action | None) -> None:
-        if not self.snap.is_stopped:
-            super()._leave_stopped(action)
-        elif self.plan.settings.activate and (action or self.must_serve):
-            leave_stopped(self.plan)
+    def reports_on(self, path: str, action: Action) -> bool:
+        """The generated file shows what the last start made of the template."""
+        has_generated = self.plan.before.content(GENERATED) is not None and not self._is_edited_by_hand
+        if path == self.layout.config == TEMPLATE and has_generated:
+            return self._departures is not None
+        return path not in (_FLAGS, _ENVIRONMENT) and super().reports_on(path, action)
 
     @cached_property
     def _departures(self) -> list[Key] | None:
@@ -130,9 +119,3 @@ class Microk8s(Containerd):
         reported = super()._live_differences()
         unread = self._departures if self.daemon.process and not self._is_edited_by_hand else None
         return list(dict.fromkeys([*reported, *(schema.cri_key(path) or path for path in unread or ())]))
-
-
-def leave_stopped(plan: Plan) -> None:
-    plan.is_pending = True
-    message = "MicroK8s is stopped and stays stopped, so its settings are not proven."
-    plan.warn("service-stopped", message, "They take effect with `microk8s start`.")

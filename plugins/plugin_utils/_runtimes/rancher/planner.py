@@ -13,14 +13,17 @@ from ..._draft import Draft
 from ..._findings import Finding, Refusal
 from ..._kubelet import Kubelet
 from ..._plan import Plan
+from ..._restarts.disruptions import UnreadSettings
+from ..._restarts.wishes import Action
 from ..._snapshot import Daemon, Version, parse_version
 from ..._wanted.registries import Registry
-from ..base import Action, Runtime
+from ..base import Runtime
 from ..route import Route, own_url
 from .editor import Editor
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
 from .options import PAUSE_OPTION, BundledKubelet, Options
 from .registries_file import RegistriesFile
+from .service import RancherUnit
 
 # The containerd that came with each Kubernetes release, for a node that is not running to be asked.
 _BUNDLED = (((1, 32, 2), (2, 0, 2)), ((1, 32), (1, 7, 23)), ((1, 31, 6), (2, 0, 2)), ((1, 27, 5), (1, 7, 3)))
@@ -28,7 +31,7 @@ _OLDEST_BUNDLED = (1, 6, 8)
 _WRITING_SECONDS = 5
 
 
-class Rancher(Runtime):
+class Rancher(Runtime, RancherUnit):
     engine = "containerd"
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
@@ -45,9 +48,6 @@ class Rancher(Runtime):
             return Options.of(plan.before, daemon).runs_containerd
         except Refusal:
             return True  # whoever plans for it is told what is wrong
-
-    def options(self, files: Draft) -> Options:
-        return Options.of(files, self.daemon)
 
     def _file(self, files: Draft) -> RegistriesFile:
         return files.remember(("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files)))
@@ -71,7 +71,8 @@ class Rancher(Runtime):
 
     def config_files(self, files: Draft) -> list[str]:
         options = self.options(files)
-        return [options.registries_path, *options.documents]
+        template = self._generated(files).template
+        return [options.registries_path, *options.documents, *([template] if template else [])]
 
     def configured(self, files: Draft) -> set[str]:
         return self._file(files).registries() | self._generated(files).hand_written_names()
@@ -157,11 +158,21 @@ class Rancher(Runtime):
         has_new_flags = self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
         return "restart" if has_new_flags else super().required_action()
 
-    def pending_edits(self) -> list[str]:
-        others = sorted(self._unread_registries - self.named)
-        others += ["the pause image"] if self._has_unread_sandbox_image and not self._wanted_sandbox_image else []
-        listed = ", ".join(others[:8]) + (f" and {len(others) - 8} more" if others[8:] else "")
-        return [f"restarting {self.daemon.id} takes up an earlier edit for {listed}"] if others else []
+    def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
+        registries = self._unread_registries - self.named
+        settings = [f"the settings for {name}" for name in sorted(registries)]
+        if self._has_unread_sandbox_image and not self._wanted_sandbox_image:
+            settings.append("the pause image")
+        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))] if settings else []
+
+    def reports_on(self, path: str, action: Action) -> bool:
+        """The generated files show what the last start made of registries.yaml, and of the pause image."""
+        files = self.plan.before
+        if not self._generated(files).exists:
+            return False
+        options = self.options(files)
+        is_only_pause_image = list(options.documents.get(path, ())) == [PAUSE_OPTION]
+        return path == options.registries_path or is_only_pause_image
 
     @property
     def _has_unread_sandbox_image(self) -> bool:
@@ -182,18 +193,14 @@ class Rancher(Runtime):
         candidates = {*self.configured(files), *map(names.canonical, running.registries())}
         return {each for each in candidates if _gist(each, self.route(files, each)) != _gist(each, running.route(each))}
 
-    def health(self, files: Draft) -> list[Json]:
+    def health(self, files: Draft, action: Action) -> list[Json]:
         """`system-default-registry` can put itself in front of the pause image, which only the generated file shows."""
-        checks, image = super().health(files), self._wanted_sandbox_image
+        checks, image = super().health(files, action), self._wanted_sandbox_image
         if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
             argv = ["grep", "-qF", "-e", f'"{image}"', "-e", f"'{image}'", self._generated(files).config]
             message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
             checks.append({"type": "command", "argv": argv, "code": "pause-image", "message": message})
         return checks
-
-    def activations(self, action: Action) -> tuple[Json, Json]:
-        self.plan.interrupts_control_plane |= self.options(self.plan.before).is_server
-        return super().activations(action)
 
     def audit(self) -> Iterator[Finding]:
         files = self.plan.before
