@@ -28,7 +28,7 @@ options:
     type: bool
     default: false
   timeout:
-    description: Seconds to wait for a daemon to restart and become healthy, and for another run to leave the node.
+    description: Seconds to wait for a daemon to answer or to become healthy, and for another run to leave the node.
     type: int
     default: 120
 """

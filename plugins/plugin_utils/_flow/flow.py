@@ -138,7 +138,7 @@ def _recovery(snapshot: Snapshot) -> list[Request]:
     from .._requests.recovery import Recovery  # most runs never need it
 
     entry = snapshot.interrupted or {}
-    if "error" in entry:
+    if entry.get("error"):
         raise _refusal(entry["error"])
     if entry["running"]:
         raise Refusal("busy", "Another nodemend run is changing this node.", way_out("busy"), entry["change"])

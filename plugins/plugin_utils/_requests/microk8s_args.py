@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._files import Json
-from .._disruptions import Disruption
 from .._draft import parsing
 from .._findings import BadInput, Refusal
 from .._formats import flags as flag_format
@@ -15,6 +13,7 @@ from .._formats import microk8s_args, shell_env
 from .._formats.flags import Flags, canonical, values_of
 from .._formats.text import FormatError
 from .._plan import NotApplicable, Plan, Request
+from .._restarts.disruptions import LosesContainers
 from .._restarts.units import find_daemon, service_question, unit_for
 from .._runtimes.base import Runtime
 from .._runtimes.microk8s.service import CONTROL_PLANE, SnapService
@@ -35,14 +34,6 @@ _TIED = {
     ("containerd", "config"): "that is the file that MicroK8s generates",
     ("kubelite", "start-control-plane"): "MicroK8s sets it at every start",
 }
-
-
-@dataclass(frozen=True)
-class LosesContainers(Disruption):
-    flag: str
-
-    def describe(self) -> str:
-        return f"with another --{self.flag}, containerd loses its running containers"
 
 
 class Microk8sArgs(Request):
@@ -124,7 +115,7 @@ class Microk8sArgs(Request):
         before, after = snap.flags("containerd"), Snap(runtime.plan.files).flags("containerd")
         for flag in ("root", "state"):
             if before.get(flag) != after.get(flag) and runtime.daemon.containers:
-                runtime.plan.disruptions.append(LosesContainers(flag))
+                runtime.plan.disruptions.append(LosesContainers(runtime.daemon.id, f"--{flag}"))
 
     def prove(self, plan: Plan) -> None:
         if self._service in ("containerd", *_CLIENTS) or not plan.settings.activate:

@@ -26,6 +26,29 @@ class StopsContainers(Disruption):
 
 
 @dataclass(frozen=True)
+class LosesContainers(Disruption):
+    unit: str
+    setting: str
+
+    def describe(self) -> str:
+        return f"with another {self.setting}, {self.unit} loses its running containers"
+
+    def way_out(self) -> str:
+        return "Drain the node first."
+
+
+@dataclass(frozen=True)
+class BreaksRuntime(Disruption):
+    unit: str
+
+    def describe(self) -> str:
+        return f"{self.unit} has running containers, and did not work with the files that it would get back"
+
+    def way_out(self) -> str:
+        return "Drain the node first."
+
+
+@dataclass(frozen=True)
 class DoesNotAnswer(Disruption):
     unit: str
 

@@ -8,7 +8,7 @@ from .._draft import Draft
 from .._findings import Refusal
 from .._plan import Plan
 from .._snapshot import parse_version
-from .disruptions import DoesNotAnswer, NewProgram, StopsContainers
+from .disruptions import BreaksRuntime, DoesNotAnswer, LosesContainers, NewProgram, StopsContainers
 from .unit import Unit
 from .units import unit_for
 from .unread import unread_edits
@@ -91,6 +91,10 @@ def _plan_activation(plan: Plan, wish: Wish) -> None:
         raise Refusal("unsupported", message, fix)
 
     disruptions = _disruptions(unit, action)
+    if daemon.containers:
+        disruptions += [LosesContainers(daemon.id, setting) for setting in unit.moved_storage()]
+        if daemon.is_ready and not wish.must_work:
+            disruptions.append(BreaksRuntime(daemon.id))
     if wish.only_if_proof_fails and disruptions and not plan.settings.allow_disruption:
         return
     for affected in _affected(unit, action):

@@ -89,6 +89,10 @@ class Unit:
         """It does so itself when it ends, wherever their monitors run."""
         return False
 
+    def moved_storage(self) -> list[str]:
+        """The settings, changed by this plan, with which it would no longer find the containers that it has."""
+        return []
+
     @property
     def serves_api(self) -> bool:
         """Kubernetes's API on this node pauses while it restarts."""

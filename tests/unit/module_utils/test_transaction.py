@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils import _systemd as systemd
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import disk, journal
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.authorship import Authorship
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply
 
 FAILS = {"type": "command", "argv": ["false"], "code": "pull-failed", "message": "No."}
@@ -93,6 +95,54 @@ def test_the_journal_keeps_the_last_twenty_changes_whole(etc):
     for number in range(44):
         apply(plan(write(etc / "file", f"text {number}"), change=f"change-{number // 2}"))
     assert [entry["change"] for entry in journal.changes()] == [f"change-{number // 2}" for number in range(4, 44)]
+
+
+def test_undoing_the_kept_changes_pushes_none_of_them_out(etc):
+    for number in range(21):
+        apply(plan(write(etc / "file", f"text {number}"), change=f"change-{number}"))
+    for number in range(20, 0, -1):
+        record = {"change": f"undo-change-{number}", "undoes": [number + 1]}
+        apply(plan(write(etc / "file", f"text {number - 1}"), record=record))
+    kept = [entry["change"] for entry in journal.changes() if not entry["undoes"]]
+    assert kept == [f"change-{number}" for number in range(1, 21)]
+
+
+@pytest.mark.parametrize("new", ["short\n", "much longer than the old text was\n"])
+@pytest.mark.parametrize("call", ["pwrite", "fsync", "ftruncate"])
+def test_a_write_in_place_that_is_killed_at_any_call_leaves_one_whole_text(etc, monkeypatch, new, call):
+    (etc / "file").write_text("the old text\n")
+    os.link(etc / "file", etc / "twin")
+    real = getattr(os, call)
+
+    def killed(descriptor, *arguments):
+        if os.fstat(descriptor).st_nlink == 2 and not os.path.isdir(f"/proc/self/fd/{descriptor}"):
+            raise KeyboardInterrupt
+        return real(descriptor, *arguments)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(os, call, killed)
+        apply(plan(write(etc / "file", new)))
+    assert (etc / "file").read_text().strip() in ("the old text", new.strip())
+
+    recovery = {"change": "one", "time": journal.open_entry()["time"], "spared": []}
+    assert apply(plan(recovery=recovery))["status"] == "changed"
+    assert (etc / "twin").read_text() == "the old text\n"
+
+
+def test_our_writes_and_restores_do_not_count_as_someones_edit(etc):
+    path = etc / "file"
+
+    def edited():
+        return Authorship().file_edited(str(path), disk.touched(str(path)), path.read_bytes())
+
+    path.write_text("theirs")
+    theirs = edited()
+    time.sleep(0.02)
+    apply(plan(write(path, "ours")))
+    apply(plan(write(path, "put back"), proofs=[FAILS]))
+    assert (edited(), path.stat().st_ctime > theirs) == (theirs, True)
+    path.write_text("theirs again")
+    assert edited() == path.stat().st_ctime
 
 
 def test_baking_keeps_no_journal(etc):

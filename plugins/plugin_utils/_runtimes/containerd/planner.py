@@ -28,6 +28,7 @@ from .registries import RegistryEditor
 from .schema import Key
 
 SANDBOX_IMAGE: Key = ("sandbox_image",)
+_STORAGE = {"root": "/var/lib/containerd", "state": "/run/containerd"}
 _DEFAULT_CONFIG = "/etc/containerd/config.toml"
 
 
@@ -199,6 +200,11 @@ class Containerd(Runtime):
             settings += [f"hosts for {name}" for name in sorted(woken)]
             registries |= woken
         return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))] if settings else []
+
+    def moved_storage(self) -> list[str]:
+        drafts = (self.plan.before, self.plan.files)
+        before, after = (tables.merged(*Config(files, self.layout).documents.values()) for files in drafts)
+        return [key for key, default in _STORAGE.items() if (before.get(key) or default) != (after.get(key) or default)]
 
     def config_directories(self) -> list[str]:
         config = self.read(self.plan.before).config

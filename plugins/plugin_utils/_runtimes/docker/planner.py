@@ -14,6 +14,7 @@ from ....module_utils._files import Json, pack
 from ....module_utils._probe_rules import network_variables
 from ... import _names as names
 from ... import _services as services
+from ... import _tables as tables
 from ..._draft import Draft
 from ..._findings import Refusal
 from ..._formats import json_file
@@ -39,6 +40,8 @@ _ALSO_RELOADED = re.compile(
     r"default-(runtime|shm-size|ipc-mode)|runtimes|max-(concurrent-\w+|download-attempts)|shutdown-timeout|features"
     r"|authorization-plugins|allow-nondistributable-artifacts|cluster-.*|network-diagnostic-port"
 )
+_STORAGE_KEYS = ("data-root", "exec-root", "storage-driver", "userns-remap", "containerd", "containerd-namespace")
+_IMAGE_STORE = ("features", "containerd-snapshotter")
 _REPORTED_DEFAULTS = {"log-driver": "json-file", "data-root": "/var/lib/docker", "default-runtime": "runc"}
 
 
@@ -307,6 +310,16 @@ class Docker(Runtime):
     @property
     def stops_its_containers(self) -> bool:
         return not (self._live.get("live-restore") and self.effective(self.plan.files, "live-restore"))
+
+    def moved_storage(self) -> list[str]:
+        """Even `live-restore` does not carry containers over these."""
+        before, after = self.settings(self.plan.before), self.settings(self.plan.files)
+        changed = [key for key in _STORAGE_KEYS if before.get(key) != after.get(key)]
+        moved = [key for key in changed if after.get(key, _REPORTED_DEFAULTS.get(key)) != self._live.get(key, "")]
+        old_store, new_store = (tables.get(settings, _IMAGE_STORE) for settings in (before, after))
+        if old_store != new_store and bool(new_store) != bool(self.daemon.live.get("containerd_store")):
+            moved.append("image store")
+        return moved
 
     def health(self, files: Draft, action: Action) -> list[Json]:
         keys = self._keys_in_play()
