@@ -13,7 +13,7 @@ from ._draft import Draft
 from ._findings import Refusal
 from ._formats import json_file, toml_file
 from ._plan import Plan
-from ._runtimes.route import describe_route
+from ._runtimes.route import Route, describe_route
 from ._snapshot import NeedMore
 
 _FORMATS = {".toml": toml_file, ".json": json_file}
@@ -43,10 +43,17 @@ def _changed_routes(plan: Plan) -> dict[str, str]:
     for runtime in plan.chosen_runtimes:
         for name in plan.record["registries"]:
             with contextlib.suppress(Refusal, NeedMore):
-                route = runtime.route(plan.files, name)
-                if route != runtime.route(plan.before, name):
-                    routes[name] = describe_route(name, route)
+                before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
+                if before != after:
+                    routes[name] = _describe_route_change(name, before, after)
     return routes
+
+
+def _describe_route_change(name: str, before: Route, after: Route) -> str:
+    if describe_route(name, before) != describe_route(name, after):
+        return describe_route(name, after)
+    has_new_login = [endpoint.login for endpoint in before] != [endpoint.login for endpoint in after]
+    return "another login" if has_new_login else "another certificate"
 
 
 def _describe_file(plan: Plan, path: str) -> str:
