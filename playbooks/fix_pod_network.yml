@@ -5,9 +5,9 @@
   gather_facts: false
   tasks:
     - name: Look at each node and plan
-      nodemend.k8s._rollout:
-        step: plan
-        playbook: fix_pod_network
+      ansible.builtin.import_tasks: ../roles/_rollout/tasks/plan.yml
+      vars:
+        _nodemend_playbook: fix_pod_network
 
 - name: Apply the plans and report
   ansible.builtin.import_playbook: _rollout.yml

@@ -1,53 +1,56 @@
-"""The steps that every playbook and role is made of: plan, apply, report, verdict."""
+"""The steps that every playbook and role is made of."""
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import gc
 import importlib
-import os
-import re
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
 from ..module_utils._files import Json
-from ..plugin_utils._advice import command, localised
 from ..plugin_utils._findings import SEVERITIES, BadInput, Refusal
 from ..plugin_utils._flow import flow, results
 from ..plugin_utils._flow.action import ControllerAction, plain
 from ..plugin_utils._flow.batches import read_serial
 from ..plugin_utils._flow.channel import Channel
-from ..plugin_utils._flow.ledger import generated_change
-from ..plugin_utils._flow.rollout import Rollout
-from ..plugin_utils._report import report as reports
-from ..plugin_utils._report.summary import summary
+from ..plugin_utils._flow.progress import Progress
+from ..plugin_utils._flow.rollout import Limits, Rollout, fails_run, not_reached
+from ..plugin_utils._flow.store import Table, generated_change
+from ..plugin_utils._report.commands import Commands
+from ..plugin_utils._report.publish import Heading, expect_report, publish, publish_the_rest
 from ..plugin_utils._secrets import given_secrets
 from ..plugin_utils._wanted.fields import Fields
 from ..plugin_utils._wanted.settings import read_settings
 from ..plugin_utils._wanted.variables import PREFIX, ROLLOUT, reject_misspelt
 
-_LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
 _NO_HOSTS = "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
+
+atexit.register(publish_the_rest)
 
 
 class ActionModule(ControllerAction):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+    def perform(self) -> Json:
+        """No node fails before `verdict`, or Ansible would end the run without a report."""
         gc.disable()  # this fork ends with the step, and a collection would copy Ansible's whole heap for nothing
-        self._vars = task_vars or {}
-        super().run(tmp, self._vars)
-        self._node = self._vars["inventory_hostname"]
-        self._rollout = Rollout()
-        steps = {"plan": self._plan, "apply": self._apply, "report": self._report, "verdict": self._verdict}
+        steps = {
+            "plan": self._plan,
+            "note_failed_plan": self._note_failed_plan,
+            "apply": self._apply,
+            "note_failed_apply": self._note_failed_apply,
+            "report_playbook": self._report_playbook,
+            "report_role": self._report_role,
+            "verdict": self._verdict,
+        }
         return steps[self._task.args["step"]]()
 
     def _values(self, names: Sequence[str]) -> Json:
         values = {}
-        for name in (name for name in names if PREFIX + name in self._vars):
+        for name in (name for name in names if PREFIX + name in self.variables):
             try:
-                values[name] = plain(self._templar.template(self._vars[PREFIX + name]))
+                values[name] = plain(self._templar.template(self.variables[PREFIX + name]))
             except AnsibleError:
                 # Ansible's own message quotes the value.
                 fix = "Define the variables that it uses, give the vault password, or mark literal braces !unsafe."
@@ -55,93 +58,121 @@ class ActionModule(ControllerAction):
         return values
 
     def _fields(self, values: Json) -> Fields:
-        return Fields(values, values.keys(), lambda name: self.read_file(name, self._vars), PREFIX)
+        return Fields(values, values.keys(), self.read_file, PREFIX)
 
-    def _plan(self) -> Json:
-        """No node fails here or in `apply`, or Ansible would end the run before the report."""
-        self._rollout.playbook = self._task.args["playbook"]
-        channel = Channel(self, self._vars)
-        try:
-            variables = self._fields(self._values(ROLLOUT))
-            limits = read_serial(variables), variables.number("max_failures", 0)
-        except Refusal as refusal:
-            return self._finish(results.refused(generated_change(), "refused", [refusal.finding]), channel)
-        prepared = self._prepare(channel)
-        if not prepared.may_change_node:
-            return self._finish(flow.carry_out(channel, prepared, lambda: self._prepare(channel)), channel)
-        self._rollout.hold(self._node, prepared, *limits)
-        return self.for_ansible({"changed": False, "status": "would_change"}, channel)
+    def _enter(self) -> Rollout:
+        playbook = plain(self._task.args["playbook"])
+        rollout = Rollout.enter(self.place(playbook), self.node)
+        rollout.facts.add("playbook", playbook)
+        Table("current").put(self.node, rollout.name)
+        Table("run").put("latest", rollout.name)
+        if rollout.facts.add("has a heading"):
+            expect_report(rollout, self._heading(rollout))
+        return rollout
 
-    def _prepare(self, channel: Channel) -> flow.Prepared:
-        playbook = importlib.import_module(f"..plugin_utils._playbooks.{self._rollout.playbook}", __package__)
+    def _current(self) -> Rollout:
+        return Rollout(Table("current").get(self.node, "none"))
+
+    def _heading(self, rollout: Rollout) -> Heading:
+        asked: dict[str, str | None] = {"change": None, "report_dir": None}
+        for name in asked:
+            # Planning refuses a host whose value is bad, and the report must still say so.
+            with contextlib.suppress(Refusal):
+                asked[name] = str(self._fields(self._values([name])).raw(name) or "") or None
+        playbook = rollout.facts.get("playbook")
+        commands = Commands.of_run(self.variables)
+        return Heading(playbook, bool(self._task.check_mode), asked["change"], asked["report_dir"], commands)
+
+    def _progress(self, rollout: Rollout, channel: Channel) -> Progress:
+        return Progress(rollout, self.node, channel, lambda: self._prepare(rollout.facts.get("playbook"), channel))
+
+    def _prepare(self, name: str, channel: Channel) -> flow.Prepared:
+        playbook = importlib.import_module(f"..plugin_utils._playbooks.{name}", __package__)
         try:
-            reject_misspelt(self._vars)
+            reject_misspelt(self.variables)
             values = self._values(playbook.VARIABLES)
             variables = self._fields(values)
             settings = read_settings(variables, generated_change(), self._task.check_mode)
             requests = playbook.requests(variables)
         except Refusal as refusal:
             return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
+        channel.timeout = settings.timeout
         return flow.prepare(channel, settings, requests, list(given_secrets(values)))
 
+    def _plan(self) -> Json:
+        rollout = self._enter()
+
+        def plan(channel: Channel) -> Json:
+            try:
+                variables = self._fields(self._values(ROLLOUT))
+                limits = Limits(read_serial(variables), variables.number("max_failures", 0))
+            except Refusal as refusal:
+                return rollout.finish(self.node, results.refused(generated_change(), "refused", [refusal.finding]))
+            return self._progress(rollout, channel).plan(limits) or {"changed": False, "status": "would_change"}
+
+        result = self.supervised(rollout, plan)
+        if held := rollout.held(self.node):
+            result["waits_as"] = "control plane" if held.waiting.goes_alone else "worker"
+        return result
+
+    def _note_failed_plan(self) -> Json:
+        rollout = self._current()
+        if not rollout.awaits_report_on(self.node):
+            rollout = self._enter()
+        rollout.give_up_on(self.node)
+        return {"changed": False}
+
     def _apply(self) -> Json:
-        prepared = self._rollout.take(self._node, self._vars["ansible_play_batch"])
-        if prepared is None:
+        rollout = self._current()
+        held = rollout.held(self.node)
+        if held is None:
             return {"changed": False, "skipped": True}
-        channel = Channel(self, self._vars)
-        return self._finish(flow.carry_out(channel, prepared, lambda: self._prepare(channel)), channel)
 
-    def _finish(self, result: Json, channel: Channel) -> Json:
-        self._rollout.finish(self._node, result)
-        return self.for_ansible(result, channel)
+        def apply(channel: Channel) -> Json:
+            return self._progress(rollout, channel).take_turn(held, self.batch(), Commands.of_run(self.variables))
 
-    def _report(self) -> Json:
-        found = self._rollout.results()
-        if re.search("free|host_pinned", self._task.get_play().strategy):
-            # Those strategies run this step for each node, while others are still on their way.
-            found = {name: result for name, result in found.items() if name == self._node}
+        result = self.supervised(rollout, apply)
+        if result["status"] == "not_attempted":
+            return {"changed": False, "skipped": True}
+        return result
+
+    def _note_failed_apply(self) -> Json:
+        self._current().give_up_on(self.node)
+        return {"changed": False}
+
+    def _report_playbook(self) -> Json:
+        rollout = Rollout.latest()
+        found = rollout.results()
         if not found:
             return {"failed": True, "msg": _NO_HOSTS}
-        order = {name: index for index, name in enumerate(self._vars["groups"]["all"])}
-        found = dict(sorted(found.items(), key=lambda item: order.get(item[0], 0)))
-        self._rollout.close(found)
-        playbook = self._rollout.playbook
-        asked = self._fields(self._values(("change", "report_dir")))
-        change = str(asked.raw("change") or generated_change())
-        report = reports.build(playbook, change, self._task.check_mode, found, self._localised)
-        report["lists_changes"] = playbook == "rollback" and "change" not in asked
-        Display().display(f"\n{summary(report, self._localised)}\n")
-        statistics = {"data": {"nodemend_summary": reports.statistics(report)}, "per_host": False, "aggregate": False}
-        if directory := asked.raw("report_dir"):
-            try:
-                Display().display(f"\nReports: {reports.write(report, str(directory))}/report.json and report.html")
-            except OSError as error:
-                return {
-                    "failed": True,
-                    "msg": f"nodemend_report_dir ({directory}) cannot be written: {error.strerror}.",
-                }
-        if playbook == "rollback" and set(report["counts"]) == {"skipped"}:
-            listing = self._localised(command("rollback"), [])
-            return {"failed": True, "msg": f"No node has the change {change} on record. List them with: {listing}"}
-        return {"changed": False, "ansible_stats": statistics}
+        rollout.note_reported(found)
+        return publish(self._heading(rollout), found)
 
-    def _localised(self, text: str, nodes: Sequence[str]) -> str:
-        inventories = [_short(source) for source in self._vars.get("ansible_inventory_sources") or ["inventory"]]
-        if len(nodes) > _LONG_LIMIT and len(nodes) == len(self._vars["groups"]["all"]):
-            nodes = []
-        root = Path(__file__).resolve().parents[2]
-        is_checkout = (root / "fix-insecure-registry.yml").exists() and root.parents[1].name != "ansible_collections"
-        return localised(text, inventories, _short(str(root / "playbooks")) if is_checkout else None, nodes)
+    def _report_role(self) -> Json:
+        """Every host runs this, since `run_once` may pick one that skips the role. The last to arrive reports."""
+        rollout = self._current()
+        if not rollout.arrive(self.node):
+            return {"changed": False}
+        found = rollout.results()
+        return publish(self._heading(rollout), self._later_batches(rollout, found) | found)
+
+    def _later_batches(self, rollout: Rollout, found: dict[str, Json]) -> dict[str, Json]:
+        """Under `serial`, Ansible ends the play after a batch that fails. Return results for the hosts after it."""
+        batch = self.variables["ansible_play_batch"]
+        passed = {*rollout.facts.get("passed", ()), *batch}
+        rollout.facts.put("passed", passed)
+        failed = [host for host in batch if host in found and fails_run(found[host])]
+        play = self._task.get_play()
+        is_strict = play.any_errors_fatal or play.max_fail_percentage is not None
+        if len(failed) < (1 if is_strict else len(batch)):
+            return {}
+        return {host: not_reached() for host in self.variables["ansible_play_hosts"] if host not in passed}
 
     def _verdict(self) -> Json:
-        result = self._rollout.verdict(self._node) or {"status": "skipped"}
+        result = self.for_ansible(self._current().result(self.node) or not_reached())
         if result["status"] == "unreachable":
-            return {"unreachable": True, "msg": results.failure_message(result)}
-        if results.fails_run(result):
+            return {**result, "unreachable": True, "msg": results.failure_message(result)}
+        if fails_run(result):
             worst = max(result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"]))
-            return {"failed": True, "status": result["status"], "msg": worst["message"]}
-        return {**result, "changed": False}
-
-
-def _short(path: str) -> str:
-    return os.path.relpath(path) if path.startswith(os.getcwd() + os.sep) else path
+            return {**result, "failed": True, "msg": worst["message"]}
+        return result

@@ -17,7 +17,7 @@ options:
 
 RETURN = r"""
 _raw:
-  description: Host names, or batch sizes.
+  description: Host patterns, or batch sizes.
   type: list
 """
 
@@ -25,7 +25,8 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._flow.rollout import Rollout
+from ..plugin_utils._flow.rollout import Rollout, fails_run
+from ..plugin_utils._host_patterns import exact_pattern
 
 _NOBODY = ["!all"]
 
@@ -33,10 +34,22 @@ _NOBODY = ["!all"]
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
         inventory = list((variables or {}).get("groups", {}).get("all", ()))
+        rollout = Rollout.latest()
         if terms == ["reporting"]:
-            # With no host planned, any other must do to say so: the report never connects to it.
-            return Rollout().reporters(inventory) or ["localhost", *inventory]
-        batches = Rollout().batches(inventory)
+            return _patterns(_reporters(rollout, inventory))
+        batches = rollout.batches(inventory)
         if terms == ["serial"]:
             return [len(batch) for batch in batches] or [1]
-        return [node for batch in batches for node in batch] or _NOBODY
+        return _patterns([node for batch in batches for node in batch]) or _NOBODY
+
+
+def _reporters(rollout: Rollout, inventory: list[str]) -> list[str]:
+    """Return the nodes that must fail after the report. If there are none, any host will do to make it."""
+    found = rollout.results()
+    planned = [node for node in dict.fromkeys([*inventory, *found]) if node in found]
+    return [node for node in planned if fails_run(found[node])] or planned[:1] or ["localhost", *inventory]
+
+
+def _patterns(nodes: list[str]) -> list[str]:
+    # Without the comma, Ansible would split the pattern at spaces and colons.
+    return [f"{exact_pattern(node)}," for node in nodes]

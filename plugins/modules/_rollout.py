@@ -10,12 +10,14 @@ description:
 author: The nodemend maintainers (!UNKNOWN)
 options:
   step:
-    description: Plan on a node, apply its plan, report on all nodes, or fail a node that needs attention.
+    description:
+      - Plan on a node, apply its plan, note that Ansible failed one of those two tasks, report on all nodes, or fail
+        a node that needs attention.
     type: str
-    choices: [plan, apply, report, verdict]
+    choices: [plan, note_failed_plan, apply, note_failed_apply, report_playbook, report_role, verdict]
     required: true
   playbook:
-    description: For V(plan), which module of C(plugin_utils/_playbooks) turns the variables into requests.
+    description: For V(plan) and V(note_failed_plan), which module of C(plugin_utils/_playbooks) reads the variables.
     type: str
 """
 

@@ -8,6 +8,8 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from ._host_patterns import limit_argument
+
 _COMMAND = re.compile(r"ansible-playbook -i inventory playbooks/(\w+)\.yml")
 _PLAIN = re.compile(r"[\w.:/@,+\[\]-]+", re.ASCII)
 
@@ -69,6 +71,6 @@ def localised(text: str, inventories: Sequence[str], playbooks: str | None, node
     def fitted(match: re.Match[str]) -> str:
         words = ["ansible-playbook", *(word for inventory in inventories for word in ("-i", inventory))]
         words.append(f"{playbooks}/{match[1]}.yml" if playbooks else f"nodemend.k8s.{match[1]}")
-        return shlex.join([*words, *(["--limit", ",".join(nodes)] if nodes else [])])
+        return shlex.join([*words, *(["--limit", limit_argument(nodes)] if nodes else [])])
 
     return _COMMAND.sub(fitted, text)

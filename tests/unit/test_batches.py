@@ -19,3 +19,8 @@ def test_batches_grow_and_the_last_size_repeats():
 def test_control_planes_go_last_and_alone_and_an_agent_is_the_canary():
     nodes = [node("s1", "k3s", goes_alone=True), node("s2", "k3s", goes_alone=True), *(node(n, "k3s") for n in "abc")]
     assert batches(nodes, DEFAULT_SERIAL) == [["a"], ["b", "c"], ["s1"], ["s2"]]
+
+
+def test_a_control_plane_is_no_canary_even_for_a_runtime_of_its_own():
+    nodes = [node("s1", "docker", goes_alone=True), node("a"), node("b")]
+    assert batches(nodes, DEFAULT_SERIAL) == [["a"], ["b"], ["s1"]]

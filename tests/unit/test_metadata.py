@@ -53,7 +53,7 @@ def documented_options(module):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_a_roles_argument_spec_lists_what_it_reads(role):
-    playbook = load(f"roles/{role}/tasks/main.yml")[0]["nodemend.k8s._rollout"]["playbook"]
+    playbook = load(f"roles/{role}/tasks/main.yml")[0]["vars"]["_nodemend_playbook"]
     assert role_options(role).keys() == read_by(playbook) - {"nodemend_hosts", "nodemend_serial"}
 
 

@@ -80,7 +80,7 @@ def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nod
         "off": "not_attempted",
     }
     assert "--limit c3,off" in run.output
-    [change] = re.findall(r"rollback.yml -e nodemend_change=(\S+)", run.output)
+    [change] = set(re.findall(r"rollback.yml -e nodemend_change=(\S+)", run.output))
 
     listing = lab.playbook("playbooks/rollback.yml", nodes)
     assert re.search(rf"{change} .* 2 nodes  registries: registry.test:5000", listing.output)

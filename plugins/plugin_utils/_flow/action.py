@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import shlex
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleError
+from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._files import MAX_FILE_SIZE, Json
-from .._findings import BadInput, Refusal
+from ...module_utils._transaction.failure import unexpected
+from .._advice import way_out
+from .._findings import BadInput, Finding, Refusal
 from .._plan import Request
+from .._report.commands import Commands
 from .._secrets import given_secrets
 from .._wanted.fields import Fields
 from .._wanted.settings import read_settings
 from . import flow, results
 from .channel import Channel
-from .ledger import generated_change
+from .control_planes import Batch
+from .processes import in_child_process
+from .progress import Progress
+from .rollout import Limits, Rollout
+from .store import generated_change
 
 
 def plain(value: Any) -> Any:
@@ -36,10 +46,57 @@ def plain(value: Any) -> Any:
 class ControllerAction(ActionBase):  # type: ignore[misc]
     _supports_check_mode = True
 
-    def read_file(self, name: str, task_vars: dict[str, Any]) -> bytes | None:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+        self.variables = task_vars or {}
+        super().run(tmp, self.variables)
+        self.node: str = plain(self.variables["inventory_hostname"])
+        return self.perform()
+
+    @abstractmethod
+    def perform(self) -> Json: ...
+
+    def place(self, purpose: str) -> str:
+        """Return a name for the play and the includes that led here. Unlike a task's id, every batch has the same."""
+        parts = [self._task.get_play()._uuid, purpose]
+        parent = self._task._parent
+        while parent is not None:
+            if isinstance(parent, TaskInclude):
+                parts.append(parent.get_path())
+            parent = parent._parent
+        return "\n".join(parts)
+
+    def batch(self) -> Batch:
+        in_lockstep = not re.search("free|host_pinned", self._task.get_play().strategy)
+        hosts = list(self.variables["ansible_play_batch"])
+        if (self._task.run_once and in_lockstep) or self.node not in hosts:
+            hosts = [self.node]
+        forks = self.variables["ansible_forks"]
+        return Batch(hosts, min(forks, self._task.throttle or forks), in_lockstep)
+
+    def supervised(self, rollout: Rollout, work: Callable[[Channel], Json]) -> Json:
+        """Run this host's work so that it has a result even if the work raises or its process dies."""
+
+        def in_child() -> Json:
+            channel = Channel(self, self.variables)
+            try:
+                result = self.for_ansible(work(channel))
+            except Exception as error:
+                result = rollout.abandon(self.node, _internal_error(error))
+            channel.close()
+            return {**result, "ansible_facts": channel.facts} if channel.facts else result
+
+        result = None
+        try:
+            result = in_child_process(in_child)
+        finally:
+            if result is None:
+                result = rollout.abandon(self.node)
+        return result
+
+    def read_file(self, name: str) -> bytes | None:
         """A file on the controller, vaulted or not: where `copy` would look, then from here, then by the inventory."""
         name = os.path.expanduser(name)
-        places = [*self._task.get_search_path(), os.getcwd(), task_vars.get("inventory_dir")]
+        places = [*self._task.get_search_path(), os.getcwd(), self.variables.get("inventory_dir")]
         candidates = (Path(place, folder, name) for place in places if place for folder in ("files", ""))
         path = next((candidate for candidate in candidates if os.path.isfile(candidate)), None)
         if path is None:
@@ -47,18 +104,25 @@ class ControllerAction(ActionBase):  # type: ignore[misc]
         try:
             if path.stat().st_size > MAX_FILE_SIZE:
                 raise BadInput(f"{path} is larger than the 1 MiB limit.", "Name the certificate file itself.")
-            decrypted = self._loader.get_real_file(str(path))
-            content = Path(decrypted).read_bytes()
-            self._loader.cleanup_tmp_file(decrypted)
+            # The loader's public get_real_file would write a vaulted file to disk in clear.
+            content: bytes = self._loader._get_file_contents(str(path))[0]
         except (AnsibleError, OSError):
             raise BadInput(f"{path} cannot be read.", "Check its permissions, and the vault password.") from None
         return content
 
-    def for_ansible(self, result: Json, channel: Channel) -> Json:
-        shown = {
-            key: value for key, value in result.items() if key != "undoable" and (key != "diff" or self._task.diff)
-        }
-        return {**shown, "ansible_facts": channel.facts} if channel.facts else shown
+    def for_ansible(self, result: Json) -> Json:
+        return {key: value for key, value in result.items() if key != "undoable" and (key != "diff" or self._task.diff)}
+
+    def _transfer_data(self, remote_path: str, data: bytes) -> str:
+        """With pipelining off, Ansible would pass the module and its secrets through a file on the controller."""
+        if not self._connection.has_pipelining:
+            super()._transfer_data(remote_path, data)
+            return remote_path
+        command = f"umask 077 && cat > {shlex.quote(remote_path)}"
+        done = self._low_level_execute_command(command, sudoable=False, in_data=data)
+        if done["rc"] != 0:
+            raise AnsibleError("Failed to create the module's file.")
+        return remote_path
 
 
 class ModuleAction(ControllerAction):
@@ -69,27 +133,42 @@ class ModuleAction(ControllerAction):
     @abstractmethod
     def requests(self, options: Fields) -> list[Request]: ...
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
-        variables = task_vars or {}
-        super().run(tmp, variables)
-        channel = Channel(self, variables)
+    def perform(self) -> Json:
+        rollout = Rollout.enter(self.place(f"{self._task.action} {self._task.get_path()}"), self.node)
+        result = self.supervised(rollout, partial(self._plan_and_apply, rollout))
+        return result | _verdict(result)
+
+    def _plan_and_apply(self, rollout: Rollout, channel: Channel) -> Json:
+        progress = Progress(rollout, self.node, channel, partial(self._prepare, channel))
+        if result := progress.plan(Limits()):
+            return result
+        held = rollout.held(self.node)
+        assert held is not None
+        return progress.take_turn(held, self.batch(), Commands.of_run(self.variables))
+
+    def _prepare(self, channel: Channel) -> flow.Prepared:
         arguments = plain(self._task.args)
         try:
-            options = Fields(arguments, self.OPTIONS, lambda name: self.read_file(name, variables))
+            options = Fields(arguments, self.OPTIONS, self.read_file)
             settings = read_settings(options, generated_change(), self._task.check_mode)
             requests = self.requests(options)
         except Refusal as refusal:
-            result = results.refused(generated_change(), "refused", [refusal.finding])
-        else:
-            prepare = partial(flow.prepare, channel, settings, requests, list(given_secrets(arguments)))
-            result = flow.carry_out(channel, prepare(), prepare)
-        return self.for_ansible(result | _verdict(result), channel)
+            return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
+        channel.timeout = settings.timeout
+        return flow.prepare(channel, settings, requests, list(given_secrets(arguments)))
+
+
+def _internal_error(error: Exception) -> Finding:
+    report = unexpected(error).report
+    return Finding(report["code"], "error", report["message"], way_out(report["code"]), report["evidence"])
 
 
 def _verdict(result: Json) -> Json:
-    if result["status"] == "unreachable":
+    status = result["status"]
+    if status == "unreachable":
         return {"unreachable": True, "msg": results.failure_message(result)}
-    if result["status"] in results.FAILED or (result["status"] == "skipped" and "registries" not in result):
-        status = "refused" if result["status"] == "skipped" else result["status"]
+    if status == "skipped" and "registries" not in result:
+        status = "refused"
+    if status in (*results.FAILED, "not_attempted"):
         return {"failed": True, "status": status, "msg": results.failure_message(result)}
     return {}

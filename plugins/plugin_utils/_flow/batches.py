@@ -31,10 +31,10 @@ def read_serial(fields: Fields) -> list[str]:
 
 
 def batches(nodes: Sequence[Waiting], serial: Sequence[str]) -> list[list[str]]:
-    """A canary for each runtime, then growing batches, then one at a time those whose control plane pauses."""
+    """A canary for each runtime of the workers, then growing batches, then the control planes one at a time."""
     canaries: dict[str | None, Waiting] = {}
-    for node in sorted(nodes, key=lambda node: node.goes_alone):
-        if node.changes:
+    for node in nodes:
+        if node.changes and not node.goes_alone:
             canaries.setdefault(node.runtime, node)
     others = [node for node in nodes if canaries.get(node.runtime) != node]
     rest = [node.name for node in others if not node.goes_alone]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +11,7 @@ import yaml
 
 from ...module_utils._files import Json
 from .._advice import command
+from .._host_patterns import limit_argument
 from .report import Localiser, standing
 
 _STATUSES = {
@@ -27,6 +29,7 @@ _STATUSES = {
     "ok": "unchanged",
     "skipped": "skipped",
 }
+_AFTER_RECOVERY = {"refused": "refused", "ok": "as wanted"}
 _PROOFS = {"pulled": ", proven by a pull", "reached": ", proven by a connection", "none": ""}
 _NAMES_SHOWN = 5
 _CAUSES_SHOWN = 25
@@ -37,10 +40,10 @@ def summary(report: Json, localised: Localiser) -> str:
     nodes = report["nodes"]
     mode = ", check mode" if report["check_mode"] else ""
     has_changes = any(node["files"] or node["actions"] for node in nodes.values()) and not report["check_mode"]
-    change = f", change {report['change']}" if has_changes else ""
+    change = f", change {report['change']}" if has_changes or _undoable(nodes) else ""
     blocks = [
         [f"nodemend {report['playbook']}: {_count(nodes)}{change}{mode}", *_statuses(report)],
-        *(list(_cause(cause, nodes)) for cause in report["causes"][:_CAUSES_SHOWN] if cause["code"] != "not-attempted"),
+        *(list(_cause(cause, nodes)) for cause in report["causes"][:_CAUSES_SHOWN] if not _is_told_by_status(cause)),
         _more(report["causes"][_CAUSES_SHOWN:], "findings; nodemend_report_dir writes them all"),
         list(_recent_changes(report)),
         list(_next_steps(report, localised)),
@@ -49,6 +52,10 @@ def summary(report: Json, localised: Localiser) -> str:
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     # What a node says must not steer the terminal.
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def _is_told_by_status(cause: Json) -> bool:
+    return (cause["code"], cause["severity"]) == ("not-attempted", "note")
 
 
 def _count(nodes: Sequence[str] | Json) -> str:
@@ -66,10 +73,19 @@ def _more(rest: Sequence[object], what: str) -> list[str]:
 def _statuses(report: Json) -> Iterator[str]:
     groups = defaultdict(list)
     for name, node in report["nodes"].items():
-        groups[standing(node, report["playbook"]), node["proof"], ", ".join(node["actions"][-2:])].append(name)
-    for (status, proof, actions), names in sorted(groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])):
-        doing = f" ({actions})" if actions else ""
-        yield f"  {_count(names)}: {_STATUSES[status]}{doing}{_PROOFS[proof]}: {_names(names)}"
+        status = standing(node, report["playbook"])
+        groups[status, _outcome(status, node)].append(name)
+    for (_status, outcome), names in sorted(groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])):
+        yield f"  {_count(names)}: {outcome}: {_names(names)}"
+
+
+def _outcome(status: str, node: Json) -> str:
+    words = _STATUSES[status]
+    if any(finding["code"] == "recovered" for finding in node["findings"]):
+        words = f"{_AFTER_RECOVERY.get(status, words)}, after an interrupted change was undone"
+    if node["actions"]:
+        words += f" ({', '.join(node['actions'][-2:])})"
+    return words + _PROOFS[node["proof"]]
 
 
 def _cause(cause: Json, nodes: Json) -> Iterator[str]:
@@ -87,22 +103,47 @@ def _cause(cause: Json, nodes: Json) -> Iterator[str]:
 def _recent_changes(report: Json) -> Iterator[str]:
     if not report.get("lists_changes"):
         return
-    found: dict[str, tuple[Json, dict[str, bool]]] = {}
+    changes: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    times: dict[str, str] = {}
     for name, node in report["nodes"].items():
-        for entry in node.get("changes", ()):
-            found.setdefault(entry["change"], (entry, {}))[1][name] = entry["undone"]
-    yield "Recent changes, newest first:" if found else "No node has a change on record."
-    for entry, undone in sorted(found.values(), key=lambda each: each[0]["time"], reverse=True):
-        state = f" (undone on {sum(undone.values())})" if any(undone.values()) else ""
-        yield f"  {entry['change']}  {entry['time']}  {_count(undone)}{state}  {entry['summary']}"
+        for entry in reversed(node.get("changes", ())):
+            changes[entry["change"]][name].append(entry)
+            times[entry["change"]] = max(entry["time"], times.get(entry["change"], ""))
+    yield "Recent changes, newest first:" if changes else "No node has a change on record."
+    oldest_first = sorted(times, key=times.__getitem__)
+    for change in reversed(oldest_first):
+        yield from _change(f"{change}  {times[change]}", changes[change])
+
+
+def _change(title: str, entries_by_node: dict[str, list[Json]]) -> Iterator[str]:
+    """One change may have done different things on different nodes."""
+    nodes_by_summary = defaultdict(list)
+    undone = 0
+    for name, entries in entries_by_node.items():
+        nodes_by_summary["; ".join(dict.fromkeys(entry["summary"] for entry in entries))].append(name)
+        undone += all(entry["undone"] for entry in entries)
+    line = f"  {title}  {_count(entries_by_node)}" + (f" (undone on {undone})" if undone else "")
+    summaries = sorted(nodes_by_summary, key=lambda text: -len(nodes_by_summary[text]))
+    if len(summaries) == 1:
+        yield f"{line}  {summaries[0]}"
+        return
+    yield line
+    for text in summaries[:_ENTRIES_SHOWN]:
+        yield f"    {_names(nodes_by_summary[text])}: {text}"
+    yield from _more(summaries[_ENTRIES_SHOWN:], "variants; nodemend_report_dir writes them all")
+
+
+def _undoable(nodes: Json) -> list[str]:
+    """A node that was lost during its change may well have finished it."""
+    return [name for name, node in nodes.items() if node.get("undoable") or node["status"] == "failed"]
 
 
 def _next_steps(report: Json, localised: Localiser) -> Iterator[str]:
     nodes = report["nodes"]
     if rest := [name for name, node in nodes.items() if node["status"] == "not_attempted"]:
         yield "The rollout stopped. To go on without the nodes that failed, run the same command with:"
-        yield f"  --limit {','.join(rest)}"
-    undoable = [name for name, node in nodes.items() if node.get("undoable")]
+        yield f"  --limit {shlex.quote(limit_argument(rest))}"
+    undoable = _undoable(nodes)
     if report.get("lists_changes"):
         yield "To undo one:"
         yield "  " + localised(command("rollback", change="ID"), [])

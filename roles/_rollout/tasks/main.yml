@@ -1,15 +1,38 @@
 ---
-# The second half of every role. A task before it has planned on each node.
-- name: Apply the plan and prove it, or put everything back
-  nodemend.k8s._rollout:
-    step: apply
+- name: Plan on each node
+  ansible.builtin.import_tasks: plan.yml
 
-- name: Sum up  # noqa: run-once[task]
-  nodemend.k8s._rollout:
-    step: report
-  run_once: true
+- name: Apply
+  any_errors_fatal: false
+  block:
+    - name: Apply the plan and prove it, or put everything back
+      nodemend.k8s._rollout:
+        step: apply
+      when: _nodemend_plan.waits_as | default('') == 'worker'
+      ignore_errors: false
 
-- name: Fail the nodes that need attention
-  nodemend.k8s._rollout:
-    step: verdict
-  register: nodemend_result
+    - name: Do the same on the control planes, one at a time
+      nodemend.k8s._rollout:
+        step: apply
+      when: _nodemend_plan.waits_as | default('') == 'control plane'
+      ignore_errors: false
+  rescue:
+    - name: Count the host whose task failed
+      nodemend.k8s._rollout:
+        step: note_failed_apply
+
+- name: Report
+  # These tasks connect to nothing, and must also run for a host whose connection variables are broken.
+  delegate_to: "{{ 'localhost' if _nodemend_plan.failed | default(false) else omit }}"
+  vars:
+    ansible_connection: local
+    ansible_become: false
+  block:
+    - name: Sum up
+      nodemend.k8s._rollout:
+        step: report_role
+
+    - name: Fail the nodes that need attention
+      nodemend.k8s._rollout:
+        step: verdict
+      register: nodemend_result

@@ -1,9 +1,6 @@
 ---
-- name: Look at each node and plan
-  nodemend.k8s._rollout:
-    step: plan
-    playbook: apply
-
-- name: Apply the plans and report
+- name: Plan, apply and report
   ansible.builtin.import_role:
     name: nodemend.k8s._rollout
+  vars:
+    _nodemend_playbook: apply

@@ -8,10 +8,11 @@ def node(status, *severities, evidence=""):
     return refused("id", status, [Finding("dns", each, f"Some {each}.", evidence=evidence) for each in severities])
 
 
-def lines(playbook, nodes):
-    def unchanged(text, _nodes):
-        return text
+def unchanged(text, _nodes):
+    return text
 
+
+def lines(playbook, nodes):
     return summary(build(playbook, "id", False, nodes, unchanged), unchanged).splitlines()
 
 
@@ -34,4 +35,30 @@ def test_one_cause_on_many_nodes_is_told_once_and_cannot_steer_the_terminal():
         "ERROR [dns] 37 nodes: Some error.",
         "  nodes:    n0, n1, n2, n3, n4 and 32 more",
         "  evidence: (n0) a [2Jb",
+    ]
+
+
+def test_a_node_that_was_recovered_is_never_called_untouched():
+    recovered = refused("id", "refused", [Finding("recovered", "warning", "It was undone.")]) | {"changed": True}
+
+    assert lines("apply", {"a": recovered, "b": node("refused")})[1:3] == [
+        "  1 node: refused, after an interrupted change was undone: a",
+        "  1 node: refused, and untouched: b",
+    ]
+
+
+def test_the_listing_says_what_a_change_did_on_each_node():
+    def listing(*summaries):
+        entries = [{"change": change, "time": "T", "summary": text, "undone": False} for change, text in summaries]
+        return node("ok") | {"changes": entries}
+
+    nodes = {"a": listing(("two", "hosts.toml"), ("one", "pause")), "b": listing(("two", "daemon.json"))}
+    report = build("rollback", "id", False, nodes, unchanged) | {"lists_changes": True}
+
+    assert summary(report, unchanged).splitlines()[3:8] == [
+        "Recent changes, newest first:",
+        "  two  T  2 nodes",
+        "    a: hosts.toml",
+        "    b: daemon.json",
+        "  one  T  1 node  pause",
     ]

@@ -1,0 +1,122 @@
+"""A callback plugin that puts in-memory nodes in the place of every module execution, for real ansible-playbook runs.
+
+Each host's variable `stand_in` says how its node behaves. Events go to $STAND_IN_FOLDER/events.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+from ansible.plugins.callback import CallbackBase
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow, results
+
+from tests.unit.planning.fake_node import FakeNode, daemon
+
+FOLDER = Path(os.environ["STAND_IN_FOLDER"])
+CONFIG = "/etc/docker/daemon.json"
+MAIN_PROCESS = os.getpid()
+SUDO_WARNING = "sudo: unable to resolve host node: Name or service not known\n"
+current = {}
+
+
+def log(event, **details):
+    with open(FOLDER / "events", "a") as file:
+        file.write(json.dumps({"event": event, "host": current.get("host"), **details}) + "\n")
+
+
+def worker_process():
+    pid = os.getpid()
+    while (parent := int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])) != MAIN_PROCESS:
+        pid = parent
+    return pid
+
+
+def misbehave(moment):
+    """Return what Ansible would make of the module's output, if the fault is one of that kind."""
+    fault = current.get(moment)
+    if fault == "raises":
+        raise KeyError("a bug")
+    if fault == "dies":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "kills the worker":
+        for pid in (worker_process(), os.getpid()):
+            os.kill(pid, signal.SIGKILL)
+    if fault in ("SIGINT", "SIGKILL"):
+        wait_for_output("To undo")
+        os.kill(MAIN_PROCESS, getattr(signal, fault))
+        time.sleep(2)
+        os._exit(0)
+    if fault == "SIGKILL, then goes on":
+        os.kill(MAIN_PROCESS, signal.SIGKILL)
+        time.sleep(0.5)
+    if fault == "is down":
+        raise AnsibleConnectionFailure("no route")
+    if fault == "freezes":
+        connection = subprocess.Popen(["sleep", "120"])
+        log("frozen", pid=connection.pid)
+        connection.wait()
+    if fault == "module is killed":
+        return {"failed": True, "msg": "MODULE FAILURE", "module_stderr": SUDO_WARNING + "Killed", "rc": 137}
+    if fault in ("restored", "failed"):
+        failure = {"code": "service-failed", "message": "It did not start.", "evidence": ""}
+        return {"reply": json.dumps({"status": fault, "failure": failure, "found": [], "remedied": False})}
+    return None
+
+
+def wait_for_output(text):
+    give_up = time.monotonic() + 10
+    while text not in (FOLDER / "output").read_text() and time.monotonic() < give_up:
+        time.sleep(0.05)
+
+
+def execute_module(action, module_name, module_args, task_vars):
+    current.update(task_vars.get("stand_in", {}), host=task_vars["inventory_hostname"])
+    machine = current.get("machine", current["host"])
+    saved = FOLDER / "nodes" / machine.encode().hex()
+    config = saved.read_text() if saved.exists() else current.get("config", "{}")
+    in_force = json.loads(config) if saved.exists() else {}
+    node = FakeNode(daemon("docker", "26.1.5", live={"config": in_force}), files={CONFIG: config})
+    request = json.loads(module_args["request"])
+    if module_args["step"] == "observe":
+        time.sleep(current.get("delay", 0))
+        return misbehave("observe") or {"reply": json.dumps(node.observe(request) | {"machine": machine})}
+    log("begin")
+    time.sleep(current.get("seconds", 0))
+    failure = misbehave("apply")
+    outcome = node.apply(request)
+    if not failure:
+        saved.write_text(node.text(CONFIG))
+    log("end")
+    return failure or {"reply": json.dumps(outcome)}
+
+
+def prepare(*arguments, real=flow.prepare):
+    prepared = real(*arguments)
+    misbehave("planner")
+    prepared.goes_alone = current.get("control_plane", False)
+    return prepared
+
+
+def concluded(*arguments, real=results.concluded):
+    misbehave("conclusion")
+    return real(*arguments)
+
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "stand_in_nodes"
+
+    def __init__(self):
+        super().__init__()
+        ActionBase._execute_module = execute_module
+        flow.prepare = prepare
+        results.concluded = concluded
+
+    def v2_playbook_on_stats(self, stats):
+        (FOLDER / "artifacts").write_text(json.dumps(stats.custom.get("_run", {})))
