@@ -19,7 +19,7 @@ awx_questions:
   transport:
     variable: nodemend_transport
     question_name: Transport
-    question_description: How to speak to the registry. detect asks it, and takes the narrowest way that works.
+    question_description: How to speak to the registry. detect asks it, and never turns verification off.
     type: multiplechoice
     choices: [detect, https, http, unverified]
     required: false
@@ -43,6 +43,13 @@ awx_questions:
     question_description: Or a token.
     type: password
     max: 4096
+    required: false
+  login_store:
+    variable: nodemend_login_store
+    question_name: Who keeps the login
+    question_description: kubelet takes no restart, and leaves containerd's image verifiers on. Blank means runtime.
+    type: multiplechoice
+    choices: [runtime, kubelet]
     required: false
   state:
     variable: nodemend_state
@@ -77,7 +84,7 @@ awx_questions:
   ca_fingerprint:
     variable: nodemend_ca_fingerprint
     question_name: CA fingerprint
-    question_description: With no certificate given, fetch the one with this SHA-256 fingerprint from the URLs.
+    question_description: With no certificate given, fetch the one with this SHA-256 fingerprint, and trust it.
     type: text
     max: 4096
     required: false
@@ -121,6 +128,13 @@ awx_questions:
     variable: nodemend_cluster_dns
     question_name: Cluster DNS address
     question_description: Blank takes the kubelet's.
+    type: text
+    max: 4096
+    required: false
+  pod_host_ports:
+    variable: nodemend_pod_host_ports
+    question_name: More host ports for pods
+    question_description: Ports or ranges that pods may reach on their node, such as 9100/tcp, split by commas.
     type: text
     max: 4096
     required: false

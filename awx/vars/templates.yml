@@ -10,13 +10,15 @@ awx_job_templates:
     description: Let nodes pull from a registry that has plain HTTP, a private CA or a login.
     playbook: playbooks/fix_insecure_registry.yml
     survey:
-      [registry, image, transport, ca, username, password, state, allow_disruption, serial, max_failures, change]
+      [registry, image, transport, ca, ca_fingerprint, username, password, login_store, state,
+       allow_disruption, serial, max_failures, change]
 
   - name: "nodemend: Fix the pause image"
     description: Point nodes at a sandbox image that they can pull.
     playbook: playbooks/fix_pause_image.yml
     survey:
-      [pause_image, transport, ca, username, password, store_login, allow_disruption, serial, max_failures, change]
+      [pause_image, transport, ca, ca_fingerprint, username, password, store_login, login_store,
+       allow_disruption, serial, max_failures, change]
 
   - name: "nodemend: Trust a CA"
     description: Make nodes, or one service on them, trust a private CA.
@@ -28,7 +30,9 @@ awx_job_templates:
   - name: "nodemend: Fix the pod network"
     description: Mend the host settings that pod traffic needs.
     playbook: playbooks/fix_pod_network.yml
-    survey: [pod_cidr, service_cidr, cluster_dns, pod_network_skip, allow_disruption, serial, max_failures, change]
+    survey:
+      [pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
+       allow_disruption, serial, max_failures, change]
 
   - name: "nodemend: Migrate containerd"
     description: Move containerd's legacy registry tables to hosts.toml.
@@ -50,7 +54,8 @@ awx_workflow:
   description: Diagnose the nodes, wait for someone to read the findings and approve, then fix the registry.
   # Both jobs get every answer.
   survey:
-    [error, registry, image, transport, ca, username, password, allow_disruption, serial, max_failures, change]
+    [error, registry, image, transport, ca, ca_fingerprint, username, password, login_store,
+     allow_disruption, serial, max_failures, change]
   steps:
     - identifier: diagnose
       unified_job_template: "nodemend: Diagnose"
