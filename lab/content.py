@@ -76,6 +76,8 @@ class Storage:
     def fill(self) -> None:
         for name in IMAGES:
             self._tag(name, *self._image(name, ARCHITECTURE))
+        manifest, (config, _layer) = self._image("no-layer:1", ARCHITECTURE)
+        self._tag("no-layer:1", manifest, [config])
         manifest, blobs = self._image("arm-only:1", "arm")
         entry = {**manifest, "platform": {"os": "linux", "architecture": "arm", "variant": "v7"}}
         if ARCHITECTURE == "arm64":  # It would run 32-bit Arm code.

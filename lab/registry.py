@@ -36,6 +36,7 @@ ENDPOINTS = {
     "mirror.test:5001": _MIRROR,
     "empty.test:5002": _refuse(404, "NAME_UNKNOWN"),
     "limited.test:5003": _refuse(429, "TOOMANYREQUESTS"),
+    "slow.test:5006": "proxy_buffering on; limit_rate 150k; " + _proxy(OPEN),
     "harbor.test:81": _proxy(TOKEN_HTTP) + _TOKENS,
     "private.test": _proxy(OPEN),
     "selfsigned.test": _proxy(OPEN),

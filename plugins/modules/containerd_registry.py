@@ -22,23 +22,30 @@ options:
     type: str
     required: true
   state:
-    description: V(absent) takes away all of this registry's settings, whoever wrote them.
+    description: V(absent) takes away all of this registry's settings, whoever wrote them. Cutting off an image
+      that is in use is a disruption.
     type: str
     choices: [present, absent]
     default: present
   image:
-    description: An image to prove with. Without one, the runtime is asked for an image that cannot exist.
+    description: An image to prove with. No tag on the node moves, and the image is not left there. Without one,
+      the runtime is asked for an image that cannot exist.
     type: str
   transport:
     description:
       - V(https) verifies the certificate, and takes away V(http) or V(unverified).
-      - V(detect) keeps a setting that works, and otherwise takes the narrowest that does. It never lowers security
-        for a registry that has a CA or a login, or whose certificate fails on its name or dates.
+      - V(detect) keeps a setting that works, and otherwise takes HTTPS or plain HTTP. It never turns verification
+        off, and never takes plain HTTP for a registry that has a CA or a login.
       - Docker and CRI-O have one switch for V(http) and V(unverified).
     type: str
     choices: [https, http, unverified, detect]
   ca:
     description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
+    type: str
+  ca_fingerprint:
+    description:
+      - The SHA-256 fingerprint of a certificate that the registry presents. That certificate is fetched, and
+        trusted for this registry alone. With a CA given, it picks one certificate out of those.
     type: str
   client_cert:
     description: A client certificate, as PEM text or a path on the controller.
@@ -52,6 +59,13 @@ options:
   password:
     description: Its password. Given alone, it is for the user that the node has.
     type: str
+  login_store:
+    description:
+      - V(kubelet) keeps the login in the kubelet's C(config.json). That takes no restart, and leaves the image
+        verifiers of containerd 2.1 in force. It serves neither the pause image nor this host as a mirror.
+    type: str
+    choices: [runtime, kubelet]
+    default: runtime
   remove:
     description: Settings to take away.
     type: list

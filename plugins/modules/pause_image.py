@@ -9,7 +9,7 @@ description:
   - The runtime pulls the pause (sandbox) image with the node's own login, never with a pod's C(imagePullSecrets). This
     sets the image where the runtime reads it, puts the login where that pull finds it, and pre-pulls the image.
   - The registry is asked with what the node has stored. A copy that is already on the node proves nothing, and is never
-    removed. An image that the node neither has nor can pull is refused before any write.
+    removed or replaced. An image that the node neither has nor can pull is refused before any write.
   - The kubelet's C(--pod-infra-container-image) is kept in step to 1.28, left alone to 1.34, and then removed.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
@@ -52,6 +52,7 @@ options:
         image with the login, and the node cannot pull it again by itself.
     type: str
     choices: [runtime, kubelet]
+    default: runtime
   store_login:
     description:
       - V(false) uses the login only to pre-pull. If the node then loses its copy, no pod starts there until this is

@@ -15,9 +15,8 @@ _PLAIN = re.compile(r"[\w.:/@,+\[\]-]+", re.ASCII)
 
 _WAYS_OUT = {
     "busy": "Wait for that run to end, then run again.",
-    "certificate-dates": "Renew the certificate, or set the node's clock. The transport unverified would ignore it.",
-    "certificate-name": "Reissue the certificate for this name, or use a name that it has. "
-    "The transport unverified would ignore it.",
+    "certificate-dates": "Renew the certificate, or set the node's clock.",
+    "certificate-name": "Reissue the certificate for this name, or use a name that it has.",
     "client-certificate": "Give the registry a `client_cert` and `client_key` that it accepts.",
     "command-failed": "Run that command on the node to see more.",
     "containerd-config": "Correct the setting that the message names.",
@@ -44,7 +43,8 @@ _WAYS_OUT = {
     "unauthorized": "Give a `username` and `password` that may pull it. An image that is only a proof may be public.",
     "unreachable": "Check the host, the port and any firewall. "
     "For a registry that is not up yet, name its transport and add `-e nodemend_prove=false` (`prove`).",
-    "untrusted-ca": "Give the CA that signed it (`-e nodemend_ca=ca.pem`), or choose the transport unverified.",
+    "untrusted-ca": "Give the CA that signed it (`-e nodemend_ca=ca.pem`). "
+    "Or confirm its fingerprint with the registry's owner, and give that (`-e nodemend_ca_fingerprint=...`).",
     "write-failed": "Free some space, or make the file writable (see `lsattr`), then run again.",
     "wrong-platform": "Use an image that is built for this node's processor. No node setting can help.",
 }

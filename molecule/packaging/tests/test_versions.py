@@ -1,6 +1,8 @@
 """The oldest and the newest ansible-core."""
 
+import hashlib
 import re
+import ssl
 
 import pytest
 
@@ -15,10 +17,13 @@ def version(env):
 
 
 def fix_and_check(lab, nodes, env, args=()):
-    """Plain HTTP, and an unknown issuer, so that the node's TLS code runs too."""
+    """Plain HTTP, and a pinned certificate, so that the node's TLS code runs too."""
     images = ["many.test:6000/app:1", "selfsigned.test/app:1"]
     assert not any(node.pull(image) for node in nodes.values() for image in images)
-    variables = {"nodemend_registry": "many.test:6000,selfsigned.test", "nodemend_image": images[0]}
+    variables = {"nodemend_registry": "many.test:6000", "nodemend_image": images[0]}
+    certificate = ssl.PEM_cert_to_DER_cert((registry.FOLDER / "selfsigned.test.crt").read_text())
+    pin = {"nodemend_image": images[1], "nodemend_ca_fingerprint": hashlib.sha256(certificate).hexdigest()}
+    assert lab.playbook("fix-insecure-registry.yml", nodes, pin, args, env=env).ok
 
     run = lab.playbook("fix-insecure-registry.yml", nodes, variables, ["--diff", *args], env=env | STATS)
 

@@ -3,8 +3,9 @@
 from typing import Any, Dict, List, Optional, Tuple
 
 from . import grpc
+from .labels import pod_name
 from .protobuf import Message, field
-from .wire import json_object
+from .wire import Ping, json_object
 
 _CONTAINER_RUNNING = 1
 _SANDBOX_READY = 0
@@ -19,7 +20,7 @@ def _state_filter(state: int) -> bytes:
 
 
 class CriClient:
-    """Safe to share between threads: each call has its own connection."""
+    """Safe to share between threads: each call has its own connection. `timeout` is how long it may be silent."""
 
     def __init__(self, socket_path: str, timeout: float = 10) -> None:
         self.socket_path = socket_path
@@ -30,6 +31,9 @@ class CriClient:
         """`api` is the one that answered: v1 or v1alpha2."""
         reply = self._call("RuntimeService/Version", field(1, "0.1.0"))
         return {"name": reply.text(2), "version": reply.text(3), "api": self._apis[0]}
+
+    def ping(self) -> None:
+        self.version()
 
     def status(self) -> Dict[str, Any]:
         reply = self._call("RuntimeService/Status", field(1, True))
@@ -43,18 +47,31 @@ class CriClient:
         image = self._call("ImageService/ImageStatus", _image_spec(name)).message(1)
         if not image.text(1):
             return None
-        return {"id": image.text(1), "pinned": bool(image.number(8)), "tags": image.texts(2)}
+        return {"id": image.text(1), "pinned": bool(image.number(8)), "tags": image.texts(2), "digests": image.texts(3)}
+
+    def image_ids(self) -> List[str]:
+        return [image.text(1) for image in self._call("ImageService/ListImages", b"").messages(1)]
 
     def pull(self, name: str, login: Optional[Dict[str, str]] = None, timeout: float = 300) -> str:
         """Return the runtime's reference to the image: its id or its digest."""
         auth = field(2, field(1, login["username"]) + field(2, login["password"])) if login else b""
-        return self._call("ImageService/PullImage", _image_spec(name) + auth, timeout).text(1)
+        return self._call("ImageService/PullImage", _image_spec(name) + auth, timeout, self.ping).text(1)
 
     def remove_image(self, name: str) -> None:
         self._call("ImageService/RemoveImage", _image_spec(name))
 
     def running_containers(self) -> int:
         return len(self._call("RuntimeService/ListContainers", _state_filter(_CONTAINER_RUNNING)).messages(1))
+
+    def containers(self, running_only: bool = False) -> List[Dict[str, str]]:
+        """`image` is the id or digest of each one's image, and `image_name` what its creator called it."""
+        reply = self._call("RuntimeService/ListContainers", _state_filter(_CONTAINER_RUNNING) if running_only else b"")
+        found = []
+        for container in reply.messages(1):
+            spec = container.message(4)
+            owner = pod_name(container.mapping(8)) or container.message(3).text(1)
+            found.append({"owner": owner, "image": container.text(5), "image_name": spec.text(18) or spec.text(1)})
+        return found
 
     def ready_sandboxes(self) -> List[str]:
         reply = self._call("RuntimeService/ListPodSandbox", _state_filter(_SANDBOX_READY))
@@ -71,14 +88,14 @@ class CriClient:
         pid = json_object(reply.mapping(2).get("info", "")).get("pid")
         return pid if isinstance(pid, int) and pid > 0 else None
 
-    def _call(self, method: str, request: bytes, timeout: Optional[float] = None) -> Message:
+    def _call(self, method: str, request: bytes, timeout: Optional[float] = None, ping: Ping = None) -> Message:
         seconds = self.timeout if timeout is None else timeout
         preferred, other = self._apis
         try:
-            return Message(grpc.call(self.socket_path, f"/runtime.{preferred}.{method}", request, seconds))
+            return Message(grpc.call(self.socket_path, f"/runtime.{preferred}.{method}", request, seconds, ping))
         except grpc.StatusError as error:
             if error.status != grpc.UNIMPLEMENTED:
                 raise
-        reply = grpc.call(self.socket_path, f"/runtime.{other}.{method}", request, seconds)
+        reply = grpc.call(self.socket_path, f"/runtime.{other}.{method}", request, seconds, ping)
         self._apis = (other, preferred)
         return Message(reply)

@@ -3,11 +3,12 @@
 import base64
 import json
 from contextlib import contextmanager
-from typing import Any, Dict, Iterable, Iterator, Optional, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
 
 from .errors import DaemonError, MalformedReply
 from .http1 import Response, encode_request, quote
-from .wire import MIB, Reader, json_object, json_value, unix_channel
+from .labels import pod_name
+from .wire import MIB, Ping, Reader, json_object, json_value, unix_channel
 
 _REPLY_LIMIT = 64 * MIB
 _HUB_ADDRESS = "https://index.docker.io/v1/"
@@ -55,7 +56,7 @@ def _raise_if_failed(line: bytes) -> None:
 
 
 class DockerClient:
-    """Safe to share between threads: each call has its own connection."""
+    """Safe to share between threads: each call has its own connection. `timeout` is how long it may be silent."""
 
     def __init__(self, socket_path: str, timeout: float = 10) -> None:
         self.socket_path = socket_path
@@ -65,12 +66,26 @@ class DockerClient:
         info: Dict[str, Any] = self._get("/info", dict)
         return info
 
+    def ping(self) -> None:
+        """/_ping would still answer with a frozen containerd behind the image store."""
+        self.image("nodemend-probe/absent")
+
     def image(self, name: str) -> Optional[Dict[str, Any]]:
         try:
             image = self._get(f"/images/{quote(name, '/:@')}/json", dict)
         except _NotFound:
             return None
-        return {"id": str(image.get("Id", "")), "pinned": False, "tags": image.get("RepoTags") or []}
+        tags, digests = image.get("RepoTags") or [], image.get("RepoDigests") or []
+        return {"id": str(image.get("Id", "")), "pinned": False, "tags": tags, "digests": digests}
+
+    def image_ids(self) -> List[str]:
+        return [image["Id"] for image in self._get("/images/json?all=1", list)]
+
+    def resolve(self, name: str, login: Optional[Dict[str, str]], timeout: float) -> None:
+        """Have the daemon look an image up in its registry, and store nothing."""
+        headers = {"X-Registry-Auth": _auth_header(name, login)} if login else {}
+        with self._request("GET", f"/distribution/{quote(name, '/:@')}/json", headers, timeout, self.ping) as response:
+            response.body()
 
     def pull(self, name: str, login: Optional[Dict[str, str]] = None, timeout: float = 300) -> str:
         """Return the image's id."""
@@ -79,7 +94,7 @@ class DockerClient:
         if login:
             headers["X-Registry-Auth"] = _auth_header(repository, login)
         target = f"/images/create?fromImage={quote(repository)}&tag={quote(version)}"
-        with self._request("POST", target, headers, timeout) as response:
+        with self._request("POST", target, headers, timeout, self.ping) as response:
             for line in _lines(response.pieces()):
                 if line.strip():
                     _raise_if_failed(line)
@@ -98,6 +113,17 @@ class DockerClient:
     def running_containers(self) -> int:
         return len(self._get("/containers/json", list))
 
+    def containers(self, running_only: bool = False) -> List[Dict[str, str]]:
+        """`image` is the id of each one's image, and `image_name` what its creator called it."""
+        found = []
+        for container in self._get("/containers/json" if running_only else "/containers/json?all=1", list):
+            names, labels = container.get("Names") or [container["Id"]], container.get("Labels") or {}
+            if running_only and labels.get("io.kubernetes.docker.type") == "podsandbox":
+                continue  # as in CRI
+            owner = pod_name(labels) or names[0].lstrip("/")
+            found.append({"owner": owner, "image": container["ImageID"], "image_name": container["Image"]})
+        return found
+
     def _get(self, target: str, shape: type) -> Any:
         with self._request("GET", target, {}, self.timeout) as response:
             value = json_value(response.body())
@@ -106,8 +132,10 @@ class DockerClient:
             return value
 
     @contextmanager
-    def _request(self, method: str, target: str, headers: Dict[str, str], timeout: float) -> Iterator[Response]:
-        with unix_channel(self.socket_path, timeout) as channel:
+    def _request(
+        self, method: str, target: str, headers: Dict[str, str], timeout: float, ping: Ping = None
+    ) -> Iterator[Response]:
+        with unix_channel(self.socket_path, timeout, ping) as channel:
             channel.send(encode_request(method, target, {"Host": "docker", "Connection": "close", **headers}))
             response = Response(Reader(channel.receive, _REPLY_LIMIT), method)
             if response.status >= 300:

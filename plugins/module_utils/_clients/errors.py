@@ -6,7 +6,7 @@ class ClientError(Exception):
 
 
 class NoAnswer(ClientError):
-    """The time ran out."""
+    """The daemon has stopped answering, as opposed to being slow with a pull."""
 
 
 class DaemonError(ClientError):

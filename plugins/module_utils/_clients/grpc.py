@@ -6,7 +6,7 @@ from typing import Dict, Tuple
 
 from . import hpack
 from .errors import ClientError, DaemonError, MalformedReply
-from .wire import MIB, Channel, Reader, unix_channel
+from .wire import MIB, Channel, Ping, Reader, unix_channel
 
 NOT_FOUND, UNIMPLEMENTED = 5, 12
 
@@ -27,9 +27,9 @@ class StatusError(DaemonError):
         self.status = status
 
 
-def call(socket_path: str, method: str, request: bytes, timeout: float) -> bytes:
+def call(socket_path: str, method: str, request: bytes, timeout: float, ping: Ping = None) -> bytes:
     """Return the reply message. Hanging up at the deadline cancels the daemon's work."""
-    with unix_channel(socket_path, timeout) as channel:
+    with unix_channel(socket_path, timeout, ping) as channel:
         headers, body = _Exchange(channel).run(method, struct.pack(">BI", 0, len(request)) + request)
         status = headers.get("grpc-status", "")
         if not re.fullmatch(r"[0-9]{1,9}", status):

@@ -4,11 +4,14 @@ import json
 import socket
 import time
 from contextlib import contextmanager
-from typing import Any, Callable, Dict, Iterator, Union
+from typing import Any, Callable, Dict, Iterator, Optional, Union
 
 from .errors import ClientError, MalformedReply, NoAnswer
 
 MIB = 1024 * 1024
+_PING_INTERVAL = 1.0
+
+Ping = Optional[Callable[[], None]]
 
 
 class Deadline:
@@ -26,10 +29,11 @@ class Deadline:
 
 
 class Channel:
-    """A connected socket whose every wait ends at the deadline."""
+    """A connected socket whose every wait ends at the deadline. While it is quiet, `ping` may end the wait sooner."""
 
-    def __init__(self, connection: socket.socket, deadline: Deadline) -> None:
+    def __init__(self, connection: socket.socket, deadline: Deadline, ping: Ping = None) -> None:
         self._socket = connection
+        self._ping = ping
         self.deadline = deadline
 
     def send(self, data: bytes) -> None:
@@ -40,6 +44,12 @@ class Channel:
             return  # A peer that hangs up early has often said why, and the next read finds that.
 
     def receive(self) -> bytes:
+        while self._ping and self.deadline.remaining() > _PING_INTERVAL:
+            self._socket.settimeout(_PING_INTERVAL)
+            try:
+                return self._socket.recv(65536)
+            except socket.timeout:
+                self._ping()
         self._socket.settimeout(self.deadline.remaining())
         return self._socket.recv(65536)
 
@@ -90,8 +100,11 @@ class Reader:
 
 
 @contextmanager
-def unix_channel(path: str, timeout: float) -> Iterator[Channel]:
-    """Connect to a daemon. Whatever goes wrong with the conversation becomes a ClientError that names the socket."""
+def unix_channel(path: str, timeout: float, ping: Ping = None) -> Iterator[Channel]:
+    """Connect to a daemon. Whatever goes wrong with the conversation becomes a ClientError that names the socket.
+
+    A call that may rightly take long comes with a `ping`, which raises NoAnswer if the daemon has stopped answering.
+    """
     deadline = Deadline(timeout)
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as connection:
@@ -102,8 +115,10 @@ def unix_channel(path: str, timeout: float) -> Iterator[Channel]:
                     break
                 except BlockingIOError:  # With a timeout set, a full backlog fails at once instead of waiting.
                     time.sleep(0.02)
-            yield Channel(connection, deadline)
+            yield Channel(connection, deadline, ping)
     except socket.timeout:
+        if ping:
+            raise ClientError(f"{path} did not finish within {timeout:g} seconds") from None
         raise NoAnswer(f"{path} did not answer within {timeout:g} seconds") from None
     except OSError as error:
         raise ClientError(f"cannot talk to {path}: {error.strerror or error}") from None

@@ -1,6 +1,7 @@
 """Walk one registry endpoint as a Go runtime would, and name the first thing that stops a pull."""
 
 import base64
+import hashlib
 import re
 import time
 from typing import Any, Dict, Optional
@@ -22,17 +23,18 @@ def probe(spec: Dict[str, Any], env: Dict[str, str], timeout: float = 15) -> Dic
     """Never raises, ends within `timeout`, and may be called from many threads.
 
     `spec` holds `url`, the API root, and optionally `verify`, `ca`, `client`, `username`, `password`, `headers`,
-    `repository`, `reference`, `namespace`, `platform` and `handshake_only`. `env` is the runtime's environment.
-    The result's `code` is None on success. Its `host` is the one that `certificates` came from, which after a failure
-    may be a token service or the target of a redirect.
+    `repository`, `reference`, `namespace`, `platform`, `needs_digest` and `handshake_only`. `env` is the runtime's
+    environment. The result's `code` is None on success, and its `digest` is the image's if it is stated or needed. Its
+    `host` is the one that `certificates` came from, which after a failure may be a token service or a redirect.
     """
     url = str(spec.get("url", ""))
-    result: Dict[str, Any] = dict.fromkeys(("code", "step", "status", "proxy", "host"))
+    result: Dict[str, Any] = dict.fromkeys(("code", "step", "status", "proxy", "host", "digest"))
     session: Optional[Session] = None
     certificates = []
     try:
         session = Session(_root(url), spec, env, timeout)
-        result["detail"] = _Walk(session, spec).run()
+        walk = _Walk(session, spec)
+        result.update(detail=walk.run(), digest=walk.digest)
     except Failure as failure:
         result.update(code=failure.code, step=failure.step, detail=failure.detail)
         certificates = failure.certificates
@@ -60,6 +62,11 @@ def _media_type(reply: Reply) -> str:
     return reply.response.header("content-type").partition(";")[0].strip().lower()
 
 
+def _stated_digest(reply: Reply) -> Optional[str]:
+    stated = reply.response.header("docker-content-digest")
+    return stated if re.fullmatch(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}", stated) else None
+
+
 class _Walk:
     def __init__(self, session: Session, spec: Dict[str, Any]) -> None:
         self._session = session
@@ -67,6 +74,7 @@ class _Walk:
         self._root = session.root
         self._base = f"{self._root.scheme}://{self._root.authority}{self._root.path.rstrip('/')}"
         self._repository: str = spec.get("repository") or ""
+        self.digest: Optional[str] = None
         self._login: Login = None
         if spec.get("username") or spec.get("password"):
             self._login = (spec.get("username") or "", spec.get("password") or "")
@@ -114,7 +122,9 @@ class _Walk:
         reply = self._request("HEAD", url)
         status = reply.response.status
         enough = _IMAGE_TYPES if platform else _IMAGE_TYPES + _INDEX_TYPES
-        if status == 200 and _media_type(reply) in enough:
+        lacks_digest = self._spec.get("needs_digest") and not _stated_digest(reply)
+        if status == 200 and _media_type(reply) in enough and not lacks_digest:
+            self.digest = _stated_digest(reply)
             return f"{self._root} has {image}."
         if status in (200, 400, 405, 501):
             reply = self._request("GET", url)
@@ -126,6 +136,7 @@ class _Walk:
             raise status_failure(reply, "manifest", self._login)
         if platform and isinstance(manifest.get("manifests"), list):
             _check_platform(image, manifest, platform)
+        self.digest = _stated_digest(reply) or f"sha256:{hashlib.sha256(reply.body).hexdigest()}"
         return f"{self._root} has {image}."
 
 

@@ -11,12 +11,13 @@ from .._commands import IMPORTING, in_parallel, run
 from .._discovery import live, processes
 from .._files import Json
 from .._probe_rules import route_works
-from . import pulls
+from . import pulled_images, pulls
 from .failure import Failure, NotYet
 
 
 def run_all(checks: List[Json]) -> List[Json]:
-    return [found for found in in_parallel(run_one, checks) if found]
+    with pulled_images.removed_afterwards(checks):
+        return [found for found in in_parallel(run_one, checks) if found]
 
 
 def run_one(check: Json) -> Optional[Json]:

@@ -34,8 +34,10 @@ class RememberedRegistries(Registries):
                 "state": "absent" if registry.absent else None,
                 "transport": self.transports[registry.name],
                 "ca": self._ca if registry.access.ca else None,
+                "ca_fingerprint": registry.access.ca_fingerprint,
                 "username": login and login.username,
                 "password": login and "{{ vault_registry_password }}",
+                "login_store": "kubelet" if registry.access.kubelet_keeps_login else None,
             }
             entries.append({key: value for key, value in entry.items() if value})
         plan.inventory["nodemend_registries"] = entries

@@ -33,8 +33,10 @@ class RememberedPauseImage(PauseImage):
         entry = {
             "transport": self.transport,
             "ca": self._ca,
+            "ca_fingerprint": self.stored.ca_fingerprint,
             "username": login and login.username,
             "password": login and "{{ vault_registry_password }}",
+            "login_store": "kubelet" if self.stored.kubelet_keeps_login else None,
         }
         plan.inventory["nodemend_pause_image"] = str(self.name)
         if given := {key: value for key, value in entry.items() if value}:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...module_utils._files import Json
-from .. import _certificates as certificates
 from .. import _names as names
 from .._findings import BadInput, Refusal
 from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, own_url
 from .._wanted.registries import Registry
-from .probes import got_through, probe_finding
+from .pinning import unknown_issuer
+from .probes import OUTAGES, got_through, probe_finding
+from .runtime_proofs import observed_reach
 
 
 class Detected(NamedTuple):
-    transport: str | None  # None where the node never contacts the registry itself
+    transport: str | None  # None where the registry itself is not contacted, or cannot be asked
     is_in_place: bool
 
 
@@ -24,19 +25,20 @@ def attempts(registry: Registry) -> tuple[Json, dict[str, Json]]:
     name, image = registry.name, registry.image
     login = registry.access.login if registry.access.login and registry.access.login.username else None
     plain = Endpoint(own_url(name, "http")).probe_spec(name, image)
-    then = {"http-registry": plain, "untrusted-ca": Endpoint(own_url(name), verify=False).probe_spec(name, image)}
+    then = {"http-registry": plain}
     if not names.split_port(name)[1] and name != names.DOCKER_HUB:
         then["unreachable"] = plain  # nothing on port 443 says nothing about port 80
     return Endpoint(own_url(name), login=login).probe_spec(name, image), then
 
 
-def detect(runtime: Runtime, registry: Registry) -> Detected:
+def detect(runtime: Runtime, registry: Registry, pause_image: str | None = None) -> Detected:
+    """`pause_image` is set if the run is about one, for the command that a refusal prints."""
     plan, name, access = runtime.plan, registry.name, registry.access
-    if access.ca or access.client:
+    if access.ca or access.ca_fingerprint or access.client:
         return Detected("https", False)
     if not plan.settings.prove:
         message = f"The transport of {name} cannot be detected without asking it, and proofs are off."
-        raise BadInput(message, "Name it: `-e nodemend_transport=http`, unverified or https.")
+        raise BadInput(message, "Name it: `-e nodemend_transport=https` or `http`.")
     route = runtime.route(plan.before, name)
     own = [endpoint for endpoint in route if endpoint.serves(name) and endpoint.resolves]
     if not own or registry.fallback is False:
@@ -54,25 +56,24 @@ def detect(runtime: Runtime, registry: Registry) -> Detected:
         return Detected("http", True)
     if result["step"] == "tls" and result["code"] != "http-registry" and not own[0].verify:
         return Detected("unverified", True)
-    if result["code"] not in ("http-registry", "untrusted-ca"):
-        if len(own) < len(route) or registry.mirrors:
+    if result["code"] == "untrusted-ca":
+        raise unknown_issuer(runtime, registry, result, pause_image)
+    if result["code"] != "http-registry":
+        is_set_up = result["code"] in OUTAGES and name in runtime.configured(plan.before)
+        if is_set_up or len(own) < len(route) or registry.mirrors:
             return Detected(None, True)
         finding = probe_finding(name, result)
         raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
-    transport = "http" if result["code"] == "http-registry" else "unverified"
     if access.login or any(each.is_secured for each in own) or _kubelet_has_login(runtime, name):
-        raise _too_much_to_lose(name, transport, result)
-    if transport == "unverified":
-        message = f"{name} has a certificate from an unknown issuer, so it is now used without verification."
-        plan.warn(
-            "untrusted-ca", message, "Better: give its CA with `-e nodemend_ca=ca.pem`.", certificates.explain(result)
-        )
-    return Detected(transport, False)
+        message = f"{name} speaks only plain HTTP, and it has a CA or a login, so its security is not lowered unasked."
+        fix = "Accept it with `-e nodemend_transport=http` (`transport`)."
+        raise Refusal("http-registry", message, fix, result["detail"])
+    return Detected("http", False)
 
 
 def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
     snapshot = runtime.plan.snapshot
-    reached = (snapshot.answer_if_asked({"type": "reach", "registry": registry.name}) or {}).get(runtime.daemon.id)
+    reached = observed_reach(runtime, registry.name)
     if reached and reached["answered"]:
         return True
     return got_through(
@@ -92,13 +93,3 @@ def _what_it_speaks(runtime: Runtime, registry: Registry) -> Json:
 
 def _kubelet_has_login(runtime: Runtime, name: str) -> bool:
     return bool(runtime.kubelet_logins and runtime.kubelet_logins.get(runtime.plan.before, name))
-
-
-def _too_much_to_lose(name: str, transport: str, result: Json) -> Refusal:
-    problem = "speaks only plain HTTP" if transport == "http" else "has a certificate that cannot be verified"
-    message = f"{name} {problem}, and it has a CA or a login, so its security is not lowered unasked."
-    consent = f"accept it with `-e nodemend_transport={transport}` (`transport`)."
-    fix = (
-        consent.capitalize() if transport == "http" else f"Give the right CA with `-e nodemend_ca=ca.pem`, or {consent}"
-    )
-    return Refusal(result["code"], message, fix, certificates.explain(result))

@@ -10,20 +10,25 @@ from .._findings import Refusal
 from .._names import Image
 from .._plan import NotApplicable, Plan, Request
 from .._runtimes.base import Runtime
+from .._runtimes.containerd.planner import Containerd
 from .._runtimes.docker.planner import Docker
 from .._runtimes.logins import completed
-from .._runtimes.route import Route
+from .._runtimes.route import Endpoint, Route, endpoints_for, own_login, own_url, probe_specs
 from .._runtimes.selection import select
 from .._wanted.registries import Access, Login, Registry
 from .._wanted.settings import Settings
 from . import detection
 from .bystanders import guard_other_registries
+from .dependents import guard_running_images
 from .kubelet_args import KubeletArgs
+from .kubelet_logins import guard_new_login, sent_login
+from .outages import outage, warn_of_outage
 from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, pins, running_image
 from .pause_image_name import PauseName, is_same_image
 from .pause_image_probes import anonymous_failure, follow_ups
-from .probes import check_route, probe_finding
+from .probes import OUTAGES, check_route, probe_finding
 from .registries import Registries
+from .runtime_proofs import prove_by_pull
 
 __all__ = ["PauseImage", "audit_pause_image"]
 
@@ -69,10 +74,13 @@ class PauseImage(Request):
             raise NotApplicable("no-kubelet", message, "Leave it out of the play.")
         if self._unstored_login and self._access.transport == "detect":
             for runtime in runtimes:  # it refuses to lower security under a login, which `stored` would hide from it
-                detection.detect(runtime, Registry(self.name.registry, self._access, image=self.name.whole))
+                detection.detect(
+                    runtime, Registry(self.name.registry, self._access, image=self.name.whole), str(self.name)
+                )
         if self.stored != Access():
             kinds = tuple(runtime.name for runtime in runtimes)
-            registries = Registries([Registry(self.name.registry, self.stored, image=self.name.whole, runtimes=kinds)])
+            entry = Registry(self.name.registry, self.stored, image=self.name.whole, runtimes=kinds)
+            registries = Registries([entry], pause_image=str(self.name))
             registries.edit(plan)
             self.transport = registries.transports[self.name.registry]
         self._planned = [self._edit(runtime) for runtime in runtimes]
@@ -84,8 +92,8 @@ class PauseImage(Request):
         runtime.must_serve = True
         runtime.set_sandbox_image(str(image))
         # The node's login for this registry, given now or before, may be where the sandbox's pull does not look.
-        login = _own_login(runtime.route(plan.files, registry), registry)
-        found = _own_login(runtime.sandbox_route(plan.files, registry), registry)
+        login = own_login(runtime.route(plan.files, registry), registry)
+        found = own_login(runtime.sandbox_route(plan.files, registry), registry)
         if login and not self._unstored_login and (self.stored.login or not found):
             runtime.store_sandbox_login(registry, login)
         flag = flag_request(runtime, str(image))
@@ -96,12 +104,14 @@ class PauseImage(Request):
     def prove(self, plan: Plan) -> None:
         for runtime, image, flag in self._planned:
             guard_other_registries(runtime)
+            guard_running_images(runtime)
+            guard_new_login(runtime, Registry(image.registry, self.stored))
             runtime.is_contradicted |= _is_stale(runtime, image)
             if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
                 message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
                 raise Refusal(CODE, message, "Start the runtime and leave proofs on, or let the login be stored.")
             can_pull = plan.settings.prove and self._prove(runtime, image)
-            copy = None if can_pull else _copy_of(runtime, image)
+            copy = _copy_of(runtime, image) if not can_pull or _stays_unpinned(runtime, image) else None
             is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
             if is_new and runtime.is_usable and not (can_pull or copy):
                 plan.disruptions.append(LacksPauseImage(image))
@@ -114,12 +124,18 @@ class PauseImage(Request):
         """Whether it can be pulled. A copy proves nothing, so the registry is asked with what the node will store."""
         plan, registry = runtime.plan, image.registry
         route = runtime.sandbox_route(plan.files, registry)
-        sent = None if runtime.engine == "containerd" else _own_login(route, registry)
-        if self._unstored_login:
-            sent = completed(self._unstored_login, _own_login(route, registry), registry)
+        sent = None if runtime.engine == "containerd" else own_login(route, registry)
+        if lent := self._lent_login(runtime, route):
+            sent = lent
             route = tuple(replace(each, login=sent) if each.serves(registry) else each for each in route)
-            message = "The login is not stored, so the node cannot pull the pause image again if it loses its copy."
-            plan.warn(CODE, message, "Run this again whenever that happens, or let the login be stored.")
+            keeper = "is not stored" if self._unstored_login else "is the kubelet's alone"
+            message = f"The login {keeper}, so the node cannot pull the pause image again if it loses its copy."
+            plan.warn(CODE, message, "Run this again whenever that happens, or let the runtime store the login.")
+        if _seems_down(runtime, image, route) and _is_left_as_it_is(runtime, image) and _copy_of(runtime, image):
+            error = outage(runtime, registry, route, image)
+            if error:
+                warn_of_outage(plan, error)
+                return False
         if not self._check_route(runtime, image, route):
             plan.proof_levels.append("none")
             return False
@@ -128,10 +144,18 @@ class PauseImage(Request):
                 "weak-login", f"The login for {registry} travels where others on the network can read or take it."
             )
         if runtime.is_usable:
-            login = {"login": {"username": sent.username, "password": sent.password}} if sent else {}
-            plan.proofs.append({"type": "pull", **runtime.api, "image": str(image), **login})
-            plan.proof_levels.append("pulled")
+            prove_by_pull(runtime, image, route, sent, is_pause_image=True)
         return True
+
+    def _lent_login(self, runtime: Runtime, route: Route) -> Login | None:
+        """A login to pre-pull with, which the runtime will not have when it pulls the pause image by itself."""
+        registry = self.name.registry
+        found = own_login(route, registry)
+        if self._unstored_login:
+            return completed(self._unstored_login, found, registry)
+        if found or runtime.engine == "docker":
+            return None
+        return sent_login(runtime, runtime.plan.files, registry)
 
     def _check_route(self, runtime: Runtime, image: Image, route: Route) -> bool:
         """False for an image that cannot be pulled, but may be used since the node has it and was given no way in."""
@@ -172,8 +196,38 @@ def _is_seen_to_lack(runtime: Runtime, image: Image) -> bool:
     return copies is not None and not copies.get(runtime.daemon.id)
 
 
-def _own_login(route: Route, registry: str) -> Login | None:
-    return next((each.login for each in route if each.serves(registry)), None)
+def _is_left_as_it_is(runtime: Runtime, image: Image) -> bool:
+    """The run is about something else too, and changes nothing about the pause image."""
+    plan, registry = runtime.plan, image.registry
+    has_other_business = plan.files.changes() or set(plan.record["registries"]) - {registry}
+    return bool(
+        has_other_business
+        and is_same_image(runtime.sandbox_image(plan.before), str(image))
+        and runtime.sandbox_route(plan.before, registry) == runtime.sandbox_route(plan.files, registry)
+    )
+
+
+def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
+    """By the probes that are in hand, so that a usual run needs no second look."""
+    name = image.registry
+    specs = [*probe_specs((*route, Endpoint(own_url(name))), name, image), *follow_ups(image).values()]
+    results = [runtime.plan.snapshot.probed(spec, runtime.network_environment) for spec in specs]
+    return any(result and result["code"] in OUTAGES for result in results)
+
+
+def _stays_unpinned(runtime: Runtime, image: Image) -> bool:
+    """containerd 1 pins a copy only as it pulls its tag, which is not done if the registry has another image there."""
+    if not (isinstance(runtime, Containerd) and runtime.version < (2,) and pins(runtime, str(image))):
+        return False
+    snapshot = runtime.plan.snapshot
+    copy = (snapshot.answer_if_asked(_image_question(image)) or {}).get(runtime.daemon.id)
+    if not copy or copy["pinned"] or image.digest:
+        return False
+    specs = probe_specs(
+        endpoints_for(runtime.sandbox_route(runtime.plan.files, image.registry), image), image.registry, image
+    )
+    digests = {result.get("digest") for result in snapshot.probe(specs, runtime.network_environment)} - {None}
+    return bool(digests) and not digests & {name.partition("@")[2] for name in copy["digests"]}
 
 
 def _is_stale(runtime: Runtime, image: Image) -> bool:

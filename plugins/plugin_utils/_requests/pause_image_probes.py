@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...module_utils._files import Json
 from .._names import Image
 from .._runtimes.base import Runtime
-from .._runtimes.route import Endpoint, Route, own_url
+from .._runtimes.route import Endpoint, Route, endpoints_for, own_url, probe_specs
 from .probes import most_telling
 
 
@@ -24,15 +24,14 @@ def anonymous_failure(runtime: Runtime, image: Image, route: Route, *, may_wait:
     With `may_wait`, probes that would cost another look are left to the check that apply makes before it writes.
     A private image is worth that look, since its refusal has options to name.
     """
-    if not route or any(each.missing_files for each in route):
+    if not endpoints_for(route, image) or any(each.missing_files for each in route):
         return None
     snapshot, env = runtime.plan.snapshot, runtime.network_environment
 
     def seen(specs: list[Json]) -> list[str | None]:
         return [result["code"] for spec in specs if (result := snapshot.probed(spec, env))]
 
-    ways = [way for each in route for way in (each, each.as_http())[: 1 + each.then_http]]
-    specs = [way.probe_spec(image.registry, image) for way in ways]
+    specs = probe_specs(endpoints_for(route, image), image.registry, image)
     if None in seen(specs):
         return None
     hints = [*specs, Endpoint(own_url(image.registry)).probe_spec(image.registry, image), *follow_ups(image).values()]

@@ -11,8 +11,11 @@ from .. import _names as names
 from .._advice import way_out
 from .._findings import Finding, Refusal
 from .._runtimes.base import Runtime
-from .._runtimes.route import Endpoint, Route
+from .._runtimes.route import Endpoint, Route, endpoints_for, probe_specs
 from .._wanted.registries import Registry
+
+# Failures that say that a registry is out of order, and not that the node's settings for it are wrong.
+OUTAGES = ("unreachable", "dns", "proxy", "rate-limited", "certificate-dates")
 
 _PROBLEMS = {
     "certificate-dates": "has a certificate that is expired or not yet valid",
@@ -50,7 +53,7 @@ def most_telling(results: list[Json]) -> Json:
 def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | None, new_logins: set[str]) -> None:
     """Refuse now if the probes are in hand; otherwise have apply make them before it writes."""
     plan, env = runtime.plan, runtime.network_environment
-    if not route and name != names.EVERY_OTHER:
+    if not endpoints_for(route, image) and name != names.EVERY_OTHER:
         message = f"The node's settings leave nowhere to pull {name}'s images from."
         raise Refusal("ignored-config", message, "Give it `mirrors`, or start afresh with `state: absent`.")
     for endpoint in route:
@@ -64,7 +67,7 @@ def check_route(runtime: Runtime, name: str, route: Route, image: names.Image | 
             "mirror": None if endpoint.serves(name) else endpoint.url,
             "new_login": endpoint.host in new_logins,
         }
-        for endpoint in _worth_probing(runtime, route, name, image)
+        for endpoint in _worth_probing(runtime, endpoints_for(route, image), name, image)
         for spec in _specs(runtime, endpoint, name, image)
     ]
     open_ended = name == names.EVERY_OTHER and not image
@@ -109,7 +112,7 @@ def _worth_probing(runtime: Runtime, route: Route, name: str, image: names.Image
 
 def _specs(runtime: Runtime, endpoint: Endpoint, name: str, image: names.Image | None) -> list[Json]:
     """An endpoint that tries both HTTPS and HTTP needs only the one that is known to get through."""
-    specs = [each.probe_spec(name, image) for each in (endpoint, endpoint.as_http())[: 1 + endpoint.then_http]]
+    specs = probe_specs((endpoint,), name, image)
     known = ((spec, runtime.plan.snapshot.probed(spec, runtime.network_environment)) for spec in specs)
     return [spec for spec, result in known if result and got_through(result)][:1] or specs
 

@@ -74,6 +74,28 @@ class Endpoint:
 Route = tuple[Endpoint, ...]
 
 
+def own_login(route: Route, name: str) -> Login | None:
+    """The login for the registry itself, as opposed to its mirrors."""
+    return next((endpoint.login for endpoint in route if endpoint.serves(name)), None)
+
+
+def endpoints_for(route: Route, image: names.Image | None) -> Route:
+    """Those that are asked for this image by its name. An endpoint may serve digests and no tags."""
+    if image is None or image.digest:
+        return route
+    return tuple(endpoint for endpoint in route if endpoint.resolves)
+
+
+def probe_specs(route: Route, name: str, image: names.Image | None) -> list[Json]:
+    """A probe for each attempt of a pull, in order."""
+    specs = []
+    for endpoint in route:
+        specs.append(endpoint.probe_spec(name, image))
+        if endpoint.then_http:
+            specs.append(endpoint.as_http().probe_spec(name, image))
+    return specs
+
+
 def own_url(name: str, scheme: str = "https") -> str:
     return f"{scheme}://{names.api_host(name)}/v2"
 

@@ -25,4 +25,7 @@ def read_pause_image(fields: Fields, key: str) -> tuple[PauseName, Access, bool]
     if not store_login and not access.login:
         message = f"{fields.label('store_login')} is false, but there is no login to pull with."
         raise BadInput(message, f"Give {fields.label('username')} and {fields.label('password')}, or drop it.")
+    if not store_login and access.kubelet_keeps_login:
+        message = f"{fields.label('store_login')} is false, but {fields.label('login_store')} says where to store it."
+        raise BadInput(message, "Keep one of the two.")
     return name, access, store_login

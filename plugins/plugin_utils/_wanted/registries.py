@@ -15,10 +15,12 @@ from .settings import RUNTIMES
 
 MAX_REGISTRIES = 1000
 TRANSPORTS = ("https", "http", "unverified", "detect")
+LOGIN_STORES = ("runtime", "kubelet")
 _REMOVABLE = ("login", "ca", "client_cert")
 _ACCESS_FIELDS = ("transport", "ca", "client_cert", "client_key", "username", "password", "remove")
 MIRROR_FIELDS = ("url", *_ACCESS_FIELDS)
-REGISTRY_FIELDS = ("name", "state", *_ACCESS_FIELDS, "mirrors", "fallback", "image", "runtimes")
+_OWN_FIELDS = ("ca_fingerprint", "login_store", "mirrors", "fallback", "image", "runtimes")
+REGISTRY_FIELDS = ("name", "state", *_ACCESS_FIELDS, *_OWN_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Access:
     client: ClientPair | None = None
     login: Login | None = None
     remove: frozenset[str] = frozenset()
+    ca_fingerprint: str | None = None  # planning turns it into `ca`
+    kubelet_keeps_login: bool = False
 
     @property
     def changes_tls(self) -> bool:
@@ -60,7 +64,7 @@ class Access:
     @property
     def given(self) -> dict[str, object]:
         """By the words that `remove` takes."""
-        return {"login": self.login, "ca": self.ca, "client_cert": self.client}
+        return {"login": self.login, "ca": self.ca or self.ca_fingerprint, "client_cert": self.client}
 
     def joined(self, other: Access) -> Access:
         return Access(
@@ -91,6 +95,11 @@ class Registry:
     fallback: bool | None = None
     image: names.Image | None = None
     runtimes: tuple[str, ...] = ()
+
+    @property
+    def proven_name(self) -> str:
+        """The registry that its proof is about. That of "*" is the image's."""
+        return self.image.registry if self.image else self.name
 
     @property
     def contacts(self) -> list[tuple[str, Access]]:
@@ -178,21 +187,40 @@ def checked(registry: Registry) -> Registry:
 
 def read_access(fields: Fields, default_transport: str | None = None) -> Access:
     transport = fields.choice("transport", TRANSPORTS) or default_transport
-    ca = fields.pem("ca")
+    text, login = fields.text("ca_fingerprint"), read_login(fields)
+    fingerprint = certificates.read_fingerprint(text, fields.label("ca_fingerprint")) if text else None
     access = Access(
         transport=transport,
-        ca=certificates.read_certificates(ca, fields.label("ca")) if ca is not None else None,
+        ca=_read_ca(fields, fingerprint),
         client=_read_client(fields),
-        login=read_login(fields),
+        login=login,
         remove=frozenset(fields.choices("remove", _REMOVABLE)),
+        ca_fingerprint=fingerprint,
+        kubelet_keeps_login=fields.choice("login_store", LOGIN_STORES) == "kubelet" and login is not None,
     )
-    if (transport == "http" and (access.ca or access.client)) or (transport == "unverified" and access.ca):
+    has_ca = bool(access.given["ca"])
+    if (transport == "http" and (has_ca or access.client)) or (transport == "unverified" and has_ca):
         message = f"{fields.label('transport')} is {transport}, which would leave the certificate unused."
         raise BadInput(message, "Use the transport https, or drop the certificate.")
     for removed in sorted(access.remove):
         if access.given[removed]:
             raise BadInput(f"{fields.label('remove')} lists {removed}, which is also given.", "Keep one of the two.")
     return access
+
+
+def _read_ca(fields: Fields, fingerprint: str | None) -> str | None:
+    """With a fingerprint, only that certificate of those that are given."""
+    source = fields.pem("ca")
+    if source is None:
+        return None
+    ca = certificates.read_certificates(source, fields.label("ca"))
+    if fingerprint is None:
+        return ca
+    for certificate in certificates.describe(ca.encode()):
+        if certificate.fingerprint == fingerprint:
+            return certificate.pem
+    message = f"No certificate in {fields.label('ca')} has the fingerprint in {fields.label('ca_fingerprint')}."
+    raise BadInput(message, "Check both, or give only one of them.")
 
 
 def read_login(fields: Fields) -> Login | None:

@@ -7,7 +7,7 @@ import grpc
 import hpack
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import CriClient
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError, NoAnswer
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.protobuf import Message, field
 from hyperframe import frame
 
@@ -71,7 +71,7 @@ def test_images(runtime):
     runtime.replies = {"ImageService/ImageStatus": b"", "ImageService/RemoveImage": b""}
     assert runtime.client.image("a") is None
     runtime.replies["ImageService/ImageStatus"] = field(1, field(1, "sha256:1") + field(2, "a:1") + field(8, True))
-    assert runtime.client.image("a") == {"id": "sha256:1", "pinned": True, "tags": ["a:1"]}
+    assert runtime.client.image("a") == {"id": "sha256:1", "pinned": True, "tags": ["a:1"], "digests": []}
     runtime.client.remove_image("a")
     assert runtime.requests == [b"\x0a\x03\x0a\x01a"] * 3
 
@@ -179,3 +179,11 @@ def test_damaged_replies_fail_clearly_and_at_once(serve, mutate):
             failures.append(str(error))
     assert len(set(failures)) > 10
     assert not any("did not answer" in failure for failure in failures)
+
+
+def test_a_pull_ends_soon_after_the_runtime_falls_silent(socket_path):
+    with socket.socket(socket.AF_UNIX) as frozen:
+        frozen.bind(socket_path)
+        frozen.listen()
+        with pytest.raises(NoAnswer, match=r"within 0\.2 seconds"):
+            CriClient(socket_path, timeout=0.2).pull("a", timeout=30)

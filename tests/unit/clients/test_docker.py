@@ -84,7 +84,7 @@ def test_queries(daemon):
     absent = reply(404, {"message": "No such image"})
     client, requests = daemon(reply(200, {"ID": "x"}), IMAGE, absent, absent, reply(200, [{}, {}]))
     assert client.info() == {"ID": "x"}
-    assert client.image("r.test/a:1") == {"id": "sha256:1", "pinned": False, "tags": []}
+    assert client.image("r.test/a:1") == {"id": "sha256:1", "pinned": False, "tags": [], "digests": []}
     assert client.image("a b?") is None
     client.remove_image("a:1")
     assert client.running_containers() == 2

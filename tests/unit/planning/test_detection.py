@@ -1,6 +1,6 @@
 import pytest
 
-from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
+from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 
 NAME = "registry.test"
 HOSTS = f"/etc/containerd/certs.d/{NAME}/hosts.toml"
@@ -27,14 +27,12 @@ def detect(probe, hosts=None, config=CONFIG, **entry):
         (speaks(None), "https"),
         (speaks("http-registry", http=None), "http"),
         (speaks("unreachable", http=None), "http"),
-        (speaks("untrusted-ca"), "unverified"),
     ],
 )
 def test_the_narrowest_transport_is_taken_at_the_first_look(probe, route):
     node, result = detect(probe)
     assert result["registries"][NAME] == route
     assert node.executions <= 2
-    assert ("untrusted-ca" in codes(result)) == (route == "unverified")
 
 
 @pytest.mark.parametrize("code", [None, "untrusted-ca", "certificate-name", "certificate-dates"])
@@ -50,10 +48,11 @@ def test_http_is_raised_when_the_registry_has_moved_to_https():
     assert detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME] == "https"
 
 
-@pytest.mark.parametrize("code", ["certificate-name", "certificate-dates", "dns", "unreachable"])
+@pytest.mark.parametrize("code", ["untrusted-ca", "certificate-name", "certificate-dates", "dns", "unreachable"])
 def test_no_other_fault_lowers_security(code):
     node, result = detect(speaks(code))
     assert error_of(result).startswith(code)
+    assert "unverified" not in error_of(result)
     assert node.work is None
 
 
@@ -61,7 +60,7 @@ def test_no_other_fault_lowers_security(code):
 @pytest.mark.parametrize("login", [LOGIN, {"config": CONFIG + STORED_LOGIN}])
 def test_a_login_is_never_exposed_unasked(probe, login):
     node, result = detect(probe, **login)
-    assert "nodemend_transport" in error_of(result)
+    assert result["status"] == "refused"
     assert all(spec["url"].startswith("https:") and "verify" not in spec for spec in node.probed if "password" in spec)
 
 

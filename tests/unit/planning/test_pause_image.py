@@ -282,7 +282,8 @@ def self_signed(outcome):
 @pytest.mark.parametrize("probe", [over_http, self_signed(None)])
 def test_detect_never_sends_a_login_unprotected(probe, store_login):
     node = FakeNode(daemon("containerd", "1.7.24"), probe=probe)
-    assert "not lowered unasked" in error_of(node.run(pause(transport="detect", store_login=store_login, **LOGIN)))
+    result = node.run(pause(transport="detect", store_login=store_login, **LOGIN))
+    assert error_of(result).startswith(("http-registry", "untrusted-ca"))
     with_login = [each for each in node.probed if "password" in each]
     assert all(each["url"].startswith("https") and each.get("verify", True) for each in with_login)
 

@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import random
 import socket
 import threading
@@ -54,6 +55,14 @@ def test_a_manifest_costs_one_head_request(serve):
     (request,) = log
     assert request.startswith("HEAD /v2/hub/team/app/manifests/1?ns=docker.io HTTP/1.1\r\n")
     assert "\r\nX-Team: a\r\n" in request
+
+
+def test_a_digest_is_taken_from_the_header_or_else_computed(serve):
+    stated, manifest = "sha256:" + "7" * 64, b'{"schemaVersion": 2}'
+    stating = reply(200, Content_Type="application/vnd.oci.image.manifest.v1+json", Docker_Content_Digest=stated)
+    silent = reply(200, manifest, Content_Type="application/vnd.oci.image.manifest.v1+json")
+    found = [ask(url(serve(http(answer))), **IMAGE, needs_digest=True)["digest"] for answer in (stating, silent)]
+    assert found == [stated, "sha256:" + hashlib.sha256(manifest).hexdigest()]
 
 
 def test_platforms(serve):

@@ -19,6 +19,7 @@ from . import schema
 from .config import CODE, Layout
 from .legacy import implicit_endpoint
 
+FIRST_WITH_PLAIN_LOOPBACK = (1, 6, 9)
 _CAPABILITIES = {"pull", "resolve", "push"}
 _FIELD_TYPES: dict[str, Any] = {
     "ca": (str, list),
@@ -123,6 +124,8 @@ class HostsFile:
 
     def _endpoint(self, files: Draft, layout: Layout, name: str, entry: Entry) -> Endpoint:
         base = Endpoint(entry.api_root) if entry.url else implicit_endpoint(name, layout.binary)
+        if layout.binary < FIRST_WITH_PLAIN_LOOPBACK:
+            base = replace(base, verify=True, then_http=False)
         base = replace(base, resolves="resolve" in entry.capabilities)
         headers = tuple(
             (key, ", ".join(map(str, _listed(each)))) for key, each in entry.fields.get("header", {}).items()

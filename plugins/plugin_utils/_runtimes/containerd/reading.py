@@ -14,6 +14,8 @@ from .hosts import Hosts
 from .legacy import Legacy
 
 CONFIG_PATH = (*REGISTRY, "config_path")
+FIRST_WITH_TRANSFER = (2, 1)
+LOGIN_TABLES = ("registry.configs", "registry.auths")
 _BUILT_IN_LIST = "/etc/containerd/certs.d:/etc/docker/certs.d"
 
 
@@ -28,7 +30,8 @@ class Reading:
         self.config_path = self._config_path()
         self.listed_roots = [layout.path(each) for each in self.config_path.split(":") if each]
         # The transfer service, which pulls from 2.1 on, takes a list for the name of one directory.
-        self.list_is_ignored = len(self.listed_roots) > 1 and layout.binary >= (2, 1) and not self._pulls_locally()
+        is_list = len(self.listed_roots) > 1
+        self.list_is_ignored = is_list and layout.binary >= FIRST_WITH_TRANSFER and not self.local_pull_causes()
         self.hosts = Hosts(files, layout, [] if self.list_is_ignored else self.listed_roots)
 
     def _config_path(self) -> str:
@@ -37,16 +40,16 @@ class Reading:
         has_default = binary >= (2, 2) and (binary < (2, 2, 2) or not self.legacy.mirrors)
         return written or (_BUILT_IN_LIST if has_default else "")
 
-    def _pulls_locally(self) -> bool:
+    def local_pull_causes(self) -> list[str]:
+        """The settings for which containerd pulls by itself, and not through its transfer service."""
         get = self.config.get
-        return bool(
-            any(get((*REGISTRY, table)) for table in ("mirrors", "configs", "auths"))
-            or get(("use_local_image_pull",))
-            or get(("image_pull_with_sync_fs",))
-            or get(("containerd", "discard_unpacked_layers"))
-            or get(("containerd", "disable_snapshot_annotations")) is False
-            or get(("max_concurrent_downloads",)) not in (None, 3)
-        )
+        switches = ("use_local_image_pull", "image_pull_with_sync_fs", "containerd.discard_unpacked_layers")
+        causes = [name for name in ("registry.mirrors", *LOGIN_TABLES, *switches) if get(tuple(name.split(".")))]
+        if get(("containerd", "disable_snapshot_annotations")) is False:
+            causes.append("containerd.disable_snapshot_annotations")
+        if get(("max_concurrent_downloads",)) not in (None, 3):
+            causes.append("max_concurrent_downloads")
+        return causes
 
     @property
     def has_conflict(self) -> bool:

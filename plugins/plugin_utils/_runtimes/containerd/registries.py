@@ -12,6 +12,7 @@ from ..logins import completed
 from . import migration
 from .config import Config
 from .hosts import FIRST_WITH_DEFAULT, Hosts
+from .hosts_file import FIRST_WITH_PLAIN_LOOPBACK
 from .reading import CONFIG_PATH, Reading
 
 if TYPE_CHECKING:
@@ -151,7 +152,7 @@ class RegistryEditor:
         if before.list_is_ignored:
             message = "`config_path` was a list, which this containerd ignores. It now names the first directory."
             self._plan.note("ignored-config", message, evidence=before.config_path)
-        elif self._binary < (1, 6, 9):
+        elif self._binary < FIRST_WITH_PLAIN_LOOPBACK:
             message = "With `config_path` set, this containerd no longer speaks plain HTTP to localhost by itself."
             self._plan.warn("containerd-config", message, "Name any localhost registry too, with the transport http.")
 
