@@ -63,6 +63,8 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> Li
                 results[index] = function(item)
             except Exception as error:
                 errors[index] = error
+            if errors:
+                return  # the rest might each wait out the same dead daemon
 
     threads = [threading.Thread(target=work) for _item in items[1:MAX_THREADS]]
     for thread in threads:

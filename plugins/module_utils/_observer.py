@@ -18,6 +18,7 @@ from ._files import Json
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import reach
+from ._running_images import running_images
 from ._transaction import journal
 from ._transaction.authorship import Authorship
 
@@ -104,6 +105,10 @@ def _image(question: Json, daemons: Daemons) -> Json:
     return images
 
 
+def _running_images(_question: Json, daemons: Daemons) -> Json:
+    return {daemon["id"]: running_images(daemon["api"], daemon["socket"]) for daemon in _serving(daemons)}
+
+
 def _log(question: Json, daemons: Daemons) -> Dict[str, List[str]]:
     """Each daemon's recent lines that match a pattern."""
     pattern = re.compile(question["pattern"])
@@ -138,5 +143,6 @@ _ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
     "probe": _probe,
     "program": lambda question, _daemons: which(question["name"]),
     "reach": _reach,
+    "running_images": _running_images,
     "service": lambda question, _daemons: describe_service(question["name"], question["offline"]),
 }

@@ -55,9 +55,14 @@ def run(step: str, request: Json, patience: int) -> Json:
 
         return detached(lambda: reply_of(lambda: observe(request)), patience)
 
+    from ..module_utils._transaction.pulled_images import remove_leftovers
     from ..module_utils._transaction.transaction import apply
 
-    return detached(lambda: reply_of(lambda: apply(request)), patience)
+    def apply_and_clean_up() -> Json:
+        outcome = apply(request)
+        return {**outcome, "left_images": [] if request["offline"] else remove_leftovers()}
+
+    return detached(lambda: reply_of(apply_and_clean_up), patience)
 
 
 def reply_of(work: Callable[[], Json]) -> Json:

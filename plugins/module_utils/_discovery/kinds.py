@@ -44,7 +44,7 @@ KINDS = (
         binaries=("containerd",),
         api="cri",
         socket="/run/containerd/containerd.sock",
-        paths=("/etc/containerd", "/etc/docker/certs.d"),
+        paths=("/etc/containerd", "/etc/docker/certs.d", "/opt/containerd/image-verifier/bin"),
     ),
     Kind(
         "docker",

@@ -16,8 +16,8 @@ _STARTING_SECONDS = 30
 _RUNS_A_KUBELET = ("kubelet", "microk8s-kubelet", "k3s", "rke2")
 
 
-def client(api: str, socket_path: str) -> Union[CriClient, DockerClient]:
-    return DockerClient(socket_path) if api == "docker" else CriClient(socket_path)
+def client(api: str, socket_path: str, timeout: float = 10) -> Union[CriClient, DockerClient]:
+    return DockerClient(socket_path, timeout) if api == "docker" else CriClient(socket_path, timeout)
 
 
 def inspect(daemon: Json, patience: float) -> Json:

@@ -61,7 +61,8 @@ def remove_leftovers() -> List[str]:
     """Clean up after proofs that could not. Return the names that may still be on the node."""
     left = []
     for path in glob.glob(os.path.join(journal.ROOT, "pulled-*.jsonl")):
-        with open(path, "r+") as file:
+        # Trouble here must not hide the outcome of the change. The next proof meets it, and says so.
+        with contextlib.suppress(OSError), open(path, "r+") as file:
             if not _try_lock(file):
                 continue
             records = _read(file)

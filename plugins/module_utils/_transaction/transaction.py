@@ -8,6 +8,7 @@ from .._files import Json
 from . import activation, checks, grounds, journal, steps, undoing
 from .authorship import Authorship
 from .failure import Failure, from_error
+from .pulled_images import StoppedAnswering
 
 
 def apply(plan: Json) -> Json:
@@ -126,6 +127,8 @@ class _Transaction:
         """Remedies restart a daemon that may be older than its files, once a failed proof has shown that it matters."""
         try:
             self.found += checks.run_all(self.plan["proofs"])
+        except StoppedAnswering:
+            raise  # that shows nothing about what it has read
         except Failure:
             if not self.plan["remedies"]:
                 raise

@@ -144,7 +144,7 @@ def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> I
         remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
         is_ours_to_edit = isinstance(runtime, Containerd)
         if is_ours_to_edit and valid_name(name) == name and server.serves(name):
-            transport = "http" if server.is_http else "unverified" if server.fields.get("skip_verify") else "https"
+            transport = "http" if server.is_http else "https"
             remedy = remedies.set_transport(runtime, name, transport)
         reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
         yield Stray(name, reason, path, remedy, "warning", CODE, is_decisive=not is_ours_to_edit)

@@ -17,7 +17,8 @@ from .._requests.containerd_config import ContainerdConfig
 from .._requests.migration import MigrateContainerd
 from .._requests.pause_image import LacksPauseImage, PauseImage
 from .._requests.pause_image_name import PauseName
-from .._requests.registries import Registries, why_reach_shows_nothing
+from .._requests.registries import Registries
+from .._requests.runtime_proofs import why_reach_shows_nothing
 from .._restarts.planner import stopped_containers
 from .._runtimes.base import Runtime
 from .._runtimes.selection import runtime_for

@@ -8,6 +8,7 @@ from .._findings import Finding, Refusal
 from .._plan import Plan
 from .._requests.node_info import routes
 from .._requests.probes import judge
+from .._requests.runtime_proofs import left_images
 from .._snapshot import NeedMore, Snapshot
 from . import masking
 
@@ -88,6 +89,7 @@ def concluded(expected: Json, work: Json, outcome: Json) -> Json:
         if "id" in found
         for each in judge(checks[found["id"]], found["results"])
     ]
+    findings += left_images(outcome)
     result = dict(expected)
     if outcome.get("remedied"):
         result["actions"] = expected["actions"] + _actions([], work["remedies"])

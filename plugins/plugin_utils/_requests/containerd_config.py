@@ -17,6 +17,7 @@ from .._runtimes.containerd.reading import Reading
 from .._runtimes.selection import select
 from .._secrets import is_secret_key
 from .._tables import Key
+from .dependents import guard_running_images
 
 _KEY_FORM = 'Write it as config.toml does, such as plugins."io.containerd.grpc.v1.cri".sandbox_image.'
 
@@ -55,6 +56,10 @@ class ContainerdConfig(Request):
                 self._edit(runtime, config, path, value)
             config.save()
             require_startable(plan.files, runtime.read(plan.files).config)
+
+    def prove(self, plan: Plan) -> None:
+        for runtime in plan.chosen_runtimes:
+            guard_running_images(runtime)
 
     @property
     def _may_enable_cri(self) -> bool:

@@ -14,6 +14,7 @@ from .._runtimes.docker.daemon_json import CODE, INSECURE, MIRRORS
 from .._runtimes.docker.planner import Docker
 from .._runtimes.selection import select
 from .._secrets import holds_secret
+from .dependents import guard_running_images
 
 # Lists of name=value, in which a name can have only one value.
 _ASSIGNMENT_LISTS = ("exec-opts", "labels", "storage-opts")
@@ -47,6 +48,10 @@ class DockerDaemon(Request):
         for docker in dockers:
             docker.requested |= {*self._settings, *self._absent_items}
             self._edit(docker)
+
+    def prove(self, plan: Plan) -> None:
+        for runtime in plan.chosen_runtimes:
+            guard_running_images(runtime)
 
     def _edit(self, docker: Docker) -> None:
         files = docker.plan.files

@@ -27,6 +27,7 @@ address = "/run/containerd/containerd.sock"
 sandbox_image = "registry.k8s.io/pause:3.8"
 """
 NO_ANSWERS = {"reach": {}, "image": {}, "log": {}, "program": None, "service": None, "changes": [], "addresses": []}
+NO_ANSWERS["running_images"] = {}
 _STEPS = {"dns": "dns", "unreachable": "tcp", "unauthorized": "login", "image-not-found": "manifest"}
 
 

@@ -26,6 +26,7 @@ from .config import CODE, REGISTRY, Config, Layout
 from .reading import CONFIG_PATH, Reading
 from .registries import RegistryEditor
 from .schema import Key
+from .transfer import transfer_losses
 
 SANDBOX_IMAGE: Key = ("sandbox_image",)
 _STORAGE = {"root": "/var/lib/containerd", "state": "/run/containerd"}
@@ -144,6 +145,8 @@ class Containerd(Runtime):
         super().ask_for_activation()
         if self.plan.files.is_changed(*self.config_files(self.plan.files)):
             self.plan.disruptions += self._side_effects()
+            before, after = self.read(self.plan.before), self.read(self.plan.files)
+            self.plan.disruptions += transfer_losses(self.plan.before, before, after)
 
     def health(self, files: Draft, action: Action) -> list[Json]:
         if faults.files_disabling_cri(self.read(files).config):

@@ -24,6 +24,7 @@ from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
 from .options import PAUSE_OPTION, BundledKubelet, Options
 from .registries_file import RegistriesFile
 from .service import RancherUnit
+from .transfer import transfer_losses
 
 # The containerd that came with each Kubernetes release, for a node that is not running to be asked.
 _BUNDLED = (((1, 32, 2), (2, 0, 2)), ((1, 32), (1, 7, 23)), ((1, 31, 6), (2, 0, 2)), ((1, 27, 5), (1, 7, 3)))
@@ -113,6 +114,8 @@ class Rancher(Runtime, RancherUnit):
                 files.delete_directory(directory)
         Editor(self, self.options(files)).apply(registries)
         self._spare_hand_written()
+        old, new = self._file(self.plan.before), self._file(files)
+        self.plan.disruptions += transfer_losses(self.plan.before, self._generated(self.plan.before), old, new)
 
     def _spare_hand_written(self) -> None:
         before, after = self._file(self.plan.before), self._file(self.plan.files)
