@@ -12,6 +12,7 @@ description:
   - What no CA can help, such as a missing subject alternative name, an expired certificate, a wrong clock or an
     incomplete chain, is refused before any change.
   - Knows the trust stores of Debian, RHEL, SUSE, Alpine, Arch and Flatcar, by what is on the node.
+    A refresh that would drop or start to trust any other CA needs O(allow_disruption).
   - For a registry's CA, M(nodemend.k8s.registries) is narrower and usually needs no restart.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)

@@ -8,6 +8,7 @@ from .. import _systemd as systemd
 from .._commands import run
 from .._discovery import monitors, processes
 from .._files import Json, unpack
+from .._trust_store.refresh import refresh_for_release_0_1
 from . import checks, disk
 from .failure import Failure, NotYet
 from .steps import run_or_fail
@@ -62,6 +63,9 @@ def activate(activation: Json, timeout: float) -> None:
 
 def _act(activation: Json, timeout: float) -> None:
     name, action = activation["name"], activation["action"]
+    if name == "trust-store":
+        refresh_for_release_0_1(activation["argv"], timeout)
+        return
     if action == "command":
         run_or_fail(activation["argv"], timeout)
         return

@@ -79,6 +79,11 @@ def open_entry() -> Optional[Json]:
 
 def begin(entry: Json) -> None:
     _clear_marks()
+    amend(entry)
+
+
+def amend(entry: Json) -> None:
+    """Write the open entry, whole or not at all."""
     draft = _path("open.json.new")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

@@ -5,6 +5,7 @@ from typing import List
 
 from .._commands import run
 from .._files import Json, digest, is_our_writing, read_bytes, unpack
+from .._trust_store import refresh as trust_store
 from . import disk
 from .failure import Failure
 
@@ -24,6 +25,8 @@ def with_directories(planned: List[Json]) -> List[Json]:
 
 def record(step: Json) -> Json:
     """The journal's entry for a step. Of new content it keeps only digests, so no new secret is stored twice."""
+    if "trust_store" in step:
+        return trust_store.record(step)
     if step["type"] == "command":
         return step
     path = step["path"]
@@ -39,7 +42,9 @@ def record(step: Json) -> Json:
 
 
 def perform(step: Json) -> None:
-    if step["type"] == "command":
+    if "trust_store" in step:
+        trust_store.perform(step)
+    elif step["type"] == "command":
         run_or_fail(step["run"])
     elif step["type"] == "directory":
         if step["present"]:
@@ -56,6 +61,9 @@ def perform(step: Json) -> None:
 
 def undo(recorded: Json, interim: List[str]) -> None:
     """Safe on a file or directory step that never ran. `interim` are digests that an activation may have left."""
+    if "trust_store" in recorded:
+        trust_store.undo(recorded)
+        return
     if recorded["type"] == "command":
         run_or_fail(recorded["undo"])
         return

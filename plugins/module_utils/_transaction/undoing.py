@@ -22,7 +22,7 @@ def undo_steps(entry: Json, begun: Container[str], spared: Container[str] = ()) 
             steps.undo(step, interim)
         except Exception as error:
             # The undo of a command that did not finish may well find nothing to undo.
-            if not is_command or f"step-{index}-done" in begun:
+            if not is_command or "trust_store" in step or f"step-{index}-done" in begun:
                 failures.append(from_error(error).report)
     return failures
 

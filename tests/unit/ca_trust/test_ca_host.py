@@ -32,7 +32,7 @@ def test_stand_ins_for_other_layouts(marker, anchor, refresh):
     node = TrustNode(marker=marker, program=refresh.split()[0])
     result = node.trust(ca=ROOT.pem, name="lab")
     assert (result["files"], result["actions"]) == ([anchor.format(f"nodemend-lab_{digest(ROOT)[:16]}")], [refresh])
-    assert node.work["undo_activations"] == node.work["activations"]
+    assert node.work["steps"][-1]["trust_store"]["expected"] == [digest(ROOT)]
 
 
 def test_a_store_without_its_program_is_refused():
@@ -132,7 +132,8 @@ def test_an_inventory_refreshes_once_and_restarts_last():
     ]
     node = TrustNode()
     node.run(*trusted_cas_requests(fields({"trusted_cas": entries})))
-    assert [each["name"] for each in node.work["activations"]] == ["daemon-reload", "trust-store", "agent.service"]
+    assert [each["name"] for each in node.work["activations"]] == ["daemon-reload", "agent.service"]
+    assert [step["label"] for step in node.work["steps"] if step["type"] == "command"] == [UPDATE]
     assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {OTHER.pem, INTERMEDIATE.pem}
     assert node.run(*trusted_cas_requests(fields({"trusted_cas": entries[3:]})))["status"] == "skipped"
 

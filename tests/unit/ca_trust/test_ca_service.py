@@ -98,7 +98,7 @@ def test_an_unread_edit_of_the_services_unit_needs_consent():
 def test_a_stopped_runtime_is_left_alone_by_a_rollback_too():
     node = TrustNode(daemon("docker", "28.0.0", state="inactive"))
     assert node.trust(ca=ROOT.pem, service="docker")["status"] == "pending"
-    assert [each["name"] for each in node.work["undo_activations"]] == ["trust-store"]
+    assert node.work["undo_activations"] == []
 
 
 def test_baking_an_image_does_not_use_systemd():
@@ -137,7 +137,7 @@ def test_a_kubelet_is_restarted_with_a_kubelets_checks():
     assert "earlier edit of --v" in error_of(edited.trust(ca=ROOT.pem, service="kubelet"))
     node = TrustNode(kubelet("1.34.3"))
     assert node.trust(ca=ROOT.pem, service="kubelet")["actions"][1:] == ["restart kubelet.service"]
-    assert node.work["activations"][1]["checks"][0]["health_port"] == 10248
+    assert node.work["activations"][0]["checks"][0]["health_port"] == 10248
 
 
 def test_a_masked_service_settles():
