@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from shlex import quote
 from typing import Any
 
 from . import microk8s
+from .host import Result
 from .network import wait_for
 from .node import Node
 from .spec import Spec
@@ -47,6 +49,15 @@ iptables -t nat -A KUBE-SERVICES -d {API_SERVICE} -p tcp --dport 443 \\
     -m comment --comment 'default/kubernetes:https cluster IP' -j DNAT --to-destination $address:{API_PORT}
 iptables -t nat -A KUBE-SERVICES -d {DNS_SERVICE} -p udp --dport 53 \\
     -m comment --comment 'kube-system/kube-dns:dns cluster IP' -j DNAT --to-destination $address:53
+"""
+_WATCH_PORT = """\
+#!/usr/bin/python3 -u
+import socket, sys, time
+while True:
+    with socket.socket() as connection:
+        connection.settimeout(0.05)
+        print("closed" if connection.connect_ex((sys.argv[1], int(sys.argv[2]))) else "open")
+    time.sleep(0.03)
 """
 # What systemd-sysctl does at boot, kept to settings that belong to the node's own network namespace.
 APPLY_SYSCTLS = "/lib/systemd/systemd-sysctl --prefix=/net/ipv4/ip_forward --prefix=/net/bridge"
@@ -146,6 +157,32 @@ def connects(node: Node, address: str, port: int, pod: str | None = "client") ->
     inside = f"nsenter -n -t {_pid(node, pod)} " if pod else ""
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}/"
     return node.run(f"{inside}curl --silent --noproxy '*' --connect-timeout 1 --max-time 5 {url}", check=False).ok
+
+
+def listen(node: Node, *ports: int) -> None:
+    """Stand-ins for etcd and other programs of the host, on every address."""
+    node.run("\n".join(f"systemd-run busybox httpd -f -p {port} -h /srv" for port in ports))
+    wait_for(lambda: all(connects(node, "127.0.0.1", port, pod=None) for port in ports), f"listeners on {node.name}")
+
+
+def open_ports(node: Node, ports: Iterable[int], version: int = 4) -> set[int]:
+    """Those of the host's ports that a pod can connect to."""
+    address = node.address if version == 4 else NODE_ADDRESS_V6
+    script = f"for port in {' '.join(map(str, ports))}; do (timeout 2 bash -c '</dev/tcp/{address}/'$port"
+    return set(map(int, in_pod(node, f"{script} && echo $port) & done; wait").stdout.split()))
+
+
+def in_pod(node: Node, command: str) -> Result:
+    return node.run(f"nsenter -n -t {_pid(node, 'client')} bash -c {quote(command)}", check=False)
+
+
+def watch_port(node: Node, port: int) -> Callable[[], list[str]]:
+    """Keep trying a port of the host from a pod. The function that is returned lists the outcomes so far."""
+    node.write("/usr/local/sbin/watch-port", _WATCH_PORT, 0o755)
+    log = f"/run/port-{port}.log"
+    watcher = f"nsenter -n -t {_pid(node, 'client')} watch-port {node.address} {port}"
+    node.run(f"systemd-run --property=StandardOutput=file:{log} {watcher}")
+    return lambda: node.read(log).split()
 
 
 def paths(node: Node, version: int = 4) -> dict[str, bool]:

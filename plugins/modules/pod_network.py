@@ -7,8 +7,9 @@ module: pod_network
 short_description: Mend the host settings that keep pods from the API server and from each other
 description:
   - Checks each known cause, and fixes only those that it finds, now and across reboots. O(skip) lists them.
-  - A firewall is opened to the pod range as a source, so pods can then reach every port of the host. It is never
-    reloaded or switched off, and SELinux is left alone.
+  - A firewall is made to forward for pods. On the host they get the API server, the kubelet, DNS, ICMP, whatever is
+    open to other hosts, and O(pod_host_ports). Your own reject and deny rules still hold.
+  - No firewall is reloaded or switched off, and SELinux is left alone.
   - Mixed iptables back ends, blocked overlay ports and a host name that cannot register are reported, not changed.
   - The proof is a connection from a running pod's network namespace to the API server's port on the node, and to its
     service address. If that fails, everything is put back. With no pod to try from, RV(proof) is V(none).
@@ -32,6 +33,7 @@ options:
     description:
       - The service ranges. The proof connects to the first address of the first.
       - By default it takes the API server's address from kube-proxy's iptables rules.
+      - Where kube-proxy uses IPVS, a firewall is opened from pods to these ranges.
     type: list
     elements: str
   cluster_dns:
@@ -40,12 +42,19 @@ options:
       - By default, a kubelet that has none gets the address in kube-proxy's iptables rules.
     type: list
     elements: str
+  pod_host_ports:
+    description:
+      - More ports of the host that firewalld or ufw should let pods reach, such as V(9100/tcp) or V(8000-8099/udp).
+        At most 64.
+      - They are only added. Use M(nodemend.k8s.rollback) to close them again.
+    type: list
+    elements: str
   skip:
     description: Causes to report but not fix.
     type: list
     elements: str
     choices:
-      firewalld: firewalld does not trust the pod range.
+      firewalld: firewalld blocks traffic from pods.
       ufw: ufw blocks traffic to, from or between pods.
       forward-chain: The iptables FORWARD chain drops pod traffic.
       ip-forward: IP forwarding is off.
@@ -60,7 +69,12 @@ EXAMPLES = r"""
 - name: Mend whatever blocks pod traffic
   nodemend.k8s.pod_network:
 
-- name: Do so on a dual-stack cluster, whose firewalld is managed elsewhere
+- name: Also let Prometheus reach the node exporter
+  nodemend.k8s.pod_network:
+    pod_host_ports:
+      - 9100/tcp
+
+- name: Mend it on a dual-stack cluster, whose firewalld is managed elsewhere
   nodemend.k8s.pod_network:
     pod_cidr:
       - 10.244.0.0/16

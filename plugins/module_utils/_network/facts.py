@@ -7,10 +7,10 @@ import struct
 from typing import Dict, List, Optional, Sequence, Set, Tuple
 
 from .. import _systemd as systemd
-from .._commands import in_parallel, run, which
+from .._commands import Completed, in_parallel, run, which
 from .._discovery import processes
 from .._files import Json, read_text
-from . import pods
+from . import firewalld_definitions, pods
 
 _UNITS = ("firewalld", "NetworkManager", "netfilter-persistent", "iptables", "ip6tables")
 _COMMANDS = {
@@ -25,9 +25,19 @@ _COMMANDS_OF_UNIT = {
         "zones": "firewall-cmd --list-all-zones",
         "permanent_zones": "firewall-cmd --permanent --list-all-zones",
         "default_zone": "firewall-cmd --get-default-zone",
+        "firewalld_version": "firewall-cmd --version",
     },
     "NetworkManager.service": {"devices": "nmcli -t -f DEVICE,STATE device"},
 }
+_POLICIES = {
+    "policies": "firewall-cmd --list-all-policies",
+    "permanent_policies": "firewall-cmd --permanent --list-all-policies",
+}
+_DIRECT_RULES = {
+    "direct_rules": "firewall-cmd --direct --get-all-rules",
+    "permanent_direct_rules": "firewall-cmd --permanent --direct --get-all-rules",
+}
+_TIMEOUT = 90  # firewalld answers one caller at a time, and slowly on a busy node
 _SYSCTLS = ("ipv4/ip_forward", "ipv6/conf/all/forwarding", "ipv6/conf/*/accept_ra", "bridge/bridge-nf-call-ip*")
 _FLAG = re.compile(r"--(cluster-cidr|service-cluster-ip-range|secure-port|proxy-mode)[= ](\S+)")
 _API_PORTS = (6443, 16443)
@@ -35,6 +45,7 @@ _API_PORTS = (6443, 16443)
 _CLUSTER_CHAIN = re.compile(r"(:|-A )(cali-|KUBE-(?!FORWARD))")
 _SERVICE = re.compile(r"default/kubernetes:https|kube-system/(kube-dns|rke2-coredns\S*):(dns|udp-53)\b")
 _API_SERVICE = re.compile(r"-d (\S+)/\d+ .*default/kubernetes:https")
+_API_ENDPOINT = re.compile(r"default/kubernetes:https.* --to-destination \S+:(\d+)")
 
 
 def gather(ranges: Sequence[str]) -> Json:
@@ -42,16 +53,24 @@ def gather(ranges: Sequence[str]) -> Json:
     commands = dict(_COMMANDS)
     for name, unit in units.items():
         commands.update(_COMMANDS_OF_UNIT.get(name, {}) if unit["state"] == "active" else {})
-    printed = dict(zip(commands, in_parallel(lambda command: run(command.split()), list(commands.values()))))
+    printed = _run_all(commands)
+    if "firewalld_version" in printed:
+        is_old = re.match(r"0\.[0-8]\.", printed["firewalld_version"].stdout)
+        printed.update(_run_all(_DIRECT_RULES if is_old else _POLICIES))
     rulesets = list(filter(None, in_parallel(_ruleset, _iptables_programs())))
     kubernetes = processes.find({"kube-apiserver", "kube-controller", "kube-proxy"})
-    flags = dict(flag for process in kubernetes for flag in _FLAG.findall(" ".join(process["argv"])))
+    flags = _flags(kubernetes)
+    if "zones" in printed or any("-j ufw" in line for ruleset in rulesets for line in ruleset["filter"]):
+        printed["listeners"] = run(["ss", "-lntup"])  # it reads every process's open files
+    listings = "\n".join(done.stdout for name, done in printed.items() if name.endswith(("zones", "policies")))
+    service_rules = "\n".join(rule for ruleset in rulesets for rule in ruleset["services"])
+    endpoint_ports = sorted({int(port) for port in _API_ENDPOINT.findall(service_rules)})
 
     addresses = re.findall(r"^\d+: (?!lo )\S+\s+inet6? ([^/ ]+).* scope global", printed["addresses"].stdout, re.M)
     node_addresses = list({":" in address: address for address in reversed(addresses)}.values())
     found = pods.find(ranges, node_addresses)
-    services = {address for each in rulesets for address in _API_SERVICE.findall("\n".join(each["services"]))}
-    targets = _api_ports(flags.get("secure-port", ""), node_addresses)
+    services = set(_API_SERVICE.findall(service_rules))
+    targets = _api_ports(flags.get("secure-port", ""), node_addresses, endpoint_ports)
     targets += [{"kind": "service", "address": address, "port": 443} for address in sorted(services)]
     targets += [{"kind": "pod", "address": address} for pod in found[:2] for address in pod["addresses"]]
     return {
@@ -62,12 +81,29 @@ def gather(ranges: Sequence[str]) -> Json:
         "legacy_tables": read_text("/proc/net/ip_tables_names").split(),
         "sysctls": _sysctls(),
         "flags": flags,
+        "api_endpoint_ports": endpoint_ports,
+        "firewalld_services": firewalld_definitions.services(listings),
+        "icmp_versions": firewalld_definitions.icmp_versions(listings),
         "node_addresses": node_addresses,
         "pods": [pod["addresses"] for pod in found],
         "has_system_pod": any(pod["kind"] == "system" for pod in found),
         "has_named_namespaces": bool(glob.glob("/run/netns/*")),
         "attempts": list(filter(None, in_parallel(lambda target: pods.attempt(found, target), targets))),
     }
+
+
+def _run_all(commands: Dict[str, str]) -> Dict[str, Completed]:
+    return dict(zip(commands, in_parallel(lambda command: run(command.split(), _TIMEOUT), list(commands.values()))))
+
+
+def _flags(kubernetes: List[Json]) -> Dict[str, str]:
+    flags = {}
+    for process in kubernetes:
+        command = " ".join(process["argv"])
+        for name, value in _FLAG.findall(command):
+            if name != "secure-port" or "kube-apiserver" in command:  # the controller manager has one too
+                flags[name] = value
+    return flags
 
 
 def _sysctls() -> Dict[str, str]:
@@ -98,9 +134,9 @@ def _ruleset(program: str) -> Optional[Json]:
     }
 
 
-def _api_ports(secure_port: str, node_addresses: List[str]) -> List[Json]:
+def _api_ports(secure_port: str, node_addresses: List[str], endpoint_ports: Sequence[int] = ()) -> List[Json]:
     """Where the API server listens on this node, other than on loopback."""
-    ports = (int(secure_port),) if secure_port.isdigit() else _API_PORTS
+    ports = (int(secure_port),) if secure_port.isdigit() else endpoint_ports or _API_PORTS
     sockets = run(["grep", "-h", " 0A ", "/proc/net/tcp", "/proc/net/tcp6"]).stdout  # too long to read whole
     found: Set[Tuple[str, int]] = set()
     for digits, port in re.findall(r"^ *\d+: (\w+):(\w+) \S+ 0A ", sockets, re.M):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .firewalld import running_zones
 from .iptables import Network, Packet, Ruleset, covers
 from .survey import Fault, Survey
+from .zones import running_zones
 
 _WIREGUARD_PORTS = {"wireguard.cali": 51820, "flannel-wg": 51820, "cilium_wg0": 51871}
 
@@ -79,7 +79,7 @@ def _drops(survey: Survey, ruleset: Ruleset, protocol: str, port: int | None) ->
 
 
 def _firewalld_rejects(survey: Survey, protocol: str, port: int | None) -> bool:
-    zones = running_zones(survey)
+    zones = running_zones(survey.host)
     if zones is None:
         return False
     for_peers = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from . import between_nodes, filters, firewalld, kernel, kubernetes, network_manager, ranges
+from . import between_nodes, filters, firewalld, kernel, kubernetes, network_manager, ranges, ufw
 from .survey import Fault, Survey
 
 PATHS = (*ranges.PATHS, *filters.PATHS, *kernel.PATHS, *kubernetes.PATHS, *network_manager.PATHS)
@@ -21,7 +21,7 @@ class Cause:
 
 CAUSES = (
     Cause("firewalld", firewalld.firewalld, can_cut_off_api=True),
-    Cause("ufw", filters.ufw, can_cut_off_api=True),
+    Cause("ufw", ufw.ufw, can_cut_off_api=True),
     Cause("forward-chain", filters.forward_chain, can_cut_off_api=True),
     Cause("ip-forward", kernel.ip_forward, can_cut_off_api=True),
     Cause("br-netfilter", kernel.br_netfilter, can_cut_off_api=True),

@@ -1,4 +1,4 @@
-"""Packet filters that iptables shows: ufw, and a FORWARD chain that drops.
+"""Packet filters that no tool owns: a FORWARD chain that drops, and what is only reported.
 
 Our rules go after everyone else's. Ahead of them, they would override network policies and the operator's own denials.
 """
@@ -36,24 +36,14 @@ RemainAfterExit=yes
 _DELETE_IF_THERE = '! "$0" -w -C "$@" 2>/dev/null || "$0" -w -D "$@"'
 _COUNTERS = r"(?:\[\d+:\d+\] )"
 _API_PORT = 6443
-_UFW_RULES = (
-    ("INPUT", "from pods to the host", "allow from", "lets the pod range in, so pods can reach every port of the host"),
-    (
-        "FORWARD",
-        "from pods to other pods or nodes",
-        "route allow from",
-        "lets the host forward what comes from the pod range",
-    ),
-    ("OUTPUT", "from the host to pods", "allow out to", "lets the host out to the pod range"),
-)
 
 
-def _pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
+def pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
     for ruleset in survey.host.rulesets:
         yield from ((ruleset, network) for network in survey.networks if network.version == ruleset.version)
 
 
-def _drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Drop | None:
+def stopping_drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Drop | None:
     """What stops pod traffic in a chain, unless such traffic was seen to pass."""
     return next(filter(None, (ruleset.drop(chain, each) for each in _doubtful(survey, chain, network))), None)
 
@@ -71,40 +61,14 @@ def _doubtful(survey: Survey, chain: str, network: Network) -> Iterator[Packet]:
         yield Packet(network, None, incoming=interface, outgoing=host.uplink, port=_API_PORT)
 
 
-def ufw(survey: Survey) -> Iterator[Fault]:
-    """Its commands change the running rules and its files together."""
-    for ruleset, network in _pairs(survey):
-        for chain, way, words, effect in _UFW_RULES if ruleset.has_ufw else ():
-            if not (drop := _drop(survey, ruleset, chain, network)):
-                continue
-            message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]
-            severity = survey.severity("node") if chain == "INPUT" else _forwarding_severity(survey)
-            if drop.position is None or re.match(r"-A ufw6?-reject-", drop.rule):
-                mend = partial(_allow, rule)
-                yield Fault(message, str(survey.pod_ranges), f"The fix {effect}.", mend, severity, opens_firewall=True)
-            else:
-                overruling = " ".join(_ufw("prepend", rule))
-                advice = f"That rule was someone's choice, so it stands. To overrule it, run `{overruling}`."
-                yield Fault(message, drop.rule, advice, severity=severity)
-
-
-def _forwarding_severity(survey: Survey) -> Severity:
+def forwarding_severity(survey: Survey) -> Severity:
     return "error" if survey.host.misses_remote_api else survey.severity("pod")
 
 
-def _ufw(verb: str, rule: list[str]) -> list[str]:
-    place = rule.index("allow")
-    return ["ufw", *rule[:place], verb, *rule[place:]]
-
-
-def _allow(rule: list[str], repair: Repair) -> None:
-    repair.run(["ufw", *rule, "comment", "nodemend"], _ufw("delete", rule))
-
-
 def forward_chain(survey: Survey) -> Iterator[Fault]:
-    message, severity = "The FORWARD chain drops traffic from pods.", _forwarding_severity(survey)
-    for ruleset, network in _pairs(survey):
-        drop = None if ruleset.has_ufw or ruleset.has_firewalld else _drop(survey, ruleset, "FORWARD", network)
+    message, severity = "The FORWARD chain drops traffic from pods.", forwarding_severity(survey)
+    for ruleset, network in pairs(survey):
+        drop = None if ruleset.has_ufw or ruleset.has_firewalld else stopping_drop(survey, ruleset, "FORWARD", network)
         if drop is None:
             continue
         denial = ruleset.denial("FORWARD", drop)
@@ -160,9 +124,9 @@ def _save(survey: Survey, network: Network, rules: list[str], repair: Repair) ->
 
 def input_chain(survey: Survey) -> Iterator[Fault]:
     """Only reported: rules that no known tool owns are the host's own security policy."""
-    for ruleset, network in _pairs(survey):
+    for ruleset, network in pairs(survey):
         is_unexplained = survey.host.gets_through("node") is False and not (ruleset.has_ufw or ruleset.has_firewalld)
-        if is_unexplained and (drop := _drop(survey, ruleset, "INPUT", network)):
+        if is_unexplained and (drop := stopping_drop(survey, ruleset, "INPUT", network)):
             message = "The INPUT chain drops traffic from pods to the API server's port."
             advice = "Accept the pod range as a source there, and in whatever loads those rules."
             yield Fault(message, f"{ruleset.program} {drop.rule}", advice, severity="error")

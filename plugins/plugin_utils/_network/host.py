@@ -5,11 +5,13 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from ...module_utils._files import Json
 from .iptables import Network, Ruleset, as_network
+from .ports import PortRange, one_port
 
 Destination = Literal["node", "service", "pod"]
 
@@ -17,10 +19,21 @@ _POD_INTERFACE = re.compile(
     r"cali|tunl\d|vxlan(-v6)?\.calico|w(ireguard|g-v6)\.cali|flannel|cni\d|cbr\d|kube-|weave|cilium_|lxc[0-9a-f_]{6}"
     r"|veth|antrea-|ovn-k8s|nodelocaldns"
 )
+_LISTENER = re.compile(r"(?m)^(tcp|udp) +\S+ +\d+ +\d+ +(\S+):(\d+) (.*)")
 
 
 def question(ranges: Sequence[Network] = ()) -> Json:
     return {"type": "pod_network", "ranges": [str(each) for each in ranges]}
+
+
+@dataclass(frozen=True, order=True)
+class Listener:
+    port: PortRange
+    program: str
+    is_on_every_address: bool
+
+    def __str__(self) -> str:
+        return f"{self.port} ({self.program})" if self.program else str(self.port)
 
 
 class Host:
@@ -39,6 +52,9 @@ class Host:
         self.attempts: list[Json] = facts.get("attempts", [])
         self.has_named_namespaces: bool = facts.get("has_named_namespaces", False)
         self.has_system_pod: bool = facts.get("has_system_pod", False)
+        self.api_endpoint_ports: list[int] = facts.get("api_endpoint_ports", [])
+        self.firewalld_services: dict[str, list[str]] = facts.get("firewalld_services", {})
+        self._icmp_versions: dict[str, list[int]] = facts.get("icmp_versions", {})
         self.pods = [ipaddress.ip_address(address) for pod in facts.get("pods", ()) for address in pod]
         self.rulesets = [Ruleset(**each) for each in facts.get("rulesets", ())]
 
@@ -80,6 +96,25 @@ class Host:
         """A service's address, from kube-proxy's rules."""
         rules = (rule for ruleset in self.rulesets for rule in ruleset.services if re.search(pattern, rule))
         return next((found[1] for rule in rules if (found := re.search(r" -d ([0-9a-f.:]+)/", rule))), None)
+
+    def has_icmp_type(self, name: str | None, version: int) -> bool:
+        return name is None or version in self._icmp_versions.get(name, [version])
+
+    @property
+    def uses_ipvs(self) -> bool:
+        return "kube-ipvs0" in self.links
+
+    @cached_property
+    def listeners(self) -> list[Listener]:
+        """Other than on loopback."""
+        found = set()
+        for protocol, address, port, rest in _LISTENER.findall(self.printed.get("listeners", "")):
+            host = address.partition("%")[0].strip("[]")
+            if not re.match(r"(::ffff:)?127\.|::1$", host):
+                program = re.search(r'"([\w.+-]+)', rest)
+                is_everywhere = host in ("*", "0.0.0.0", "::")
+                found.add(Listener(one_port(int(port), protocol), program[1] if program else "", is_everywhere))
+        return sorted(found)
 
     @cached_property
     def links(self) -> dict[str, str]:

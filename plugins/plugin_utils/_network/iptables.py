@@ -5,8 +5,10 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+
+from .ports import PortRange
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
@@ -90,6 +92,20 @@ class Ruleset:
         is_dropping = any(line.startswith(f":{chain} DROP") for line in self.filter)
         return Drop(f"-P {chain} DROP", None) if is_dropping else None
 
+    def drops_by_port(
+        self, chain: str, packet: Packet, ranges: Sequence[PortRange]
+    ) -> Iterator[tuple[PortRange, Drop | None]]:
+        """The ranges in pieces, each with what drops it. A rule's ports can begin or end only between two pieces."""
+        edges: set[int] = set()
+        for numbers in re.findall(r"--dports? (\S+)", "\n".join(self.filter)):
+            for first, last in re.findall(r"(\d+)(?::(\d+))?", numbers):
+                edges |= {int(first), int(last or first) + 1}
+        for ports in ranges:
+            starts = [ports.first, *sorted(edge for edge in edges if ports.first < edge <= ports.last)]
+            for start, following in zip(starts, [*starts[1:], ports.last + 1], strict=True):
+                drop = self.drop(chain, replace(packet, protocol=ports.protocol, port=start))
+                yield PortRange(ports.protocol, start, following - 1), drop
+
     def denial(self, chain: str, drop: Drop) -> str | None:
         """A rule against some particular traffic, which a rule put just ahead of the drop would overrule."""
         rules = [self.chains[chain][drop.position - 1]] if drop.position else []
@@ -123,6 +139,7 @@ class Ruleset:
                 return
 
 
+@lru_cache(maxsize=8192)
 def _options(rule: str) -> list[tuple[bool, str, str]]:
     """Whether each is negated, its name and its value."""
     return [(bool(no), name, value.strip()) for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))]

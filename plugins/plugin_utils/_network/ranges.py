@@ -1,4 +1,4 @@
-"""Finding the cluster's pod and service ranges, and judging whether a range is safe to trust."""
+"""Finding the cluster's pod and service ranges and its API port, and judging whether a range is safe to trust."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from .iptables import Network, as_network
 _CALICO_MANIFEST = f"{MICROK8S_ARGS}/cni-network/cni.yaml"
 _CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+_K3S_CONFIG = "/etc/rancher/k3s/config.yaml"
 _FLANNEL = "/run/flannel/subnet.env"
 _CNI_DIRECTORIES = (f"{MICROK8S_ARGS}/cni-network", "/var/lib/rancher/k3s/agent/etc/cni/net.d", "/etc/cni/net.d")
 PATHS = (_CONTROLLER_MANAGER, _API_SERVER, _FLANNEL, *_CNI_DIRECTORIES)
@@ -114,6 +115,27 @@ def service_ranges(plan: Plan, host: Host) -> Ranges:
         _parsed([host.flags.get(flag, "")], f"a running --{flag}"),
     ]
     return next((each for each in candidates if each.networks), Ranges())
+
+
+def configured_api_ports(plan: Plan, host: Host) -> list[str]:
+    """Where this node's API server is told to listen, whether or not it is up."""
+    files = plan.before
+    found = [host.flags.get("secure-port", "")]
+    path = f"{MICROK8S_ARGS}/kube-apiserver" if plan.snapshot.of_kind("microk8s") else _API_SERVER
+    found += _flag_values(files, path, "secure-port")[-1:]
+    for daemon in plan.snapshot.of_kind("k3s"):
+        values = []
+        for config in (_K3S_CONFIG, *files.glob(f"{_K3S_CONFIG}.d/*.y*ml")):
+            values.append(str(files.load(config, yaml_file).get("https-listen-port", "")))
+        for unit_file in (daemon.unit or {}).get("files", []):
+            values += _flag_values(files, unit_file, "https-listen-port")
+        found += list(filter(None, values))[-1:]
+    return found
+
+
+def _flag_values(files: Draft, path: str, flag: str) -> list[str]:
+    text = re.sub(r"(?m)^\s*#.*", "", lenient_text(files, path) or "")
+    return re.findall(rf"--{flag}[=\s\\\"']+(\d+)", text)
 
 
 def _rancher(plan: Plan, key: str, default: str) -> Iterator[Ranges]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,8 +15,9 @@ from .._runtimes.microk8s.snap import Snap, SnapKubelet
 from .._runtimes.selection import every_runtime
 from .._services import lenient_text, next_flags
 from . import ranges
-from .host import Destination, Host, question
+from .host import Destination, Host, Listener, question
 from .iptables import Network
+from .ports import PortRange
 from .ranges import Ranges
 
 
@@ -28,9 +29,21 @@ class Wanted:
     service_cidr: tuple[Network, ...] = ()
     cluster_dns: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    pod_host_ports: tuple[PortRange, ...] = ()
 
     def given(self) -> dict[str, list[str]]:
         return {name: [str(each) for each in values] for name, values in vars(self).items() if values}
+
+
+@dataclass(frozen=True)
+class Command:
+    """Once all commands have run, the output of `witness` must hold each text of `prints`."""
+
+    run: list[str]
+    undo: list[str]
+    undo_label: str | None = None
+    witness: Sequence[str] = ()
+    prints: Sequence[str] = ()
 
 
 @dataclass
@@ -40,6 +53,16 @@ class Repair:
     plan: Plan
     kubelet_flags: dict[str, str] = field(default_factory=dict)
     requests: list[Request] = field(default_factory=list)
+    closed_listeners: list[Listener] = field(default_factory=list)
+
+    def add(self, command: Command) -> None:
+        """A command that another pod range needs too is run once."""
+        if any(step.get("run") == command.run for step in self.plan.steps):
+            return
+        self.run(command.run, command.undo, command.undo_label)
+        if len(command.prints) > 1:
+            check = {"type": "command", "argv": list(command.witness), "prints": list(command.prints)}
+            self.plan.validations.append({**check, "code": "pod-network", "message": "The rules cannot be listed."})
 
     def run(self, command: list[str], undo: list[str], undo_label: str | None = None) -> None:
         self.plan.steps.append({"type": "command", "run": command, "undo": undo, "undo_label": undo_label})

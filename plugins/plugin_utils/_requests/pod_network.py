@@ -6,10 +6,13 @@ import contextlib
 
 from ...module_utils._files import Json
 from .._advice import command
+from .._disruptions import some_of
 from .._findings import Finding, Refusal, Severity
 from .._network import proof
 from .._network.causes import CAUSES, PATHS, REPORTS, Cause
 from .._network.host import question
+from .._network.host_ports import HostPorts
+from .._network.ports import listing, shared
 from .._network.survey import Fault, Repair, Survey, Wanted
 from .._plan import NotApplicable, Plan, Request
 from .._wanted.settings import Settings
@@ -18,6 +21,7 @@ from .kubelet_args import KubeletArgs
 AUDIT_QUESTIONS: list[Json] = [question()]
 AUDIT_PATHS: list[str] = list(PATHS)
 
+_MOST_LISTENERS = 30
 _GIVE_THE_RANGE = "Give the cluster's real pod range with `-e nodemend_pod_cidr=...` (`pod_cidr`)."
 
 
@@ -53,6 +57,7 @@ class PodNetwork(Request):
         for request in self._repair.requests:
             request.edit(plan)
         self._add_caveats(plan)
+        self._name_listeners(plan)
         plan.returned["pod_network"] = {
             "pod_cidr": [str(network) for network in survey.networks],
             "service_cidr": [str(network) for network in survey.service_networks],
@@ -90,7 +95,7 @@ class PodNetwork(Request):
     def _require_safe_range(self) -> None:
         survey = self._survey
         if (self.wanted.pod_cidr or self._opens_firewall) and (hazards := survey.hazards()):
-            message = "The pod range holds more than pods, so trusting it would open the host."
+            message = "The pod range holds more than pods, so the firewall would open to other hosts too."
             fix = f"{_GIVE_THE_RANGE} If this is the real one, move the pods to a range that nothing else uses."
             raise Refusal("pod-network", message, fix, "; ".join(hazards))
         if self.wanted.pod_cidr and survey.pod_ranges.misses_pods(survey.host):
@@ -108,8 +113,16 @@ class PodNetwork(Request):
             plan.warn(cause.code, fault.message, f"Left alone, since {cause.name} is skipped.", fault.evidence)
         else:
             fault.mend(self._repair)
-            tell = plan.warn if fault.opens_firewall else plan.note
-            tell(cause.code, f"{fault.message} {fault.remedy}", evidence=fault.evidence)
+            plan.note(cause.code, f"{fault.message} {fault.remedy}", evidence=fault.evidence)
+
+    def _name_listeners(self, plan: Plan) -> None:
+        if closed := sorted(self._repair.closed_listeners):
+            message = "Other programs listen on the host, and stay closed to pods."
+            fix = f"If pods need one, name it, as in `-e nodemend_pod_host_ports={closed[0].port}` (`pod_host_ports`)."
+            plan.note("pod-network", message, fix, some_of(list(dict.fromkeys(map(str, closed))), _MOST_LISTENERS))
+        if self._opens_firewall and (exposed := shared(self.wanted.pod_host_ports, HostPorts(self._survey).datastore)):
+            message = "The ports that were asked for include those of the cluster's datastore."
+            plan.warn("pod-network", message, "Unless that is meant, roll back and leave them out.", listing(exposed))
 
     def _add_caveats(self, plan: Plan) -> None:
         ranges = self._survey.pod_ranges

@@ -9,6 +9,7 @@ from dataclasses import fields as dataclass_fields
 from .._findings import BadInput
 from .._network.causes import NAMES
 from .._network.iptables import Network
+from .._network.ports import LAST_PORT, PROTOCOLS, PortRange, parse_ports
 from .._network.ranges import unfit
 from .._network.survey import Wanted
 from .._plan import Request
@@ -17,6 +18,7 @@ from .fields import Fields
 
 OPTIONS = tuple(field.name for field in dataclass_fields(Wanted))
 _MAX_VALUES = 16
+_MAX_PORT_RANGES = 64
 
 
 def read_options(options: Fields, skip: str = "skip") -> Wanted:
@@ -25,6 +27,7 @@ def read_options(options: Fields, skip: str = "skip") -> Wanted:
         _networks(options, "service_cidr"),
         _addresses(options, "cluster_dns"),
         tuple(options.choices(skip, NAMES)),
+        _port_ranges(options, "pod_host_ports"),
     )
     for pods in wanted.pod_cidr:
         if any(pods.overlaps(services) for services in wanted.service_cidr):
@@ -77,6 +80,24 @@ def _network(word: str, label: str) -> Network:
     if address.ip != address.network.network_address:
         raise BadInput(f"{label} has {word}, which is not the start of a range.", f"Did you mean {address.network}?")
     return address.network
+
+
+def _port_ranges(options: Fields, key: str) -> tuple[PortRange, ...]:
+    words, label = options.words(key), options.label(key)
+    if len(words) > _MAX_PORT_RANGES:
+        raise BadInput(f"{label} has more than {_MAX_PORT_RANGES} values.", "Join them in ranges, as in 8000-8099/tcp.")
+    return tuple(dict.fromkeys(_port_range(word, label) for word in words))
+
+
+def _port_range(word: str, label: str) -> PortRange:
+    ports = parse_ports(word.lower())
+    if ports is None or ports.protocol not in PROTOCOLS:
+        message = f"{label} has {word[:60]!r}, which is not a port with the protocol tcp or udp."
+        raise BadInput(message, "Write it like 9100/tcp, or 8000-8099/udp for a range.")
+    if not 1 <= ports.first <= ports.last <= LAST_PORT:
+        message = f"{label} has {word}, which is not a range of ports."
+        raise BadInput(message, f"Ports go from 1 to {LAST_PORT}, and the lower comes first.")
+    return ports
 
 
 def _addresses(options: Fields, key: str) -> tuple[str, ...]:

@@ -82,6 +82,7 @@ def zones(public="", trusted="", **others):
 def firewalld(running=None, permanent=None, printed=None, **changes):
     running = running or zones()
     listed = {"zones": running, "permanent_zones": permanent or running, "default_zone": "public\n"}
+    listed |= {"firewalld_version": "1.3.3\n", "policies": "", "permanent_policies": ""}
     return facts(printed=listed | (printed or {}), active=["firewalld"], **{"attempts": CLOSED, **changes})
 
 

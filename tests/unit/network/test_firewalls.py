@@ -30,14 +30,17 @@ FROM_PODS = f"-s {PODS} -m comment --comment nodemend -j ACCEPT"
 REPLIES = f"-d {PODS} -m conntrack --ctstate RELATED,ESTABLISHED -m comment --comment nodemend -j ACCEPT"
 
 
+def trusting(result):
+    return [action for action in result["actions"] if "--add-source" in action]
+
+
 def test_firewalld_trusts_the_range_now_and_for_good_with_no_reload():
     target = node(firewalld())
 
     result = mend(target)
 
-    assert result["actions"] == [TRUST, TRUST_FOR_GOOD]
-    assert undos(target) == [each.replace("--add", "--remove") for each in result["actions"]]
-    assert "every port of the host" in said(result, "warning")
+    assert trusting(result) == [TRUST, TRUST_FOR_GOOD]
+    assert "reload" not in " ".join(result["actions"])
     assert (result["proof"], target.executions) == ("reached", 2)
 
 
@@ -53,7 +56,7 @@ def test_firewalld_trusts_the_range_now_and_for_good_with_no_reload():
     ],
 )
 def test_firewalld_gets_only_what_it_lacks(running, permanent, actions):
-    assert mend(node(firewalld(running, permanent)))["actions"] == actions
+    assert trusting(mend(node(firewalld(running, permanent)))) == actions
 
 
 @pytest.mark.parametrize("claim", [{"work": f"sources: {PODS}"}, {"internal": "sources: 10.0.0.0/8"}])
@@ -91,12 +94,14 @@ def test_an_unknown_range_is_asked_for():
 def test_ufw_gets_rules_after_its_own():
     target = filtered(*UFW, ":OUTPUT DROP [0:0]")
 
-    assert mend(target)["actions"] == [
-        f"ufw {words} {PODS} comment nodemend" for words in ("allow from", "route allow from", "allow out to")
+    rules = [
+        f"allow proto tcp from {PODS} to any port 53,6443,10250",
+        f"allow proto udp from {PODS} to any port 53",
+        f"route allow from {PODS}",
+        f"allow out to {PODS}",
     ]
-    assert undos(target) == [
-        f"ufw {words} {PODS}" for words in ("delete allow from", "route delete allow from", "delete allow out to")
-    ]
+    assert mend(target)["actions"] == [f"ufw {rule} comment nodemend" for rule in rules]
+    assert undos(target) == [f"ufw {rule.replace('allow', 'delete allow')}" for rule in rules]
 
 
 def test_ufw_rules_that_microk8s_adds_count():
@@ -109,7 +114,7 @@ def test_an_operators_denial_in_ufw_stands():
     result = mend(filtered(*UFW, "-A ufw-user-input -s 10.0.0.0/8 -j DROP", f"-A ufw-user-forward -s {PODS} -j ACCEPT"))
 
     assert result["actions"] == []
-    assert f"ufw prepend allow from {PODS}" in said(result, "warning")
+    assert f"ufw prepend allow proto tcp from {PODS} to any port 6443" in said(result, "warning")
 
 
 def test_a_dropping_policy_gets_rules_behind_the_network_policies_and_a_unit():
@@ -236,7 +241,7 @@ def test_a_closed_overlay_port_is_reported_where_there_are_peers(found, is_repor
     result = mend(node(found))
 
     assert ("4789/udp for vxlan.calico" in said(result, "warning")) == is_reported
-    assert not any("4789" in action for action in result["actions"])
+    assert not any("4789" in action and PODS not in action for action in result["actions"])
 
 
 @pytest.mark.parametrize(("nft_owners", "severity"), [(["cali-"], "warning"), ([], "note")])

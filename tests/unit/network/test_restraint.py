@@ -82,7 +82,7 @@ def test_a_chain_that_only_logs_and_drops_the_rest_is_no_denial():
     ("listing", "evidence"),
     [
         (zones(f'rich rules:\n\trule family="ipv4" source address="{PODS}" reject'), "reject"),
-        (zones('rich rules:\n\trule family="ipv4" source address="10.244.7.0/24" service name="ssh" drop'), "drop"),
+        (zones('rich rules:\n\trule family="ipv4" source address="10.244.7.0/24" drop'), "drop"),
         (zones(work="sources: 10.244.7.0/24"), "the zone work claims 10.244.7.0/24"),
     ],
 )
@@ -161,4 +161,4 @@ def test_a_family_that_the_pods_do_not_have_is_left_alone(pod, fixed):
 
 
 def test_a_control_plane_that_pods_cannot_reach_is_still_opened():
-    assert f"ufw allow from {PODS} comment nodemend" in mend(filtered(*UFW, attempts=[CLOSED[0], *WORKER]))["actions"]
+    assert "6443" in mend(filtered(*UFW, attempts=[CLOSED[0], *WORKER]))["actions"][0]
