@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from molecule.insecure_registry.tests.support import DAEMON_JSON
+from molecule.insecure_registry.tests.support import DAEMON_JSON, REGISTRY
 
 SITE = "/usr/lib/python3/dist-packages"
 SABOTEUR = {
@@ -11,6 +11,9 @@ SABOTEUR = {
     f"{SITE}/saboteur.pth": "import saboteur\n",
 }
 LIVE_RESTORE = {DAEMON_JSON: '{"live-restore": true}\n'}
+HTTP = {"nodemend_registries": [{"name": REGISTRY, "transport": "http"}]}
+LOG_DRIVER = {"nodemend_docker_daemon": {"log-driver": "local"}}
+DROP_IN = "/etc/systemd/system/containerd.service.d/site.conf"
 KILL = "kill -9 {module} {transaction}"
 TAKING_THE_LOCK = r"os.mkdir.*/var/lib/nodemend"
 RESTART = r"Popen.*'restart'"
@@ -31,3 +34,8 @@ def codes(result):
 
 def log_driver(node):
     return node.run("docker info --format '{{.LoggingDriver}}'").stdout.strip()
+
+
+def files_and_processes(node):
+    units = ("containerd", "docker", "kubelet", "k3s-agent", "crio")
+    return node.fingerprint(), [node.pid(unit) for unit in units]

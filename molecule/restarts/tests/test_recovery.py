@@ -17,6 +17,7 @@ from molecule.restarts.tests.support import (
     APPLY,
     COMMIT,
     LIVE_RESTORE,
+    LOG_DRIVER,
     NOTHING_TO_DO,
     RESTART,
     ROLLBACK,
@@ -27,7 +28,6 @@ from molecule.restarts.tests.support import (
 )
 
 OPEN = "/var/lib/nodemend/open.json"
-LOG_DRIVER = {"nodemend_docker_daemon": {"log-driver": "local"}}
 # Each of these comes just before something that changes the node or its journal.
 STEP = r"os\.rename|os\.mkdir \('/etc|os\.remove.*begun|Popen.*'(dump|--validate|restart|reload)'"
 ACTIVATION = r"Popen.*'(restart|reload)'"
