@@ -30,11 +30,24 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
         return
     if among is None:
         among = {*runtime.configured(plan.before), *runtime.configured(plan.files), names.EVERY_OTHER}
+        _guard_named_docker_hub(runtime)
     # A setting whose name has a path or a scheme matches no image.
     for name in sorted(each for each in set(among) - runtime.named if "/" not in each):
         before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
         if _is_disturbed(runtime, name, before, after):
             plan.disruptions.append(ReroutesRegistry(name, before, after))
+
+
+def _guard_named_docker_hub(runtime: Runtime) -> None:
+    """Giving Docker Hub a login, or an image to prove with, does not ask for an insecure mirror that lay dormant."""
+    plan, hub = runtime.plan, names.DOCKER_HUB
+    if hub not in runtime.named:
+        return
+    before, after = runtime.route(plan.before, hub), runtime.route(plan.files, hub)
+    expected = {endpoint.host for endpoint in (*before, *runtime.route(plan.before, names.EVERY_OTHER))}
+    expected |= {*runtime.named, *names.DOCKER_HUB_ALIASES}
+    if any(endpoint.transport != "https" and endpoint.host not in expected for endpoint in after):
+        plan.disruptions.append(ReroutesRegistry(hub, before, after))
 
 
 def guard_named_registries(runtime: Runtime) -> None:

@@ -63,6 +63,13 @@ def test_an_image_to_prove_with_does_not_excuse_a_dormant_file():
     assert "docker.io would go from [https] to [mirror http://m.test" in refusal(node, result)
 
 
+def test_a_login_for_docker_hub_wakes_no_insecure_mirror():
+    files = {"/etc/containerd/config.toml": mirror("docker.io", "http://m.test")}  # unread, as it has no version
+    node = FakeNode(daemon("containerd", "1.7.24"), files=files)
+    result = node.registries({"name": "docker.io", "username": "bob", "password": "word"})
+    assert "docker.io would go from [https] to [mirror http://m.test" in refusal(node, result)
+
+
 def docker(settings=None, version="28.5.2", store=True):
     settings = settings or {}
     live = {"containerd_store": store, "config": {key: sorted(settings.get(key, [])) for key in (INSECURE, MIRRORS)}}
