@@ -19,6 +19,7 @@ from ..plugin_utils._flow.channel import Channel
 from ..plugin_utils._flow.progress import Progress
 from ..plugin_utils._flow.rollout import Limits, Rollout, fails_run, not_reached
 from ..plugin_utils._flow.store import Table, generated_change
+from ..plugin_utils._flow.vaulted import vaulted_values
 from ..plugin_utils._report.commands import Commands
 from ..plugin_utils._report.publish import Heading, expect_report, publish, publish_the_rest
 from ..plugin_utils._secrets import given_secrets
@@ -46,11 +47,15 @@ class ActionModule(ControllerAction):
         }
         return steps[self._task.args["step"]]()
 
-    def _values(self, names: Sequence[str]) -> Json:
+    def _values(self, names: Sequence[str], vaulted: list[str] | None = None) -> Json:
+        """The values that were encrypted are also added to `vaulted`."""
         values = {}
         for name in (name for name in names if PREFIX + name in self.variables):
             try:
-                values[name] = plain(self._templar.template(self.variables[PREFIX + name]))
+                templated = self._templar.template(self.variables[PREFIX + name])
+                values[name] = plain(templated)
+                if vaulted is not None:
+                    vaulted += vaulted_values(templated)
             except AnsibleError:
                 # Ansible's own message quotes the value.
                 fix = "Define the variables that it uses, give the vault password, or mark literal braces !unsafe."
@@ -88,16 +93,17 @@ class ActionModule(ControllerAction):
 
     def _prepare(self, name: str, channel: Channel) -> flow.Prepared:
         playbook = importlib.import_module(f"..plugin_utils._playbooks.{name}", __package__)
+        vaulted: list[str] = []
         try:
             reject_misspelt(self.variables)
-            values = self._values(playbook.VARIABLES)
+            values = self._values(playbook.VARIABLES, vaulted)
             variables = self._fields(values)
             settings = read_settings(variables, generated_change(), self._task.check_mode)
             requests = playbook.requests(variables)
         except Refusal as refusal:
             return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
         channel.timeout = settings.timeout
-        return flow.prepare(channel, settings, requests, list(given_secrets(values)))
+        return flow.prepare(channel, settings, requests, [*given_secrets(values), *vaulted])
 
     def _plan(self) -> Json:
         rollout = self._enter()

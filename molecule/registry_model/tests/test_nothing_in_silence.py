@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from lab import Spec, each, network, registry
+from lab.control import old_ansible
 from lab.host import REPOSITORY
 
 DAEMON_JSON, CONFIG = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
@@ -141,3 +143,28 @@ def test_a_password_that_yaml_took_for_a_number_gets_a_warning(lab, nodes, play)
     ):
         assert [found["evidence"] for found in result["findings"] if found["code"] == "unquoted-number"] == [label]
     assert "42798" not in run.output
+
+
+VAULTED = """\
+  vars:
+    nodemend_docker_daemon: &settings {"labels": ["rack=left"], "cgroup-site": !vault SEALED}
+  roles: [nodemend.k8s.node]
+  tasks:
+    - nodemend.k8s.docker_daemon:
+        settings: *settings
+"""
+
+
+@pytest.mark.parametrize("ansible", [dict, old_ansible], ids=["current", "2.16"])
+def test_a_plain_word_from_a_vault_is_hidden_under_any_key(lab, nodes, play, tmp_path, ansible):
+    (tmp_path / "key").write_text("opens")
+    sealed = VaultLib().encrypt("heron", VaultSecret(b"opens")).decode()
+    args = ["--check", "--diff", "-v", f"--vault-password-file={tmp_path}/key"]
+
+    playbook = play(VAULTED.replace("SEALED", json.dumps(sealed)))
+    run = lab.playbook(playbook, nodes["store"], args=args, env=WITH_COLLECTION | ansible())
+
+    added = [line for line in run.output.splitlines() if line.startswith("+{")]
+    assert len(added) == 2
+    assert all('"labels": ["rack=left"], "cgroup-site": "******** (new)"' in line for line in added)
+    assert "heron" not in run.output

@@ -32,6 +32,7 @@ from .processes import in_child_process
 from .progress import Progress
 from .rollout import Limits, Rollout
 from .store import generated_change
+from .vaulted import vaulted_values
 
 
 def plain(value: Any) -> Any:
@@ -155,7 +156,7 @@ class ModuleAction(ControllerAction):
         except Refusal as refusal:
             return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
         channel.timeout = settings.timeout
-        return flow.prepare(channel, settings, requests, list(given_secrets(arguments)))
+        return flow.prepare(channel, settings, requests, [*given_secrets(arguments), *vaulted_values(self._task.args)])
 
 
 def _internal_error(error: Exception) -> Finding:
