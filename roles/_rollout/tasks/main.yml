@@ -23,7 +23,7 @@
 
 - name: Report
   # These tasks connect to nothing, and must also run for a host whose connection variables are broken.
-  delegate_to: "{{ 'localhost' if _nodemend_plan.failed | default(false) else omit }}"
+  delegate_to: "{{ 'localhost' if _nodemend_plan.failed | default(false) else inventory_hostname }}"
   vars:
     ansible_connection: local
     ansible_become: false
