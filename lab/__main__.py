@@ -5,28 +5,18 @@ from __future__ import annotations
 import argparse
 import signal
 import sys
-import time
 
 from . import awx, control, images, scenario
 from .bench import bench
 from .core import Lab
 from .demo import demo
-from .host import LabError, say
+from .host import LabError
+from .suite import run_scenarios
 
 
 def _test(names: list[str]) -> bool:
-    outcomes = []
-    for each in [scenario.Scenario(name) for name in names or scenario.names()]:
-        started = time.monotonic()
-        try:
-            passed = each.test()
-        except LabError as error:
-            say(str(error))
-            passed = False
-        outcomes.append((each.name, passed, time.monotonic() - started))
-    for name, passed, seconds in outcomes:
-        say(f"{name:<24} {'passed' if passed else 'FAILED'} {seconds:5.0f} s")
-    return bool(outcomes) and all(passed for _, passed, _ in outcomes)
+    scenarios = [scenario.Scenario(name) for name in names or scenario.names()]
+    return scenarios[0].test() if len(scenarios) == 1 else run_scenarios(scenarios)
 
 
 def main() -> bool:

@@ -46,7 +46,7 @@ def _verify_answers(answers: List[Json], serving: List[Json]) -> None:
     for expected in answers:
         question = expected["question"]
         if answer_digest(question, answer(question, serving)) != expected["digest"]:
-            raise node_changed(f"the answer about its {question['type']}")
+            raise node_changed(f"what was read of its {question['type'].replace('_', ' ')}")
 
 
 def _verify_daemons(daemons: List[Json]) -> None:

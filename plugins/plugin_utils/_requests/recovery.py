@@ -8,6 +8,7 @@ from ...module_utils._files import Json, interim_digests, is_our_writing
 from .._disruptions import Disruption
 from .._plan import Plan, Request
 from .._restarts.units import find_daemon
+from .._runtimes.base import Runtime
 from . import undoing
 
 # Process start times are only as exact as the clock tick.
@@ -43,11 +44,13 @@ class Recovery(Request):
                 else:
                     spared.append(step["path"])
         plan.disruptions += map(EditedSinceInterruption, spared)
-        self._activate(plan)
-
-    def _activate(self, plan: Plan) -> None:
-        entry = self._entry
         runtimes = undoing.runtimes_for(plan, [entry])
+        for runtime in runtimes:
+            undoing.guard(runtime)
+        self._activate(plan, runtimes)
+
+    def _activate(self, plan: Plan, runtimes: list[Runtime]) -> None:
+        entry = self._entry
         for undo in entry["undo_activations"]:
             is_begun = undo["name"] in entry["marks"]
             if undo["name"] == "daemon-reload" or (undoing.is_plain_command(undo) and is_begun):

@@ -12,9 +12,6 @@ from .._runtimes.base import Runtime
 from .._wanted.settings import Settings
 from . import undoing
 from .bystanders import guard_other_registries
-from .dependents import guard_running_images
-from .restored_logins import guard_transfer_service, warn_of_refused_logins
-from .stranding import warn_if_old_pause_image_is_gone
 
 
 class Rollback(Request):
@@ -86,10 +83,7 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
                 _restore_file(plan, step, later)
     runtimes = undoing.runtimes_for(plan, entries)
     for runtime in runtimes:
-        warn_if_old_pause_image_is_gone(runtime)
-        warn_of_refused_logins(runtime)
-        guard_running_images(runtime)
-        guard_transfer_service(runtime)
+        undoing.guard(runtime)
         if later:
             guard_other_registries(runtime, among=[name for entry in later for name in entry["registries"]])
     _activate(plan, entries, runtimes)

@@ -1,4 +1,4 @@
-"""What a rollback and a recovery share: making the daemons take up the old files again."""
+"""What a rollback and a recovery share: guarding the node, and making its daemons take up the old files."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from .._plan import Plan
 from .._restarts.units import find_daemon, unit_for
 from .._runtimes.base import Runtime
 from .._runtimes.selection import every_runtime, select
+from .dependents import guard_running_images
+from .restored_logins import guard_transfer_service, warn_of_refused_logins
+from .stranding import warn_if_old_pause_image_is_gone
 
 # A journal may name a service that was stopped at the time in this way, as a command.
 _IF_RUNNING = "try-restart."
@@ -26,6 +29,14 @@ def runtimes_for(plan: Plan, entries: Iterable[Json]) -> list[Runtime]:
     for runtime in runtimes:
         runtime.named = named
     return runtimes
+
+
+def guard(runtime: Runtime) -> None:
+    """Find what the old files would cost the node as it is now."""
+    warn_if_old_pause_image_is_gone(runtime)
+    warn_of_refused_logins(runtime)
+    guard_running_images(runtime)
+    guard_transfer_service(runtime)
 
 
 def left_alone(entry: Json) -> list[str]:
