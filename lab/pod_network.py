@@ -177,12 +177,12 @@ def in_pod(node: Node, command: str) -> Result:
 
 
 def watch_port(node: Node, port: int) -> Callable[[], list[str]]:
-    """Keep trying a port of the host from a pod. The function that is returned lists the outcomes so far."""
+    """Keep trying a port of the host from a pod. The returned function gives the outcomes since its last call."""
     node.write("/usr/local/sbin/watch-port", _WATCH_PORT, 0o755)
     log = f"/run/port-{port}.log"
     watcher = f"nsenter -n -t {_pid(node, 'client')} watch-port {node.address} {port}"
-    node.run(f"systemd-run --property=StandardOutput=file:{log} {watcher}")
-    return lambda: node.read(log).split()
+    node.run(f"systemd-run --property=StandardOutput=append:{log} {watcher}")
+    return lambda: node.run(f"cat {log}; truncate --size=0 {log}").stdout.split()
 
 
 def paths(node: Node, version: int = 4) -> dict[str, bool]:
