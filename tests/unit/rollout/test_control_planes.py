@@ -58,3 +58,8 @@ def test_a_module_whose_forks_all_wait_lets_one_go_and_says_so(tmp_path):
 def test_they_do_not_wait_for_ever_for_a_host_that_skips_the_task(tmp_path):
     done = run(tmp_path, play(MODULE | {"when": "inventory_hostname != 'w1'"}), servers("s1", "s2") | {"w1": {}})
     assert (done.rc, done.steps) == (0, in_turn("s1", "s2"))
+
+
+def test_in_a_loop_a_failed_item_keeps_the_later_items_off_the_others(tmp_path):
+    done = run(tmp_path, play(MODULE | {"loop": [1, 2]}), servers("s1", apply="restored") | servers("s2") | {"w1": {}})
+    assert (done.rc, done.touched) == (2, ["w1", "s1", "s1"])

@@ -4,10 +4,15 @@ import base64
 import contextlib
 import json
 import re
+import tempfile
 import time
 import zlib
+from types import SimpleNamespace
 
 import pytest
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.action import ControllerAction
 
 from tests.unit.rollout.support import MODULE, PLAYBOOK, ROLE, node, play, run
 
@@ -51,3 +56,14 @@ def test_a_waiting_control_plane_is_not_changed_after_the_run_was_killed(tmp_pat
         time.sleep(0.05)
     time.sleep(1)  # twenty times the interval at which a control plane looks for its turn
     assert done.steps == [("begin", "w1"), ("end", "w1")]
+
+
+def test_a_vaulted_file_is_read_in_memory(tmp_path, monkeypatch):
+    secret = VaultSecret(b"vault key")
+    (tmp_path / "client.key").write_bytes(VaultLib().encrypt(GIVEN, secret))
+    loader = DataLoader()
+    loader.set_vault_secrets([("default", secret)])
+    monkeypatch.delattr(tempfile, "mkstemp")
+    action = SimpleNamespace(_loader=loader, _task=SimpleNamespace(get_search_path=lambda: [tmp_path]), variables={})
+
+    assert ControllerAction.read_file(action, "client.key") == GIVEN.encode()
