@@ -75,6 +75,8 @@ def environment() -> dict[str, str]:
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_HOME": str(network.FOLDER / "ansible"),
+        # Ansible names a shared connection by its host, and two slots may have a node of the same name.
+        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(network.FOLDER / "connections"),
         "ANSIBLE_FORKS": "10",
         "ANSIBLE_PIPELINING": "true",
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
