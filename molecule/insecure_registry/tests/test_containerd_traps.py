@@ -58,9 +58,13 @@ SPECS = {
         f"touched-{version.replace('.', '')}": Spec(
             f"containerd-{version}", setup=f"containerd config default >{CONFIG}"
         )
-        for version in ("1.4", "2.1")
+        for version in ("1.4", "1.6")
     },
-    "never-restarted-21": Spec("containerd-2.1", files={CONFIG: "version = 2\n"}),
+    "never-restarted-17": Spec("containerd-1.7", files={CONFIG: "version = 2\n"}),
+    # containerd 2 cannot show that nothing else was edited.
+    "never-restarted-21": Spec(
+        "containerd-2.1", files={CONFIG: "version = 2\n"}, host_vars={"nodemend_allow_disruption": True}
+    ),
     "elsewhere-17": Spec(
         "containerd-1.7",
         socket="/run/other/c.sock",
@@ -77,8 +81,9 @@ SPECS = {
 @pytest.fixture(scope="module")
 def mended(lab, start_for_module):
     nodes = start_for_module(SPECS)
-    nodes["never-restarted-21"].write(CONFIG, USES_HOSTS)
-    nodes["never-restarted-21"].write(HOSTS, HTTP_HOSTS)
+    for name in ("never-restarted-17", "never-restarted-21"):
+        nodes[name].write(CONFIG, USES_HOSTS)
+        nodes[name].write(HOSTS, HTTP_HOSTS)
     # A file that is newer than its daemon, and says the same, is no pending edit.
     each([node for name, node in nodes.items() if "touched" in name], lambda node: node.run(f"touch {CONFIG}"))
     faults = each(nodes, lambda node: (node.active("containerd"), node.pull(IMAGE).ok))

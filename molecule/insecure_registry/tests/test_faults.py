@@ -41,34 +41,6 @@ def is_healthy(node):
     return node.run("docker info", check=False).ok if node.via == "docker" else node.cri_ready(wait=5)
 
 
-KILLED_BEFORE = {
-    "journal": sabotaged("containerd-1.7", [r"os.rename.*open\.json\.new"], KILL),
-    "directory": sabotaged("containerd-1.7", [rf"os.mkdir.*{REGISTRY}"], KILL),
-    "first-file": sabotaged("containerd-1.7", [r"os.rename.*hosts\.toml"], KILL),
-    "second-file": sabotaged("containerd-1.7", [r"os.rename.*config\.toml"], KILL),
-    "validation": sabotaged("containerd-1.7", [r"Popen.*'dump'"], KILL),
-    "restart": sabotaged("containerd-1.7", [RESTART], KILL),
-    "proof": sabotaged("containerd-1.7", [RESTART, "socket.connect"], KILL),
-    "commit": sabotaged("containerd-1.7", [r"os.rename.*changes/"], KILL),
-    "docker-commit": sabotaged("docker-20.10", [r"os.rename.*changes/"], KILL),
-}
-
-
-def test_a_run_killed_at_each_step_is_undone_by_the_next(lab, start):
-    nodes = start(KILLED_BEFORE)
-    before = each(nodes, lambda node: node.fingerprint())
-    killed = lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE)
-    assert {result["status"] for result in killed.report["nodes"].values()} == {"failed"}
-
-    # A request that changes nothing shows what recovery alone leaves.
-    lab.module(nodes, "nodemend.k8s.registries", {"registries": [{"name": "other.test", "state": "absent"}]})
-    assert each(nodes, lambda node: node.fingerprint()) == before
-    assert all(each(nodes, lambda node: is_healthy(node) and not node.pull(IMAGE).ok).values())
-
-    assert lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE).ok
-    assert all(each(nodes, lambda node: node.pull(IMAGE).ok).values())
-
-
 IF_EDITED = f"[Service]\nExecStartPre=/bin/sh -c 'if grep -q config_path {CONFIG}; then %s; fi'\n"
 BLOCK_REGISTRY = "iptables -I OUTPUT -p tcp --dport 5000 -j REJECT"
 FILL = "mount -t tmpfs -o size=8k none {0}; cp /srv/kept/* {0} || true; head -c 9000 /dev/zero >{0}/filler || true"

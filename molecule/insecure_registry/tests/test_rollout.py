@@ -64,7 +64,7 @@ def test_a_refusal_anywhere_shows_before_the_first_write(lab, nodes):
 def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nodes):
     before = each(nodes, lambda node: node.fingerprint())
     nodes["c2"].write(FAULT, f"[Service]\nExecStartPre=/bin/sh -c '! grep -q config_path {CONFIG}'\n")
-    nodes["c2"].run("systemctl daemon-reload")
+    nodes["c2"].restart("containerd")
     gone = dataclasses.replace(nodes["c1"], name="gone")
 
     run = lab.playbook(PLAYBOOK, [gone, *nodes.values()], FIX | {"nodemend_serial": "1,2"})

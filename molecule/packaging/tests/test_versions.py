@@ -34,7 +34,7 @@ def fix_and_check(lab, nodes, env, args=()):
     assert not re.search(r"(?i)deprecation|\[WARNING\]", run.output)
     assert f"nodemend fix_insecure_registry: 2 nodes, change {run.report['change']}" in run.output
     assert re.search(rf'RUN: .*"nodemend_summary".*"change": "{run.report["change"]}"', run.output)
-    assert '+    "many.test:6000",' in run.output
+    assert '+    "many.test:6000"' in run.output
     return run
 
 
