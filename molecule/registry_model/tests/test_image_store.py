@@ -60,7 +60,7 @@ def nodes(start_for_module):
     return started
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def pair(lab, nodes):
     """One node for each API, which can pull from both registries."""
     chosen = [nodes["store-17"], nodes["store-docker"]]
@@ -121,6 +121,10 @@ def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
     assert outcomes(results) == {("changed", "pulled")}
     assert image in lacking.images()
     assert store(having) == before
+    again = lab.module([lacking, having], "nodemend.k8s.pause_image", {"image": image})
+    assert outcomes(again) == {("ok", "pulled")}
+    for node in (lacking, having):
+        assert "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
 
 
 def test_a_slow_pull_goes_on_and_an_image_that_comes_into_use_stays(lab, pair):

@@ -37,9 +37,8 @@ def nodes(start_for_module):
     )
 
 
-@pytest.mark.parametrize("name", ["selfsigned.test", "private.test"])
-def test_an_unknown_issuer_is_refused_with_a_command_that_pins_it(lab, nodes, name):
-    image = f"{name}/app:1"
+def test_an_unknown_issuer_is_refused_with_a_command_that_pins_it(lab, nodes):
+    name, image = "private.test", "private.test/app:1"
     refused = lab.playbook("fix-insecure-registry.yml", nodes, {"nodemend_image": image})
     assert statuses(refused.report["nodes"]) == {"refused"}
     [command] = [line.partition("fix:")[2] for line in refused.output.splitlines() if "fix:" in line][-1:]

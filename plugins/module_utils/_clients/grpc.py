@@ -2,13 +2,15 @@
 
 import re
 import struct
-from typing import Dict, Tuple
+from typing import Dict, Sequence, Tuple
 
 from . import hpack
 from .errors import ClientError, DaemonError, MalformedReply
 from .wire import MIB, Channel, Ping, Reader, unix_channel
 
 NOT_FOUND, UNIMPLEMENTED = 5, 12
+
+Metadata = Sequence[Tuple[str, str]]
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _DATA, _HEADERS, _RST_STREAM, _SETTINGS, _PING, _GOAWAY, _WINDOW_UPDATE, _CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
@@ -27,10 +29,12 @@ class StatusError(DaemonError):
         self.status = status
 
 
-def call(socket_path: str, method: str, request: bytes, timeout: float, ping: Ping = None) -> bytes:
+def call(
+    socket_path: str, method: str, request: bytes, timeout: float, ping: Ping = None, metadata: Metadata = ()
+) -> bytes:
     """Return the reply message. Hanging up at the deadline cancels the daemon's work."""
     with unix_channel(socket_path, timeout, ping) as channel:
-        headers, body = _Exchange(channel).run(method, struct.pack(">BI", 0, len(request)) + request)
+        headers, body = _Exchange(channel).run(method, struct.pack(">BI", 0, len(request)) + request, metadata)
         status = headers.get("grpc-status", "")
         if not re.fullmatch(r"[0-9]{1,9}", status):
             raise MalformedReply("it has no gRPC status")
@@ -76,7 +80,7 @@ class _Exchange:
         self._body = bytearray()
         self._ended = False
 
-    def run(self, method: str, request: bytes) -> Tuple[Dict[str, str], bytes]:
+    def run(self, method: str, request: bytes, metadata: Metadata) -> Tuple[Dict[str, str], bytes]:
         headers = [
             (":method", "POST"),
             (":scheme", "http"),
@@ -84,6 +88,7 @@ class _Exchange:
             (":authority", "localhost"),
             ("content-type", "application/grpc"),
             ("te", "trailers"),
+            *metadata,
         ]
         # Both receive windows open past the reply limit at once, so they never need topping up.
         self._channel.send(

@@ -6,6 +6,7 @@ the digest, and it then shows separately that it can resolve tags there.
 
 from typing import Optional, Union
 
+from .._clients.containerd import pin_image
 from .._clients.cri import CriClient
 from .._clients.docker import DockerClient
 from .._clients.errors import ClientError, NoAnswer
@@ -51,8 +52,9 @@ def _pull_by_digest(client: Client, check: Json) -> None:
     pulled_id = _id_of(client, reference)
     if check["is_pause_image"] and pulled_id == _id_of(client, image):
         pulled_images.keep(check, pulled_id)
-        # The name stands for this image already. containerd 1 pins it only when it is pulled by that name.
-        _pull(client, check, image)
+    if check["pins"]:
+        # containerd 1 pins the pause image only as it pulls it by its name, which could move the tag.
+        pin_image(check["socket"], reference if check["digest"] else image, check["timeout"])
     # Docker asks no registry for a digest that it has, and a containerd host may serve digests but no tags.
     if isinstance(client, DockerClient) or not check["digest"]:
         _show_resolving(client, check, pulled_id)
@@ -91,7 +93,8 @@ def _look_up_digest(check: Json) -> str:
     """What the tag stands for at the first endpoint that has it, as the runtime would find."""
     results = []
     for spec in check["resolvers"]:
-        result = _probe({**spec, "needs_digest": True}, check)
+        # With no platform to check, a HEAD request will do, which no registry counts as a pull.
+        result = _probe({**spec, "platform": None, "needs_digest": True}, check)
         if result["digest"]:
             return str(result["digest"])
         results.append(result)

@@ -10,10 +10,9 @@ from .._findings import Refusal
 from .._names import Image
 from .._plan import NotApplicable, Plan, Request
 from .._runtimes.base import Runtime
-from .._runtimes.containerd.planner import Containerd
 from .._runtimes.docker.planner import Docker
 from .._runtimes.logins import completed
-from .._runtimes.route import Endpoint, Route, endpoints_for, own_login, own_url, probe_specs
+from .._runtimes.route import Endpoint, Route, own_login, own_url, probe_specs
 from .._runtimes.selection import select
 from .._wanted.registries import Access, Login, Registry
 from .._wanted.settings import Settings
@@ -111,7 +110,7 @@ class PauseImage(Request):
                 message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
                 raise Refusal(CODE, message, "Start the runtime and leave proofs on, or let the login be stored.")
             can_pull = plan.settings.prove and self._prove(runtime, image)
-            copy = _copy_of(runtime, image) if not can_pull or _stays_unpinned(runtime, image) else None
+            copy = None if can_pull else _copy_of(runtime, image)
             is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
             if is_new and runtime.is_usable and not (can_pull or copy):
                 plan.disruptions.append(LacksPauseImage(image))
@@ -144,7 +143,8 @@ class PauseImage(Request):
                 "weak-login", f"The login for {registry} travels where others on the network can read or take it."
             )
         if runtime.is_usable:
-            prove_by_pull(runtime, image, route, sent, is_pause_image=True)
+            should_pin = runtime.engine == "containerd" and pins(runtime, str(image))
+            prove_by_pull(runtime, image, route, sent, is_pause_image=True, pins=should_pin)
         return True
 
     def _lent_login(self, runtime: Runtime, route: Route) -> Login | None:
@@ -213,21 +213,6 @@ def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
     specs = [*probe_specs((*route, Endpoint(own_url(name))), name, image), *follow_ups(image).values()]
     results = [runtime.plan.snapshot.probed(spec, runtime.network_environment) for spec in specs]
     return any(result and result["code"] in OUTAGES for result in results)
-
-
-def _stays_unpinned(runtime: Runtime, image: Image) -> bool:
-    """containerd 1 pins a copy only as it pulls its tag, which is not done if the registry has another image there."""
-    if not (isinstance(runtime, Containerd) and runtime.version < (2,) and pins(runtime, str(image))):
-        return False
-    snapshot = runtime.plan.snapshot
-    copy = (snapshot.answer_if_asked(_image_question(image)) or {}).get(runtime.daemon.id)
-    if not copy or copy["pinned"] or image.digest:
-        return False
-    specs = probe_specs(
-        endpoints_for(runtime.sandbox_route(runtime.plan.files, image.registry), image), image.registry, image
-    )
-    digests = {result.get("digest") for result in snapshot.probe(specs, runtime.network_environment)} - {None}
-    return bool(digests) and not digests & {name.partition("@")[2] for name in copy["digests"]}
 
 
 def _is_stale(runtime: Runtime, image: Image) -> bool:

@@ -67,7 +67,7 @@ def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None, co
     if not _is_spared(runtime, image):
         yield Finding(CODE, "warning", _UNGUARDED, _how_to_guard(runtime, image), _versions(runtime, kubelet))
     elif copy and not copy["pinned"] and isinstance(runtime, Containerd) and runtime.version < (2,):
-        fix = "This containerd pins an image only as it pulls it. Run this again when the registry serves this copy."
+        fix = "Run this again when the node can pull it. Its copy is pinned as part of that proof."
         yield Finding(CODE, "warning", _UNGUARDED, fix, _versions(runtime, kubelet))
 
 

@@ -33,9 +33,18 @@ def prove_by_reach(runtime: Runtime, name: str, *, is_observed: bool) -> None:
 
 
 def prove_by_pull(
-    runtime: Runtime, image: names.Image, route: Route, login: Login | None, *, is_pause_image: bool = False
+    runtime: Runtime,
+    image: names.Image,
+    route: Route,
+    login: Login | None,
+    *,
+    is_pause_image: bool = False,
+    pins: bool = False,
 ) -> None:
-    """`login` is sent with the pull. Without one, the runtime must find its own."""
+    """`login` is sent with the pull. Without one, the runtime must find its own.
+
+    With `pins`, containerd is told to pin a copy that it has already.
+    """
     plan, name = runtime.plan, image.registry
     check = {
         "type": "pull",
@@ -46,6 +55,7 @@ def prove_by_pull(
         "repository": f"{name}/{image.repository}",
         "digest": image.digest,
         "is_pause_image": is_pause_image,
+        "pins": pins,
         "resolvers": probe_specs(endpoints_for(route, image), name, image),
         "env": runtime.network_environment,
         "missing_image_tells": not why_reach_shows_nothing(runtime, name, route),

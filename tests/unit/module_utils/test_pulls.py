@@ -18,6 +18,7 @@ CHECK = {
     "repository": "r.test/app",
     "digest": None,
     "is_pause_image": False,
+    "pins": False,
     "resolvers": [{"repository": "app"}],
     "env": {},
     "missing_image_tells": True,
@@ -102,12 +103,6 @@ def test_an_image_with_a_container_stays(store):
 def test_the_pause_image_stays_though_another_proof_pulled_it_too(store):
     checks.run_all([CHECK, {**CHECK, "image": BY_DIGEST, "digest": DIGEST, "is_pause_image": True}])
     assert store.names == {BY_DIGEST: "new"}
-
-
-def test_a_pause_tag_that_would_not_move_is_pulled_so_that_it_is_pinned(store):
-    store.names = {TAG: "new"}
-    checks.run_all([{**CHECK, "is_pause_image": True}])
-    assert store.pulled == [BY_DIGEST, TAG]
 
 
 def test_what_a_frozen_runtime_kept_is_reported_and_then_removed(store):
