@@ -105,8 +105,9 @@ def _image(question: Json, daemons: Daemons) -> Json:
     return images
 
 
-def _running_images(_question: Json, daemons: Daemons) -> Json:
-    return {daemon["id"]: running_images(daemon["api"], daemon["socket"]) for daemon in _serving(daemons)}
+def _running_images(question: Json, daemons: Daemons) -> Json:
+    since = question["since"]
+    return {daemon["id"]: running_images(daemon["api"], daemon["socket"], since) for daemon in _serving(daemons)}
 
 
 def _log(question: Json, daemons: Daemons) -> Dict[str, List[str]]:

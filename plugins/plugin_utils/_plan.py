@@ -28,7 +28,6 @@ class NotApplicable(Refusal):
 class Request(ABC):
     """One piece of wanted state. Those that are planned together make one transaction."""
 
-    summary: str
     only_reads = False
     follows_journal = False  # it knows which daemons need activating, so the runtimes are not asked
     optional = False  # on a node where it does not apply, go on with the others

@@ -63,11 +63,13 @@ class CriClient:
     def running_containers(self) -> int:
         return len(self._call("RuntimeService/ListContainers", _state_filter(_CONTAINER_RUNNING)).messages(1))
 
-    def containers(self, running_only: bool = False) -> List[Dict[str, str]]:
+    def containers(self, running_only: bool = False, since: float = 0) -> List[Dict[str, str]]:
         """`image` is the id or digest of each one's image, and `image_name` what its creator called it."""
         reply = self._call("RuntimeService/ListContainers", _state_filter(_CONTAINER_RUNNING) if running_only else b"")
         found = []
         for container in reply.messages(1):
+            if container.number(7) / 1e9 < since:
+                continue
             spec = container.message(4)
             owner = pod_name(container.mapping(8)) or container.message(3).text(1)
             found.append({"owner": owner, "image": container.text(5), "image_name": spec.text(18) or spec.text(1)})

@@ -113,13 +113,15 @@ class DockerClient:
     def running_containers(self) -> int:
         return len(self._get("/containers/json", list))
 
-    def containers(self, running_only: bool = False) -> List[Dict[str, str]]:
+    def containers(self, running_only: bool = False, since: float = 0) -> List[Dict[str, str]]:
         """`image` is the id of each one's image, and `image_name` what its creator called it."""
         found = []
         for container in self._get("/containers/json" if running_only else "/containers/json?all=1", list):
             names, labels = container.get("Names") or [container["Id"]], container.get("Labels") or {}
             if running_only and labels.get("io.kubernetes.docker.type") == "podsandbox":
                 continue  # as in CRI
+            if container.get("Created", 0) < int(since):
+                continue
             owner = pod_name(labels) or names[0].lstrip("/")
             found.append({"owner": owner, "image": container["ImageID"], "image_name": container["Image"]})
         return found

@@ -110,6 +110,7 @@ _CHECKS: Dict[str, Callable[[Json], Optional[Json]]] = {
     "command": _command,
     "cri": _cri,
     "docker": _docker,
+    "pin": pulls.pin,
     "pod_network": _pod_network,
     "probe": _probe,
     "pull": pulls.prove_pull,

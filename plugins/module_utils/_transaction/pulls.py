@@ -43,6 +43,13 @@ def prove_pull(check: Json) -> None:
         raise _failure(f"The runtime could not pull {check['image']}.", error) from None
 
 
+def pin(check: Json) -> None:
+    try:
+        pin_image(check["socket"], check["image"], check["timeout"])
+    except ClientError as error:
+        raise Failure("pause-image", f"containerd could not pin {check['image']}.", str(error)) from None
+
+
 def _pull_by_digest(client: Client, check: Json) -> None:
     image = check["image"]
     digest = check["digest"] or _look_up_digest(check)

@@ -9,7 +9,6 @@ from .._findings import Finding
 from .._kubelet import PAUSE_FLAG
 from .._requests.pause_image_guard import CODE, flag_effect, running_image
 from .._requests.probes import probe_finding
-from .._requests.stranding import NAME_A_COPY
 from .._runtimes.base import Runtime
 from . import kubeadm, remedies
 from .layers import late_failure
@@ -19,6 +18,7 @@ from .verdict import ADD_LOGIN
 from .walk import Walk, walk
 
 _UPSTREAMS = ("registry.k8s.io", "k8s.gcr.io")
+_NAME_A_COPY = "Run playbooks/fix_pause_image.yml with nodemend_pause_image set to a copy that the node can reach."
 
 
 def image_of(runtime: Runtime) -> names.Image | None:
@@ -31,7 +31,7 @@ def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
     image = valid_image(written)
     if not image:
         if written:
-            yield Finding(CODE, "error", "The pause image's name is not an image reference.", NAME_A_COPY, written)
+            yield Finding(CODE, "error", "The pause image's name is not an image reference.", _NAME_A_COPY, written)
         return
     late = next((lead.late_fault for lead in leads if lead.image == image), None)
     found = walk(runtime, Lead(image.registry, image, "suspect", is_sandbox=True, late_fault=late), ask_daemon=False)
@@ -127,4 +127,4 @@ def _remedy(found: Walk, image: names.Image) -> tuple[str, Remedy]:
         return "Add `-e nodemend_ca=FILE` to the command.", remedies.set_pause_image(runtime, image, "https")
     is_own_choice = is_default and runtime.kubelet and runtime.daemon.api == "cri" and not found.copy
     advice = f"{runtime.name} chooses it by its own setting, whatever image repository the cluster was given."
-    return advice if is_own_choice else "", Remedy(NAME_A_COPY)
+    return advice if is_own_choice else "", Remedy(_NAME_A_COPY)

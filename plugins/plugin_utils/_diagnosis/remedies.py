@@ -15,10 +15,11 @@ from .._plan import Plan, Request
 from .._planning import make_plan
 from .._requests.containerd_config import ContainerdConfig
 from .._requests.migration import MigrateContainerd
-from .._requests.pause_image import LacksPauseImage, PauseImage
+from .._requests.pause_image import PauseImage
 from .._requests.pause_image_name import PauseName
 from .._requests.registries import Registries
 from .._requests.runtime_proofs import why_reach_shows_nothing
+from .._requests.stranding import LacksPauseImage
 from .._restarts.planner import stopped_containers
 from .._runtimes.base import Runtime
 from .._runtimes.selection import runtime_for
@@ -103,8 +104,6 @@ def migrate(runtime: Runtime) -> Remedy:
 
 class _Contradiction(Request):
     """Stands for the failed pull that makes `fix_insecure_registry` refresh a daemon whose files are right."""
-
-    summary = "a daemon that contradicts its files"
 
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon

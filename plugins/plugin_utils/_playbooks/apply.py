@@ -43,7 +43,6 @@ def wanted_requests(variables: Fields) -> list[Request]:
 
 
 class NothingWanted(Request):
-    summary = "nothing"
     only_reads = True
 
     def edit(self, plan: Plan) -> None:

@@ -35,7 +35,6 @@ class CaTrust(Request):
         """With `optional`, a node need not have the services that are named."""
         self.wanted = wanted
         self.optional = optional
-        self.summary = "; ".join(map(str, wanted))
         self._entries: list[_Entry] = []
 
     def questions(self, settings: Settings) -> list[Json]:

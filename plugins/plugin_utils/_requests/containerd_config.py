@@ -17,7 +17,7 @@ from .._runtimes.containerd.reading import Reading
 from .._runtimes.selection import select
 from .._secrets import is_secret_key
 from .._tables import Key
-from .dependents import guard_running_images
+from .dependents import guard_images
 
 _KEY_FORM = 'Write it as config.toml does, such as plugins."io.containerd.grpc.v1.cri".sandbox_image.'
 
@@ -46,7 +46,6 @@ class ContainerdConfig(Request):
                 raise BadInput(f"{tables.dotted(path)} must be a mapping of settings.", _KEY_FORM)
             if isinstance(value, list) and _holds_null(value):
                 raise BadInput(f"The list for {tables.dotted(path)} has an empty item.", "Remove that item.")
-        self.summary = f"containerd: {', '.join(path[-1] for path in list(self._wanted)[:3])}"
 
     def edit(self, plan: Plan) -> None:
         plan.given.append(self._wanted)
@@ -59,7 +58,7 @@ class ContainerdConfig(Request):
 
     def prove(self, plan: Plan) -> None:
         for runtime in plan.chosen_runtimes:
-            guard_running_images(runtime)
+            guard_images(runtime)
 
     @property
     def _may_enable_cri(self) -> bool:

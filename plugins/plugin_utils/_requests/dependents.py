@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...module_utils._files import Json
@@ -14,9 +14,10 @@ from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route, endpoints_for, probe_specs
 from .kubelet_logins import pull_route
 from .probes import OUTAGES
+from .stranding import LacksPauseImage, missing_pause_image
 
 CODE = "in-use"
-RUNNING_IMAGES = {"type": "running_images"}
+RUNNING_IMAGES: Json = {"type": "running_images", "since": 0}
 
 # How far a pull gets, by a probe's code. A pod's own secret may open a registry that refuses the node.
 _PROGRESS = {None: 3, "unauthorized": 2, "rate-limited": 2, "image-not-found": 1, "wrong-platform": 1}
@@ -35,6 +36,17 @@ class CutsOffImage(Disruption):
 
 
 @dataclass(frozen=True)
+class HidesItsImages(Disruption):
+    unit: str
+
+    def describe(self) -> str:
+        return f"{self.unit} did not list its containers, so it is not known whether they need what is taken away"
+
+    def way_out(self) -> str:
+        return "If it is only busy, run again later."
+
+
+@dataclass(frozen=True)
 class _Dependent:
     image: names.Image
     users: tuple[str, ...]
@@ -45,24 +57,52 @@ class _Dependent:
         return probe_specs(endpoints_for(route, self.image), self.image.registry, self.image)
 
 
-def guard_running_images(runtime: Runtime) -> None:
-    """List as a disruption each running image that the node could no longer pull."""
-    for dependent in _guard(runtime, _running):
+def guard_images(runtime: Runtime) -> None:
+    """List as a disruption each running image, and the pause image, that the node could no longer pull."""
+    if _may_lose_images(runtime):
+        _guard_running_images(runtime, RUNNING_IMAGES)
+        _guard_pause_image(runtime)
+
+
+def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
+    """Going back costs nothing to a node with no containers, or to those that were made before `since`."""
+    if not _may_lose_images(runtime):
+        return
+    question = {**RUNNING_IMAGES, "since": since}
+    _guard_running_images(runtime, question)
+    if runtime.kubelet and runtime.daemon.containers and runtime.plan.snapshot.ask(question).get(runtime.daemon.id):
+        _guard_pause_image(runtime)
+    elif image := missing_pause_image(runtime):
+        message = f"The pause image is {image} again, which the node lacks. No pod starts unless it can be pulled."
+        runtime.plan.warn(
+            "pause-image", message, "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
+        )
+
+
+def _may_lose_images(runtime: Runtime) -> bool:
+    plan = runtime.plan
+    return bool(plan.files.changes() and plan.settings.activate and runtime.daemon.is_ready)
+
+
+def _guard_running_images(runtime: Runtime, question: Json) -> None:
+    for dependent in _guard(runtime, _running(runtime, question)):
         message = f"Running images come from {dependent.image.registry}. Their pulls get as far as they did."
         runtime.plan.note(CODE, message, evidence=f"{dependent.image}: {some_of(dependent.users)}")
 
 
-def guard_pause_image(runtime: Runtime) -> None:
-    _guard(runtime, _pause_image)
+def _guard_pause_image(runtime: Runtime) -> None:
+    if not runtime.kubelet:
+        return
+    _guard(runtime, _pause_image(runtime))
+    if image := missing_pause_image(runtime):
+        runtime.plan.disruptions.append(LacksPauseImage(image))
 
 
-def _guard(runtime: Runtime, find: Callable[[Runtime], Iterator[_Dependent]]) -> list[_Dependent]:
+def _guard(runtime: Runtime, candidates: Iterator[_Dependent]) -> list[_Dependent]:
     """Return those that are not cut off. With proofs off, nothing can show that."""
     plan = runtime.plan
-    if not (plan.files.changes() and plan.settings.activate and runtime.daemon.is_ready):
-        return []
     try:
-        dependents = list(find(runtime))
+        dependents = list(candidates)
     except Refusal:
         return []  # a change may mend, or bring back, a file that cannot be read
     if plan.settings.prove:
@@ -92,7 +132,7 @@ def name_mirrored_registries(runtime: Runtime, removed: set[str]) -> None:
         plan.warn(CODE, message, "Check that they can do without, or give them other `mirrors`.", some_of(registries))
 
 
-def _running(runtime: Runtime) -> Iterator[_Dependent]:
+def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
     plan = runtime.plan
     known = {*runtime.configured(plan.before), *runtime.configured(plan.files), *runtime.named}
     known |= {names.EVERY_OTHER, "localhost"}  # these have a route with no settings of their own
@@ -100,11 +140,9 @@ def _running(runtime: Runtime) -> Iterator[_Dependent]:
         return
     # A rehearsal for a diagnosis has proofs off, and is not worth another look.
     ask = plan.snapshot.ask if plan.settings.prove else plan.snapshot.answer_if_asked
-    running = (ask(RUNNING_IMAGES) or {}).get(runtime.daemon.id, {})
+    running = (ask(question) or {}).get(runtime.daemon.id, {})
     if running is None:
-        message = f"{runtime.name} did not list its containers, so it is not known which images they need."
-        fix = "Check that none of them comes from a registry that this change is about."
-        plan.warn("not-checked", message, fix)
+        plan.disruptions.append(HidesItsImages(runtime.daemon.id))
         return
     for name, users in sorted(running.items()):
         try:
@@ -117,9 +155,8 @@ def _running(runtime: Runtime) -> Iterator[_Dependent]:
 
 
 def _pause_image(runtime: Runtime) -> Iterator[_Dependent]:
-    """A pause image that the change itself sets has a proof of its own."""
     plan = runtime.plan
-    name = runtime.sandbox_image(plan.files) if runtime.kubelet else None
+    name = runtime.sandbox_image(plan.files)
     if name and name == runtime.sandbox_image(plan.before):
         image = names.image(name)
         before, after = (runtime.sandbox_route(files, image.registry) for files in (plan.before, plan.files))

@@ -24,7 +24,6 @@ THRESHOLDS = ("never", *SEVERITIES)
 
 
 class Diagnose(Request):
-    summary = "nothing"
     only_reads = True
 
     def __init__(

@@ -14,7 +14,7 @@ from .._runtimes.docker.daemon_json import CODE, INSECURE, MIRRORS
 from .._runtimes.docker.planner import Docker
 from .._runtimes.selection import select
 from .._secrets import holds_secret
-from .dependents import guard_running_images
+from .dependents import guard_images
 
 # Lists of name=value, in which a name can have only one value.
 _ASSIGNMENT_LISTS = ("exec-opts", "labels", "storage-opts")
@@ -36,7 +36,6 @@ class DockerDaemon(Request):
         self._settings = {**settings, **dict.fromkeys(absent)}
         self._absent_items = absent_items
         self._replace_lists = replace_lists
-        self.summary = f"docker: {', '.join([*self._settings, *absent_items][:3])}"
 
     def edit(self, plan: Plan) -> None:
         # Wanted state is not for a Docker that is merely installed.
@@ -51,7 +50,7 @@ class DockerDaemon(Request):
 
     def prove(self, plan: Plan) -> None:
         for runtime in plan.chosen_runtimes:
-            guard_running_images(runtime)
+            guard_images(runtime)
 
     def _edit(self, docker: Docker) -> None:
         files = docker.plan.files

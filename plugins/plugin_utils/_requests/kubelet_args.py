@@ -34,7 +34,6 @@ class KubeletArgs(Request):
         named = [*(_name(name) for name, value in flags.items() if value is not None), *self.absent]
         if repeated := [name for name in named if named.count(name) > 1]:
             raise BadInput(f"The kubelet flag --{repeated[0]} is named twice, or both set and removed.", "Keep one.")
-        self.summary = f"kubelet flags: {', '.join([*self.flags, *(f'no {name}' for name in self.absent)])}"
         self._needs_trial = bool(self.flags) and not are_known
         self._daemon: Daemon | None = None
         self._delegate: Request | None = None

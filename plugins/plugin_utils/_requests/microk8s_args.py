@@ -55,7 +55,6 @@ class Microk8sArgs(Request):
         self._wanted: dict[str, Any] = {name: _text(name, each) for name, each in given.items() if each is not None}
         self._absent = [*absent, *(name for name, value in given.items() if value is None)]
         self._validate()
-        self.summary = f"microk8s {service}: {', '.join([*self._wanted, *self._absent][:3])}"
 
     def _validate(self) -> None:
         try:

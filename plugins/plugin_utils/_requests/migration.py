@@ -8,8 +8,6 @@ from .containerd_config import containerds
 
 
 class MigrateContainerd(Request):
-    summary = "containerd: legacy registry tables to hosts.toml"
-
     def edit(self, plan: Plan) -> None:
         for runtime in containerds(plan):
             runtime.migrate()

@@ -15,7 +15,6 @@ from .._runtimes.selection import every_runtime, select
 
 
 class NodeInfo(Request):
-    summary = "nothing"
     only_reads = True
 
     def edit(self, plan: Plan) -> None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...module_utils._files import Json
-from .._disruptions import Disruption
 from .._findings import Refusal
 from .._names import Image
 from .._plan import NotApplicable, Plan, Request
@@ -18,16 +17,17 @@ from .._wanted.registries import Access, Login, Registry
 from .._wanted.settings import Settings
 from . import detection
 from .bystanders import guard_other_registries
-from .dependents import guard_running_images
+from .dependents import guard_images
 from .kubelet_args import KubeletArgs
 from .kubelet_logins import guard_new_login, sent_login
 from .outages import outage, warn_of_outage
-from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, pins, running_image
+from .pause_image_guard import CODE, audit_pause_image, flag_request, guard_findings, pin_copy, pins, running_image
 from .pause_image_name import PauseName, is_same_image
 from .pause_image_probes import anonymous_failure, follow_ups
 from .probes import OUTAGES, check_route, probe_finding
 from .registries import Registries
 from .runtime_proofs import prove_by_pull
+from .stranding import LacksPauseImage
 
 __all__ = ["PauseImage", "audit_pause_image"]
 
@@ -38,18 +38,9 @@ _OPTIONS = (
 _PRE_PULL = "Upgrade it, or pre-pull with `-e nodemend_store_login=false` (`store_login`)."
 
 
-@dataclass(frozen=True)
-class LacksPauseImage(Disruption):
-    image: Image
-
-    def describe(self) -> str:
-        return f"the node lacks {self.image}, and no new pod starts until it can be pulled"
-
-
 class PauseImage(Request):
     def __init__(self, name: PauseName, access: Access, store_login: bool = True) -> None:
         self.name = name
-        self.summary = f"pause image: {name}"
         self.stored = access if store_login else replace(access, login=None)
         self.transport = access.transport  # as asked for, or as detected
         self._access = access
@@ -89,6 +80,7 @@ class PauseImage(Request):
         plan, registry = runtime.plan, self.name.registry
         image = self.name.completed(None if self.name.whole else runtime.sandbox_image(plan.before))
         runtime.must_serve = True
+        runtime.proves_pause_image = True
         runtime.set_sandbox_image(str(image))
         # The node's login for this registry, given now or before, may be where the sandbox's pull does not look.
         login = own_login(runtime.route(plan.files, registry), registry)
@@ -103,7 +95,7 @@ class PauseImage(Request):
     def prove(self, plan: Plan) -> None:
         for runtime, image, flag in self._planned:
             guard_other_registries(runtime)
-            guard_running_images(runtime)
+            guard_images(runtime)
             guard_new_login(runtime, Registry(image.registry, self.stored))
             runtime.is_contradicted |= _is_stale(runtime, image)
             if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
@@ -114,7 +106,9 @@ class PauseImage(Request):
             is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
             if is_new and runtime.is_usable and not (can_pull or copy):
                 plan.disruptions.append(LacksPauseImage(image))
-            for finding in guard_findings(runtime, str(image), flag, copy):
+            if copy:
+                pin_copy(runtime, image, copy)
+            for finding in guard_findings(runtime, str(image), flag):
                 plan.add(finding)
             if flag:
                 flag.prove(plan)

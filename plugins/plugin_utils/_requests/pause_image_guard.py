@@ -12,6 +12,7 @@ from .. import _services as services
 from .._advice import command
 from .._findings import Finding
 from .._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet
+from .._names import Image
 from .._runtimes.base import Runtime
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.docker.planner import Docker
@@ -55,8 +56,8 @@ def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
     return KubeletArgs({}, [PAUSE_FLAG]) if effect == "fatal" and flag is not None else None
 
 
-def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None, copy: Json | None) -> Iterator[Finding]:
-    """For a node on which `request` is carried out. `copy` is the node's own, where it is used without a pull."""
+def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None) -> Iterator[Finding]:
+    """For a node on which `request` is carried out."""
     kubelet = runtime.kubelet
     if kubelet is None:
         return
@@ -66,9 +67,15 @@ def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None, co
         return
     if not _is_spared(runtime, image):
         yield Finding(CODE, "warning", _UNGUARDED, _how_to_guard(runtime, image), _versions(runtime, kubelet))
-    elif copy and not copy["pinned"] and isinstance(runtime, Containerd) and runtime.version < (2,):
-        fix = "Run this again when the node can pull it. Its copy is pinned as part of that proof."
-        yield Finding(CODE, "warning", _UNGUARDED, fix, _versions(runtime, kubelet))
+
+
+def pin_copy(runtime: Runtime, image: Image, copy: Json) -> None:
+    """containerd 1 pins the pause image only as it pulls it, so a copy that it cannot pull is pinned by us."""
+    is_old_containerd = isinstance(runtime, Containerd) and runtime.version < (2,)
+    if is_old_containerd and runtime.is_usable and pins(runtime, str(image)) and not copy["pinned"]:
+        name = replace(image, tag=None) if image.digest else image
+        plan = runtime.plan
+        plan.proofs.append({"type": "pin", **runtime.api, "timeout": plan.settings.timeout, "image": str(name)})
 
 
 def pins(runtime: Runtime, image: str) -> bool:

@@ -26,8 +26,6 @@ _GIVE_THE_RANGE = "Give the cluster's real pod range with `-e nodemend_pod_cidr=
 
 
 class PodNetwork(Request):
-    summary = "pod network"
-
     def __init__(self, wanted: Wanted, *, optional: bool = False) -> None:
         self.wanted = wanted
         self.optional = optional

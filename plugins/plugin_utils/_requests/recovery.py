@@ -46,7 +46,7 @@ class Recovery(Request):
         plan.disruptions += map(EditedSinceInterruption, spared)
         runtimes = undoing.runtimes_for(plan, [entry])
         for runtime in runtimes:
-            undoing.guard(runtime)
+            undoing.guard(runtime, since=entry["opened"])
         self._activate(plan, runtimes)
 
     def _activate(self, plan: Plan, runtimes: list[Runtime]) -> None:

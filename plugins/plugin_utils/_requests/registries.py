@@ -19,12 +19,11 @@ from .._wanted.registries import Access, Registry
 from .._wanted.settings import Settings
 from . import detection, pinning
 from .bystanders import guard_other_registries
-from .dependents import RUNNING_IMAGES, guard_pause_image, guard_running_images, name_mirrored_registries
+from .dependents import RUNNING_IMAGES, guard_images, name_mirrored_registries
 from .kubelet_logins import guard_new_login, part_for_the_runtime, pull_route, sent_login, update_kubelet_logins
 from .outages import outage, warn_of_outage
 from .probes import OUTAGES, check_route, warn_of_unused_certificates
 from .runtime_proofs import observed_reach, prove_by_pull, prove_by_reach, why_reach_shows_nothing
-from .stranding import warn_if_pause_registry_goes
 
 Result = TypeVar("Result")
 
@@ -49,8 +48,6 @@ class Registries(Request):
         self._runtime = runtime
         self._planned: list[tuple[Runtime, list[Registry]]] = []
         self.transports: dict[str, str | None] = {}  # as asked for, or as detected
-        listed = [f"{'no ' if each.absent else ''}{each.name}" for each in registries]
-        self.summary = f"registries: {', '.join(listed[:3])}" + (f" and {len(listed) - 3} more" if listed[3:] else "")
 
     def questions(self, settings: Settings) -> list[Json]:
         present = [each for each in self.registries if not each.absent] if settings.prove else []
@@ -97,15 +94,12 @@ class Registries(Request):
     def prove(self, plan: Plan) -> None:
         for runtime, registries in self._planned:
             guard_other_registries(runtime)
-            guard_running_images(runtime)
-            guard_pause_image(runtime)
+            guard_images(runtime)
             removed = {registry.name for registry in registries if registry.absent or registry.access.remove}
             name_mirrored_registries(runtime, removed)
             for registry in registries:
                 warn_of_unused_certificates(runtime, registry)
                 guard_new_login(runtime, registry)
-                if registry.name in removed:
-                    warn_if_pause_registry_goes(runtime, registry.name)
             if plan.settings.prove:
                 _prove_all(runtime, registries)
 

@@ -1,33 +1,46 @@
-"""Warnings for changes that are about something else, and may leave a node without its pause image."""
+"""A change that is about something else, or a rollback, may give a node a pause image that it cannot get."""
 
 from __future__ import annotations
 
-import contextlib
+from contextlib import suppress
+from dataclasses import dataclass
 
 from .. import _names as names
+from .._disruptions import Disruption
 from .._findings import Refusal
 from .._runtimes.base import Runtime
+from .._runtimes.route import endpoints_for, probe_specs
+from .pause_image_name import is_same_image
 
-NAME_A_COPY = "Run playbooks/fix_pause_image.yml with nodemend_pause_image set to a copy that the node can reach."
+
+@dataclass(frozen=True)
+class LacksPauseImage(Disruption):
+    image: names.Image
+
+    def describe(self) -> str:
+        return f"the node lacks {self.image}, and no new pod starts until it can be pulled"
 
 
-def warn_if_pause_registry_goes(runtime: Runtime, name: str) -> None:
-    """For a registry whose settings are being taken away."""
+def missing_pause_image(runtime: Runtime) -> names.Image | None:
+    """The pause image that the plan changes to, if the node has no copy and is not seen to be able to pull it."""
     plan = runtime.plan
-    with contextlib.suppress(Refusal):
-        image = runtime.kubelet and runtime.sandbox_image(plan.files)
-        serves_it = image and names.image(image).registry == name
-        if serves_it and runtime.sandbox_route(plan.before, name) != runtime.sandbox_route(plan.files, name):
-            message = f"The pause image {image} comes from {name}. If the node cannot pull it again, no pod will start."
-            plan.warn("pause-image", message, NAME_A_COPY)
+    if runtime.proves_pause_image:
+        return None
+    # A change may mend, or bring back, a file that cannot be read.
+    with suppress(Refusal):
+        name = runtime.sandbox_image(plan.files)
+        if name and not is_same_image(runtime.sandbox_image(plan.before), name):
+            image = names.image(name)
+            has_copy = plan.snapshot.ask({"type": "image", "image": name}).get(runtime.daemon.id)
+            if not (has_copy or _can_pull(runtime, image)):
+                return image
+    return None
 
 
-def warn_if_old_pause_image_is_gone(runtime: Runtime) -> None:
-    """For a rollback."""
+def _can_pull(runtime: Runtime, image: names.Image) -> bool:
     plan = runtime.plan
-    with contextlib.suppress(Refusal):
-        image = runtime.daemon.is_ready and runtime.sandbox_image(plan.files)
-        is_brought_back = image and image != runtime.sandbox_image(plan.before)
-        if is_brought_back and not plan.snapshot.ask({"type": "image", "image": image}).get(runtime.daemon.id):
-            message = f"The pause image is {image} again, which the node lacks. No pod starts unless it can be pulled."
-            plan.warn("pause-image", message, NAME_A_COPY)
+    if not plan.settings.prove:
+        return False
+    route = runtime.sandbox_route(plan.files, image.registry)
+    specs = probe_specs(endpoints_for(route, image), image.registry, image)
+    return any(not result["code"] for result in plan.snapshot.probe(specs, runtime.network_environment))

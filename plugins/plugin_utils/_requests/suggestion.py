@@ -19,7 +19,6 @@ _ASKED_HOST = re.compile(r"https://([\w.:\[\]-]+)/v2/")
 
 
 class SuggestRegistries(Request):
-    summary = "nothing"
     only_reads = True
 
     def questions(self, settings: Settings) -> list[Json]:

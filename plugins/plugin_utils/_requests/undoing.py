@@ -11,9 +11,8 @@ from .._plan import Plan
 from .._restarts.units import find_daemon, unit_for
 from .._runtimes.base import Runtime
 from .._runtimes.selection import every_runtime, select
-from .dependents import guard_running_images
+from .dependents import guard_images_of_undo
 from .restored_logins import guard_transfer_service, warn_of_refused_logins
-from .stranding import warn_if_old_pause_image_is_gone
 
 # A journal may name a service that was stopped at the time in this way, as a command.
 _IF_RUNNING = "try-restart."
@@ -31,11 +30,10 @@ def runtimes_for(plan: Plan, entries: Iterable[Json]) -> list[Runtime]:
     return runtimes
 
 
-def guard(runtime: Runtime) -> None:
+def guard(runtime: Runtime, since: float = 0) -> None:
     """Find what the old files would cost the node as it is now."""
-    warn_if_old_pause_image_is_gone(runtime)
     warn_of_refused_logins(runtime)
-    guard_running_images(runtime)
+    guard_images_of_undo(runtime, since)
     guard_transfer_service(runtime)
 
 

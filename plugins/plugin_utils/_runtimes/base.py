@@ -32,6 +32,7 @@ class Runtime(Unit, ABC):
         self.kubelet = kubelet
         self.is_contradicted = False  # the running daemon does not do what its files say
         self.must_serve = False  # the request needs pulls to work, so a daemon that is down is started again
+        self.proves_pause_image = False  # a request sets the pause image, and shows that the node can have it
         self.named: set[str] = set()  # the registries and hosts that the request is about
 
     @classmethod

@@ -36,8 +36,6 @@ ANSWERS = {"command": kubelet_program, "program": lambda question: "/usr/bin/kub
 class Audit(Request):
     """Reports what a function of the plan finds."""
 
-    summary = "audit"
-
     def __init__(self, find):
         self._find = find
 

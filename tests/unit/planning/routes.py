@@ -10,8 +10,6 @@ PAIR = {"client_cert": CLIENT.pem, "client_key": CLIENT.key_pem}
 
 
 class WithRuntime(Request):
-    summary = "a test"
-
     def __init__(self, action):
         self.action, self.value = action, None
 

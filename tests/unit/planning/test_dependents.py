@@ -1,6 +1,7 @@
 """Changes that cut off an image in use, and registries that are down while a run is about others."""
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.containerd_config import ContainerdConfig
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.docker_daemon import DockerDaemon
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.registries import Registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import read_registries
@@ -8,7 +9,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries im
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import kubelet
 from tests.unit.planning.routes import CA, NEW_CA, applied
-from tests.unit.planning.test_pause_image import IMAGE, LOGIN, cached, pause
+from tests.unit.planning.test_pause_image import CONFIG, IMAGE, LOGIN, cached, pause
 
 PLAIN = {"name": "plain.test:5000", "transport": "http"}
 HARBOR = {"name": "harbor.test", "ca": CA, **LOGIN}
@@ -73,11 +74,21 @@ def test_a_setting_of_the_daemon_can_cut_off_an_image_too():
     assert "shop/web" in error_of(node.run(DockerDaemon({}, [], {"insecure-registries": ["plain.test:5000"]})))
 
 
-def test_an_old_containerd_keeps_its_plain_way_to_a_running_image_from_localhost():
-    node = running("localhost:5000/app:1", {"name": "open.test"}, runtime=("containerd", "1.6.8"))
-    node.probe = lambda spec: None if spec["url"].startswith("http:") else "http-registry"
-    assert "localhost:5000/app:1" in error_of(node.registries(PLAIN))
-    assert node.registries(PLAIN, {"name": "localhost:5000", "transport": "http"})["status"] == "changed"
+@pytest.mark.parametrize("version", ["1.5.18", "1.6.8"])
+def test_an_old_containerd_keeps_speaking_plain_http_to_localhost(version):
+    node = running(None, {"name": "open.test"}, runtime=("containerd", version))
+    assert node.registries(PLAIN)["status"] == "changed"
+    assert "config_path" not in node.text(CONFIG)
+
+    needs_hosts = {"name": "docker.io", "mirrors": ["http://plain.test:5000"], "fallback": False}
+    assert "plain HTTP to registries on localhost" in error_of(node.registries(needs_hosts))
+    assert node.registries(needs_hosts, allow_disruption=True)["status"] == "changed"
+
+
+def test_a_runtime_that_does_not_list_its_containers_cannot_show_that_settings_are_spare():
+    node = running(None, PLAIN)
+    node.answers["running_images"] = lambda question: {"containerd.service": None}
+    assert "did not list its containers" in error_of(node.registries(absent(PLAIN["name"])))
 
 
 def test_an_image_that_can_still_be_pulled_is_only_named():
@@ -107,6 +118,17 @@ def test_cutting_off_the_pause_image_needs_consent():
     node = running(None, HARBOR, others=[kubelet("1.34.0")])
     assert node.run(pause())["status"] == "changed"
     assert IMAGE in error_of(node.registries(absent("harbor.test")))
+
+
+@pytest.mark.parametrize(
+    ("image", "answers", "status"),
+    [(IMAGE, {}, "refused"), (IMAGE, cached(), "changed"), ("open.test/pause:3.10", {}, "changed")],
+)
+def test_a_pause_image_that_is_set_as_a_plain_key_must_be_had(image, answers, status):
+    node = running(None, {"name": "open.test"}, others=[kubelet("1.34.0")])
+    node.answers |= answers
+    result = node.run(ContainerdConfig({"plugins.cri.sandbox_image": image}, []))
+    assert (result["status"], "disruption" in codes(result)) == (status, status == "refused")
 
 
 DOWN = {"name": "down.test:1", "transport": "http"}

@@ -78,8 +78,6 @@ def from_corpus(release, containerd):
 
 
 class SetPauseImage(Request):
-    summary = "pause image"
-
     def __init__(self, image):
         self.image = image
 

@@ -311,11 +311,12 @@ def is_unguarded(result):
 
 @pytest.mark.parametrize("prove", [True, False])
 @pytest.mark.parametrize(
-    ("version", "pinned", "warns"), [("1.7.24", False, True), ("1.7.24", True, False), ("2.1.9", False, False)]
+    ("version", "pinned", "pins"), [("1.7.24", False, [IMAGE]), ("1.7.24", True, []), ("2.1.9", False, [])]
 )
-def test_containerd_1_pins_a_copy_only_by_pulling_it(version, pinned, warns, prove):
+def test_a_copy_that_containerd_1_cannot_pull_is_pinned(version, pinned, pins, prove):
     node = FakeNode(daemon("containerd", version), kubelet("1.34.3"), probe=private, answers=cached(pinned))
-    assert is_unguarded(node.run(pause(), prove=prove)) == warns
+    assert not is_unguarded(node.run(pause(), prove=prove))
+    assert [check["image"] for check in node.work["proofs"] if check["type"] == "pin"] == pins
     assert not is_unguarded(node.run(pause(**LOGIN)))
 
 
@@ -360,11 +361,3 @@ def test_a_private_image_behind_the_nodes_own_ca_still_names_the_options():
     node = FakeNode(daemon("containerd", "1.7.24"), probe=self_signed("unauthorized"))
     node.registries({"name": "harbor.test", "ca": ROOT.pem}, prove=False)
     assert "nodemend_store_login=false" in error_of(node.run(pause()))
-
-
-@pytest.mark.parametrize(("name", "expected"), [("harbor.test", ["pause-image"]), ("other.test", [])])
-def test_taking_away_the_settings_of_its_registry_is_a_warning(name, expected):
-    node = FakeNode(daemon("containerd", "1.7.24"), kubelet("1.30.0", *REMOTE), files={CONFIG: SET})
-    node.registries({"name": "harbor.test", **LOGIN}, {"name": "other.test", **LOGIN})
-
-    assert codes(node.registries({"name": name, "state": "absent"})) == expected

@@ -44,8 +44,6 @@ def written(node, path=REGISTRIES):
 
 
 class Ask(Request):
-    summary = "nothing"
-
     def __init__(self, question):
         self.question = question
 

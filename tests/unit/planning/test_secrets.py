@@ -30,8 +30,6 @@ CRI = 'plugins."io.containerd.grpc.v1.cri"'
 class Write(Request):
     """As a rollback does: new content, and nothing that was given."""
 
-    summary = "a test"
-
     def __init__(self, path, text):
         self.path, self.text = path, text
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ... import _names as names
+from ..._disruptions import Disruption
 from ..._findings import Refusal
 from ..._wanted.registries import Access, Registry, by_host, with_shared_certificates
 from ..logins import completed
@@ -19,6 +21,15 @@ if TYPE_CHECKING:
     from .planner import Containerd
 
 _FIRST_WITH_HOSTS = (1, 5)
+
+
+@dataclass(frozen=True)
+class EndsPlainLocalhost(Disruption):
+    def describe(self) -> str:
+        return "with `config_path` set, this containerd no longer speaks plain HTTP to registries on localhost"
+
+    def way_out(self) -> str:
+        return "Upgrade containerd to 1.6.9 or later."
 
 
 class RegistryEditor:
@@ -104,7 +115,8 @@ class RegistryEditor:
                 way_out = "Use `method: auto`." if self._binary >= _FIRST_WITH_HOSTS else "Upgrade containerd."
                 raise self._runtime.unsupported(f"express {obstacle} in its legacy tables", way_out)
             return "legacy"
-        if wanted == "auto" and now.method == "legacy" and not obstacle:
+        would_cut_off_localhost = self._binary < FIRST_WITH_PLAIN_LOOPBACK and not now.config_path
+        if wanted == "auto" and (now.method == "legacy" or would_cut_off_localhost) and not obstacle:
             return "legacy"
         self._require_hosts()
         return "hosts"
@@ -153,8 +165,7 @@ class RegistryEditor:
             message = "`config_path` was a list, which this containerd ignores. It now names the first directory."
             self._plan.note("ignored-config", message, evidence=before.config_path)
         elif self._binary < FIRST_WITH_PLAIN_LOOPBACK:
-            message = "With `config_path` set, this containerd no longer speaks plain HTTP to localhost by itself."
-            self._plan.warn("containerd-config", message, "Name any localhost registry too, with the transport http.")
+            self._plan.disruptions.append(EndsPlainLocalhost())
 
 
 def _changes_route(registry: Registry) -> bool:
