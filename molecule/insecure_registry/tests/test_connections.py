@@ -1,33 +1,23 @@
 """Real SSH that freezes, is slow, has no sudo, or leads to one node under two names."""
 
 import dataclasses
-import json
 import re
-from pathlib import Path
+from functools import partial
 
 import pytest
 
 from lab import Spec, wait_for
+from molecule.insecure_registry.tests import sabotage
+from molecule.insecure_registry.tests.sabotage import RESTART
 from molecule.insecure_registry.tests.support import EVERY_NODE, FIX, IMAGE, PLAYBOOK, errors
 
-SITE = "/usr/lib/python3/dist-packages"
-RESTART = r"Popen.*'restart'"
 TIMEOUT = 12
 IMPATIENT = {"nodemend_timeout": TIMEOUT}
 NO_SUDO = "rm /usr/bin/sudo"
 WARNING_SUDO = '#!/bin/sh\necho "sudo: unable to resolve host node" >&2\nexec /usr/bin/sudo "$@"\n'
 
 
-def sabotaged(when, do, files=None, **options):
-    """`when` are patterns for Python's audit events, to be seen in this order."""
-    files = {
-        f"{SITE}/saboteur.py": Path(__file__).with_name("saboteur.py").read_text(),
-        f"{SITE}/saboteur.pth": "import saboteur\n",
-        "/etc/sabotage": json.dumps({"when": when, "do": do}),
-        **(files or {}),
-    }
-    return Spec("containerd-1.7", files=files, setup="cp /etc/sabotage /run/sabotage", **options)
-
+sabotaged = partial(sabotage.sabotaged, "containerd-1.7")
 
 SPECS = {
     "freezes-looking": sabotaged(["Popen.*systemctl"], "kill -STOP {connection}", host_vars=IMPATIENT),

@@ -1,12 +1,12 @@
 """Whatever goes wrong, a node ends in the old state or the new, whole, with a working runtime."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from lab import Spec, each, wait_for
+from molecule.insecure_registry.tests import sabotage
+from molecule.insecure_registry.tests.sabotage import RESTART
 from molecule.insecure_registry.tests.support import (
     CONFIG,
     DAEMON_JSON,
@@ -18,19 +18,10 @@ from molecule.insecure_registry.tests.support import (
     errors,
 )
 
-SITE = "/usr/lib/python3/dist-packages"
-KILL = "kill -9 {module} {transaction}"
-RESTART = r"Popen.*'restart'"
-
 
 def sabotaged(runtime, when, do):
-    """`when` are patterns for Python's audit events, to be seen in this order."""
-    files = {
-        f"{SITE}/saboteur.py": Path(__file__).with_name("saboteur.py").read_text(),
-        f"{SITE}/saboteur.pth": "import saboteur\n",
-        "/etc/sabotage": json.dumps({"when": ["os.fork", *when], "do": do}),
-    }
-    return Spec(runtime, files=files, setup="cp /etc/sabotage /run/sabotage")
+    """The trouble comes in the transaction, which is forked."""
+    return sabotage.sabotaged(runtime, ["os.fork", *when], do)
 
 
 def with_drop_in(runtime, text):

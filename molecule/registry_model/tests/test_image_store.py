@@ -127,6 +127,14 @@ def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
         assert "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
 
 
+def test_a_pause_image_that_cannot_be_pulled_is_pinned_all_the_same(lab, start_node):
+    node, image = start_node(Spec("containerd-1.7")), "down.test:5999/k8s/pause:3.9"
+    node.load_image(image)
+
+    assert outcomes(lab.module(node, "nodemend.k8s.pause_image", {"image": image})) == {("changed", "none")}
+    assert "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
+
+
 def test_a_slow_pull_goes_on_and_an_image_that_comes_into_use_stays(lab, pair):
     containerd, docker = pair
 

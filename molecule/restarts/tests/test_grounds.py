@@ -3,8 +3,9 @@
 import pytest
 
 from lab import Spec, each
+from molecule.insecure_registry.tests.sabotage import SABOTEUR, arm
 from molecule.insecure_registry.tests.support import CERTS, CONFIG, EVERY_NODE, PLAYBOOK, REGISTRY, errors
-from molecule.restarts.tests.support import SABOTEUR, TAKING_THE_LOCK, arm
+from molecule.restarts.tests.support import TAKING_THE_LOCK
 
 UNITS = "/etc/systemd/system/containerd.service.d"
 # What happens between planning and applying, and what the refusal must name.

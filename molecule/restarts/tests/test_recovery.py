@@ -3,6 +3,7 @@
 import itertools
 
 from lab import Spec, each, release, wait_for
+from molecule.insecure_registry.tests.sabotage import RESTART, SABOTEUR, arm
 from molecule.insecure_registry.tests.support import (
     CONFIG,
     EVERY_NODE,
@@ -19,10 +20,7 @@ from molecule.restarts.tests.support import (
     LIVE_RESTORE,
     LOG_DRIVER,
     NOTHING_TO_DO,
-    RESTART,
     ROLLBACK,
-    SABOTEUR,
-    arm,
     codes,
     log_driver,
 )
@@ -117,6 +115,36 @@ def test_recovery_that_would_stop_a_container_needs_consent(lab, start_node):
     assert (run.ok, result["status"], result["actions"]) == (True, "changed", ["restart docker.service"])
     assert "recovered" in codes(result)
     assert (node.fingerprint(), log_driver(node)) == (before, "json-file")
+
+
+def test_only_a_pod_that_may_owe_its_image_to_a_half_made_change_holds_up_its_recovery(lab, start):
+    spec = Spec("containerd-1.7", files=SABOTEUR, kubelet="1.34", workload=True)
+    nodes = start({"older": spec, "newer": spec, "docker": Spec("docker-26", files=SABOTEUR)})
+    nodes["older"].load_image(IMAGE)
+    nodes["older"].add_pod("app", IMAGE)
+    nodes["older"].wait_for_pod("app")
+    each(nodes, lambda node: arm(node, [COMMIT]))
+    lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE)
+    nodes["newer"].add_pod("app", IMAGE)
+    nodes["docker"].run(f"docker run --detach --network none {IMAGE}")
+    nodes["newer"].wait_for_pod("app")
+
+    run = lab.playbook(PLAYBOOK, nodes, NOTHING_TO_DO | EVERY_NODE)
+
+    assert statuses(run) == {"older": "changed", "newer": "refused", "docker": "refused"}
+    assert all(IMAGE in errors(run.report["nodes"][name]) for name in ("newer", "docker"))
+
+
+def test_a_rollback_to_a_pause_image_that_cannot_be_had_needs_consent(lab, start_node):
+    node = start_node(Spec("containerd-1.7", kubelet="1.34", workload=True))
+    old = node.run("containerd config dump | sed -n 's/.*sandbox_image = //p'").stdout.strip().strip('"')
+    wanted = {"image": f"{REGISTRY}/k8s/pause:3.10", "transport": "http", "change": "pause"}
+    assert lab.module(node, "nodemend.k8s.pause_image", wanted)["node"]["status"] == "changed"
+    node.run(f"ctr --namespace k8s.io images remove {old}")
+
+    refused = lab.module(node, "nodemend.k8s.rollback", {"change": "pause"})["node"]
+
+    assert (refused["status"], f"the node lacks {old}" in errors(refused)) == ("refused", True)
 
 
 def test_undoing_a_failed_change_stops_no_container_that_has_started_since(lab, start_node):

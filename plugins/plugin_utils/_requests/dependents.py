@@ -74,9 +74,8 @@ def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
         _guard_pause_image(runtime)
     elif image := missing_pause_image(runtime):
         message = f"The pause image is {image} again, which the node lacks. No pod starts unless it can be pulled."
-        runtime.plan.warn(
-            "pause-image", message, "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
-        )
+        fix = "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
+        runtime.plan.warn("pause-image", message, fix)
 
 
 def _may_lose_images(runtime: Runtime) -> bool:
