@@ -6,12 +6,13 @@ These signs only ever add to what is hidden. A diff hides every value that `_mas
 from __future__ import annotations
 
 import base64
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+
+from ._json_text import decoded
 
 MASK = "********"
 
@@ -115,7 +116,7 @@ def given_values(options: Any) -> Iterator[tuple[Place, str]]:
     pending = [(Place(), options)]
     while pending:
         place, value = pending.pop()
-        value = _decoded(value) if not place.has_secret_key else value
+        value = decoded(value) if not place.has_secret_key else value
         if isinstance(value, Mapping):
             pending += [(_below(place, key), item) for key, item in value.items()]
             if value.get("username") and value.get("password"):
@@ -135,16 +136,6 @@ def _items(place: Place, items: list[Any]) -> Iterator[tuple[Place, Any]]:
         yield next_place, item
         is_flag = isinstance(item, str) and item.startswith("--") and "=" not in item
         next_place = place.child(item) if is_flag and is_secret_key(item) else place
-
-
-def _decoded(value: Any) -> Any:
-    """`-e name=value` delivers a list or a mapping as JSON text."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
 
 
 def _below(place: Place, key: Any) -> Place:

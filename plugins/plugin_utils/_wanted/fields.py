@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import difflib
-import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._disruptions import some_of
 from .._findings import BadInput, Finding
+from .._json_text import decoded
 from .._secrets import is_secret_key
 
 FileReader = Callable[[str], bytes | None]
@@ -116,33 +116,23 @@ class Fields:
 
     def words(self, key: str) -> list[str]:
         """A list, or text split at commas, spaces and line ends."""
-        value = self._parsed(key)
+        value = decoded(self._values.get(key))
         items = value if isinstance(value, list) else [] if value is None else [value]
         if any(isinstance(item, (list, Mapping)) for item in items):
             raise BadInput(f"{self.label(key)} must be text or a list of texts.", "Split several with commas.")
         return [word for item in items for word in re.split(r"[,\s\ufeff]+", str(item)) if word]
 
     def items(self, key: str) -> list[Any] | None:
-        value = self._parsed(key)
+        value = decoded(self._values.get(key))
         if value is not None and not isinstance(value, list):
             raise BadInput(f"{self.label(key)} must be a list, not {_kind(value)}.", "Start each entry with `- `.")
         return value
 
     def mapping(self, key: str) -> dict[str, Any]:
-        value = self._parsed(key)
+        value = decoded(self._values.get(key))
         if value is not None and not isinstance(value, Mapping):
             raise BadInput(f"{self.label(key)} must be a mapping, not {_kind(value)}.", "Write it as `key: value`.")
         return dict(value or {})
-
-    def _parsed(self, key: str) -> Any:
-        """`-e name=value` and surveys can only deliver a list or mapping as JSON text."""
-        value = self._values.get(key)
-        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-            try:
-                return json.loads(value)
-            except (ValueError, RecursionError):
-                pass
-        return value
 
     def pem(self, key: str) -> bytes | None:
         """PEM text, or the content of the file on the controller that it names."""
