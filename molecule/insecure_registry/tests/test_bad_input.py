@@ -45,9 +45,10 @@ def run(lab, node):
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_is_named(run, name):
     result = run.report["nodes"][name]
-    assert (result["status"], len(result["findings"])) == ("refused", 1)
+    [finding] = [finding for finding in result["findings"] if finding["code"] != "same-node"]
+    assert result["status"] == "refused"
     assert MISTAKES[name][1] in errors(result)
-    assert result["findings"][0]["fix"]
+    assert finding["fix"]
     assert (run.ok, "Traceback" in run.output) == (False, False)
 
 

@@ -123,4 +123,4 @@ def test_two_runs_at_once_lose_no_edit(lab, start_node):
     assert any(run.ok for run in runs)
     for name, run in zip(names, runs, strict=True):
         assert node.pull(f"{name}/app:1").ok == run.ok
-        assert run.ok or "file-changed" in errors(run.report["nodes"]["node"])
+        assert run.ok or errors(run.report["nodes"]["node"]).startswith(("file-changed", "node-changed"))

@@ -57,6 +57,7 @@ def test_a_refusal_anywhere_shows_before_the_first_write(lab, nodes):
     nodes["c3"].write(CONFIG, "[broken")
     run = lab.playbook(PLAYBOOK, nodes, FIX, ["--limit=c1,c3,d1"])
     nodes["c3"].write(CONFIG, original)
+    nodes["c3"].restart("containerd")
     assert statuses(run) == {"c1": "not_attempted", "c3": "refused", "d1": "not_attempted"}
     assert (run.changed, "--limit c1,d1" in run.output) == (set(), True)
 

@@ -23,7 +23,8 @@ def fix_and_check(lab, nodes, env, args=()):
     variables = {"nodemend_registry": "many.test:6000", "nodemend_image": images[0]}
     certificate = ssl.PEM_cert_to_DER_cert((registry.FOLDER / "selfsigned.test.crt").read_text())
     pin = {"nodemend_image": images[1], "nodemend_ca_fingerprint": hashlib.sha256(certificate).hexdigest()}
-    assert lab.playbook("fix-insecure-registry.yml", nodes, pin, args, env=env).ok
+    pinned = lab.playbook("fix-insecure-registry.yml", nodes, pin, args, env=env)
+    assert pinned.ok
 
     run = lab.playbook("fix-insecure-registry.yml", nodes, variables, ["--diff", *args], env=env | STATS)
 
@@ -35,7 +36,7 @@ def fix_and_check(lab, nodes, env, args=()):
     assert f"nodemend fix_insecure_registry: 2 nodes, change {run.report['change']}" in run.output
     assert re.search(rf'RUN: .*"nodemend_summary".*"change": "{run.report["change"]}"', run.output)
     assert '+    "many.test:6000"' in run.output
-    return run
+    return [pinned.report["change"], run.report["change"]]
 
 
 @pytest.fixture(scope="module")
@@ -50,11 +51,9 @@ def test_the_oldest_ansible_with_python_3_6_nodes(lab, old_nodes):
         assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith("Python 3.6.")
     before = each(old_nodes, lambda node: node.fingerprint())
 
-    run = fix_and_check(lab, old_nodes, old_ansible())
-    change = {"nodemend_change": run.report["change"]}
-    undo = lab.playbook("playbooks/rollback.yml", old_nodes, change, env=old_ansible())
+    for change in reversed(fix_and_check(lab, old_nodes, old_ansible())):
+        assert lab.playbook("playbooks/rollback.yml", old_nodes, {"nodemend_change": change}, env=old_ansible()).ok
 
-    assert undo.ok
     assert each(old_nodes, lambda node: node.fingerprint()) == before
 
 

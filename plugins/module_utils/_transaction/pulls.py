@@ -106,7 +106,7 @@ def _look_up_digest(check: Json) -> str:
             return str(result["digest"])
         results.append(result)
     details = " ".join(result["detail"] for result in results)
-    raise Failure(results[-1]["code"], f"No endpoint has {check['image']} any more.", details)
+    raise Failure(results[-1]["code"], f"The node could not pull {check['image']}: no endpoint served it.", details)
 
 
 def _probe(spec: Json, check: Json) -> Json:

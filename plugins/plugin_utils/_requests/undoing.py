@@ -72,9 +72,15 @@ def activate_if_started(plan: Plan, name: str) -> None:
     if daemon is None:
         return
     unit = unit_for(plan, daemon)
-    if not unit.why_left_alone():
-        action = unit.required_action() if isinstance(unit, Runtime) else None
-        plan.restarts.want(unit, action or "restart")
+    if unit.why_left_alone():
+        return
+    # A runtime or a kubelet must start on the old files. Any other service may have needed the change to work at all.
+    must_work = daemon.kind != "service"
+    if not must_work:
+        message = f"{daemon.id} was started after this change. It is restarted without it, and fails if it needs it."
+        plan.warn("service-failed", message, f"Look at `systemctl status {daemon.id}`.")
+    action = unit.required_action() if isinstance(unit, Runtime) else None
+    plan.restarts.want(unit, action or "restart", must_work=must_work)
 
 
 def reads_changed_files(runtime: Runtime) -> bool:
