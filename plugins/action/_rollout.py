@@ -130,12 +130,11 @@ class ActionModule(ControllerAction):
 
     def _apply(self) -> Json:
         rollout = self._current()
-        held = rollout.held(self.node)
-        if held is None:
+        if rollout.held(self.node) is None:
             return {"changed": False, "skipped": True}
 
         def apply(channel: Channel) -> Json:
-            return self._progress(rollout, channel).take_turn(held, self.batch(), Commands.of_run(self.variables))
+            return self._progress(rollout, channel).take_turn(self.batch(), Commands.of_run(self.variables))
 
         result = self.supervised(rollout, apply)
         if result["status"] == "not_attempted":

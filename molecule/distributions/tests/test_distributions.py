@@ -98,7 +98,11 @@ def test_the_whole_model_is_applied_in_one_run_and_rolled_back(lab, fleet):
         assert_a_sandbox_pulls_the_pause_image(lab, fleet[name])
     assert not lab.playbook("playbooks/apply.yml", fleet, wanted, ["--check"]).changed
 
-    assert lab.playbook("playbooks/rollback.yml", fleet, {"nodemend_change": "model"}).ok
+    undo = {"nodemend_change": "model"}
+    refused = lab.playbook("playbooks/rollback.yml", fleet["k3s"], undo)
+    assert (refused.ok, "the pause image becomes this k3s release's default" in refused.output) == (False, True)
+    assert lab.playbook("playbooks/rollback.yml", {name: fleet[name] for name in (*SNAPS, "rke2")}, undo).ok
+    assert lab.playbook("playbooks/rollback.yml", fleet["k3s"], undo | {"nodemend_allow_disruption": True}).ok
 
     assert each(fleet, inputs) == original
     assert all(each(fleet, lambda node: not pulls(node, images[0]) and pulls(node, IMAGE).ok).values())
@@ -135,6 +139,7 @@ def test_a_password_is_rotated_alone(lab, fleet):
 def test_k3s_takes_a_wildcard_and_rke2_is_restored_when_it_alters_the_pause_image(lab, fleet):
     k3s, rke2 = fleet["k3s"], fleet["rke2"]
     rke2.write("/etc/rancher/rke2/config.yaml", "system-default-registry: preloaded.test\n")
+    rke2.restart("rke2-agent")
     original = inputs(rke2)
     wildcard = {"name": "*", "mirrors": ["http://mirror.test:5001/v2/hub"]}
     tasks = [
@@ -175,9 +180,11 @@ def test_a_kubelet_flag_takes_effect_and_a_broken_one_is_restored(lab, fleet):
     original = each(nodes, lambda node: node.read(f"{ARGS}/kubelet"))
     pids = each(nodes, lambda node: node.pid(microk8s.CONTAINERD))
     good = {"service": "kubelet", "flags": {"max-pods": 77, "eviction-hard": "memory.available<1Mi"}}
-    tasks = [good, good, {"service": "kubelet", "flags": {"max-pods": "many"}}]
+    bad = {"service": "kubelet", "flags": {"max-pods": "many"}}
+    tasks = [{"nodemend.k8s.microk8s_args": arguments} for arguments in (good, good, bad)]
 
-    results = lab.tasks(nodes, [{"nodemend.k8s.microk8s_args": task} for task in tasks])
+    # A run for each, since a failure on one control plane stops the others.
+    results = each(nodes, lambda node: lab.tasks(node, tasks)[node.name])
 
     for name, node in nodes.items():
         first, second, broken = results[name]

@@ -24,4 +24,4 @@ def test_the_registries_module_sets_the_pause_image_in_the_same_transaction(lab,
     undone = lab.module(containerd, "nodemend.k8s.rollback", {"change": "both"})["containerd17"]
 
     assert undone["status"] == "changed"
-    assert "registry.k8s.io/pause:3.8 again, which the node lacks" in str(undone["findings"])
+    assert "the node lacks registry.k8s.io/pause:3.8" in str(undone["findings"])

@@ -143,9 +143,7 @@ class ModuleAction(ControllerAction):
         progress = Progress(rollout, self.node, channel, partial(self._prepare, channel))
         if result := progress.plan(Limits()):
             return result
-        held = rollout.held(self.node)
-        assert held is not None
-        return progress.take_turn(held, self.batch(), Commands.of_run(self.variables))
+        return progress.take_turn(self.batch(), Commands.of_run(self.variables))
 
     def _prepare(self, channel: Channel) -> flow.Prepared:
         arguments = plain(self._task.args)

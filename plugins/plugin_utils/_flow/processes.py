@@ -47,7 +47,7 @@ def _end_programs(expired: Expired) -> None:
     # A connection plugin keeps its ssh process in a local variable, and offers no way to end it.
     for frame, _line in traceback.walk_tb(expired.__traceback__):
         for value in list(frame.f_locals.values()):
-            if type(value) is subprocess.Popen:
+            if issubclass(type(value), subprocess.Popen):  # isinstance would wake any lazy proxy
                 value.terminate()
 
 

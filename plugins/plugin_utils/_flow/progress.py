@@ -15,7 +15,7 @@ from .channel import Channel
 from .control_planes import Batch
 from .flow import Prepared
 from .processes import exit_if_run_has_ended
-from .rollout import Held, Limits, Rollout, not_attempted
+from .rollout import Limits, Rollout, not_attempted
 from .store import Table
 
 _EARLY = Finding(
@@ -43,9 +43,10 @@ class Progress:
                 return None
             return self._finish(flow.carry_out(self._channel, prepared, self._prepare))
 
-    def take_turn(self, held: Held, batch: Batch, commands: Commands) -> Json:
-        prepared = self._rollout.plan(self._node)
-        assert prepared.work is not None
+    def take_turn(self, batch: Batch, commands: Commands) -> Json:
+        held, prepared = self._rollout.held(self._node), self._rollout.plan(self._node)
+        if held is None or prepared.work is None:
+            raise AssertionError("Only a node that waits with work to do has a turn.")
         warnings = []
         with contextlib.ExitStack() as stack:
             if held.waiting.goes_alone:

@@ -16,12 +16,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible import constants
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-_CIPHER = AESGCM(secrets.token_bytes(32))
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+_KEY = secrets.token_bytes(32)
 _NONCE_SIZE = 12
 
 
@@ -88,14 +90,21 @@ class Table:
         nonce = secrets.token_bytes(_NONCE_SIZE)
         descriptor, path = tempfile.mkstemp(dir=root())
         with open(descriptor, "wb") as file:
-            file.write(nonce + _CIPHER.encrypt(nonce, pickle.dumps((key, value)), None))
+            file.write(nonce + _cipher().encrypt(nonce, pickle.dumps((key, value)), None))
         return path
+
+
+def _cipher() -> AESGCM:
+    # ansible-core brings cryptography, but its sanity test imports plugins without it.
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    return AESGCM(_KEY)
 
 
 def _read(path: Path) -> tuple[str, Any]:
     sealed = path.read_bytes()
     # Decrypting also proves that this run wrote the bytes, so they are safe to unpickle.
-    key, value = pickle.loads(_CIPHER.decrypt(sealed[:_NONCE_SIZE], sealed[_NONCE_SIZE:], None))
+    key, value = pickle.loads(_cipher().decrypt(sealed[:_NONCE_SIZE], sealed[_NONCE_SIZE:], None))
     return key, value
 
 

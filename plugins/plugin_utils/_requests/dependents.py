@@ -14,7 +14,7 @@ from .._runtimes.base import Runtime
 from .._runtimes.route import Endpoint, Route, endpoints_for, probe_specs
 from .kubelet_logins import pull_route
 from .probes import OUTAGES
-from .stranding import LacksPauseImage, missing_pause_image
+from .stranding import missing_pause_image
 
 CODE = "in-use"
 RUNNING_IMAGES: Json = {"type": "running_images", "since": 0}
@@ -72,10 +72,9 @@ def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
     _guard_running_images(runtime, question)
     if runtime.kubelet and runtime.daemon.containers and runtime.plan.snapshot.ask(question).get(runtime.daemon.id):
         _guard_pause_image(runtime)
-    elif image := missing_pause_image(runtime):
-        message = f"The pause image is {image} again, which the node lacks. No pod starts unless it can be pulled."
+    elif missing := missing_pause_image(runtime):
         fix = "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
-        runtime.plan.warn("pause-image", message, fix)
+        runtime.plan.warn("pause-image", f"Once this change is undone, {missing.describe()}.", fix)
 
 
 def _may_lose_images(runtime: Runtime) -> bool:
@@ -93,8 +92,8 @@ def _guard_pause_image(runtime: Runtime) -> None:
     if not runtime.kubelet:
         return
     _guard(runtime, _pause_image(runtime))
-    if image := missing_pause_image(runtime):
-        runtime.plan.disruptions.append(LacksPauseImage(image))
+    if missing := missing_pause_image(runtime):
+        runtime.plan.disruptions.append(missing)
 
 
 def _guard(runtime: Runtime, candidates: Iterator[_Dependent]) -> list[_Dependent]:

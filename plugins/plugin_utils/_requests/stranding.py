@@ -21,19 +21,29 @@ class LacksPauseImage(Disruption):
         return f"the node lacks {self.image}, and no new pod starts until it can be pulled"
 
 
-def missing_pause_image(runtime: Runtime) -> names.Image | None:
-    """The pause image that the plan changes to, if the node has no copy and is not seen to be able to pull it."""
+@dataclass(frozen=True)
+class UnknownPauseImage(Disruption):
+    runtime: str
+
+    def describe(self) -> str:
+        return f"the pause image becomes this {self.runtime} release's default, and the node may not be able to get it"
+
+
+def missing_pause_image(runtime: Runtime) -> Disruption | None:
+    """The plan changes the pause image, and the node is not seen to have the new one or to be able to pull it."""
     plan = runtime.plan
     if runtime.proves_pause_image:
         return None
     # A change may mend, or bring back, a file that cannot be read.
     with suppress(Refusal):
-        name = runtime.sandbox_image(plan.files)
-        if name and not is_same_image(runtime.sandbox_image(plan.before), name):
-            image = names.image(name)
-            has_copy = plan.snapshot.ask({"type": "image", "image": name}).get(runtime.daemon.id)
+        old, new = runtime.sandbox_image(plan.before), runtime.sandbox_image(plan.files)
+        if old and not new:
+            return UnknownPauseImage(runtime.name)
+        if new and not is_same_image(old, new):
+            image = names.image(new)
+            has_copy = plan.snapshot.ask({"type": "image", "image": new}).get(runtime.daemon.id)
             if not (has_copy or _can_pull(runtime, image)):
-                return image
+                return LacksPauseImage(image)
     return None
 
 

@@ -139,10 +139,15 @@ class Rancher(Runtime, RancherUnit):
     def sandbox_image(self, files: Draft) -> str | None:
         """Unless it is set, only the generated file tells it: each release has its own default."""
         generated = self._generated(files)
-        written = self.options(files).get(PAUSE_OPTION, from_environment=self.name == "rke2")
-        if written and PAUSE_IMAGE not in generated.ignored():
+        if PAUSE_IMAGE in generated.ignored():
+            return generated.sandbox_image
+        if written := self._written_sandbox_image(files):
             return written
-        return generated.sandbox_image
+        is_taken_away = bool(self._written_sandbox_image(self.plan.before))
+        return None if is_taken_away else generated.sandbox_image
+
+    def _written_sandbox_image(self, files: Draft) -> str | None:
+        return self.options(files).get(PAUSE_OPTION, from_environment=self.name == "rke2")
 
     def set_sandbox_image(self, image: str) -> None:
         files = self.plan.files
