@@ -70,7 +70,7 @@ class Scenario:
             **({} if sys.stdout.isatty() else {"NO_COLOR": "1"}),
             INHERITED: "1",
             "PYTHONPATH": str(REPOSITORY),
-            "PYTEST_ADDOPTS": f"--junitxml={junit} -p no:cacheprovider",
+            "PYTEST_ADDOPTS": f"--junitxml={junit} -p no:cacheprovider --durations=10",
             "MOLECULE_GLOB": f"molecule/{self.name}/molecule.yml",
             "MOLECULE_EPHEMERAL_DIRECTORY": str(network.FOLDER / "molecule"),
         }
