@@ -89,6 +89,10 @@ class Kubelet:
         return int(port) or None if port.isdecimal() and address in _REACHED_BY_LOOPBACK else None
 
     @property
+    def cgroup_driver(self) -> str:
+        return str(self.setting("cgroup-driver", "cgroupDriver") or "cgroupfs")
+
+    @property
     def root(self) -> str:
         return self._absolute(self.flags.get("root-dir") or "/var/lib/kubelet")
 

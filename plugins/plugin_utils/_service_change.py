@@ -15,6 +15,7 @@ from ._formats.flags import Flags
 from ._formats.text import BOM
 from ._kubelet import Kubelet, socket_path
 from ._plan import Plan
+from ._restarts.admission import displaced_pods
 from ._restarts.disruptions import UnreadSettings
 from ._restarts.unit import Unit
 from ._restarts.wishes import Action
@@ -133,6 +134,12 @@ class ServiceChange(Unit):
         pending = services.pending_flags(self.plan.before, self.daemon)
         flags = tuple(f"--{name}" for name in pending if name not in self._wanted)
         return [UnreadSettings(self.daemon.id, flags)] if flags else []
+
+    def displaced_pods(self) -> list[Disruption]:
+        plan, daemon = self.plan, self.daemon
+        if daemon.kind != "kubelet":
+            return []
+        return displaced_pods(plan.snapshot, Kubelet(plan.before, daemon), Kubelet.at_next_start(plan.files, daemon))
 
     def why_left_alone(self) -> Finding | None:
         plan, daemon = self.plan, self.daemon

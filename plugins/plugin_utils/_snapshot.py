@@ -107,11 +107,11 @@ class Snapshot:
     def ask(self, question: Json) -> Any:
         return self.ask_all([question])[0]
 
-    def ask_all(self, questions: list[Json]) -> list[Any]:
-        """The types of question are listed in `module_utils/_observer.py`."""
+    def ask_all(self, questions: list[Json], read_ahead: Iterable[str] = ()) -> list[Any]:
+        """The types of question are listed in `module_utils/_observer.py`. The same look reads `read_ahead`."""
         unanswered = [question for question in questions if _key(question) not in self._answers]
         if unanswered:
-            raise NeedMore(questions=unanswered)
+            raise NeedMore(read_ahead, unanswered)
         return [self.answer_if_asked(question) for question in questions]
 
     def answer_if_asked(self, question: Json) -> Any:

@@ -84,7 +84,7 @@ def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nod
     [change] = set(re.findall(r"rollback.yml -e nodemend_change=(\S+)", run.output))
 
     listing = lab.playbook("playbooks/rollback.yml", nodes)
-    assert re.search(rf"{change} .* 2 nodes  registries: registry.test:5000", listing.output)
+    assert re.search(rf"{change} .* 2 nodes\n +c1: registries: registry.test:5000 \(http\)", listing.output)
     undo = lab.playbook("playbooks/rollback.yml", nodes, {"nodemend_change": change})
     assert (undo.ok, undo.changed) == (True, {"c1", "d1"})
     assert each(nodes, lambda node: node.fingerprint()) == before

@@ -110,6 +110,17 @@ def test_a_host_that_serves_only_digests_proves_no_tag(lab, nodes):
     assert outcomes(prove(lab, node, {"name": name, "image": f"{name}/app:2"})) == {("refused", "none")}
 
 
+def test_a_ca_that_only_the_host_table_has_is_enough_for_a_proof(lab, nodes):
+    """A missing tag goes on to `server`, which has no CA, and containerd 1 reports only that."""
+    node, folder = nodes["store-17"], "/etc/containerd/certs.d/private.test"
+    node.write(f"{folder}/root.pem", registry.CA.read_text())
+    host_table = f'[host."https://private.test"]\nca = "{folder}/root.pem"\n'
+    node.write(f"{folder}/hosts.toml", f'server = "https://private.test"\n{host_table}')
+    assert "unknown authority" in node.pull("private.test/app:none").error
+
+    assert outcomes(prove(lab, node, {"name": "private.test", "image": "private.test/app:1"})) == {("ok", "pulled")}
+
+
 def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
     image = f"{OPEN}/k8s/pause:3.9"
     lacking, having = nodes["store-21"], nodes["store-17"]

@@ -23,9 +23,10 @@ def probe(spec: Dict[str, Any], env: Dict[str, str], timeout: float = 15) -> Dic
     """Never raises, ends within `timeout`, and may be called from many threads.
 
     `spec` holds `url`, the API root, and optionally `verify`, `ca`, `client`, `username`, `password`, `headers`,
-    `repository`, `reference`, `namespace`, `platform`, `needs_digest` and `handshake_only`. `env` is the runtime's
-    environment. The result's `code` is None on success, and its `digest` is the image's if it is stated or needed. Its
-    `host` is the one that `certificates` came from, which after a failure may be a token service or a redirect.
+    `repository`, `reference`, `namespace`, `platform`, `needs_digest`, `handshake_only` and `without_roots`. `env` is
+    the runtime's environment. The result's `code` is None on success, and its `digest` is the image's if it is stated
+    or needed. Its `host` is the one that `certificates` came from, which after a failure may be a token service or a
+    redirect.
     """
     url = str(spec.get("url", ""))
     result: Dict[str, Any] = dict.fromkeys(("code", "step", "status", "proxy", "host", "digest"))

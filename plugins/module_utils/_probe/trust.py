@@ -1,5 +1,6 @@
 """TLS settings that accept what a Go program on this node would accept."""
 
+import hashlib
 import os
 import ssl
 import sys
@@ -10,7 +11,8 @@ from typing import IO, Dict, Iterable, List, Optional, Tuple
 from .failure import Failure
 from .x509 import pem_certificates
 
-RootPlaces = Tuple[Tuple[str, ...], Tuple[str, ...]]
+# Bundles, directories, and the SHA-256 of any roots to leave out.
+RootPlaces = Tuple[Tuple[str, ...], Tuple[str, ...], Tuple[str, ...]]
 
 _BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",
@@ -37,13 +39,14 @@ def forget_roots() -> None:
         _trusts.clear()
 
 
-def root_places(env: Dict[str, str]) -> RootPlaces:
+def root_places(env: Dict[str, str], without: Iterable[str] = ()) -> RootPlaces:
     bundle, directories = env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")
-    return (bundle,) if bundle else _BUNDLES, tuple(directories.split(":")) if directories else _DIRECTORIES
+    bundles = (bundle,) if bundle else _BUNDLES
+    return bundles, tuple(directories.split(":")) if directories else _DIRECTORIES, tuple(without)
 
 
 def _read_roots(places: RootPlaces) -> List[bytes]:
-    bundles, directories = places
+    bundles, directories, without = places
     paths = [path for path in bundles if os.path.isfile(path)][:1]
     for directory in directories:
         with suppress(OSError):
@@ -52,7 +55,7 @@ def _read_roots(places: RootPlaces) -> List[bytes]:
     for path in filter(os.path.isfile, paths):
         with suppress(OSError), open(path, encoding="latin-1") as file:
             roots.update(dict.fromkeys(pem_certificates(file.read(_FILE_LIMIT))))
-    return list(roots)
+    return [root for root in roots if hashlib.sha256(root).hexdigest() not in without]
 
 
 def _nameless_file() -> IO[bytes]:

@@ -39,7 +39,8 @@ def secure(
             # A given CA nearly always suffices, which saves loading the system's roots once for each registry.
             with suppress(Unverified):
                 channel = handshake(shared_trust(True, ca, client))
-        channel = channel or handshake(shared_trust(True, ca, client, root_places(env)))
+        places = root_places(env, spec.get("without_roots", ()))
+        channel = channel or handshake(shared_trust(True, ca, client, places))
     except Unverified as error:
         chain = error.chain or look()
         raise _fault(chain, address, ca) or _chain_fault(error, chain, address) from None

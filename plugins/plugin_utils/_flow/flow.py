@@ -17,7 +17,7 @@ from .._wanted.settings import Settings
 from . import masking, results
 from .channel import Unreachable
 
-_MAX_LOOKS = 8
+_MAX_LOOKS = 16
 
 
 class Node(Protocol):

@@ -10,13 +10,16 @@ from .._certificates import Certificate, hex_digits
 from .._findings import Refusal
 from .._plan import NotApplicable, Plan, Request
 from .._restarts.units import find_daemon, service_question
+from .._runtimes.selection import every_runtime
 from .._trust import service as services
 from .._trust import stores
+from .._trust.anchors import any_is_removed
 from .._trust.endpoints import Endpoints
 from .._trust.service import Service
 from .._trust.stores import HostStore
 from .._wanted.ca_trust import TrustedCa
 from .._wanted.settings import Settings
+from .lost_roots import guard_roots
 
 
 @dataclass
@@ -71,6 +74,8 @@ class CaTrust(Request):
     def prove(self, plan: Plan) -> None:
         for entry in (each for each in self._entries if not each.wanted.absent):
             _prove(plan, entry)
+        for runtime in every_runtime(plan) if any_is_removed(plan.files) else ():
+            guard_roots(runtime)
         for service in dict.fromkeys(entry.service for entry in self._entries):
             entries = [entry for entry in self._entries if entry.service is service and entry.store]
             is_changed = any(entry.store.is_changed for entry in entries if entry.store)

@@ -18,6 +18,7 @@ from .stranding import missing_pause_image
 
 CODE = "in-use"
 RUNNING_IMAGES: Json = {"type": "running_images", "since": 0}
+_SANDBOXES = ("every pod's sandbox",)
 
 # How far a pull gets, by a probe's code. A pod's own secret may open a registry that refuses the node.
 _PROGRESS = {None: 3, "unauthorized": 2, "rate-limited": 2, "image-not-found": 1, "wrong-platform": 1}
@@ -75,6 +76,17 @@ def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
     elif missing := missing_pause_image(runtime):
         fix = "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
         runtime.plan.warn("pause-image", f"Once this change is undone, {missing.describe()}.", fix)
+
+
+def images_in_use(runtime: Runtime, since: float) -> Iterator[tuple[names.Image, tuple[str, ...], Route]]:
+    """Each image with those that use it, and its route. The pause image counts while any container does."""
+    plan = runtime.plan
+    running = list(_running_images(runtime, {**RUNNING_IMAGES, "since": since}))
+    for image, users in running:
+        yield image, users, pull_route(runtime, plan.files, image.registry)
+    if running and runtime.kubelet and (name := runtime.sandbox_image(plan.files)):
+        image = names.image(name)
+        yield image, _SANDBOXES, runtime.sandbox_route(plan.files, image.registry)
 
 
 def _may_lose_images(runtime: Runtime) -> bool:
@@ -136,6 +148,14 @@ def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
     known |= {names.EVERY_OTHER, "localhost"}  # these have a route with no settings of their own
     if not any(_is_narrowed(*_routes(runtime, name)) for name in known if "/" not in name):
         return
+    for image, users in _running_images(runtime, question):
+        before, after = _routes(runtime, image.registry)
+        if _is_narrowed(before, after):
+            yield _Dependent(image, users, before, after)
+
+
+def _running_images(runtime: Runtime, question: Json) -> Iterator[tuple[names.Image, tuple[str, ...]]]:
+    plan = runtime.plan
     # A rehearsal for a diagnosis has proofs off, and is not worth another look.
     ask = plan.snapshot.ask if plan.settings.prove else plan.snapshot.answer_if_asked
     running = (ask(question) or {}).get(runtime.daemon.id, {})
@@ -147,9 +167,7 @@ def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
             image = names.image(name)
         except BadInput:
             continue
-        before, after = _routes(runtime, image.registry)
-        if _is_narrowed(before, after):
-            yield _Dependent(image, tuple(sorted(set(users))), before, after)
+        yield image, tuple(sorted(set(users)))
 
 
 def _pause_image(runtime: Runtime) -> Iterator[_Dependent]:
@@ -159,7 +177,7 @@ def _pause_image(runtime: Runtime) -> Iterator[_Dependent]:
         image = names.image(name)
         before, after = (runtime.sandbox_route(files, image.registry) for files in (plan.before, plan.files))
         if _is_narrowed(before, after):
-            yield _Dependent(image, ("every pod's sandbox",), before, after)
+            yield _Dependent(image, _SANDBOXES, before, after)
 
 
 def _routes(runtime: Runtime, name: str) -> tuple[Route, Route]:

@@ -15,6 +15,8 @@ def why_reach_shows_nothing(runtime: Runtime, name: str, route: Route) -> str | 
         return "any endpoint may be the one that answers"
     if len({endpoint.is_http for endpoint in route}) > 1:
         return "a missing image is asked for over both HTTP and HTTPS, and only one error comes back"
+    if len({(endpoint.verify, endpoint.ca, endpoint.client) for endpoint in route if not endpoint.is_http}) > 1:
+        return "a missing image is asked for with each of its TLS settings, and only one error comes back"
     return runtime.cannot_show_reach()
 
 

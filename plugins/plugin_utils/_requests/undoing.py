@@ -12,6 +12,7 @@ from .._restarts.units import find_daemon, unit_for
 from .._runtimes.base import Runtime
 from .._runtimes.selection import every_runtime, select
 from .dependents import guard_images_of_undo
+from .lost_roots import guard_roots
 from .restored_logins import guard_transfer_service, warn_of_refused_logins
 
 # A journal may name a service that was stopped at the time in this way, as a command.
@@ -34,6 +35,7 @@ def guard(runtime: Runtime, since: float = 0) -> None:
     """Find what the old files would cost the node as it is now."""
     warn_of_refused_logins(runtime)
     guard_images_of_undo(runtime, since)
+    guard_roots(runtime, since)
     guard_transfer_service(runtime)
 
 

@@ -8,6 +8,7 @@ from .._draft import Draft
 from .._findings import Refusal
 from .._plan import Plan
 from .._snapshot import parse_version
+from .cgroup_drivers import new_disagreements
 from .disruptions import BreaksRuntime, DoesNotAnswer, LosesContainers, NewProgram, StopsContainers
 from .unit import Unit
 from .units import unit_for
@@ -24,6 +25,7 @@ def resolve_restarts(plan: Plan) -> None:
     to_activate = [wish for wish in wishes if not _gets_files_only(plan, wish)]
     for wish in to_activate:
         _plan_activation(plan, wish)
+    plan.disruptions += new_disagreements(plan, [wish.unit for wish in to_activate if not wish.only_if_proof_fails])
     if plan.settings.activate and (plan.files.changes() or plan.steps or plan.activations or plan.remedies):
         plan.is_control_plane = _is_control_plane(plan)
 
@@ -90,7 +92,7 @@ def _plan_activation(plan: Plan, wish: Wish) -> None:
         fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
         raise Refusal("unsupported", message, fix)
 
-    disruptions = _disruptions(unit, action)
+    disruptions = _disruptions(unit, action) + unit.displaced_pods()
     if daemon.containers:
         disruptions += [LosesContainers(daemon.id, setting) for setting in unit.moved_storage()]
         if daemon.is_ready and not wish.must_work:

@@ -6,6 +6,7 @@ import posixpath
 
 from ...module_utils._files import Json
 from .. import _services as services
+from .._disruptions import Disruption
 from .._draft import Draft
 from .._findings import Finding
 from .._plan import Plan
@@ -91,6 +92,10 @@ class Unit:
 
     def moved_storage(self) -> list[str]:
         """The settings, changed by this plan, with which it would no longer find the containers that it has."""
+        return []
+
+    def displaced_pods(self) -> list[Disruption]:
+        """What it would do to running pods once it has this plan's settings."""
         return []
 
     @property

@@ -77,6 +77,10 @@ class Runtime(Unit, ABC):
         """Called after `set_registries` has stored the same login, for a runtime that looks elsewhere for this one."""
         return
 
+    def cgroup_driver(self, files: Draft) -> str | None:
+        """`systemd` or `cgroupfs`. None if that is not known."""
+        return None
+
     @property
     def pins_sandbox_image(self) -> bool:
         """It tells the kubelet to spare the pause image when collecting garbage."""

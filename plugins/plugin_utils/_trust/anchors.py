@@ -11,6 +11,11 @@ from .._findings import BadInput
 from .._wanted.ca_trust import NAME_PATTERN, TrustedCa
 
 _DIGITS = 16
+_ANY_ANCHOR = re.compile(rf"/nodemend[^/]*_[0-9a-f]{{{_DIGITS}}}\.\w+$")
+
+
+def any_is_removed(files: Draft) -> bool:
+    return any(new is None and _ANY_ANCHOR.search(path) for path, _old, new in files.changes())
 
 
 class Anchors:

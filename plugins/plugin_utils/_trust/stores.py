@@ -181,6 +181,13 @@ class HostStore:
         step = {"type": "command", "run": command, "undo": command, "label": label, "undo_label": label}
         return {**step, "trust_store": store}
 
+    def lost(self) -> set[str]:
+        """The hexadecimal SHA-256 of each CA that the host trusts now, and would not after the plan."""
+        before, after = (
+            _digests(self.anchors(files).certificates()) for files in (self._plan.before, self._plan.files)
+        )
+        return (before - after - self._kept_by_others(before)) & self._bundled
+
     def _kept_by_others(self, ours: set[str]) -> set[str]:
         if self._sources is None:
             return self._bundled - ours

@@ -29,6 +29,7 @@ from .schema import Key
 from .transfer import transfer_losses
 
 SANDBOX_IMAGE: Key = ("sandbox_image",)
+RUNC_V2 = "io.containerd.runc.v2"
 _STORAGE = {"root": "/var/lib/containerd", "state": "/run/containerd"}
 _DEFAULT_CONFIG = "/etc/containerd/config.toml"
 
@@ -122,6 +123,17 @@ class Containerd(Runtime):
         route = self.route(files, name)
         forgets_logins = self.version == (2, 0, 0) and self.read(files).config_path
         return tuple(replace(each, login=None) for each in route) if forgets_logins else route
+
+    def default_handler(self, files: Draft) -> Key:
+        name = self.read(files).config.get(("containerd", "default_runtime_name")) or "runc"
+        return ("containerd", "runtimes", str(name))
+
+    def cgroup_driver(self, files: Draft) -> str | None:
+        config, handler = self.read(files).config, self.default_handler(files)
+        is_modelled = config.binary >= (1, 4) and (config.get((*handler, "runtime_type")) or RUNC_V2) == RUNC_V2
+        if not is_modelled or config.get(("systemd_cgroup",)):
+            return None
+        return "systemd" if config.get((*handler, "options", "SystemdCgroup")) else "cgroupfs"
 
     @property
     def pins_sandbox_image(self) -> bool:

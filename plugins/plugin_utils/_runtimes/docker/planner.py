@@ -187,6 +187,13 @@ class Docker(Runtime):
         if self.shim:
             self.shim.logins.store(self.plan.files, name, login)
 
+    def cgroup_driver(self, files: Draft) -> str | None:
+        """Its default depends on the host, so only what it reports or is told is known."""
+        options = dict(option.partition("=")[::2] for option in self.effective(files, "exec-opts"))
+        is_as_running = self.effective(files, "exec-opts") == self.effective(self.plan.before, "exec-opts")
+        driver: str | None = self._live.get("exec-opts") if is_as_running else options.get("native.cgroupdriver")
+        return driver
+
     @property
     def pins_sandbox_image(self) -> bool:
         return bool(self.shim and self.shim.pins_image)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._files import Json
+from ..._disruptions import Disruption
 from ..._draft import Draft
 from ..._findings import Finding
 from ..._formats.flags import canonical, values_of
 from ..._plan import Plan
+from ..._restarts.admission import displaced_pods
 from ..._restarts.unit import Unit
 from ..._restarts.wishes import Action
 from ..._snapshot import Daemon, parse_version
@@ -92,6 +94,10 @@ class SnapService(SnapUnit):
     def _kubelet(self, files: Draft) -> SnapKubelet | None:
         has_kubelet = self.daemon.id == self.snap.unit_of("kubelet")
         return SnapKubelet.find(self.plan.snapshot, files) if has_kubelet else None
+
+    def displaced_pods(self) -> list[Disruption]:
+        old, new = self._kubelet(self.plan.before), self._kubelet(self.plan.files)
+        return displaced_pods(self.plan.snapshot, old, new) if old and new else []
 
     @property
     def was_working(self) -> bool:
