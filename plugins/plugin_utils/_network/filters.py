@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from .._findings import Severity
@@ -44,21 +45,41 @@ def pairs(survey: Survey) -> Iterator[tuple[Ruleset, Network]]:
 
 
 def stopping_drop(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> Drop | None:
-    """What stops pod traffic in a chain, unless such traffic was seen to pass."""
-    return next(filter(None, (ruleset.drop(chain, each) for each in _doubtful(survey, chain, network))), None)
+    """What stops pod traffic in a chain, unless such traffic was seen to pass by rules for the whole range."""
+    for packet, is_doubtful in _packets(survey, chain, network):
+        drop = ruleset.drop(chain, packet)
+        if drop and (is_doubtful or opened_parts(survey, ruleset, chain, network)):
+            return drop
+    return None
 
 
-def _doubtful(survey: Survey, chain: str, network: Network) -> Iterator[Packet]:
+def opened_parts(survey: Survey, ruleset: Ruleset, chain: str, network: Network) -> list[Network]:
+    """The parts of the range that a chain lets through, though it stops the whole."""
+    stopped = [packet for packet, _is_doubtful in _packets(survey, chain, network) if ruleset.drop(chain, packet)]
+    return [
+        part
+        for part in survey.local_parts(network, ruleset.sources)
+        if any(not ruleset.drop(chain, _within(part, packet)) for packet in stopped)
+    ]
+
+
+def _within(part: Network, packet: Packet) -> Packet:
+    return replace(packet, source=packet.source and part, destination=packet.destination and part)
+
+
+def _packets(survey: Survey, chain: str, network: Network) -> Iterator[tuple[Packet, bool]]:
+    """Each with whether it is in doubt, since no such connection was seen to work."""
     host, interface = survey.host, next(iter(survey.pod_interfaces), "")
     if chain == "OUTPUT":
-        yield Packet(None, network, outgoing=interface)
-    if chain == "INPUT" and not host.reaches_api(network.version):
+        yield Packet(None, network, outgoing=interface), True
+    if chain == "INPUT":
         port = next((each["port"] for each in host.attempts if each["kind"] == "node"), _API_PORT)
-        yield Packet(network, None, incoming=interface, port=port, is_local=True)
-    if chain == "FORWARD" and not survey.is_seen_to_forward(network.version):
-        yield Packet(network, network, incoming=interface, outgoing=interface)
+        yield Packet(network, None, incoming=interface, port=port, is_local=True), not host.reaches_api(network.version)
+    if chain == "FORWARD":
+        between_pods = Packet(network, network, incoming=interface, outgoing=interface)
+        yield between_pods, not survey.is_seen_to_forward(network.version)
     if chain == "FORWARD" and host.misses_remote_api:
-        yield Packet(network, None, incoming=interface, outgoing=host.uplink, port=_API_PORT)
+        yield Packet(network, None, incoming=interface, outgoing=host.uplink, port=_API_PORT), True
 
 
 def forwarding_severity(survey: Survey) -> Severity:
@@ -66,13 +87,15 @@ def forwarding_severity(survey: Survey) -> Severity:
 
 
 def forward_chain(survey: Survey) -> Iterator[Fault]:
-    message, severity = "The FORWARD chain drops traffic from pods.", forwarding_severity(survey)
+    severity = forwarding_severity(survey)
     for ruleset, network in pairs(survey):
         drop = None if ruleset.has_ufw or ruleset.has_firewalld else stopping_drop(survey, ruleset, "FORWARD", network)
         if drop is None:
             continue
         denial = ruleset.denial("FORWARD", drop)
-        evidence = f"{ruleset.program} {denial or drop.rule}"
+        message, evidence = "The FORWARD chain drops traffic from pods.", f"{ruleset.program} {denial or drop.rule}"
+        if not denial and (parts := opened_parts(survey, ruleset, "FORWARD", network)):
+            message, evidence = survey.partly_open("The FORWARD chain", parts)
         if denial:
             advice = "The fix would overrule that rule, so none is made. Accept the pod range where it suits the rule."
             yield Fault(message, evidence, advice, severity=severity)
@@ -125,11 +148,14 @@ def _save(survey: Survey, network: Network, rules: list[str], repair: Repair) ->
 def input_chain(survey: Survey) -> Iterator[Fault]:
     """Only reported: rules that no known tool owns are the host's own security policy."""
     for ruleset, network in pairs(survey):
-        is_unexplained = survey.host.gets_through("node") is False and not (ruleset.has_ufw or ruleset.has_firewalld)
-        if is_unexplained and (drop := stopping_drop(survey, ruleset, "INPUT", network)):
+        if ruleset.has_ufw or ruleset.has_firewalld:
+            continue
+        advice = "Accept the pod range as a source there, and in whatever loads those rules."
+        if survey.host.gets_through("node") is False and (drop := stopping_drop(survey, ruleset, "INPUT", network)):
             message = "The INPUT chain drops traffic from pods to the API server's port."
-            advice = "Accept the pod range as a source there, and in whatever loads those rules."
             yield Fault(message, f"{ruleset.program} {drop.rule}", advice, severity="error")
+        elif parts := opened_parts(survey, ruleset, "INPUT", network):
+            yield Fault(*survey.partly_open("The INPUT chain", parts), advice)
     if survey.host.gets_through("node") is False:
         yield from _nftables(survey, "input", "incoming traffic by default, and pods cannot reach the API server")
 

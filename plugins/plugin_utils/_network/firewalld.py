@@ -37,14 +37,18 @@ def _faults(survey: Survey, network: Network, openings: Sequence[Opening]) -> It
     lacking = [opening for opening in openings if not opening.is_wide and opening.commands()]
     passes = survey.host.reaches_api(network.version) and survey.is_seen_to_forward(network.version)
     lacks_request = any(_lacks_request(opening) for opening in lacking)
-    if passes and running in lacking and not (running.is_made or lacks_request):
+    is_unopened = running in lacking and not running.is_made
+    parts = survey.local_parts(network, running.opened_sources()) if is_unopened else []
+    if passes and is_unopened and not (parts or lacks_request):
         return
     if not all(opening.is_wide for opening in openings):
         yield from running.ports.unknown_service_range()
     if not lacking:
         return
-    message, severity = _BLOCKS, survey.severity("node", "pod")
-    if all(opening.is_made for opening in lacking):
+    message, evidence, severity = _BLOCKS, str(survey.pod_ranges), survey.severity("node", "pod")
+    if parts and passes:
+        message, evidence = survey.partly_open("firewalld", parts)
+    elif all(opening.is_made for opening in lacking):
         message = "firewalld's rules for pods lack a port, or are behind the host's other rules."
     elif running not in lacking:
         message = "firewalld will block traffic from pods after its next reload or a reboot."
@@ -61,7 +65,7 @@ def _faults(survey: Survey, network: Network, openings: Sequence[Opening]) -> It
         opened = listing(without(running.ports.needed, lacking[0].verdicts.denied))
         remedy = f"The fix forwards for pods, and lets them reach {opened} and what is open to other hosts."
         mend = partial(_open, lacking)
-        yield Fault(message, str(survey.pod_ranges), remedy, mend, severity, opens_firewall=True)
+        yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
 
 
 def _lacks_request(opening: Opening) -> bool:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from .firewalld_opening import Opening
-from .ports import without
+from .iptables import Network, covers
+from .ports import PortRange, without
 from .rich_rules import RichRule, accept_icmp, accept_ports
 from .survey import Command
 from .zones import Zone
@@ -17,15 +18,14 @@ from .zones import Zone
 _AFTER_OTHER_DIRECT_RULES = 32767
 
 
+def _forwarding(network: Network) -> str:
+    return f"ipv{network.version} filter FORWARD {_AFTER_OTHER_DIRECT_RULES} -s {network} -j ACCEPT"
+
+
 class DirectOpening(Opening):
     @property
-    def _forwarding(self) -> str:
-        family = f"ipv{self.network.version}"
-        return f"{family} filter FORWARD {_AFTER_OTHER_DIRECT_RULES} -s {self.network} -j ACCEPT"
-
-    @property
     def is_made(self) -> bool:
-        return self._forwarding in self.zones.direct_rules
+        return _forwarding(self.network) in self.zones.direct_rules
 
     @cached_property
     def _zones_met(self) -> list[Zone]:
@@ -49,13 +49,20 @@ class DirectOpening(Opening):
         for zone in self._zones_met:
             commands += self.add_rules(zone.name, self._missing_rules(zone))
         if not self.is_made:
-            start, words = [*self.zones.command, "--direct"], self._forwarding.split()
+            start, words = [*self.zones.command, "--direct"], _forwarding(self.network).split()
             commands.append(Command([*start, "--add-rule", *words], [*start, "--remove-rule", *words]))
         return commands
 
+    def _inherited(self, zone: Zone) -> list[PortRange]:
+        """Our rules look like the operator's here, so the datastore's ports are left out."""
+        parts = [source for source in self.opened_sources() if source and covers(self.network, source)]
+        mended = [part for part in parts if _forwarding(part) in self.zones.direct_rules and not self.is_made]
+        return without(self.ports_opened_to(mended, zone.rules), self.ports.datastore)
+
     def _missing_rules(self, zone: Zone) -> list[RichRule]:
         verdicts = self.judge(zone.rules)
-        missing = without([*self.ports.needed, *self.open_to_other_hosts], [*verdicts.opened, *verdicts.denied])
+        wanted = [*self.ports.needed, *self.open_to_other_hosts, *self._inherited(zone)]
+        missing = without(wanted, [*verdicts.opened, *verdicts.denied])
         rules = [accept_ports(self.network, ports) for ports in missing]
         rules += self.service_rules()
         if zone.refuses and self.wants_icmp:  # the default target lets ICMP in

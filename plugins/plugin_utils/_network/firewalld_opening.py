@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from .host_ports import HostPorts
-from .iptables import Network
+from .iptables import Network, as_network
 from .ports import PortRange, shared, without
 from .rich_rules import RichRule, Verdicts, accept_ports, judge
 from .survey import Command, Survey
@@ -41,6 +42,22 @@ class Opening(ABC):
     @abstractmethod
     def commands(self) -> list[Command]:
         """What is left to do. No port that should be closed is open between two of them, in either direction."""
+
+    def opened_sources(self) -> Iterator[Network | None]:
+        """The ranges that an accepting zone holds, that a direct rule forwards, or that may reach the API server."""
+        for zone in self.zones.all:
+            yield from zone.sources if zone.accepts else ()
+        for direct in self.zones.direct_rules:
+            yield from map(as_network, re.findall(r" FORWARD \S+ -s (\S+) -j ACCEPT$", direct))
+        if not shared(self.ports.api, self.verdicts.opened):
+            for rule in self.operators_rules:
+                if rule.accepts and shared(self.ports.api, rule.ports(self.host.firewalld_services)):
+                    yield rule.source_network
+
+    def ports_opened_to(self, parts: Sequence[Network], rules: Sequence[RichRule]) -> list[PortRange]:
+        """By rules that name just such a part, as those of an earlier run for a narrower range do."""
+        own = [rule for rule in rules if rule.accepts and rule.source_network in parts and not rule.destination]
+        return [ports for rule in own if rule.element.startswith("port ") for ports in rule.ports({})]
 
     @property
     def is_wide(self) -> bool:

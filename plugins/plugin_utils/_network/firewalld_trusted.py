@@ -116,8 +116,10 @@ class TrustedOpening(Opening):
 
     def _needs(self) -> list[RichRule]:
         """Rules at this priority are never taken away, so a port that one run asked for outlasts the next."""
-        present = self.judge([rule for rule in self._trusted.rules if rule.priority == _NEEDS]).opened
-        missing = without(self.ports.needed, [*present, *self.verdicts.denied])
+        lasting = [rule for rule in self._trusted.rules if rule.priority == _NEEDS]
+        mended = [part for part in self._trusted.sources if covers(self.network, part) and self._is_guarded(part)]
+        wanted = [*self.ports.needed, *self.ports_opened_to(mended, lasting)]
+        missing = without(wanted, [*self.judge(lasting).opened, *self.verdicts.denied])
         rules = [accept_ports(self.network, ports) for ports in missing]
         rules += self.service_rules()
         if self.wants_icmp:
@@ -133,7 +135,8 @@ class TrustedOpening(Opening):
                 is_ours = self.is_made and rule.version in (None, self.network.version)
             else:
                 is_ours = rule.source_network is not None and covers(self.network, rule.source_network)
-            if is_ours:
+            # A narrower range's copy stays while the whole range has its like, so widening closes nothing.
+            if is_ours and (rule.has_opaque_source or rule.sent_from(self.network) not in self._copies):
                 stale.append(rule)
         return stale
 

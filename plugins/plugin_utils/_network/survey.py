@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from .._runtimes.selection import every_runtime
 from .._services import lenient_text, next_flags
 from . import ranges
 from .host import Destination, Host, Listener, question
-from .iptables import Network
+from .iptables import Network, covers
 from .ports import PortRange
 from .ranges import Ranges
 
@@ -151,6 +151,19 @@ class Survey:
         """Traffic between two pods on a bridge may never meet the packet filter, and then shows nothing about it."""
         is_filtered = self.host.sysctls.get(bridge_sysctl(version)) == "1" or not self.cni.bridges
         return is_filtered and bool(self.host.gets_through("pod", version))
+
+    def local_parts(self, network: Network, sources: Iterable[Network | None]) -> list[Network]:
+        """The sources that are narrower than the range and hold a pod of this node.
+
+        Where a firewall is open to one, a connection from here shows nothing about the pods of other nodes.
+        """
+        parts = {source for source in sources if source and source != network and covers(network, source)}
+        return sorted((part for part in parts if any(pod in part for pod in self.host.pods)), key=str)
+
+    def partly_open(self, firewall: str, parts: Sequence[Network]) -> tuple[str, str]:
+        """A fault's message and evidence."""
+        message = f"{firewall} is open to only a part of the pod range, which leaves out pods on other nodes."
+        return message, f"{', '.join(map(str, parts))} of {self.pod_ranges}"
 
     def severity(self, *destinations: Destination) -> Severity:
         return "error" if any(self.host.gets_through(each) is False for each in destinations) else "warning"

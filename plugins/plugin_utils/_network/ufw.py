@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from .filters import forwarding_severity, pairs, stopping_drop
+from .filters import forwarding_severity, opened_parts, pairs, stopping_drop
 from .host_ports import HostPorts, denied_ports
 from .iptables import Drop, Network, Packet, Ruleset
 from .ports import EVERY_PORT, PROTOCOLS, PortRange, listing, merged, shared, without
@@ -54,7 +54,10 @@ def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fa
         severity = forwarding_severity(survey)
         if _is_default(drop):
             remedy, mend = f"The fix lets the host {effect}.", partial(_allow, rule)
-            yield Fault(message, str(survey.pod_ranges), remedy, mend, severity, opens_firewall=True)
+            evidence = str(survey.pod_ranges)
+            if parts := opened_parts(survey, ruleset, chain, network):
+                message, evidence = survey.partly_open("ufw", parts)
+            yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
         else:
             yield Fault(message, drop.rule, _how_to_overrule(rule), severity=severity)
 
@@ -64,8 +67,11 @@ def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: boo
     ports = HostPorts(survey)
     from_pods = Packet(network, None, incoming=next(iter(survey.pod_interfaces), ""), is_local=True)
     found = _follow(ruleset, from_pods, ports.needed)
-    message, severity = "ufw blocks traffic from pods to the host.", survey.severity("node")
-    misses_api = not survey.host.reaches_api(network.version)
+    message, evidence = "ufw blocks traffic from pods to the host.", str(survey.pod_ranges)
+    severity = survey.severity("node")
+    if parts := opened_parts(survey, ruleset, "INPUT", network):
+        message, evidence = survey.partly_open("ufw", parts)
+    misses_api = bool(parts) or not survey.host.reaches_api(network.version)
     for rule, denied in found.denials.items():
         if misses_api and (api := shared(ports.api, denied)):
             [opening, *_more] = _input_rules(network, None, api)
@@ -99,7 +105,7 @@ def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: boo
             repair.closed_listeners += ports.closed_listeners([*found.opened, *missing])
 
     remedy = f"The fix lets them reach {listing(missing) or 'service addresses'}."
-    yield Fault(message, str(survey.pod_ranges), remedy, mend, severity, opens_firewall=True)
+    yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
 
 
 def _follow(ruleset: Ruleset, packet: Packet, ranges: Sequence[PortRange]) -> _Ports:
