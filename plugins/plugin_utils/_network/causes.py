@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from . import between_nodes, filters, firewalld, kernel, kubernetes, network_manager, ranges, ufw
+from . import between_nodes, filters, firewalld, kernel, kubernetes, network_manager, ranges, ufw, ufw_rules
 from .survey import Fault, Survey
 
-PATHS = (*ranges.PATHS, *filters.PATHS, *kernel.PATHS, *kubernetes.PATHS, *network_manager.PATHS)
+PATHS = (*ranges.PATHS, *filters.PATHS, *ufw_rules.PATHS, *kernel.PATHS, *kubernetes.PATHS, *network_manager.PATHS)
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,23 @@
-"""ufw. Its commands change the running rules and its files together, and put a new rule after the operator's.
-
-A rule that differs from an existing one only in its action replaces that one. So only traffic that no rule decides
-gets a rule.
-"""
+"""ufw. Its commands change the running rules and its files together, and put a new rule after the operator's."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
 from functools import partial
 
 from .filters import forwarding_severity, opened_parts, pairs, stopping_drop
-from .host_ports import HostPorts, denied_ports
-from .iptables import Drop, Network, Packet, Ruleset
-from .ports import EVERY_PORT, PROTOCOLS, PortRange, listing, merged, shared, without
+from .host_ports import denied_ports
+from .iptables import Network, Ruleset
+from .ports import listing, shared
 from .survey import Fault, Repair, Survey
+from .ufw_opening import UfwOpening, is_default
+from .ufw_rules import Purpose, addition, command, port_rules
 
-_PORTS_IN_A_RULE = 7  # iptables takes 15 numbers, and a range has two
+_BEHIND = "ufw's rules for pods lack a port, or are behind the host's other rules."
 _PASSAGES = (
     ("FORWARD", "from pods to other pods or nodes", "route allow from", "forward what comes from the pod range"),
     ("OUTPUT", "from the host to pods", "allow out to", "out to the pod range"),
 )
-
-
-@dataclass
-class _Ports:
-    """What becomes of packets to some ports of the host."""
-
-    opened: list[PortRange] = field(default_factory=list)
-    undecided: list[PortRange] = field(default_factory=list)
-    denials: dict[str, list[PortRange]] = field(default_factory=dict)
 
 
 def ufw(survey: Survey) -> Iterator[Fault]:
@@ -41,10 +28,6 @@ def ufw(survey: Survey) -> Iterator[Fault]:
             yield from passages
 
 
-def _is_default(drop: Drop) -> bool:
-    return drop.position is None or bool(re.match(r"-A ufw6?-(reject|skip-to-policy)-", drop.rule))
-
-
 def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fault]:
     for chain, way, words, effect in _PASSAGES:
         drop = stopping_drop(survey, ruleset, chain, network)
@@ -52,8 +35,8 @@ def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fa
             continue
         message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]
         severity = forwarding_severity(survey)
-        if _is_default(drop):
-            remedy, mend = f"The fix lets the host {effect}.", partial(_allow, rule)
+        if is_default(drop):
+            remedy, mend = f"The fix lets the host {effect}.", partial(Repair.add, command=addition(rule))
             evidence = str(survey.pod_ranges)
             if parts := opened_parts(survey, ruleset, chain, network):
                 message, evidence = survey.partly_open("ufw", parts)
@@ -64,81 +47,50 @@ def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fa
 
 def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: bool) -> Iterator[Fault]:
     """Where pods get along as it is, only the ports that were asked for are opened."""
-    ports = HostPorts(survey)
-    from_pods = Packet(network, None, incoming=next(iter(survey.pod_interfaces), ""), is_local=True)
-    found = _follow(ruleset, from_pods, ports.needed)
+    opening = UfwOpening(survey, ruleset, network)
+    ports, verdicts = opening.ports, opening.verdicts
+    parts = opened_parts(survey, ruleset, "INPUT", network)
     message, evidence = "ufw blocks traffic from pods to the host.", str(survey.pod_ranges)
+    if narrower := parts or opening.earlier_parts:
+        message, evidence = survey.partly_open("ufw", narrower)
+    elif opening.is_made:
+        message = _BEHIND
     severity = survey.severity("node")
-    if parts := opened_parts(survey, ruleset, "INPUT", network):
-        message, evidence = survey.partly_open("ufw", parts)
     misses_api = bool(parts) or not survey.host.reaches_api(network.version)
-    for rule, denied in found.denials.items():
-        if misses_api and (api := shared(ports.api, denied)):
-            [opening, *_more] = _input_rules(network, None, api)
-            yield Fault(message, rule, _how_to_overrule(opening), severity=severity)
+    for rule, denied in verdicts.denials.items():
+        api = shared(ports.api, denied)
+        if api and opening.overrules_denial_of_api:
+            advice = "That rule would keep pods from the API server, so no fix is made. Narrow it, and run again."
+            yield Fault(_BEHIND, rule, advice)
+            return
+        if api and misses_api:
+            overruling = next(port_rules(Purpose.CLUSTER, network, api))
+            yield Fault(message, rule, _how_to_overrule(overruling.words), severity=severity)
             return
         if asked := shared(ports.asked, denied):
             yield denied_ports(asked, rule)
 
-    wanted = ports.asked
-    is_mending |= misses_api and bool(shared(ports.api, found.undecided))
+    is_mending |= opening.is_made or (misses_api and bool(shared(ports.api, verdicts.undecided)))
     if is_mending:
-        found = _follow(ruleset, from_pods, EVERY_PORT)
-        from_outside = Packet(None, None, incoming=survey.host.uplink, is_local=True)
-        open_to_other_hosts = _follow(ruleset, from_outside, EVERY_PORT).opened
-        if not without(EVERY_PORT, open_to_other_hosts):
-            open_to_other_hosts = []  # the whole interface is trusted, which says nothing about pods
-        wanted = [*ports.needed, *without(open_to_other_hosts, ports.datastore)]
         yield from ports.unknown_service_range()
-    missing = shared(wanted, found.undecided)
-    rules = _input_rules(network, None, missing)
-    for services in ports.service_networks(network.version):
-        to_services = _follow(ruleset, replace(from_pods, destination=services), ports.service_ports)
-        rules += _input_rules(network, services, to_services.undecided)
-    if not rules:
+    missing = opening.missing(only_named=not is_mending)
+    commands = opening.commands(missing)
+    if not commands:
         return
+    added = [each for rule in missing if rule.destination is None for each in rule.ports]
 
     def mend(repair: Repair) -> None:
-        for words in rules:
-            _allow(words, repair)
-        if is_mending:
-            repair.closed_listeners += ports.closed_listeners([*found.opened, *missing])
+        for each in commands:
+            repair.add(each)
+        if is_mending and not opening.is_made:
+            repair.closed_listeners += ports.closed_listeners([*verdicts.opened, *added])
 
-    remedy = f"The fix lets them reach {listing(missing) or 'service addresses'}."
+    remedy = f"The fix lets them reach {listing(added) or 'service addresses'}."
+    if opening.stale:
+        remedy = "The fix makes them follow the host's other rules."
     yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
 
 
-def _follow(ruleset: Ruleset, packet: Packet, ranges: Sequence[PortRange]) -> _Ports:
-    found = _Ports()
-    for ports, drop in ruleset.drops_by_port("INPUT", packet, ranges):
-        if drop is None:
-            found.opened.append(ports)
-        elif _is_default(drop):
-            found.undecided.append(ports)
-        else:
-            found.denials.setdefault(drop.rule, []).append(ports)
-    return found
-
-
-def _input_rules(network: Network, destination: Network | None, ranges: Sequence[PortRange]) -> list[list[str]]:
-    rules = []
-    for protocol in PROTOCOLS:
-        numbers = [ports.numbers(":") for ports in merged(ranges) if ports.protocol == protocol]
-        for start in range(0, len(numbers), _PORTS_IN_A_RULE):
-            listed = ",".join(numbers[start : start + _PORTS_IN_A_RULE])
-            rules.append(f"allow proto {protocol} from {network} to {destination or 'any'} port {listed}".split())
-    return rules
-
-
 def _how_to_overrule(rule: list[str]) -> str:
-    overruling = " ".join(_command("prepend", rule))
+    overruling = " ".join(command("prepend", rule))
     return f"That rule was someone's choice, so it stands. To overrule it, run `{overruling}`."
-
-
-def _command(verb: str, rule: list[str]) -> list[str]:
-    place = rule.index("allow")
-    return ["ufw", *rule[:place], verb, *rule[place:]]
-
-
-def _allow(rule: list[str], repair: Repair) -> None:
-    repair.run(["ufw", *rule, "comment", "nodemend"], _command("delete", rule))

@@ -213,7 +213,7 @@ def test_ports_that_are_asked_for_are_opened_where_pods_get_along_already():
     assert needed_ports(node(firewalld(mended(), attempts=OPEN)), pod_host_ports="9100-9200/TCP") == ["9100-9200"]
     assert "9100" in needed_ports(node(firewalld(attempts=OPEN)), pod_host_ports="9100/tcp")
     assert mend(filtered(*UFW, attempts=OPEN), pod_host_ports=["9100/tcp"])["actions"] == [
-        f"ufw allow proto tcp from {PODS} to any port 9100 comment nodemend"
+        f"ufw allow proto tcp from {PODS} to any port 9100 comment nodemend-named"
     ]
 
 
