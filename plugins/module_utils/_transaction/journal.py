@@ -136,6 +136,8 @@ def changes(wanted: Optional[str] = None) -> List[Json]:
     for number, entry in _entries():
         listed = {key: entry.get(key) for key in ("change", "time", "summary", "registries", "undoes", "error")}
         listed["files"] = [step["path"] for step in entry.get("steps", ()) if step["type"] == "file"]
+        commands = [step for step in entry.get("steps", ()) if step["type"] == "command"]
+        listed["programs"] = sorted({step[way][0] for step in commands for way in ("run", "undo")})
         entries.append({**(entry if wanted and entry.get("change") == wanted else {}), **listed, "number": number})
     return entries
 

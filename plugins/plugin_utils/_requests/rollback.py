@@ -7,6 +7,7 @@ import datetime
 from ...module_utils._files import Json, digest
 from .._advice import way_out
 from .._findings import Refusal
+from .._network.firewall_programs import firewalls_changed_by
 from .._plan import Plan, Request
 from .._runtimes.base import Runtime
 from .._wanted.settings import Settings
@@ -38,6 +39,7 @@ class Rollback(Request):
         entries = [entry for entry in known if entry["number"] not in undone]
         plan.is_skipped = not known
         if entries:
+            _require_newest_on_firewalls(entries, journal, undone)
             _undo(plan, entries, _standing_after(entries, journal, undone))
             plan.record["change"] = f"undo-{self._change}"[:64]
             plan.record["undoes"] = [entry["number"] for entry in entries]
@@ -50,6 +52,23 @@ def _standing_after(entries: list[Json], journal: list[Json], undone: set[int]) 
     own = {entry["number"] for entry in entries}
     later = [entry for entry in journal if entry["number"] > first and entry["number"] not in undone | own]
     return [entry for entry in later if not entry["undoes"] or min(entry["undoes"]) < first]
+
+
+def _require_newest_on_firewalls(entries: list[Json], journal: list[Json], undone: set[int]) -> None:
+    """Unlike a file, a firewall has no digest that would show a later change, so the journal has to."""
+    on_firewalls = [entry for entry in entries if firewalls_changed_by(entry["programs"])]
+    if not on_firewalls:
+        return
+    ours = firewalls_changed_by(program for entry in on_firewalls for program in entry["programs"])
+    standing = _standing_after(on_firewalls, journal, undone)
+    if later := [entry for entry in standing if ours & firewalls_changed_by(entry["programs"])]:
+        firewall = min(ours & firewalls_changed_by(later[0]["programs"]))
+        message = f"{firewall} has been changed since, so an undo would leave its rules half in place."
+        raise Refusal("node-changed", message, _roll_back_first(later))
+
+
+def _roll_back_first(later: list[Json]) -> str:
+    return f"Roll back {', then '.join(dict.fromkeys(entry['change'] for entry in reversed(later)))} first."
 
 
 def _undone(journal: list[Json]) -> set[int]:
@@ -115,7 +134,7 @@ def _activate(plan: Plan, entries: list[Json], runtimes: list[Runtime]) -> None:
 def _restore_file(plan: Plan, step: Json, later: list[Json]) -> None:
     path, current = step["path"], plan.files.content(step["path"])
     if digest(current) != step["after"] and not plan.files.is_as_captured(path, step["before"]):
-        ours = list(dict.fromkeys(entry["change"] for entry in reversed(later) if path in entry["files"]))
-        fix = f"Roll back {', then '.join(ours)} first." if ours else "Undo this change by hand, or that edit first."
+        ours = [entry for entry in later if path in entry["files"]]
+        fix = _roll_back_first(ours) if ours else "Undo this change by hand, or that edit first."
         raise Refusal("file-changed", f"{path} has been changed since, so it is not overwritten.", fix)
     plan.files.restore(path, step["before"])

@@ -143,6 +143,7 @@ def entry_for(node, was_down=False, unit="containerd.service", path=CONFIG, old=
         "summary": "",
         "registries": [],
         "undoes": None,
+        "programs": [],
         "error": None,
         "number": 1,
         "files": [path],
