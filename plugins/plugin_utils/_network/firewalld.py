@@ -11,7 +11,7 @@ from .firewalld_opening import Opening
 from .firewalld_trusted import TrustedOpening
 from .host_ports import denied_ports
 from .iptables import Network
-from .ports import listing, shared, without
+from .ports import PortRange, listing, shared, without
 from .survey import Fault, Repair, Survey
 from .zones import Zones
 
@@ -64,7 +64,8 @@ def _faults(survey: Survey, network: Network, openings: Sequence[Opening]) -> It
     else:
         opened = listing(without(running.ports.needed, lacking[0].verdicts.denied))
         remedy = f"The fix forwards for pods, and lets them reach {opened} and what is open to other hosts."
-        mend = partial(_open, lacking)
+        is_first = is_unopened and not parts
+        mend = partial(_open, lacking, running.reachable if is_first else [])
         yield Fault(message, evidence, remedy, mend, severity, opens_firewall=True)
 
 
@@ -79,12 +80,11 @@ def _denied_requests(openings: Sequence[Opening]) -> Iterator[Fault]:
                 yield denied_ports(ports, str(rule))
 
 
-def _open(openings: Sequence[Opening], repair: Repair) -> None:
+def _open(openings: Sequence[Opening], reachable: Sequence[PortRange], repair: Repair) -> None:
     for opening in openings:
         for command in opening.commands():
             repair.add(command)
-        if not opening.is_made:
-            repair.closed_listeners += opening.ports.closed_listeners(opening.reachable)
+    repair.reachable_ports += reachable
 
 
 def _unread_listing(survey: Survey, version: tuple[int, ...]) -> str | None:

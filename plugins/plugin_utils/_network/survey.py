@@ -15,7 +15,7 @@ from .._runtimes.microk8s.snap import Snap, SnapKubelet
 from .._runtimes.selection import every_runtime
 from .._services import lenient_text, next_flags
 from . import ranges
-from .host import Destination, Host, Listener, question
+from .host import Destination, Host, question
 from .iptables import Network, covers
 from .ports import PortRange
 from .ranges import Ranges
@@ -48,12 +48,15 @@ class Command:
 
 @dataclass
 class Repair:
-    """What mends add to. Flags are gathered, so that the kubelet is edited once."""
+    """What mends add to. Flags are gathered, so that the kubelet is edited once.
+
+    `reachable_ports` are the host's ports that pods can reach now or once mended, where a firewall is first opened.
+    """
 
     plan: Plan
     kubelet_flags: dict[str, str] = field(default_factory=dict)
     requests: list[Request] = field(default_factory=list)
-    closed_listeners: list[Listener] = field(default_factory=list)
+    reachable_ports: list[PortRange] = field(default_factory=list)
 
     def add(self, command: Command) -> None:
         """A command that another pod range needs too is run once."""

@@ -82,8 +82,8 @@ def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: boo
     def mend(repair: Repair) -> None:
         for each in commands:
             repair.add(each)
-        if is_mending and not opening.is_made:
-            repair.closed_listeners += ports.closed_listeners([*verdicts.opened, *added])
+        if is_mending and not (opening.is_made or parts):
+            repair.reachable_ports += [*verdicts.opened, *added]
 
     remedy = f"The fix lets them reach {listing(added) or 'service addresses'}."
     if opening.stale:

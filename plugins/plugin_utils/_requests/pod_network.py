@@ -114,7 +114,8 @@ class PodNetwork(Request):
             plan.note(cause.code, f"{fault.message} {fault.remedy}", evidence=fault.evidence)
 
     def _name_listeners(self, plan: Plan) -> None:
-        if closed := sorted(self._repair.closed_listeners):
+        reachable = self._repair.reachable_ports
+        if reachable and (closed := HostPorts(self._survey).closed_listeners(reachable)):
             message = "Other programs listen on the host, and stay closed to pods."
             fix = f"If pods need one, name it, as in `-e nodemend_pod_host_ports={closed[0].port}` (`pod_host_ports`)."
             plan.note("pod-network", message, fix, some_of(list(dict.fromkeys(map(str, closed))), _MOST_LISTENERS))

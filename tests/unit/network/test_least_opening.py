@@ -237,6 +237,22 @@ def test_listeners_that_stay_closed_are_named():
     assert note["evidence"] == "9100/tcp (node_exporter)"
 
 
+@pytest.mark.parametrize(
+    ("running", "permanent", "is_named"),
+    [
+        (zones("ports: 9100/tcp"), zones(), False),
+        (zones(trusted=f"sources: {PODS}"), zones(), False),
+        (zones(trusted="sources: 10.244.0.0/24"), None, False),
+        (zones(), zones("ports: 9100/tcp"), True),
+    ],
+)
+def test_a_listener_is_called_closed_only_if_the_running_rules_close_it(running, permanent, is_named):
+    result = mend(node(firewalld(running, permanent, printed={"listeners": LISTENERS})))
+
+    assert result["status"] == "changed"
+    assert ("9100/tcp (node_exporter)" in said(result)) == is_named
+
+
 def test_with_ipvs_service_addresses_are_opened_but_for_an_etcd_that_answers_there():
     with_ufw = node(facts(printed=IPVS, rulesets=[ruleset(*UFW)]))
 
