@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import yaml
@@ -32,6 +32,8 @@ _STATUSES = {
 _AFTER_RECOVERY = {"refused": "refused", "ok": "as wanted"}
 _PROOFS = {"pulled": ", proven by a pull", "reached": ", proven by a connection", "none": ""}
 _NAMES_SHOWN = 5
+_ACTIONS_SHOWN = 3
+_LONGEST_ACTION = 60
 _CAUSES_SHOWN = 25
 _ENTRIES_SHOWN = 10
 
@@ -84,8 +86,23 @@ def _outcome(status: str, node: Json) -> str:
     if any(finding["code"] == "recovered" for finding in node["findings"]):
         words = f"{_AFTER_RECOVERY.get(status, words)}, after an interrupted change was undone"
     if node["actions"]:
-        words += f" ({', '.join(node['actions'][-2:])})"
+        words += f" ({_actions(node['actions'])})"
     return words + _PROOFS[node["proof"]]
+
+
+def _actions(actions: Sequence[str]) -> str:
+    """A program with a long command has its commands counted. The last are shown, since restarts come last."""
+    counted = {action.split()[0] for action in actions if len(action) > _LONGEST_ACTION}
+    programs = [action.split()[0] for action in actions]
+    counts = Counter(
+        program if program in counted else action for program, action in zip(programs, actions, strict=True)
+    )
+    shown = list(counts.items())[-_ACTIONS_SHOWN:]
+    labels = [
+        f"{count} {name} command{'' if count == 1 else 's'}" if name in counted else name for name, count in shown
+    ]
+    hidden = len(actions) - sum(count for _name, count in shown)
+    return ", ".join(labels) + (f" and {hidden} more" if hidden else "")
 
 
 def _cause(cause: Json, nodes: Json) -> Iterator[str]:

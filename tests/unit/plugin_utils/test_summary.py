@@ -16,6 +16,20 @@ def lines(playbook, nodes):
     return summary(build(playbook, "id", False, nodes, unchanged), unchanged).splitlines()
 
 
+def test_many_or_long_actions_are_counted_and_the_report_keeps_them_all():
+    rules = [f"firewall-cmd --add-rich-rule={'rule ' * 50}{port}" for port in range(5)] + ["firewall-cmd --add-source"]
+    nodes = {
+        "a": node("changed") | {"actions": [*rules, "restart kubelet.service"]},
+        "b": node("changed") | {"actions": [*rules, "modprobe m", "reload a", "restart b"]},
+    }
+
+    assert lines("apply", nodes)[1:3] == [
+        "  1 node: changed (6 firewall-cmd commands, restart kubelet.service): a",
+        "  1 node: changed (modprobe m, reload a, restart b and 6 more): b",
+    ]
+    assert build("apply", "id", False, nodes, unchanged)["nodes"]["a"]["actions"] == nodes["a"]["actions"]
+
+
 def test_a_diagnosis_counts_nodes_by_their_gravest_finding():
     nodes = {"a": node("ok", "note"), "b": node("ok", "warning"), "c": node("ok", "note", "error")}
 
