@@ -34,12 +34,23 @@ POLICY = f"""\
 """
 SERVICE = {"/etc/firewalld/services/other-ssh.xml": '<service><port port="2222" protocol="tcp"/></service>'}
 OLD_COMMAND = '#!/bin/sh\nif [ "$1" = --version ]; then echo 0.6.3; else exec /usr/bin/firewall-cmd "$@"; fi\n'
+WHOLE_RANGE = f"10.244.0.0/16,{pod_network.POD_RANGE_V6}"
+FAR_POD = """\
+ip netns add far
+ip link add far0 up type veth peer name eth0 netns far
+ip address add 169.254.9.1/32 dev far0
+ip route add 10.244.1.5 dev far0
+ip -n far address add 10.244.1.5/32 dev eth0
+ip -n far link set eth0 up
+ip -n far route add default via 169.254.9.1 dev eth0 onlink
+"""
+UFW_ON_UPLINK = f"allow in on eth0 to any port {BY_RULE} proto tcp"
 UFW_RULES = (
     f"deny {DENIED_IN_RANGE}/tcp",
     f"deny {DENIED_BY_POLICY}/tcp",
     f"allow {PUBLIC}/tcp",
     "allow 8100:8110/tcp",
-    f"allow in on eth0 to any port {BY_RULE} proto tcp",
+    UFW_ON_UPLINK,
     "allow 2222",
     f"allow proto tcp from 198.18.0.0/16 to any port {FOR_PEERS},{ETCD}",
     f"deny proto udp from {POD_RANGE} to any port 53",
@@ -83,6 +94,17 @@ def outcomes(attempts):
     return {name: set(since_last_look()) for name, since_last_look in attempts.items()}
 
 
+def reached_from_afar(node):
+    """By a stand-in for another node's pod: a network namespace outside this node's share of the range."""
+    targets = dict.fromkeys((API_PORT, ETCD, EXPORTER), node.address)
+    targets[pod_network.PODS["server"]] = pod_network.pod_address(node, "server")
+    attempts = (
+        f"(ip netns exec far timeout 2 bash -c '</dev/tcp/{address}/{port}' && echo {port}) &"
+        for port, address in targets.items()
+    )
+    return set(map(int, node.run(" ".join([*attempts, "wait"])).stdout.split()))
+
+
 def mend(**options):
     return {"nodemend.k8s.pod_network": options}
 
@@ -93,6 +115,7 @@ def nodes(start_for_module):
         pod_network.start_pods(node)
         pod_network.listen(node, *LISTENING)
         node.run(f"iptables -t nat -A POSTROUTING -s {POD_RANGE} -o eth0 -j MASQUERADE")
+        node.run(FAR_POD)
         if node.name == "simple":
             node.run("\n".join(f"ufw {rule}" for rule in UFW_RULES))
 
@@ -141,19 +164,22 @@ def test_a_denial_in_ufw_of_just_what_the_fix_would_allow_is_not_replaced(nodes,
     assert f"-s {POD_RANGE} -p udp -m udp --dport 53 -j DROP" in nodes["simple"].run("iptables -S").stdout
 
 
-def test_a_later_run_adds_ports_and_follows_the_hosts_rules(lab, nodes, mended):
+def test_a_later_run_widens_the_range_adds_ports_and_follows_the_hosts_rules(lab, nodes, mended):
     for name in ("zones", "old"):
         for scope in ("", "--permanent"):
             nodes[name].run(f"firewall-cmd {scope} --remove-port={PUBLIC}/tcp")
+    nodes["simple"].run(f"ufw delete {UFW_ON_UPLINK}")
     asked = f"{EXPORTER}/tcp,{DENIED_IN_RANGE}/tcp,6000-6010/udp"
 
-    results = lab.tasks(nodes, [mend(change="second", pod_host_ports=asked), mend()])
+    results = lab.tasks(nodes, [mend(change="second", pod_cidr=WHOLE_RANGE, pod_host_ports=asked), mend()])
 
     for name, (added, plain) in results.items():
         assert (added["status"], plain["status"]) == ("changed", "ok")
         assert f"keeps pods from {DENIED_IN_RANGE}/tcp" in said(added)
-        closed_since = set() if name == "simple" else {PUBLIC}
+        closed_since = {BY_RULE} if name == "simple" else {PUBLIC}
         assert open_ports(nodes[name], PORTS) == (REACHABLE | {EXPORTER}) - closed_since
+    assert each(nodes, reached_from_afar) == {name: {API_PORT, EXPORTER, pod_network.PODS["server"]} for name in NODES}
+    nodes["simple"].run(f"ufw {UFW_ON_UPLINK}")
     for name in ("zones", "old"):
         for scope in ("", "--permanent"):
             nodes[name].run(f"firewall-cmd {scope} --add-port={PUBLIC}/tcp")
@@ -169,13 +195,16 @@ def test_the_permanent_rules_do_the_same(nodes, mended, etcd_attempts):
     outcomes(etcd_attempts)  # what a reload lets through for a moment is the firewall's own doing
 
     assert open_ports(nodes["zones"], PORTS) == (REACHABLE | {EXPORTER}) - {PUBLIC}
-    assert open_ports(nodes["simple"], PORTS, 6) == REACHABLE | {EXPORTER}
+    assert open_ports(nodes["simple"], PORTS, 6) == (REACHABLE | {EXPORTER}) - {BY_RULE}
 
 
 def test_rollback_restores_the_rules_and_etcd_was_closed_throughout(lab, nodes, at_first, mended, etcd_attempts):
-    results = lab.tasks(nodes, [{"nodemend.k8s.rollback": {"change": change}} for change in ("second", "first")])
+    changes = ("first", "second", "first")
+
+    results = lab.tasks(nodes, [{"nodemend.k8s.rollback": {"change": change}} for change in changes])
 
     for name, node in nodes.items():
-        assert [result["status"] for result in results[name]] == ["changed", "changed"]
+        assert [result["status"] for result in results[name]] == ["refused", "changed", "changed"]
+        assert "Roll back second first." in said(results[name][0])
         assert sorted(rules(node).split()) == sorted(at_first[name].split())
     assert outcomes(etcd_attempts) == {name: {"closed"} for name in NODES}
