@@ -179,7 +179,7 @@ def test_a_kubelet_flag_takes_effect_and_a_broken_one_is_restored(lab, fleet):
     nodes = {name: fleet[name] for name in SNAPS}
     original = each(nodes, lambda node: node.read(f"{ARGS}/kubelet"))
     pids = each(nodes, lambda node: node.pid(microk8s.CONTAINERD))
-    good = {"service": "kubelet", "flags": {"max-pods": 77, "eviction-hard": "memory.available<1Mi"}}
+    good = {"service": "kubelet", "flags": {"max-pods": 77, "eviction-hard": "memory.available<0%"}}
     bad = {"service": "kubelet", "flags": {"max-pods": "many"}}
     tasks = [{"nodemend.k8s.microk8s_args": arguments} for arguments in (good, good, bad)]
 
@@ -192,10 +192,8 @@ def test_a_kubelet_flag_takes_effect_and_a_broken_one_is_restored(lab, fleet):
         assert (first["status"], first["actions"]) == ("changed", [f"restart {unit}.service"])
         assert (second["status"], broken["status"]) == ("ok", "restored")
         assert "max-pods" in broken["msg"]
-        assert (
-            node.read(f"{ARGS}/kubelet") == original[name] + '--max-pods=77\n--eviction-hard="memory.available<1Mi"\n'
-        )
-        assert "--max-pods=77 --eviction-hard=memory.available<1Mi" in node.run("pgrep -ax kubelet").stdout
+        assert node.read(f"{ARGS}/kubelet") == original[name] + '--max-pods=77\n--eviction-hard="memory.available<0%"\n'
+        assert "--max-pods=77 --eviction-hard=memory.available<0%" in node.run("pgrep -ax kubelet").stdout
         assert node.run("curl -s http://127.0.0.1:10248/healthz").stdout == "ok"
         assert node.pid(microk8s.CONTAINERD) == pids[name]
 

@@ -61,6 +61,7 @@ def cut_the_power(node):
 
 def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, start):
     specs = {f"{name}{suffix}": spec for name, spec in BUSY.items() for suffix in ("", "-rebooted")}
+    del specs["docker-reload-rebooted"]  # a boot starts Docker afresh, as on docker-restart-rebooted
     nodes = start(specs)
     workloads = each(nodes, lambda node: node.running_containers())
     old = each(nodes, whole_state)
