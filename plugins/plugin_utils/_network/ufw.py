@@ -64,7 +64,7 @@ def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: boo
             yield Fault(_BEHIND, rule, advice)
             return
         if api and misses_api:
-            overruling = next(port_rules(Purpose.CLUSTER, network, api))
+            overruling, *_others = port_rules(Purpose.CLUSTER, network, api)
             yield Fault(message, rule, _how_to_overrule(overruling.words), severity=severity)
             return
         if asked := shared(ports.asked, denied):
