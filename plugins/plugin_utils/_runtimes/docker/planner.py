@@ -189,9 +189,10 @@ class Docker(Runtime):
 
     def cgroup_driver(self, files: Draft) -> str | None:
         """Its default depends on the host, so only what it reports or is told is known."""
-        options = dict(option.partition("=")[::2] for option in self.effective(files, "exec-opts"))
-        is_as_running = self.effective(files, "exec-opts") == self.effective(self.plan.before, "exec-opts")
-        driver: str | None = self._live.get("exec-opts") if is_as_running else options.get("native.cgroupdriver")
+        options = self.effective(files, "exec-opts")
+        is_as_running = options == self.effective(self.plan.before, "exec-opts")
+        known = self._live if is_as_running else daemon_json.reported({"exec-opts": options})
+        driver: str | None = known.get("exec-opts")
         return driver
 
     @property
