@@ -119,6 +119,7 @@ def test_node_code_uses_only_the_library_of_the_oldest_python_that_we_name():
     command = [Path(sys.executable).with_name("vermin"), f"--target={oldest}-", "--violations", "--processes=1"]
     for used_only_if_present in ("os.memfd_create", "ssl.TLSVersion"):
         command += ["--exclude", used_only_if_present]
+    command += ["--exclude-regex", "/_protocol/"]  # types, which no node imports
 
     done = subprocess.run([*command, "plugins/module_utils"], cwd=ROOT, capture_output=True, text=True, timeout=60)
 

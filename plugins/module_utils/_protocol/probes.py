@@ -1,0 +1,52 @@
+"""Probes, in which the node itself asks one endpoint of a registry as a runtime would."""
+
+from typing import Dict, List, Literal, Optional, TypedDict
+
+ProbeStep = Literal["dns", "tcp", "proxy", "tls", "http", "login", "manifest", "platform"]
+
+
+class _ProbeSpec(TypedDict):
+    url: str  # the API root
+
+
+class ProbeSpec(_ProbeSpec, total=False):
+    verify: bool  # true if it is left out
+    ca: str  # PEM, trusted besides the node's own roots
+    without_roots: List[str]  # the SHA-256 of each of the node's roots to leave out
+    client: str  # PEM: a certificate and its key
+    handshake_only: bool  # stop after TLS
+    username: str
+    password: str
+    headers: Dict[str, str]
+    repository: str  # without one, only the API root is asked for
+    reference: str  # a tag or a digest
+    namespace: str  # the registry that a mirror stands in for
+    platform: Optional[str]  # an architecture that the image must have; "native" is the node's
+    needs_digest: bool  # fetch the manifest if the registry does not state its digest
+
+
+class ProbeResult(TypedDict):
+    url: str  # without any login
+    code: Optional[str]  # the finding code; None on success
+    step: Optional[ProbeStep]  # where it failed
+    detail: str
+    status: Optional[int]  # of the last HTTP reply
+    proxy: Optional[str]
+    host: Optional[str]  # where `certificates` came from: perhaps a token service or a redirect
+    certificates: List[str]  # base64 of DER, the server's own first
+    digest: Optional[str]  # the image's, if it was stated or needed
+    now: int  # the node's clock
+
+
+class Probe(TypedDict):
+    spec: ProbeSpec
+    env: Dict[str, str]  # the runtime's proxy and trust variables
+
+
+class FinishedProbe(Probe):
+    result: ProbeResult
+
+
+class RouteResults(TypedDict):
+    id: int  # the route check's
+    results: List[ProbeResult]  # one for each of its probes

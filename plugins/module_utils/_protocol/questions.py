@@ -1,0 +1,198 @@
+"""What a planner can ask a node, and the answer to each question. `_observer.py` answers them.
+
+An answer that comes from each runtime or daemon is a dict by the daemon's id.
+"""
+
+from typing import Dict, List, Literal, Optional, Protocol, TypedDict, Union, overload
+
+from .changes import ListedChange, UnreadableChange
+from .daemons import DaemonFacts, StoredImage
+from .network import PodNetworkFacts
+from .probes import FinishedProbe, ProbeSpec
+
+
+class AddressesQuestion(TypedDict):
+    type: Literal["addresses"]
+    name: str
+
+
+AddressesAnswer = List[str]  # empty on a node with neither Docker nor CRI-O
+
+
+class CertificatesQuestion(TypedDict):
+    type: Literal["certificates"]
+    paths: List[str]  # patterns of files and directories, or the p11-kit names of `_trust.py`
+
+
+CertificatesAnswer = Dict[str, List[str]]  # by file, the SHA-256 of each certificate
+
+
+class ChangesQuestion(TypedDict):
+    type: Literal["changes"]
+    change: Optional[str]  # the one whose entries are wanted in full
+
+
+ChangesAnswer = List[Union[ListedChange, UnreadableChange]]  # oldest first
+
+
+class CommandQuestion(TypedDict):
+    type: Literal["command"]
+    argv: List[str]  # a command that only reads
+
+
+class CommandAnswer(TypedDict):
+    rc: int
+    stdout: str
+    stderr: str
+
+
+class ImageQuestion(TypedDict):
+    type: Literal["image"]
+    image: str
+
+
+ImageAnswer = Dict[str, Optional[StoredImage]]
+
+
+class LogQuestion(TypedDict):
+    type: Literal["log"]
+    pattern: str
+    seconds: int  # how far back to look
+
+
+LogAnswer = Dict[str, List[str]]
+
+
+class PodNetworkQuestion(TypedDict):
+    type: Literal["pod_network"]
+    ranges: List[str]  # a namespace made by hand counts as a pod if it is within these
+
+
+class _ProbeQuestion(TypedDict):
+    type: Literal["probe"]
+    spec: ProbeSpec
+
+
+class ProbeQuestion(_ProbeQuestion, total=False):
+    env: Dict[str, str]  # without it, the probe is made with each running runtime's variables
+    then: Dict[str, ProbeSpec]  # by the code of a failure, a probe that is worth making after it
+
+
+ProbeAnswer = List[FinishedProbe]
+
+
+class ProgramQuestion(TypedDict):
+    type: Literal["program"]
+    name: str
+
+
+ProgramAnswer = Optional[str]  # its path
+
+
+class ReachQuestion(TypedDict):
+    type: Literal["reach"]
+    registry: str
+
+
+class Reach(TypedDict):
+    """What came of asking a runtime for an image that cannot exist."""
+
+    answered: bool  # the registry itself turned the pull down
+    code: Optional[str]
+    error: str
+
+
+ReachAnswer = Dict[str, Reach]
+
+
+class RunningImagesQuestion(TypedDict):
+    type: Literal["running_images"]
+    since: float  # only containers made after this time count
+
+
+ImageUsers = Dict[str, List[str]]  # by image name, the pods or containers that run it
+RunningImagesAnswer = Dict[str, Optional[ImageUsers]]  # None if the runtime does not tell
+
+
+class ServiceQuestion(TypedDict):
+    type: Literal["service"]
+    name: str
+    offline: bool
+
+
+ServiceAnswer = Optional[DaemonFacts]
+
+
+# The answers to these stay the same unless someone changes the node.
+StableQuestion = Union[
+    CertificatesQuestion, ChangesQuestion, ImageQuestion, PodNetworkQuestion, ProgramQuestion
+]
+Question = Union[
+    StableQuestion,
+    AddressesQuestion,
+    CommandQuestion,
+    LogQuestion,
+    ProbeQuestion,
+    ReachQuestion,
+    RunningImagesQuestion,
+    ServiceQuestion,
+]
+Answer = Union[
+    AddressesAnswer,
+    CertificatesAnswer,
+    ChangesAnswer,
+    CommandAnswer,
+    ImageAnswer,
+    LogAnswer,
+    PodNetworkFacts,
+    ProbeAnswer,
+    ProgramAnswer,
+    ReachAnswer,
+    RunningImagesAnswer,
+    ServiceAnswer,
+]
+
+# For checks at run time. `Ask` says the same to mypy.
+ANSWER_TYPES: Dict[str, object] = {
+    "addresses": AddressesAnswer,
+    "certificates": CertificatesAnswer,
+    "changes": ChangesAnswer,
+    "command": CommandAnswer,
+    "image": ImageAnswer,
+    "log": LogAnswer,
+    "pod_network": PodNetworkFacts,
+    "probe": ProbeAnswer,
+    "program": ProgramAnswer,
+    "reach": ReachAnswer,
+    "running_images": RunningImagesAnswer,
+    "service": ServiceAnswer,
+}
+
+
+class Ask(Protocol):
+    """A function that returns the answer to a question."""
+
+    @overload
+    def __call__(self, question: AddressesQuestion) -> AddressesAnswer: ...
+    @overload
+    def __call__(self, question: CertificatesQuestion) -> CertificatesAnswer: ...
+    @overload
+    def __call__(self, question: ChangesQuestion) -> ChangesAnswer: ...
+    @overload
+    def __call__(self, question: CommandQuestion) -> CommandAnswer: ...
+    @overload
+    def __call__(self, question: ImageQuestion) -> ImageAnswer: ...
+    @overload
+    def __call__(self, question: LogQuestion) -> LogAnswer: ...
+    @overload
+    def __call__(self, question: PodNetworkQuestion) -> PodNetworkFacts: ...
+    @overload
+    def __call__(self, question: ProbeQuestion) -> ProbeAnswer: ...
+    @overload
+    def __call__(self, question: ProgramQuestion) -> ProgramAnswer: ...
+    @overload
+    def __call__(self, question: ReachQuestion) -> ReachAnswer: ...
+    @overload
+    def __call__(self, question: RunningImagesQuestion) -> RunningImagesAnswer: ...
+    @overload
+    def __call__(self, question: ServiceQuestion) -> ServiceAnswer: ...
