@@ -11,21 +11,21 @@ from collections.abc import Sequence
 from ansible.errors import AnsibleError
 
 from ..module_utils._files import Json
-from ..plugin_utils._findings import SEVERITIES, BadInput, Refusal
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._core.findings import SEVERITIES, BadInput, Refusal
+from ..plugin_utils._core.secrets import given_secrets
 from ..plugin_utils._flow import flow, results
-from ..plugin_utils._flow.action import ControllerAction, plain
-from ..plugin_utils._flow.batches import read_serial
-from ..plugin_utils._flow.channel import Channel
-from ..plugin_utils._flow.progress import Progress
-from ..plugin_utils._flow.rollout import Limits, Rollout, fails_run, not_reached
-from ..plugin_utils._flow.store import Table, generated_change
-from ..plugin_utils._flow.vaulted import vaulted_values
+from ..plugin_utils._flow.options import read_settings
+from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt
 from ..plugin_utils._report.commands import Commands
-from ..plugin_utils._report.publish import Heading, expect_report, publish, publish_the_rest
-from ..plugin_utils._secrets import given_secrets
-from ..plugin_utils._wanted.fields import Fields
-from ..plugin_utils._wanted.settings import read_settings
-from ..plugin_utils._wanted.variables import PREFIX, ROLLOUT, reject_misspelt
+from ..plugin_utils._rollout.action import ControllerAction, plain
+from ..plugin_utils._rollout.batches import read_serial
+from ..plugin_utils._rollout.channel import Channel
+from ..plugin_utils._rollout.progress import Progress
+from ..plugin_utils._rollout.publish import Heading, expect_report, publish, publish_the_rest
+from ..plugin_utils._rollout.rollout import Limits, Rollout, fails_run, not_reached
+from ..plugin_utils._rollout.run_store import Table, generated_change
+from ..plugin_utils._rollout.vaulted import vaulted_values
 
 _NO_HOSTS = "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
 

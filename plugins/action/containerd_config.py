@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
-from ..plugin_utils._requests.containerd_config import ContainerdConfig
-from ..plugin_utils._wanted.fields import Fields
-from ..plugin_utils._wanted.settings import CHANGE_OPTIONS
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._features.containerd_config import ContainerdConfig
+from ..plugin_utils._flow.options import CHANGE_OPTIONS
+from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

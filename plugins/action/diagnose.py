@@ -3,11 +3,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._files import Json
-from ..plugin_utils._findings import SEVERITIES, Finding
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._core.findings import SEVERITIES, Finding
+from ..plugin_utils._planning.plan import Request
 from ..plugin_utils._playbooks.diagnose import INPUTS, WANTED, read_diagnosis
-from ..plugin_utils._wanted.fields import Fields
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

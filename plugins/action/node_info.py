@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
-from ..plugin_utils._requests.node_info import NodeInfo
-from ..plugin_utils._wanted.fields import Fields
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._features.node_info import NodeInfo
+from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

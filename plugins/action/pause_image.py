@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
-from ..plugin_utils._requests.pause_image import PauseImage
-from ..plugin_utils._wanted.fields import Fields
-from ..plugin_utils._wanted.pause_image import read_pause_image
-from ..plugin_utils._wanted.settings import CHANGE_OPTIONS
-from ..plugin_utils._wanted.variables import ACCESS
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._features.pause_image.change import PauseImage
+from ..plugin_utils._features.pause_image.options import read_pause_image
+from ..plugin_utils._flow.options import CHANGE_OPTIONS
+from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._playbooks.variables import ACCESS
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

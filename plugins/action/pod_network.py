@@ -1,15 +1,15 @@
 from __future__ import annotations
 
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
-from ..plugin_utils._requests.pod_network import PodNetwork
-from ..plugin_utils._wanted import pod_network
-from ..plugin_utils._wanted.fields import Fields
-from ..plugin_utils._wanted.settings import CHANGE_OPTIONS
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._features.pod_network.change import PodNetwork
+from ..plugin_utils._features.pod_network.options import OPTIONS, read_options
+from ..plugin_utils._flow.options import CHANGE_OPTIONS
+from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):
-    OPTIONS = (*pod_network.OPTIONS, "prove", *CHANGE_OPTIONS)
+    OPTIONS = (*OPTIONS, "prove", *CHANGE_OPTIONS)
 
     def requests(self, options: Fields) -> list[Request]:
-        return [PodNetwork(pod_network.read_options(options))]
+        return [PodNetwork(read_options(options))]

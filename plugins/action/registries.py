@@ -1,12 +1,12 @@
 from __future__ import annotations
 
-from ..plugin_utils._flow.action import ModuleAction
-from ..plugin_utils._plan import Request
-from ..plugin_utils._requests.registries import Registries
-from ..plugin_utils._wanted.fields import Fields
-from ..plugin_utils._wanted.pause_image import pause_image_requests
-from ..plugin_utils._wanted.registries import read_registries
-from ..plugin_utils._wanted.settings import CHANGE_OPTIONS
+from ..plugin_utils._core.fields import Fields
+from ..plugin_utils._features.pause_image.options import pause_image_requests
+from ..plugin_utils._features.registries.change import Registries
+from ..plugin_utils._features.registries.options import read_registries
+from ..plugin_utils._flow.options import CHANGE_OPTIONS
+from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):

@@ -84,8 +84,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils._explain import Explanation, explain
-from ..plugin_utils._findings import BadInput
+from ..plugin_utils._core.findings import BadInput
+from ..plugin_utils._explain.parsed_errors import Explanation, explain
 
 
 def explain_error(value: object) -> list[Explanation]:

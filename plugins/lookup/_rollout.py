@@ -25,8 +25,8 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._flow.rollout import Rollout, fails_run
-from ..plugin_utils._host_patterns import exact_pattern
+from ..plugin_utils._report.host_patterns import exact_pattern
+from ..plugin_utils._rollout.rollout import Rollout, fails_run
 
 _NOBODY = ["!all"]
 

@@ -3,13 +3,13 @@ import random
 import time
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._certificates import (
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
     describe,
     explain,
     read_certificates,
     read_client_pair,
 )
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, NoEncryption, PrivateFormat
 

@@ -1,11 +1,12 @@
 """Names and values as people type them: the clean result, or an error that names the cause."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils import _names as names
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._advice import command, localised
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import read_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.variables import named_registries, reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import command, localised
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -5,13 +5,14 @@ import json
 import pytest
 import yaml
 from ansible.parsing.splitter import parse_kv
-from ansible_collections.nodemend.k8s.plugins.plugin_utils import _names as names
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import read_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import read_settings
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import apply, fix_insecure_registry
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.pause_image import read_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import read_settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.variables import named_registries, reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, fields
 from tests.unit.planning.routes import CA

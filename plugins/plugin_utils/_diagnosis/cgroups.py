@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .. import _tables as tables
-from .._findings import Finding, Severity
-from .._kubelet import DOCKERSHIM
-from .._restarts.cgroup_drivers import disagreement
-from .._runtimes.base import Runtime
+from .._core import tables
+from .._core.findings import Finding, Severity
+from .._guards.cgroup_drivers import disagreement
+from .._planning.kubelet import DOCKERSHIM
 from .._runtimes.containerd import schema
 from .._runtimes.containerd.planner import RUNC_V2, Containerd
+from .._runtimes.interface.runtime import Runtime
 from . import remedies
-from .strays import text_of
+from .unread_settings import text_of
 
 CODE = "cgroup-driver"
 _ONLY_UNDER_V2 = "/sys/fs/cgroup/cgroup.controllers"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .. import _tables as tables
-from .._advice import command
-from .._findings import Finding, Refusal, Severity
+from .._core import tables
+from .._core.findings import Finding, Refusal, Severity
+from .._core.fixes import command
 from .._runtimes.containerd import faults, schema
 from .._runtimes.containerd.config import CODE, Config
 from .._runtimes.containerd.planner import Containerd

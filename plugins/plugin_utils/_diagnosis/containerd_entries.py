@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .. import _names as names
-from .._runtimes import certs_directory
-from .._runtimes.base import Runtime
+from .._core import names
+from .._core.route import Endpoint, Route
 from .._runtimes.containerd.config import REGISTRY
 from .._runtimes.containerd.hosts_file import Entry, HostsFile
 from .._runtimes.containerd.legacy import api_root, ends_in_lone_slash
 from .._runtimes.containerd.planner import Containerd
-from .._runtimes.route import Endpoint, Route
+from .._runtimes.interface.runtime import Runtime
+from .._runtimes.shared import certs_directory
 from .remedies import Remedy
-from .strays import Stray
+from .unread_settings import UnreadSetting
 
 _HOST_KEYS = ("capabilities", "ca", "client", "skip_verify", "header", "override_path", "dial_timeout")
 _TLS_KEYS = ("insecure_skip_verify", "ca_file", "cert_file", "key_file")
@@ -47,26 +47,26 @@ def _rootless(runtime: Containerd, name: str) -> list[str]:
     return [api_root(each, runtime.version) for each in written if ends_in_lone_slash(each)]
 
 
-def wrong_paths(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[Stray]:
+def wrong_paths(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[UnreadSetting]:
     """Why an endpoint may lack every image."""
     if not isinstance(runtime, Containerd):
         return
     if f"{endpoint.url}/v2" in _rootless(runtime, name):
         reason = "An endpoint ends in a slash, which containerd takes for its whole path, so it asks without /v2."
         remedy = Remedy("Remove the slash, and restart containerd.")
-        yield Stray(name, reason, f"{runtime.layout.config}: {endpoint.public_url}/", remedy, is_decisive=True)
+        yield UnreadSetting(name, reason, f"{runtime.layout.config}: {endpoint.public_url}/", remedy, is_decisive=True)
     file = _hosts_file(runtime, name)
     if "/v2/" in endpoint.url and any(each.api_root == endpoint.url and _gains_v2(each) for each in file.entries):
         reason = "A host's URL has a path below /v2 but no `override_path`, so containerd adds /v2 again."
         remedy = Remedy("Add `override_path = true` to that host. No restart is needed.")
-        yield Stray(name, reason, file.path, remedy, is_decisive=True)
+        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
 
 
 def _gains_v2(entry: Entry) -> bool:
     return not (entry.url or "").rstrip("/").endswith("/v2") and not entry.fields.get("override_path")
 
 
-def misread(runtime: Runtime, name: str, endpoint: Endpoint, code: str | None) -> Iterator[Stray]:
+def misread(runtime: Runtime, name: str, endpoint: Endpoint, code: str | None) -> Iterator[UnreadSetting]:
     """What may account for this failure of an endpoint."""
     if not isinstance(runtime, Containerd):
         return
@@ -76,27 +76,27 @@ def misread(runtime: Runtime, name: str, endpoint: Endpoint, code: str | None) -
     if code in ("http-registry", "untrusted-ca", "dns", "unreachable") and _without_resolve(runtime, name):
         reason = "A host lacks the capability `resolve`, so containerd does not ask it for tags."
         remedy = Remedy('Add "resolve" to its `capabilities`. No restart is needed.')
-        yield Stray(name, reason, file.path, remedy, is_decisive=True)
+        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
     if code == "untrusted-ca":
         yield from _unused_trust(runtime, name, endpoint, file)
     if code in ("http-registry", "untrusted-ca", "client-certificate", "dns", "unreachable", "unauthorized"):
         yield from _unknown_keys(runtime, name, endpoint, is_login=code == "unauthorized")
 
 
-def _unused_trust(runtime: Containerd, name: str, endpoint: Endpoint, file: HostsFile) -> Iterator[Stray]:
+def _unused_trust(runtime: Containerd, name: str, endpoint: Endpoint, file: HostsFile) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     if endpoint.ca or not runtime.read(files).hosts.directory(name):
         return
     if not endpoint.serves(name) and (file.server.ca_files or file.server.fields.get("skip_verify")):
         reason = "`ca` and `skip_verify` at the top of a hosts.toml are for its server, and not for its mirrors."
         remedy = Remedy("Put them in the mirror's own [host] table. No restart is needed.")
-        yield Stray(name, reason, file.path, remedy, is_decisive=True)
+        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
     elif loose := certs_directory.ca_files(files, file.directory):
         reason = "Beside a hosts.toml, containerd reads a CA file only if `ca` names it."
-        yield Stray(name, reason, f"{file.directory}/{loose[0]}", Remedy("Name it as that host's `ca`."))
+        yield UnreadSetting(name, reason, f"{file.directory}/{loose[0]}", Remedy("Name it as that host's `ca`."))
 
 
-def _unknown_keys(runtime: Containerd, name: str, endpoint: Endpoint, *, is_login: bool) -> Iterator[Stray]:
+def _unknown_keys(runtime: Containerd, name: str, endpoint: Endpoint, *, is_login: bool) -> Iterator[UnreadSetting]:
     file, get = _hosts_file(runtime, name), runtime.read(runtime.plan.before).config.get
     mirror, own = (*REGISTRY, "mirrors", name), (*REGISTRY, "configs", endpoint.host)
     tables: list[tuple[str, Any, tuple[str, ...]]] = [(file.path, each.fields, _HOST_KEYS) for each in file.entries]
@@ -111,4 +111,4 @@ def _unknown_keys(runtime: Containerd, name: str, endpoint: Endpoint, *, is_logi
         if is_login and path == file.path:
             reason = "A hosts.toml cannot hold a user name and password, and containerd ignores those in it."
         remedy = Remedy("Give a login with nodemend_username and nodemend_password." if is_login else "Correct them.")
-        yield Stray(name, reason, f"{path}: {', '.join(keys[:5])}", remedy, is_login=is_login)
+        yield UnreadSetting(name, reason, f"{path}: {', '.join(keys[:5])}", remedy, is_login=is_login)

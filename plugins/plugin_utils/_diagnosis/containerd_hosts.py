@@ -5,27 +5,26 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from .. import _names as names
-from .. import _tables as tables
-from .._findings import Refusal
-from .._runtimes.base import Runtime
+from .._core import names, tables
+from .._core.findings import Refusal
+from .._core.names import valid_registry
+from .._core.versions import Version, parse_version
 from .._runtimes.containerd import faults, hosts_file, schema
 from .._runtimes.containerd.config import CODE, REGISTRY
 from .._runtimes.containerd.hosts import FIRST_WITH_DEFAULT
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.containerd.reading import CONFIG_PATH
+from .._runtimes.interface.runtime import Runtime
 from .._runtimes.rancher.generated import Generated
 from .._runtimes.rancher.planner import Rancher
-from .._snapshot import Version, parse_version
 from . import remedies
-from .leads import valid_name
 from .remedies import Remedy
-from .strays import Stray, registry_directories, tables_in
+from .unread_settings import UnreadSetting, registry_directories, tables_in
 
 _MISNAMED = ("host.toml", "hosts.yaml", "hosts.yml", "hosts.conf", "hosts", "config.toml")
 
 
-def strays(runtime: Containerd) -> Iterator[Stray]:
+def strays(runtime: Containerd) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     faults.require_startable(files, runtime.read(files).config)
     yield from _dormant_directories(runtime)
@@ -36,7 +35,7 @@ def strays(runtime: Containerd) -> Iterator[Stray]:
             yield from _in_directory(runtime, name, directory)
 
 
-def hand_written(runtime: Rancher) -> Iterator[Stray]:
+def hand_written(runtime: Rancher) -> Iterator[UnreadSetting]:
     """Only a running k3s or RKE2 tells its containerd's version."""
     files, binary = runtime.plan.before, parse_version(runtime.daemon.live.get("version"))
     if not binary:
@@ -46,7 +45,7 @@ def hand_written(runtime: Rancher) -> Iterator[Stray]:
         yield from _rejected(runtime, name, generated.hand_written(name) or "", binary)
 
 
-def _dormant_directories(runtime: Containerd) -> Iterator[Stray]:
+def _dormant_directories(runtime: Containerd) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     reading = runtime.read(files)
     roots = dict.fromkeys([*reading.listed_roots, runtime.layout.path(runtime.layout.hosts_directory)])
@@ -54,7 +53,7 @@ def _dormant_directories(runtime: Containerd) -> Iterator[Stray]:
         dormant = [each for each in registry_directories(files, root) if not _has_route(runtime, each[0])]
         if dormant:
             reason, remedy = _why_dormant(runtime, root)
-            yield from (Stray(name, reason, directory, remedy, "warning") for name, directory in dormant)
+            yield from (UnreadSetting(name, reason, directory, remedy, "warning") for name, directory in dormant)
 
 
 def _has_route(runtime: Containerd, name: str) -> bool:
@@ -80,7 +79,7 @@ def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
     return f"containerd does not read {root}, since its `config_path` {why}.", remedy
 
 
-def _unread_tables(runtime: Containerd) -> Iterator[Stray]:
+def _unread_tables(runtime: Containerd) -> Iterator[UnreadSetting]:
     """The same findings as `faults.ignored_settings` gives, tied to the registries that they are about."""
     config = runtime.read(runtime.plan.before).config
     for finding in faults.ignored_settings(config, REGISTRY[0]):
@@ -90,12 +89,12 @@ def _unread_tables(runtime: Containerd) -> Iterator[Stray]:
             is_dropped = key[3:4] == ("tls",) and not (1, 3) <= config.binary < (2,)
             if value and len(key) > 3 and key[0] == REGISTRY[0] and (is_dropped or not config.takes_effect(path, leaf)):
                 name, place = names.canonical(names.host_of(key[2])), f"{path}: {tables.dotted(leaf)}"
-                yield Stray(
+                yield UnreadSetting(
                     name, finding.message, place, Remedy(finding.fix), is_login="auth" in key[3] or "auths" in key
                 )
 
 
-def _unread_files(runtime: Containerd) -> Iterator[Stray]:
+def _unread_files(runtime: Containerd) -> Iterator[UnreadSetting]:
     files, home = runtime.plan.before, posixpath.dirname(runtime.layout.config)
     if "containerd" not in runtime.layout.config.removesuffix("/config.toml"):
         return  # a directory that it shares with others
@@ -106,45 +105,49 @@ def _unread_files(runtime: Containerd) -> Iterator[Stray]:
         unknown = [name for name in tables_in(files, path) if name not in configured]
         if unknown and (runtime.plan.snapshot.file(path) or {}).get("real") not in read:
             reason = f"Edits to {path} do not count: containerd's settings come from {runtime.layout.config}."
-            yield from (Stray(name, reason, path) for name in unknown)
+            yield from (UnreadSetting(name, reason, path) for name in unknown)
 
 
-def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Stray]:
+def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[UnreadSetting]:
     files, binary = runtime.plan.before, runtime.version
     listed, used = files.names(directory), runtime.read(files).hosts.directory(name)
     if name == names.EVERY_OTHER and binary < FIRST_WITH_DEFAULT:
         reason = "containerd reads a _default directory only from 1.6.17."
-        yield Stray(name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning")
+        yield UnreadSetting(name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning")
     elif used != directory:
         reason = "containerd does not read a registry's directory: it looks under another name, or finds another first."
         fix = f"Move its files to {used or posixpath.dirname(directory) + '/' + name}."
-        yield Stray(name, reason, directory, Remedy(fix), "warning")
+        yield UnreadSetting(name, reason, directory, Remedy(fix), "warning")
     elif "hosts.toml" in listed:
         yield from _rejected(runtime, name, directory, binary)
     else:
         for each in listed:
             if files.is_directory(f"{directory}/{each}") and "hosts.toml" in files.names(f"{directory}/{each}"):
                 reason = "containerd finds settings by a registry's host alone, and never by a project below it."
-                yield Stray(name, reason, f"{directory}/{each}", Remedy(f"Move its files to {directory}."), "warning")
+                yield UnreadSetting(
+                    name, reason, f"{directory}/{each}", Remedy(f"Move its files to {directory}."), "warning"
+                )
             elif each in _MISNAMED or each.endswith(".pem"):
                 reason = "A file among a registry's settings has a name that containerd does not look for."
                 rename = Remedy("Call the settings hosts.toml, and give a CA the suffix .crt.")
-                yield Stray(name, reason, f"{directory}/{each}", rename, "warning" if each in _MISNAMED else "note")
+                yield UnreadSetting(
+                    name, reason, f"{directory}/{each}", rename, "warning" if each in _MISNAMED else "note"
+                )
 
 
-def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> Iterator[Stray]:
+def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> Iterator[UnreadSetting]:
     files, path = runtime.plan.before, f"{directory}/hosts.toml"
     try:
         server = hosts_file.read(files, directory, binary).server
     except Refusal as refusal:
         reason = f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}"
-        yield Stray(name, reason, path, Remedy("Correct that line. No restart is needed."), "error", CODE)
+        yield UnreadSetting(name, reason, path, Remedy("Correct that line. No restart is needed."), "error", CODE)
         return
     if hosts_file.lacks_host_table(files, directory, binary):
         remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
         is_ours_to_edit = isinstance(runtime, Containerd)
-        if is_ours_to_edit and valid_name(name) == name and server.serves(name):
+        if is_ours_to_edit and valid_registry(name) == name and server.serves(name):
             transport = "http" if server.is_http else "https"
             remedy = remedies.set_transport(runtime, name, transport)
         reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
-        yield Stray(name, reason, path, remedy, "warning", CODE, is_decisive=not is_ours_to_edit)
+        yield UnreadSetting(name, reason, path, remedy, "warning", CODE, is_decisive=not is_ours_to_edit)

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 
 from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
-from .. import _services as services
-from .._explain import explain
+from .._core.findings import Finding
+from .._core.versions import parse_version
 from .._explain.evidence import excerpt
-from .._findings import Finding
-from .._plan import Plan
-from .._runtimes.base import Runtime
+from .._explain.parsed_errors import explain
+from .._planning import services
+from .._planning.daemon import Daemon
+from .._planning.plan import Plan
 from .._runtimes.containerd.planner import Containerd
-from .._snapshot import Daemon, parse_version
+from .._runtimes.interface.runtime import Runtime
 from . import remedies
 
 LAST_WORDS: Json = {

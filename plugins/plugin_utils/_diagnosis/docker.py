@@ -5,17 +5,17 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterator
 
-from .. import _names as names
-from .. import _services as services
-from .._findings import Finding, Refusal
-from .._runtimes import certs_directory
+from .._core import names
+from .._core.findings import Finding, Refusal
+from .._core.names import valid_registry
+from .._planning import services
 from .._runtimes.docker import daemon_json
 from .._runtimes.docker.daemon_json import CODE, INSECURE, MIRRORS
 from .._runtimes.docker.planner import Docker
+from .._runtimes.shared import certs_directory
 from . import remedies
-from .leads import valid_name
 from .remedies import Remedy
-from .strays import Stray, registry_directories
+from .unread_settings import UnreadSetting, registry_directories
 
 _LIKENESS = 0.8
 
@@ -53,20 +53,20 @@ def audit(runtime: Docker) -> Iterator[Finding]:
 def _one_place(runtime: Docker, key: str) -> Remedy:
     """Setting any insecure registry again moves both lists into the flags."""
     listed = daemon_json.normalised(INSECURE, runtime.effective(runtime.plan.before, INSECURE))
-    name = next((each for each in listed if valid_name(each) == each), None)
+    name = next((each for each in listed if valid_registry(each) == each), None)
     if key in (INSECURE, MIRRORS) and name:
         return remedies.settle_lists(runtime, name)
     return Remedy(f"Keep it in one place, then restart Docker. `systemctl cat {runtime.daemon.id}` shows the flags.")
 
 
-def strays(runtime: Docker) -> Iterator[Stray]:
+def strays(runtime: Docker) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     for name, directory in registry_directories(files, runtime.certs_root):
         listed = files.names(directory)
         for each in listed if not certs_directory.ca_files(files, directory) else ():
             if each.endswith((".pem", ".cer")):
                 reason = "Docker takes only files that end in .crt for CAs."
-                yield Stray(name, reason, f"{directory}/{each}", Remedy("Give it that suffix."))
+                yield UnreadSetting(name, reason, f"{directory}/{each}", Remedy("Give it that suffix."))
     try:
         settings = runtime.settings(files)
     except Refusal:
@@ -77,4 +77,6 @@ def strays(runtime: Docker) -> Iterator[Stray]:
         entries = [names.host_of(str(each)) for each in (value if isinstance(value, list) else [value])]
         for name in entries if key == INSECURE else [names.DOCKER_HUB] * bool(entries):
             reason = f"Docker accepts the key {singular} and ignores it. It reads {key}."
-            yield Stray(name, reason, runtime.config_path, Remedy("Rename the key, and reload Docker."), "warning")
+            yield UnreadSetting(
+                name, reason, runtime.config_path, Remedy("Rename the key, and reload Docker."), "warning"
+            )

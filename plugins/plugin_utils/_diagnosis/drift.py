@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils._files import Json
-from .._findings import Finding, Refusal
-from .._plan import NotApplicable, Plan, Request
-from .._requests.registries import Registries
-from .._wanted.settings import Settings
+from .._core.findings import Finding, Refusal
+from .._core.settings import Settings
+from .._features.registries.change import Registries
+from .._planning.plan import NotApplicable, Plan, Request
 from .remedies import as_command, rehearse
 
 _MOST_SHOWN = 12

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from ...module_utils._files import Json
-from .. import _certificates as certificates
-from .._findings import Finding, Refusal, Severity
-from .._plan import Plan
-from .._runtimes.base import Runtime
-from .strays import text_of
+from .._core import certificates
+from .._core.findings import Finding, Refusal, Severity
+from .._planning.plan import Plan
+from .._runtimes.interface.runtime import Runtime
+from .unread_settings import text_of
 
 PATHS = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .._draft import Draft
-from .strays import text_of
+from .._planning.draft import Draft
+from .unread_settings import text_of
 
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 PATHS = (_API_SERVER,)

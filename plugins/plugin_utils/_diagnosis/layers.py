@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from .._core.findings import Finding, Severity
 from .._explain.layers import CODES
-from .._findings import Finding, Severity
-from .._requests.probes import probe_finding
-from .walk import Walk
+from .._guards.probes import probe_finding
+from .pull_trace import PullTrace
 
 _LASTING = ("disk-full", "image-format", "corrupt-layer")
 
 
-def late_failure(walk: Walk) -> Finding | None:
+def late_failure(walk: PullTrace) -> Finding | None:
     """For a walk that works."""
     lead, fault, store = walk.lead, walk.lead.late_fault, walk.layer_store
     if not fault or (walk.copy and not lead.is_asked):

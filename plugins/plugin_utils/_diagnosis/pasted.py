@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._files import Json
-from .._advice import command
-from .._explain import Sighting, layers
-from .._findings import Finding
-from .._plan import Plan
-from .._requests.probes import probe_finding
-from .._requests.registries import TRANSPORT_FAULTS
-from .._runtimes.base import Runtime
+from .._core.findings import Finding
+from .._core.fixes import command
+from .._explain import layers
+from .._explain.parsed_errors import ParsedError
+from .._guards.probes import TRANSPORT_FAULTS, probe_finding
+from .._planning.plan import Plan
 from .._runtimes.containerd.planner import Containerd
+from .._runtimes.interface.runtime import Runtime
 
 PULL_FAULTS = (
     *TRANSPORT_FAULTS,
@@ -53,7 +53,7 @@ def host_trust(plan: Plan, origin: str) -> Iterator[Finding]:
         yield Finding(finding.code, "error", finding.message, fix, finding.evidence)
 
 
-def missing_handler(runtime: Runtime, seen: Sighting) -> Iterator[Finding]:
+def missing_handler(runtime: Runtime, seen: ParsedError) -> Iterator[Finding]:
     handler = _HANDLER.search(seen.fault.text)
     if not handler or not isinstance(runtime, Containerd) or handler[1] == "runc":
         return
@@ -70,7 +70,7 @@ def related_codes(code: str) -> tuple[str, ...]:
     return (*PULL_FAULTS, "stale-daemon") if code in PULL_FAULTS else (code,)
 
 
-def not_seen(seen: Sighting) -> Iterator[Finding]:
+def not_seen(seen: ParsedError) -> Iterator[Finding]:
     told = seen.told
     if told["code"] in _NOT_ON_THE_NODE:
         yield Finding(told["code"], "warning", told["message"], told["fix"], told["evidence"])

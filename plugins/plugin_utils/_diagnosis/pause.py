@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .. import _names as names
-from .._findings import Finding
-from .._kubelet import PAUSE_FLAG
-from .._requests.pause_image_guard import CODE, flag_effect, running_image
-from .._requests.probes import probe_finding
-from .._runtimes.base import Runtime
+from .._core import names
+from .._core.findings import Finding
+from .._core.names import valid_image
+from .._features.pause_image.garbage_collection import CODE, flag_effect, running_image
+from .._guards.probes import probe_finding
+from .._planning.kubelet import PAUSE_FLAG
+from .._runtimes.interface.runtime import Runtime
 from . import kubeadm, remedies
 from .layers import late_failure
-from .leads import Lead, valid_image
+from .pull_findings import ADD_LOGIN
+from .pull_targets import PullTarget
+from .pull_trace import PullTrace, walk
 from .remedies import Remedy
-from .verdict import ADD_LOGIN
-from .walk import Walk, walk
 
 _UPSTREAMS = ("registry.k8s.io", "k8s.gcr.io")
 _NAME_A_COPY = "Run playbooks/fix_pause_image.yml with nodemend_pause_image set to a copy that the node can reach."
@@ -25,7 +26,7 @@ def image_of(runtime: Runtime) -> names.Image | None:
     return valid_image(runtime.sandbox_image(runtime.plan.before))
 
 
-def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
+def audit(runtime: Runtime, leads: Sequence[PullTarget]) -> Iterator[Finding]:
     """`leads` are the failed pulls of a pause image that were pasted or logged."""
     written = runtime.sandbox_image(runtime.plan.before)
     image = valid_image(written)
@@ -34,7 +35,9 @@ def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
             yield Finding(CODE, "error", "The pause image's name is not an image reference.", _NAME_A_COPY, written)
         return
     late = next((lead.late_fault for lead in leads if lead.image == image), None)
-    found = walk(runtime, Lead(image.registry, image, "suspect", is_sandbox=True, late_fault=late), ask_daemon=False)
+    found = walk(
+        runtime, PullTarget(image.registry, image, "suspect", is_sandbox=True, late_fault=late), ask_daemon=False
+    )
     running = valid_image(running_image(runtime))
     for lead in leads:
         if lead.is_asked and lead.image and lead.image not in (image, running):
@@ -62,7 +65,7 @@ def audit(runtime: Runtime, leads: Sequence[Lead]) -> Iterator[Finding]:
         yield remedies.set_pause_image(runtime, image).given_to(Finding(CODE, "note", message, evidence=str(image)))
 
 
-def _unpullable(found: Walk, image: names.Image, *, is_reported: bool) -> Finding:
+def _unpullable(found: PullTrace, image: names.Image, *, is_reported: bool) -> Finding:
     runtime, culprit = found.runtime, found.culprit
     problem = probe_finding(culprit.endpoint.host, {**culprit.result, "code": culprit.code}).message
     advice, remedy = _remedy(found, image)
@@ -94,7 +97,7 @@ def stand_in_copy(runtime: Runtime) -> Iterator[names.Image]:
         yield from [flagged] if copies.get(runtime.daemon.id) else []
 
 
-def _is_guarded(found: Walk, image: names.Image) -> bool:
+def _is_guarded(found: PullTrace, image: names.Image) -> bool:
     kubelet = found.runtime.kubelet
     if not kubelet or (found.copy and found.copy["pinned"]):
         return True
@@ -103,7 +106,7 @@ def _is_guarded(found: Walk, image: names.Image) -> bool:
     return is_pinned_by_shim or effect == "chooses" or (effect == "guards" and _flagged(found.runtime) == image)
 
 
-def _remedy(found: Walk, image: names.Image) -> tuple[str, Remedy]:
+def _remedy(found: PullTrace, image: names.Image) -> tuple[str, Remedy]:
     runtime, culprit = found.runtime, found.culprit
     flagged = _flagged(runtime)
     is_default = image.registry in _UPSTREAMS

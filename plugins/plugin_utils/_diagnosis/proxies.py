@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._runtimes.base import Runtime
+from .._core.route import Endpoint
+from .._runtimes.interface.runtime import Runtime
 from .._runtimes.microk8s.snap import ARGS
-from .._runtimes.route import Endpoint
 from .remedies import Remedy
-from .strays import Stray, text_of
+from .unread_settings import UnreadSetting, text_of
 
 _SHELL_ENVIRONMENT = "/etc/environment"
 _DROP_INS = tuple(f"/etc/systemd/system/{name}.service.d" for name in ("docker", "containerd", "kubelet"))
@@ -19,7 +19,7 @@ _IN_SHELL = re.compile(r"^(?:export )?https?_proxy=[\"']?\w", re.IGNORECASE | re
 _IN_UNIT = re.compile(r"^[ \t]*Environment=.*\bhttps?_proxy=\w", re.IGNORECASE | re.MULTILINE)
 
 
-def unused_proxies(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[Stray]:
+def unused_proxies(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[UnreadSetting]:
     """For an endpoint that cannot be reached directly."""
     files, unit = runtime.plan.before, runtime.daemon.id
     own = {variable.lower() for variable in runtime.network_environment}
@@ -28,12 +28,14 @@ def unused_proxies(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[
     if "https_proxy" in own or ("http_proxy" in own and endpoint.is_http):
         return
     if "http_proxy" in own:
-        yield Stray(name, f"{runtime.name} has only HTTP_PROXY, which is not used for HTTPS.", unit, remedy)
+        yield UnreadSetting(name, f"{runtime.name} has only HTTP_PROXY, which is not used for HTTPS.", unit, remedy)
         return
     if _IN_SHELL.search(text_of(files, _SHELL_ENVIRONMENT)):
         reason = f"A proxy is set in {_SHELL_ENVIRONMENT}, which shells read and {runtime.name} does not."
-        yield Stray(name, reason, _SHELL_ENVIRONMENT, remedy)
+        yield UnreadSetting(name, reason, _SHELL_ENVIRONMENT, remedy)
     for directory in (each for each in _DROP_INS if not each.endswith(f"/{unit}.d")):
         for path in files.glob(f"{directory}/*.conf"):
             if _IN_UNIT.search(text_of(files, path)):
-                yield Stray(name, f"A proxy is set for another unit, but pulls are made by {unit}.", path, remedy)
+                yield UnreadSetting(
+                    name, f"A proxy is set for another unit, but pulls are made by {unit}.", path, remedy
+                )

@@ -7,24 +7,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .. import _names as names
-from .._advice import command
-from .._disruptions import Disruption, describe_all
-from .._findings import Finding, Refusal
-from .._plan import Plan, Request
-from .._planning import make_plan
-from .._requests.containerd_config import ContainerdConfig
-from .._requests.migration import MigrateContainerd
-from .._requests.pause_image import PauseImage
-from .._requests.pause_image_name import PauseName
-from .._requests.registries import Registries
-from .._requests.runtime_proofs import why_reach_shows_nothing
-from .._requests.stranding import LacksPauseImage
-from .._restarts.planner import stopped_containers
-from .._runtimes.base import Runtime
+from .._core import names
+from .._core.disruptions import Disruption, describe_all
+from .._core.findings import Finding, Refusal
+from .._core.fixes import command
+from .._core.registry import Access, Login, Registry
+from .._features.containerd_config import ContainerdConfig
+from .._features.migrate_containerd import MigrateContainerd
+from .._features.pause_image.change import PauseImage
+from .._features.pause_image.name import PauseName
+from .._features.registries.change import Registries
+from .._flow.planner import make_plan
+from .._flow.restarts import stopped_containers
+from .._guards.pause_image import LacksPauseImage
+from .._guards.runtime_proofs import why_reach_shows_nothing
+from .._planning.daemon import Daemon
+from .._planning.plan import Plan, Request
+from .._planning.snapshot import NeedMore
+from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import runtime_for
-from .._snapshot import Daemon, NeedMore
-from .._wanted.registries import Access, Login, Registry
 
 # Stands for the login that the operator will add to a command.
 _SOME_LOGIN = Login("user", "password")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from .._advice import command
-from .._findings import Severity
+from .._core.findings import Severity
+from .._core.fixes import command
 from .fault import Fault
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .._findings import Severity
+from .._core.findings import Severity
 from .evidence import excerpt
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from ...module_utils._pull_errors import classify
-from .._advice import command
-from .._findings import Severity
+from .._core.findings import Severity
+from .._core.fixes import command
 from . import layers, names
 from .fault import Fault
 

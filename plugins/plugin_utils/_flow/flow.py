@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ...module_utils._files import Json
-from .._advice import way_out
-from .._findings import Finding, Refusal
-from .._formats.toml_statements import require_tomlkit
-from .._plan import NotApplicable, Plan, Request
-from .._planning import make_plan
-from .._snapshot import NeedMore, Snapshot
-from .._wanted.settings import Settings
+from .._core.findings import Finding, Refusal
+from .._core.fixes import way_out
+from .._core.settings import Settings
+from .._formats.toml.statements import require_tomlkit
+from .._planning.plan import NotApplicable, Plan, Request
+from .._planning.snapshot import NeedMore, Snapshot
+from .._rollout.channel import Unreachable
 from . import masking, results
-from .channel import Unreachable
+from .planner import make_plan
 
 _MAX_LOOKS = 16
 
@@ -135,7 +135,7 @@ def _other_runs(observed: Json) -> Iterator[Finding]:
 
 
 def _recovery(snapshot: Snapshot) -> list[Request]:
-    from .._requests.recovery import Recovery  # most runs never need it
+    from .._features.undo.recovery import Recovery  # most runs never need it
 
     entry = snapshot.interrupted or {}
     if entry.get("error"):

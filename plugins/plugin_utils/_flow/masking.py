@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...module_utils._files import Json
+from .._core.secrets import given_secrets, given_values
 from .._masking import files, harmless, prose
 from .._masking.files import Hidden
-from .._plan import Plan
-from .._runtimes import logins
-from .._secrets import given_secrets, given_values
+from .._planning.plan import Plan
+from .._runtimes.shared import logins
 
 _MAX_EVIDENCE = 4000
 

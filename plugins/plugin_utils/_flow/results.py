@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ...module_utils._files import Json
-from .._advice import way_out
-from .._findings import Finding, Refusal
-from .._plan import Plan
-from .._requests.node_info import routes
-from .._requests.probes import judge
-from .._requests.runtime_proofs import left_images
-from .._snapshot import NeedMore, Snapshot
+from .._core.findings import Finding, Refusal
+from .._core.fixes import way_out
+from .._guards.probes import judge
+from .._guards.runtime_proofs import left_images
+from .._planning.plan import Plan
+from .._planning.snapshot import NeedMore, Snapshot
+from .._runtimes.interface.runtime import routes
 from . import masking
 
 FAILED = ("refused", "restored", "failed")

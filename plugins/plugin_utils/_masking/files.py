@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from .._secrets import MASK, Place
+from .._core.secrets import MASK, Place
 from . import harmless
 from .line_pieces import line_pieces
 from .pieces import Piece, Scanner, bracket_pieces, pem_pieces

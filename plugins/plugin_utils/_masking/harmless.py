@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from .._secrets import Place, Span, is_secret_key, login_span
+from .._core.secrets import Place, Span, is_secret_key, login_span
 
 # Settings whose value is a name, a path, an address or a quantity. Keys are spelt as `Place` has them.
 # In order: containerd, Docker, CRI-O, k3s, Kubernetes, systemd and the network.

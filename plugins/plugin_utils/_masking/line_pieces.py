@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._secrets import Place
+from .._core.secrets import Place
 from .pieces import TOP, Piece, comment, unquoted
 
 _QUOTED = r""""(?:[^"\\]|\\[\s\S])*"|'[^']*'"""

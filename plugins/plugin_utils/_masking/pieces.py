@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .._secrets import Place
+from .._core.secrets import Place
 
 TOP = Place()
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
-from .._secrets import MASK, Span, is_secret_key, logins_in
+from .._core.secrets import MASK, Span, is_secret_key, logins_in
 
 # The first group of each is the secret.
 _SIGNS = [

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from .._core.secrets import Place
 from .._formats.text import FormatError
-from .._formats.yaml_tree import Document, Node
-from .._secrets import Place
+from .._formats.yaml.tree import Document, Node
 from .pieces import TOP, Piece, comment, unquoted
 
 _COMMENT_OR_WORD = re.compile(r"(#[^\r\n]*)|[^\s#:,?\[\]{}-][^\s,\[\]{}]*")

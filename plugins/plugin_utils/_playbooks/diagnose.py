@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 
-from .. import _names as names
-from .._diagnosis.leads import Lead
-from .._findings import BadInput
-from .._plan import Request
-from .._requests.diagnose import THRESHOLDS, Diagnose
-from .._wanted.fields import Fields
-from .._wanted.pod_network import read_variables
-from .._wanted.variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
-from .apply import wanted_requests
+from .._core import names
+from .._core.fields import Fields
+from .._core.findings import BadInput
+from .._diagnosis.pull_targets import PullTarget
+from .._diagnosis.query import THRESHOLDS, Diagnose
+from .._features.pod_network.options import read_variables
+from .._features.wanted_state import wanted_requests
+from .._planning.plan import Request
+from .variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
 
 INPUTS = ("image", "registry", *DIAGNOSIS, "runtime")
 WANTED = (*WANTED_STATE, *POD_NETWORK)
@@ -30,7 +30,7 @@ def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
     registries = [names.registry_name(each) for each in fields.words("registry")]
     if names.EVERY_OTHER in registries:
         raise BadInput('"*" is not a registry that can be asked.', f"Name one, or give {fields.label('image')}.")
-    named = [*(Lead(each.registry, each) for each in images), *map(Lead, registries)]
+    named = [*(PullTarget(each.registry, each) for each in images), *map(PullTarget, registries)]
     if len(named) > _MOST_NAMED:
         message = f"{len(named)} images and registries are named, and diagnose walks at most {_MOST_NAMED}."
         raise BadInput(message, "Split them over several runs.")

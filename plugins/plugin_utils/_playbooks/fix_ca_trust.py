@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from .._plan import Plan, Request
-from .._requests.ca_trust import CaTrust
-from .._wanted.ca_trust import TrustedCa, read_trusted_ca
-from .._wanted.fields import Fields
-from .._wanted.variables import CA_TRUST, SETTINGS
+from .._core.fields import Fields
+from .._features.ca_trust.change import CaTrust
+from .._features.ca_trust.options import read_trusted_ca
+from .._features.ca_trust.wanted import TrustedCa
+from .._planning.plan import Plan, Request
+from .variables import CA_TRUST, SETTINGS
 
 VARIABLES = (*CA_TRUST, *SETTINGS)
 _SPELLING = {name.removeprefix("ca_"): name for name in CA_TRUST}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from .._plan import Plan, Request
-from .._requests.registries import Registries
-from .._requests.suggestion import SuggestRegistries
-from .._wanted.fields import Fields
-from .._wanted.registries import Registry
-from .._wanted.variables import NAMED_REGISTRIES, SETTINGS, named_registries
+from .._core.fields import Fields
+from .._core.registry import Registry
+from .._features.registries.change import Registries
+from .._features.registries.named import named_registries
+from .._features.registries.suggestion import SuggestRegistries
+from .._planning.plan import Plan, Request
+from .variables import NAMED_REGISTRIES, SETTINGS
 
 VARIABLES = (*NAMED_REGISTRIES, *SETTINGS)
 

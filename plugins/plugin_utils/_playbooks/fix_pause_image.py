@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .._findings import BadInput
-from .._plan import Plan, Request
-from .._requests.pause_image import PauseImage
-from .._wanted.fields import Fields
-from .._wanted.pause_image import read_pause_image
-from .._wanted.variables import ACCESS, PAUSE_IMAGE, SETTINGS
+from .._core.fields import Fields
+from .._core.findings import BadInput
+from .._features.pause_image.change import PauseImage
+from .._features.pause_image.options import read_pause_image
+from .._planning.plan import Plan, Request
+from .variables import ACCESS, PAUSE_IMAGE, SETTINGS
 
 VARIABLES = (*PAUSE_IMAGE, *ACCESS, *SETTINGS)
 

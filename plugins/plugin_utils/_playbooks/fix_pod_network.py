@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from .._plan import Plan, Request
-from .._requests.pod_network import PodNetwork
-from .._wanted.fields import Fields
-from .._wanted.pod_network import read_variables
-from .._wanted.variables import POD_NETWORK, SETTINGS
+from .._core.fields import Fields
+from .._features.pod_network.change import PodNetwork
+from .._features.pod_network.options import read_variables
+from .._planning.plan import Plan, Request
+from .variables import POD_NETWORK, SETTINGS
 
 VARIABLES = ("pod_network", *POD_NETWORK, *SETTINGS)
 

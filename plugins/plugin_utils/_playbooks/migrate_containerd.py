@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from .._plan import Request
-from .._requests.migration import MigrateContainerd
-from .._requests.registries import Registries
-from .._wanted.fields import Fields
-from .._wanted.variables import SETTINGS, named_registries
+from .._core.fields import Fields
+from .._features.migrate_containerd import MigrateContainerd
+from .._features.registries.change import Registries
+from .._features.registries.named import named_registries
+from .._planning.plan import Request
+from .variables import SETTINGS
 
 VARIABLES = ("image", *SETTINGS)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from .._findings import BadInput
-from .._plan import Request
-from .._requests.registries import Registries
-from .._wanted.fields import Fields
-from .._wanted.registries import read_registries
-from .._wanted.variables import NAMED_REGISTRIES, SETTINGS, named_registries
+from .._core.fields import Fields
+from .._core.findings import BadInput
+from .._features.registries.change import Registries
+from .._features.registries.named import named_registries
+from .._features.registries.options import read_registries
+from .._planning.plan import Request
+from .variables import NAMED_REGISTRIES, SETTINGS
 
 VARIABLES = ("registries", *NAMED_REGISTRIES, *SETTINGS)
 

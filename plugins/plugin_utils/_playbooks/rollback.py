@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .._plan import Request
-from .._requests.rollback import Rollback
-from .._wanted.fields import Fields
-from .._wanted.settings import read_change
+from .._core.fields import Fields
+from .._features.undo.rollback import Rollback
+from .._flow.options import read_change
+from .._planning.plan import Request
 
 VARIABLES = ("change", "allow_disruption", "timeout")
 

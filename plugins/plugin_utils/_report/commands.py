@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._advice import command, localised
+from .._core.fixes import command, localised
 
 _LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 
-from .._findings import SEVERITIES, Severity
+from .._core.findings import SEVERITIES, Severity
 from .report import standing
 
 Nodes = Mapping[str, Mapping[str, Any]]

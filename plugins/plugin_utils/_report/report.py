@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._files import Json
-from .._findings import SEVERITIES
+from .._core.findings import SEVERITIES
 
 FORMAT = 1
 Localiser = Callable[[str, Sequence[str]], str]

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from ...module_utils._files import Json
-from .._advice import command
-from .._host_patterns import limit_argument
+from .._core.fixes import command
+from .host_patterns import limit_argument
 from .report import Localiser, standing
 
 _STATUSES = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 import re
 
-from .. import _services as services
-from .._findings import Refusal
-from .._kubelet import DOCKERSHIM, Kubelet, socket_path
-from .._plan import NotApplicable, Plan
-from .._snapshot import Daemon
-from .base import Runtime
+from .._core.findings import Refusal
+from .._planning import services
+from .._planning.daemon import Daemon
+from .._planning.kubelet import DOCKERSHIM, Kubelet, socket_path
+from .._planning.plan import NotApplicable, Plan
 from .containerd.planner import Containerd
+from .interface.runtime import Runtime
 
 # Ansible compiles a collection's code anew in each run, so a planner is imported only for a node that has its runtime.
 PLANNERS = {

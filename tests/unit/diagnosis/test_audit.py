@@ -4,7 +4,7 @@ import json
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding

@@ -3,9 +3,10 @@ import shutil
 import subprocess
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats import microk8s_args, shell_env
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import Flags
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.shell import shell_env
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s import args_file
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,8 +61,8 @@ def test_flag_spellings():
 
 def test_the_parsers_differ():
     text = '# c\n--a="b c"  --d # e\n'
-    assert microk8s_args.read(text, "bash").words == ["--a=b c", "--d"]
-    assert microk8s_args.read(text, "kubelite").words == ["--a=b", "c", "", "--d", "#", "e"]
+    assert args_file.read(text, "bash").words == ["--a=b c", "--d"]
+    assert args_file.read(text, "kubelite").words == ["--a=b", "c", "", "--d", "#", "e"]
 
 
 @pytest.mark.parametrize("parser", PARSERS)
@@ -79,15 +80,15 @@ def test_the_parsers_differ():
     ],
 )
 def test_edit(parser, text, flags, absent, expected):
-    assert microk8s_args.edit(text, parser, flags, absent) == expected
+    assert args_file.edit(text, parser, flags, absent) == expected
 
 
 def test_other_line_ends():
     with pytest.raises(FormatError, match="carriage return alone"):
-        microk8s_args.read("--a=1\r--b\r", "kubelite")
-    assert microk8s_args.edit("--a=1\r\n--b\r\n", "kubelite", {"c": "2"}, ["a"]) == "--b\r\n--c=2\r\n"
+        args_file.read("--a=1\r--b\r", "kubelite")
+    assert args_file.edit("--a=1\r\n--b\r\n", "kubelite", {"c": "2"}, ["a"]) == "--b\r\n--c=2\r\n"
     with pytest.raises(FormatError, match=r"line 1: .*Unix line ends"):
-        microk8s_args.read("--a=1\r\n", "bash")
+        args_file.read("--a=1\r\n", "bash")
 
 
 @pytest.mark.parametrize(
@@ -105,30 +106,30 @@ def test_other_line_ends():
 )
 def test_refused_values(parser, value, cause):
     with pytest.raises(FormatError, match=cause):
-        microk8s_args.edit("", parser, {"a": value})
+        args_file.edit("", parser, {"a": value})
 
 
 @needs_bash
 @seeded
 @given(st.lists(st.sampled_from(INERT), max_size=14).map(lambda pieces: "".join(pieces) + "\n"))
 def test_reading_agrees_with_bash(text):
-    assert [expanded(word) for word in microk8s_args.read(text, "bash").words] == bash_words(text)
+    assert [expanded(word) for word in args_file.read(text, "bash").words] == bash_words(text)
 
 
 @needs_bash
 @seeded
 @given(st.lists(st.sampled_from([*"1 '\"\\#~{,}[]!é", "$$", "${SNAP}"]), max_size=6).map("".join))
 def test_bash_gets_the_value_that_was_set(value):
-    result = microk8s_args.edit("--a x # c\n--k=1\n", "bash", {"a": f"1{value}", "b": value})
+    result = args_file.edit("--a x # c\n--k=1\n", "bash", {"a": f"1{value}", "b": value})
     assert bash_words(result) == ["--a", expanded(f"1{value}"), "--k=1", expanded(f"--b={value}")]
-    assert microk8s_args.edit(result, "bash", {"a": f"1{value}", "b": value}) == result
+    assert args_file.edit(result, "bash", {"a": f"1{value}", "b": value}) == result
 
 
 @seeded
 @given(damaged('--a="b c" --d ${SNAP}/e # f\n--g\n'), st.sampled_from(PARSERS))
 def test_damaged_args_are_refused_or_edited_rightly(text, parser):
     try:
-        flags = microk8s_args.read(microk8s_args.edit(text, parser, {"d": "1"}, ["g"]), parser)
+        flags = args_file.read(args_file.edit(text, parser, {"d": "1"}, ["g"]), parser)
     except FormatError:
         return
     assert (flags.get("d"), "g" in flags) == ("1", False)
@@ -139,8 +140,8 @@ def test_damaged_args_are_refused_or_edited_rightly(text, parser):
 def test_corpus(parser):
     for path in [*CORPUS.glob("microk8s/*/args/kubelet"), CORPUS / "kubelet/06-microk8s-kubelet.args"]:
         text = path.read_text()
-        assert microk8s_args.read(text, parser).get("eviction-hard").startswith("memory.available<100Mi,")
-        assert microk8s_args.edit(microk8s_args.edit(text, parser, {"new": "1"}), parser, {}, ["new"]) == text
+        assert args_file.read(text, parser).get("eviction-hard").startswith("memory.available<100Mi,")
+        assert args_file.edit(args_file.edit(text, parser, {"new": "1"}), parser, {}, ["new"]) == text
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils import _tables as tables
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats import toml_file
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import tables
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.toml import toml_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

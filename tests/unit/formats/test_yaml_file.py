@@ -3,8 +3,8 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats import yaml_file
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.yaml import yaml_file
 from hypothesis import given
 from hypothesis import strategies as st
 

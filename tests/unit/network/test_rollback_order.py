@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.rollback import Rollback
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import Rollback
 
 from tests.unit.network.support import PODS, UFW, filtered, firewalld, mend, node
 from tests.unit.planning.fake_node import error_of

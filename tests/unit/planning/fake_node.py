@@ -10,11 +10,11 @@ from functools import partial
 
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import KINDS
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.registries import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.fields import Fields
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import read_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import Settings
 
 STARTED = 1000.0
 CONTAINERD_DEFAULTS = """\

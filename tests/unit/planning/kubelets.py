@@ -1,6 +1,6 @@
 """Kubelets for the in-memory node."""
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
 
 from tests.unit.planning.fake_node import daemon
 

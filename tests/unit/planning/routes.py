@@ -1,6 +1,6 @@
 """Reading a fake node's routes, and running a list on it that must succeed."""
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
 from tests.unit.probe.pki import CLIENT, ROOT, issue

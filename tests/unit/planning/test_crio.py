@@ -5,7 +5,7 @@ import json
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import Login
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.registry import Login
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.routes import CA, NEW_CA, WithRuntime, applied, ask, route, urls

@@ -1,12 +1,12 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import Microk8sArgs, from_inventory
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._plan import Request
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.microk8s_args import Microk8sArgs, from_inventory
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.node_info import NodeInfo
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import Settings
 
 from tests.unit.formats.support import CORPUS, needs_corpus
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of

@@ -2,14 +2,14 @@ import base64
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import audit_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import PauseName
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import pause_image_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.pause_image import audit_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.pause_image_name import PauseName
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.registries import Registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.pause_image import pause_image_requests
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import read_registries
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import UNIT, Audit, kubelet, unreplaced

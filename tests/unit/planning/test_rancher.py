@@ -1,10 +1,10 @@
 import pytest
 import yaml
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._plan import Request
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.node_info import NodeInfo
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.settings import Settings
 from hypothesis import given
 from hypothesis import strategies as st
 

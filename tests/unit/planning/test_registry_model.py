@@ -4,8 +4,8 @@ import base64
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._wanted.registries import Login
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.registry import Login
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.routes import CA, NEW_CA, PAIR, applied, route, urls

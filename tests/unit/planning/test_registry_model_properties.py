@@ -1,7 +1,7 @@
 """Any wanted list, on a node that any earlier list has shaped."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 

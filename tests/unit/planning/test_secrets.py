@@ -5,12 +5,12 @@ import json
 import time
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import Refusal
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._plan import Request
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._requests.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._secrets import MASK, given_secrets
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Refusal
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.secrets import MASK, given_secrets
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,4 +1,4 @@
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._findings import Finding
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Finding
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.results import refused
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.report import build
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.summary import summary

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.action import ControllerAction
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.action import ControllerAction
 
 from tests.unit.rollout.support import MODULE, PLAYBOOK, ROLE, node, play, run
 

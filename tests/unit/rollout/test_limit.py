@@ -6,7 +6,7 @@ import pytest
 from ansible import constants
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._advice import command, localised
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import command, localised
 
 NAMES = [
     *("edge", "edge 1", " edge", "edge,1", "aws:i-0abc", "fe80::1", "!edge", "&edge", "~edge", "@edge", "-edge"),

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ... import _names as names
-from ..._wanted.registries import Login
-from .. import logins
+from ..._core import names
+from ..._core.registry import Login
+from ..shared import logins
 from .config import REGISTRY, Config
 from .legacy import remove_entry
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
-from ..._snapshot import Version
+from ..._core import tables
+from ..._core.findings import Refusal
+from ..._core.versions import Version
+from ..._formats.toml import toml_file
+from ..._planning.draft import Draft
 from . import schema
 from .schema import Key
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Finding, Refusal
-from ..._formats import toml_file
+from ..._core import tables
+from ..._core.findings import Finding, Refusal
 from ..._formats.text import BOM
+from ..._formats.toml import toml_file
+from ..._planning.draft import Draft
 from . import schema
 from .config import CODE, PLUGIN_LISTS, REGISTRY, Config
 from .schema import Key

@@ -6,12 +6,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._wanted.registries import Access, Login, Registry
-from .. import logins
-from ..route import Route, with_scheme
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.registry import Access, Login, Registry
+from ..._core.route import Route, with_scheme
+from ..._planning.draft import Draft
+from ..shared import logins
 from . import hosts_file
 from .config import Layout
 from .hosts_certificates import Certificates

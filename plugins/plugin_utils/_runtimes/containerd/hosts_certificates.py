@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import posixpath
 
-from ..._draft import Draft
-from ..._wanted.registries import Access, ClientPair
-from .. import certs_directory
+from ..._core.registry import Access, ClientPair
+from ..._planning.draft import Draft
+from ..shared import certs_directory
 from .config import Layout
 from .hosts_file import Entry, HostsFile
 

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.route import Endpoint, Route, short_url
+from ..._core.versions import Version
 from ..._formats.text import BOM
-from ..._snapshot import Version
-from .. import certs_directory
-from ..route import Endpoint, Route, short_url
+from ..._formats.toml import toml_file
+from ..._planning.draft import Draft
+from ..shared import certs_directory
 from . import schema
 from .config import CODE, Layout
 from .legacy import implicit_endpoint

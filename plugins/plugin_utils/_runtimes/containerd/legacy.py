@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._snapshot import Version
-from ..._wanted.registries import Access, Registry
-from ..certs_directory import pem_text, trusts
-from ..route import Endpoint, Route, own_url, short_url, with_scheme
+from ..._core import names
+from ..._core.registry import Access, Registry
+from ..._core.route import Endpoint, Route, own_url, short_url, with_scheme
+from ..._core.versions import Version
+from ..._planning.draft import Draft
+from ..shared.certs_directory import pem_text, trusts
 from .config import REGISTRY, Config
 
 

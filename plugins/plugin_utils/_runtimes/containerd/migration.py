@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ... import _names as names
-from ..._disruptions import Disruption
-from ..._findings import Refusal
-from ..._plan import Plan
-from ..._wanted.registries import Registry
+from ..._core import names
+from ..._core.disruptions import Disruption
+from ..._core.findings import Refusal
+from ..._core.registry import Registry
+from ..._planning.plan import Plan
 from .config import Layout
 from .hosts import FIRST_WITH_DEFAULT, Hosts
 from .hosts_file import Entry, HostsFile

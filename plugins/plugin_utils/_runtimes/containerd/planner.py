@@ -9,18 +9,18 @@ from functools import cached_property
 from typing import Any
 
 from ....module_utils._files import Json
-from ... import _names as names
-from ... import _services as services
-from ... import _tables as tables
-from ..._disruptions import Disruption, some_of
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
-from ..._restarts.disruptions import UnreadSettings
-from ..._restarts.wishes import Action
-from ..._wanted.registries import Registry
-from ..base import Runtime
-from ..route import Route
+from ..._core import names, tables
+from ..._core.disruptions import Disruption
+from ..._core.findings import Refusal
+from ..._core.registry import Registry
+from ..._core.route import Route
+from ..._core.wording import some_of
+from ..._formats.toml import toml_file
+from ..._planning import services
+from ..._planning.draft import Draft
+from ..._planning.units.disruptions import UnreadSettings
+from ..._planning.units.wishes import Action
+from ..interface.runtime import Runtime
 from . import faults, running, schema
 from .config import CODE, REGISTRY, Config, Layout
 from .reading import CONFIG_PATH, Reading

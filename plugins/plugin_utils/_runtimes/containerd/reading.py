@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ... import _names as names
-from ..._draft import Draft
-from ..route import Route
+from ..._core import names
+from ..._core.route import Route
+from ..._planning.draft import Draft
 from .auth import Auth
 from .config import REGISTRY, Config, Layout
 from .faults import require_readable

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ... import _names as names
-from ..._disruptions import Disruption
-from ..._findings import Refusal
-from ..._wanted.registries import Access, Registry, by_host, with_shared_certificates
-from ..logins import completed
+from ..._core import names
+from ..._core.disruptions import Disruption
+from ..._core.findings import Refusal
+from ..._core.registry import Access, Registry, by_host, with_shared_certificates
+from ..shared.logins import completed
 from . import migration
 from .config import Config
 from .hosts import FIRST_WITH_DEFAULT, Hosts

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from ....module_utils._files import Json
-from ... import _tables as tables
-from ..._draft import Draft
+from ..._core import tables
 from ..._formats.flags import Flags
-from ..._kubelet import socket_path
+from ..._planning.draft import Draft
+from ..._planning.kubelet import socket_path
 from . import schema
 from .config import Config
 from .schema import Key

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._snapshot import Version
+from ..._core.versions import Version
 
 Key = tuple[str, ...]
 

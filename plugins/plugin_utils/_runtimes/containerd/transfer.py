@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ... import _tables as tables
-from ..._disruptions import Disruption, some_of
-from ..._draft import Draft
+from ..._core import tables
+from ..._core.disruptions import Disruption
+from ..._core.wording import some_of
+from ..._planning.draft import Draft
 from .config import Config
 from .reading import FIRST_WITH_TRANSFER, LOGIN_TABLES, Reading
 

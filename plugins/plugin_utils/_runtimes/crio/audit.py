@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._draft import Draft
-from ..._findings import Finding
-from ..._snapshot import Version
-from .. import certs_directory
+from ..._core.findings import Finding
+from ..._core.versions import Version
+from ..._planning.draft import Draft
+from ..shared import certs_directory
 from .config import CODE, GLOBAL_AUTH_FILE, INSECURE, PAUSE_AUTH_FILE
 from .reading import IGNORES_INSECURE_KEY, Reading
 from .registries_conf import SYSTEM_FILE, is_ours, meaning

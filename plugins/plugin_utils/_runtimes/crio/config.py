@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ... import _services as services
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
-from ..._snapshot import Daemon, Version
+from ..._core import tables
+from ..._core.findings import Refusal
+from ..._core.versions import Version
+from ..._formats.toml import toml_file
+from ..._planning import services
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
 
 CODE = "crio-config"
 PAUSE_IMAGE = "pause_image"

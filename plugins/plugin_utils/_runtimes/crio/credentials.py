@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._snapshot import Version
-from ..._wanted.registries import Access, Login
-from .. import certs_directory, logins
-from ..logins import LoginFiles
+from ..._core import names
+from ..._core.registry import Access, Login
+from ..._core.versions import Version
+from ..._planning.draft import Draft
+from ..shared import certs_directory, logins
+from ..shared.logins import LoginFiles
 from .config import GLOBAL_AUTH_FILE, PAUSE_AUTH_FILE, Config
 
 _UNTIL_REBOOT = "/run/containers/0/auth.json"  # where root's `podman login` writes

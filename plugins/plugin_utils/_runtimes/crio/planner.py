@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ....module_utils._files import Json
-from ... import _services as services
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Finding, Refusal
-from ..._restarts.disruptions import UnreadSettings
-from ..._restarts.wishes import Action
-from ..._wanted.registries import Login, Registry
-from ..base import Runtime
-from ..route import Route
+from ..._core import tables
+from ..._core.findings import Finding, Refusal
+from ..._core.registry import Login, Registry
+from ..._core.route import Route
+from ..._planning import services
+from ..._planning.draft import Draft
+from ..._planning.units.disruptions import UnreadSettings
+from ..._planning.units.wishes import Action
+from ..interface.runtime import Runtime
 from .audit import audit
 from .config import PAUSE_IMAGE, default_pause_image
 from .reading import Reading

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._snapshot import Daemon, Version
+from ..._core import names
+from ..._core.route import Endpoint, Route
+from ..._core.versions import Version
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
 from ..docker.daemon_json import network
-from ..route import Endpoint, Route
 from .config import Config
 from .credentials import Certificates, Logins
 from .registries_conf import RegistriesConf, Table

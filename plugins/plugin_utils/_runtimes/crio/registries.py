@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import _names as names
-from ..._findings import Refusal
-from ..._wanted.registries import Access, Mirror, Registry, with_shared_certificates
-from .. import insecure_ranges
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.registry import Access, Mirror, Registry, with_shared_certificates
 from ..docker.daemon_json import network
+from ..shared import insecure_ranges
 from .config import CODE, INSECURE
 from .reading import IGNORES_INSECURE_KEY, Reading
 from .registries_conf import Table, is_ours, meaning, plain

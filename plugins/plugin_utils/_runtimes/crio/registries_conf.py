@@ -7,12 +7,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
-from ..._formats.toml_statements import parse
-from ..._tables import get
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.tables import get
+from ..._formats.toml import toml_file
+from ..._formats.toml.statements import parse
+from ..._planning.draft import Draft
 from .config import CODE, Config
 
 Table = dict[str, Any]

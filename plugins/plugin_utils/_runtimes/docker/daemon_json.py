@@ -6,8 +6,8 @@ import ipaddress
 import re
 from typing import Any
 
-from ... import _names as names
-from ..._findings import Refusal
+from ..._core import names
+from ..._core.findings import Refusal
 from ..._formats.flags import Flags
 
 CODE = "docker-config"

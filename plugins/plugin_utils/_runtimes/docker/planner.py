@@ -12,21 +12,20 @@ from typing import Any
 
 from ....module_utils._files import Json, pack
 from ....module_utils._probe_rules import network_variables
-from ... import _names as names
-from ... import _services as services
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Refusal
+from ..._core import names, tables
+from ..._core.findings import Refusal
+from ..._core.registry import Login, Registry
+from ..._core.route import Endpoint, Route, own_url
 from ..._formats import json_file
 from ..._formats.text import BOM
-from ..._kubelet import socket_path
-from ..._restarts.disruptions import UnreadSettings
-from ..._restarts.wishes import Action
-from ..._wanted.registries import Login, Registry
-from .. import certs_directory
-from ..base import Runtime
-from ..logins import LoginFiles
-from ..route import Endpoint, Route, own_url
+from ..._planning import services
+from ..._planning.draft import Draft
+from ..._planning.kubelet import socket_path
+from ..._planning.units.disruptions import UnreadSettings
+from ..._planning.units.wishes import Action
+from ..interface.runtime import Runtime
+from ..shared import certs_directory
+from ..shared.logins import LoginFiles
 from . import daemon_json
 from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE
 from .registries import set_registries

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ... import _names as names
-from ..._findings import Refusal
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.registry import Access, Registry, by_host
 from ..._formats import json_file
-from ..._wanted.registries import Access, Registry, by_host
-from .. import certs_directory
-from ..logins import LoginFiles
+from ..shared import certs_directory
+from ..shared.logins import LoginFiles
 from . import daemon_json, verification
 from .daemon_json import INSECURE, MIRRORS
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ... import _names as names
-from ... import _services as services
-from ..._draft import Draft
+from ..._core import names
+from ..._core.registry import Registry
+from ..._core.versions import Version, parse_version
 from ..._formats.flags import Flags
-from ..._kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet, socket_path
-from ..._plan import Plan
-from ..._restarts.units import unit_for
-from ..._service_change import ServiceChange
-from ..._snapshot import Daemon, Version, parse_version
-from ..._wanted.registries import Registry
-from ..base import Runtime
-from ..logins import LoginFiles, search_order
+from ..._planning import services
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet, socket_path
+from ..._planning.plan import Plan
+from ..._planning.units.flags_unit import FlagsUnit
+from ..interface.runtime import Runtime
+from ..shared.logins import LoginFiles, search_order
+from ..units import unit_for
 
 Defaults = tuple[tuple[Version, str], ...]
 
@@ -71,7 +72,7 @@ class Shim:
 
     def set_image(self, image: str) -> None:
         self._registry = names.image(image).registry
-        ServiceChange.of(self._plan, self._daemon).set_flags({PAUSE_FLAG: image})
+        FlagsUnit.of(self._plan, self._daemon).set_flags({PAUSE_FLAG: image})
 
     def follow(self, registries: Sequence[Registry]) -> None:
         """Keep the shim's own copy of a login from outliving the one that it was made from."""

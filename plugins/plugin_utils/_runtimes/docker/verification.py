@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ... import _names as names
-from ... import _services as services
-from ..._disruptions import Disruption
-from ..._draft import Draft
-from ..._wanted.registries import Access
-from .. import insecure_ranges
-from ..insecure_ranges import LOOPBACK_V4, LOOPBACK_V6, Network
+from ..._core import names
+from ..._core.disruptions import Disruption
+from ..._core.registry import Access
+from ..._planning import services
+from ..._planning.draft import Draft
+from ..shared import insecure_ranges
+from ..shared.insecure_ranges import LOOPBACK_V4, LOOPBACK_V6, Network
 from . import daemon_json
 from .daemon_json import INSECURE, MIRRORS
 

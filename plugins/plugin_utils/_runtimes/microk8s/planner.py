@@ -9,15 +9,15 @@ from functools import cached_property
 from ....module_utils._discovery.kinds import MICROK8S_DATA
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
-from ... import _tables as tables
-from ..._draft import Draft, parsing
-from ..._findings import Finding
-from ..._formats import shell_env
-from ..._kubelet import Kubelet
-from ..._plan import Plan
-from ..._restarts.wishes import Action
-from ..._services import lenient_text
-from ..._snapshot import Daemon
+from ..._core import tables
+from ..._core.findings import Finding
+from ..._formats.shell import shell_env
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft, parsing
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
+from ..._planning.services import lenient_text
+from ..._planning.units.wishes import Action
 from ..containerd import schema
 from ..containerd.config import Layout
 from ..containerd.planner import Containerd

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._files import Json
-from ..._disruptions import Disruption
-from ..._draft import Draft
-from ..._findings import Finding
+from ..._core.disruptions import Disruption
+from ..._core.findings import Finding
+from ..._core.versions import parse_version
 from ..._formats.flags import canonical, values_of
-from ..._plan import Plan
-from ..._restarts.admission import displaced_pods
-from ..._restarts.unit import Unit
-from ..._restarts.wishes import Action
-from ..._snapshot import Daemon, parse_version
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.plan import Plan
+from ..._planning.units.admission import displaced_pods
+from ..._planning.units.unit import Unit
+from ..._planning.units.wishes import Action
 from .snap import ARGS, COMPONENTS, Snap, SnapKubelet
 
 CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "etcd", "k8s-dqlite")

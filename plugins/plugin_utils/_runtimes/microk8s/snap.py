@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from ....module_utils._discovery.kinds import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
-from ..._draft import Draft, parsing
-from ..._formats import microk8s_args
 from ..._formats.flags import Flags
-from ..._kubelet import Kubelet
-from ..._services import lenient_text
-from ..._snapshot import Daemon, Snapshot
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft, parsing
+from ..._planning.kubelet import Kubelet
+from ..._planning.services import lenient_text
+from ..._planning.snapshot import Snapshot
+from . import args_file
 
 ARGS = f"{MICROK8S_DATA}/args"
 # From 1.21 these run inside kubelite, which reads their files itself. Before, each had a unit of this name.
@@ -68,14 +69,14 @@ class Snap:
         """Beside kubelite the old units may still exist, as stubs whose restart succeeds and changes nothing."""
         return unit_name("kubelite" if service in COMPONENTS and self.is_lite else COMPONENTS.get(service, service))
 
-    def parser(self, service: str) -> microk8s_args.Parser:
+    def parser(self, service: str) -> args_file.Parser:
         return "kubelite" if service in COMPONENTS and self.is_lite else "bash"
 
     def flags(self, service: str) -> Flags:
         """With the snap's variables replaced."""
         path = f"{ARGS}/{service}"
         with parsing(path):
-            written = microk8s_args.read(lenient_text(self._files, path) or "", self.parser(service))
+            written = args_file.read(lenient_text(self._files, path) or "", self.parser(service))
         values = {"SNAP": self.root, "SNAP_DATA": MICROK8S_DATA, "SNAP_COMMON": MICROK8S_COMMON}
         return Flags(
             _VARIABLE.sub(lambda name: values.get(name[1] or name[2], name[0]), word) for word in written.words

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ... import _tables as tables
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import toml_file
-from ..._tables import Key
+from ..._core import tables
+from ..._core.findings import Refusal
+from ..._core.tables import Key
+from ..._formats.toml import toml_file
+from ..._planning.draft import Draft
 from .snap import ARGS
 
 TEMPLATE = f"{ARGS}/containerd-template.toml"

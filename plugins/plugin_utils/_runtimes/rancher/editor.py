@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ... import _names as names
-from ... import _tables as tables
-from ..._findings import Refusal
-from ..._formats import yaml_file
-from ..._wanted.registries import Access, Login, Registry, by_host
-from .. import logins
-from ..base import Runtime
-from ..certs_directory import pem_text
-from ..route import short_url, with_scheme
+from ..._core import names, tables
+from ..._core.findings import Refusal
+from ..._core.registry import Access, Login, Registry, by_host
+from ..._core.route import short_url, with_scheme
+from ..._formats.yaml import yaml_file
+from ..interface.runtime import Runtime
+from ..shared import logins
+from ..shared.certs_directory import pem_text
 from . import sharing
 from .options import Options
 from .registries_file import LOGIN_FIELDS, NO_FALLBACK, RegistriesFile, api_root, paths_in, stored_login

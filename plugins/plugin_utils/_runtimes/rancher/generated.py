@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._services import lenient_text
-from ..._snapshot import Version
+from ..._core import names
+from ..._core.versions import Version
+from ..._planning.draft import Draft
+from ..._planning.services import lenient_text
 from ..containerd.config import Layout
 from ..containerd.hosts import Hosts
 from ..containerd.reading import Reading

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ... import _services as services
-from ..._draft import Draft
-from ..._formats import yaml_file
 from ..._formats.flags import Flags
-from ..._kubelet import Kubelet, socket_path
-from ..._snapshot import Daemon
+from ..._formats.yaml import yaml_file
+from ..._planning import services
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet, socket_path
 
 PAUSE_OPTION = "pause-image"
 

@@ -8,17 +8,18 @@ from functools import cached_property
 
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
-from ... import _names as names
-from ..._draft import Draft
-from ..._findings import Finding, Refusal
-from ..._kubelet import Kubelet
-from ..._plan import Plan
-from ..._restarts.disruptions import UnreadSettings
-from ..._restarts.wishes import Action
-from ..._snapshot import Daemon, Version, parse_version
-from ..._wanted.registries import Registry
-from ..base import Runtime
-from ..route import Route, own_url
+from ..._core import names
+from ..._core.findings import Finding, Refusal
+from ..._core.registry import Registry
+from ..._core.route import Route, own_url
+from ..._core.versions import Version, parse_version
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
+from ..._planning.units.disruptions import UnreadSettings
+from ..._planning.units.wishes import Action
+from ..interface.runtime import Runtime
 from .editor import Editor
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
 from .options import PAUSE_OPTION, BundledKubelet, Options

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ....module_utils._files import Json
-from ... import _names as names
-from ..._draft import Draft
-from ..._findings import Refusal
-from ..._formats import yaml_file
-from ..._wanted.registries import Login
-from .. import logins
-from ..certs_directory import pem_text
-from ..route import Endpoint, Route
+from ..._core import names
+from ..._core.findings import Refusal
+from ..._core.registry import Login
+from ..._core.route import Endpoint, Route
+from ..._formats.yaml import yaml_file
+from ..._planning.draft import Draft
+from ..shared import logins
+from ..shared.certs_directory import pem_text
 from .options import Options
 
 NO_FALLBACK = "disable-default-registry-endpoint"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ....module_utils._files import Json
-from ..._draft import Draft
-from ..._restarts.unit import Unit
-from ..._restarts.wishes import Action
+from ..._planning.draft import Draft
+from ..._planning.units.unit import Unit
+from ..._planning.units.wishes import Action
 from .options import Options
 
 _STEADY_SECONDS = 2

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ... import _names as names
-from ..._disruptions import Disruption, some_of
-from ..._draft import Draft
-from ..._plan import Plan
+from ..._core import names
+from ..._core.disruptions import Disruption
+from ..._core.wording import some_of
+from ..._planning.draft import Draft
+from ..._planning.plan import Plan
 from .options import Options
 from .registries_file import RegistriesFile
 

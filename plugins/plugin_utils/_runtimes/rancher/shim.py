@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ... import _names as names
-from ..._draft import Draft
-from ..._plan import Plan
-from ..._restarts.units import unit_for
-from ..._snapshot import Daemon
+from ..._core import names
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.plan import Plan
 from ..docker.sandbox import CriDockerd
+from ..units import unit_for
 from .options import PAUSE_OPTION, Options
 
 

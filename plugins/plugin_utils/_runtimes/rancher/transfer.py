@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..._disruptions import Disruption
-from ..._draft import Draft
+from ..._core.disruptions import Disruption
+from ..._planning.draft import Draft
 from ..containerd.transfer import losses_from
 from .generated import LOGINS, Generated
 from .registries_file import RegistriesFile

@@ -1,0 +1,23 @@
+"""How a request is to be carried out, whatever it asks for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .findings import Finding
+
+RUNTIMES = ("containerd", "crio", "docker", "k3s", "microk8s", "rke2")
+DEFAULT_TIMEOUT = 120
+
+
+@dataclass(frozen=True)
+class Settings:
+    change: str
+    runtime: str = "auto"
+    method: str = "auto"
+    prove: bool = True
+    activate: bool = True
+    allow_disruption: bool = False
+    timeout: int = DEFAULT_TIMEOUT
+    check_mode: bool = False
+    warnings: tuple[Finding, ...] = ()  # about the input, for every node's result

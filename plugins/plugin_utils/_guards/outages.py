@@ -1,0 +1,27 @@
+"""A registry that is down, and that the run does not change, is no reason to refuse the rest."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._core import names
+from .._core.findings import Finding
+from .._core.route import Route, endpoints_for, probe_specs
+from .._planning.plan import Plan
+from .._runtimes.interface.runtime import Runtime
+from .probes import OUTAGES, most_telling, probe_finding
+
+
+def outage(runtime: Runtime, name: str, route: Route, image: names.Image | None) -> Finding | None:
+    """The error, if no endpoint serves the registry and one of them is down."""
+    specs = probe_specs(endpoints_for(route, image), name, image)
+    results = runtime.plan.snapshot.probe(specs, runtime.network_environment)
+    down = [result for result in results if result["code"] in OUTAGES]
+    if not down or not all(result["code"] for result in results):
+        return None
+    return probe_finding(name, most_telling(down))
+
+
+def warn_of_outage(plan: Plan, error: Finding) -> None:
+    message = f"{error.message} This run does not change its settings, and goes on without proving them."
+    plan.add(replace(error, severity="warning", message=message))
