@@ -22,7 +22,11 @@ EXAMPLES = int(os.environ.get("SYSTEMD_EXAMPLES", "100"))
 CASE = "CASE"
 UNIT = f"{CASE}.service"
 PROGRAM = "/opt/cases/show"
-ENV_PATHS = (f"/etc/cases/{CASE}.env", f"/etc/cases/{CASE}/kubeadm-flags.env", f"/run/cases/{CASE}.env")
+ENV_PATHS = (
+    f"/etc/cases/{CASE}.env",
+    f"/etc/cases/{CASE}/kubeadm-flags.env",
+    f"/run/cases/{CASE}.env",
+)
 OURS = f"/etc/systemd/system/{UNIT}.d/zz-nodemend.conf"
 SHOW = '#!/bin/sh\ncat /proc/$$/cmdline >"$RESULT.argv"; cat /proc/$$/environ >"$RESULT.env"\n'
 COLLECT = """\
@@ -36,7 +40,11 @@ def _examples(strategy, count):
     found = []
 
     @settings(
-        derandomize=True, database=None, deadline=None, max_examples=count, suppress_health_check=list(HealthCheck)
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=count,
+        suppress_health_check=list(HealthCheck),
     )
     @given(strategy)
     def keep(example):
@@ -49,7 +57,9 @@ def _examples(strategy, count):
 def _edited(layout, flags):
     files = service_editor.edit_flags(layout.units, layout.env_files.get, OURS, flags).files
     units = [(path, files.pop(path, text)) for path, text in layout.units]
-    return Layout(units + ([(OURS, files.pop(OURS))] if OURS in files else []), layout.env_files | files)
+    return Layout(
+        units + ([(OURS, files.pop(OURS))] if OURS in files else []), layout.env_files | files
+    )
 
 
 def _is_readable(layout):
@@ -66,9 +76,15 @@ def _is_readable(layout):
 @functools.cache
 def cases():
     """Usual layouts, the same after an edit of ours, and some full of stray quotes and backslashes."""
-    usual = _examples(st.tuples(layouts(PROGRAM, UNIT, env_paths=ENV_PATHS), wanted_flags), EXAMPLES)
+    usual = _examples(
+        st.tuples(layouts(PROGRAM, UNIT, env_paths=ENV_PATHS), wanted_flags), EXAMPLES
+    )
     noisy = _examples(noisy_layouts(PROGRAM, UNIT, ENV_PATHS[0]), 3 * EXAMPLES)
-    found = [*(layout for layout, _flags in usual), *(_edited(*each) for each in usual), *filter(_is_readable, noisy)]
+    found = [
+        *(layout for layout, _flags in usual),
+        *(_edited(*each) for each in usual),
+        *filter(_is_readable, noisy),
+    ]
     return {f"case{number}": layout for number, layout in enumerate(found)}
 
 
@@ -76,8 +92,14 @@ def _archive():
     files = {PROGRAM: SHOW}
     for name, layout in cases().items():
         harness = f"[Unit]\nDefaultDependencies=no\n[Service]\nType=oneshot\nEnvironment=RESULT=/opt/cases/{name}\n"
-        texts = {**dict(layout.units), **layout.env_files, f"/etc/systemd/system/{UNIT}.d/zzz.conf": harness}
-        files |= {path.replace(CASE, name): text.replace(CASE, name) for path, text in texts.items()}
+        texts = {
+            **dict(layout.units),
+            **layout.env_files,
+            f"/etc/systemd/system/{UNIT}.d/zzz.conf": harness,
+        }
+        files |= {
+            path.replace(CASE, name): text.replace(CASE, name) for path, text in texts.items()
+        }
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, text in files.items():
@@ -89,15 +111,23 @@ def _archive():
 
 def disagreements(node):
     units = " ".join(f"{name}.service" for name in cases())
-    node.run(f"tar -xC /; systemctl daemon-reload; systemctl start {units} || true", stdin=_archive())
+    node.run(
+        f"tar -xC /; systemctl daemon-reload; systemctl start {units} || true", stdin=_archive()
+    )
     passed = json.loads(node.run("python3 -", stdin=COLLECT.encode()).stdout)
     assert len(cases()) > 3 * EXAMPLES
     found = []
     for name, layout in cases().items():
         service = service_command.read(layout.units, layout.env_files.get)
-        ours = service.argv, {key: each.value for key, each in service.environment.items() if key in NAMES}
+        ours = (
+            service.argv,
+            {key: each.value for key, each in service.environment.items() if key in NAMES},
+        )
         variables = dict(entry.split("=", 1) for entry in passed.get(f"{name}.env", ()))
-        theirs = passed.get(f"{name}.argv", [])[1:], {key: value for key, value in variables.items() if key in NAMES}
+        theirs = (
+            passed.get(f"{name}.argv", [])[1:],
+            {key: value for key, value in variables.items() if key in NAMES},
+        )
         if ours != theirs:
             found.append({"layout": layout, "ours": ours, "systemd": theirs})
     return found

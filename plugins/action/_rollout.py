@@ -27,7 +27,9 @@ from ..plugin_utils._rollout.rollout import Limits, Rollout, fails_run, not_reac
 from ..plugin_utils._rollout.run_store import Table, generated_change
 from ..plugin_utils._rollout.vaulted import vaulted_values
 
-_NO_HOSTS = "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
+_NO_HOSTS = (
+    "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
+)
 
 atexit.register(publish_the_rest)
 
@@ -59,7 +61,9 @@ class ActionModule(ControllerAction):
             except AnsibleError:
                 # Ansible's own message quotes the value.
                 fix = "Define the variables that it uses, give the vault password, or mark literal braces !unsafe."
-                raise BadInput(f"Ansible could not work out the value of {PREFIX}{name}.", fix) from None
+                raise BadInput(
+                    f"Ansible could not work out the value of {PREFIX}{name}.", fix
+                ) from None
         return values
 
     def _fields(self, values: Json) -> Fields:
@@ -86,10 +90,17 @@ class ActionModule(ControllerAction):
                 asked[name] = str(self._fields(self._values([name])).raw(name) or "") or None
         playbook = rollout.facts.get("playbook")
         commands = Commands.of_run(self.variables)
-        return Heading(playbook, bool(self._task.check_mode), asked["change"], asked["report_dir"], commands)
+        return Heading(
+            playbook, bool(self._task.check_mode), asked["change"], asked["report_dir"], commands
+        )
 
     def _progress(self, rollout: Rollout, channel: Channel) -> Progress:
-        return Progress(rollout, self.node, channel, lambda: self._prepare(rollout.facts.get("playbook"), channel))
+        return Progress(
+            rollout,
+            self.node,
+            channel,
+            lambda: self._prepare(rollout.facts.get("playbook"), channel),
+        )
 
     def _prepare(self, name: str, channel: Channel) -> flow.Prepared:
         playbook = importlib.import_module(f"..plugin_utils._playbooks.{name}", __package__)
@@ -113,8 +124,13 @@ class ActionModule(ControllerAction):
                 variables = self._fields(self._values(ROLLOUT))
                 limits = Limits(read_serial(variables), variables.number("max_failures", 0))
             except Refusal as refusal:
-                return rollout.finish(self.node, results.refused(generated_change(), "refused", [refusal.finding]))
-            return self._progress(rollout, channel).plan(limits) or {"changed": False, "status": "would_change"}
+                return rollout.finish(
+                    self.node, results.refused(generated_change(), "refused", [refusal.finding])
+                )
+            return self._progress(rollout, channel).plan(limits) or {
+                "changed": False,
+                "status": "would_change",
+            }
 
         result = self.supervised(rollout, plan)
         if held := rollout.held(self.node):
@@ -134,7 +150,9 @@ class ActionModule(ControllerAction):
             return {"changed": False, "skipped": True}
 
         def apply(channel: Channel) -> Json:
-            return self._progress(rollout, channel).take_turn(self.batch(), Commands.of_run(self.variables))
+            return self._progress(rollout, channel).take_turn(
+                self.batch(), Commands.of_run(self.variables)
+            )
 
         result = self.supervised(rollout, apply)
         if result["status"] == "not_attempted":
@@ -171,13 +189,19 @@ class ActionModule(ControllerAction):
         is_strict = play.any_errors_fatal or play.max_fail_percentage is not None
         if len(failed) < (1 if is_strict else len(batch)):
             return {}
-        return {host: not_reached() for host in self.variables["ansible_play_hosts"] if host not in passed}
+        return {
+            host: not_reached()
+            for host in self.variables["ansible_play_hosts"]
+            if host not in passed
+        }
 
     def _verdict(self) -> Json:
         result = self.for_ansible(self._current().result(self.node) or not_reached())
         if result["status"] == "unreachable":
             return {**result, "unreachable": True, "msg": results.failure_message(result)}
         if fails_run(result):
-            worst = max(result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"]))
+            worst = max(
+                result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"])
+            )
             return {**result, "failed": True, "msg": worst["message"]}
         return result

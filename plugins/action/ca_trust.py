@@ -4,7 +4,7 @@ from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.ca_trust.change import CaTrust
 from ..plugin_utils._features.ca_trust.options import OPTIONS, read_trusted_ca
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 

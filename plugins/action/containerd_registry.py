@@ -4,12 +4,17 @@ from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.registries.change import Registries
 from ..plugin_utils._features.registries.options import REGISTRY_FIELDS, read_registry
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 
 class ActionModule(ModuleAction):
-    OPTIONS = (*(name for name in REGISTRY_FIELDS if name != "runtimes"), "method", "prove", *CHANGE_OPTIONS)
+    OPTIONS = (
+        *(name for name in REGISTRY_FIELDS if name != "runtimes"),
+        "method",
+        "prove",
+        *CHANGE_OPTIONS,
+    )
 
     def requests(self, options: Fields) -> list[Request]:
         return [Registries([read_registry(options)], runtime="containerd")]

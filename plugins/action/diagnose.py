@@ -4,8 +4,9 @@ from typing import Any
 
 from ..module_utils._files import Json
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._core.findings import SEVERITIES, Finding
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._core.findings import SEVERITIES
+from ..plugin_utils._flow.results import read_finding
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._playbooks.diagnose import INPUTS, WANTED, read_diagnosis
 from ..plugin_utils._rollout.action import ModuleAction
 
@@ -22,4 +23,4 @@ class ActionModule(ModuleAction):
         if not result.get("over_threshold"):
             return result
         gravest = max(result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"]))
-        return {**result, "failed": True, "msg": str(Finding(**gravest))}
+        return {**result, "failed": True, "msg": str(read_finding(gravest))}

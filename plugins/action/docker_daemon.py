@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.docker_daemon import DockerDaemon
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 

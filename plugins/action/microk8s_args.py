@@ -3,7 +3,7 @@ from __future__ import annotations
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.microk8s_args import Microk8sArgs
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 
@@ -13,4 +13,11 @@ class ActionModule(ModuleAction):
     def requests(self, options: Fields) -> list[Request]:
         service = options.required("service")
         options.require_any("flags", "variables", "absent")
-        return [Microk8sArgs(service, options.mapping("flags"), options.words("absent"), options.mapping("variables"))]
+        return [
+            Microk8sArgs(
+                service,
+                options.mapping("flags"),
+                options.words("absent"),
+                options.mapping("variables"),
+            )
+        ]

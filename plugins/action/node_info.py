@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.node_info import NodeInfo
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 

@@ -4,7 +4,7 @@ from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.pause_image.change import PauseImage
 from ..plugin_utils._features.pause_image.options import read_pause_image
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._playbooks.variables import ACCESS
 from ..plugin_utils._rollout.action import ModuleAction
 

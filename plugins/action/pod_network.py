@@ -4,7 +4,7 @@ from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._features.pod_network.change import PodNetwork
 from ..plugin_utils._features.pod_network.options import OPTIONS, read_options
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 

@@ -5,7 +5,7 @@ from ..plugin_utils._features.pause_image.options import pause_image_requests
 from ..plugin_utils._features.registries.change import Registries
 from ..plugin_utils._features.registries.options import read_registries
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
-from ..plugin_utils._planning.plan import Request
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
 

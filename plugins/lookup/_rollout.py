@@ -32,7 +32,9 @@ _NOBODY = ["!all"]
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
-    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
+    def run(
+        self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any
+    ) -> list[Any]:
         inventory = list((variables or {}).get("groups", {}).get("all", ()))
         rollout = Rollout.latest()
         if terms == ["reporting"]:
@@ -47,7 +49,11 @@ def _reporters(rollout: Rollout, inventory: list[str]) -> list[str]:
     """Return the nodes that must fail after the report. If there are none, any host will do to make it."""
     found = rollout.results()
     planned = [node for node in dict.fromkeys([*inventory, *found]) if node in found]
-    return [node for node in planned if fails_run(found[node])] or planned[:1] or ["localhost", *inventory]
+    return (
+        [node for node in planned if fails_run(found[node])]
+        or planned[:1]
+        or ["localhost", *inventory]
+    )
 
 
 def _patterns(nodes: list[str]) -> list[str]:

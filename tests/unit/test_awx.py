@@ -9,9 +9,14 @@ import pytest
 import yaml
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import SEVERITIES
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import TRANSPORTS
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    TRANSPORTS,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import read_settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import ROLLOUT, WANTED_STATE
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    ROLLOUT,
+    WANTED_STATE,
+)
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,7 +27,10 @@ def load(path):
 
 QUESTIONS = load("awx/vars/surveys.yml")["awx_questions"]
 WORKFLOW = load("awx/vars/templates.yml")["awx_workflow"]
-TEMPLATES = {Path(each["playbook"]).stem: each for each in load("awx/vars/templates.yml")["awx_job_templates"]}
+TEMPLATES = {
+    Path(each["playbook"]).stem: each
+    for each in load("awx/vars/templates.yml")["awx_job_templates"]
+}
 ROLES = {
     "fix_insecure_registry": "registries",
     "fix_pause_image": "pause_image",
@@ -34,8 +42,16 @@ ROLES = {
 # The least that someone must answer.
 NEEDED = {
     "fix_insecure_registry": {"registry": "registry.test:5000"},
-    "fix_pause_image": {"pause_image": "harbor.test/k8s/pause:3.10", "username": "robot", "password": "secret"},
-    "fix_ca_trust": {"ca_endpoints": "https://a.test\r\nhttps://b.test\r\n", "ca_name": "a", "ca_service": "agent"},
+    "fix_pause_image": {
+        "pause_image": "harbor.test/k8s/pause:3.10",
+        "username": "robot",
+        "password": "secret",
+    },
+    "fix_ca_trust": {
+        "ca_endpoints": "https://a.test\r\nhttps://b.test\r\n",
+        "ca_name": "a",
+        "ca_service": "agent",
+    },
 }
 
 
@@ -44,7 +60,9 @@ def asked(template):
 
 
 def code(playbook):
-    return importlib.import_module(f"ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.{playbook}")
+    return importlib.import_module(
+        f"ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.{playbook}"
+    )
 
 
 def test_every_playbook_has_a_template():
@@ -53,7 +71,9 @@ def test_every_playbook_has_a_template():
 
 
 def test_every_question_is_asked():
-    assert {name for template in TEMPLATES.values() for name in template["survey"]} == QUESTIONS.keys()
+    assert {
+        name for template in TEMPLATES.values() for name in template["survey"]
+    } == QUESTIONS.keys()
 
 
 @pytest.mark.parametrize("question", QUESTIONS.values(), ids=QUESTIONS)
@@ -77,7 +97,9 @@ def test_a_survey_asks_once_for_variables_that_its_playbook_reads(playbook):
 @pytest.mark.parametrize(("playbook", "role"), ROLES.items())
 def test_a_survey_matches_the_roles_argument_spec(playbook, role):
     options = load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main.yml"]["options"]
-    assert {f"nodemend_{name}" for name in asked(TEMPLATES[playbook]) if name != "serial"} <= options.keys()
+    assert {
+        f"nodemend_{name}" for name in asked(TEMPLATES[playbook]) if name != "serial"
+    } <= options.keys()
 
 
 @pytest.mark.parametrize("playbook", ["apply", "diagnose"])
@@ -89,11 +111,17 @@ def test_a_blank_answer_cannot_hide_the_inventorys_wanted_state(playbook):
 def test_a_playbook_takes_blank_answers_and_every_choice_offered(playbook):
     questions = [QUESTIONS[name] for name in TEMPLATES[playbook]["survey"]]
     blank = dict.fromkeys(asked(TEMPLATES[playbook]), "") | NEEDED.get(playbook, {})
-    choices = [{each["variable"][len("nodemend_") :]: one} for each in questions for one in each.get("choices", ())]
+    choices = [
+        {each["variable"][len("nodemend_") :]: one}
+        for each in questions
+        for one in each.get("choices", ())
+    ]
 
     for answers in (blank, *(blank | choice for choice in choices)):
         fields = Fields(answers, answers.keys(), lambda name: None, "nodemend_")
-        assert read_settings(fields, "id", False).allow_disruption == (answers.get("allow_disruption") == "true")
+        assert read_settings(fields, "id", False).allow_disruption == (
+            answers.get("allow_disruption") == "true"
+        )
         assert code(playbook).requests(fields)
 
 
@@ -111,7 +139,13 @@ def test_the_workflow_asks_only_what_its_jobs_ask():
 
 def test_ansible_builder_turns_the_definition_into_a_build_that_brings_tomlkit(tmp_path):
     command = [Path(sys.executable).with_name("ansible-builder"), "create", f"--context={tmp_path}"]
-    subprocess.run([*command, "--output-filename=Containerfile"], cwd=ROOT, capture_output=True, check=True, timeout=60)
+    subprocess.run(
+        [*command, "--output-filename=Containerfile"],
+        cwd=ROOT,
+        capture_output=True,
+        check=True,
+        timeout=60,
+    )
 
     assert (tmp_path / "_build/requirements.txt").read_text().startswith("tomlkit>=")
     assert "openssh-clients" in (tmp_path / "_build/bindep.txt").read_text()

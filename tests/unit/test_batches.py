@@ -1,4 +1,8 @@
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.batches import DEFAULT_SERIAL, Waiting, batches
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.batches import (
+    DEFAULT_SERIAL,
+    Waiting,
+    batches,
+)
 
 
 def node(name, runtime="containerd", changes=True, goes_alone=False):
@@ -17,7 +21,11 @@ def test_batches_grow_and_the_last_size_repeats():
 
 
 def test_control_planes_go_last_and_alone_and_an_agent_is_the_canary():
-    nodes = [node("s1", "k3s", goes_alone=True), node("s2", "k3s", goes_alone=True), *(node(n, "k3s") for n in "abc")]
+    nodes = [
+        node("s1", "k3s", goes_alone=True),
+        node("s2", "k3s", goes_alone=True),
+        *(node(n, "k3s") for n in "abc"),
+    ]
     assert batches(nodes, DEFAULT_SERIAL) == [["a"], ["b", "c"], ["s1"], ["s2"]]
 
 

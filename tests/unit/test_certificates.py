@@ -11,7 +11,12 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates im
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, NoEncryption, PrivateFormat
+from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+)
 
 from tests.unit.probe.pki import CLIENT, INTERMEDIATE, LEAF, ROOT, issue
 
@@ -31,7 +36,9 @@ FORMS = {
     "joined": BUNDLE.replace("\n", "").encode(),
     "commented": f"subject=é\n{INTERMEDIATE.pem}\n# root\n{ROOT.pem}bye".encode("latin-1"),
     "repeated": (BUNDLE + ROOT.pem).encode(),
-    "trusted": (INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")).encode(),
+    "trusted": (
+        INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")
+    ).encode(),
 }
 
 
@@ -65,10 +72,20 @@ def test_refusals_name_the_option(source, message):
 def test_describe():
     leaf, root = describe((LEAF.pem + ROOT.pem).encode())
     assert (leaf.subject, leaf.issuer) == ("CN=registry.test", "CN=Test Root")
-    assert (leaf.dns_names, leaf.ip_addresses) == (("registry.test", "*.apps.test"), ("127.0.0.1", "::1"))
-    assert (leaf.is_ca, leaf.self_signed, root.is_ca, root.self_signed) == (False, False, True, True)
+    assert (leaf.dns_names, leaf.ip_addresses) == (
+        ("registry.test", "*.apps.test"),
+        ("127.0.0.1", "::1"),
+    )
+    assert (leaf.is_ca, leaf.self_signed, root.is_ca, root.self_signed) == (
+        False,
+        False,
+        True,
+        True,
+    )
     assert leaf.not_after == LEAF.certificate.not_valid_after_utc
-    assert bytes.fromhex(leaf.fingerprint.replace(":", "")) == LEAF.certificate.fingerprint(hashes.SHA256())
+    assert bytes.fromhex(leaf.fingerprint.replace(":", "")) == LEAF.certificate.fingerprint(
+        hashes.SHA256()
+    )
 
 
 def test_client_pairs():
@@ -82,7 +99,9 @@ def test_client_pairs():
 def test_unusable_keys():
     keys = {LEAF.key_pem.encode(): "does not belong", CLIENT.pem.encode(): "is not a private key"}
     for form in (PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL):
-        keys[CLIENT.key.private_bytes(Encoding.PEM, form, BestAvailableEncryption(b"x"))] = "is encrypted"
+        keys[CLIENT.key.private_bytes(Encoding.PEM, form, BestAvailableEncryption(b"x"))] = (
+            "is encrypted"
+        )
     for key, message in keys.items():
         with pytest.raises(BadInput, match=f"The key of r.test {message}"):
             read_client_pair(CLIENT.der, key, "r.test")
@@ -92,22 +111,42 @@ def test_unusable_keys():
     ("code", "host", "chain", "expected"),
     [
         ("certificate-name", "r.test", [issue("r.test")], "no subject alternative name"),
-        ("certificate-name", "r.test", [LEAF], "is valid for registry.test, *.apps.test, 127.0.0.1, ::1, not"),
+        (
+            "certificate-name",
+            "r.test",
+            [LEAF],
+            "is valid for registry.test, *.apps.test, 127.0.0.1, ::1, not",
+        ),
         ("certificate-name", "192.0.2.1", [LEAF], "no IP SAN"),
         ("certificate-name", "192.0.2.1", [issue("a", dns=["192.0.2.1"])], "as a DNS name"),
-        ("certificate-dates", "r.test", [issue("a", days=(-3, -2))], "certificate of r.test expired on 20"),
+        (
+            "certificate-dates",
+            "r.test",
+            [issue("a", days=(-3, -2))],
+            "certificate of r.test expired on 20",
+        ),
         ("certificate-dates", "r.test", [issue("a", days=(2, 3))], "node's clock"),
         ("certificate-dates", "r.test", [LEAF, issue("Old", days=(-3, -2))], "The CA CN=Old"),
         ("untrusted-ca", "r.test", [issue("a\x1b[2J")], "self-signed (CN=a?[2J, SHA-256"),
         ("untrusted-ca", "r.test", [LEAF], "the CA CN=Test Root, which"),
-        ("untrusted-ca", "r.test", [LEAF, ROOT], f"CN=Test Root (SHA-256 {describe(ROOT.der)[0].fingerprint})"),
+        (
+            "untrusted-ca",
+            "r.test",
+            [LEAF, ROOT],
+            f"CN=Test Root (SHA-256 {describe(ROOT.der)[0].fingerprint})",
+        ),
         ("dns", "r.test", [], "the probe's detail"),
     ],
     ids=range(11),
 )
 def test_explain(code, host, chain, expected):
     certificates = [base64.b64encode(link.der).decode() for link in chain]
-    result = {"url": f"https://{host}/v2", "code": code, "certificates": certificates, "now": time.time()}
+    result = {
+        "url": f"https://{host}/v2",
+        "code": code,
+        "certificates": certificates,
+        "now": time.time(),
+    }
     assert expected in explain({**result, "detail": "the probe's detail"})
 
 

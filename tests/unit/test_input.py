@@ -3,10 +3,16 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import command, localised
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import RunPlaybook
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import (
+    named_registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    reject_misspelt,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -69,7 +75,11 @@ def test_an_image_is_spelt_in_full(typed, full):
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=500)
-@given(st.lists(st.sampled_from([*"a1.:/@[]-_ \n\"'$*A\0é", "..", "://", "r.test", DIGEST]), max_size=10).map("".join))
+@given(
+    st.lists(
+        st.sampled_from([*"a1.:/@[]-_ \n\"'$*A\0é", "..", "://", "r.test", DIGEST]), max_size=10
+    ).map("".join)
+)
 def test_whatever_is_accepted_is_inert(text):
     for parse in (names.registry_name, names.image, names.mirror_url):
         try:
@@ -83,7 +93,12 @@ def test_whatever_is_accepted_is_inert(text):
 
 
 def test_survey_answers_are_split_and_empty_ones_are_unset():
-    answers = {"registry": "a.test, B.test\r\nc.test:1 a.test\n", "image": "b.test/app:1", "transport": "", "ca": ""}
+    answers = {
+        "registry": "a.test, B.test\r\nc.test:1 a.test\n",
+        "image": "b.test/app:1",
+        "transport": "",
+        "ca": "",
+    }
     found = named_registries(fields(answers), "detect")
     assert [(each.name, each.access.transport, bool(each.image)) for each in found] == [
         ("a.test", "detect", False),
@@ -121,7 +136,9 @@ def test_only_our_own_variables_are_checked_for_spelling():
 
 
 def test_a_printed_command_is_quoted_and_fitted_to_the_run():
-    printed = localised(command("apply", image="a b", prove=False), ["my hosts"], None, ["n1", "n2"])
+    printed = RunPlaybook("apply", {"image": "a b", "prove": False}).worded(
+        ["my hosts"], None, "n1,n2"
+    )
     assert printed == (
         "ansible-playbook -i 'my hosts' nodemend.k8s.apply --limit n1,n2"
         """ -e '{"nodemend_image": "a b"}' -e nodemend_prove=false"""

@@ -26,7 +26,11 @@ def public(pattern):
     return sorted(path.stem for path in ROOT.glob(pattern) if not path.name.startswith("_"))
 
 
-PLAYBOOKS, ROLES, MODULES = public("playbooks/*.yml"), public("roles/*"), public("plugins/modules/*.py")
+PLAYBOOKS, ROLES, MODULES = (
+    public("playbooks/*.yml"),
+    public("roles/*"),
+    public("plugins/modules/*.py"),
+)
 
 
 def load(path):
@@ -38,7 +42,10 @@ def plugin(name):
 
 
 def read_by(playbook):
-    return {f"nodemend_{name}" for name in plugin(f"plugin_utils._playbooks.{playbook}").VARIABLES + variables.ROLLOUT}
+    return {
+        f"nodemend_{name}"
+        for name in plugin(f"plugin_utils._playbooks.{playbook}").VARIABLES + variables.ROLLOUT
+    }
 
 
 def role_options(role):
@@ -64,7 +71,9 @@ def test_a_roles_argument_spec_lists_what_it_reads(role):
 @pytest.mark.parametrize("role", ROLES)
 def test_a_roles_argument_spec_accepts_any_text(role, answer):
     options = role_options(role)
-    assert ArgumentSpecValidator(options).validate(dict.fromkeys(options, answer)).error_messages == []
+    assert (
+        ArgumentSpecValidator(options).validate(dict.fromkeys(options, answer)).error_messages == []
+    )
 
 
 @pytest.mark.parametrize("role", [*ROLES, "_rollout"])
@@ -75,7 +84,9 @@ def test_a_role_has_what_galaxy_asks_for(role):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_a_roles_example_uses_its_own_variables(role):
-    [play] = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (ROOT / f"roles/{role}/README.md").read_text())[1])
+    [play] = yaml.safe_load(
+        re.search(r"(?s)```yaml\n(.*?)```", (ROOT / f"roles/{role}/README.md").read_text())[1]
+    )
     [use] = play["roles"]
     assert use["role"] == f"nodemend.k8s.{role}"
     assert use["vars"].keys() <= role_options(role).keys()
@@ -90,11 +101,15 @@ def test_a_registry_entry_and_a_mirror_are_documented_in_full():
     entry = documented_options("registries")["registries"]["suboptions"]
     assert entry.keys() == set(REGISTRY_FIELDS)
     assert entry["mirrors"]["suboptions"].keys() == set(MIRROR_FIELDS)
-    assert documented_options("containerd_registry")["mirrors"]["suboptions"].keys() == set(MIRROR_FIELDS)
+    assert documented_options("containerd_registry")["mirrors"]["suboptions"].keys() == set(
+        MIRROR_FIELDS
+    )
 
 
 def test_the_action_group_holds_the_modules_that_share_the_change_options():
-    sharing = [module for module in MODULES if set(CHANGE_OPTIONS) <= documented_options(module).keys()]
+    sharing = [
+        module for module in MODULES if set(CHANGE_OPTIONS) <= documented_options(module).keys()
+    ]
     assert load("meta/runtime.yml")["action_groups"] == {"changes": sharing}
 
 
@@ -114,33 +129,67 @@ def test_the_variables_page_lists_every_variable_and_who_reads_it():
 def test_the_changelog_has_this_version_and_every_public_name():
     changelog = (ROOT / "CHANGELOG.md").read_text()
     assert f"\n## {load('galaxy.yml')['version']}\n" in changelog
-    assert {*PLAYBOOKS, *ROLES, *MODULES, *public("plugins/filter/*.py")} <= set(re.findall(r"`(\w+)`", changelog))
+    assert {*PLAYBOOKS, *ROLES, *MODULES, *public("plugins/filter/*.py")} <= set(
+        re.findall(r"`(\w+)`", changelog)
+    )
 
 
 def test_node_code_uses_only_the_library_of_the_oldest_python_that_we_name():
     oldest = load("tests/config.yml")["modules"]["python_requires"].removeprefix(">=")
-    command = [Path(sys.executable).with_name("vermin"), f"--target={oldest}-", "--violations", "--processes=1"]
+    command = [
+        Path(sys.executable).with_name("vermin"),
+        f"--target={oldest}-",
+        "--violations",
+        "--processes=1",
+    ]
     for used_only_if_present in ("os.memfd_create", "ssl.TLSVersion"):
         command += ["--exclude", used_only_if_present]
     command += ["--exclude-regex", "/_protocol/"]  # types, which no node imports
 
-    done = subprocess.run([*command, "plugins/module_utils"], cwd=ROOT, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [*command, "plugins/module_utils"], cwd=ROOT, capture_output=True, text=True, timeout=60
+    )
 
     assert done.returncode == 0, done.stdout
 
 
 def test_the_tarball_holds_the_collection_and_nothing_else(tmp_path):
-    command = [sys.executable, "-m", "ansible", "galaxy", "collection", "build", f"--output-path={tmp_path}"]
+    command = [
+        sys.executable,
+        "-m",
+        "ansible",
+        "galaxy",
+        "collection",
+        "build",
+        f"--output-path={tmp_path}",
+    ]
     env = os.environ | {"ANSIBLE_HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
-    subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60)
+    subprocess.run(
+        command,
+        cwd=ROOT,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+        timeout=60,
+    )
 
     with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as tarball:
         members = tarball.getmembers()
 
     assert {member.name.split("/")[0] for member in members} == {
-        *("MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE", "requirements.txt"),
+        *(
+            "MANIFEST.json",
+            "FILES.json",
+            "README.md",
+            "CHANGELOG.md",
+            "LICENSE",
+            "requirements.txt",
+        ),
         *("execution-environment.yml", "fix-insecure-registry.yml"),
         *("awx", "docs", "meta", "playbooks", "plugins", "roles"),
     }
     assert [each.name for each in members if not (each.isfile() or each.isdir())] == []
-    assert [each.name for each in members if re.search(r"/\.|__pycache__|collections", each.name)] == []
+    assert [
+        each.name for each in members if re.search(r"/\.|__pycache__|collections", each.name)
+    ] == []

@@ -7,12 +7,21 @@ import yaml
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import read_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import (
+    read_pause_image,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import (
+    named_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import read_settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import apply, fix_insecure_registry
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
+    apply,
+    fix_insecure_registry,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    reject_misspelt,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, fields
 from tests.unit.planning.routes import CA
@@ -39,16 +48,30 @@ def test_a_log_line_in_its_own_quotes_is_taken():
 
 def run(playbook, text, node):
     variables = fields(yaml.safe_load(text), "nodemend_")
-    prepared = flow.prepare(node, read_settings(variables, "test", False), playbook.requests(variables), [])
+    prepared = flow.prepare(
+        node, read_settings(variables, "test", False), playbook.requests(variables), []
+    )
     return flow.carry_out(node, prepared, None)
 
 
 @pytest.mark.parametrize(
     ("playbook", "text", "label"),
     [
-        (fix_insecure_registry, "{registry: a.test, username: bob, password: 0123456}", "nodemend_password"),
-        (fix_insecure_registry, "{registry: a.test, username: 007, password: word}", "nodemend_username"),
-        (apply, "registries: [{name: a.test, username: bob, password: 0123456}]", "nodemend_registries[0].password"),
+        (
+            fix_insecure_registry,
+            "{registry: a.test, username: bob, password: 0123456}",
+            "nodemend_password",
+        ),
+        (
+            fix_insecure_registry,
+            "{registry: a.test, username: 007, password: word}",
+            "nodemend_username",
+        ),
+        (
+            apply,
+            "registries: [{name: a.test, username: bob, password: 0123456}]",
+            "nodemend_registries[0].password",
+        ),
         (
             apply,
             "registries: [{name: a.test, mirrors: [{url: m.test, username: bob, password: 12:34:56}]}]",
@@ -57,7 +80,9 @@ def run(playbook, text, node):
     ],
 )
 @pytest.mark.parametrize("status", ["changed", "refused", "restored"])
-def test_a_number_is_taken_for_a_login_with_a_warning_whatever_comes_of_it(playbook, text, label, status):
+def test_a_number_is_taken_for_a_login_with_a_warning_whatever_comes_of_it(
+    playbook, text, label, status
+):
     node = FakeNode() if status == "refused" else FakeNode(daemon("containerd", "1.7.24"))
     if status == "restored":
         failure = {"code": "unauthorized", "message": "No.", "evidence": ""}
@@ -71,13 +96,25 @@ def test_a_number_is_taken_for_a_login_with_a_warning_whatever_comes_of_it(playb
 
 def test_a_quoted_number_is_stored_as_typed():
     node = FakeNode(daemon("containerd", "1.7.24"))
-    result = run(fix_insecure_registry, "{registry: a.test, username: bob, password: '0123456', timeout: 5}", node)
+    result = run(
+        fix_insecure_registry,
+        "{registry: a.test, username: bob, password: '0123456', timeout: 5}",
+        node,
+    )
     assert "unquoted-number" not in codes(result)
     assert '"0123456"' in node.text("/etc/containerd/config.toml")
 
 
 @pytest.mark.parametrize(
-    "text", ["registry.test:5000", "Harbor.test", "10.0.0.1:5000/", "localhost:5000", "[fd00::1]:5000", "http://hub:81"]
+    "text",
+    [
+        "registry.test:5000",
+        "Harbor.test",
+        "10.0.0.1:5000/",
+        "localhost:5000",
+        "[fd00::1]:5000",
+        "http://hub:81",
+    ],
 )
 def test_a_registry_is_not_taken_for_an_image(text):
     with pytest.raises(BadInput, match="is a registry, not an image"):
@@ -85,7 +122,9 @@ def test_a_registry_is_not_taken_for_an_image(text):
 
 
 @pytest.mark.parametrize("image", ["harbor:5000", "pause:3.9", "harbor/k8s/pause:3.9"])
-@pytest.mark.parametrize("setting", [{"transport": "http"}, {"transport": "unverified"}, {"ca": CA}])
+@pytest.mark.parametrize(
+    "setting", [{"transport": "http"}, {"transport": "unverified"}, {"ca": CA}]
+)
 def test_docker_hub_is_weakened_only_where_it_is_named(image, setting):
     with pytest.raises(BadInput, match="would apply to Docker Hub"):
         named_registries(fields({"image": image, **setting}))
@@ -107,7 +146,8 @@ def test_docker_hub_neither_loses_its_settings_nor_gets_a_login_meant_for_a_host
 
 def test_detection_leaves_a_docker_hub_that_is_only_implied():
     speaks_http = FakeNode(
-        daemon("containerd", "1.7.24"), probe=lambda spec: "http-registry" if "https" in spec["url"] else None
+        daemon("containerd", "1.7.24"),
+        probe=lambda spec: "http-registry" if "https" in spec["url"] else None,
     )
     result = run(fix_insecure_registry, "image: team/app:1", speaks_http)
     assert (result["status"], result["files"]) == ("refused", [])

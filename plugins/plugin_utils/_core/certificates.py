@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ...module_utils._files import Json
+from .catalogue import Code
 from .findings import BadInput
 
 if TYPE_CHECKING:
@@ -56,9 +57,15 @@ def hex_digits(fingerprint: str) -> str:
 
 def read_fingerprint(text: str, what: str) -> str:
     """A SHA-256 fingerprint as OpenSSL, a browser or sha256sum prints it."""
-    digits = re.sub(r"(?i)^(sha-?(1|256))?\s*(fingerprint)?\s*[:=]?\s*(0x)?|[\s:-]", "", text.strip())
+    digits = re.sub(
+        r"(?i)^(sha-?(1|256))?\s*(fingerprint)?\s*[:=]?\s*(0x)?|[\s:-]", "", text.strip()
+    )
     if not re.fullmatch(r"[0-9A-Fa-f]{64}", digits):
-        problem = "is a SHA-1 fingerprint, which can be forged" if len(digits) == 40 else "is not a SHA-256 fingerprint"
+        problem = (
+            "is a SHA-1 fingerprint, which can be forged"
+            if len(digits) == 40
+            else "is not a SHA-256 fingerprint"
+        )
         fix = "Give the 64 hexadecimal digits of `openssl x509 -noout -fingerprint -sha256 -in ca.pem`."
         raise BadInput(f"{what} {problem}.", fix)
     return bytes.fromhex(digits).hex(":").upper()
@@ -109,7 +116,9 @@ def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
             f"The key of {what} does not belong to its certificate ({chain[0].subject}).",
             "Give the key that this certificate was issued for.",
         )
-    key_pem = private_key.private_bytes(formats.Encoding.PEM, formats.PrivateFormat.PKCS8, formats.NoEncryption())
+    key_pem = private_key.private_bytes(
+        formats.Encoding.PEM, formats.PrivateFormat.PKCS8, formats.NoEncryption()
+    )
     return "".join(certificate.pem for certificate in chain), key_pem.decode()
 
 
@@ -120,12 +129,15 @@ def explain(result: dict[str, Any]) -> str:
     if not chain:
         return detail
     host = result.get("host") or urlsplit(result["url"]).hostname or ""
-    if result["code"] == "certificate-name":
+    if result["code"] == Code.CERTIFICATE_NAME:
         return f"The certificate of {host} {_name_problem(chain[0], host)}."
-    if result["code"] == "untrusted-ca":
+    if result["code"] == Code.UNTRUSTED_CA:
         return f"The certificate of {host} {_issuer_problem(chain)}."
-    if result["code"] == "certificate-dates":
-        return _date_problem(chain, host, datetime.fromtimestamp(result["now"], timezone.utc)) or detail
+    if result["code"] == Code.CERTIFICATE_DATES:
+        return (
+            _date_problem(chain, host, datetime.fromtimestamp(result["now"], timezone.utc))
+            or detail
+        )
     return detail
 
 
@@ -159,7 +171,11 @@ def _issuer_problem(chain: list[Certificate]) -> str:
 def _date_problem(chain: list[Certificate], host: str, now: datetime) -> str:
     moment = "%Y-%m-%d %H:%M UTC"
     for certificate in chain:
-        which = "The certificate" if certificate is chain[0] else f"The CA {certificate.subject} in the chain"
+        which = (
+            "The certificate"
+            if certificate is chain[0]
+            else f"The CA {certificate.subject} in the chain"
+        )
         if now > certificate.not_after:
             return f"{which} of {host} expired on {certificate.not_after:{moment}}."
         if now < certificate.not_before:
@@ -173,7 +189,9 @@ def _date_problem(chain: list[Certificate], host: str, now: datetime) -> str:
 def _blocks(source: bytes, what: str) -> list[tuple[str, str]]:
     """The label and body of each PEM block, however an editor or a form has treated the text."""
     if len(source) > _SIZE_LIMIT:
-        raise BadInput(f"{what} is larger than 1 MiB.", "Give only the certificates that are needed.")
+        raise BadInput(
+            f"{what} is larger than 1 MiB.", "Give only the certificates that are needed."
+        )
     wide = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = re.sub(r"\\[nr]", "\n", source.decode("utf-16" if wide else "utf-8", "replace"))
     _before, *parts = _BEGIN.split(text)
@@ -181,7 +199,10 @@ def _blocks(source: bytes, what: str) -> list[tuple[str, str]]:
     for label, rest in zip(parts[::2], parts[1::2], strict=True):
         body, end, _after = rest.partition(f"-----END {label}-----")
         if not end:
-            raise BadInput(f"{what} is cut short: a {label} block has no END line.", "Copy the whole text again.")
+            raise BadInput(
+                f"{what} is cut short: a {label} block has no END line.",
+                "Copy the whole text again.",
+            )
         blocks.append((label, body))
     return blocks
 
@@ -210,12 +231,20 @@ def _certificates(source: bytes, what: str) -> list[Certificate]:
             continue
         try:
             der = _decode(body)
-            certificates.append(_summarise(_without_trust_settings(der) if label.startswith("TRUSTED") else der))
+            certificates.append(
+                _summarise(_without_trust_settings(der) if label.startswith("TRUSTED") else der)
+            )
         except ValueError:
-            raise BadInput(f"{what} is damaged: block {number} cannot be read.", "Copy the whole text again.") from None
+            raise BadInput(
+                f"{what} is damaged: block {number} cannot be read.", "Copy the whole text again."
+            ) from None
     if not certificates:
         label = blocks[0][0]
-        fix = "Convert it with `openssl pkcs7 -print_certs -in FILE`." if label == "PKCS7" else _GIVE_CERTIFICATE
+        fix = (
+            "Convert it with `openssl pkcs7 -print_certs -in FILE`."
+            if label == "PKCS7"
+            else _GIVE_CERTIFICATE
+        )
         raise BadInput(f"{what} holds a {label} block, but no certificate.", fix)
     return list(dict.fromkeys(certificates))
 
@@ -236,7 +265,9 @@ def _private_key(source: bytes, what: str) -> Any:
     except TypeError:
         raise encrypted from None
     except (ValueError, UnsupportedAlgorithm):
-        raise BadInput(f"{what} is not a private key.", "Give an RSA, ECDSA or Ed25519 key, as PEM or DER.") from None
+        raise BadInput(
+            f"{what} is not a private key.", "Give an RSA, ECDSA or Ed25519 key, as PEM or DER."
+        ) from None
 
 
 def _load(der: bytes) -> x509.Certificate:
@@ -254,10 +285,13 @@ def _summarise(der: bytes) -> Certificate:
         warnings.simplefilter("ignore")
         try:
             certificate = _load(der)
-            extensions = {type(extension.value): extension.value for extension in certificate.extensions}
+            extensions = {
+                type(extension.value): extension.value for extension in certificate.extensions
+            }
             subject, issuer = certificate.subject, certificate.issuer
             not_before, not_after = (
-                getattr(certificate, f"{name}_utc", None) or getattr(certificate, name).replace(tzinfo=timezone.utc)
+                getattr(certificate, f"{name}_utc", None)
+                or getattr(certificate, name).replace(tzinfo=timezone.utc)
                 for name in ("not_valid_before", "not_valid_after")
             )
         except Exception as error:  # cryptography's parse errors share no base class.
@@ -286,7 +320,10 @@ def _printable(text: str) -> str:
 def describe_chain(result: Json) -> str:
     chain = presented(result)
     lines = [f"{result['url']} presents:"]
-    lines += [f"  {each.subject}, until {each.not_after:%Y-%m-%d}, SHA-256 {each.fingerprint}" for each in chain[:6]]
+    lines += [
+        f"  {each.subject}, until {each.not_after:%Y-%m-%d}, SHA-256 {each.fingerprint}"
+        for each in chain[:6]
+    ]
     if chain and not chain[-1].self_signed:
         lines.append(f"  It does not send the certificate of the issuer, {chain[-1].issuer}.")
     return "\n".join(lines)

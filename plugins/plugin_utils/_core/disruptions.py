@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from .catalogue import Code
 from .findings import Finding, Refusal
 
-CODE = "disruption"
 _CONSENT = "accept it with `-e nodemend_allow_disruption=true` (`allow_disruption`)."
 
 
@@ -28,14 +28,16 @@ def describe_all(disruptions: Sequence[Disruption]) -> str:
 
 
 def refusal(disruptions: Sequence[Disruption]) -> Refusal:
-    ways_out = [way for way in dict.fromkeys(disruption.way_out() for disruption in disruptions) if way]
+    ways_out = [
+        way for way in dict.fromkeys(disruption.way_out() for disruption in disruptions) if way
+    ]
     fix = f"Deal with what is listed, or {_CONSENT}"
     if ways_out:
         fix = f"{' '.join(ways_out)} Or {_CONSENT}"
     message = "The change would do more than was asked for, so nothing was changed."
-    return Refusal(CODE, message, fix, describe_all(disruptions))
+    return Refusal(Code.DISRUPTION, message, fix, describe_all(disruptions))
 
 
 def accepted(disruptions: Sequence[Disruption]) -> Finding:
     message = "The change does more than was asked for, as allow_disruption permits."
-    return Finding(CODE, "warning", message, evidence=describe_all(disruptions))
+    return Finding(Code.DISRUPTION, "warning", message, evidence=describe_all(disruptions))

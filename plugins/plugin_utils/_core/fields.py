@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from .catalogue import Code
 from .findings import BadInput, Finding
 from .json_text import decoded
 from .secrets import is_secret_key
@@ -14,7 +15,6 @@ from .wording import some_of
 
 FileReader = Callable[[str], bytes | None]
 
-UNQUOTED = "unquoted-number"
 
 _TRUE = ("true", "yes", "on", "y", "1")
 _FALSE = ("false", "no", "off", "n", "0")
@@ -35,15 +35,21 @@ class Fields:
     `prefix` is how the operator spells the place, such as `nodemend_` or `registries[2].`.
     """
 
-    def __init__(self, values: Any, known: Collection[str], read_file: FileReader, prefix: str = "") -> None:
+    def __init__(
+        self, values: Any, known: Collection[str], read_file: FileReader, prefix: str = ""
+    ) -> None:
         if not isinstance(values, Mapping):
             fix = f"Write it as keys and values, such as `{next(iter(known))}: ...`."
             raise BadInput(f"{prefix.rstrip('.')} must be a mapping, not {_kind(values)}.", fix)
         for key in values:
             if key not in known:
                 fix = suggestion(str(key), known)
-                raise BadInput(f"{prefix}{str(key)[:60]} is not a setting that nodemend knows.", fix)
-        self._values = {key: value for key, value in values.items() if value is not None and value != ""}
+                raise BadInput(
+                    f"{prefix}{str(key)[:60]} is not a setting that nodemend knows.", fix
+                )
+        self._values = {
+            key: value for key, value in values.items() if value is not None and value != ""
+        }
         self._read_file = read_file
         self.prefix = prefix
 
@@ -66,16 +72,24 @@ class Fields:
         """Text exactly as given. YAML has already mangled a bare 1.10 or yes, so those are refused."""
         value = self._values.get(key)
         if isinstance(value, (bool, float, list, Mapping)):
-            raise BadInput(f"{self.label(key)} must be text, not {_kind(value)}.", "Put one value in quotes.")
+            raise BadInput(
+                f"{self.label(key)} must be text, not {_kind(value)}.", "Put one value in quotes."
+            )
         return None if value is None else str(value)
 
     def warnings(self) -> list[Finding]:
         """A number is taken for a login, but YAML may have changed it: 0123456 is read as 42798."""
-        labels = [label for key, value in self._values.items() for label in _numbers(self.label(key), key, value)]
+        labels = [
+            label
+            for key, value in self._values.items()
+            for label in _numbers(self.label(key), key, value)
+        ]
         if not labels:
             return []
         message = "A password or user name was given as a number. YAML drops a leading 0, so it may not be as typed."
-        return [Finding(UNQUOTED, "warning", message, "Put it in quotes.", some_of(labels))]
+        return [
+            Finding(Code.UNQUOTED_NUMBER, "warning", message, "Put it in quotes.", some_of(labels))
+        ]
 
     def text(self, key: str) -> str | None:
         return (self.secret(key) or "").strip() or None
@@ -105,13 +119,18 @@ class Fields:
 
     def _chosen(self, key: str, word: str, choices: Sequence[str]) -> str:
         if word.lower() not in choices:
-            raise BadInput(f"{self.label(key)} cannot be {word[:60]!r}.", suggestion(word.lower(), choices))
+            raise BadInput(
+                f"{self.label(key)} cannot be {word[:60]!r}.", suggestion(word.lower(), choices)
+            )
         return word.lower()
 
     def number(self, key: str, default: int, lowest: int = 0) -> int:
         word = self.text(key) or str(default)
         if not re.fullmatch(r"[0-9]{1,9}", word) or int(word) < lowest:
-            raise BadInput(f"{self.label(key)} is not a whole number from {lowest} up.", f"The default is {default}.")
+            raise BadInput(
+                f"{self.label(key)} is not a whole number from {lowest} up.",
+                f"The default is {default}.",
+            )
         return int(word)
 
     def words(self, key: str) -> list[str]:
@@ -119,19 +138,27 @@ class Fields:
         value = decoded(self._values.get(key))
         items = value if isinstance(value, list) else [] if value is None else [value]
         if any(isinstance(item, (list, Mapping)) for item in items):
-            raise BadInput(f"{self.label(key)} must be text or a list of texts.", "Split several with commas.")
+            raise BadInput(
+                f"{self.label(key)} must be text or a list of texts.", "Split several with commas."
+            )
         return [word for item in items for word in re.split(r"[,\s\ufeff]+", str(item)) if word]
 
     def items(self, key: str) -> list[Any] | None:
         value = decoded(self._values.get(key))
         if value is not None and not isinstance(value, list):
-            raise BadInput(f"{self.label(key)} must be a list, not {_kind(value)}.", "Start each entry with `- `.")
+            raise BadInput(
+                f"{self.label(key)} must be a list, not {_kind(value)}.",
+                "Start each entry with `- `.",
+            )
         return value
 
     def mapping(self, key: str) -> dict[str, Any]:
         value = decoded(self._values.get(key))
         if value is not None and not isinstance(value, Mapping):
-            raise BadInput(f"{self.label(key)} must be a mapping, not {_kind(value)}.", "Write it as `key: value`.")
+            raise BadInput(
+                f"{self.label(key)} must be a mapping, not {_kind(value)}.",
+                "Write it as `key: value`.",
+            )
         return dict(value or {})
 
     def pem(self, key: str) -> bytes | None:
@@ -143,7 +170,9 @@ class Fields:
         if content is None:
             named = f" ({text})" if re.fullmatch(r"[\w ./~-]{1,200}\.\w+", text) else ""
             message = f"{self.label(key)} is neither PEM text nor a file on the controller{named}."
-            raise BadInput(message, "Give a path from the current folder, the inventory or the playbook.")
+            raise BadInput(
+                message, "Give a path from the current folder, the inventory or the playbook."
+            )
         return content
 
 
@@ -160,5 +189,12 @@ def _numbers(label: str, key: str, value: Any) -> Iterator[str]:
 
 
 def _kind(value: Any) -> str:
-    kinds = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list", dict: "a mapping"}
+    kinds = {
+        bool: "true or false",
+        int: "a number",
+        float: "a number",
+        str: "text",
+        list: "a list",
+        dict: "a mapping",
+    }
     return kinds.get(type(value), "empty")

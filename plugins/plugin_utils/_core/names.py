@@ -16,7 +16,9 @@ EVERY_OTHER = "*"
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _HOST = re.compile(rf"(?P<host>{_LABEL}(?:\.{_LABEL})*|\[[0-9a-f:.]+\])(?::(?P<port>[^:]*))?")
 # No official image has a dot in its name.
-_ONLY_A_HOST = re.compile(r"(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+|\[[0-9a-f:.]+\])(?::[\w.-]*)?", re.ASCII)
+_ONLY_A_HOST = re.compile(
+    r"(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+|\[[0-9a-f:.]+\])(?::[\w.-]*)?", re.ASCII
+)
 _SCHEME = re.compile(r"(https?)://", re.IGNORECASE)
 _URL_PATH = re.compile(r"(?:/[\w~-][\w.~-]*)*", re.ASCII)
 _COMPONENT = re.compile(r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*")
@@ -40,7 +42,9 @@ class Image:
 
     def __str__(self) -> str:
         tag = f":{self.tag or 'latest'}" if self.tag or not self.digest else ""
-        return f"{self.registry}/{self.repository}{tag}" + (f"@{self.digest}" if self.digest else "")
+        return f"{self.registry}/{self.repository}{tag}" + (
+            f"@{self.digest}" if self.digest else ""
+        )
 
 
 def registry_name(text: str) -> str:
@@ -69,7 +73,9 @@ def mirror_url(text: str) -> str:
     path = (slash + path).rstrip("/")
     if not _URL_PATH.fullmatch(path):
         fix = "Give the API root, such as https://mirror.test or https://harbor.test/v2/hub."
-        raise BadInput(f"The mirror URL {_shown(text.partition('?')[0])} has a path that we cannot use.", fix)
+        raise BadInput(
+            f"The mirror URL {_shown(text.partition('?')[0])} has a path that we cannot use.", fix
+        )
     return f"{scheme or 'https'}://{host}{path or '/v2'}"
 
 
@@ -83,7 +89,11 @@ def image(text: str) -> Image:
     scheme, rest = _split_scheme(text)
     name, at, digest = rest.partition("@")
     first, _slash, path = name.partition("/")
-    if not path and (scheme or _ONLY_A_HOST.fullmatch(first.lower())) and (not at or _DIGEST.fullmatch(digest)):
+    if (
+        not path
+        and (scheme or _ONLY_A_HOST.fullmatch(first.lower()))
+        and (not at or _DIGEST.fullmatch(digest))
+    ):
         fix = "Give it as the registry (nodemend_registry), or add a repository, as in registry.test:5000/team/app:1."
         raise BadInput(f"{_shown(text)} is a registry, not an image.", fix)
     if has_registry(name):
@@ -99,7 +109,12 @@ def image(text: str) -> Image:
         problem = "its digest is not sha256: and 64 hexadecimal digits"
     else:
         official = registry == DOCKER_HUB and "/" not in repository
-        return Image(registry, f"library/{repository}" if official else repository, tag or None, digest or None)
+        return Image(
+            registry,
+            f"library/{repository}" if official else repository,
+            tag or None,
+            digest or None,
+        )
     raise BadInput(f"{_shown(text)} is not an image reference: {problem}.", _IMAGE_FORM)
 
 
@@ -150,8 +165,14 @@ def _split_scheme(text: str) -> tuple[str | None, str]:
 
 def _host(authority: str, source: str) -> str:
     if "@" in authority:
-        raise BadInput("A registry name or URL has a login in it.", "Give that as `username` and `password`.")
-    match = _HOST.fullmatch(authority.lower()) if len(authority) <= _MAX_NAME and authority.isascii() else None
+        raise BadInput(
+            "A registry name or URL has a login in it.", "Give that as `username` and `password`."
+        )
+    match = (
+        _HOST.fullmatch(authority.lower())
+        if len(authority) <= _MAX_NAME and authority.isascii()
+        else None
+    )
     if not match or (re.fullmatch(r"\[.*|[\d.]+", match["host"]) and not address_of(match["host"])):
         raise BadInput(f"{_shown(source)} does not have a valid host name or address.", _HOST_FORM)
     port = match["port"]

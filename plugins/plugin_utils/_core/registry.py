@@ -49,7 +49,11 @@ class Access:
     @property
     def given(self) -> dict[str, object]:
         """By the words that `remove` takes."""
-        return {"login": self.login, "ca": self.ca or self.ca_fingerprint, "client_cert": self.client}
+        return {
+            "login": self.login,
+            "ca": self.ca or self.ca_fingerprint,
+            "client_cert": self.client,
+        }
 
     def joined(self, other: Access) -> Access:
         return Access(
@@ -111,7 +115,14 @@ def with_shared_certificates(registries: Sequence[Registry]) -> list[Registry]:
 
     def shared(mirror: Mirror) -> Mirror:
         access = replace(hosts[mirror.host], login=mirror.access.login)
-        access = replace(access, transport=mirror.access.transport) if access.transport == "http" else access
+        access = (
+            replace(access, transport=mirror.access.transport)
+            if access.transport == "http"
+            else access
+        )
         return replace(mirror, access=access) if mirror.url.startswith("https://") else mirror
 
-    return [replace(each, mirrors=tuple(map(shared, each.mirrors))) if each.mirrors else each for each in registries]
+    return [
+        replace(each, mirrors=tuple(map(shared, each.mirrors))) if each.mirrors else each
+        for each in registries
+    ]

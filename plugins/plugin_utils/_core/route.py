@@ -111,6 +111,7 @@ def with_scheme(url: str, scheme: str) -> str:
 
 def describe_route(name: str, route: Route) -> str:
     steps = [
-        each.describe() if each.serves(name) else f"mirror {each.public_url} ({each.describe()})" for each in route
+        each.describe() if each.serves(name) else f"mirror {each.public_url} ({each.describe()})"
+        for each in route
     ]
     return ", then ".join(dict.fromkeys(steps)) or "https"

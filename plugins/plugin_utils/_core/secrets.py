@@ -24,17 +24,23 @@ _SECRET_STEM = re.compile(
 )
 _SECRET_LAST_WORD = re.compile(r"api|auth|pass|pwd?|pin|psk|jwt|dsn|creds?|salt|[a-z]*keys?")
 # As in --token-auth-file and --authorization-mode, which are about secrets and are none.
-_HARMLESS_LAST_WORD = re.compile(r"[a-z]*file|path|dirs?|config|kubeconfig|mode|ttl|webhook|expiration|plugins")
+_HARMLESS_LAST_WORD = re.compile(
+    r"[a-z]*file|path|dirs?|config|kubeconfig|mode|ttl|webhook|expiration|plugins"
+)
 _HEADER_TABLES = ("header", "headers", "httpheaders")
 # Their keys are chosen by a plugin or by the operator, so no list of words can tell which of them hold secrets.
 _FREE_TABLES = ("log-opts", "log-opt")
 # Their items are name=value, or flags.
-_ASSIGNMENT_LISTS = re.compile(r"(?:exec|storage|log)-opts?|labels?|env|(?:runtime)?args|[a-z-]+-arg\+?")
+_ASSIGNMENT_LISTS = re.compile(
+    r"(?:exec|storage|log)-opts?|labels?|env|(?:runtime)?args|[a-z-]+-arg\+?"
+)
 _ASSIGNMENT = re.compile(r"-{0,2}([A-Za-z][\w./-]{0,127})=(?=[^=])")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,15}://")
 _DIGEST = re.compile(r"@sha(?:256|512):")
 _UNSPACED = re.compile(r'[^\s"]+')
-_FILE_NAME = re.compile(r"(?:/(?:etc|var|run|usr|opt|srv|home|root)/|\$\{\w+\}/)[\w./-]*|[\w.:/~-]+\.(?:key|pem)")
+_FILE_NAME = re.compile(
+    r"(?:/(?:etc|var|run|usr|opt|srv|home|root)/|\$\{\w+\}/)[\w./-]*|[\w.:/~-]+\.(?:key|pem)"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +72,9 @@ class Place:
             has_secret_key,
             is_in_secret_table=self.holds_secrets,
             is_in_free_table=self.is_in_free_table or self.key in _FREE_TABLES,
-            holds_secrets=self.holds_secrets or key in _HEADER_TABLES or (has_secret_key and not is_host),
+            holds_secrets=self.holds_secrets
+            or key in _HEADER_TABLES
+            or (has_secret_key and not is_host),
         )
 
     def is_secret(self, value: str) -> bool:

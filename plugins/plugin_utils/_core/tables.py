@@ -43,7 +43,11 @@ def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
     for table in tables:
         for key, value in table.items():
             old = result.get(key)
-            result[key] = merged(old if isinstance(old, dict) else {}, value) if isinstance(value, Mapping) else value
+            result[key] = (
+                merged(old if isinstance(old, dict) else {}, value)
+                if isinstance(value, Mapping)
+                else value
+            )
     return result
 
 

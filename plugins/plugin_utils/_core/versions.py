@@ -8,5 +8,9 @@ Version = tuple[int, ...]
 
 
 def parse_version(text: str | None) -> Version | None:
+    """Return the first version number in a text, with three parts."""
     match = re.search(r"(\d+)\.(\d+)(?:\.(\d+))?", text or "")
-    return tuple(int(part or 0) for part in match.groups()) if match else None
+    if not match:
+        return None
+    major, minor, patch = match.groups()
+    return int(major), int(minor), int(patch or 0)

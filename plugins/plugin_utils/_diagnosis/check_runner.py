@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, Finding, Refusal, Severity
 from .._planning.snapshot import NeedMore
 
@@ -23,7 +24,9 @@ class CheckRunner:
         self._questions: list[Json] = []
         self._unfinished: list[str] = []
 
-    def gather(self, subject: str, source: Callable[..., Iterable[Item]], *arguments: Any) -> list[Item]:
+    def gather(
+        self, subject: str, source: Callable[..., Iterable[Item]], *arguments: Any
+    ) -> list[Item]:
         """What `source` gives until it meets something that is unreadable, which is a finding, or not yet observed."""
         items: list[Item] = []
         try:
@@ -37,7 +40,9 @@ class CheckRunner:
             self._unfinished.append(subject)
         return items
 
-    def check(self, subject: str, source: Callable[..., Iterable[Finding]], *arguments: Any) -> list[Finding]:
+    def check(
+        self, subject: str, source: Callable[..., Iterable[Finding]], *arguments: Any
+    ) -> list[Finding]:
         found = self.gather(subject, source, *arguments)
         self._found += found
         return found
@@ -49,7 +54,9 @@ class CheckRunner:
     def confirm(self, code: str, severity: Severity) -> bool:
         """Raise the notes with this code, now that they are known to matter. False if there is no such finding."""
         self._found = [
-            replace(each, severity=severity) if (each.code, each.severity) == (code, "note") else each
+            replace(each, severity=severity)
+            if (each.code, each.severity) == (code, "note")
+            else each
             for each in self._found
         ]
         return any(each.code == code for each in self._found)
@@ -68,7 +75,14 @@ class CheckRunner:
         found = sorted(self._all(), key=lambda each: -SEVERITIES.index(each.severity))
         if self._unfinished:
             message = "Some checks were left out, since they need more than two looks at the node."
-            found.append(Finding("not-checked", "note", message, evidence=", ".join(dict.fromkeys(self._unfinished))))
+            found.append(
+                Finding(
+                    Code.NOT_CHECKED,
+                    "note",
+                    message,
+                    evidence=", ".join(dict.fromkeys(self._unfinished)),
+                )
+            )
         alike: dict[tuple[str, str], list[Finding]] = {}
         for each in found:
             alike.setdefault((each.code, each.message), []).append(each)
@@ -78,6 +92,8 @@ class CheckRunner:
 def _folded(group: list[Finding]) -> Iterable[Finding]:
     gravest = [each for each in group if each.severity == group[0].severity]
     for fix in dict.fromkeys(each.fix for each in gravest):
-        evidence = list(dict.fromkeys(each.evidence for each in gravest if each.fix == fix and each.evidence))
+        evidence = list(
+            dict.fromkeys(each.evidence for each in gravest if each.fix == fix and each.evidence)
+        )
         more = [f"and {len(evidence) - _MOST_EVIDENCE} more"] if evidence[_MOST_EVIDENCE:] else []
         yield replace(group[0], fix=fix, evidence="\n".join(evidence[:_MOST_EVIDENCE] + more))

@@ -6,11 +6,12 @@ import posixpath
 from collections.abc import Iterator
 
 from .._core import names, tables
+from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .._core.names import valid_registry
 from .._core.versions import Version, parse_version
 from .._runtimes.containerd import faults, hosts_file, schema
-from .._runtimes.containerd.config import CODE, REGISTRY
+from .._runtimes.containerd.config import REGISTRY
 from .._runtimes.containerd.hosts import FIRST_WITH_DEFAULT
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.containerd.reading import CONFIG_PATH
@@ -37,7 +38,7 @@ def strays(runtime: Containerd) -> Iterator[UnreadSetting]:
 
 def hand_written(runtime: Rancher) -> Iterator[UnreadSetting]:
     """Only a running k3s or RKE2 tells its containerd's version."""
-    files, binary = runtime.plan.before, parse_version(runtime.daemon.live.get("version"))
+    files, binary = runtime.plan.before, parse_version(runtime.daemon.reported_version)
     if not binary:
         return
     generated = Generated(files, runtime.options(files).generated_directory, binary)
@@ -48,12 +49,19 @@ def hand_written(runtime: Rancher) -> Iterator[UnreadSetting]:
 def _dormant_directories(runtime: Containerd) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     reading = runtime.read(files)
-    roots = dict.fromkeys([*reading.listed_roots, runtime.layout.path(runtime.layout.hosts_directory)])
+    roots = dict.fromkeys(
+        [*reading.listed_roots, runtime.layout.path(runtime.layout.hosts_directory)]
+    )
     for root in (each for each in roots if each not in reading.hosts.roots):
-        dormant = [each for each in registry_directories(files, root) if not _has_route(runtime, each[0])]
+        dormant = [
+            each for each in registry_directories(files, root) if not _has_route(runtime, each[0])
+        ]
         if dormant:
             reason, remedy = _why_dormant(runtime, root)
-            yield from (UnreadSetting(name, reason, directory, remedy, "warning") for name, directory in dormant)
+            yield from (
+                UnreadSetting(name, reason, directory, remedy, "warning")
+                for name, directory in dormant
+            )
 
 
 def _has_route(runtime: Containerd, name: str) -> bool:
@@ -69,13 +77,26 @@ def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
         return f"containerd does not read {root}: hosts.toml needs 1.5 or later.", Remedy(fix)
     if reading.hosts.roots:
         fix = f"Move what is needed to {reading.hosts.roots[0]}."
-        return f"containerd does not read {root}, since its `config_path` names another directory.", Remedy(fix)
+        return (
+            f"containerd does not read {root}, since its `config_path` names another directory.",
+            Remedy(fix),
+        )
     if reading.legacy.is_in_use:
-        return f"containerd does not read {root}, since it uses legacy tables.", remedies.migrate(runtime)
-    why = "is a list, which this version takes for one directory" if reading.list_is_ignored else "is not set"
-    usual = runtime.layout.hosts_directory  # MicroK8s spells it with a placeholder, which outlasts a snap revision
+        return f"containerd does not read {root}, since it uses legacy tables.", remedies.migrate(
+            runtime
+        )
+    why = (
+        "is a list, which this version takes for one directory"
+        if reading.list_is_ignored
+        else "is not set"
+    )
+    usual = (
+        runtime.layout.hosts_directory
+    )  # MicroK8s spells it with a placeholder, which outlasts a snap revision
     written = usual if runtime.layout.path(usual) == root else root
-    remedy = remedies.set_containerd(runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): written})
+    remedy = remedies.set_containerd(
+        runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): written}
+    )
     return f"containerd does not read {root}, since its `config_path` {why}.", remedy
 
 
@@ -87,10 +108,22 @@ def _unread_tables(runtime: Containerd) -> Iterator[UnreadSetting]:
         for leaf, value in tables.leaves({"plugins": config.documents[path].get("plugins", {})}):
             key = schema.cri_key(leaf) or ()
             is_dropped = key[3:4] == ("tls",) and not (1, 3) <= config.binary < (2,)
-            if value and len(key) > 3 and key[0] == REGISTRY[0] and (is_dropped or not config.takes_effect(path, leaf)):
-                name, place = names.canonical(names.host_of(key[2])), f"{path}: {tables.dotted(leaf)}"
+            if (
+                value
+                and len(key) > 3
+                and key[0] == REGISTRY[0]
+                and (is_dropped or not config.takes_effect(path, leaf))
+            ):
+                name, place = (
+                    names.canonical(names.host_of(key[2])),
+                    f"{path}: {tables.dotted(leaf)}",
+                )
                 yield UnreadSetting(
-                    name, finding.message, place, Remedy(finding.fix), is_login="auth" in key[3] or "auths" in key
+                    name,
+                    finding.message,
+                    place,
+                    Remedy(finding.fix),
+                    is_login="auth" in key[3] or "auths" in key,
                 )
 
 
@@ -98,10 +131,18 @@ def _unread_files(runtime: Containerd) -> Iterator[UnreadSetting]:
     files, home = runtime.plan.before, posixpath.dirname(runtime.layout.config)
     if "containerd" not in runtime.layout.config.removesuffix("/config.toml"):
         return  # a directory that it shares with others
-    read = {found["real"] for path in runtime.config_files(files) if (found := runtime.plan.snapshot.file(path))}
+    read = {
+        found["real"]
+        for path in runtime.config_files(files)
+        if (found := runtime.plan.snapshot.file(path))
+    }
     mentioned = [name for path in runtime.config_files(files) for name in tables_in(files, path)]
     configured = {*runtime.configured(files), *mentioned}
-    for path in (each for folder in ("", "/conf.d", "/config.d") for each in files.glob(f"{home}{folder}/*.toml")):
+    for path in (
+        each
+        for folder in ("", "/conf.d", "/config.d")
+        for each in files.glob(f"{home}{folder}/*.toml")
+    ):
         unknown = [name for name in tables_in(files, path) if name not in configured]
         if unknown and (runtime.plan.snapshot.file(path) or {}).get("real") not in read:
             reason = f"Edits to {path} do not count: containerd's settings come from {runtime.layout.config}."
@@ -113,7 +154,9 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Un
     listed, used = files.names(directory), runtime.read(files).hosts.directory(name)
     if name == names.EVERY_OTHER and binary < FIRST_WITH_DEFAULT:
         reason = "containerd reads a _default directory only from 1.6.17."
-        yield UnreadSetting(name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning")
+        yield UnreadSetting(
+            name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning"
+        )
     elif used != directory:
         reason = "containerd does not read a registry's directory: it looks under another name, or finds another first."
         fix = f"Move its files to {used or posixpath.dirname(directory) + '/' + name}."
@@ -122,26 +165,45 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Un
         yield from _rejected(runtime, name, directory, binary)
     else:
         for each in listed:
-            if files.is_directory(f"{directory}/{each}") and "hosts.toml" in files.names(f"{directory}/{each}"):
+            if files.is_directory(f"{directory}/{each}") and "hosts.toml" in files.names(
+                f"{directory}/{each}"
+            ):
                 reason = "containerd finds settings by a registry's host alone, and never by a project below it."
                 yield UnreadSetting(
-                    name, reason, f"{directory}/{each}", Remedy(f"Move its files to {directory}."), "warning"
+                    name,
+                    reason,
+                    f"{directory}/{each}",
+                    Remedy(f"Move its files to {directory}."),
+                    "warning",
                 )
             elif each in _MISNAMED or each.endswith(".pem"):
                 reason = "A file among a registry's settings has a name that containerd does not look for."
                 rename = Remedy("Call the settings hosts.toml, and give a CA the suffix .crt.")
                 yield UnreadSetting(
-                    name, reason, f"{directory}/{each}", rename, "warning" if each in _MISNAMED else "note"
+                    name,
+                    reason,
+                    f"{directory}/{each}",
+                    rename,
+                    "warning" if each in _MISNAMED else "note",
                 )
 
 
-def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> Iterator[UnreadSetting]:
+def _rejected(
+    runtime: Runtime, name: str, directory: str, binary: Version
+) -> Iterator[UnreadSetting]:
     files, path = runtime.plan.before, f"{directory}/hosts.toml"
     try:
         server = hosts_file.read(files, directory, binary).server
     except Refusal as refusal:
         reason = f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}"
-        yield UnreadSetting(name, reason, path, Remedy("Correct that line. No restart is needed."), "error", CODE)
+        yield UnreadSetting(
+            name,
+            reason,
+            path,
+            Remedy("Correct that line. No restart is needed."),
+            "error",
+            Code.CONTAINERD_CONFIG,
+        )
         return
     if hosts_file.lacks_host_table(files, directory, binary):
         remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
@@ -150,4 +212,12 @@ def _rejected(runtime: Runtime, name: str, directory: str, binary: Version) -> I
             transport = "http" if server.is_http else "https"
             remedy = remedies.set_transport(runtime, name, transport)
         reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
-        yield UnreadSetting(name, reason, path, remedy, "warning", CODE, is_decisive=not is_ours_to_edit)
+        yield UnreadSetting(
+            name,
+            reason,
+            path,
+            remedy,
+            "warning",
+            Code.CONTAINERD_CONFIG,
+            is_decisive=not is_ours_to_edit,
+        )

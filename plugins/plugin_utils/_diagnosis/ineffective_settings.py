@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._core import names
+from .._core.catalogue import Code
 from .._runtimes.containerd.planner import Containerd
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.rancher.planner import Rancher
@@ -21,17 +22,17 @@ PATHS = (_ROOT_LOGINS, *misplaced_files.PATHS, *proxies.PATHS)
 
 def near_misses(runtime: Runtime, name: str, failed: Attempt) -> Iterator[UnreadSetting]:
     code, endpoint = failed.code, failed.endpoint
-    is_cut_off = code in ("dns", "unreachable") and not failed.result["status"]
-    lacks_a_setting = code in ("http-registry", "untrusted-ca", "client-certificate")
-    lacks_a_login = code in ("unauthorized", "rate-limited") and not endpoint.login
+    is_cut_off = code in (Code.DNS, Code.UNREACHABLE) and not failed.result["status"]
+    lacks_a_setting = code in (Code.HTTP_REGISTRY, Code.UNTRUSTED_CA, Code.CLIENT_CERTIFICATE)
+    lacks_a_login = code in (Code.UNAUTHORIZED, Code.RATE_LIMITED) and not endpoint.login
     yield from containerd_entries.misread(runtime, name, endpoint, code)
     if (lacks_a_setting or is_cut_off) and not failed.is_mirror:
         yield from _under_another_name(runtime, name, is_cut_off)
     if lacks_a_setting or is_cut_off or lacks_a_login:
         yield from misplaced_files.settings(runtime, name)
-    if code == "untrusted-ca":
+    if code == Code.UNTRUSTED_CA:
         yield from misplaced_files.anchors(runtime, name, failed.result)
-    if code == "http-registry" and not endpoint.verify:
+    if code == Code.HTTP_REGISTRY and not endpoint.verify:
         reason = "Verification is off for the registry, but that does not allow plain HTTP: only an http:// URL does."
         yield UnreadSetting(name, reason, endpoint.public_url)
     if lacks_a_login:
@@ -49,7 +50,9 @@ def _under_another_name(runtime: Runtime, name: str, is_cut_off: bool) -> Iterat
         if name in hosts and "://" not in other and not is_cut_off:
             reason = f"{name} is set up only as a mirror of {other}. Settings go by the name in the image reference."
             yield UnreadSetting(name, reason, f"the entry for {other}")
-        elif names.split_port(names.host_of(other).lower())[0] == host and (hosts or not is_cut_off):
+        elif names.split_port(names.host_of(other).lower())[0] == host and (
+            hosts or not is_cut_off
+        ):
             reason = f"The node has settings for this host under another spelling. They must be for exactly {name}."
             yield UnreadSetting(name, reason, f"the entry for {other}")
 
@@ -60,10 +63,15 @@ def _unused_logins(runtime: Runtime, name: str, host: str) -> Iterator[UnreadSet
         reason = "root has a `docker login` for the registry, but pulls for pods do not use it."
         yield UnreadSetting(name, reason, _ROOT_LOGINS, is_login=True)
     for other in _hosts_with_logins(runtime):
-        if other in names.spellings(name) or names.split_port(names.host_of(other))[0] == names.split_port(host)[0]:
+        if (
+            other in names.spellings(name)
+            or names.split_port(names.host_of(other))[0] == names.split_port(host)[0]
+        ):
             reason = f"containerd has a login under another name. It must be for the host that is contacted, {host}."
             remedy = Remedy(f"Move the login to {host}.")
-            yield UnreadSetting(name, reason, f"the login for {names.host_of(other)}", remedy, is_login=True)
+            yield UnreadSetting(
+                name, reason, f"the login for {names.host_of(other)}", remedy, is_login=True
+            )
 
 
 def _hosts_with_logins(runtime: Runtime) -> list[str]:

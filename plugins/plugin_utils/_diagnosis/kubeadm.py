@@ -5,19 +5,28 @@ from __future__ import annotations
 import re
 
 from .._planning.draft import Draft
-from .unread_settings import text_of
 
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 PATHS = (_API_SERVER,)
 
 _IMAGE = re.compile(r"""^[ \t-]*image: *["']?(\S+)/kube-apiserver:v1\.(\d{1,3})\b""", re.MULTILINE)
 # By the first minor release that uses it. A private repository is likely to hold no other.
-_PAUSE_TAGS = {34: "3.10.1", 31: "3.10", 26: "3.9", 25: "3.8", 24: "3.7", 23: "3.6", 22: "3.5", 21: "3.4.1", 0: "3.2"}
+_PAUSE_TAGS = {
+    34: "3.10.1",
+    31: "3.10",
+    26: "3.9",
+    25: "3.8",
+    24: "3.7",
+    23: "3.6",
+    22: "3.5",
+    21: "3.4.1",
+    0: "3.2",
+}
 
 
 def pause_image(files: Draft) -> str | None:
     """The one that kubeadm pulls, from its --image-repository."""
-    found = _IMAGE.search(text_of(files, _API_SERVER))
+    found = _IMAGE.search(files.text_if_readable(_API_SERVER))
     if not found:
         return None
     return f"{found[1]}/pause:{next(tag for since, tag in _PAUSE_TAGS.items() if int(found[2]) >= since)}"

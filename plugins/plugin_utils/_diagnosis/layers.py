@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
 from .._explain.layers import CODES
 from .._guards.probes import probe_finding
 from .pull_trace import PullTrace
 
-_LASTING = ("disk-full", "image-format", "corrupt-layer")
+_LASTING = (Code.DISK_FULL, Code.IMAGE_FORMAT, Code.CORRUPT_LAYER)
 
 
 def late_failure(walk: PullTrace) -> Finding | None:
@@ -18,7 +19,9 @@ def late_failure(walk: PullTrace) -> Finding | None:
     if store:
         if not store["code"] or store["step"] not in ("dns", "tcp", "tls", "proxy"):
             return None
-        found = probe_finding(f"{lead.registry} keeps its layers on {fault.layer_store}, which", store)
+        found = probe_finding(
+            f"{lead.registry} keeps its layers on {fault.layer_store}, which", store
+        )
         fix = "Let the node reach and trust that server too, or turn off the registry's redirects to its storage."
         return Finding(found.code, "error", found.message, fix, f"{lead.subject}: {found.evidence}")
     code, message, fix = fault.cause or fault.code, fault.message, fault.fix

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .._core import names
+from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
 from .._core.route import Endpoint, own_url
-from .._explain.pulls import UNKNOWN_CAUSE
 from .._guards.probes import probe_finding
 from . import expiry, remedies
 from .containerd_entries import wrong_paths
@@ -21,9 +21,11 @@ from .stale_daemon import contradiction
 from .unread_settings import UnreadSetting
 
 # Failures that are about one image or pod rather than the node.
-_ABOUT_THE_IMAGE = ("image-not-found", "wrong-platform", "unauthorized")
+_ABOUT_THE_IMAGE = (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM, Code.UNAUTHORIZED)
 # Also service.namespace, where the namespace could not be a top-level domain.
-_SERVICE_NAME = re.compile(r"\.svc(?:\.|:|$)|\.cluster\.local(?::|$)|^[\w-]+\.(?:default|\w+(?:-\w+)+)(?::|$)")
+_SERVICE_NAME = re.compile(
+    r"\.svc(?:\.|:|$)|\.cluster\.local(?::|$)|^[\w-]+\.(?:default|\w+(?:-\w+)+)(?::|$)"
+)
 _OFFICIAL_IMAGES = f"{names.DOCKER_HUB}/library/"
 ADD_LOGIN = "add nodemend_username and nodemend_password to the command, with `-e @FILE`."
 
@@ -33,7 +35,12 @@ def judge(walk: PullTrace, strays: Sequence[UnreadSetting]) -> Iterator[Finding]
     if not walk.attempts:
         message = f"{walk.runtime.name} has no endpoint that it may pull {lead.registry} from."
         if lead.source != "suspect":
-            yield Finding("unreachable", "error", message, "Check whether its settings block that registry.")
+            yield Finding(
+                Code.UNREACHABLE,
+                "error",
+                message,
+                "Check whether its settings block that registry.",
+            )
         return
     if behind := contradiction(walk):
         yield behind
@@ -43,9 +50,15 @@ def judge(walk: PullTrace, strays: Sequence[UnreadSetting]) -> Iterator[Finding]
         yield from _working(walk)
         return
     culprit = walk.culprit
-    if walk.reach and walk.reach["answered"] and not any(each.got_through for each in walk.attempts):
+    if (
+        walk.reach
+        and walk.reach["answered"]
+        and not any(each.got_through for each in walk.attempts)
+    ):
         yield _ahead_of_its_files(walk, culprit)
-    elif lead.source != "suspect" or culprit.code in NEEDS_A_SETTING or culprit.code == lead.reported:
+    elif (
+        lead.source != "suspect" or culprit.code in NEEDS_A_SETTING or culprit.code == lead.reported
+    ):
         yield from _failing(walk, culprit, [each for each in strays if each.covers(lead.registry)])
 
 
@@ -60,14 +73,16 @@ def _severity(walk: PullTrace, code: str | None) -> Severity:
 
 def _ahead_of_its_files(walk: PullTrace, culprit: Attempt) -> Finding:
     runtime, name = walk.runtime, walk.lead.registry
-    if runtime.pending_edits() or (runtime.refresh == "restart" and runtime.files_newer_than_daemon()):
-        message = (
-            f"{runtime.name} reaches {name} only with settings that its files no longer have. A restart ends that."
-        )
+    if runtime.pending_edits() or (
+        runtime.refresh == "restart" and runtime.files_newer_than_daemon()
+    ):
+        message = f"{runtime.name} reaches {name} only with settings that its files no longer have. A restart ends that."
         _advice, remedy = _remedy(walk, culprit)
-        return remedy.given_to(Finding("stale-daemon", "warning", message, evidence=walk.evidence))
+        return remedy.given_to(
+            Finding(Code.STALE_DAEMON, "warning", message, evidence=walk.evidence)
+        )
     message = f"{runtime.name} reaches {name} by a way that its files do not show, so the image was not looked up."
-    return Finding("not-checked", "note", message, evidence=walk.evidence)
+    return Finding(Code.NOT_CHECKED, "note", message, evidence=walk.evidence)
 
 
 def _working(walk: PullTrace) -> Iterator[Finding]:
@@ -83,33 +98,35 @@ def _working(walk: PullTrace) -> Iterator[Finding]:
     has_settings = [each.endpoint for each in walk.attempts] != [Endpoint(own_url(lead.registry))]
     hosts_flag = "Check with `crictl pull` or a pod. ctr needs `--hosts-dir` or `--plain-http`."
     if lead.from_ctr and has_settings:
-        message = (
-            f"The error is ctr's own: it ignores the registry settings with which {runtime.name} serves the kubelet."
-        )
-        yield Finding("ignored-config", "note", message, hosts_flag, walk.evidence)
-    elif lead.reported == "rate-limited":
+        message = f"The error is ctr's own: it ignores the registry settings with which {runtime.name} serves the kubelet."
+        yield Finding(Code.IGNORED_CONFIG, "note", message, hosts_flag, walk.evidence)
+    elif lead.reported == Code.RATE_LIMITED:
         message = f"{lead.registry} has been limiting pulls. A look-up is not counted, so it may still be."
-        yield Finding("rate-limited", "warning", message, _rate_advice(walk), walk.evidence)
+        yield Finding(Code.RATE_LIMITED, "warning", message, _rate_advice(walk), walk.evidence)
     else:
         message = f"{runtime.name} {'can pull' if lead.image else 'reaches'} {lead.subject}."
-        if lead.reported == "unauthorized":
+        if lead.reported == Code.UNAUTHORIZED:
             message += " If a pod is still refused, its own imagePullSecrets are wrong."
-        elif lead.reported == UNKNOWN_CAUSE:
+        elif lead.reported == Code.PULL_FAILED:
             message += " Only its manifest was asked for, and the error shows no known cause: paste the first failure."
         elif has_settings and runtime.daemon.api == "cri" and runtime.name != "crio":
             message += " ctr may still fail, since it ignores the settings that make this work."
-        if runtime.daemon.is_ready and not any(each.endpoint.missing_files for each in walk.attempts):
-            yield Finding("pull-works", "note", message, evidence=walk.evidence)
+        if runtime.daemon.is_ready and not any(
+            each.endpoint.missing_files for each in walk.attempts
+        ):
+            yield Finding(Code.PULL_WORKS, "note", message, evidence=walk.evidence)
 
 
 def _skipped_mirrors(walk: PullTrace, decisive: Attempt) -> Iterator[Finding]:
     for each in walk.tried:
         if each.is_mirror and each.code and each.endpoint.host != decisive.endpoint.host:
             finding = probe_finding(_subject(walk, each), {**each.result, "code": each.code})
-            severity: Severity = "note" if each.code == "image-not-found" or walk.copy else "warning"
+            severity: Severity = (
+                "note" if each.code == Code.IMAGE_NOT_FOUND or walk.copy else "warning"
+            )
             fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
             yield Finding(finding.code, severity, finding.message, fix, str(each))
-            if each.code == "image-not-found":
+            if each.code == Code.IMAGE_NOT_FOUND:
                 causes = wrong_paths(walk.runtime, walk.lead.registry, each.endpoint)
                 yield from (replace(cause.finding, severity="warning") for cause in causes)
 
@@ -117,18 +134,35 @@ def _skipped_mirrors(walk: PullTrace, decisive: Attempt) -> Iterator[Finding]:
 def _subject(walk: PullTrace, attempt: Attempt) -> str:
     name = walk.lead.registry
     subject = f"The mirror {attempt.endpoint.host} of {name}" if attempt.is_mirror else name
-    return f"{subject} answers, but sends the node on to a server that" if attempt.was_sent_on else subject
+    return (
+        f"{subject} answers, but sends the node on to a server that"
+        if attempt.was_sent_on
+        else subject
+    )
 
 
 def _failing(walk: PullTrace, culprit: Attempt, strays: list[UnreadSetting]) -> Iterator[Finding]:
-    lead, code = walk.lead, culprit.code or ""
+    lead, code = walk.lead, Code(culprit.code)
     severity = _severity(walk, code)
     advice, remedy = _remedy(walk, culprit)
-    own_best = max((each for each in walk.tried if not each.is_mirror), key=lambda each: each.got_through, default=None)
-    is_routing = own_best is not None and own_best.code in (*NEEDS_A_SETTING, "dns", "unreachable", "rate-limited")
-    causes = [each for each in strays if (code == "unauthorized" if each.is_login else is_routing)]
+    own_best = max(
+        (each for each in walk.tried if not each.is_mirror),
+        key=lambda each: each.got_through,
+        default=None,
+    )
+    is_routing = own_best is not None and own_best.code in (
+        *NEEDS_A_SETTING,
+        Code.DNS,
+        Code.UNREACHABLE,
+        Code.RATE_LIMITED,
+    )
+    causes = [
+        each for each in strays if (code == Code.UNAUTHORIZED if each.is_login else is_routing)
+    ]
     causes += near_misses(walk.runtime, lead.registry, culprit)
-    if code != "http-registry" and (mending := next((each for each in causes if each.remedy.is_command), None)):
+    if code != Code.HTTP_REGISTRY and (
+        mending := next((each for each in causes if each.remedy.is_command), None)
+    ):
         advice, remedy = "", mending.remedy
     if decisive := next((each for each in causes if each.is_decisive), None):
         advice, remedy = "", decisive.remedy
@@ -139,10 +173,16 @@ def _failing(walk: PullTrace, culprit: Attempt, strays: list[UnreadSetting]) -> 
     yield remedy.given_to(Finding(code, severity, message, evidence=evidence))
     for cause in causes:
         is_mended = remedy.is_command and not cause.is_login
-        yield replace(cause.finding, severity=severity, fix=remedy.fix if is_mended else cause.remedy.fix)
-    if code == "http-registry" and culprit.over_http and culprit.over_http["code"] in _ABOUT_THE_IMAGE:
+        yield replace(
+            cause.finding, severity=severity, fix=remedy.fix if is_mended else cause.remedy.fix
+        )
+    if (
+        code == Code.HTTP_REGISTRY
+        and culprit.over_http
+        and culprit.over_http["code"] in _ABOUT_THE_IMAGE
+    ):
         also = probe_finding(f"Over plain HTTP, {lead.registry} also", culprit.over_http)
-        is_sure = also.code != "unauthorized"  # it was asked without any login
+        is_sure = also.code != Code.UNAUTHORIZED  # it was asked without any login
         yield replace(also, severity=_severity(walk, also.code) if is_sure else "note")
     yield from _skipped_mirrors(walk, culprit)
 
@@ -151,34 +191,51 @@ def _remedy(walk: PullTrace, culprit: Attempt) -> tuple[str, Remedy]:
     """What else to say about a failure, and its way out."""
     runtime, lead, code = walk.runtime, walk.lead, culprit.code
     usual = Remedy(probe_finding("", {**culprit.result, "code": code}).fix)
-    if code == "proxy":
+    if code == Code.PROXY:
         return _proxy_remedy(walk, culprit, usual)
-    if code == "image-not-found" and any(each.code == "http-registry" for each in walk.attempts):
-        return "The runtime then tries HTTPS and may report only that error, but its settings are right.", usual
-    if culprit.was_sent_on and code in ("dns", "unreachable"):
+    if code == Code.IMAGE_NOT_FOUND and any(
+        each.code == Code.HTTP_REGISTRY for each in walk.attempts
+    ):
+        return (
+            "The runtime then tries HTTPS and may report only that error, but its settings are right.",
+            usual,
+        )
+    if culprit.was_sent_on and code in (Code.DNS, Code.UNREACHABLE):
         fix = "Correct the address that the registry announces (Harbor's external URL), or let the node reach it."
         return "That is its token service or a redirect.", Remedy(fix)
-    if code == "dns" and _SERVICE_NAME.search(culprit.endpoint.host):
+    if code == Code.DNS and _SERVICE_NAME.search(culprit.endpoint.host):
         fix = "Name the image by a node port or an ingress, or give this name a mirror that the node can reach."
-        return "It looks like a Service's name, which only pods resolve: pulls use the node's DNS.", Remedy(fix)
-    if code == "rate-limited":
+        return (
+            "It looks like a Service's name, which only pods resolve: pulls use the node's DNS.",
+            Remedy(fix),
+        )
+    if code == Code.RATE_LIMITED:
         return "", Remedy(_rate_advice(walk))
     if culprit.is_mirror:
         fix = f"Correct that mirror's url, ca or login under {lead.registry} in nodemend_registries, and run `apply`."
-        return "", Remedy(fix) if code in (*NEEDS_A_SETTING, "unauthorized") else usual
+        return "", Remedy(fix) if code in (*NEEDS_A_SETTING, Code.UNAUTHORIZED) else usual
     image = lead.image if lead.is_asked else None
-    if code == "http-registry":
+    if code == Code.HTTP_REGISTRY:
         is_provable = culprit.over_http is not None and culprit.over_http["code"] is None
         caution = "The fix lets its login travel in clear text." if culprit.endpoint.login else ""
-        return caution, remedies.set_transport(runtime, lead.registry, "http", image if is_provable else None)
-    if code in ("https-registry", "untrusted-ca"):
-        when = "If its CA is a private one, add" if code == "https-registry" else "Add"
+        return caution, remedies.set_transport(
+            runtime, lead.registry, "http", image if is_provable else None
+        )
+    if code in (Code.HTTPS_REGISTRY, Code.UNTRUSTED_CA):
+        when = "If its CA is a private one, add" if code == Code.HTTPS_REGISTRY else "Add"
         advice = f"{_about_its_ca(culprit.endpoint)} {when} `-e nodemend_ca=FILE` to the command.".strip()
         return advice, remedies.set_transport(runtime, lead.registry, "https")
-    if culprit.result["status"] == 401 and str(lead.image).startswith(_OFFICIAL_IMAGES) and not culprit.endpoint.login:
+    if (
+        culprit.result["status"] == 401
+        and str(lead.image).startswith(_OFFICIAL_IMAGES)
+        and not culprit.endpoint.login
+    ):
         fix = "Put the registry in the image's name, or import it on each node and set imagePullPolicy: IfNotPresent."
-        return "A bare name means one of Docker Hub's own images, and it has none by this one.", Remedy(fix)
-    if code == "unauthorized" and lead.image:
+        return (
+            "A bare name means one of Docker Hub's own images, and it has none by this one.",
+            Remedy(fix),
+        )
+    if code == Code.UNAUTHORIZED and lead.image:
         has_login = culprit.endpoint.login is not None
         advice = (
             f"The node's login is wrong, or the repository does not exist. To replace the login, {ADD_LOGIN}"
@@ -192,18 +249,21 @@ def _remedy(walk: PullTrace, culprit: Attempt) -> tuple[str, Remedy]:
 def _about_its_ca(endpoint: Endpoint) -> str:
     if endpoint.missing_files:
         return "Its settings name a certificate file that does not exist."
-    return "The node has another CA for it, or the chain lacks an intermediate." if endpoint.ca else ""
+    return (
+        "The node has another CA for it, or the chain lacks an intermediate." if endpoint.ca else ""
+    )
 
 
 def _proxy_remedy(walk: PullTrace, culprit: Attempt, usual: Remedy) -> tuple[str, Remedy]:
     direct = culprit.without_proxy
-    if not direct or direct["code"] in ("dns", "unreachable"):
+    if not direct or direct["code"] in (Code.DNS, Code.UNREACHABLE):
         return "", usual
     host, unit = names.split_port(culprit.endpoint.host)[0], walk.runtime.daemon.id
-    fix = (
-        f"Add {host} to NO_PROXY where `systemctl cat {unit}` shows it set, then reload systemd and restart that unit."
+    fix = f"Add {host} to NO_PROXY where `systemctl cat {unit}` shows it set, then reload systemd and restart that unit."
+    return (
+        "It answers without the proxy, but is not in the daemon's NO_PROXY. A shell's does not count.",
+        Remedy(fix),
     )
-    return "It answers without the proxy, but is not in the daemon's NO_PROXY. A shell's does not count.", Remedy(fix)
 
 
 def _rate_advice(walk: PullTrace) -> str:

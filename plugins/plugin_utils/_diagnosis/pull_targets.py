@@ -8,6 +8,7 @@ from typing import Literal
 
 from ...module_utils._files import Json
 from .._core import names
+from .._core.catalogue import Code
 from .._core.names import valid_image, valid_registry
 from .._explain.fault import Fault
 from .._explain.parsed_errors import ParsedError, parse_errors
@@ -43,16 +44,23 @@ class PullTarget:
         return self.source in ("named", "pasted")
 
 
-def from_errors(seen: Iterable[ParsedError], source: Literal["pasted", "journal"]) -> Iterator[PullTarget]:
+def from_errors(
+    seen: Iterable[ParsedError], source: Literal["pasted", "journal"]
+) -> Iterator[PullTarget]:
     for _told, fault in seen:
         image = valid_image(fault.image)
         if registry := image.registry if image else valid_registry(fault.registry or ""):
-            yield with_fault(PullTarget(registry, image, source, is_sandbox=fault.code == "pause-image"), fault)
+            yield with_fault(
+                PullTarget(registry, image, source, is_sandbox=fault.code == Code.PAUSE_IMAGE),
+                fault,
+            )
 
 
 def with_fault(lead: PullTarget, fault: Fault) -> PullTarget:
     late = fault if fault.is_late else None
-    return replace(lead, reported=fault.cause or fault.code, from_ctr=fault.from_ctr, late_fault=late)
+    return replace(
+        lead, reported=fault.cause or fault.code, from_ctr=fault.from_ctr, late_fault=late
+    )
 
 
 def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[PullTarget]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...module_utils._files import Json
 from .._core import certificates, names
+from .._core.catalogue import Code
 from .._core.route import Endpoint, Route, own_url, short_url, with_scheme
 from .._guards.probes import got_through
 from .._planning.snapshot import NeedMore
@@ -13,7 +14,12 @@ from .._runtimes.interface.runtime import Runtime
 from .containerd_entries import as_taken
 from .pull_targets import PullTarget
 
-NEEDS_A_SETTING = ("http-registry", "https-registry", "untrusted-ca", "client-certificate")
+NEEDS_A_SETTING = (
+    Code.HTTP_REGISTRY,
+    Code.HTTPS_REGISTRY,
+    Code.UNTRUSTED_CA,
+    Code.CLIENT_CERTIFICATE,
+)
 _STEP_NAMES = {"dns": "DNS", "tcp": "TCP", "tls": "TLS", "http": "HTTP"}
 
 
@@ -29,7 +35,11 @@ class Attempt:
     def code(self) -> str | None:
         """Nothing on port 443 and a registry on port 80 is an HTTP registry too."""
         is_http = self.over_http is not None and got_through(self.over_http)
-        return "http-registry" if is_http and self.result["code"] == "unreachable" else self.result["code"]
+        return (
+            Code.HTTP_REGISTRY
+            if is_http and self.result["code"] == Code.UNREACHABLE
+            else self.result["code"]
+        )
 
     @property
     def got_through(self) -> bool:
@@ -42,7 +52,11 @@ class Attempt:
 
     @property
     def detail(self) -> str:
-        return certificates.explain(self.result) if self.result["step"] == "tls" else str(self.result["detail"])
+        return (
+            certificates.explain(self.result)
+            if self.result["step"] == "tls"
+            else str(self.result["detail"])
+        )
 
     def __str__(self) -> str:
         step = _STEP_NAMES.get(self.result["step"], self.result["step"])
@@ -64,7 +78,11 @@ class PullTrace:
     @property
     def tried(self) -> tuple[Attempt, ...]:
         """Up to the first endpoint that has the image. The runtime goes no further, even for another platform."""
-        ends = (index for index, each in enumerate(self.attempts) if each.code in (None, "wrong-platform"))
+        ends = (
+            index
+            for index, each in enumerate(self.attempts)
+            if each.code in (None, Code.WRONG_PLATFORM)
+        )
         return self.attempts[: next(ends, len(self.attempts)) + 1]
 
     @property
@@ -77,8 +95,15 @@ class PullTrace:
 
         def rank(each: Attempt) -> tuple[bool, ...]:
             has_answered = each.got_through or each.was_sent_on
-            is_telling = has_answered or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
-            return each.code == "wrong-platform", is_telling, each.is_mirror != is_telling, each.got_through
+            is_telling = (
+                has_answered or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
+            )
+            return (
+                each.code == Code.WRONG_PLATFORM,
+                is_telling,
+                each.is_mirror != is_telling,
+                each.got_through,
+            )
 
         return max(self.tried, key=rank)
 
@@ -88,7 +113,12 @@ class PullTrace:
 
     def as_dict(self) -> Json:
         endpoints = [
-            {"url": each.result["url"], "code": each.code, "step": each.result["step"], "detail": each.detail}
+            {
+                "url": each.result["url"],
+                "code": each.code,
+                "step": each.result["step"],
+                "detail": each.detail,
+            }
             for each in self.tried
         ]
         image = str(self.lead.image) if self.lead.image else None
@@ -105,8 +135,10 @@ def walk(runtime: Runtime, lead: PullTarget, *, ask_daemon: bool = True) -> Pull
     """Raises one NeedMore for everything that the walk lacks."""
     snapshot, env = runtime.plan.snapshot, runtime.network_environment
     of_daemon = [_reach(lead)] if ask_daemon and not runtime.cannot_show_reach() else []
-    of_daemon += [_image(lead)] if lead.image and (lead.source == "journal" or lead.is_sandbox) else []
-    missing = [each for each in of_daemon if snapshot.answer_if_asked(each) is None]
+    of_daemon += (
+        [_image(lead)] if lead.image and (lead.source == "journal" or lead.is_sandbox) else []
+    )
+    missing = [each for each in of_daemon if not snapshot.has_answer(each)]
     try:
         route = as_taken(runtime, lead.registry, lead.image, _route(runtime, lead))
     except NeedMore as more:
@@ -118,12 +150,18 @@ def walk(runtime: Runtime, lead: PullTarget, *, ask_daemon: bool = True) -> Pull
         except NeedMore as more:
             missing += more.questions
     store = _layer_store(lead, route)
-    missing += [{"type": "probe", "spec": store, "env": env}] if store and not snapshot.probed(store, env) else []
+    missing += (
+        [{"type": "probe", "spec": store, "env": env}]
+        if store and not snapshot.probed(store, env)
+        else []
+    )
     if missing:
         raise NeedMore(questions=missing)
     answers = {each["type"]: snapshot.ask(each).get(runtime.daemon.id) for each in of_daemon}
     layers = snapshot.probed(store, env) if store else None
-    return PullTrace(runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"), layers)
+    return PullTrace(
+        runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"), layers
+    )
 
 
 def _layer_store(lead: PullTarget, route: Route) -> Json | None:
@@ -131,7 +169,9 @@ def _layer_store(lead: PullTarget, route: Route) -> Json | None:
     origin = lead.late_fault.layer_store if lead.late_fault else None
     if not (origin and route):
         return None
-    trust = Endpoint(f"{origin}/v2", all(each.verify for each in route), ca="\n".join(each.ca for each in route))
+    trust = Endpoint(
+        f"{origin}/v2", all(each.verify for each in route), ca="\n".join(each.ca for each in route)
+    )
     return {**trust.probe_spec(lead.registry, None), "handshake_only": not trust.is_http}
 
 
@@ -150,13 +190,16 @@ def _route(runtime: Runtime, lead: PullTarget) -> Route:
         return runtime.sandbox_route(files, name)
     login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
     return tuple(
-        replace(each, login=login) if login and each.serves(name) else each for each in runtime.route(files, name)
+        replace(each, login=login) if login and each.serves(name) else each
+        for each in runtime.route(files, name)
     )
 
 
 def _bare(endpoint: Endpoint, lead: PullTarget, scheme: str) -> Json:
     """For a way that the runtime does not take, so with no login, header or client certificate."""
-    return Endpoint(with_scheme(endpoint.url, scheme), verify=False).probe_spec(lead.registry, lead.image)
+    return Endpoint(with_scheme(endpoint.url, scheme), verify=False).probe_spec(
+        lead.registry, lead.image
+    )
 
 
 def _probe(endpoint: Endpoint, lead: PullTarget) -> Json:
@@ -165,23 +208,30 @@ def _probe(endpoint: Endpoint, lead: PullTarget) -> Json:
         return question
     if endpoint.then_http:
         plain = endpoint.as_http().probe_spec(lead.registry, lead.image)
-        return {**question, "then": dict.fromkeys(("http-registry", "unreachable", "proxy"), plain)}
+        return {
+            **question,
+            "then": dict.fromkeys((Code.HTTP_REGISTRY, Code.UNREACHABLE, Code.PROXY), plain),
+        }
     may_use_port_80 = not names.split_port(endpoint.host)[1] and lead.registry != names.DOCKER_HUB
-    codes = ("http-registry", "unreachable")[: 1 + may_use_port_80]
+    codes = (Code.HTTP_REGISTRY, Code.UNREACHABLE)[: 1 + may_use_port_80]
     return {**question, "then": dict.fromkeys(codes, _bare(endpoint, lead, "http"))}
 
 
-def _attempt(runtime: Runtime, lead: PullTarget, endpoint: Endpoint, env: dict[str, str]) -> Attempt:
+def _attempt(
+    runtime: Runtime, lead: PullTarget, endpoint: Endpoint, env: dict[str, str]
+) -> Attempt:
     snapshot = runtime.plan.snapshot
     question = _probe(endpoint, lead)
     result = snapshot.probed(question["spec"], env)
     follow_up = question.get("then", {}).get(result["code"]) if result else None
     over_http = snapshot.probed(follow_up, env) if follow_up else None
-    missing = [{**question, "env": env}] if result is None or (follow_up and over_http is None) else []
+    missing = (
+        [{**question, "env": env}] if result is None or (follow_up and over_http is None) else []
+    )
 
     without_proxy = None
     direct_env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
-    if direct_env != env and (result is None or result["code"] == "proxy"):
+    if direct_env != env and (result is None or result["code"] == Code.PROXY):
         direct = _bare(endpoint, lead, "http" if endpoint.is_http else "https")
         without_proxy = snapshot.probed(direct, direct_env)
         missing += [] if without_proxy else [{"type": "probe", "spec": direct, "env": direct_env}]
@@ -189,6 +239,10 @@ def _attempt(runtime: Runtime, lead: PullTarget, endpoint: Endpoint, env: dict[s
         raise NeedMore(questions=missing)
 
     is_mirror = not endpoint.serves(lead.registry)
-    if endpoint.then_http and over_http and (result["code"] == "http-registry" or got_through(over_http)):
+    if (
+        endpoint.then_http
+        and over_http
+        and (result["code"] == Code.HTTP_REGISTRY or got_through(over_http))
+    ):
         return Attempt(endpoint.as_http(), is_mirror, over_http)
     return Attempt(endpoint, is_mirror, result, over_http, without_proxy)

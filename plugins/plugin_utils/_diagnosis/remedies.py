@@ -10,19 +10,20 @@ from typing import Any
 from .._core import names
 from .._core.disruptions import Disruption, describe_all
 from .._core.findings import Finding, Refusal
-from .._core.fixes import command
+from .._core.fixes import Fix, RunPlaybook
 from .._core.registry import Access, Login, Registry
 from .._features.containerd_config import ContainerdConfig
 from .._features.migrate_containerd import MigrateContainerd
 from .._features.pause_image.change import PauseImage
 from .._features.pause_image.name import PauseName
 from .._features.registries.change import Registries
-from .._flow.planner import make_plan
+from .._flow.planner import fill_plan
 from .._flow.restarts import stopped_containers
 from .._guards.pause_image import LacksPauseImage
 from .._guards.runtime_proofs import why_reach_shows_nothing
 from .._planning.daemon import Daemon
-from .._planning.plan import Plan, Request
+from .._planning.plan import Plan
+from .._planning.requests import Change, Request
 from .._planning.snapshot import NeedMore
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import runtime_for
@@ -33,40 +34,46 @@ _SOME_LOGIN = Login("user", "password")
 
 @dataclass(frozen=True)
 class Remedy:
-    fix: str
+    fix: Fix
     is_command: bool = False
     disruptions: tuple[Disruption, ...] = ()
 
     def given_to(self, finding: Finding) -> Finding:
         if not self.disruptions:
             return replace(finding, fix=self.fix)
-        evidence = "\n".join(filter(None, [finding.evidence, f"With this fix, {describe_all(self.disruptions)}."]))
+        evidence = "\n".join(
+            filter(None, [finding.evidence, f"With this fix, {describe_all(self.disruptions)}."])
+        )
         message = f"{finding.message} The fix does more than mend this: read the evidence first."
         return replace(finding, message=message, fix=self.fix, evidence=evidence)
 
 
 def rehearse(plan: Plan, requests: Sequence[Request], *, prove: bool = False) -> Plan:
     """What these requests would do to the node. `plan` stays as it is."""
-    chosen = list(plan.snapshot.chosen)
     settings = replace(plan.settings, prove=prove, allow_disruption=True, check_mode=True)
-    try:
-        return make_plan(plan.snapshot, settings, requests)
-    finally:
-        plan.snapshot.chosen = chosen
+    rehearsal = Plan(plan.snapshot, settings)
+    fill_plan(rehearsal, requests)
+    return rehearsal
 
 
-def as_command(plan: Plan, disruptions: Sequence[Disruption], playbook: str, **variables: Any) -> Remedy:
+def as_command(
+    plan: Plan, disruptions: Sequence[Disruption], playbook: str, **variables: Any
+) -> Remedy:
     if plan.settings.runtime != "auto":
         variables["runtime"] = plan.settings.runtime
     if disruptions:
         variables["allow_disruption"] = True
-    return Remedy(command(playbook, **variables), True, tuple(dict.fromkeys(disruptions)))
+    return Remedy(RunPlaybook(playbook, variables), True, tuple(dict.fromkeys(disruptions)))
 
 
 def _rehearsed(plan: Plan, requests: Sequence[Request], playbook: str, **variables: Any) -> Remedy:
     try:
         # The playbook pulls a missing pause image as its proof, which a rehearsal leaves out.
-        disruptions = [each for each in rehearse(plan, requests).disruptions if not isinstance(each, LacksPauseImage)]
+        disruptions = [
+            each
+            for each in rehearse(plan, requests).disruptions
+            if not isinstance(each, LacksPauseImage)
+        ]
     except Refusal as refusal:
         return Remedy(f"First mend this by hand, then diagnose again: {refusal.finding.message}")
     except NeedMore:
@@ -74,7 +81,9 @@ def _rehearsed(plan: Plan, requests: Sequence[Request], playbook: str, **variabl
     return as_command(plan, disruptions, playbook, **variables)
 
 
-def set_transport(runtime: Runtime, registry: str, transport: str, image: names.Image | None = None) -> Remedy:
+def set_transport(
+    runtime: Runtime, registry: str, transport: str, image: names.Image | None = None
+) -> Remedy:
     """`image` is one that the fix can prove with."""
     variables = {"registry": registry, "image": image and str(image), "transport": transport}
     request = Registries([Registry(registry, Access(transport))])
@@ -90,20 +99,24 @@ def add_login(runtime: Runtime, image: names.Image) -> Remedy:
 def set_pause_image(
     runtime: Runtime, image: names.Image, transport: str | None = None, *, login: bool = False
 ) -> Remedy:
-    request = PauseImage(PauseName.parse(str(image)), Access(transport, login=_SOME_LOGIN if login else None))
+    request = PauseImage(
+        PauseName.parse(str(image)), Access(transport, login=_SOME_LOGIN if login else None)
+    )
     variables = {"pause_image": str(image), **({"transport": transport} if transport else {})}
     return _rehearsed(runtime.plan, [request], "fix_pause_image", **variables)
 
 
 def set_containerd(runtime: Runtime, settings: dict[str, Any]) -> Remedy:
-    return _rehearsed(runtime.plan, [ContainerdConfig(settings, [])], "apply", containerd_config=settings)
+    return _rehearsed(
+        runtime.plan, [ContainerdConfig(settings, [])], "apply", containerd_config=settings
+    )
 
 
 def migrate(runtime: Runtime) -> Remedy:
     return _rehearsed(runtime.plan, [MigrateContainerd()], "migrate_containerd")
 
 
-class _Contradiction(Request):
+class _Contradiction(Change):
     """Stands for the failed pull that makes `fix_insecure_registry` refresh a daemon whose files are right."""
 
     def __init__(self, daemon: Daemon) -> None:
@@ -120,7 +133,7 @@ def refresh(runtime: Runtime, registry: str, image: names.Image | None) -> Remed
     if not why_reach_shows_nothing(runtime, registry, runtime.route(plan.before, registry)):
         return _rehearsed(plan, contradicted, "fix_insecure_registry", registry=registry)
     with suppress(Refusal):
-        if rehearse(plan, [request]).activations:
+        if rehearse(plan, [request]).work.activations:
             return _rehearsed(plan, [request], "fix_insecure_registry", registry=registry)
     if image and runtime.files_newer_than_daemon("touched"):
         return _rehearsed(plan, contradicted, "fix_insecure_registry", image=str(image))
@@ -132,7 +145,10 @@ def restart_by_hand(runtime: Runtime) -> Remedy:
     stopping = tuple(stopped_containers(runtime))
     if not daemon.unit:
         return Remedy(f"Restart {runtime.name} on the node.", disruptions=stopping)
-    return Remedy(f"On the node, run `systemctl daemon-reload; systemctl restart {daemon.id}`.", disruptions=stopping)
+    return Remedy(
+        f"On the node, run `systemctl daemon-reload; systemctl restart {daemon.id}`.",
+        disruptions=stopping,
+    )
 
 
 def settle_lists(runtime: Runtime, insecure_registry: str) -> Remedy:

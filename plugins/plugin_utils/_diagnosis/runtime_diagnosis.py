@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.names import valid_registry
 from .._features.kubelet_args import audit_kubelet
@@ -42,27 +43,45 @@ class RuntimeDiagnosis:
         """`vague_error` is the code of a pasted error that names no registry."""
         check, gather, runtime = self._checks.check, self._checks.gather, self._runtime
         if daemons.is_unused(runtime) and not asked:
-            note = Finding("service-stopped", "note", f"{runtime.name} is installed but not in use, so it is left out.")
+            note = Finding(
+                Code.SERVICE_STOPPED,
+                "note",
+                f"{runtime.name} is installed but not in use, so it is left out.",
+            )
             check("the runtime", lambda: [note])
             return
         has_bad_files = self._audit()
         if not runtime.daemon.is_ready and not has_bad_files:
             check("the daemon's log", daemons.why_down, runtime.plan, runtime.daemon, runtime.name)
         self._strays = gather("settings that nothing reads", self._own_strays)
-        self._strays += gather("other runtimes' settings", unread_settings.of_other_runtimes, runtime)
+        self._strays += gather(
+            "other runtimes' settings", unread_settings.of_other_runtimes, runtime
+        )
         check("settings that nothing reads", self._stray_findings)
 
         pause_image = next(iter(gather("the pause image", lambda: [pause.image_of(runtime)])), None)
         followed = [*asked, *gather("the journal", self._logged)]
-        of_pause = [each for each in followed if each.is_sandbox or (each.image and each.image == pause_image)]
+        of_pause = [
+            each
+            for each in followed
+            if each.is_sandbox or (each.image and each.image == pause_image)
+        ]
         followed = [each for each in followed if each not in of_pause or not pause_image]
         found = []
-        for lead in self._capped([*followed, *gather("the node's registries", self._suspects, vague_error)]):
-            found += check(f"the pull from {lead.registry}", self._follow, replace(lead, is_sandbox=False))
-        gather("the pause image", pause.stand_in_copy, runtime)  # asked now, to share the second look
+        for lead in self._capped(
+            [*followed, *gather("the node's registries", self._suspects, vague_error)]
+        ):
+            found += check(
+                f"the pull from {lead.registry}", self._follow, replace(lead, is_sandbox=False)
+            )
+        gather(
+            "the pause image", pause.stand_in_copy, runtime
+        )  # asked now, to share the second look
         check("the pause image", pause.audit, runtime, of_pause)
         found += check("the pause image", audit_pause_image, runtime)
-        is_known_stale = any(each.code == "stale-daemon" and each.severity != "note" for each in found)
+        is_known_stale = any(
+            each.code == Code.STALE_DAEMON and each.severity != "note" for each in found
+        )
         if not (is_known_stale or has_bad_files):  # a restart into bad files is no advice to give
             check("the running daemon", daemons.staleness, runtime)
         check("certificates", expiry.of_registries, runtime)
@@ -87,8 +106,14 @@ class RuntimeDiagnosis:
         check("the cgroup driver", cgroups.audit, runtime)
         daemon = kubelet.daemon
         # A kubelet exits by itself while its runtime is down.
-        is_failing = daemon is not runtime.daemon and not daemon.live.get("health_port") and not daemon.is_stopped
-        if is_failing and runtime.daemon.is_ready and not self._checks.has("kubelet-flag", cgroups.CODE):
+        is_failing = (
+            daemon is not runtime.daemon and not daemon.health_port and not daemon.is_stopped
+        )
+        if (
+            is_failing
+            and runtime.daemon.is_ready
+            and not self._checks.has(Code.KUBELET_FLAG, Code.CGROUP_DRIVER)
+        ):
             check("the kubelet's log", daemons.why_kubelet_fails, runtime.plan, daemon)
 
     def _own_strays(self) -> Iterator[UnreadSetting]:
@@ -104,11 +129,13 @@ class RuntimeDiagnosis:
         runtime = self._runtime
         configured = runtime.configured(runtime.plan.before)
         for each in self._strays:
-            if each.severity != "note" or (each.registry not in configured and not self._serves_another(each)):
+            if each.severity != "note" or (
+                each.registry not in configured and not self._serves_another(each)
+            ):
                 yield each.finding
 
     def _serves_another(self, stray: UnreadSetting) -> bool:
-        return any(daemon.kind == stray.reader for daemon in self._runtime.plan.snapshot.chosen)
+        return any(daemon.kind == stray.reader for daemon in self._runtime.plan.chosen)
 
     def _logged(self) -> list[PullTarget]:
         runtime = self._runtime
@@ -123,7 +150,9 @@ class RuntimeDiagnosis:
         is_behind = runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon())
         if vague_error or pending or is_behind:
             configured = sorted(runtime.configured(runtime.plan.before))
-            suspects += sorted(configured, key=lambda name: all(name not in edit.registries for edit in pending))
+            suspects += sorted(
+                configured, key=lambda name: all(name not in edit.registries for edit in pending)
+            )
             suspects += self._mirror_hosts(configured) if vague_error else []
         for name in filter(None, map(valid_registry, suspects)):
             yield PullTarget(name, source="suspect", reported=vague_error)
@@ -138,9 +167,13 @@ class RuntimeDiagnosis:
         """Whatever was named is walked. Of the rest, only so many."""
         named = [each for each in pull_targets.distinct(found) if each.source == "named"]
         rest = [each for each in pull_targets.distinct(found) if each.source != "named"]
-        if left_out := [each.subject for each in rest[MOST_PULL_TARGETS:] if each.source != "suspect"]:
+        if left_out := [
+            each.subject for each in rest[MOST_PULL_TARGETS:] if each.source != "suspect"
+        ]:
             message = f"Only {MOST_PULL_TARGETS} failed pulls were walked. Name another with nodemend_image."
-            note = Finding("not-checked", "note", message, evidence=", ".join(left_out[:MOST_PULL_TARGETS]))
+            note = Finding(
+                Code.NOT_CHECKED, "note", message, evidence=", ".join(left_out[:MOST_PULL_TARGETS])
+            )
             self._checks.check("the journal", lambda: [note])
         return named + rest[:MOST_PULL_TARGETS]
 

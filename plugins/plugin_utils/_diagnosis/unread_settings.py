@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .._core import names
+from .._core.catalogue import Code
 from .._core.disruptions import describe_all
 from .._core.findings import Finding, Refusal, Severity
 from .._formats import json_file
@@ -24,14 +25,27 @@ DOCKER_CERTS = "/etc/docker/certs.d"
 CONTAINERD = "/etc/containerd"
 CONTAINERD_CERTS = f"{CONTAINERD}/certs.d"
 _REGISTRIES_CONF = "/etc/containers/registries.conf"
-PATHS = (DAEMON_JSON, DOCKER_CERTS, CONTAINERD_CERTS, CONTAINERD, _REGISTRIES_CONF, f"{_REGISTRIES_CONF}.d")
+PATHS = (
+    DAEMON_JSON,
+    DOCKER_CERTS,
+    CONTAINERD_CERTS,
+    CONTAINERD,
+    _REGISTRIES_CONF,
+    f"{_REGISTRIES_CONF}.d",
+)
 
 _REGISTRY_TABLE = re.compile(
     r"""^[ \t]*\[plugins\.[^#\n]*registry\.(?:mirrors|configs)\.["']([^"'\n]+)""", re.MULTILINE
 )
 _LOCATION = re.compile(r"""^[ \t]*location[ \t]*=[ \t]*["']([^"'/\n]+)""", re.MULTILINE)
-_OWNERS = {"docker": "Docker", "containerd": "the host's own containerd", "crio": "CRI-O and Podman"}
-_SET_IT_AGAIN = Remedy("If pods need these settings, put them in nodemend_registries and run playbooks/apply.yml.")
+_OWNERS = {
+    "docker": "Docker",
+    "containerd": "the host's own containerd",
+    "crio": "CRI-O and Podman",
+}
+_SET_IT_AGAIN = Remedy(
+    "If pods need these settings, put them in nodemend_registries and run playbooks/apply.yml."
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +55,7 @@ class UnreadSetting:
     place: str
     remedy: Remedy = _SET_IT_AGAIN
     severity: Severity = "note"  # while no pull is seen to fail for it
-    code: str = "ignored-config"
+    code: Code = Code.IGNORED_CONFIG
     is_login: bool = False
     is_decisive: bool = False  # no playbook mends the symptom while this stands
     reader: str | None = None  # the runtime that does read it
@@ -51,30 +65,30 @@ class UnreadSetting:
 
     @property
     def finding(self) -> Finding:
-        evidence = self.place if self.registry in self.place else f"{self.place} (for {self.registry})"
+        evidence = (
+            self.place if self.registry in self.place else f"{self.place} (for {self.registry})"
+        )
         if self.remedy.disruptions:
             evidence += f" (with the fix, {describe_all(self.remedy.disruptions)})"
         return Finding(self.code, self.severity, self.reason, self.remedy.fix, evidence)
-
-
-def text_of(files: Draft, path: str) -> str:
-    """Of a file that the runtime does not read, so that trouble with it is no fault."""
-    try:
-        return (files.content(path) or b"").decode(errors="replace")
-    except Refusal:
-        return ""
 
 
 def registry_directories(files: Draft, root: str) -> Iterator[tuple[str, str]]:
     """Each registry with a directory below `root` that holds something, and that directory."""
     for entry in files.names(root):
         if files.is_directory(directory := f"{root}/{entry}") and files.names(directory):
-            name = names.EVERY_OTHER if entry == DEFAULT_DIRECTORY else re.sub(r"_(\d+)_$", r":\1", entry)
+            name = (
+                names.EVERY_OTHER
+                if entry == DEFAULT_DIRECTORY
+                else re.sub(r"_(\d+)_$", r":\1", entry)
+            )
             yield names.canonical(name), directory
 
 
 def tables_in(files: Draft, path: str) -> list[str]:
-    return list(dict.fromkeys(map(names.canonical, _REGISTRY_TABLE.findall(text_of(files, path)))))
+    return list(
+        dict.fromkeys(map(names.canonical, _REGISTRY_TABLE.findall(files.text_if_readable(path))))
+    )
 
 
 def of_other_runtimes(runtime: Runtime) -> Iterator[UnreadSetting]:
@@ -89,10 +103,14 @@ def of_other_runtimes(runtime: Runtime) -> Iterator[UnreadSetting]:
         config = f"{CONTAINERD}/config.toml"
         found += [("containerd", name, config) for name in tables_in(files, config)]
         if CONTAINERD_CERTS not in read:
-            found += [("containerd", *each) for each in registry_directories(files, CONTAINERD_CERTS)]
+            found += [
+                ("containerd", *each) for each in registry_directories(files, CONTAINERD_CERTS)
+            ]
     if runtime.name != "crio":
         for path in (_REGISTRIES_CONF, *files.glob(f"{_REGISTRIES_CONF}.d/*.conf")):
-            found += [("crio", name, path) for name in _LOCATION.findall(text_of(files, path))]
+            found += [
+                ("crio", name, path) for name in _LOCATION.findall(files.text_if_readable(path))
+            ]
     for owner, name, place in found:
         where = posixpath.dirname(place) if files.is_directory(place) else place
         reason = f"{where} is for {_OWNERS[owner]}. Pulls here go through {runtime.name}, which does not read it."
@@ -103,6 +121,10 @@ def _in_daemon_json(files: Draft) -> Iterator[str]:
     with suppress(Refusal):
         settings = files.load(DAEMON_JSON, json_file)
         if isinstance(insecure := settings.get(INSECURE), list):
-            yield from (names.host_of(str(entry)) for entry in insecure if not re.search(r"/\d+$", str(entry)))
+            yield from (
+                names.host_of(str(entry))
+                for entry in insecure
+                if not re.search(r"/\d+$", str(entry))
+            )
         if settings.get(MIRRORS):
             yield names.DOCKER_HUB

@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from .._core.catalogue import Code
 from .._core.findings import Severity
+from .._core.fixes import Fix
 from .evidence import excerpt
 
 
 @dataclass(frozen=True)
 class Fault:
-    code: str
+    code: Code
     severity: Severity
     message: str
-    fix: str
+    fix: Fix
     text: str
     shown_by: Callable[[str], object] = field(repr=False)
     """Tells whether a piece of `text` shows the fault, to choose the evidence."""
     image: str | None = None
     registry: str | None = None
-    cause: str | None = None
+    cause: Code | None = None
     origin: str | None = None
     """The scheme and host that a program other than a runtime failed to verify."""
     from_ctr: bool = False

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import re
 
+from .._core.catalogue import Code
+
 # The wording, what happened, and what to do.
 _KINDS = {
-    "disk-full": (
+    Code.DISK_FULL: (
         r"no space left on device|disk quota exceeded",
         "The node ran out of disk space or inodes while it stored an image from {server}.",
         "Free space where the runtime keeps its images (`df -h`, `df -i`), for example with `crictl rmi --prune`.",
     ),
-    "image-format": (
+    Code.IMAGE_FORMAT: (
         r"(?i:schema ?1 image|manifest version 2, schema 1)|manifest\.v1\+prettyjws",
         "The image on {server} has the schema 1 format, which this runtime no longer pulls.",
         "Build and push the image again with a current tool, or use a newer tag.",
     ),
-    "corrupt-layer": (
+    Code.CORRUPT_LAYER: (
         r"unexpected commit (?:digest|size)|filesystem layer verification failed|wrong diff id|invalid tar header"
         r"|gzip: invalid (?:header|checksum)|failed to get reader from content store",
         "A layer from {server} is damaged: on the registry, in a cache on the way, or in the node's own store.",
         "Remove the image from the node and pull it again. If other nodes fail too, push it again.",
     ),
-    "pull-cut-off": (
+    Code.PULL_CUT_OFF: (
         r"pull QPS exceeded|context canceled|code = DeadlineExceeded desc = (?:context|failed to pull.{0,600}to copy)",
         "The node itself gave up a pull from {server}: it was too slow, or too many were started at once.",
         "If it recurs, raise the kubelet's registryPullQPS or runtimeRequestTimeout, or use a nearer mirror.",
@@ -38,7 +40,10 @@ _FETCHING = re.compile(
 
 
 def classify_late(text: str) -> str | None:
-    return next((code for code, (wording, _message, _fix) in _KINDS.items() if re.search(wording, text)), None)
+    return next(
+        (code for code, (wording, _message, _fix) in _KINDS.items() if re.search(wording, text)),
+        None,
+    )
 
 
 def was_fetching_layers(text: str) -> bool:

@@ -13,7 +13,9 @@ _IMAGE_MENTION = re.compile(
     r"""(?:(?:[Ii]mage|reference) ["']|image="|Image:"|docker://|manifest for |pull access denied for """
     r"""|to pull image (?=\S{1,300}[/:]\w))([^\s"',]{1,600})"""
 )
-_URL = re.compile(rf"\b(https?)://(?:[^\s\"/]{{1,300}}@)?({_HOST})(?=[/\"\s]|: |$)(/[^\s\"]{{0,600}})?")
+_URL = re.compile(
+    rf"\b(https?)://(?:[^\s\"/]{{1,300}}@)?({_HOST})(?=[/\"\s]|: |$)(/[^\s\"]{{0,600}})?"
+)
 _REGISTRY_PATH = re.compile(r"/v2/?:?$|/v1/(?:_ping|users)|/v2/(.+)/(manifests|blobs)/([^?]*[^?:])")
 _DIALLED = re.compile(rf"(?:lookup|pinging (?:container|docker) registry) ({_HOST})(?=: | on )")
 _DOCKER_HUB = ("registry-1.docker.io", "index.docker.io")
@@ -48,7 +50,9 @@ def canonical(image: str) -> str:
 
 def registry_asked(text: str) -> str | None:
     """The host in a registry API URL. It is a mirror's if it differs from the image's."""
-    return next((_hub(url[2]) for url in _URL.finditer(text) if _REGISTRY_PATH.match(url[3] or "")), None)
+    return next(
+        (_hub(url[2]) for url in _URL.finditer(text) if _REGISTRY_PATH.match(url[3] or "")), None
+    )
 
 
 def host_dialled(text: str) -> str | None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple, TypedDict
 
 from ...module_utils._pull_errors import PROBE_REPOSITORY
+from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, BadInput, Severity
 from .daemons import Readiness, daemon_fault
 from .fault import Fault
 from .names import canonical
-from .pulls import UNKNOWN_CAUSE, pull_fault
+from .pulls import pull_fault
 from .records import records
 
 MAX_BYTES = 10 * 1024 * 1024
@@ -42,7 +43,9 @@ def explain(text: str) -> list[Explanation]:
 def parse_errors(text: str) -> list[ParsedError]:
     """One for each fault, image and node: the gravest first, then in the order of the text."""
     if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
-        raise BadInput("The error text is larger than 10 MiB.", "Pass only the lines around the failure.")
+        raise BadInput(
+            "The error text is larger than 10 MiB.", "Pass only the lines around the failure."
+        )
     readiness = Readiness(text)
     found: dict[tuple[str | None, ...], ParsedError] = {}
     for record in records(text):
@@ -55,12 +58,18 @@ def parse_errors(text: str) -> list[ParsedError]:
         if key not in found:
             found[key] = ParsedError(_explanation(fault, record.node), fault)
         found[key].told["count"] += record.count
-    return sorted(_without_echoes(list(found.values())), key=lambda each: -SEVERITIES.index(each.fault.severity))
+    return sorted(
+        _without_echoes(list(found.values())),
+        key=lambda each: -SEVERITIES.index(each.fault.severity),
+    )
 
 
 def _is_our_probe(text: str) -> bool:
     """Docker's log does not name the image, but other clients put an API version before the path."""
-    return PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/") or "Handler for POST /images/create" in text
+    return (
+        PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/")
+        or "Handler for POST /images/create" in text
+    )
 
 
 def _read(readings: tuple[str, ...], readiness: Readiness) -> Fault | None:
@@ -74,20 +83,20 @@ def _read(readings: tuple[str, ...], readiness: Readiness) -> Fault | None:
 
 
 def _is_vague(code: str, cause: str | None) -> bool:
-    return code == UNKNOWN_CAUSE or (code == "pause-image" and cause is None)
+    return code == Code.PULL_FAILED or (code == Code.PAUSE_IMAGE and cause is None)
 
 
 def _explanation(fault: Fault, node: str | None) -> Explanation:
     return Explanation(
-        code=fault.code,
+        code=fault.code.value,
         severity=fault.severity,
         message=fault.message,
         evidence=fault.evidence,
-        fix=fault.fix,
+        fix=str(fault.fix),
         image=fault.image,
         registry=fault.registry,
         node=node,
-        cause=fault.cause,
+        cause=fault.cause.value if fault.cause else None,
         count=0,
     )
 
@@ -97,10 +106,17 @@ def _without_echoes(found: list[ParsedError]) -> list[ParsedError]:
     explained = set()
     fuller = set()
     for item, _fault in found:
-        if item["image"] and item["severity"] == "error" and not _is_vague(item["code"], item["cause"]):
+        if (
+            item["image"]
+            and item["severity"] == "error"
+            and not _is_vague(item["code"], item["cause"])
+        ):
             for node in (item["node"], None):
                 explained.add((canonical(item["image"]), node))
-                fuller |= {(item["cause"] or item["code"], registry, node) for registry in (item["registry"], None)}
+                fuller |= {
+                    (item["cause"] or item["code"], registry, node)
+                    for registry in (item["registry"], None)
+                }
 
     def is_echo(item: Explanation) -> bool:
         if item["image"] and _is_vague(item["code"], item["cause"]):

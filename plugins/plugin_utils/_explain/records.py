@@ -82,13 +82,22 @@ def _json_records(document: Any) -> Iterator[Record]:
             pending.extend((item, node) for item in reversed(value))
         elif isinstance(value, dict):
             node = _json_node(value) or node
-            counts = (_at(value, "series", "count"), value.get("count"), value.get("deprecatedCount"))
+            counts = (
+                _at(value, "series", "count"),
+                value.get("count"),
+                value.get("deprecatedCount"),
+            )
             count = next((count for count in counts if isinstance(count, int) and count > 0), 1)
-            fields = (value.get(key) for key in ("message", "note", "MESSAGE", "log", "msg", "err", "error", "stderr"))
+            fields = (
+                value.get(key)
+                for key in ("message", "note", "MESSAGE", "log", "msg", "err", "error", "stderr")
+            )
             message = ": ".join(field for field in fields if isinstance(field, str))
             for record in _text_records(message):
                 yield Record(record.readings, record.node or node, count)
-            pending.extend((item, node) for item in reversed(value.values()) if isinstance(item, (dict, list)))
+            pending.extend(
+                (item, node) for item in reversed(value.values()) if isinstance(item, (dict, list))
+            )
         elif isinstance(value, str):
             yield from _text_records(value)
 
@@ -101,7 +110,9 @@ def _json_node(value: dict[str, Any]) -> str | None:
         value.get("reportingInstance"),
         value.get("_HOSTNAME"),
     )
-    return next((name for name in names if isinstance(name, str) and re.fullmatch(_NAME, name)), None)
+    return next(
+        (name for name in names if isinstance(name, str) and re.fullmatch(_NAME, name)), None
+    )
 
 
 def _at(value: dict[str, Any], outer: str, inner: str) -> Any:
@@ -158,7 +169,9 @@ def _lines(text: str) -> Iterator[str]:
         if len(line) <= _MAX_RECORD:
             yield line
         else:
-            yield from (line[at : at + _MAX_RECORD] for at in range(0, len(line), _MAX_RECORD - _OVERLAP))
+            yield from (
+                line[at : at + _MAX_RECORD] for at in range(0, len(line), _MAX_RECORD - _OVERLAP)
+            )
 
 
 def _readings(lines: list[str]) -> tuple[str, ...]:

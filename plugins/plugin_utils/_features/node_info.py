@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from ...module_utils._files import Json
-from .._core.findings import Refusal
-from .._planning.plan import NotApplicable, Plan, Request
+from .._core.findings import NotApplicable, Refusal
+from .._planning.plan import Plan
+from .._planning.requests import Query
 from .._runtimes.interface.runtime import Runtime, routes
 from .._runtimes.selection import every_runtime, select
 
 
-class NodeInfo(Request):
-    only_reads = True
-
-    def edit(self, plan: Plan) -> None:
+class NodeInfo(Query):
+    def answer(self, plan: Plan) -> None:
         try:
             in_use = select(plan)
         except NotApplicable:

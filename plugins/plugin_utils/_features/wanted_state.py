@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._core.fields import Fields
-from .._planning.plan import Request
+from .._planning.requests import Change
 from .ca_trust.options import trusted_cas_requests
 from .containerd_config import ContainerdConfig
 from .docker_daemon import DockerDaemon
@@ -15,7 +15,7 @@ from .registries.change import Registries
 from .registries.options import read_registries
 
 
-def wanted_requests(variables: Fields) -> list[Request]:
+def wanted_requests(variables: Fields) -> list[Change]:
     """Each takes effect only on the nodes where it applies."""
     found = trusted_cas_requests(variables)
     if settings := variables.mapping("containerd_config"):

@@ -16,6 +16,7 @@ from .._formats.toml import toml_file
 from .._planning.draft import Draft
 from .._planning.plan import Plan
 from .._planning.snapshot import NeedMore
+from .._runtimes.selection import chosen_runtimes
 
 _FORMATS = {".toml": toml_file, ".json": json_file}
 _FLAG_OR_VARIABLE = re.compile(r"(?m)(?<![^\s\"'=])(--[\w-]+)(?:=([^\s\"']*))?|^(\w+)=(?!.*--)(.*)")
@@ -27,13 +28,24 @@ def summarise(plan: Plan) -> str:
     routes = _changed_routes(plan) if changes else {}
     parts = []
     if routes:
-        parts.append("registries: " + some_of([f"{name} ({way})" for name, way in routes.items()], _MOST_SHOWN))
+        parts.append(
+            "registries: "
+            + some_of([f"{name} ({way})" for name, way in routes.items()], _MOST_SHOWN)
+        )
     # A registry's own directory says no more than its route has.
-    files = [path for path, _old, _new in changes if posixpath.basename(posixpath.dirname(path)) not in routes]
+    files = [
+        path
+        for path, _old, _new in changes
+        if posixpath.basename(posixpath.dirname(path)) not in routes
+    ]
     if files:
         described = [_describe_file(plan, path) for path in files[:_MOST_SHOWN]]
         parts.append(some_of([*described, *files[_MOST_SHOWN:]], _MOST_SHOWN))
-    commands = [step.get("label") or " ".join(step["run"]) for step in plan.steps if step["type"] == "command"]
+    commands = [
+        step.get("label") or " ".join(step["run"])
+        for step in plan.work.steps
+        if step["type"] == "command"
+    ]
     if commands:
         parts.append(some_of(commands, 1))
     return "; ".join(parts)
@@ -41,8 +53,8 @@ def summarise(plan: Plan) -> str:
 
 def _changed_routes(plan: Plan) -> dict[str, str]:
     routes = {}
-    for runtime in plan.chosen_runtimes:
-        for name in plan.record["registries"]:
+    for runtime in chosen_runtimes(plan):
+        for name in plan.work.record["registries"]:
             with contextlib.suppress(Refusal, NeedMore):
                 before, after = runtime.route(plan.before, name), runtime.route(plan.files, name)
                 if before != after:
@@ -53,7 +65,9 @@ def _changed_routes(plan: Plan) -> dict[str, str]:
 def _describe_route_change(name: str, before: Route, after: Route) -> str:
     if describe_route(name, before) != describe_route(name, after):
         return describe_route(name, after)
-    has_new_login = [endpoint.login for endpoint in before] != [endpoint.login for endpoint in after]
+    has_new_login = [endpoint.login for endpoint in before] != [
+        endpoint.login for endpoint in after
+    ]
     return "another login" if has_new_login else "another certificate"
 
 
@@ -62,7 +76,11 @@ def _describe_file(plan: Plan, path: str) -> str:
     if plan.files.content(path) is None:
         return f"{name} removed"
     before, after = _settings(plan.before, path), _settings(plan.files, path)
-    changed = [_setting(key[-1], after.get(key)) for key in {**before, **after} if before.get(key) != after.get(key)]
+    changed = [
+        _setting(key[-1], after.get(key))
+        for key in {**before, **after}
+        if before.get(key) != after.get(key)
+    ]
     if changed:
         return f"{name} ({some_of(list(dict.fromkeys(changed)), _MOST_SHOWN)})"
     return f"{name} added" if plan.before.content(path) is None else f"{name} edited"
@@ -73,7 +91,7 @@ def _settings(files: Draft, path: str) -> dict[tables.Key, Any]:
     if suffix in _FORMATS:
         with contextlib.suppress(Refusal):
             return dict(tables.leaves(files.load(path, _FORMATS[suffix])))
-    text = (files.content(path) or b"").decode(errors="replace")
+    text = files.lenient_text(path) or ""
     if "-----BEGIN" in text:
         return {}
     found = _FLAG_OR_VARIABLE.findall(text)

@@ -45,9 +45,12 @@ def diffs(plan: Plan, known_secrets: list[str]) -> list[Json]:
 
 def _versions(plan: Plan, secrets: Collection[str] = ()) -> list[tuple[_Version, _Version]]:
     given = given_values(plan.given)
-    requested = frozenset(harmless.as_requested(place, value) for place, value in given if value not in secrets)
+    requested = frozenset(
+        harmless.as_requested(place, value) for place, value in given if value not in secrets
+    )
     return plan.files.remember(
-        ("masked", requested), lambda: [_both_versions(*change, requested) for change in plan.files.changes()]
+        ("masked", requested),
+        lambda: [_both_versions(*change, requested) for change in plan.files.changes()],
     )
 
 
@@ -62,7 +65,9 @@ def _both_versions(
 
     before = version(old, requested)
     # What takes the place of something that looks like a password is one too.
-    suspect = {hidden.place.key for hidden in before.hidden if not harmless.is_ordinary(hidden.text)}
+    suspect = {
+        hidden.place.key for hidden in before.hidden if not harmless.is_ordinary(hidden.text)
+    }
     trusted = {(key, words) for key, words in requested if key not in suspect}
     if len(trusted) < len(requested):
         before = version(old, trusted)
@@ -78,10 +83,16 @@ def secrets_in(plan: Plan) -> Iterator[str]:
     for secret in _stored(plan, surely_secret=True):
         login = logins.decode(secret.removeprefix("Basic "))
         # The last two are the password of user:password, and the token of "Bearer token".
-        parts = (secret, login.password if login else secret.partition(":")[2], secret.partition(" ")[2])
+        parts = (
+            secret,
+            login.password if login else secret.partition(":")[2],
+            secret.partition(" ")[2],
+        )
         yield from filter(None, parts)
     # Taking plain words out of a daemon's message would leave it unreadable.
-    yield from (value for value in _stored(plan, surely_secret=False) if not harmless.is_ordinary(value))
+    yield from (
+        value for value in _stored(plan, surely_secret=False) if not harmless.is_ordinary(value)
+    )
 
 
 def _stored(plan: Plan, *, surely_secret: bool) -> Iterator[str]:

@@ -1,45 +1,59 @@
-"""Making a plan: each request edits, then adds its checks, and then the restarts are resolved, once."""
+"""Making a plan: each change edits, then each verifies, and then the restarts are decided."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from .._core import disruptions
-from .._core.settings import Settings
-from .._planning.plan import NotApplicable, Plan, Request
-from .._planning.snapshot import Snapshot
+from .._core.findings import NotApplicable
+from .._planning.plan import Plan
+from .._planning.requests import Change, Query, Request
+from .._runtimes.selection import chosen_runtimes
 from .change_summary import summarise
 from .restarts import resolve_restarts
 
 
-def make_plan(snapshot: Snapshot, settings: Settings, requests: Sequence[Request]) -> Plan:
-    plan = Plan(snapshot, settings)
-    applicable = _edit(plan, requests)
-    for request in applicable:
-        request.prove(plan)
-    if not all(request.only_reads or request.follows_journal for request in applicable):
-        for runtime in plan.chosen_runtimes:
+def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
+    """Raise Refusal if the requests cannot be met, or NeedMore for another look at the node."""
+    for request in requests:
+        if isinstance(request, Query):
+            request.answer(plan)
+
+    changes = _edit(plan, [request for request in requests if isinstance(request, Change)])
+    inventory: dict[str, object] = {}
+    for change in changes:
+        change.verify(plan)
+        inventory.update(change.as_inventory())
+    if inventory:
+        plan.returned["inventory"] = inventory
+
+    if not all(change.follows_journal for change in changes):
+        for runtime in chosen_runtimes(plan):
             runtime.ask_for_activation()
     resolve_restarts(plan)
-    plan.is_pending |= not settings.activate
+
+    if not plan.settings.activate:
+        plan.is_pending = True
     _require_consent(plan)
-    if "summary" not in plan.record:
-        plan.record["summary"] = summarise(plan)
-    return plan
+    if not plan.work.record["summary"]:
+        plan.work.record["summary"] = summarise(plan)
 
 
-def _edit(plan: Plan, requests: Sequence[Request]) -> list[Request]:
-    applicable, skipped = [], []
-    for request in requests:
+def _edit(plan: Plan, changes: Sequence[Change]) -> list[Change]:
+    """Have each change make its edits, and return those that apply to this node."""
+    applicable = []
+    reasons_to_skip = []
+    for change in changes:
         try:
-            request.edit(plan)
-            applicable.append(request)
+            change.edit(plan)
         except NotApplicable as reason:
-            if not request.optional:
+            if not change.optional:
                 raise
-            skipped.append(reason)
-    if skipped and not applicable:
-        raise skipped[0]
+            reasons_to_skip.append(reason)
+        else:
+            applicable.append(change)
+    if reasons_to_skip and not applicable:
+        raise reasons_to_skip[0]
     return applicable
 
 

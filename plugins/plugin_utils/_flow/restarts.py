@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import Refusal
 from .._core.versions import parse_version
 from .._guards.cgroup_drivers import new_disagreements
 from .._planning.draft import Draft
 from .._planning.plan import Plan
-from .._planning.units.disruptions import BreaksRuntime, DoesNotAnswer, LosesContainers, NewProgram, StopsContainers
+from .._planning.restart_wishes import Action, Wish
+from .._planning.units.disruptions import (
+    BreaksRuntime,
+    DoesNotAnswer,
+    LosesContainers,
+    NewProgram,
+    StopsContainers,
+)
 from .._planning.units.unit import Unit
 from .._planning.units.unread_edits import unread_edits
-from .._planning.units.wishes import Action, Wish
 from .._runtimes.units import unit_for
 
 # With any other KillMode, systemd ends every process in the unit's cgroup.
@@ -21,12 +28,19 @@ _DISTRIBUTIONS = ("k0s", "k3s", "microk8s", "rke2")
 
 
 def resolve_restarts(plan: Plan) -> None:
-    wishes = sorted(plan.restarts, key=_turn)
+    wishes = sorted(plan.restarts, key=lambda wish: _turn(unit_for(plan, wish.daemon)))
     to_activate = [wish for wish in wishes if not _gets_files_only(plan, wish)]
     for wish in to_activate:
         _plan_activation(plan, wish)
-    plan.disruptions += new_disagreements(plan, [wish.unit for wish in to_activate if not wish.only_if_proof_fails])
-    if plan.settings.activate and (plan.files.changes() or plan.steps or plan.activations or plan.remedies):
+    plan.disruptions += new_disagreements(
+        plan, [unit_for(plan, wish.daemon) for wish in to_activate if not wish.only_if_proof_fails]
+    )
+    if plan.settings.activate and (
+        plan.files.changes()
+        or plan.work.steps
+        or plan.work.activations
+        or plan.work.fallback_activations
+    ):
         plan.is_control_plane = _is_control_plane(plan)
 
 
@@ -35,7 +49,11 @@ def stopped_containers(unit: Unit) -> list[StopsContainers]:
     found = []
     for affected in _affected(unit, "restart"):
         if count := _containers_at_risk(affected):
-            found.append(StopsContainers(unit.daemon.id, count, None if affected is unit else affected.daemon.id))
+            found.append(
+                StopsContainers(
+                    unit.daemon.id, count, None if affected is unit else affected.daemon.id
+                )
+            )
     return found
 
 
@@ -51,15 +69,15 @@ def _disruptions(unit: Unit, action: Action) -> list[Disruption]:
     return found
 
 
-def _turn(wish: Wish) -> int:
+def _turn(unit: Unit) -> int:
     """No kubelet becomes healthy while its runtime is down. A runtime that is up goes last, and checks the kubelet."""
-    if not wish.unit.is_runtime:
+    if not unit.is_runtime:
         return 1
-    return 2 if wish.unit.daemon.is_ready else 0
+    return 2 if unit.daemon.is_ready else 0
 
 
 def _gets_files_only(plan: Plan, wish: Wish) -> bool:
-    unit = wish.unit
+    unit = unit_for(plan, wish.daemon)
     reason = unit.why_left_alone() if plan.settings.activate else None
     if plan.settings.activate and not reason:
         return False
@@ -70,27 +88,27 @@ def _gets_files_only(plan: Plan, wish: Wish) -> bool:
         plan.is_pending = True
         plan.add(reason)
         # A rollback must restart it, if it has been started by then.
-        plan.record.setdefault("left_alone", []).append(unit.daemon.id)
+        plan.work.record.setdefault("left_alone", []).append(unit.daemon.id)
         plan.grounds.rely_on(unit.daemon, same_process=False)
         if unit.needs_daemon_reload:
-            plan.reload_units()
+            plan.work.reload_units()
     return True
 
 
 def _validate(plan: Plan, wish: Wish) -> None:
-    if wish.must_work and not plan.recovery:
-        plan.validations += wish.unit.validations()
+    if wish.must_work and not plan.work.recovery:
+        plan.work.validations += unit_for(plan, wish.daemon).validations()
 
 
 def _plan_activation(plan: Plan, wish: Wish) -> None:
-    unit, daemon = wish.unit, wish.unit.daemon
+    unit, daemon = unit_for(plan, wish.daemon), wish.daemon
     action = wish.action if unit.can_reload else "restart"
     if not daemon.unit:
         if wish.only_if_proof_fails:
             return
         message = f"{daemon.kind} needs a {action}, but no systemd unit runs it."
         fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
-        raise Refusal("unsupported", message, fix)
+        raise Refusal(Code.UNSUPPORTED, message, fix)
 
     disruptions = _disruptions(unit, action) + unit.displaced_pods()
     if daemon.containers:
@@ -102,13 +120,15 @@ def _plan_activation(plan: Plan, wish: Wish) -> None:
     for affected in _affected(unit, action):
         plan.grounds.rely_on(affected.daemon, same_process=affected.was_working)
     forward = _activation(unit, action, plan.files, must_work=wish.must_work)
-    plan.undo_activations.append(_activation(unit, action, plan.before, must_work=unit.was_working))
+    plan.work.undo_activations.append(
+        _activation(unit, action, plan.before, must_work=unit.was_working)
+    )
     if wish.only_if_proof_fails:
-        plan.remedies.append({**forward, "validations": unit.validations()})
+        plan.work.fallback_activations.append({**forward, "validations": unit.validations()})
         return
     _validate(plan, wish)
     plan.disruptions += disruptions
-    plan.activations.append(forward)
+    plan.work.activations.append(forward)
     if action == "restart":
         _tell_of_pauses(plan, unit)
 
@@ -126,7 +146,9 @@ def _activation(unit: Unit, action: Action, files: Draft, *, must_work: bool) ->
         "was_down": not must_work,
         "via": None if is_restart else unit.reload_through(files),
         "start_delay": unit.route_wait if is_restart else 0,
-        "fatal_to": _fatal_to(unit) if is_restart and not unit.plan.settings.allow_disruption else None,
+        "fatal_to": _fatal_to(unit)
+        if is_restart and not unit.plan.settings.allow_disruption
+        else None,
     }
 
 
@@ -136,7 +158,7 @@ def _affected(unit: Unit, action: Action) -> list[Unit]:
     running = {daemon.id: daemon for daemon in plan.snapshot.daemons if not daemon.is_stopped}
     running.pop(unit.daemon.id, None)
     for current in affected if action == "restart" else ():
-        for name in (current.daemon.unit or {}).get("dependents", ()):
+        for name in current.daemon.dependents:
             if name in running:
                 affected.append(unit_for(plan, running.pop(name)))
     return affected
@@ -178,15 +200,19 @@ def _new_program(unit: Unit) -> list[NewProgram]:
 def _tell_of_pauses(plan: Plan, unit: Unit) -> None:
     name = unit.daemon.id
     if any(affected.serves_api for affected in _affected(unit, "restart")):
-        plan.note("control-plane", f"This node's API server pauses while {name} restarts.")
+        plan.note(Code.CONTROL_PLANE, f"This node's API server pauses while {name} restarts.")
     if unit.route_wait:
         message = f"The node has no default route, and {name} waits up to {unit.route_wait} seconds for one to start."
-        plan.warn("slow-start", message, "The wait is allowed for. Any default route, even to a dummy device, ends it.")
+        plan.warn(
+            Code.SLOW_START,
+            message,
+            "The wait is allowed for. Any default route, even to a dummy device, ends it.",
+        )
 
 
 def _is_control_plane(plan: Plan) -> bool:
     if plan.snapshot.runs_control_plane:
         return True
     distributions = plan.snapshot.of_kind(*_DISTRIBUTIONS)
-    in_use = [daemon for daemon in distributions if not daemon.is_stopped or (daemon.unit or {}).get("enabled")]
+    in_use = [daemon for daemon in distributions if not daemon.is_stopped or daemon.starts_at_boot]
     return any(unit_for(plan, daemon).belongs_to_control_plane for daemon in in_use)

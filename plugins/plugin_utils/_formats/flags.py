@@ -54,7 +54,12 @@ class Flags:
             return None
         name = canonical(match[1])
         following = self.words[index + 1 : index + 2]
-        if match[2] is None and name not in booleans and following and not re.match(r"-[^0-9]", following[0]):
+        if (
+            match[2] is None
+            and name not in booleans
+            and following
+            and not re.match(r"-[^0-9]", following[0])
+        ):
             return Flag(name, following[0], match[1], index, separate=True)
         return Flag(name, match[2], match[1], index)
 
@@ -116,15 +121,24 @@ def plan(current: Flags, wanted: Wanted, absent: Collection[str] = ()) -> Change
 
 
 def verify(before: Flags, after: Flags, wanted: Wanted, absent: Collection[str] = ()) -> None:
-    intent = before.as_dict() | {canonical(name): values_of(value) for name, value in wanted.items()}
+    intent = before.as_dict() | {
+        canonical(name): values_of(value) for name, value in wanted.items()
+    }
     intent |= {canonical(name): [] for name in absent}
-    if after.as_dict() != {name: v for name, v in intent.items() if v} or after.positionals != before.positionals:
-        raise FormatError("the edit would change the meaning of other arguments; write each flag as --name=value first")
+    if (
+        after.as_dict() != {name: v for name, v in intent.items() if v}
+        or after.positionals != before.positionals
+    ):
+        raise FormatError(
+            "the edit would change the meaning of other arguments; write each flag as --name=value first"
+        )
 
 
 def _validate(wanted: Wanted, absent: Collection[str]) -> None:
     if not all(isinstance(name, str) and _NAME.fullmatch(name) for name in [*wanted, *absent]):
-        raise FormatError("a flag's name may hold only letters, digits, dashes, dots and underscores")
+        raise FormatError(
+            "a flag's name may hold only letters, digits, dashes, dots and underscores"
+        )
     seen = {canonical(name) for name in absent}
     for name, value in wanted.items():
         if canonical(name) in seen:
@@ -145,7 +159,9 @@ def _spelt_like(flag: Flag, value: str | None) -> list[str]:
     return [_word(flag.spelling, value)]
 
 
-def _change(changes: Changes, words: list[str], found: list[Flag], values: list[str | None]) -> None:
+def _change(
+    changes: Changes, words: list[str], found: list[Flag], values: list[str | None]
+) -> None:
     if [flag.value for flag in found] == values:
         return
     places = [len(found) - 1] if len(values) == 1 else align([flag.value for flag in found], values)
@@ -155,7 +171,9 @@ def _change(changes: Changes, words: list[str], found: list[Flag], values: list[
         place = place if taken is None else taken
         flag = found[place]
         unchanged = taken is not None and flag.value == value
-        groups[place] += words[flag.index : flag.last_index + 1] if unchanged else _spelt_like(flag, value)
+        groups[place] += (
+            words[flag.index : flag.last_index + 1] if unchanged else _spelt_like(flag, value)
+        )
     for flag, group in zip(found, groups, strict=True):
         parts = [group[:1], group[1:]] if flag.separate else [group]
         for index, part in enumerate(parts, flag.index):

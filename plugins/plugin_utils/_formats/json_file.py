@@ -34,9 +34,13 @@ def load(text: str) -> dict[str, Any]:
         raise FormatError("a number has too many digits") from None
     for match in _STRING_OR_CONSTANT.finditer(text):
         if match[1]:
-            raise FormatError("not valid JSON: it has no NaN or Infinity", line_at(text, match.start()))
+            raise FormatError(
+                "not valid JSON: it has no NaN or Infinity", line_at(text, match.start())
+            )
     if not isinstance(data, dict):
-        raise FormatError("the top level is not a JSON object", line_at(text, _skip(_SPACE, text, 0)))
+        raise FormatError(
+            "the top level is not a JSON object", line_at(text, _skip(_SPACE, text, 0))
+        )
     identity(data)  # Refuses nesting too deep to edit.
     return data
 
@@ -71,7 +75,9 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "remove the Markdown code fence"
     if here in "/#":
         return "comments are not allowed"
-    if "trailing comma" in error.msg or (here in "]}" and error.doc[: error.pos].rstrip().endswith(",")):
+    if "trailing comma" in error.msg or (
+        here in "]}" and error.doc[: error.pos].rstrip().endswith(",")
+    ):
         return "remove the comma before the closing bracket"
     if here in "'\u2018\u2019\u201c\u201d":
         return "text needs plain double quotes"
@@ -107,7 +113,11 @@ class _Editor:
         """New text for one value. `indent` is that of its line, or None where values share a line."""
         if same(old, new):
             return self.text[start:end]
-        if old and new and any(isinstance(old, kind) and isinstance(new, kind) for kind in (dict, list)):
+        if (
+            old
+            and new
+            and any(isinstance(old, kind) and isinstance(new, kind) for kind in (dict, list))
+        ):
             return self._container(start, end, new)
         return self._render(new, indent)
 
@@ -128,19 +138,36 @@ class _Editor:
 
         items: list[tuple[int | None, str]] = []
         if isinstance(new, list):
-            for place, value in zip(align([member.value for member in members], new), new, strict=True):
-                items.append((place, self._render(value, indent) if place is None else edited(members[place], value)))
+            for place, value in zip(
+                align([member.value for member in members], new), new, strict=True
+            ):
+                items.append(
+                    (
+                        place,
+                        self._render(value, indent)
+                        if place is None
+                        else edited(members[place], value),
+                    )
+                )
         else:
             winners = {member.key: member for member in members}
             for index, member in enumerate(members):
                 if member.key in new:
                     items.append(
-                        (index, edited(member, new[member.key] if winners[member.key] is member else member.value))
+                        (
+                            index,
+                            edited(
+                                member,
+                                new[member.key] if winners[member.key] is member else member.value,
+                            ),
+                        )
                     )
             colon = text[last.key_end : last.value_start]
             for key, value in new.items():
                 if key not in winners:
-                    items.append((None, self._render(key, None) + colon + self._render(value, indent)))
+                    items.append(
+                        (None, self._render(key, None) + colon + self._render(value, indent))
+                    )
         body = rejoin(text, [(member.start, member.end) for member in members], items, comma)
         return text[start] + lead + body + text[last.end : end]
 
@@ -148,7 +175,11 @@ class _Editor:
         members = []
         position = _skip(_SPACE, self.text, start + 1)
         while position < end - 1:
-            key, key_end = _DECODER.raw_decode(self.text, position) if self.text[start] == "{" else ("", position)
+            key, key_end = (
+                _DECODER.raw_decode(self.text, position)
+                if self.text[start] == "{"
+                else ("", position)
+            )
             value_start = _skip(_PUNCTUATION, self.text, key_end)
             value, value_end = _DECODER.raw_decode(self.text, value_start)
             members.append(_Member(key, position, key_end, value_start, value_end, value))

@@ -74,7 +74,9 @@ def align(old: Sequence[Any], new: Sequence[Any]) -> list[int | None]:
     places: dict[Hashable, deque[int]] = defaultdict(deque)
     for index, item in enumerate(old_ids):
         places[item].append(index)
-    matches = [(places[item].popleft(), index) for index, item in enumerate(new_ids) if places[item]]
+    matches = [
+        (places[item].popleft(), index) for index, item in enumerate(new_ids) if places[item]
+    ]
     aligned: list[int | None] = []
     free = 0
     for old_index, new_index in [*_longest_rising(matches), (len(old), len(new))]:
@@ -101,7 +103,9 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
-def rejoin(text: str, spans: Sequence[tuple[int, int]], items: Sequence[tuple[int | None, str]], comma: str) -> str:
+def rejoin(
+    text: str, spans: Sequence[tuple[int, int]], items: Sequence[tuple[int | None, str]], comma: str
+) -> str:
     """Join items, each with its old index if it had one. Old items keep the separator that stood before them."""
     pieces = []
     for index, item in items:

@@ -17,14 +17,16 @@ class FormatError(ValueError):
 
 
 def decode(content: bytes) -> str:
-    """The text of a UTF-8 file, line ends untouched and without its byte-order mark."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise FormatError("the file is saved as UTF-16, not UTF-8", 1)
-    body = content.removeprefix(BOM)
+    """Return a file's text without its byte-order mark. Other encodings' bytes survive an edit."""
+    return content.decode("utf-8-sig", errors="surrogateescape")
+
+
+def require_utf8(text: str) -> None:
+    """Refuse decoded text that was in another encoding, for a format that allows none."""
     try:
-        return body.decode()
-    except UnicodeDecodeError as error:
-        raise FormatError("the file is not UTF-8", body.count(b"\n", 0, error.start) + 1) from None
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise FormatError("the file is not UTF-8", line_at(text, error.start)) from None
 
 
 def newline_of(text: str) -> str:

@@ -43,19 +43,24 @@ def disagreement(runtime: Runtime, files: Draft, kubelet: Kubelet) -> CgroupDriv
 
 
 def new_disagreements(plan: Plan, activated: Sequence[Unit]) -> Iterator[Disruption]:
-    is_undo = bool(plan.recovery) or "undoes" in plan.record
+    is_undo = bool(plan.work.recovery) or "undoes" in plan.work.record
     # A change may mend, or bring back, a file that cannot be read.
     with suppress(Refusal):
         for runtime in _concerned(plan, activated):
             if not runtime.kubelet or (is_undo and not runtime.daemon.containers):
                 continue
-            after = disagreement(runtime, plan.files, Kubelet.at_next_start(plan.files, runtime.kubelet.daemon))
+            after = disagreement(
+                runtime, plan.files, Kubelet.at_next_start(plan.files, runtime.kubelet.daemon)
+            )
             if after and not disagreement(runtime, plan.before, runtime.kubelet):
                 yield after
 
 
 def _concerned(plan: Plan, activated: Sequence[Unit]) -> list[Runtime]:
     for daemon in (unit.daemon for unit in activated if unit.daemon.kind == "kubelet"):
-        if Kubelet(plan.before, daemon).cgroup_driver != Kubelet.at_next_start(plan.files, daemon).cgroup_driver:
+        if (
+            Kubelet(plan.before, daemon).cgroup_driver
+            != Kubelet.at_next_start(plan.files, daemon).cgroup_driver
+        ):
             return select(plan)
     return [unit for unit in activated if isinstance(unit, Runtime)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import Refusal
 from .._core.registry import Login, Registry
@@ -43,7 +44,8 @@ def pull_route(runtime: Runtime, files: Draft, name: str) -> Route:
     # containerd offers a login that it is sent to the mirrors too.
     goes_to_mirrors = runtime.engine == "containerd"
     return tuple(
-        replace(endpoint, login=login) if goes_to_mirrors or endpoint.serves(name) else endpoint for endpoint in route
+        replace(endpoint, login=login) if goes_to_mirrors or endpoint.serves(name) else endpoint
+        for endpoint in route
     )
 
 
@@ -52,8 +54,10 @@ def part_for_the_runtime(runtime: Runtime, registry: Registry) -> Registry:
     if not registry.access.kubelet_keeps_login:
         return registry
     if not runtime.kubelet_logins:
-        message = f"The login for {registry.name} is to be kept by the kubelet, and this node has none."
-        raise Refusal("no-kubelet", message, "Use `login_store: runtime` for this node.")
+        message = (
+            f"The login for {registry.name} is to be kept by the kubelet, and this node has none."
+        )
+        raise Refusal(Code.NO_KUBELET, message, "Use `login_store: runtime` for this node.")
     if own_login(runtime.route(runtime.plan.files, registry.name), registry.name):
         return registry
     return replace(registry, access=replace(registry.access, login=None))
@@ -81,6 +85,8 @@ def guard_new_login(runtime: Runtime, registry: Registry) -> None:
     plan, name, logins = runtime.plan, registry.name, runtime.kubelet_logins
     if not (registry.access.kubelet_keeps_login and runtime.engine == "containerd" and logins):
         return
-    mirrors = [endpoint.host for endpoint in runtime.route(plan.files, name) if not endpoint.serves(name)]
+    mirrors = [
+        endpoint.host for endpoint in runtime.route(plan.files, name) if not endpoint.serves(name)
+    ]
     if mirrors and not logins.get(plan.before, name):
         plan.disruptions.append(OffersLoginToMirrors(name, tuple(mirrors)))

@@ -19,7 +19,10 @@ class ReroutesRegistry(Disruption):
 
     def describe(self) -> str:
         subject = "every other registry" if self.name == names.EVERY_OTHER else self.name
-        before, after = describe_route(self.name, self.before), describe_route(self.name, self.after)
+        before, after = (
+            describe_route(self.name, self.before),
+            describe_route(self.name, self.after),
+        )
         return f"{subject} would go from [{before}] to [{after}]"
 
 
@@ -29,7 +32,11 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
     if not plan.files.changes():
         return
     if among is None:
-        among = {*runtime.configured(plan.before), *runtime.configured(plan.files), names.EVERY_OTHER}
+        among = {
+            *runtime.configured(plan.before),
+            *runtime.configured(plan.files),
+            names.EVERY_OTHER,
+        }
         _guard_named_docker_hub(runtime)
     # A setting whose name has a path or a scheme matches no image.
     for name in sorted(each for each in set(among) - runtime.named if "/" not in each):
@@ -44,7 +51,9 @@ def _guard_named_docker_hub(runtime: Runtime) -> None:
     if hub not in runtime.named:
         return
     before, after = runtime.route(plan.before, hub), runtime.route(plan.files, hub)
-    expected = {endpoint.host for endpoint in (*before, *runtime.route(plan.before, names.EVERY_OTHER))}
+    expected = {
+        endpoint.host for endpoint in (*before, *runtime.route(plan.before, names.EVERY_OTHER))
+    }
     expected |= {*runtime.named, *names.DOCKER_HUB_ALIASES}
     if any(endpoint.transport != "https" and endpoint.host not in expected for endpoint in after):
         plan.disruptions.append(ReroutesRegistry(hub, before, after))
@@ -62,7 +71,9 @@ def guard_named_registries(runtime: Runtime) -> None:
 def _is_disturbed(runtime: Runtime, name: str, before: Route, after: Route) -> bool:
     if names.EVERY_OTHER in runtime.named:
         # "*" is meant to change the mirrors of others, and whether they are contacted themselves; but not how.
-        old, new = ({_way_in(each) for each in route if each.serves(name)} for route in (before, after))
+        old, new = (
+            {_way_in(each) for each in route if each.serves(name)} for route in (before, after)
+        )
         return bool(old and new) and old != new
     return _comparable(runtime, before) != _comparable(runtime, after)
 
@@ -74,5 +85,6 @@ def _way_in(endpoint: Endpoint) -> Endpoint:
 def _comparable(runtime: Runtime, route: Route) -> list[Endpoint]:
     """A named host's certificates and login change wherever it is a mirror too."""
     return [
-        Endpoint(each.url, missing_files=each.missing_files) if each.host in runtime.named else each for each in route
+        Endpoint(each.url, missing_files=each.missing_files) if each.host in runtime.named else each
+        for each in route
     ]

@@ -23,5 +23,7 @@ def outage(runtime: Runtime, name: str, route: Route, image: names.Image | None)
 
 
 def warn_of_outage(plan: Plan, error: Finding) -> None:
-    message = f"{error.message} This run does not change its settings, and goes on without proving them."
+    message = (
+        f"{error.message} This run does not change its settings, and goes on without proving them."
+    )
     plan.add(replace(error, severity="warning", message=message))

@@ -53,4 +53,6 @@ def _can_pull(runtime: Runtime, image: names.Image) -> bool:
         return False
     route = runtime.sandbox_route(plan.files, image.registry)
     specs = probe_specs(endpoints_for(route, image), image.registry, image)
-    return any(not result["code"] for result in plan.snapshot.probe(specs, runtime.network_environment))
+    return any(
+        not result["code"] for result in plan.snapshot.probe(specs, runtime.network_environment)
+    )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ...module_utils._files import Json
 from ...module_utils._probe.x509 import pem_certificates
 from .._core import names
+from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import BadInput, Refusal
 from .._core.route import Endpoint, Route, endpoints_for, probe_specs
@@ -17,12 +18,17 @@ from .kubelet_logins import pull_route
 from .pause_image import missing_pause_image
 from .probes import OUTAGES
 
-CODE = "in-use"
 RUNNING_IMAGES: Json = {"type": "running_images", "since": 0}
 _SANDBOXES = ("every pod's sandbox",)
 
 # How far a pull gets, by a probe's code. A pod's own secret may open a registry that refuses the node.
-_PROGRESS = {None: 3, "unauthorized": 2, "rate-limited": 2, "image-not-found": 1, "wrong-platform": 1}
+_PROGRESS = {
+    None: 3,
+    Code.UNAUTHORIZED: 2,
+    Code.RATE_LIMITED: 2,
+    Code.IMAGE_NOT_FOUND: 1,
+    Code.WRONG_PLATFORM: 1,
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,9 @@ class CutsOffImage(Disruption):
     users: tuple[str, ...]
 
     def describe(self) -> str:
-        return f"the node would lose its way to pull {self.image}, the image of {some_of(self.users)}"
+        return (
+            f"the node would lose its way to pull {self.image}, the image of {some_of(self.users)}"
+        )
 
     def way_out(self) -> str:
         return "Move what is listed to an image that the node can still pull."
@@ -72,14 +80,22 @@ def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
         return
     question = {**RUNNING_IMAGES, "since": since}
     _guard_running_images(runtime, question)
-    if runtime.kubelet and runtime.daemon.containers and runtime.plan.snapshot.ask(question).get(runtime.daemon.id):
+    if (
+        runtime.kubelet
+        and runtime.daemon.containers
+        and runtime.plan.snapshot.ask(question).get(runtime.daemon.id)
+    ):
         _guard_pause_image(runtime)
     elif missing := missing_pause_image(runtime):
         fix = "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
-        runtime.plan.warn("pause-image", f"Once this change is undone, {missing.describe()}.", fix)
+        runtime.plan.warn(
+            Code.PAUSE_IMAGE, f"Once this change is undone, {missing.describe()}.", fix
+        )
 
 
-def images_in_use(runtime: Runtime, since: float) -> Iterator[tuple[names.Image, tuple[str, ...], Route]]:
+def images_in_use(
+    runtime: Runtime, since: float
+) -> Iterator[tuple[names.Image, tuple[str, ...], Route]]:
     """Each image with those that use it, and its route. The pause image counts while any container does."""
     plan = runtime.plan
     running = list(_running_images(runtime, {**RUNNING_IMAGES, "since": since}))
@@ -98,7 +114,9 @@ def _may_lose_images(runtime: Runtime) -> bool:
 def _guard_running_images(runtime: Runtime, question: Json) -> None:
     for dependent in _guard(runtime, _running(runtime, question)):
         message = f"Running images come from {dependent.image.registry}. Their pulls get as far as they did."
-        runtime.plan.note(CODE, message, evidence=f"{dependent.image}: {some_of(dependent.users)}")
+        runtime.plan.note(
+            Code.IN_USE, message, evidence=f"{dependent.image}: {some_of(dependent.users)}"
+        )
 
 
 def _guard_pause_image(runtime: Runtime) -> None:
@@ -117,7 +135,11 @@ def _guard(runtime: Runtime, candidates: Iterator[_Dependent]) -> list[_Dependen
     except Refusal:
         return []  # a change may mend, or bring back, a file that cannot be read
     if plan.settings.prove:
-        specs = [spec for found in dependents for spec in found.specs(found.before) + found.specs(found.after)]
+        specs = [
+            spec
+            for found in dependents
+            for spec in found.specs(found.before) + found.specs(found.after)
+        ]
         plan.snapshot.probe(specs, runtime.network_environment)
     unharmed = []
     for dependent in dependents:
@@ -135,12 +157,23 @@ def name_mirrored_registries(runtime: Runtime, removed: set[str]) -> None:
         return
     mirrored: dict[str, list[str]] = {}
     for name in sorted(runtime.configured(plan.files)):
-        hosts = {endpoint.host for endpoint in runtime.route(plan.files, name) if not endpoint.serves(name)}
+        hosts = {
+            endpoint.host
+            for endpoint in runtime.route(plan.files, name)
+            if not endpoint.serves(name)
+        }
         for host in sorted(hosts & removed):
             mirrored.setdefault(host, []).append(name)
     for host, registries in mirrored.items():
-        message = f"Settings of {host} are taken away, and other registries have it as their mirror."
-        plan.warn(CODE, message, "Check that they can do without, or give them other `mirrors`.", some_of(registries))
+        message = (
+            f"Settings of {host} are taken away, and other registries have it as their mirror."
+        )
+        plan.warn(
+            Code.IN_USE,
+            message,
+            "Check that they can do without, or give them other `mirrors`.",
+            some_of(registries),
+        )
 
 
 def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
@@ -155,11 +188,14 @@ def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
             yield _Dependent(image, users, before, after)
 
 
-def _running_images(runtime: Runtime, question: Json) -> Iterator[tuple[names.Image, tuple[str, ...]]]:
+def _running_images(
+    runtime: Runtime, question: Json
+) -> Iterator[tuple[names.Image, tuple[str, ...]]]:
     plan = runtime.plan
     # A rehearsal for a diagnosis has proofs off, and is not worth another look.
-    ask = plan.snapshot.ask if plan.settings.prove else plan.snapshot.answer_if_asked
-    running = (ask(question) or {}).get(runtime.daemon.id, {})
+    if not (plan.settings.prove or plan.snapshot.has_answer(question)):
+        return
+    running = plan.snapshot.ask(question).get(runtime.daemon.id, {})
     if running is None:
         plan.disruptions.append(HidesItsImages(runtime.daemon.id))
         return
@@ -176,13 +212,17 @@ def _pause_image(runtime: Runtime) -> Iterator[_Dependent]:
     name = runtime.sandbox_image(plan.files)
     if name and name == runtime.sandbox_image(plan.before):
         image = names.image(name)
-        before, after = (runtime.sandbox_route(files, image.registry) for files in (plan.before, plan.files))
+        before, after = (
+            runtime.sandbox_route(files, image.registry) for files in (plan.before, plan.files)
+        )
         if _is_narrowed(before, after):
             yield _Dependent(image, _SANDBOXES, before, after)
 
 
 def _routes(runtime: Runtime, name: str) -> tuple[Route, Route]:
-    return pull_route(runtime, runtime.plan.before, name), pull_route(runtime, runtime.plan.files, name)
+    return pull_route(runtime, runtime.plan.before, name), pull_route(
+        runtime, runtime.plan.files, name
+    )
 
 
 def _is_narrowed(before: Route, after: Route) -> bool:
@@ -201,7 +241,9 @@ def _covers(new: Endpoint, old: Endpoint) -> bool:
         return True
     if old.is_http or old.then_http or (old.client and not new.client):
         return False
-    return not new.verify or (old.verify and set(pem_certificates(new.ca)) >= set(pem_certificates(old.ca)))
+    return not new.verify or (
+        old.verify and set(pem_certificates(new.ca)) >= set(pem_certificates(old.ca))
+    )
 
 
 def _is_cut_off(runtime: Runtime, dependent: _Dependent) -> bool:

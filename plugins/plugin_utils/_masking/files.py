@@ -12,8 +12,12 @@ from .line_pieces import line_pieces
 from .pieces import Piece, Scanner, bracket_pieces, pem_pieces
 
 _PEM_NAME = re.compile(r".*\.(?:key|pem|crt|cert|cer|der)")
-_BRACKETS_NAME = re.compile(r".*(?:\.toml|\.json|\.dockercfg)(?:\.tmpl)?|.*/(?:crio|containers)/.*\.conf")
-_TOML_LINE = re.compile(r"(?m)^[ \t]{0,40}(?:\[{1,2}(?:plugins|crio|registry|grpc|host)\b|version = \d)")
+_BRACKETS_NAME = re.compile(
+    r".*(?:\.toml|\.json|\.dockercfg)(?:\.tmpl)?|.*/(?:crio|containers)/.*\.conf"
+)
+_TOML_LINE = re.compile(
+    r"(?m)^[ \t]{0,40}(?:\[{1,2}(?:plugins|crio|registry|grpc|host)\b|version = \d)"
+)
 _YAML_LINE = re.compile(r"(?m)^[a-z][\w-]{0,60}:(?: |\r?$)")
 
 
@@ -50,7 +54,9 @@ def scanner_for(path: str, text: str) -> Scanner:
 
 
 def hidden_in(text: str, scanner: Scanner, requested: harmless.Requested) -> list[Hidden]:
-    found = [hidden for piece in scanner(text) for hidden in _hidden_in_piece(text, piece, requested)]
+    found = [
+        hidden for piece in scanner(text) for hidden in _hidden_in_piece(text, piece, requested)
+    ]
     return sorted(found, key=lambda hidden: hidden.start)
 
 
@@ -63,14 +69,29 @@ def _hidden_in_piece(text: str, piece: Piece, requested: harmless.Requested) -> 
     elif piece.kind == "key":
         spans = harmless.hidden_in_key(written)
     else:
-        spans = [] if piece.kind == "comment" and harmless.is_our_comment(written) else [(0, len(written))]
+        spans = (
+            []
+            if piece.kind == "comment" and harmless.is_our_comment(written)
+            else [(0, len(written))]
+        )
     for first, last in spans:
         if first < last:
-            is_sure = piece.kind == "secret" or written.startswith("@", last) or place.is_secret(written)
-            yield Hidden(start + first, start + last, written[first:last], place, piece.kind == "comment", is_sure)
+            is_sure = (
+                piece.kind == "secret" or written.startswith("@", last) or place.is_secret(written)
+            )
+            yield Hidden(
+                start + first,
+                start + last,
+                written[first:last],
+                place,
+                piece.kind == "comment",
+                is_sure,
+            )
 
 
-def masked(text: str, hidden: list[Hidden], earlier: Collection[tuple[int, str]] | None = None) -> str:
+def masked(
+    text: str, hidden: list[Hidden], earlier: Collection[tuple[int, str]] | None = None
+) -> str:
     """What is not among the `earlier` identities is marked as new, so that a diff shows that it changed."""
     parts, position = [], 0
     for part in hidden:

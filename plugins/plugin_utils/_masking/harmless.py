@@ -57,18 +57,26 @@ _WORDS = frozenset(
     accept drop reject return commit forward input output :forward :input :output
     """.split()  # noqa: SIM905
 )
-_QUANTITY = r"-?\d{1,5}(?:\.\d{1,3})?|(?:\d{1,6}(?:[num]?s|[mh]|[kKmMgGT]i?[bB]?|%%?)){1,3}|\[\d+:\d+\]"
+_QUANTITY = (
+    r"-?\d{1,5}(?:\.\d{1,3})?|(?:\d{1,6}(?:[num]?s|[mh]|[kKmMgGT]i?[bB]?|%%?)){1,3}|\[\d+:\d+\]"
+)
 _ADDRESS = r"(?:\d{1,3}(?:\.\d{1,3}){3}|\[?[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}\]?)(?:[:/]\d{1,5})?"
 _ROOTS = "etc|var|run|usr|opt|bin|sbin|lib|home|root|srv|mnt|data|tmp|sys|dev|proc|snap"
 _PATH = rf"-?(?:unix://)?(?:/(?:{_ROOTS})|\$\{{[A-Z_]+\}})(?:/[\w.*:${{}}/-]*)?"
-_HARMLESS_SHAPE = re.compile(rf"{_QUANTITY}|{_ADDRESS}(?:,{_ADDRESS})*|{_PATH}|\$[A-Z_]+|--[a-z][a-z-]*", re.ASCII)
+_HARMLESS_SHAPE = re.compile(
+    rf"{_QUANTITY}|{_ADDRESS}(?:,{_ADDRESS})*|{_PATH}|\$[A-Z_]+|--[a-z][a-z-]*", re.ASCII
+)
 _NAMES = re.compile(r"[\w.,:;/*+=<>%${}\[\]@ -]*", re.ASCII)
-_ORIGIN = re.compile(r"[a-z][a-z0-9+]{0,15}://(?:[\w.*-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?(?=[/?#]|\Z)", re.ASCII)
+_ORIGIN = re.compile(
+    r"[a-z][a-z0-9+]{0,15}://(?:[\w.*-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?(?=[/?#]|\Z)", re.ASCII
+)
 _HOST = re.compile(r"(?:[\w.*-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?(?=[/?#]|\Z)", re.ASCII)
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _LONG_WORD = re.compile(rf"{_UUID}|(?<![A-Za-z0-9])(?<!sha256:)(?<!sha512:)[A-Za-z0-9]{{16,}}")
 _CAMEL_CASE = r"[a-z]{0,16}(?:[A-Z]{1,4}[a-z]{2,16}){1,10}"
-_ORDINARY_WORD = re.compile(rf"[a-z]{{1,24}}|[A-Z]{{1,12}}|{_CAMEL_CASE}|\d{{1,12}}|\d{{1,6}}[A-Za-z]{{1,3}}|\w{{1,3}}")
+_ORDINARY_WORD = re.compile(
+    rf"[a-z]{{1,24}}|[A-Z]{{1,12}}|{_CAMEL_CASE}|\d{{1,12}}|\d{{1,6}}[A-Za-z]{{1,3}}|\w{{1,3}}"
+)
 _PART = re.compile(r"[A-Za-z0-9]+")
 _SETTING = re.compile(r"(?<![^,; ])([\w.-]+)=([^,]*)")
 # A comment or another assignment on the same line.
@@ -86,7 +94,9 @@ def as_requested(place: Place, value: str) -> tuple[str, str]:
 
 def is_ordinary(value: str) -> bool:
     """It is made of words and numbers as people write them, which few passwords and no keys are."""
-    return bool(_NAMES.fullmatch(value)) and all(map(_ORDINARY_WORD.fullmatch, _PART.findall(value)))
+    return bool(_NAMES.fullmatch(value)) and all(
+        map(_ORDINARY_WORD.fullmatch, _PART.findall(value))
+    )
 
 
 def is_our_comment(words: str) -> bool:
@@ -97,7 +107,11 @@ def hidden_in_key(key: str) -> list[Span]:
     """A key may be a URL."""
     if "@" in key or "://" in key:
         return _hidden_in_name(key)
-    return [] if "." in key or "/" in key else [span for span in _random_words(key, 0) if span[1] - span[0] > 24]
+    return (
+        []
+        if "." in key or "/" in key
+        else [span for span in _random_words(key, 0) if span[1] - span[0] > 24]
+    )
 
 
 def hidden_in_value(place: Place, value: str, requested: Requested) -> list[Span]:
@@ -112,7 +126,11 @@ def hidden_in_value(place: Place, value: str, requested: Requested) -> list[Span
         return _hidden_in_name(value)
     if place.key == "description" and _SENTENCE.fullmatch(value):
         return []
-    if not place.is_in_free_table and as_requested(place, value) in requested and is_ordinary(value):
+    if (
+        not place.is_in_free_table
+        and as_requested(place, value) in requested
+        and is_ordinary(value)
+    ):
         return _hidden_in_name(value)
     # Under an unknown key a URL may be a webhook, whose path is its password.
     login = login_span(value)
@@ -131,12 +149,20 @@ def _hidden_in_name(value: str) -> list[Span]:
     end = start + query.start() if query else len(value)
     host = _HOST.match(value, start) if login else _ORIGIN.match(value)
     is_address = login or re.match(r"https?://", value)
-    if (is_address and not host) or not _NAMES.fullmatch(value, start, end) or _RUNS_ON.search(value):
+    if (
+        (is_address and not host)
+        or not _NAMES.fullmatch(value, start, end)
+        or _RUNS_ON.search(value)
+    ):
         return [(0, len(value))]
     host = host or _HOST.match(value)
     hidden = [login] if login else []
     hidden += _random_words(value[:end], host.end() if host and "." in host[0] else start)
-    hidden += [found.span(2) for found in _SETTING.finditer(value, start, end) if _sets_secret(*found.groups())]
+    hidden += [
+        found.span(2)
+        for found in _SETTING.finditer(value, start, end)
+        if _sets_secret(*found.groups())
+    ]
     if end + 1 < len(value):
         hidden.append((end + 1, len(value)))
     return hidden

@@ -12,7 +12,9 @@ _QUOTED = r""""(?:[^"\\]|\\[\s\S])*"|'[^']*'"""
 _ESCAPE_QUOTED = r'\\"(?:[^"\\]|\\[^"])*\\"'
 # A quote opens only at the start of a word or of a value, since a password may have a lone one in its middle.
 _OPENS = r"""(?<![^\s="'])"""
-_LINE = re.compile(rf"(?:{_OPENS}(?:{_QUOTED})|\\\r?\n(?:[ \t]*[#;].*\n)*|(?<=\s)#[^\r\n]*|[^\r\n])+")
+_LINE = re.compile(
+    rf"(?:{_OPENS}(?:{_QUOTED})|\\\r?\n(?:[ \t]*[#;].*\n)*|(?<=\s)#[^\r\n]*|[^\r\n])+"
+)
 _IN_WORD = rf"{_OPENS}(?:{_QUOTED}|{_ESCAPE_QUOTED})|\\[^\r\n]|\S"
 _WORD = re.compile(rf"(?P<comment>[#;][^\r\n]*)|\\(?=\r?\n)|(?P<word>(?:{_IN_WORD})+)")
 _LINE_START = re.compile(r"\S")
@@ -20,7 +22,9 @@ _COMMENT = re.compile(r"[#;][^\r\n]*")
 _SECTION = re.compile(r"\[[A-Za-z-]{1,40}\][ \t]*")
 _ASSIGNMENT = re.compile(r"(?:export[ \t]+)?(-?[A-Za-z_][\w./-]{0,127}(?<!-))[ \t]*\+?=(?!=)[ \t]*")
 _FLAG = re.compile(r"(--[A-Za-z][\w.-]{0,127}|-[A-Za-z])(=|\Z)")
-_COMMAND_LINES = re.compile(r"exec(?:start|stop|reload|condition)[a-z]*|(?:.*-)?(?:args|opts|options|flags?)")
+_COMMAND_LINES = re.compile(
+    r"exec(?:start|stop|reload|condition)[a-z]*|(?:.*-)?(?:args|opts|options|flags?)"
+)
 _MAX_QUOTING = 3
 
 

@@ -42,7 +42,11 @@ _IN_VALUE = re.compile(rf"""{_COMMON}|(?P<mark>[\[\]{{}},])|(?P<bare>[^\s"'#\[\]
 def unquoted(text: str, start: int, end: int) -> tuple[int, int]:
     """The span inside the quotes, if it has them."""
     for quote in ('"""', "'''", '"', "'"):
-        if end - start >= 2 * len(quote) and text.startswith(quote, start) and text.endswith(quote, start, end):
+        if (
+            end - start >= 2 * len(quote)
+            and text.startswith(quote, start)
+            and text.endswith(quote, start, end)
+        ):
             return start + len(quote), end - len(quote)
     return start, end
 
@@ -58,7 +62,9 @@ def pem_pieces(text: str) -> Iterator[Piece]:
     position, opened = 0, None
     for line in (*_PEM_LINE.finditer(text), None):
         body = text[position : line.start() if line else len(text)]
-        is_whole = line is not None and line[1] == "END" and line[2] == opened and _BASE64.fullmatch(body)
+        is_whole = (
+            line is not None and line[1] == "END" and line[2] == opened and _BASE64.fullmatch(body)
+        )
         if body.strip() and not (is_whole and opened in ("CERTIFICATE", "TRUSTED CERTIFICATE")):
             start = position + len(body) - len(body.lstrip())
             yield Piece("secret" if opened else "comment", start, position + len(body.rstrip()))
@@ -89,7 +95,9 @@ class _Brackets:
         while True:
             level = self._levels[-1]
             blank = _BLANK.match(text, position)
-            token = (_IN_VALUE if level.value else _IN_KEY).match(text, blank.end() if blank else position)
+            token = (_IN_VALUE if level.value else _IN_KEY).match(
+                text, blank.end() if blank else position
+            )
             if token is None:
                 break
             position = token.end()
@@ -129,7 +137,9 @@ class _Brackets:
             level.value, self._is_in_header = level.table, False
         elif mark in "[{":
             place = level.value or level.table
-            self._levels.append(_Level(place, is_list=True, value=place) if mark == "[" else _Level(place))
+            self._levels.append(
+                _Level(place, is_list=True, value=place) if mark == "[" else _Level(place)
+            )
         elif mark in "]}," and not is_top:
             yield from self._end_entry(level)
             if mark != ",":

@@ -31,7 +31,9 @@ _SIGNS = [
     )
 ]
 # "token: expired" is a sentence, so a colon and a space count only after a quoted key.
-_KEY = re.compile(r"""(?<![\w./-])(?:([\w.-]+)(?:\\?["'] ?[=:] ?| ?= ?|:(?![ /]|\d{1,5}\b))|(--[\w-]+) (?!-))""")
+_KEY = re.compile(
+    r"""(?<![\w./-])(?:([\w.-]+)(?:\\?["'] ?[=:] ?| ?= ?|:(?![ /]|\d{1,5}\b))|(--[\w-]+) (?!-))"""
+)
 _VALUE = re.compile(r"""\[?(?:\\?"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s,]+)""")
 
 # Replacing a short word wherever it stands would garble the text, and so give the word away.
@@ -75,7 +77,9 @@ class Scrubber:
     """Masks known secrets wherever they stand: in clear, escaped or in base64. Their number adds no time to that."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._parts = {part for secret in set(secrets) for form in _forms(secret) for part in _parts(form)}
+        self._parts = {
+            part for secret in set(secrets) for form in _forms(secret) for part in _parts(form)
+        }
         self._lengths: dict[str, set[int]] = defaultdict(set)
         for part in self._parts:
             self._lengths[part[:_SHORTEST]].add(len(part))
@@ -93,7 +97,12 @@ def _forms(secret: str) -> set[str]:
     if len(secret) < _SHORTEST:
         return set()
     raw = secret.encode(errors="replace")
-    escaped = (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], quote(raw, ""), unquote(secret))
+    escaped = (
+        json.dumps(secret)[1:-1],
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        quote(raw, ""),
+        unquote(secret),
+    )
     forms = {secret, *escaped, base64.b64encode(raw).decode().rstrip("=")}
     return {form for form in forms if len(form) >= _SHORTEST}
 

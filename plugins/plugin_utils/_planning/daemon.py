@@ -1,48 +1,110 @@
-"""One daemon of the node, as it was observed."""
+"""One runtime, kubelet or other service, as the node described it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...module_utils._files import Json
+from ...module_utils._protocol.daemons import Api, DaemonFacts, LiveState, ProcessFacts, UnitFacts
+from ...module_utils._systemd import STOPPED
 
 
 @dataclass(frozen=True, eq=False)
 class Daemon:
-    """One runtime, kubelet or helper, as `module_utils/_discovery/daemons.py` found it."""
+    """`DaemonFacts` says what each field holds."""
 
     id: str
     kind: str
-    api: str | None
-    unit: Json | None
-    process: Json | None
+    api: Api | None
+    unit: UnitFacts | None
+    process: ProcessFacts | None
     env: dict[str, str]
+    env_digests: dict[str, str]
     binary: str | None
+    binary_identity: list[int] | None
     socket: str | None
-    live: Json
-    shims: int
+    live: LiveState
     version: str | None
-    installed_version: str | None = None
-    default_config: str | None = None  # what a containerd 1.x prints as its defaults, if a file is newer than it
-    binary_identity: list[int] | None = None
-    env_digests: dict[str, str] = field(default_factory=dict)  # of every variable that its process has
-    # Containers' monitors on the node, by whether they run in this unit's cgroup.
-    monitors_inside: int = 0
-    monitors_outside: int = 0
+    installed_version: str | None
+    default_config: str | None
+    shims: int
+    monitors_inside: int
+    monitors_outside: int
 
     @classmethod
-    def described_as(cls, found: Json) -> Daemon:
-        return cls(**{key: value for key, value in found.items() if key != "paths"})
+    def described_as(cls, facts: DaemonFacts) -> Daemon:
+        return cls(
+            id=facts["id"],
+            kind=facts["kind"],
+            api=facts["api"],
+            unit=facts["unit"],
+            process=facts["process"],
+            env=facts["env"],
+            env_digests=facts["env_digests"],
+            binary=facts["binary"],
+            binary_identity=facts["binary_identity"],
+            socket=facts["socket"],
+            live=facts["live"],
+            version=facts["version"],
+            installed_version=facts.get("installed_version"),
+            default_config=facts.get("default_config"),
+            shims=facts["shims"],
+            monitors_inside=facts["monitors_inside"],
+            monitors_outside=facts["monitors_outside"],
+        )
 
     @property
     def is_stopped(self) -> bool:
-        """Not running because nobody asked it to, as opposed to failing to start."""
-        return not self.process and (self.unit is None or self.unit["state"] in ("inactive", "deactivating"))
+        """It does not run because nobody asked it to, as opposed to failing to start."""
+        if self.process:
+            return False
+        return self.unit is None or self.unit["state"] in STOPPED
+
+    @property
+    def starts_at_boot(self) -> bool:
+        return self.unit is not None and self.unit["enabled"]
+
+    @property
+    def working_directory(self) -> str:
+        return self.process["cwd"] if self.process else "/"
 
     @property
     def is_ready(self) -> bool:
-        return bool(self.live.get("ready"))
+        return "ready" in self.live and self.live["ready"]
+
+    @property
+    def is_slow(self) -> bool:
+        """It runs, and has not answered in time."""
+        return "slow" in self.live and self.live["slow"]
 
     @property
     def containers(self) -> int:
-        return int(self.live.get("containers") or self.shims)
+        if "containers" in self.live and self.live["containers"]:
+            return self.live["containers"]
+        return self.shims
+
+    @property
+    def health_port(self) -> int | None:
+        """Return the port on which its kubelet reports itself healthy, if it does."""
+        if "health_port" in self.live:
+            return self.live["health_port"]
+        return None
+
+    @property
+    def reported_version(self) -> str | None:
+        """Return the version that the running daemon tells over its socket."""
+        if "version" in self.live:
+            return self.live["version"]
+        return None
+
+    @property
+    def reported_config(self) -> Json:
+        """Return the settings that the running daemon tells, in its own words."""
+        if "config" in self.live:
+            return self.live["config"] or {}
+        return {}
+
+    @property
+    def dependents(self) -> list[str]:
+        """Return the units to which its restart spreads."""
+        return self.unit["dependents"] if self.unit else []

@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from ...module_utils._files import MAX_FILE_SIZE, Json, digest, pack, unpack
+from .._core.catalogue import Code
 from .._core.findings import Refusal
-from .._formats.text import BOM, FormatError, decode
+from .._formats.text import BOM, FormatError, decode, require_utf8
 from .grounds import Grounds
 from .snapshot import Snapshot
 
@@ -20,7 +21,7 @@ Value = TypeVar("Value")
 
 
 @contextlib.contextmanager
-def parsing(path: str, code: str = "bad-file") -> Iterator[None]:
+def parsing(path: str, code: Code = Code.BAD_FILE) -> Iterator[None]:
     """Turn a FormatError into a refusal that names the file and the line."""
     try:
         yield
@@ -54,12 +55,28 @@ class Draft:
         name = self._name(path)
         return self._edits[name] if name in self._edits else self.original(path)
 
-    def text(self, path: str, code: str = "bad-file") -> str | None:
+    def lenient_text(self, path: str) -> str | None:
+        """Return the text of a file, such as a unit, whose comments may be in any encoding."""
         content = self.content(path)
-        with parsing(path, code):
-            return None if content is None else decode(content)
+        return None if content is None else decode(content)
 
-    def load(self, path: str, file_format: ModuleType, code: str = "bad-file") -> dict[str, Any]:
+    def text(self, path: str, code: Code = Code.BAD_FILE) -> str | None:
+        """Return the text of a file that must be UTF-8."""
+        text = self.lenient_text(path)
+        with parsing(path, code):
+            require_utf8(text or "")
+        return text
+
+    def text_if_readable(self, path: str) -> str:
+        """Return no text for what is missing or is no file, such as a link to /dev/null."""
+        try:
+            return self.lenient_text(path) or ""
+        except Refusal:
+            return ""
+
+    def load(
+        self, path: str, file_format: ModuleType, code: Code = Code.BAD_FILE
+    ) -> dict[str, Any]:
         """The data in a TOML, JSON or YAML file, to change and `save`. A missing file is empty."""
         with parsing(path, code):
             data: dict[str, Any] = file_format.load(self.text(path, code) or "")
@@ -79,12 +96,18 @@ class Draft:
         return sorted(name for name in listed if not self._is_gone(posixpath.join(directory, name)))
 
     def _is_gone(self, path: str) -> bool:
-        return self._edits.get(path, b"") is None or (path in self._removed_directories and not self._added.get(path))
+        return self._edits.get(path, b"") is None or (
+            path in self._removed_directories and not self._added.get(path)
+        )
 
     def glob(self, pattern: str) -> list[str]:
         directory, name = posixpath.split(pattern)
         parents = self.glob(directory) if "*" in directory else [directory]
-        return [f"{parent}/{each}" for parent in parents for each in fnmatch.filter(self.names(parent), name)]
+        return [
+            f"{parent}/{each}"
+            for parent in parents
+            for each in fnmatch.filter(self.names(parent), name)
+        ]
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """A result that holds until the next edit."""
@@ -93,7 +116,15 @@ class Draft:
         value: Value = self._memos[key]
         return value
 
-    def save(self, path: str, file_format: ModuleType, data: Json, *, secret: bool = False, **options: Any) -> None:
+    def save(
+        self,
+        path: str,
+        file_format: ModuleType,
+        data: Json,
+        *,
+        secret: bool = False,
+        **options: Any,
+    ) -> None:
         old = self.text(path) or ""
         with parsing(path):
             new = file_format.update(old, data, **options)
@@ -102,9 +133,13 @@ class Draft:
 
     def write(self, path: str, text: str, *, secret: bool = False) -> None:
         """A byte-order mark stays. A `secret` file stops being world-readable."""
-        content = (BOM if (self.content(path) or b"").startswith(BOM) else b"") + text.encode(errors="surrogateescape")
+        content = (BOM if (self.content(path) or b"").startswith(BOM) else b"") + text.encode(
+            errors="surrogateescape"
+        )
         if len(content) > MAX_FILE_SIZE:
-            raise Refusal("bad-file", f"{path} would grow past the 1 MiB limit.", "Ask for fewer settings.")
+            raise Refusal(
+                Code.BAD_FILE, f"{path} would grow past the 1 MiB limit.", "Ask for fewer settings."
+            )
         self._edit(path, content)
         if secret:
             self._secret.add(self._name(path))
@@ -161,11 +196,18 @@ class Draft:
         return path in self._edits
 
     def is_changed(self, *paths: str) -> bool:
-        return any(self._name(path) in self._edits and self.content(path) != self.original(path) for path in paths)
+        return any(
+            self._name(path) in self._edits and self.content(path) != self.original(path)
+            for path in paths
+        )
 
     def changes(self) -> list[tuple[str, bytes | None, bytes | None]]:
         """Path, old content and new content, in the order of the edits."""
-        return [(path, self.original(path), new) for path, new in self._edits.items() if new != self.original(path)]
+        return [
+            (path, self.original(path), new)
+            for path, new in self._edits.items()
+            if new != self.original(path)
+        ]
 
     def steps(self) -> list[Json]:
         files = [

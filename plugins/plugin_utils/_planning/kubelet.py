@@ -71,7 +71,7 @@ class Kubelet:
         return self._absolute(path) if path else None
 
     def _absolute(self, path: str) -> str:
-        return posixpath.normpath(posixpath.join(self.daemon.process["cwd"] if self.daemon.process else "/", path))
+        return posixpath.normpath(posixpath.join(self.daemon.working_directory, path))
 
     def setting(self, flag: str, key: str) -> Any:
         return self.flags.get(flag) or self.config.get(key)
@@ -80,13 +80,19 @@ class Kubelet:
     def is_configured(self) -> bool:
         """False for a kubelet package on a node that has not joined a cluster: its config file is not there yet."""
         path = self.flags.get("config")
-        return bool(self.daemon.process) or not path or self._files.content(self._absolute(path)) is not None
+        return (
+            bool(self.daemon.process)
+            or not path
+            or self._files.content(self._absolute(path)) is not None
+        )
 
     @property
     def health_port(self) -> int | None:
         """None if it has none that loopback reaches."""
         address = self.setting("healthz-bind-address", "healthzBindAddress") or "127.0.0.1"
-        port = str(self.flags.get("healthz-port", self.config.get("healthzPort", _DEFAULT_HEALTH_PORT)))
+        port = str(
+            self.flags.get("healthz-port", self.config.get("healthzPort", _DEFAULT_HEALTH_PORT))
+        )
         return int(port) or None if port.isdecimal() and address in _REACHED_BY_LOOPBACK else None
 
     @property
@@ -104,5 +110,7 @@ class Kubelet:
             return DOCKERSHIM
         config = self.config if self.version >= (1, 27) else {}
         images = self.flags.get("image-service-endpoint") or config.get("imageServiceEndpoint")
-        runtime = self.flags.get("container-runtime-endpoint") or config.get("containerRuntimeEndpoint")
+        runtime = self.flags.get("container-runtime-endpoint") or config.get(
+            "containerRuntimeEndpoint"
+        )
         return socket_path(str(images or runtime or _DEFAULT_ENDPOINT))

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from functools import partial
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
 from .._formats.flags import Flags, Wanted
 from .._formats.systemd import service_command, unit_file
@@ -23,18 +24,14 @@ def drop_in_path(unit_name: str) -> str:
 def unit_texts(files: Draft, unit: Json) -> list[tuple[str, str]]:
     """The fragment and its drop-ins, as systemd will have them after a daemon-reload."""
     ours = drop_in_path(unit["name"])
-    unloaded = _glob(files, f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
+    unloaded = (
+        _glob(files, f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
+    )
     found = [*unit["files"][1:], *unloaded, *([ours] if files.has_edit(ours) else [])]
     drop_ins = {posixpath.basename(path): path for path in found}
     paths = [*unit["files"][:1], *(drop_ins[name] for name in sorted(drop_ins))]
-    texts = ((path, lenient_text(files, path)) for path in paths)
+    texts = ((path, files.lenient_text(path)) for path in paths)
     return [(path, text) for path, text in texts if text is not None]
-
-
-def lenient_text(files: Draft, path: str) -> str | None:
-    """Units and env files may have comments in any encoding, and those bytes are written back as they were."""
-    content = files.content(path)
-    return None if content is None else content.decode("utf-8-sig", errors="surrogateescape")
 
 
 def _glob(files: Draft, pattern: str) -> list[str]:
@@ -48,7 +45,9 @@ def read_service(files: Draft, daemon: Daemon) -> service_command.Service | None
 
     def read() -> service_command.Service:
         with parsing(unit["files"][0]):
-            return service_command.read(unit_texts(files, unit), partial(lenient_text, files), partial(_glob, files))
+            return service_command.read(
+                unit_texts(files, unit), files.lenient_text, partial(_glob, files)
+            )
 
     return files.remember(("service", daemon.id), read)
 
@@ -57,7 +56,9 @@ def starts_program_itself(service: service_command.Service, daemon: Daemon) -> b
     """False for a unit that starts a wrapper, which hides the daemon's flags."""
     if not service.argv:
         return False
-    return not daemon.process or posixpath.basename(service.argv[0]) == posixpath.basename(daemon.binary or "")
+    return not daemon.process or posixpath.basename(service.argv[0]) == posixpath.basename(
+        daemon.binary or ""
+    )
 
 
 def is_oneshot(files: Draft, daemon: Daemon) -> bool:
@@ -65,7 +66,11 @@ def is_oneshot(files: Draft, daemon: Daemon) -> bool:
     for path, text in unit_texts(files, daemon.unit) if daemon.unit else ():
         with parsing(path):
             directives = unit_file.parse(text)
-        types += [found.value.text for found in directives if (found.section, found.key) == ("Service", "Type")]
+        types += [
+            found.value.text
+            for found in directives
+            if (found.section, found.key) == ("Service", "Type")
+        ]
     return types[-1:] == ["oneshot"]
 
 
@@ -88,7 +93,11 @@ def pending_flags(files: Draft, daemon: Daemon) -> list[str]:
         return []
     now, then = current_flags(files, daemon).as_dict(), next_flags(files, daemon).as_dict()
     differing = [name for name in {**now, **then} if now.get(name) != then.get(name)]
-    return [name for name in differing if not any(re.search("%[A-Za-z]", each or "") for each in then.get(name, ()))]
+    return [
+        name
+        for name in differing
+        if not any(re.search("%[A-Za-z]", each or "") for each in then.get(name, ()))
+    ]
 
 
 def flag_sources(files: Draft, daemon: Daemon) -> dict[str, str]:
@@ -105,7 +114,11 @@ def broken_continuations(files: Draft, daemon: Daemon) -> list[Finding]:
     findings = []
     for path, broken in service.broken if service else ():
         dropped = f", which drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
-        findings.append(Finding("kubelet-flag", "warning", message, fix, f"{path}, line {broken.line}{dropped}"))
+        findings.append(
+            Finding(
+                Code.KUBELET_FLAG, "warning", message, fix, f"{path}, line {broken.line}{dropped}"
+            )
+        )
     return findings
 
 
@@ -114,13 +127,17 @@ def mend_continuations(files: Draft, daemon: Daemon) -> bool:
     service = read_service(files, daemon)
     for path in {path for path, _broken in service.broken} if service else ():
         if not unit_file.is_vendor(path):
-            files.write(path, unit_file.mend_continuations(lenient_text(files, path) or ""))
+            files.write(path, unit_file.mend_continuations(files.lenient_text(path) or ""))
     return not broken_continuations(files, daemon)
 
 
 def environment(files: Draft, daemon: Daemon) -> dict[str, str]:
     service = None if daemon.process else read_service(files, daemon)
-    return {name: variable.value for name, variable in service.environment.items()} if service else daemon.env
+    return (
+        {name: variable.value for name, variable in service.environment.items()}
+        if service
+        else daemon.env
+    )
 
 
 def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[str] = ()) -> bool:
@@ -130,11 +147,11 @@ def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[s
     unit = daemon.unit
     if not unit:
         message = f"{daemon.kind} is not run by a systemd unit, so its flags cannot be changed."
-        raise Refusal("unsupported", message, "Change them where it is started.")
+        raise Refusal(Code.UNSUPPORTED, message, "Change them where it is started.")
     with parsing(unit["files"][0]):
         edit = service_editor.edit_flags(
             unit_texts(files, unit),
-            partial(lenient_text, files),
+            files.lenient_text,
             drop_in_path(unit["name"]),
             flags,
             absent,

@@ -1,20 +1,27 @@
-"""What was observed on a node. Asking it for anything else raises NeedMore, and the node is observed again."""
+"""What was observed on a node.
+
+Asking it for anything else raises NeedMore, and the node is then observed again.
+"""
 
 from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, cast
 
-from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
+from ...module_utils._protocol.changes import InterruptedChange
+from ...module_utils._protocol.observation import DirectoryEntry, FileEntry, FileFacts, Observation
+from ...module_utils._protocol.probes import Probe, ProbeResult, ProbeSpec
+from ...module_utils._protocol.questions import Answer, Ask, ProbeAnswer, ProbeQuestion, Question
+from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .daemon import Daemon
 
 
 class NeedMore(Exception):
-    def __init__(self, paths: Iterable[str] = (), questions: Iterable[Json] = ()) -> None:
+    def __init__(self, paths: Iterable[str] = (), questions: Iterable[Question] = ()) -> None:
         super().__init__()
         self.paths = list(paths)
         self.questions = list(questions)
@@ -23,103 +30,132 @@ class NeedMore(Exception):
 class Snapshot:
     def __init__(self) -> None:
         self.daemons: list[Daemon] = []
-        self.chosen: list[Daemon] = []  # the runtimes that the plan is about, for the report
-        self.hostname = self.architecture = ""
+        self.hostname = ""
+        self.architecture = ""
         self.machine: str | None = None
         self.now = 0.0
         self.has_default_route = True
-        self.runs_control_plane = False  # as far as processes and static pods show
-        self.interrupted: Json | None = None  # the journal's open entry
+        self.runs_control_plane = False
+        self.interrupted: InterruptedChange | None = None
+        self.ask: Ask = self._ask
         # What planning has consulted since the last look.
-        self.used_answers: dict[str, tuple[Json, Any]] = {}
-        self.used_probes: dict[str, tuple[Json, Json]] = {}
-        self._files: dict[str, Json | None] = {}
-        self._directories: dict[str, Json | None] = {}
-        self._answers: dict[str, Any] = {}
-        self._probes: dict[str, Json] = {}
+        self.used_answers: dict[str, tuple[Question, Answer]] = {}
+        self.used_probes: dict[str, tuple[Probe, ProbeResult]] = {}
+        self._files: dict[str, FileEntry] = {}
+        self._directories: dict[str, DirectoryEntry] = {}
+        self._answers: dict[str, Answer] = {}
+        self._probes: dict[str, ProbeResult] = {}
 
-    def absorb(self, questions: list[Json], observed: Json) -> None:
-        self.daemons = list(map(Daemon.described_as, observed["daemons"]))
-        self.chosen, self.used_answers, self.used_probes = [], {}, {}
+    def absorb(self, questions: Sequence[Question], observed: Observation) -> None:
+        """Take in another look at the node. Earlier files and answers stay."""
+        self.daemons = [Daemon.described_as(facts) for facts in observed["daemons"]]
+        self.hostname = observed["hostname"]
+        self.architecture = observed["architecture"]
+        self.machine = observed["machine"]
+        self.now = observed["now"]
+        self.has_default_route = observed["has_default_route"]
+        self.runs_control_plane = observed["runs_control_plane"]
         self.interrupted = observed["interrupted"]
-        self.has_default_route, self.runs_control_plane = observed["has_default_route"], observed["runs_control_plane"]
-        self.hostname, self.now = observed["hostname"], observed["now"]
-        self.architecture, self.machine = observed["architecture"], observed["machine"]
+        self.used_answers = {}
+        self.used_probes = {}
         self._files.update(observed["files"])
         self._directories.update(observed["directories"])
         for question, answer in zip(questions, observed["answers"], strict=True):
             self._answers[_key(question)] = answer
-            for probe in answer if question["type"] == "probe" else ():
-                self._probes[_key([probe["spec"], probe["env"]])] = probe["result"]
+            if question["type"] == "probe":
+                for probe in cast(ProbeAnswer, answer):
+                    self._probes[_key([probe["spec"], probe["env"]])] = probe["result"]
 
     def of_kind(self, *kinds: str) -> list[Daemon]:
         return [daemon for daemon in self.daemons if daemon.kind in kinds]
 
-    def ask(self, question: Json) -> Any:
-        return self.ask_all([question])[0]
+    def has_answer(self, question: Question) -> bool:
+        return _key(question) in self._answers
 
-    def ask_all(self, questions: list[Json], read_ahead: Iterable[str] = ()) -> list[Any]:
-        """The types of question are listed in `module_utils/_observer.py`. The same look reads `read_ahead`."""
-        unanswered = [question for question in questions if _key(question) not in self._answers]
+    def _ask(self, question: Question) -> Any:
+        if not self.has_answer(question):
+            raise NeedMore(questions=[question])
+        key = _key(question)
+        self.used_answers[key] = (question, self._answers[key])
+        return self._answers[key]
+
+    def ask_together(self, questions: Sequence[Question], read_ahead: Iterable[str] = ()) -> None:
+        """Have all of these answered by one more look at most, which also reads `read_ahead`."""
+        unanswered = [question for question in questions if not self.has_answer(question)]
         if unanswered:
             raise NeedMore(read_ahead, unanswered)
-        return [self.answer_if_asked(question) for question in questions]
+        for question in questions:
+            self._ask(question)
 
-    def answer_if_asked(self, question: Json) -> Any:
-        key = _key(question)
-        if key in self._answers:
-            self.used_answers[key] = (question, self._answers[key])
-        return self._answers.get(key)
-
-    def probed(self, spec: Json, env: dict[str, str]) -> Json | None:
+    def probed(self, spec: ProbeSpec, env: dict[str, str]) -> ProbeResult | None:
+        """Return a probe's result, if it has been made."""
         variables = network_variables(env)
         key = _key([spec, variables])
-        if key in self._probes:
-            self.used_probes[key] = ({"spec": spec, "env": variables}, self._probes[key])
-        return self._probes.get(key)
+        if key not in self._probes:
+            return None
+        self.used_probes[key] = ({"spec": spec, "env": variables}, self._probes[key])
+        return self._probes[key]
 
-    def probe(self, specs: list[Json], env: dict[str, str]) -> list[Json]:
-        results = [self.probed(spec, env) for spec in specs]
-        missing = [spec for spec, result in zip(specs, results, strict=True) if result is None]
+    def probe(self, specs: Sequence[ProbeSpec], env: dict[str, str]) -> list[ProbeResult]:
+        results = []
+        missing: list[ProbeQuestion] = []
+        for spec in specs:
+            result = self.probed(spec, env)
+            if result is None:
+                missing.append({"type": "probe", "spec": spec, "env": env})
+            else:
+                results.append(result)
         if missing:
-            raise NeedMore(questions=[{"type": "probe", "spec": spec, "env": env} for spec in missing])
-        return [result for result in results if result]
+            raise NeedMore(questions=missing)
+        return results
 
-    def file(self, path: str) -> Json | None:
-        """`content` (packed), `link`, `real` and three times; or None if there is no such file.
-
-        `modified` is its date, `touched` its last change of any kind, and `edited` the last that was not ours.
-        """
-        return self._entry(self._files, path)
-
-    def directory(self, path: str) -> list[str] | None:
-        entry = self._entry(self._directories, path)
-        return entry["names"] if entry else None
-
-    def changed_at(self, path: str, clock: Literal["touched", "edited"]) -> float:
-        """The time of a file or a directory; 0 if it is not there, or was not read."""
-        for entry in (self._files.get(path), self._directories.get(path)):
-            if entry and clock in entry:
-                return float(entry[clock])
-        return 0
-
-    def _entry(self, entries: dict[str, Json | None], path: str) -> Json | None:
-        if path not in entries:
-            if self._known_to_be_missing(path):
-                return None
-            raise NeedMore(paths=[path])
-        entry = entries[path]
-        if entry and "error" in entry:
-            raise Refusal("bad-file", f"{path} cannot be read: {entry['error']}.", "Mend or move it, then run again.")
+    def file(self, path: str) -> FileFacts | None:
+        """Return None if there is no such file."""
+        if path not in self._files:
+            self._require_known_to_be_missing(path)
+            return None
+        entry = self._files[path]
+        if entry is not None and "error" in entry:
+            raise _unreadable(path, entry["error"])
         return entry
 
-    def _known_to_be_missing(self, path: str) -> bool:
+    def directory(self, path: str) -> list[str] | None:
+        """Return the names in a directory, or None if there is no such directory."""
+        if path not in self._directories:
+            self._require_known_to_be_missing(path)
+            return None
+        entry = self._directories[path]
+        if entry is None:
+            return None
+        if "error" in entry:
+            raise _unreadable(path, entry["error"])
+        return entry["names"]
+
+    def changed_at(self, path: str, clock: Literal["touched", "edited"]) -> float:
+        """Return the time of a file or a directory; 0 if it is not there, or was not read."""
+        for entry in (self._files.get(path), self._directories.get(path)):
+            if entry is not None and "error" not in entry:
+                return entry[clock]
+        return 0
+
+    def _require_known_to_be_missing(self, path: str) -> None:
+        if not self._is_known_to_be_missing(path):
+            raise NeedMore(paths=[path])
+
+    def _is_known_to_be_missing(self, path: str) -> bool:
         parent, name = posixpath.split(path)
-        if parent in self._directories:
-            listing = self._directories[parent]
-            return listing is None or name not in listing.get("names", [name])
-        return bool(name) and self._known_to_be_missing(parent)
+        if parent not in self._directories:
+            return bool(name) and self._is_known_to_be_missing(parent)
+        listing = self._directories[parent]
+        if listing is None:
+            return True
+        return "error" not in listing and name not in listing["names"]
 
 
-def _key(value: Any) -> str:
+def _unreadable(path: str, reason: str) -> Refusal:
+    message = f"{path} cannot be read: {reason}."
+    return Refusal(Code.BAD_FILE, message, "Mend or move it, then run again.")
+
+
+def _key(value: object) -> str:
     return json.dumps(value, sort_keys=True)

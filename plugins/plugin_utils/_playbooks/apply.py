@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from .._core.catalogue import Code
 from .._core.fields import Fields
+from .._core.findings import NotApplicable
 from .._features.wanted_state import wanted_requests
-from .._planning.plan import NotApplicable, Plan, Request
+from .._planning.plan import Plan
+from .._planning.requests import Query, Request
 from .variables import POD_NETWORK, SETTINGS, WANTED_STATE
 
 VARIABLES = (*WANTED_STATE, *POD_NETWORK, *SETTINGS)
@@ -15,9 +18,9 @@ def requests(variables: Fields) -> list[Request]:
     return wanted_requests(variables) or [NothingWanted()]
 
 
-class NothingWanted(Request):
-    only_reads = True
-
-    def edit(self, plan: Plan) -> None:
+class NothingWanted(Query):
+    def answer(self, plan: Plan) -> None:
         fix = "Set nodemend_registries, or another variable of docs/variables.md, in the inventory."
-        raise NotApplicable("no-wanted-state", "The inventory has no wanted state for this node.", fix)
+        raise NotApplicable(
+            Code.NO_WANTED_STATE, "The inventory has no wanted state for this node.", fix
+        )

@@ -11,7 +11,7 @@ from .._diagnosis.pull_targets import PullTarget
 from .._diagnosis.query import THRESHOLDS, Diagnose
 from .._features.pod_network.options import read_variables
 from .._features.wanted_state import wanted_requests
-from .._planning.plan import Request
+from .._planning.requests import Request
 from .variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
 
 INPUTS = ("image", "registry", *DIAGNOSIS, "runtime")
@@ -29,13 +29,18 @@ def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
     images = [names.image(each) for each in fields.words("image")]
     registries = [names.registry_name(each) for each in fields.words("registry")]
     if names.EVERY_OTHER in registries:
-        raise BadInput('"*" is not a registry that can be asked.', f"Name one, or give {fields.label('image')}.")
+        raise BadInput(
+            '"*" is not a registry that can be asked.',
+            f"Name one, or give {fields.label('image')}.",
+        )
     named = [*(PullTarget(each.registry, each) for each in images), *map(PullTarget, registries)]
     if len(named) > _MOST_NAMED:
         message = f"{len(named)} images and registries are named, and diagnose walks at most {_MOST_NAMED}."
         raise BadInput(message, "Split them over several runs.")
     fail_on = fields.choice("fail_on", THRESHOLDS) or "never"
-    return Diagnose(named, _error_text(fields), wanted_requests(wanted), fail_on, read_variables(wanted))
+    return Diagnose(
+        named, _error_text(fields), wanted_requests(wanted), fail_on, read_variables(wanted)
+    )
 
 
 def _error_text(fields: Fields) -> str | None:

@@ -6,7 +6,7 @@ from .._core.fields import Fields
 from .._features.ca_trust.change import CaTrust
 from .._features.ca_trust.options import read_trusted_ca
 from .._features.ca_trust.wanted import TrustedCa
-from .._planning.plan import Plan, Request
+from .._planning.requests import Request
 from .variables import CA_TRUST, SETTINGS
 
 VARIABLES = (*CA_TRUST, *SETTINGS)
@@ -24,8 +24,8 @@ class RememberedCaTrust(CaTrust):
         super().__init__([wanted])
         self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
 
-    def prove(self, plan: Plan) -> None:
-        super().prove(plan)
+    def as_inventory(self) -> dict[str, object]:
+        inventory: dict[str, object] = {}
         [wanted] = self.wanted
         entry = {
             "name": wanted.name,
@@ -37,4 +37,7 @@ class RememberedCaTrust(CaTrust):
             "scope": None if wanted.for_host else "service",
         }
         if wanted.absent or wanted.fingerprints:
-            plan.inventory["nodemend_trusted_cas"] = [{key: value for key, value in entry.items() if value}]
+            inventory["nodemend_trusted_cas"] = [
+                {key: value for key, value in entry.items() if value}
+            ]
+        return inventory

@@ -7,7 +7,7 @@ from .._core.registry import Registry
 from .._features.registries.change import Registries
 from .._features.registries.named import named_registries
 from .._features.registries.suggestion import SuggestRegistries
-from .._planning.plan import Plan, Request
+from .._planning.requests import Request
 from .variables import NAMED_REGISTRIES, SETTINGS
 
 VARIABLES = (*NAMED_REGISTRIES, *SETTINGS)
@@ -15,7 +15,11 @@ VARIABLES = (*NAMED_REGISTRIES, *SETTINGS)
 
 def requests(variables: Fields) -> list[Request]:
     registries = named_registries(variables, default_transport="detect")
-    return [RememberedRegistries(registries, variables.text("ca")) if registries else SuggestRegistries()]
+    return [
+        RememberedRegistries(registries, variables.text("ca"))
+        if registries
+        else SuggestRegistries()
+    ]
 
 
 class RememberedRegistries(Registries):
@@ -25,8 +29,8 @@ class RememberedRegistries(Registries):
         super().__init__(registries)
         self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
 
-    def prove(self, plan: Plan) -> None:
-        super().prove(plan)
+    def as_inventory(self) -> dict[str, object]:
+        inventory: dict[str, object] = {}
         entries = []
         for registry in self.registries:
             login = registry.access.login
@@ -41,4 +45,5 @@ class RememberedRegistries(Registries):
                 "login_store": "kubelet" if registry.access.kubelet_keeps_login else None,
             }
             entries.append({key: value for key, value in entry.items() if value})
-        plan.inventory["nodemend_registries"] = entries
+        inventory["nodemend_registries"] = entries
+        return inventory

@@ -6,7 +6,7 @@ from .._core.fields import Fields
 from .._core.findings import BadInput
 from .._features.pause_image.change import PauseImage
 from .._features.pause_image.options import read_pause_image
-from .._planning.plan import Plan, Request
+from .._planning.requests import Request
 from .variables import ACCESS, PAUSE_IMAGE, SETTINGS
 
 VARIABLES = (*PAUSE_IMAGE, *ACCESS, *SETTINGS)
@@ -27,8 +27,8 @@ class RememberedPauseImage(PauseImage):
         ca = variables.text("ca")
         self._ca = "files/ca.pem" if ca and "-----BEGIN" in ca else ca
 
-    def prove(self, plan: Plan) -> None:
-        super().prove(plan)
+    def as_inventory(self) -> dict[str, object]:
+        inventory: dict[str, object] = {}
         login = self.stored.login
         entry = {
             "transport": self.transport,
@@ -38,6 +38,7 @@ class RememberedPauseImage(PauseImage):
             "password": login and "{{ vault_registry_password }}",
             "login_store": "kubelet" if self.stored.kubelet_keeps_login else None,
         }
-        plan.inventory["nodemend_pause_image"] = str(self.name)
+        inventory["nodemend_pause_image"] = str(self.name)
         if given := {key: value for key, value in entry.items() if value}:
-            plan.inventory["nodemend_registries"] = [{"name": self.name.registry, **given}]
+            inventory["nodemend_registries"] = [{"name": self.name.registry, **given}]
+        return inventory

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._core.fields import Fields
 from .._features.pod_network.change import PodNetwork
 from .._features.pod_network.options import read_variables
-from .._planning.plan import Plan, Request
+from .._planning.requests import Request
 from .variables import POD_NETWORK, SETTINGS
 
 VARIABLES = ("pod_network", *POD_NETWORK, *SETTINGS)
@@ -18,6 +18,7 @@ def requests(variables: Fields) -> list[Request]:
 class RememberedPodNetwork(PodNetwork):
     """Also writes out the inventory entry that makes the fix permanent."""
 
-    def prove(self, plan: Plan) -> None:
-        super().prove(plan)
-        plan.inventory["nodemend_pod_network"] = self.wanted.given() or True
+    def as_inventory(self) -> dict[str, object]:
+        inventory: dict[str, object] = {}
+        inventory["nodemend_pod_network"] = self.wanted.given() or True
+        return inventory

@@ -6,7 +6,7 @@ from .._core.fields import Fields
 from .._features.migrate_containerd import MigrateContainerd
 from .._features.registries.change import Registries
 from .._features.registries.named import named_registries
-from .._planning.plan import Request
+from .._planning.requests import Request
 from .variables import SETTINGS
 
 VARIABLES = ("image", *SETTINGS)

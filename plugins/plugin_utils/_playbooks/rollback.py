@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .._core.fields import Fields
-from .._features.undo.rollback import Rollback
+from .._features.undo.rollback import rollback_request
 from .._flow.options import read_change
-from .._planning.plan import Request
+from .._planning.requests import Request
 
 VARIABLES = ("change", "allow_disruption", "timeout")
 
 
 def requests(variables: Fields) -> list[Request]:
-    return [Rollback(read_change(variables))]
+    return [rollback_request(read_change(variables))]

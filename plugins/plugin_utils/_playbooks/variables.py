@@ -27,7 +27,16 @@ WANTED_STATE = (
     "pod_network",
 )
 DIAGNOSIS = ("error", "fail_on")
-_KNOWN = {*ROLLOUT, *SETTINGS, *NAMED_REGISTRIES, *PAUSE_IMAGE, *CA_TRUST, *POD_NETWORK, *WANTED_STATE, *DIAGNOSIS}
+_KNOWN = {
+    *ROLLOUT,
+    *SETTINGS,
+    *NAMED_REGISTRIES,
+    *PAUSE_IMAGE,
+    *CA_TRUST,
+    *POD_NETWORK,
+    *WANTED_STATE,
+    *DIAGNOSIS,
+}
 # What we set ourselves. An AWX workflow hands the summary to its next job as a variable.
 _OUTPUTS = ("summary", "result")
 

@@ -36,7 +36,9 @@ def limit_argument(names: Sequence[str]) -> str:
     patterns = [exact_pattern(name) for name in names]
     if sum(len(pattern) + 1 for pattern in patterns) > _LONGEST_LIMIT:
         content = "".join(f"{pattern}\n" for pattern in patterns).encode()
-        path = Path(constants.DEFAULT_LOCAL_TMP).with_name(f"nodemend-{hashlib.sha256(content).hexdigest()[:12]}.limit")
+        path = Path(constants.DEFAULT_LOCAL_TMP).with_name(
+            f"nodemend-{hashlib.sha256(content).hexdigest()[:12]}.limit"
+        )
         path.write_bytes(content)
         patterns = [f"@{path}"]
     # Ansible splits an argument that has no comma at spaces and colons.

@@ -54,9 +54,13 @@ class _Cause:
 
 
 def render(report: Mapping[str, Any]) -> str:
-    nodes = {name: report["nodes"][name] for name in sorted(report.get("nodes") or {}, key=_natural)}
+    nodes = {
+        name: report["nodes"][name] for name in sorted(report.get("nodes") or {}, key=_natural)
+    }
     registries = _registries(nodes)
-    pause_images = _variants((name, node["pause_image"]) for name, node in nodes.items() if node.get("pause_image"))
+    pause_images = _variants(
+        (name, node["pause_image"]) for name, node in nodes.items() if node.get("pause_image")
+    )
     settings = [*registries.items(), ("Pause image", pause_images)]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -108,7 +112,9 @@ def _registries(nodes: Nodes) -> dict[str, list[_Variant]]:
     }
     uses = Counter(registry for registries in read.values() for registry in registries)
     return {
-        registry: _variants((name, registries.get(registry, _NOT_SET)) for name, registries in read.items())
+        registry: _variants(
+            (name, registries.get(registry, _NOT_SET)) for name, registries in read.items()
+        )
         for registry in sorted(uses, key=lambda registry: (-uses[registry], registry))
     }
 
@@ -131,5 +137,7 @@ def _causes(given: Iterable[Mapping[str, Any]] | None, nodes: Nodes) -> list[_Ca
         for name in names:
             for text in dict.fromkeys(evidence[key, name]):
                 shown[text].append(name)
-        causes.append(_Cause(key[0], cause["severity"], key[1], cause.get("fix") or "", names, dict(shown)))
+        causes.append(
+            _Cause(key[0], cause["severity"], key[1], cause.get("fix") or "", names, dict(shown))
+        )
     return sorted(causes, key=lambda cause: (-SEVERITIES.index(cause.severity), -len(cause.nodes)))

@@ -16,7 +16,9 @@ FORMAT = 1
 Localiser = Callable[[str, Sequence[str]], str]
 
 
-def build(playbook: str, change: str, check_mode: bool, results: dict[str, Json], localised: Localiser) -> Json:
+def build(
+    playbook: str, change: str, check_mode: bool, results: dict[str, Json], localised: Localiser
+) -> Json:
     """`localised` fits the commands in a text to this run, and limits them to some nodes."""
     causes: dict[tuple[str, ...], Json] = {}
     nodes = {}
@@ -24,9 +26,16 @@ def build(playbook: str, change: str, check_mode: bool, results: dict[str, Json]
         for finding in result["findings"]:
             cause = {key: finding[key] for key in ("code", "severity", "message", "fix")}
             causes.setdefault(tuple(cause.values()), {**cause, "nodes": {}})["nodes"][name] = None
-        findings = [{**finding, "fix": localised(finding["fix"], [name])} for finding in result["findings"]]
-        nodes[name] = {key: value for key, value in result.items() if key != "changed"} | {"findings": findings}
-    ranked = sorted(causes.values(), key=lambda cause: (-SEVERITIES.index(cause["severity"]), -len(cause["nodes"])))
+        findings = [
+            {**finding, "fix": localised(finding["fix"], [name])} for finding in result["findings"]
+        ]
+        nodes[name] = {key: value for key, value in result.items() if key != "changed"} | {
+            "findings": findings
+        }
+    ranked = sorted(
+        causes.values(),
+        key=lambda cause: (-SEVERITIES.index(cause["severity"]), -len(cause["nodes"])),
+    )
     return {
         "format": FORMAT,
         "change": change,
@@ -34,7 +43,11 @@ def build(playbook: str, change: str, check_mode: bool, results: dict[str, Json]
         "check_mode": check_mode,
         "counts": dict(Counter(result["status"] for result in results.values())),
         "causes": [
-            {**each, "nodes": list(each["nodes"]), "fix": localised(each["fix"], list(each["nodes"]))}
+            {
+                **each,
+                "nodes": list(each["nodes"]),
+                "fix": localised(each["fix"], list(each["nodes"])),
+            }
             for each in ranked
         ],
         "nodes": nodes,
@@ -47,12 +60,17 @@ def standing(node: Mapping[str, Any], playbook: str | None) -> str:
     if playbook != "diagnose" or status != "ok":
         return status
     severities = {finding["severity"] for finding in node.get("findings") or ()}
-    return next((f"with_{each}s" for each in ("error", "warning") if each in severities), "no_fault_found")
+    return next(
+        (f"with_{each}s" for each in ("error", "warning") if each in severities), "no_fault_found"
+    )
 
 
 def statistics(report: Json) -> Json:
     """For `set_stats`: the report without its bulk."""
-    nodes = {name: {key: node[key] for key in ("runtime", "status", "proof")} for name, node in report["nodes"].items()}
+    nodes = {
+        name: {key: node[key] for key in ("runtime", "status", "proof")}
+        for name, node in report["nodes"].items()
+    }
     return {**report, "nodes": nodes}
 
 
@@ -61,7 +79,10 @@ def write(report: Json, directory: str) -> Path:
 
     folder = Path(directory).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in (("report.json", json.dumps(report, indent=2) + "\n"), ("report.html", render(report))):
+    for name, text in (
+        ("report.json", json.dumps(report, indent=2) + "\n"),
+        ("report.html", render(report)),
+    ):
         draft = folder / f".{name}.{os.getpid()}"
         draft.write_text(text, encoding="utf-8", errors="replace")
         draft.replace(folder / name)

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from ...module_utils._files import Json
-from .._core.fixes import command
+from .._core.catalogue import Code
+from .._core.fixes import RunPlaybook
 from .host_patterns import limit_argument
 from .report import Localiser, standing
 
@@ -41,11 +42,18 @@ _ENTRIES_SHOWN = 10
 def summary(report: Json, localised: Localiser) -> str:
     nodes = report["nodes"]
     mode = ", check mode" if report["check_mode"] else ""
-    has_changes = any(node["files"] or node["actions"] for node in nodes.values()) and not report["check_mode"]
+    has_changes = (
+        any(node["files"] or node["actions"] for node in nodes.values())
+        and not report["check_mode"]
+    )
     change = f", change {report['change']}" if has_changes or _undoable(nodes) else ""
     blocks = [
         [f"nodemend {report['playbook']}: {_count(nodes)}{change}{mode}", *_statuses(report)],
-        *(list(_cause(cause, nodes)) for cause in report["causes"][:_CAUSES_SHOWN] if not _is_told_by_status(cause)),
+        *(
+            list(_cause(cause, nodes))
+            for cause in report["causes"][:_CAUSES_SHOWN]
+            if not _is_told_by_status(cause)
+        ),
         _more(report["causes"][_CAUSES_SHOWN:], "findings; nodemend_report_dir writes them all"),
         list(_recent_changes(report)),
         list(_next_steps(report, localised)),
@@ -57,7 +65,7 @@ def summary(report: Json, localised: Localiser) -> str:
 
 
 def _is_told_by_status(cause: Json) -> bool:
-    return (cause["code"], cause["severity"]) == ("not-attempted", "note")
+    return (cause["code"], cause["severity"]) == (Code.NOT_ATTEMPTED, "note")
 
 
 def _count(nodes: Sequence[str] | Json) -> str:
@@ -65,7 +73,9 @@ def _count(nodes: Sequence[str] | Json) -> str:
 
 
 def _names(nodes: Sequence[str]) -> str:
-    return ", ".join(nodes[:_NAMES_SHOWN]) + (f" and {len(nodes) - _NAMES_SHOWN} more" if nodes[_NAMES_SHOWN:] else "")
+    return ", ".join(nodes[:_NAMES_SHOWN]) + (
+        f" and {len(nodes) - _NAMES_SHOWN} more" if nodes[_NAMES_SHOWN:] else ""
+    )
 
 
 def _more(rest: Sequence[object], what: str) -> list[str]:
@@ -77,13 +87,15 @@ def _statuses(report: Json) -> Iterator[str]:
     for name, node in report["nodes"].items():
         status = standing(node, report["playbook"])
         groups[status, _outcome(status, node)].append(name)
-    for (_status, outcome), names in sorted(groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])):
+    for (_status, outcome), names in sorted(
+        groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])
+    ):
         yield f"  {_count(names)}: {outcome}: {_names(names)}"
 
 
 def _outcome(status: str, node: Json) -> str:
     words = _STATUSES[status]
-    if any(finding["code"] == "recovered" for finding in node["findings"]):
+    if any(finding["code"] == Code.RECOVERED for finding in node["findings"]):
         words = f"{_AFTER_RECOVERY.get(status, words)}, after an interrupted change was undone"
     if node["actions"]:
         words += f" ({_actions(node['actions'])})"
@@ -95,11 +107,13 @@ def _actions(actions: Sequence[str]) -> str:
     counted = {action.split()[0] for action in actions if len(action) > _LONGEST_ACTION}
     programs = [action.split()[0] for action in actions]
     counts = Counter(
-        program if program in counted else action for program, action in zip(programs, actions, strict=True)
+        program if program in counted else action
+        for program, action in zip(programs, actions, strict=True)
     )
     shown = list(counts.items())[-_ACTIONS_SHOWN:]
     labels = [
-        f"{count} {name} command{'' if count == 1 else 's'}" if name in counted else name for name, count in shown
+        f"{count} {name} command{'' if count == 1 else 's'}" if name in counted else name
+        for name, count in shown
     ]
     hidden = len(actions) - sum(count for _name, count in shown)
     return ", ".join(labels) + (f" and {hidden} more" if hidden else "")
@@ -109,7 +123,9 @@ def _cause(cause: Json, nodes: Json) -> Iterator[str]:
     yield f"{cause['severity'].upper()} [{cause['code']}] {_count(cause['nodes'])}: {cause['message']}"
     yield f"  nodes:    {_names(cause['nodes'])}"
     first = cause["nodes"][0]
-    evidence = "\n".join(each["evidence"] for each in nodes[first]["findings"] if each["message"] == cause["message"])
+    evidence = "\n".join(
+        each["evidence"] for each in nodes[first]["findings"] if each["message"] == cause["message"]
+    )
     if evidence.strip():
         whose = f"({first}) " if cause["nodes"][1:] else ""
         yield f"  evidence: {whose}" + evidence.replace("\n", "\n            ")
@@ -137,7 +153,9 @@ def _change(title: str, entries_by_node: dict[str, list[Json]]) -> Iterator[str]
     nodes_by_summary = defaultdict(list)
     undone = 0
     for name, entries in entries_by_node.items():
-        nodes_by_summary["; ".join(dict.fromkeys(entry["summary"] for entry in entries))].append(name)
+        nodes_by_summary["; ".join(dict.fromkeys(entry["summary"] for entry in entries))].append(
+            name
+        )
         undone += all(entry["undone"] for entry in entries)
     line = f"  {title}  {_count(entries_by_node)}" + (f" (undone on {undone})" if undone else "")
     summaries = sorted(nodes_by_summary, key=lambda text: -len(nodes_by_summary[text]))
@@ -152,7 +170,9 @@ def _change(title: str, entries_by_node: dict[str, list[Json]]) -> Iterator[str]
 
 def _undoable(nodes: Json) -> list[str]:
     """A node that was lost during its change may well have finished it."""
-    return [name for name, node in nodes.items() if node.get("undoable") or node["status"] == "failed"]
+    return [
+        name for name, node in nodes.items() if node.get("undoable") or node["status"] == "failed"
+    ]
 
 
 def _next_steps(report: Json, localised: Localiser) -> Iterator[str]:
@@ -163,10 +183,12 @@ def _next_steps(report: Json, localised: Localiser) -> Iterator[str]:
     undoable = _undoable(nodes)
     if report.get("lists_changes"):
         yield "To undo one:"
-        yield "  " + localised(command("rollback", change="ID"), [])
+        yield "  " + localised(str(RunPlaybook("rollback", {"change": "ID"})), [])
     elif undoable and report["playbook"] != "rollback":
         yield "To undo:"
-        yield "  " + localised(command("rollback", change=nodes[undoable[0]]["change"]), [])
+        yield "  " + localised(
+            str(RunPlaybook("rollback", {"change": nodes[undoable[0]]["change"]})), []
+        )
 
 
 def _inventory(nodes: Json) -> Iterator[str]:
@@ -176,5 +198,7 @@ def _inventory(nodes: Json) -> Iterator[str]:
     yield "To keep it, add this to the inventory, for playbooks/apply.yml:"
     for name, value in variables.items():
         shown = value[:_ENTRIES_SHOWN] if isinstance(value, list) else value
-        yield from (f"  {line}" for line in yaml.safe_dump({name: shown}, sort_keys=False).splitlines())
+        yield from (
+            f"  {line}" for line in yaml.safe_dump({name: shown}, sort_keys=False).splitlines()
+        )
         yield from _more(value[_ENTRIES_SHOWN:] if isinstance(value, list) else [], "like these")

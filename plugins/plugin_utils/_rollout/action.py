@@ -18,13 +18,13 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._files import MAX_FILE_SIZE, Json
 from ...module_utils._transaction.failure import unexpected
+from .._core.catalogue import Code
 from .._core.fields import Fields
 from .._core.findings import BadInput, Finding, Refusal
-from .._core.fixes import way_out
 from .._core.secrets import given_secrets
 from .._flow import flow, results
 from .._flow.options import read_settings
-from .._planning.plan import Request
+from .._planning.requests import Request
 from .._report.commands import Commands
 from .channel import Channel
 from .control_planes import Batch
@@ -98,21 +98,31 @@ class ControllerAction(ActionBase):  # type: ignore[misc]
         """A file on the controller, vaulted or not: where `copy` would look, then from here, then by the inventory."""
         name = os.path.expanduser(name)
         places = [*self._task.get_search_path(), os.getcwd(), self.variables.get("inventory_dir")]
-        candidates = (Path(place, folder, name) for place in places if place for folder in ("files", ""))
+        candidates = (
+            Path(place, folder, name) for place in places if place for folder in ("files", "")
+        )
         path = next((candidate for candidate in candidates if os.path.isfile(candidate)), None)
         if path is None:
             return None
         try:
             if path.stat().st_size > MAX_FILE_SIZE:
-                raise BadInput(f"{path} is larger than the 1 MiB limit.", "Name the certificate file itself.")
+                raise BadInput(
+                    f"{path} is larger than the 1 MiB limit.", "Name the certificate file itself."
+                )
             # The loader's public get_real_file would write a vaulted file to disk in clear.
             content: bytes = self._loader._get_file_contents(str(path))[0]
         except (AnsibleError, OSError):
-            raise BadInput(f"{path} cannot be read.", "Check its permissions, and the vault password.") from None
+            raise BadInput(
+                f"{path} cannot be read.", "Check its permissions, and the vault password."
+            ) from None
         return content
 
     def for_ansible(self, result: Json) -> Json:
-        return {key: value for key, value in result.items() if key != "undoable" and (key != "diff" or self._task.diff)}
+        return {
+            key: value
+            for key, value in result.items()
+            if key != "undoable" and (key != "diff" or self._task.diff)
+        }
 
     def _transfer_data(self, remote_path: str, data: bytes) -> str:
         """With pipelining off, Ansible would pass the module and its secrets through a file on the controller."""
@@ -135,7 +145,9 @@ class ModuleAction(ControllerAction):
     def requests(self, options: Fields) -> list[Request]: ...
 
     def perform(self) -> Json:
-        rollout = Rollout.enter(self.place(f"{self._task.action} {self._task.get_path()}"), self.node)
+        rollout = Rollout.enter(
+            self.place(f"{self._task.action} {self._task.get_path()}"), self.node
+        )
         result = self.supervised(rollout, partial(self._plan_and_apply, rollout))
         return result | _verdict(result)
 
@@ -154,12 +166,23 @@ class ModuleAction(ControllerAction):
         except Refusal as refusal:
             return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
         channel.timeout = settings.timeout
-        return flow.prepare(channel, settings, requests, [*given_secrets(arguments), *vaulted_values(self._task.args)])
+        return flow.prepare(
+            channel,
+            settings,
+            requests,
+            [*given_secrets(arguments), *vaulted_values(self._task.args)],
+        )
 
 
 def _internal_error(error: Exception) -> Finding:
     report = unexpected(error).report
-    return Finding(report["code"], "error", report["message"], way_out(report["code"]), report["evidence"])
+    return Finding(
+        Code(report["code"]),
+        "error",
+        report["message"],
+        Code(report["code"]).advice,
+        report["evidence"],
+    )
 
 
 def _verdict(result: Json) -> Json:

@@ -39,7 +39,10 @@ def batches(nodes: Sequence[Waiting], serial: Sequence[str]) -> list[list[str]]:
     others = [node for node in nodes if canaries.get(node.runtime) != node]
     rest = [node.name for node in others if not node.goes_alone]
     found = [[node.name] for node in canaries.values()]
-    sizes = [math.ceil(len(nodes) * int(size[:-1]) / 100) if size.endswith("%") else int(size) for size in serial]
+    sizes = [
+        math.ceil(len(nodes) * int(size[:-1]) / 100) if size.endswith("%") else int(size)
+        for size in serial
+    ]
     while rest:
         size = sizes.pop(0) if sizes[1:] else sizes[0]
         found.append(rest[:size])

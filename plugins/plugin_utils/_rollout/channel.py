@@ -13,6 +13,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .._core.settings import DEFAULT_TIMEOUT
 from .processes import Expired, deadline
@@ -31,10 +32,12 @@ _SUDO_WARNING = re.compile(r"sudo: (unable to (resolve host|send audit message)|
 
 
 class Unreachable(Refusal):
-    def __init__(self, message: str = "Ansible could not connect to the node.", evidence: str = "") -> None:
+    def __init__(
+        self, message: str = "Ansible could not connect to the node.", evidence: str = ""
+    ) -> None:
         # Ansible censors its own message, along with the reply that it might hold.
         fix = "See why with `ansible NODE -b -m ping`, then run again."
-        super().__init__("node-unreachable", message, fix, evidence)
+        super().__init__(Code.NODE_UNREACHABLE, message, fix, evidence)
 
 
 class Channel:
@@ -56,12 +59,12 @@ class Channel:
         try:
             return self._run("observe", request, limit)
         except Refusal as refusal:
-            if refusal.finding.code != "not-root" or not self._connection.become:
+            if refusal.finding.code != Code.NOT_ROOT or not self._connection.become:
                 raise
             # Without ansible_user, Ansible cannot tell that SSH logs in as root, who needs no sudo.
             self._connection.set_become_plugin(None)
             reply = self._run("observe", request, limit)
-            if reply.get("failure", {}).get("code") == "not-root":
+            if reply.get("failure", {}).get("code") == Code.NOT_ROOT:
                 raise
             self._root_logins.put(self._login)
             return reply
@@ -98,17 +101,25 @@ class Channel:
         arguments = {"step": step, "request": json.dumps(request), "patience": patience}
         try:
             with self._unlogged(), self._answering():
-                result = self._action._execute_module("nodemend.k8s._node", arguments, task_vars=self._task_vars)
+                result = self._action._execute_module(
+                    "nodemend.k8s._node", arguments, task_vars=self._task_vars
+                )
         except AnsibleError as error:
             if "waiting for privilege escalation" in str(error):
-                raise self._went_silent("Ansible's own timeout ended its wait to become root") from None
+                raise self._went_silent(
+                    "Ansible's own timeout ended its wait to become root"
+                ) from None
             if isinstance(error, AnsibleConnectionFailure):
                 self.was_lost = self._has_answered
                 raise Unreachable from None
             raise _cannot_run(str(error)) from None
         self.facts.update(result.get("ansible_facts", {}))
         if "reply" not in result:
-            raise _cannot_run("\n".join(str(result.get(key, "")) for key in ("msg", "module_stderr", "module_stdout")))
+            raise _cannot_run(
+                "\n".join(
+                    str(result.get(key, "")) for key in ("msg", "module_stderr", "module_stdout")
+                )
+            )
         self._has_answered = True
         reply: Json = json.loads(result["reply"])
         return reply
@@ -128,9 +139,13 @@ class Channel:
         if self._connection.transport == "ssh":
             # The shared connection would otherwise wait for ever, and so would each later run that joins it.
             ssh = self._connection.get_option("ssh_executable")
-            command = self._connection._build_command(ssh, "ssh", "-O", "exit", self._connection.host)
+            command = self._connection._build_command(
+                ssh, "ssh", "-O", "exit", self._connection.host
+            )
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False)
+                subprocess.run(
+                    command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False
+                )
         return Unreachable("The node stopped answering.", evidence)
 
     @contextlib.contextmanager
@@ -151,20 +166,24 @@ def _cannot_run(output: str) -> Refusal:
     """`output` is only classified, never shown: it may hold a reply that was cut off."""
     output = _SUDO_WARNING.sub("", output.partition('{"reply"')[0])
     if _NO_PYTHON.search(output):
-        fix = (
-            "Install python3 there, or set ansible_python_interpreter. A Python older than 3.8 needs ansible-core 2.16."
+        fix = "Install python3 there, or set ansible_python_interpreter. A Python older than 3.8 needs ansible-core 2.16."
+        return Refusal(
+            Code.NO_PYTHON,
+            "The node has no Python that Ansible and nodemend can use (3.6 or later).",
+            fix,
         )
-        return Refusal("no-python", "The node has no Python that Ansible and nodemend can use (3.6 or later).", fix)
     if _NO_SUDO.search(output):
         fix = "Connect as root (ansible_user=root), or as a user with sudo; add -K if that needs a password."
-        return Refusal("not-root", "nodemend could not become root on the node.", fix)
+        return Refusal(Code.NOT_ROOT, "nodemend could not become root on the node.", fix)
     if "No space left" in output or "Failed to create" in output:
         return Refusal(
-            "write-failed", "Ansible could not write its own temporary files on the node.", "Free some space."
+            Code.WRITE_FAILED,
+            "Ansible could not write its own temporary files on the node.",
+            "Free some space.",
         )
     return _no_reply()
 
 
 def _no_reply() -> Refusal:
     fix = "Check the node with `ansible NODE -b -m ping`, then run again."
-    return Refusal("module-failed", "The module ended on the node without a reply.", fix)
+    return Refusal(Code.MODULE_FAILED, "The module ended on the node without a reply.", fix)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ansible.utils.display import Display
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._flow import flow
 from .._flow.flow import Prepared
@@ -20,7 +21,7 @@ from .rollout import Limits, Rollout, not_attempted
 from .run_store import Table
 
 _EARLY = Finding(
-    "control-plane-early",
+    Code.CONTROL_PLANE_EARLY,
     "warning",
     "This control plane could not wait for the other hosts, since waiting control planes took all of Ansible's forks.",
     "Give Ansible more forks than there are control planes, or use one of this collection's playbooks.",
@@ -28,7 +29,9 @@ _EARLY = Finding(
 
 
 class Progress:
-    def __init__(self, rollout: Rollout, node: str, channel: Channel, prepare: Callable[[], Prepared]) -> None:
+    def __init__(
+        self, rollout: Rollout, node: str, channel: Channel, prepare: Callable[[], Prepared]
+    ) -> None:
         self._rollout = rollout
         self._node = node
         self._channel = channel
@@ -51,7 +54,9 @@ class Progress:
         warnings = []
         with contextlib.ExitStack() as stack:
             if held.waiting.goes_alone:
-                if stack.enter_context(self._rollout.control_planes.turn(self._node, batch, prepared.work["timeout"])):
+                if stack.enter_context(
+                    self._rollout.control_planes.turn(self._node, batch, prepared.work["timeout"])
+                ):
                     warnings.append(_EARLY.as_dict())
             else:
                 stack.enter_context(control_planes.busy())
@@ -63,7 +68,9 @@ class Progress:
             exit_if_run_has_ended()
             _announce(prepared, commands)
             self._rollout.begin_change(self._node, held)
-            result = flow.carry_out(self._channel, prepared, lambda: _announce(self._prepare(), commands))
+            result = flow.carry_out(
+                self._channel, prepared, lambda: _announce(self._prepare(), commands)
+            )
             return self._finish({**result, "findings": result["findings"] + warnings})
 
     def _finish(self, result: Json) -> Json:
@@ -73,7 +80,9 @@ class Progress:
 def _announce(prepared: Prepared, commands: Commands) -> Prepared:
     """Say once in a run what is about to be written, and return `prepared`."""
     if prepared.work and prepared.recovers:
-        text = f"nodemend is undoing the interrupted change {prepared.work['recovery']['change']!r}."
+        text = (
+            f"nodemend is undoing the interrupted change {prepared.work['recovery']['change']!r}."
+        )
     elif prepared.result.get("undoable"):
         change = prepared.result["change"]
         text = f"nodemend is starting the change {change}. To undo it:\n  {commands.rollback(change=change)}"

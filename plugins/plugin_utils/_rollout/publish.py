@@ -42,14 +42,25 @@ def publish(heading: Heading, found: dict[str, Json]) -> Json:
     Display().display(f"\n{summary(report, localised)}\n")
     if heading.report_dir:
         try:
-            Display().display(f"\nReports: {reports.write(report, heading.report_dir)}/report.json and report.html")
+            Display().display(
+                f"\nReports: {reports.write(report, heading.report_dir)}/report.json and report.html"
+            )
         except OSError as error:
-            message = f"nodemend_report_dir ({heading.report_dir}) cannot be written: {error.strerror}."
+            message = (
+                f"nodemend_report_dir ({heading.report_dir}) cannot be written: {error.strerror}."
+            )
             return {"failed": True, "msg": message}
     if heading.playbook == "rollback" and set(report["counts"]) == {"skipped"}:
         listing = heading.commands.rollback()
-        return {"failed": True, "msg": f"No node has the change {change} on record. List them with: {listing}"}
-    statistics = {"data": {"nodemend_summary": reports.statistics(report)}, "per_host": False, "aggregate": False}
+        return {
+            "failed": True,
+            "msg": f"No node has the change {change} on record. List them with: {listing}",
+        }
+    statistics = {
+        "data": {"nodemend_summary": reports.statistics(report)},
+        "per_host": False,
+        "aggregate": False,
+    }
     return {"changed": False, "ansible_stats": statistics}
 
 

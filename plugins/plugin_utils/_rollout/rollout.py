@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._files import Json
+from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._flow import results
 from .._flow.flow import Prepared
@@ -20,29 +21,33 @@ from .control_planes import Queue
 from .run_store import Table
 
 _STOPPED = Finding(
-    "not-attempted",
+    Code.NOT_ATTEMPTED,
     "note",
     "The rollout stopped before this node, since more nodes failed than nodemend_max_failures allows.",
 )
 _AFTER_A_FAILURE = "This control plane was left alone, since the change failed on another node."
-_AFTER_A_CONTROL_PLANE = "This control plane was left alone, since a change failed on another control plane."
+_AFTER_A_CONTROL_PLANE = (
+    "This control plane was left alone, since a change failed on another control plane."
+)
 _CHECK_IT_FIRST = "Make sure that the other one is healthy before you go on."
-_AFTER_ITS_OTHER_NAME = "The change has already failed on this machine, under another inventory name."
-_NOT_REACHED = Finding("not-attempted", "note", "The run ended before this node's turn.")
+_AFTER_ITS_OTHER_NAME = (
+    "The change has already failed on this machine, under another inventory name."
+)
+_NOT_REACHED = Finding(Code.NOT_ATTEMPTED, "note", "The run ended before this node's turn.")
 _NEVER_STARTED = Finding(
-    "bad-input",
+    Code.BAD_INPUT,
     "error",
     "Ansible could not start a task for this host. Its own error is further up.",
     "Correct the host's variables, such as ansible_host. `ansible NODE -b -m ping` shows the error too.",
 )
 _ENDED = Finding(
-    "internal-error",
+    Code.INTERNAL_ERROR,
     "error",
     "The process that worked on this node ended on the controller.",
     "Run again. If nobody stopped it, check the controller's free memory, and lower `forks`.",
 )
 _OUTCOME_UNKNOWN = Finding(
-    "interrupted",
+    Code.INTERRUPTED,
     "error",
     "The change had begun, so its outcome is not known.",
     "Run again. The change finishes or undoes itself on the node, or the next run undoes it.",
@@ -74,7 +79,11 @@ def not_reached() -> Json:
 
 
 def _replaced(result: Json, status: str, findings: list[Finding]) -> Json:
-    known = {"runtime": result["runtime"], "version": result["version"], "changed": status == "failed"}
+    known = {
+        "runtime": result["runtime"],
+        "version": result["version"],
+        "changed": status == "failed",
+    }
     return results.refused(result["change"], status, findings) | known
 
 
@@ -109,7 +118,9 @@ class Rollout:
         rollout = cls(f"{run_store.file_name(place)}-{visit}")
         rollout._started.put(node, time.time())
         rollout._unreported.put(node)
-        rollout._results.put(node, results.refused(run_store.generated_change(), "refused", [_ENDED]))
+        rollout._results.put(
+            node, results.refused(run_store.generated_change(), "refused", [_ENDED])
+        )
         return rollout
 
     @classmethod
@@ -127,7 +138,9 @@ class Rollout:
         changes = result["status"] == "changed" or prepared.recovers
         waiting = Waiting(node, result["runtime"], changes, prepared.goes_alone)
         self._plans.put(node, prepared)
-        self._held.put(node, Held(waiting, limits, prepared.machine or node, self._started.get(node)))
+        self._held.put(
+            node, Held(waiting, limits, prepared.machine or node, self._started.get(node))
+        )
         self._results.put(node, not_attempted(result, _NOT_REACHED))
         if prepared.goes_alone:
             self.control_planes.join(node)
@@ -169,15 +182,17 @@ class Rollout:
             return _STOPPED
         other_name, status, _time = self._machines.get(held.machine, (None, None, 0))
         if status in results.FAILED:
-            return Finding("not-attempted", "note", _AFTER_ITS_OTHER_NAME, evidence=other_name)
+            return Finding(Code.NOT_ATTEMPTED, "note", _AFTER_ITS_OTHER_NAME, evidence=other_name)
         if not held.waiting.goes_alone:
             return None
         for _key, (other, status, place) in self._failed_control_planes.items():
             # One that was put back stops this change. One that may be down stops every change of the run.
             if other != node and (status != "restored" or place == self._place):
-                return Finding("not-attempted", "warning", _AFTER_A_CONTROL_PLANE, _CHECK_IT_FIRST, other)
+                return Finding(
+                    Code.NOT_ATTEMPTED, "warning", _AFTER_A_CONTROL_PLANE, _CHECK_IT_FIRST, other
+                )
         if held.limits.max_failures is None and self._failed_changes.file_names():
-            return Finding("not-attempted", "note", _AFTER_A_FAILURE)
+            return Finding(Code.NOT_ATTEMPTED, "note", _AFTER_A_FAILURE)
         return None
 
     def is_outdated(self, held: Held) -> bool:
@@ -186,11 +201,15 @@ class Rollout:
         return bool(changed_at > held.planned_at)
 
     def begin_change(self, node: str, held: Held) -> None:
-        self._record(node, held, _replaced(self._results.get(node), "failed", [_ENDED, _OUTCOME_UNKNOWN]))
+        self._record(
+            node, held, _replaced(self._results.get(node), "failed", [_ENDED, _OUTCOME_UNKNOWN])
+        )
 
     def _record(self, node: str, held: Held | None, result: Json) -> None:
         # What cannot be JSON must fail here, for this node alone, and not in the report.
-        self._results.put(node, json.loads(json.dumps({key: result[key] for key in result if key != "diff"})))
+        self._results.put(
+            node, json.loads(json.dumps({key: result[key] for key in result if key != "diff"}))
+        )
         status = result["status"]
         if held is None or status == "not_attempted":
             return
@@ -208,8 +227,10 @@ class Rollout:
     def finish(self, node: str, result: Json, *, was_lost: bool = False) -> Json:
         """Store the node's last word, and return it. A node that was down from the start is no failure."""
         if first_name := self._other_names.get(node):
-            message = "This machine has another name in the inventory. A change is made to it only once."
-            note = Finding("same-node", "note", message, evidence=first_name)
+            message = (
+                "This machine has another name in the inventory. A change is made to it only once."
+            )
+            note = Finding(Code.SAME_NODE, "note", message, evidence=first_name)
             result = {**result, "findings": [note.as_dict(), *result["findings"]]}
         held = self._held.get(node)
         self._record(node, held, result)
@@ -252,12 +273,18 @@ class Rollout:
     def result(self, node: str) -> Json | None:
         result: Json | None = self._results.get(node)
         if result and (held := self.held(node)) and result["status"] == "not_attempted":
-            return not_attempted(result, _STOPPED if self._has_stopped(held.limits) else _NOT_REACHED)
+            return not_attempted(
+                result, _STOPPED if self._has_stopped(held.limits) else _NOT_REACHED
+            )
         return result
 
     def results(self) -> dict[str, Json]:
         found = dict(self._results.items())
-        waiting = [node for node in found if found[node]["status"] == "not_attempted" and node not in self._finished]
+        waiting = [
+            node
+            for node in found
+            if found[node]["status"] == "not_attempted" and node not in self._finished
+        ]
         if waiting and self._has_stopped(self._held.get(waiting[0]).limits):
             found |= {node: not_attempted(found[node], _STOPPED) for node in waiting}
         return found

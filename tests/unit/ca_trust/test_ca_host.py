@@ -1,7 +1,9 @@
 import time
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import trusted_cas_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
+    trusted_cas_requests,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_ca_trust
 
 from tests.unit.ca_trust.trust_node import BUNDLE, LOCAL, URL, TrustNode, answer, digest, serving
@@ -17,7 +19,11 @@ YEAR = 365 * 86400
 @pytest.mark.parametrize(
     ("marker", "anchor", "refresh"),
     [
-        ("/etc/pki/ca-trust/source/anchors/x", "/etc/pki/ca-trust/source/anchors/{}.crt", "update-ca-trust extract"),
+        (
+            "/etc/pki/ca-trust/source/anchors/x",
+            "/etc/pki/ca-trust/source/anchors/{}.crt",
+            "update-ca-trust extract",
+        ),
         ("/etc/pki/trust/anchors/x", "/etc/pki/trust/anchors/{}.pem", UPDATE),
         ("/etc/alpine-release", LOCAL + "/{}.crt", UPDATE),
         (
@@ -31,7 +37,10 @@ YEAR = 365 * 86400
 def test_stand_ins_for_other_layouts(marker, anchor, refresh):
     node = TrustNode(marker=marker, program=refresh.split()[0])
     result = node.trust(ca=ROOT.pem, name="lab")
-    assert (result["files"], result["actions"]) == ([anchor.format(f"nodemend-lab_{digest(ROOT)[:16]}")], [refresh])
+    assert (result["files"], result["actions"]) == (
+        [anchor.format(f"nodemend-lab_{digest(ROOT)[:16]}")],
+        [refresh],
+    )
     assert node.work["steps"][-1]["trust_store"]["expected"] == [digest(ROOT)]
 
 
@@ -54,7 +63,10 @@ def test_only_a_name_rotates():
     node.trust(ca=OTHER.pem)
     node.trust(ca=INTERMEDIATE.pem + LEAF.pem, name="lab")
     node.trust(ca=ROOT.pem, name="lab")
-    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {OTHER.pem, ROOT.pem}
+    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {
+        OTHER.pem,
+        ROOT.pem,
+    }
 
 
 def test_a_rotation_that_would_cut_off_an_endpoint_is_refused():
@@ -76,7 +88,10 @@ def test_removal_leaves_the_files_of_others_and_says_so():
 
 @pytest.mark.parametrize(
     ("stored", "words"),
-    [({BUNDLE: [OTHER]}, "drops SHA-256"), ({BUNDLE: [ROOT], f"{LOCAL}/new.crt": [OTHER]}, "starts to trust")],
+    [
+        ({BUNDLE: [OTHER]}, "drops SHA-256"),
+        ({BUNDLE: [ROOT], f"{LOCAL}/new.crt": [OTHER]}, "starts to trust"),
+    ],
 )
 def test_a_refresh_that_does_more_than_was_asked_needs_consent(stored, words):
     node = TrustNode()
@@ -95,7 +110,9 @@ def test_a_fetched_ca_is_not_fetched_again():
 
 
 def test_endpoints_alone_change_nothing():
-    assert "It does not send the certificate of the issuer" in error_of(TrustNode().trust(endpoints=URL))
+    assert "It does not send the certificate of the issuer" in error_of(
+        TrustNode().trust(endpoints=URL)
+    )
     result = TrustNode(probe=lambda spec: None).trust(endpoints=URL, service="agent")
     assert (result["status"], codes(result)) == ("ok", ["already-trusted"])
 
@@ -111,7 +128,10 @@ def test_endpoints_alone_change_nothing():
         (answer("certificate-dates", LEAF, now=time.time() - YEAR), "node-clock"),
         (answer("certificate-dates", issue("a", ROOT, days=(-9, -2))), "has expired"),
         (answer("certificate-dates", issue("a", ROOT, days=(2, 9))), "not valid yet"),
-        (answer("client-certificate", issue("a", ROOT, dns=["elsewhere.test"])), "certificate-name"),
+        (
+            answer("client-certificate", issue("a", ROOT, dns=["elsewhere.test"])),
+            "certificate-name",
+        ),
         (answer("unreachable"), "nodemend_prove=false"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -134,11 +154,25 @@ def test_an_inventory_refreshes_once_and_restarts_last():
     node.run(*trusted_cas_requests(fields({"trusted_cas": entries})))
     assert [each["name"] for each in node.work["activations"]] == ["daemon-reload", "agent.service"]
     assert [step["label"] for step in node.work["steps"] if step["type"] == "command"] == [UPDATE]
-    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {OTHER.pem, INTERMEDIATE.pem}
-    assert node.run(*trusted_cas_requests(fields({"trusted_cas": entries[3:]})))["status"] == "skipped"
+    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {
+        OTHER.pem,
+        INTERMEDIATE.pem,
+    }
+    assert (
+        node.run(*trusted_cas_requests(fields({"trusted_cas": entries[3:]})))["status"] == "skipped"
+    )
 
 
 def test_the_playbook_gives_its_inventory_entry():
-    variables = fields({"ca": ROOT.pem, "ca_service": "agent", "ca_scope": "service", "ca_endpoints": URL})
-    entry = {"ca": "files/ca.pem", "endpoints": [URL], "service": "agent.service", "scope": "service"}
-    assert TrustNode().run(*fix_ca_trust.requests(variables))["inventory"] == {"nodemend_trusted_cas": [entry]}
+    variables = fields(
+        {"ca": ROOT.pem, "ca_service": "agent", "ca_scope": "service", "ca_endpoints": URL}
+    )
+    entry = {
+        "ca": "files/ca.pem",
+        "endpoints": [URL],
+        "service": "agent.service",
+        "scope": "service",
+    }
+    assert TrustNode().run(*fix_ca_trust.requests(variables))["inventory"] == {
+        "nodemend_trusted_cas": [entry]
+    }

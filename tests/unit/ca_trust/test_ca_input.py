@@ -2,13 +2,18 @@ import subprocess
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils import _trust
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import describe, read_fingerprint
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
+    describe,
+    read_fingerprint,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
     read_trusted_ca,
     trusted_cas_requests,
 )
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import subject_hash
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import (
+    subject_hash,
+)
 
 from tests.unit.ca_trust.trust_node import digest
 from tests.unit.planning.fake_node import fields
@@ -20,7 +25,14 @@ PAIRS = bytes.fromhex(HEX).hex(":").upper()
 
 @pytest.mark.parametrize(
     "text",
-    [HEX, PAIRS, f"sha256:{HEX}", f"SHA256 Fingerprint={PAIRS}\n", f"SHA-256: {PAIRS.replace(':', ' ')}", f"0x{HEX}"],
+    [
+        HEX,
+        PAIRS,
+        f"sha256:{HEX}",
+        f"SHA256 Fingerprint={PAIRS}\n",
+        f"SHA-256: {PAIRS.replace(':', ' ')}",
+        f"0x{HEX}",
+    ],
     ids=["hex", "pairs", "digest", "openssl", "browser", "number"],
 )
 def test_every_spelling_of_a_fingerprint(text):
@@ -43,7 +55,10 @@ def test_every_spelling_of_a_fingerprint(text):
         ({"endpoints": "https://keystone.test:99999"}, "valid host and port"),
         ({"name": "../up"}, "file name"),
         ({"scope": "service"}, "needs a service"),
-        *(({"service": name}, "systemd service") for name in ("../a", "-a", "a*", "a b", "a@", "a.timer", "a%i")),
+        *(
+            ({"service": name}, "systemd service")
+            for name in ("../a", "-a", "a*", "a b", "a@", "a.timer", "a%i")
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "-".join(value),
 )
@@ -54,7 +69,9 @@ def test_bad_input(options, words):
 
 
 def test_only_the_origin_of_a_url_is_kept():
-    wanted = read_trusted_ca(fields({"endpoints": "HTTPS://A.test/v3?token=x, https://a.test https://[2001:db8::1]:5"}))
+    wanted = read_trusted_ca(
+        fields({"endpoints": "HTTPS://A.test/v3?token=x, https://a.test https://[2001:db8::1]:5"})
+    )
     assert wanted.endpoints == ("https://a.test", "https://[2001:db8::1]:5")
 
 
@@ -65,19 +82,25 @@ def test_a_fingerprint_picks_one_certificate_of_a_bundle():
 
 def test_an_inventory_cannot_use_a_name_twice():
     with pytest.raises(BadInput, match="twice"):
-        trusted_cas_requests(fields({"trusted_cas": [{"name": "a", "ca": ROOT.pem}, {"name": "A", "ca": ROOT.pem}]}))
+        trusted_cas_requests(
+            fields({"trusted_cas": [{"name": "a", "ca": ROOT.pem}, {"name": "A", "ca": ROOT.pem}]})
+        )
 
 
 @pytest.mark.parametrize("name", ["Test Root", "  Two   SPACES ", "Ünïcode É", "x" * 64])
 def test_the_subject_hash_is_that_of_openssl(name):
     pem = issue(name, ca=True).pem
-    printed = subprocess.check_output(["openssl", "x509", "-noout", "-subject_hash"], input=pem, text=True, timeout=9)
+    printed = subprocess.check_output(
+        ["openssl", "x509", "-noout", "-subject_hash"], input=pem, text=True, timeout=9
+    )
     assert subject_hash(describe(pem.encode())[0]) == printed.strip()
 
 
 def test_a_node_lists_certificates_by_file(tmp_path):
     (tmp_path / "sub").mkdir()
-    (tmp_path / "sub/two.crt").write_text(f"# a comment\n{ROOT.pem}{INTERMEDIATE.pem}{ROOT.pem[:99]}")
+    (tmp_path / "sub/two.crt").write_text(
+        f"# a comment\n{ROOT.pem}{INTERMEDIATE.pem}{ROOT.pem[:99]}"
+    )
     (tmp_path / "dangling").symlink_to("gone")
     listed = _trust.certificates([str(tmp_path), str(tmp_path / "missing")])
     assert listed == {f"{tmp_path}/sub/two.crt": [HEX, digest(INTERMEDIATE)]}

@@ -19,9 +19,15 @@ RHEL = {"marker": "/etc/pki/ca-trust/source/anchors/x", "program": "update-ca-tr
             {"SSL_CERT_FILE": "/a.pem", "SSL_CERT_DIR": f"/etc/ssl/certs:/etc/pki/tls/certs:{OWN}"},
         ),
         ({"unit": "Environment=SSL_CERT_DIR=/a"}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
-        ({"unit": "EnvironmentFile=/e", "files": {"/e": "SSL_CERT_DIR=/a\n"}}, {"SSL_CERT_DIR": f"/a:{OWN}"}),
         (
-            {"unit": "EnvironmentFile=/e/*", "files": {"/e/1": "SSL_CERT_DIR=/a\n", "/e/.1": "SSL_CERT_FILE=/b\n"}},
+            {"unit": "EnvironmentFile=/e", "files": {"/e": "SSL_CERT_DIR=/a\n"}},
+            {"SSL_CERT_DIR": f"/a:{OWN}"},
+        ),
+        (
+            {
+                "unit": "EnvironmentFile=/e/*",
+                "files": {"/e/1": "SSL_CERT_DIR=/a\n", "/e/.1": "SSL_CERT_FILE=/b\n"},
+            },
             {"SSL_CERT_DIR": f"/a:{OWN}"},
         ),
         (
@@ -33,7 +39,10 @@ RHEL = {"marker": "/etc/pki/ca-trust/source/anchors/x", "program": "update-ca-tr
 def test_the_service_keeps_the_roots_that_it_had(node, env):
     node = TrustNode(**node)
     files = dict(node.files)
-    assert node.trust(**FOR_AGENT, endpoints=URL)["actions"] == ["systemctl daemon-reload", "restart agent.service"]
+    assert node.trust(**FOR_AGENT, endpoints=URL)["actions"] == [
+        "systemctl daemon-reload",
+        "restart agent.service",
+    ]
     assert node.work["proofs"][0]["env"] == env
     node.service["env"] = env
     assert node.trust(**FOR_AGENT)["status"] == "ok"
@@ -51,7 +60,11 @@ def test_a_usual_service_costs_two_executions():
     [
         ({"unit": "UnsetEnvironment=SSL_CERT_FILE"}, {}, "cannot add to"),
         ({"env": {"SSL_CERT_DIR": "/set/by/a/wrapper"}}, {}, "cannot add to"),
-        ({"unit": "Environment=SSL_CERT_FILE=/a SSL_CERT_DIR=/b"}, {"scope": "host"}, "does not read the host's"),
+        (
+            {"unit": "Environment=SSL_CERT_FILE=/a SSL_CERT_DIR=/b"},
+            {"scope": "host"},
+            "does not read the host's",
+        ),
         ({}, {"service": "agnet"}, "no agnet.service"),
     ],
 )
@@ -73,7 +86,11 @@ def test_an_undo_demands_health_only_of_a_service_that_had_it(state, started, wa
     node = TrustNode(state=state, started=started)
     node.trust(**FOR_AGENT)
     forward, undo = node.work["activations"][-1], node.work["undo_activations"][-1]
-    assert (forward["was_down"], forward["checks"][0]["steady"], undo["was_down"]) == (False, 3, was_down)
+    assert (forward["was_down"], forward["checks"][0]["steady"], undo["was_down"]) == (
+        False,
+        3,
+        was_down,
+    )
 
 
 def test_a_oneshot_service_need_not_stay_up():
@@ -103,7 +120,11 @@ def test_a_stopped_runtime_is_left_alone_by_a_rollback_too():
 
 def test_baking_an_image_does_not_use_systemd():
     result = TrustNode().trust({"activate": False, "prove": False}, **FOR_AGENT)
-    assert (result["status"], result["actions"], DROP_IN in result["files"]) == ("pending", [], True)
+    assert (result["status"], result["actions"], DROP_IN in result["files"]) == (
+        "pending",
+        [],
+        True,
+    )
 
 
 def test_a_service_that_is_older_than_the_ca_is_restarted():
@@ -127,13 +148,18 @@ def test_files_are_removed_after_their_service():
 def test_a_runtime_is_not_restarted_over_its_containers():
     node = TrustNode(daemon("docker", "28.0.0", live={"containers": 2}))
     result = node.trust(ca=ROOT.pem, service="docker")
-    assert (codes(result), "stops 2 running containers" in error_of(result)) == (["disruption"], True)
+    assert (codes(result), "stops 2 running containers" in error_of(result)) == (
+        ["disruption"],
+        True,
+    )
     result = node.trust({"allow_disruption": True}, ca=ROOT.pem, service="docker")
     assert result["actions"][1:] == ["restart docker.service"]
 
 
 def test_a_kubelet_is_restarted_with_a_kubelets_checks():
-    edited = TrustNode(kubelet("1.34.3", "--v=1", text="[Service]\nExecStart=/usr/bin/kubelet --v=9\n"))
+    edited = TrustNode(
+        kubelet("1.34.3", "--v=1", text="[Service]\nExecStart=/usr/bin/kubelet --v=9\n")
+    )
     assert "earlier edit of --v" in error_of(edited.trust(ca=ROOT.pem, service="kubelet"))
     node = TrustNode(kubelet("1.34.3"))
     assert node.trust(ca=ROOT.pem, service="kubelet")["actions"][1:] == ["restart kubelet.service"]
@@ -142,7 +168,9 @@ def test_a_kubelet_is_restarted_with_a_kubelets_checks():
 
 def test_a_masked_service_settles():
     node = TrustNode(state="inactive")
-    node.answers["service"] = lambda question: node.service | {"unit": node.service["unit"] | {"files": []}}
+    node.answers["service"] = lambda question: (
+        node.service | {"unit": node.service["unit"] | {"files": []}}
+    )
     assert [node.trust(**FOR_AGENT)["changed"] for _run in range(2)] == [True, False]
 
 

@@ -8,7 +8,9 @@ from ansible_collections.nodemend.k8s.plugins.module_utils._trust_store import g
 from tests.unit.ca_trust.trust_node import digest
 from tests.unit.probe.pki import issue
 
-PUBLIC, APPENDED, OURS, LATER = (issue(name, ca=True) for name in ("public", "appended", "ours", "later"))
+PUBLIC, APPENDED, OURS, LATER = (
+    issue(name, ca=True) for name in ("public", "appended", "ours", "later")
+)
 
 
 @pytest.fixture
@@ -35,7 +37,9 @@ def test_a_ca_that_the_plan_did_not_name_is_not_lost(store):
     assert (store / "bundle").read_text() == PUBLIC.pem + OURS.pem + APPENDED.pem
 
 
-@pytest.mark.parametrize("script", ["rm bundle", ": >bundle", "cat ../ours >bundle; cat ../public ../ours >bundle.new"])
+@pytest.mark.parametrize(
+    "script", ["rm bundle", ": >bundle", "cat ../ours >bundle; cat ../public ../ours >bundle.new"]
+)
 def test_a_refresh_that_breaks_off_is_undone(store, script):
     step = refresh(store, f"{script}; exit 1")
     with pytest.raises(Failure):
@@ -43,7 +47,9 @@ def test_a_refresh_that_breaks_off_is_undone(store, script):
 
     steps.undo(step, [])
 
-    assert {path.name: path.read_text() for path in store.iterdir()} == {"bundle": PUBLIC.pem + APPENDED.pem}
+    assert {path.name: path.read_text() for path in store.iterdir()} == {
+        "bundle": PUBLIC.pem + APPENDED.pem
+    }
 
 
 def test_an_undo_keeps_what_others_added_and_removed_and_can_be_repeated(store):
@@ -62,7 +68,10 @@ def test_a_ca_whose_hashed_name_goes_to_ours_keeps_its_new_one(store):
 
     steps.perform(refresh(store, "mv 0123abcd.0 0123abcd.1; ln -s ../ours 0123abcd.0"))
 
-    assert [(store / f"0123abcd.{number}").read_text() for number in (0, 1)] == [OURS.pem, PUBLIC.pem]
+    assert [(store / f"0123abcd.{number}").read_text() for number in (0, 1)] == [
+        OURS.pem,
+        PUBLIC.pem,
+    ]
 
 
 def test_a_private_key_is_not_recorded(store):

@@ -5,7 +5,9 @@ import hashlib
 import time
 
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.change import CaTrust
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import read_trusted_ca
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
+    read_trusted_ca,
+)
 
 from tests.unit.planning.fake_node import STARTED, FakeNode, fields
 from tests.unit.planning.fake_node import service as any_service
@@ -33,16 +35,28 @@ def serving(*chain, issuer=ROOT):
 
 
 class TrustNode(FakeNode):
-    def __init__(self, *daemons, marker="/etc/ca-certificates.conf", unit="", files=None, probe=None, **service):
+    def __init__(
+        self,
+        *daemons,
+        marker="/etc/ca-certificates.conf",
+        unit="",
+        files=None,
+        probe=None,
+        **service,
+    ):
         program = service.pop("program", "update-ca-certificates")
         self.stored = {}
         self.service = any_service("agent.service", service.pop("state", "active"))
         self.service["env"] = service.pop("env", {})
         started = service.pop("started", STARTED)
-        self.service["process"] = started and self.service["process"] and self.service["process"] | {"started": started}
+        self.service["process"] = (
+            started and self.service["process"] and self.service["process"] | {"started": started}
+        )
         self.service["unit"] |= service
         answers = {
-            "certificates": lambda question: {path: list(map(digest, held)) for path, held in self.stored.items()},
+            "certificates": lambda question: {
+                path: list(map(digest, held)) for path, held in self.stored.items()
+            },
             "program": lambda question: question["name"] if question["name"] == program else None,
             "service": self._service,
         }
@@ -53,12 +67,16 @@ class TrustNode(FakeNode):
         if question["name"] != self.service["id"]:
             return None
         unit = self.service["unit"]
-        return self.service | {"unit": unit | {"files": unit["files"] + [DROP_IN] * (DROP_IN in self.files)}}
+        return self.service | {
+            "unit": unit | {"files": unit["files"] + [DROP_IN] * (DROP_IN in self.files)}
+        }
 
     def trust(self, settings=None, **options):
         return self.run(CaTrust([read_trusted_ca(fields(options))]), **settings or {})
 
     def refresh(self):
         """As Debian would."""
-        anchors = {path: [ROOT] for path, content in self.files.items() if content == ROOT.pem.encode()}
+        anchors = {
+            path: [ROOT] for path, content in self.files.items() if content == ROOT.pem.encode()
+        }
         self.stored = anchors | {BUNDLE: [ROOT] * len(anchors)}

@@ -46,7 +46,9 @@ def mutate():
         data = bytearray(data)
         for _ in range(random.randint(1, 4)):
             start = random.randrange(len(data) + 1)
-            data[start : start + random.choice([0, 1, 1, 1, 9])] = random.randbytes(random.choice([0, 1, 1, 1, 4]))
+            data[start : start + random.choice([0, 1, 1, 1, 9])] = random.randbytes(
+                random.choice([0, 1, 1, 1, 4])
+            )
         return bytes(data)
 
     return mutated

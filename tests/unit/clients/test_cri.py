@@ -7,7 +7,11 @@ import grpc
 import hpack
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import CriClient
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError, NoAnswer
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    ClientError,
+    DaemonError,
+    NoAnswer,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.protobuf import Message, field
 from hyperframe import frame
 
@@ -47,7 +51,11 @@ def runtime(socket_path):
 def test_falls_back_to_the_old_api_and_remembers(runtime):
     runtime.api, runtime.replies["RuntimeService/Version"] = "v1alpha2", VERSION
     for _ in range(2):
-        assert runtime.client.version() == {"name": "containerd", "version": "1.4.13", "api": "v1alpha2"}
+        assert runtime.client.version() == {
+            "name": "containerd",
+            "version": "1.4.13",
+            "api": "v1alpha2",
+        }
     assert [path.split(".")[1] for path in runtime.paths] == ["v1", "v1alpha2", "v1alpha2"]
 
 
@@ -61,8 +69,12 @@ def test_a_daemon_with_no_cri_is_an_error_and_is_not_remembered(runtime):
 
 @pytest.mark.parametrize("ready", [True, False])
 def test_status(runtime, ready):
-    conditions = field(1, field(1, "RuntimeReady") + field(2, ready)) + field(1, field(1, "NetworkReady") + field(2, 1))
-    runtime.replies["RuntimeService/Status"] = field(1, conditions) + field(2, field(1, "config") + field(2, '{"a":1}'))
+    conditions = field(1, field(1, "RuntimeReady") + field(2, ready)) + field(
+        1, field(1, "NetworkReady") + field(2, 1)
+    )
+    runtime.replies["RuntimeService/Status"] = field(1, conditions) + field(
+        2, field(1, "config") + field(2, '{"a":1}')
+    )
     assert runtime.client.status() == {"ready": ready, "config": {"a": 1}}
     assert runtime.requests == [b"\x08\x01"]
 
@@ -70,15 +82,24 @@ def test_status(runtime, ready):
 def test_images(runtime):
     runtime.replies = {"ImageService/ImageStatus": b"", "ImageService/RemoveImage": b""}
     assert runtime.client.image("a") is None
-    runtime.replies["ImageService/ImageStatus"] = field(1, field(1, "sha256:1") + field(2, "a:1") + field(8, True))
-    assert runtime.client.image("a") == {"id": "sha256:1", "pinned": True, "tags": ["a:1"], "digests": []}
+    runtime.replies["ImageService/ImageStatus"] = field(
+        1, field(1, "sha256:1") + field(2, "a:1") + field(8, True)
+    )
+    assert runtime.client.image("a") == {
+        "id": "sha256:1",
+        "pinned": True,
+        "tags": ["a:1"],
+        "digests": [],
+    }
     runtime.client.remove_image("a")
     assert runtime.requests == [b"\x0a\x03\x0a\x01a"] * 3
 
 
 def test_messages_larger_than_a_window_pass_both_ways(runtime):
     runtime.replies["ImageService/PullImage"] = field(1, "r" * 3_000_000)
-    assert runtime.client.pull("a", {"username": "me", "password": "p" * 300_000}) == "r" * 3_000_000
+    assert (
+        runtime.client.pull("a", {"username": "me", "password": "p" * 300_000}) == "r" * 3_000_000
+    )
     auth = Message(runtime.requests[0]).message(2)
     assert (auth.text(1), auth.text(2)) == ("me", "p" * 300_000)
 
@@ -88,7 +109,9 @@ def test_errors_are_the_runtimes_own_text_from_many_threads(runtime):
     runtime.replies["ImageService/PullImage"] = (grpc.StatusCode.UNKNOWN, text)
     with ThreadPoolExecutor(8) as pool:
         errors = [pool.submit(runtime.client.pull, "a") for _ in range(16)]
-    assert {(isinstance(e.exception(), DaemonError), str(e.exception())) for e in errors} == {(True, text)}
+    assert {(isinstance(e.exception(), DaemonError), str(e.exception())) for e in errors} == {
+        (True, text)
+    }
 
 
 def test_containers_and_sandboxes(runtime):
@@ -101,7 +124,11 @@ def test_containers_and_sandboxes(runtime):
     assert runtime.client.running_containers() == 2
     assert runtime.client.ready_sandboxes() == ["one", "two"]
     assert runtime.client.sandbox_pid("one") == 42
-    assert runtime.requests == [b"\x0a\x04\x12\x02\x08\x01", b"\x0a\x04\x12\x02\x08\x00", b"\x0a\x03one\x10\x01"]
+    assert runtime.requests == [
+        b"\x0a\x04\x12\x02\x08\x01",
+        b"\x0a\x04\x12\x02\x08\x00",
+        b"\x0a\x03one\x10\x01",
+    ]
     runtime.replies["RuntimeService/PodSandboxStatus"] = (grpc.StatusCode.NOT_FOUND, "gone")
     assert runtime.client.sandbox_pid("one") is None
 
@@ -132,7 +159,11 @@ def say(connection, reply):
 def test_padding_continuation_ping_and_a_graceful_stop(serve):
     heard = []
     client = CriClient(serve(lambda connection: heard.append(say(connection, ornate_reply()))))
-    assert client.version() == client.version() == {"name": "containerd", "version": "1.4.13", "api": "v1"}
+    assert (
+        client.version()
+        == client.version()
+        == {"name": "containerd", "version": "1.4.13", "api": "v1"}
+    )
     assert frame.PingFrame(opaque_data=b"12345678", flags=["ACK"]).serialize() in heard[0]
     assert frame.SettingsFrame(flags=["ACK"]).serialize() in heard[0]
 

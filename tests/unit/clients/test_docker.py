@@ -6,7 +6,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.docker import DockerClient
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    ClientError,
+    DaemonError,
+)
 
 DIGEST = "sha256:" + "a" * 64
 
@@ -46,7 +49,12 @@ def daemon(serve):
     [
         ("registry.test:5000/app", "registry.test:5000/app", "latest", "registry.test:5000"),
         ("registry.test/a/b:1", "registry.test/a/b", "1", "registry.test"),
-        (f"[2001:db8::1]:5000/app:1@{DIGEST}", "[2001:db8::1]:5000/app", DIGEST, "[2001:db8::1]:5000"),
+        (
+            f"[2001:db8::1]:5000/app:1@{DIGEST}",
+            "[2001:db8::1]:5000/app",
+            DIGEST,
+            "[2001:db8::1]:5000",
+        ),
         ("team/app", "team/app", "latest", "https://index.docker.io/v1/"),
     ],
 )
@@ -54,7 +62,10 @@ def test_pull_asks_for_one_image_with_its_login(daemon, name, repository, tag, a
     client, requests = daemon(progress({"status": "Pulling"}), IMAGE)
     login = {"username": "robot$a", "password": "???>>>é"}
     assert client.pull(name, login) == "sha256:1"
-    assert parse_qs(urlsplit(requests[0].split()[1]).query) == {"fromImage": [repository], "tag": [tag]}
+    assert parse_qs(urlsplit(requests[0].split()[1]).query) == {
+        "fromImage": [repository],
+        "tag": [tag],
+    }
     auth = requests[0].split("X-Registry-Auth: ")[1].split()[0]
     assert not set(auth) & set("+/")
     assert json.loads(base64.urlsafe_b64decode(auth)) == {**login, "serveraddress": address}
@@ -84,7 +95,12 @@ def test_queries(daemon):
     absent = reply(404, {"message": "No such image"})
     client, requests = daemon(reply(200, {"ID": "x"}), IMAGE, absent, absent, reply(200, [{}, {}]))
     assert client.info() == {"ID": "x"}
-    assert client.image("r.test/a:1") == {"id": "sha256:1", "pinned": False, "tags": [], "digests": []}
+    assert client.image("r.test/a:1") == {
+        "id": "sha256:1",
+        "pinned": False,
+        "tags": [],
+        "digests": [],
+    }
     assert client.image("a b?") is None
     client.remove_image("a:1")
     assert client.running_containers() == 2
@@ -110,7 +126,9 @@ def test_the_deadline_covers_a_dripping_pull(serve):
 
 def test_damaged_replies_fail_clearly(daemon, mutate):
     source, failures = random.Random(4), set()
-    client, _requests = daemon(*(mutate(source, source.choice([IMAGE, progress({"Id": "x"})])) for _ in range(1000)))
+    client, _requests = daemon(
+        *(mutate(source, source.choice([IMAGE, progress({"Id": "x"})])) for _ in range(1000))
+    )
     for _ in range(1000):
         try:
             client.image("a")

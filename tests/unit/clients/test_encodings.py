@@ -14,7 +14,9 @@ def as_bytes(headers):
 @pytest.mark.parametrize("huffman", [True, False])
 def test_decodes_what_another_encoder_sends_across_evictions(huffman):
     source, encoder, decoder = random.Random(1), oracle.Encoder(), hpack.Decoder()
-    pool = [(b"x-%d" % n, source.randbytes(source.randrange(300))) for n in range(40)] + [(b"all", bytes(range(256)))]
+    pool = [(b"x-%d" % n, source.randbytes(source.randrange(300))) for n in range(40)] + [
+        (b"all", bytes(range(256)))
+    ]
     for turn in range(100):
         if turn % 20 == 19:
             encoder.header_table_size = source.choice([0, 256, 4096])
@@ -34,7 +36,9 @@ def test_another_decoder_reads_our_headers(size):
 
 def test_damaged_headers_decode_as_the_oracle_does_or_fail_clearly(mutate):
     source, refused = random.Random(2), 0
-    block = oracle.Encoder().encode([(":status", "200"), ("grpc-message", "no such host"), ("a", "b"), ("a", "b")])
+    block = oracle.Encoder().encode(
+        [(":status", "200"), ("grpc-message", "no such host"), ("a", "b"), ("a", "b")]
+    )
     for _ in range(2000):
         damaged = mutate(source, block)
         try:
@@ -55,10 +59,17 @@ def test_protobuf_wire_format():
     assert field(1, 150) + field(2, "testing") == bytes.fromhex("089601 120774657374696e67")
     unknown_fixed_fields = bytes.fromhex("1d00000000 210000000000000000")
     message = Message(bytes.fromhex("089601 120161 120162") + unknown_fixed_fields)
-    assert (message.number(1), message.texts(2), message.text(2), message.text(9)) == (150, ["a", "b"], "b", "")
+    assert (message.number(1), message.texts(2), message.text(2), message.text(9)) == (
+        150,
+        ["a", "b"],
+        "b",
+        "",
+    )
 
 
-@pytest.mark.parametrize("data", ["08", "08" + "ff" * 11, "120561", "1d00", "0b", "12ffffffffffffffff7f"])
+@pytest.mark.parametrize(
+    "data", ["08", "08" + "ff" * 11, "120561", "1d00", "0b", "12ffffffffffffffff7f"]
+)
 def test_broken_protobuf_is_refused(data):
     with pytest.raises(MalformedReply):
         Message(bytes.fromhex(data))

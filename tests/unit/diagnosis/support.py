@@ -26,7 +26,11 @@ def registries(spec):
         return "http-registry"
     if host == "private.test" and not spec.get("ca") and spec.get("verify", True):
         return "untrusted-ca"
-    if host == "harbor.test:81" and spec.get("repository") and spec.get("password") != "right-password":
+    if (
+        host == "harbor.test:81"
+        and spec.get("repository")
+        and spec.get("password") != "right-password"
+    ):
         return "unauthorized"
     if host in ("gone.test", "registry-1.docker.io"):
         return "dns"
@@ -47,7 +51,11 @@ def node(*daemons, files=None, log=(), reach=None, copy=None, probe=registries):
 
 
 def containerd(config="version = 2\n", files=None, version="1.7.24", state=None, **more):
-    return node(daemon("containerd", version, **(state or {})), files={CONFIG: config, **(files or {})}, **more)
+    return node(
+        daemon("containerd", version, **(state or {})),
+        files={CONFIG: config, **(files or {})},
+        **more,
+    )
 
 
 def diagnose(fake, **variables):

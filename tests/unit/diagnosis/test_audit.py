@@ -29,7 +29,9 @@ from tests.unit.diagnosis.support import (
 from tests.unit.planning.fake_node import daemon
 
 HTTP_MIRROR = mirror(NAME, f"http://{NAME}")
-TLS_TABLE = f'version = 2\n[{CRI}.registry.configs."private.test".tls]\ninsecure_skip_verify = true\n'
+TLS_TABLE = (
+    f'version = 2\n[{CRI}.registry.configs."private.test".tls]\ninsecure_skip_verify = true\n'
+)
 DOWN = {"ready": False}
 
 
@@ -77,7 +79,9 @@ def test_one_unreadable_file_is_one_finding():
 
 
 def test_a_cause_that_the_files_do_not_show_comes_from_the_daemons_log():
-    log = ['level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="no snapshotter zfs"']
+    log = [
+        'level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="no snapshotter zfs"'
+    ]
 
     assert "no snapshotter zfs" in told(diagnose(containerd(state=DOWN, log=log)), "cri-not-loaded")
     assert faults(diagnose(containerd(state={"state": "inactive"}))) == ["service-stopped"]
@@ -103,16 +107,29 @@ def test_an_upgrade_is_a_note_unless_the_next_release_breaks_pulls(config, versi
     assert next(each["severity"] for each in findings if each["code"] == "upgrade") == severity
 
 
-@pytest.mark.parametrize(("repeated", "expected"), [("", {"http-registry", "ignored-config"}), (HTTP_MIRROR, set())])
+@pytest.mark.parametrize(
+    ("repeated", "expected"), [("", {"http-registry", "ignored-config"}), (HTTP_MIRROR, set())]
+)
 def test_an_import_is_a_fault_only_if_it_loses_a_setting(repeated, expected):
-    files = {"/etc/containerd/more.toml": f'[{CRI}]\nsandbox_image = "public.test/pause:3"\n{repeated}'}
+    files = {
+        "/etc/containerd/more.toml": f'[{CRI}]\nsandbox_image = "public.test/pause:3"\n{repeated}'
+    }
 
-    assert set(faults(diagnose(containerd(f'version = 2\nimports = ["more.toml"]\n{HTTP_MIRROR}', files)))) == expected
+    assert (
+        set(
+            faults(
+                diagnose(containerd(f'version = 2\nimports = ["more.toml"]\n{HTTP_MIRROR}', files))
+            )
+        )
+        == expected
+    )
 
 
 def test_a_proxy_that_was_added_without_a_restart():
     fake = containerd()
-    fake.files["/lib/systemd/system/containerd.service"] += b"Environment=HTTPS_PROXY=http://u:hush-hush@proxy.test\n"
+    fake.files["/lib/systemd/system/containerd.service"] += (
+        b"Environment=HTTPS_PROXY=http://u:hush-hush@proxy.test\n"
+    )
 
     result = diagnose(fake)
 
@@ -124,11 +141,26 @@ def test_a_proxy_that_was_added_without_a_restart():
     ("files", "flags", "code", "words"),
     [
         ({DAEMON_JSON: '{"debug": true,\n}'}, [], "docker-config", f"{DAEMON_JSON}, line "),
-        ({DAEMON_JSON: '{"insecure-registries": ["a.test/x"]}'}, [], "docker-config", "must be just host"),
+        (
+            {DAEMON_JSON: '{"insecure-registries": ["a.test/x"]}'},
+            [],
+            "docker-config",
+            "must be just host",
+        ),
         ({DAEMON_JSON: '{"hosts": ["fd://"]}'}, ["-H", "fd://"], "docker-config", "both a key"),
-        ({DAEMON_JSON: '{"insecure-registry": ["public.test"]}'}, [], "ignored-config", "reads insecure-registries"),
+        (
+            {DAEMON_JSON: '{"insecure-registry": ["public.test"]}'},
+            [],
+            "ignored-config",
+            "reads insecure-registries",
+        ),
         ({"/etc/docker/certs.d/a.test/ca.cert": "x"}, [], "docker-config", "no .key"),
-        ({DAEMON_JSON: '{"registry-mirrors": ["https://public.test"]}'}, [], "stale-daemon", "registry-mirrors"),
+        (
+            {DAEMON_JSON: '{"registry-mirrors": ["https://public.test"]}'},
+            [],
+            "stale-daemon",
+            "registry-mirrors",
+        ),
     ],
 )
 def test_dockers_faults(files, flags, code, words):
@@ -139,7 +171,9 @@ def test_dockers_faults(files, flags, code, words):
 
 
 def with_kubelet(image, copy, version="1.34.0"):
-    config = f'version = 2\n[{CRI}]\nsandbox_image = "{image}"\n' + mirror("harbor.test:81", "http://harbor.test:81")
+    config = f'version = 2\n[{CRI}]\nsandbox_image = "{image}"\n' + mirror(
+        "harbor.test:81", "http://harbor.test:81"
+    )
     kubelet = daemon("kubelet", version, "--cluster-dns=10.96.0.10")
     return node(daemon("containerd", "1.7.24"), kubelet, files={CONFIG: config}, copy=copy)
 
@@ -159,7 +193,12 @@ def with_kubelet(image, copy, version="1.34.0"):
 def test_the_pause_image_is_judged_by_its_pull_and_the_nodes_copy(image, copy, severity):
     result = diagnose(with_kubelet(image, copy))
 
-    assert next((each["severity"] for each in result["findings"] if each["code"] == "pause-image"), None) == severity
+    assert (
+        next(
+            (each["severity"] for each in result["findings"] if each["code"] == "pause-image"), None
+        )
+        == severity
+    )
     assert result["pause_image"] == image
 
 
@@ -167,19 +206,28 @@ def test_naming_the_pause_image_leads_to_its_own_playbook():
     result = diagnose(with_kubelet("harbor.test:81/pause:3", None), image="harbor.test:81/pause:3")
 
     assert faults(result) == ["pause-image"]
-    assert fix_of(result, "pause-image") == f"{FIX}fix_pause_image.yml -e nodemend_pause_image=harbor.test:81/pause:3"
+    assert (
+        fix_of(result, "pause-image")
+        == f"{FIX}fix_pause_image.yml -e nodemend_pause_image=harbor.test:81/pause:3"
+    )
 
 
 def ca(days):
     """The in-memory node's clock stands at the start of 1970."""
     key, name = ed25519.Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string("CN=Site CA")
     start = datetime(1969, 1, 1, tzinfo=timezone.utc)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, start, start + timedelta(days=365 + days))
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, start, start + timedelta(days=365 + days)
+    )
     return builder.sign(key, None).public_bytes(Encoding.PEM)
 
 
-@pytest.mark.parametrize("path", [f"{CERTS}/private.test/ca.crt", "/usr/local/share/ca-certificates/site.crt"])
-@pytest.mark.parametrize(("days", "expected"), [([10], ["certificate-dates"]), ([90], []), ([10, 900], [])])
+@pytest.mark.parametrize(
+    "path", [f"{CERTS}/private.test/ca.crt", "/usr/local/share/ca-certificates/site.crt"]
+)
+@pytest.mark.parametrize(
+    ("days", "expected"), [([10], ["certificate-dates"]), ([90], []), ([10, 900], [])]
+)
 def test_a_ca_near_its_end_is_a_warning_until_it_has_a_successor(path, days, expected):
     assert faults(diagnose(containerd(USES_HOSTS, {path: b"".join(map(ca, days))}))) == expected
 
@@ -198,28 +246,43 @@ def test_drift_is_what_apply_would_change(transport):
     assert faults(diagnose(fake, registries=wanted, docker_daemon={"debug": True})) == []
 
 
-@pytest.mark.parametrize(("fail_on", "fails"), [("", False), ("error", False), ("warning", True), ("note", True)])
+@pytest.mark.parametrize(
+    ("fail_on", "fails"), [("", False), ("error", False), ("warning", True), ("note", True)]
+)
 def test_the_threshold(fail_on, fails):
-    result = diagnose(containerd(), registries=[{"name": NAME, "transport": "http"}], fail_on=fail_on)
+    result = diagnose(
+        containerd(), registries=[{"name": NAME, "transport": "http"}], fail_on=fail_on
+    )
 
     assert result["over_threshold"] is fails
 
 
-@pytest.mark.parametrize("variables", [{"fail_on": "errors"}, {"image": "a.test/App"}, {"registry": "*"}])
+@pytest.mark.parametrize(
+    "variables", [{"fail_on": "errors"}, {"image": "a.test/App"}, {"registry": "*"}]
+)
 def test_bad_input_is_refused(variables):
     with pytest.raises(BadInput):
         diagnose(containerd(), **variables)
 
 
 def test_text_with_no_known_error_says_so():
-    assert "no error that nodemend knows" in told(diagnose(containerd(), error="It just hangs."), "not-reproduced")
+    assert "no error that nodemend knows" in told(
+        diagnose(containerd(), error="It just hangs."), "not-reproduced"
+    )
 
 
-@pytest.mark.parametrize(("beside", "severity"), [("", "warning"), ("\n\nunknown flag: --network-plugin", "note")])
+@pytest.mark.parametrize(
+    ("beside", "severity"), [("", "warning"), ("\n\nunknown flag: --network-plugin", "note")]
+)
 def test_a_missing_cluster_dns_matters_when_it_is_the_complaint(beside, severity):
-    files = {CONFIG: "version = 2\n", "/etc/cni/net.d/10.conflist": '{"plugins": [{"type": "ptp"}]}'}
+    files = {
+        CONFIG: "version = 2\n",
+        "/etc/cni/net.d/10.conflist": '{"plugins": [{"type": "ptp"}]}',
+    }
     fake = node(daemon("containerd", "1.7.24"), daemon("kubelet", "1.34.0"), files=files)
 
     result = diagnose(fake, error=f"kubelet does not have ClusterDNS IP configured{beside}")
 
-    assert [each["severity"] for each in result["findings"] if each["code"] == "cluster-dns"] == [severity]
+    assert [each["severity"] for each in result["findings"] if each["code"] == "cluster-dns"] == [
+        severity
+    ]

@@ -5,11 +5,22 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.diagnosis.support import CERTS, DAEMON_JSON, USES_HOSTS, containerd, diagnose, faults, node, told
+from tests.unit.diagnosis.support import (
+    CERTS,
+    DAEMON_JSON,
+    USES_HOSTS,
+    containerd,
+    diagnose,
+    faults,
+    node,
+    told,
+)
 from tests.unit.planning.fake_node import daemon
 
 CORPUS = Path(__file__).parents[3].parent / "shared" / "corpus"
-pytestmark = pytest.mark.skipif(not CORPUS.is_dir(), reason="The corpus of public reports and files is not here.")
+pytestmark = pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="The corpus of public reports and files is not here."
+)
 
 
 def test_every_reported_error_is_understood():
@@ -22,9 +33,12 @@ def test_every_reported_error_is_understood():
 
 
 def test_public_files_are_audited_to_the_end():
-    nodes = [containerd(path.read_bytes()) for path in sorted(CORPUS.glob("containerd/*.toml"))[::3]]
+    nodes = [
+        containerd(path.read_bytes()) for path in sorted(CORPUS.glob("containerd/*.toml"))[::3]
+    ]
     nodes += [
-        containerd(USES_HOSTS, {f"{CERTS}/a.test/hosts.toml": path.read_bytes()}) for path in CORPUS.glob("hosts/*")
+        containerd(USES_HOSTS, {f"{CERTS}/a.test/hosts.toml": path.read_bytes()})
+        for path in CORPUS.glob("hosts/*")
     ]
     nodes += [
         node(daemon("docker", "26.1.5"), files={DAEMON_JSON: path.read_bytes()})

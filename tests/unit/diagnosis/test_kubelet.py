@@ -8,7 +8,9 @@ from tests.unit.planning.fake_node import daemon
 RUNC = f'version = 2\n[{CRI}.containerd.runtimes.runc]\nruntime_type = "io.containerd.runc.v2"\n'
 SYSTEMD = f"{RUNC}options.SystemdCgroup = true\n"
 CGROUP_V2 = {"/sys/fs/cgroup/cgroup.controllers": "cpu memory\n"}
-API_SERVER = {"/etc/kubernetes/manifests/kube-apiserver.yaml": "    image: public.test/k8s/kube-apiserver:v1.30.2\n"}
+API_SERVER = {
+    "/etc/kubernetes/manifests/kube-apiserver.yaml": "    image: public.test/k8s/kube-apiserver:v1.30.2\n"
+}
 
 
 def kubeadm(*flags, config="version = 2\n", version="1.7.24", files=None):
@@ -37,7 +39,9 @@ def test_cgroup_drivers_must_agree(driver, config, version, expected):
 
     found = [each for each in findings if each["code"] == "cgroup-driver"]
     assert [each["severity"] for each in found] == expected
-    assert all(f'SystemdCgroup": {str(driver == "systemd").lower()}' in each["fix"] for each in found)
+    assert all(
+        f'SystemdCgroup": {str(driver == "systemd").lower()}' in each["fix"] for each in found
+    )
 
 
 def test_under_cgroup_v1_pods_run_all_the_same():
@@ -49,7 +53,9 @@ def test_under_cgroup_v1_pods_run_all_the_same():
 def test_dockershim_exits_on_another_cgroup_driver():
     docker = daemon("docker", "20.10.24", live={"config": {"exec-opts": "systemd"}})
 
-    assert "Docker's is systemd" in told(diagnose(node(docker, daemon("kubelet", "1.18.0"))), "cgroup-driver")
+    assert "Docker's is systemd" in told(
+        diagnose(node(docker, daemon("kubelet", "1.18.0"))), "cgroup-driver"
+    )
 
 
 def test_the_pause_image_is_sought_where_kubeadm_got_the_others():

@@ -29,7 +29,10 @@ from tests.unit.planning.fake_node import daemon
 
 PRIVATE, HARBOR, HUB = "private.test/app:1", "harbor.test:81/app:1", "team/app:1"
 INSECURE = json.dumps({"insecure-registries": [NAME]})
-K3S_FILE, K3S_CERTS = "/etc/rancher/k3s/registries.yaml", "/var/lib/rancher/k3s/agent/etc/containerd/certs.d"
+K3S_FILE, K3S_CERTS = (
+    "/etc/rancher/k3s/registries.yaml",
+    "/var/lib/rancher/k3s/agent/etc/containerd/certs.d",
+)
 K3S_HTTP = f"mirrors:\n  {NAME}:\n    endpoint: [http://{NAME}]\n"
 K3S_LOGIN = "configs:\n  harbor.test:\n    auth: {username: u, password: right-password}\n"
 PROXY_DROP_IN = "[Service]\nEnvironment=HTTPS_PROXY=http://proxy.test:3128\n"
@@ -42,7 +45,9 @@ def with_paths(spec):
 
 
 def hosts(name, text, files=None):
-    return containerd(USES_HOSTS, {f"{CERTS}/{name}/hosts.toml": text, **(files or {})}, probe=with_paths)
+    return containerd(
+        USES_HOSTS, {f"{CERTS}/{name}/hosts.toml": text, **(files or {})}, probe=with_paths
+    )
 
 
 def legacy(text):
@@ -54,36 +59,79 @@ def docker(files, *flags):
 
 
 def k3s(files):
-    return node(daemon("k3s", "v1.7.23-k3s2", "server", live={"version": "v1.7.23-k3s2"}), files=files)
+    return node(
+        daemon("k3s", "v1.7.23-k3s2", "server", live={"version": "v1.7.23-k3s2"}), files=files
+    )
 
 
 def with_http_proxy():
     fake = containerd(state={"env": {"HTTP_PROXY": "http://proxy.test"}})
-    fake.files["/lib/systemd/system/containerd.service"] += b"Environment=HTTP_PROXY=http://proxy.test\n"
+    fake.files["/lib/systemd/system/containerd.service"] += (
+        b"Environment=HTTP_PROXY=http://proxy.test\n"
+    )
     return fake
 
 
 CASES = {
     "registries.yml names": (k3s({"/etc/rancher/k3s/registries.yml": K3S_HTTP}), IMAGE),
     "rke2/registries.yaml names": (k3s({"/etc/rancher/rke2/registries.yaml": K3S_HTTP}), IMAGE),
-    "contacted, harbor.test:81": (k3s({K3S_FILE: K3S_HTTP.replace(NAME, "harbor.test:81") + K3S_LOGIN}), HARBOR),
+    "contacted, harbor.test:81": (
+        k3s({K3S_FILE: K3S_HTTP.replace(NAME, "harbor.test:81") + K3S_LOGIN}),
+        HARBOR,
+    ),
     "deamon.json names": (docker({"/etc/docker/deamon.json": INSECURE}), IMAGE),
-    "settings from /opt/d.json": (docker({DAEMON_JSON: INSECURE}, "--config-file=/opt/d.json"), IMAGE),
-    "default/docker names": (docker({"/etc/default/docker": f'DOCKER_OPTS="--insecure-registry {NAME}"'}), IMAGE),
-    "certs.d/hosts.toml names": (containerd(USES_HOSTS, {f"{CERTS}/hosts.toml": HTTP_HOSTS}), IMAGE),
+    "settings from /opt/d.json": (
+        docker({DAEMON_JSON: INSECURE}, "--config-file=/opt/d.json"),
+        IMAGE,
+    ),
+    "default/docker names": (
+        docker({"/etc/default/docker": f'DOCKER_OPTS="--insecure-registry {NAME}"'}),
+        IMAGE,
+    ),
+    "certs.d/hosts.toml names": (
+        containerd(USES_HOSTS, {f"{CERTS}/hosts.toml": HTTP_HOSTS}),
+        IMAGE,
+    ),
     "never by a project": (hosts(f"{NAME}/team", HTTP_HOSTS), IMAGE),
-    "hosts.toml: insecure_skip": (hosts("private.test", '[host."private.test"]\ninsecure_skip_verify = true'), PRIVATE),
-    "cannot hold a user name": (hosts("harbor.test:81", '[host."http://harbor.test:81".auth]\nusername = "u"'), HARBOR),
-    "only if `ca` names it": (hosts("private.test", "[host]", {f"{CERTS}/private.test/ca.crt": ca(900)}), PRIVATE),
-    "not for its mirrors": (hosts("docker.io", 'skip_verify = true\n[host."https://private.test"]'), HUB),
-    "capability `resolve`": (hosts(NAME, f'[host."http://{NAME}"]\ncapabilities = ["pull"]'), IMAGE),
+    "hosts.toml: insecure_skip": (
+        hosts("private.test", '[host."private.test"]\ninsecure_skip_verify = true'),
+        PRIVATE,
+    ),
+    "cannot hold a user name": (
+        hosts("harbor.test:81", '[host."http://harbor.test:81".auth]\nusername = "u"'),
+        HARBOR,
+    ),
+    "only if `ca` names it": (
+        hosts("private.test", "[host]", {f"{CERTS}/private.test/ca.crt": ca(900)}),
+        PRIVATE,
+    ),
+    "not for its mirrors": (
+        hosts("docker.io", 'skip_verify = true\n[host."https://private.test"]'),
+        HUB,
+    ),
+    "capability `resolve`": (
+        hosts(NAME, f'[host."http://{NAME}"]\ncapabilities = ["pull"]'),
+        IMAGE,
+    ),
     "no `override_path`": (hosts("docker.io", '[host."https://mirror.test/v2/hub"]'), HUB),
     "ends in a slash": (legacy(mirror("docker.io", "https://public.test/")), HUB),
-    "config.toml: endpoints": (legacy(mirror(NAME, f"http://{NAME}").replace("endpoint", "endpoints")), IMAGE),
-    "config.toml: ca_file": (legacy(f'[{CRI}.registry.configs."private.test"]\nca_file = "/ca.pem"'), PRIVATE),
+    "config.toml: endpoints": (
+        legacy(mirror(NAME, f"http://{NAME}").replace("endpoint", "endpoints")),
+        IMAGE,
+    ),
+    "config.toml: ca_file": (
+        legacy(f'[{CRI}.registry.configs."private.test"]\nca_file = "/ca.pem"'),
+        PRIVATE,
+    ),
     "must be for exactly": (legacy(mirror(f"http://{NAME}", f"http://{NAME}")), IMAGE),
-    "another spelling": (legacy(mirror("gone.test:5000", "https://public.test")), "gone.test/app:1"),
-    "another unit": (containerd(files={"/etc/systemd/system/docker.service.d/proxy.conf": PROXY_DROP_IN}), HUB),
+    "another spelling": (
+        legacy(mirror("gone.test:5000", "https://public.test")),
+        "gone.test/app:1",
+    ),
+    "another unit": (
+        containerd(files={"/etc/systemd/system/docker.service.d/proxy.conf": PROXY_DROP_IN}),
+        HUB,
+    ),
     "only HTTP_PROXY": (with_http_proxy(), HUB),
 }
 
@@ -100,7 +148,8 @@ def test_the_setting_is_named_beside_the_symptom(words):
 
 
 @pytest.mark.parametrize(
-    "text", [f"# --insecure-registry {NAME}", f"NO_PROXY={NAME}", f"--insecure-registry {NAME}1 my-{NAME}"]
+    "text",
+    [f"# --insecure-registry {NAME}", f"NO_PROXY={NAME}", f"--insecure-registry {NAME}1 my-{NAME}"],
 )
 def test_a_mere_mention_is_no_setting(text):
     assert faults(diagnose(docker({"/etc/default/docker": text}), image=IMAGE)) == ["http-registry"]
@@ -119,13 +168,19 @@ def test_a_host_without_resolve_serves_a_digest():
 def test_a_mirror_with_a_wrong_path_is_named_whether_or_not_the_registry_serves():
     entry = '[host."https://mirror.test/v2/hub"]\n'
 
-    assert "override_path" in fix_of(diagnose(hosts("docker.io", entry), image=HUB), "image-not-found")
-    assert faults(diagnose(hosts("public.test", entry), image="public.test/app:1")) == ["ignored-config"]
+    assert "override_path" in fix_of(
+        diagnose(hosts("docker.io", entry), image=HUB), "image-not-found"
+    )
+    assert faults(diagnose(hosts("public.test", entry), image="public.test/app:1")) == [
+        "ignored-config"
+    ]
     assert faults(diagnose(hosts("docker.io", f"{entry}override_path = true"), image=HUB)) == []
 
 
 def test_a_hand_written_hosts_file_that_k3s_rejects():
-    result = diagnose(k3s({f"{K3S_CERTS}/private.test/hosts.toml": 'ca = "/ca.pem"\n'}), image=PRIVATE)
+    result = diagnose(
+        k3s({f"{K3S_CERTS}/private.test/hosts.toml": 'ca = "/ca.pem"\n'}), image=PRIVATE
+    )
 
     assert "no [host] table" in told(result, "containerd-config")
     assert "[host]" in fix_of(result, "untrusted-ca")
@@ -133,13 +188,19 @@ def test_a_hand_written_hosts_file_that_k3s_rejects():
 
 def test_a_ca_in_the_hosts_drop_folder_that_is_not_in_force():
     pem = ca(900)
-    chain = [base64.b64encode(x509.load_pem_x509_certificate(pem).public_bytes(Encoding.DER)).decode()]
+    chain = [
+        base64.b64encode(x509.load_pem_x509_certificate(pem).public_bytes(Encoding.DER)).decode()
+    ]
     files = {"/usr/local/share/ca-certificates/site.pem": pem}
-    fake = containerd(files=files, probe=lambda spec: {"code": registries(spec), "certificates": chain})
+    fake = containerd(
+        files=files, probe=lambda spec: {"code": registries(spec), "certificates": chain}
+    )
 
     assert "site.pem" in told(diagnose(fake, image=PRIVATE), "ignored-config")
 
 
-@pytest.mark.parametrize(("key", "expected"), [("insecure_registries", ["docker-config"]), ("log-driver", [])])
+@pytest.mark.parametrize(
+    ("key", "expected"), [("insecure_registries", ["docker-config"]), ("log-driver", [])]
+)
 def test_a_misspelt_key_would_stop_docker(key, expected):
     assert faults(diagnose(docker({DAEMON_JSON: json.dumps({key: []})}))) == expected

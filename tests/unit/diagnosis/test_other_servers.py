@@ -6,7 +6,9 @@ from tests.unit.diagnosis.support import containerd, diagnose, faults, fix_of, t
 
 IMAGE = "public.test/app:1"
 FROM_STORE = 'failed to copy: httpReadSeeker: failed open: failed to do request: Get "https://{}/b?sig=Hush4": {}'
-DISK_FULL = "failed to extract layer sha256:ab: write /var/lib/containerd/x: no space left on device"
+DISK_FULL = (
+    "failed to extract layer sha256:ab: write /var/lib/containerd/x: no space left on device"
+)
 
 
 def failed(error):
@@ -19,9 +21,15 @@ def failed(error):
     [
         (DISK_FULL, "disk-full"),
         ("Pulling Schema 1 images have been deprecated and disabled by default", "image-format"),
-        ('failed commit on ref "layer-sha256:ab": unexpected commit digest sha256:cd', "corrupt-layer"),
+        (
+            'failed commit on ref "layer-sha256:ab": unexpected commit digest sha256:cd',
+            "corrupt-layer",
+        ),
         ("failed to copy: context canceled", "pull-cut-off"),
-        ("failed to copy: read tcp 192.0.2.1:1->192.0.2.2:443: read: connection reset by peer", "unreachable"),
+        (
+            "failed to copy: read tcp 192.0.2.1:1->192.0.2.2:443: read: connection reset by peer",
+            "unreachable",
+        ),
     ],
 )
 def test_a_manifest_does_not_disprove_a_later_failure(error, code, variables):
@@ -67,7 +75,9 @@ def test_no_login_helps_with_a_bare_name(image, words):
     assert words in fix_of(diagnose(fake, image=image), "unauthorized")
 
 
-@pytest.mark.parametrize(("host", "is_service"), [("registry.container-registry:5000", True), ("my-site.io", False)])
+@pytest.mark.parametrize(
+    ("host", "is_service"), [("registry.container-registry:5000", True), ("my-site.io", False)]
+)
 def test_a_services_short_name(host, is_service):
     result = diagnose(containerd(probe=lambda spec: "dns"), image=f"{host}/app:1")
 

@@ -28,7 +28,9 @@ from tests.unit.planning.fake_node import daemon
 HOSTS = f"{CERTS}/{NAME}/hosts.toml"
 HTTP_MIRROR = mirror(NAME, f"http://{NAME}")
 LEGACY = f"version = 2\n{HTTP_MIRROR}"
-LOGGED = f'level=error msg="PullImage \\"{IMAGE}\\" failed" error="failed to do request: {HTTP_ERROR}"'
+LOGGED = (
+    f'level=error msg="PullImage \\"{IMAGE}\\" failed" error="failed to do request: {HTTP_ERROR}"'
+)
 MENDS = f"{FIX}fix_insecure_registry.yml -e nodemend_registry={NAME}"
 
 
@@ -36,9 +38,14 @@ def test_an_http_registry_gets_a_command_that_proves_with_the_image():
     result = diagnose(containerd(), image=IMAGE)
 
     assert faults(result) == ["http-registry"]
-    assert fix_of(result, "http-registry") == f"{MENDS} -e nodemend_image={IMAGE} -e nodemend_transport=http"
+    assert (
+        fix_of(result, "http-registry")
+        == f"{MENDS} -e nodemend_image={IMAGE} -e nodemend_transport=http"
+    )
     assert result["registries"] == {NAME: "https"}
-    assert [(each["step"], each["code"]) for each in result["pulls"][0]["endpoints"]] == [("tls", "http-registry")]
+    assert [(each["step"], each["code"]) for each in result["pulls"][0]["endpoints"]] == [
+        ("tls", "http-registry")
+    ]
 
 
 def test_the_fix_does_not_prove_with_an_image_that_is_missing_too():
@@ -51,27 +58,69 @@ def test_the_fix_does_not_prove_with_an_image_that_is_missing_too():
 @pytest.mark.parametrize(
     ("config", "files", "version", "words"),
     [
-        ("version = 2\n", {DAEMON_JSON: json.dumps({"insecure-registries": [NAME]})}, "1.7.24", "is for Docker"),
-        ("version = 2\n", {"/etc/containers/registries.conf": f'location = "{NAME}"'}, "1.7.24", "CRI-O and Podman"),
+        (
+            "version = 2\n",
+            {DAEMON_JSON: json.dumps({"insecure-registries": [NAME]})},
+            "1.7.24",
+            "is for Docker",
+        ),
+        (
+            "version = 2\n",
+            {"/etc/containers/registries.conf": f'location = "{NAME}"'},
+            "1.7.24",
+            "CRI-O and Podman",
+        ),
         ("version = 2\n", {HOSTS: HTTP_HOSTS}, "1.7.24", "`config_path` is not set"),
         (USES_HOSTS, {HOSTS: HTTP_HOSTS}, "1.4.13", "needs 1.5 or later"),
-        (USES_HOSTS.replace("certs.d", "other.d"), {HOSTS: HTTP_HOSTS}, "1.7.24", "names another directory"),
+        (
+            USES_HOSTS.replace("certs.d", "other.d"),
+            {HOSTS: HTTP_HOSTS},
+            "1.7.24",
+            "names another directory",
+        ),
         ("version = 3\n", {HOSTS: HTTP_HOSTS}, "2.2.1", "is a list"),
         (USES_HOSTS, {f"{CERTS}/{NAME}/host.toml": HTTP_HOSTS}, "1.7.24", "does not look for"),
-        (USES_HOSTS, {HOSTS: HTTP_HOSTS, f"{CERTS}/registry.test_5000_/x": ""}, "1.7.24", "finds another first"),
-        (USES_HOSTS, {f"{CERTS}/registry.test/hosts.toml": "[host]\n"}, "1.7.24", "another spelling"),
-        (USES_HOSTS, {HOSTS: "skip_verify = true\n[host]\n"}, "1.7.24", "does not allow plain HTTP"),
-        ("version = 2\n" + mirror("docker.io", f"http://{NAME}"), {}, "1.7.24", "only as a mirror of docker.io"),
+        (
+            USES_HOSTS,
+            {HOSTS: HTTP_HOSTS, f"{CERTS}/registry.test_5000_/x": ""},
+            "1.7.24",
+            "finds another first",
+        ),
+        (
+            USES_HOSTS,
+            {f"{CERTS}/registry.test/hosts.toml": "[host]\n"},
+            "1.7.24",
+            "another spelling",
+        ),
+        (
+            USES_HOSTS,
+            {HOSTS: "skip_verify = true\n[host]\n"},
+            "1.7.24",
+            "does not allow plain HTTP",
+        ),
+        (
+            "version = 2\n" + mirror("docker.io", f"http://{NAME}"),
+            {},
+            "1.7.24",
+            "only as a mirror of docker.io",
+        ),
         (HTTP_MIRROR, {}, "1.7.24", "does not fit the file's `version`"),
         (f"version = 3\n{HTTP_MIRROR}", {}, "2.1.9", "does not fit the file's `version`"),
-        ("version = 2\n", {"/etc/containerd/conf.d/registry.toml": LEGACY}, "1.7.24", "do not count"),
+        (
+            "version = 2\n",
+            {"/etc/containerd/conf.d/registry.toml": LEGACY},
+            "1.7.24",
+            "do not count",
+        ),
     ],
 )
 def test_a_setting_without_effect_is_named_beside_the_symptom(config, files, version, words):
     result = diagnose(containerd(config, files, version), image=IMAGE)
 
     assert set(faults(result)) == {"http-registry", "ignored-config"}
-    assert any(words in each["message"] and each["severity"] == "error" for each in result["findings"])
+    assert any(
+        words in each["message"] and each["severity"] == "error" for each in result["findings"]
+    )
     assert fix_of(result, "http-registry").startswith(MENDS)
 
 
@@ -134,7 +183,9 @@ def test_a_missing_tag_behind_the_https_fallback_blames_neither_settings_nor_dae
     assert "its settings are right" in told(result, "image-not-found")
 
 
-@pytest.mark.parametrize("error", [HTTP_ERROR, f'ctr: failed to resolve reference "{IMAGE}": {HTTP_ERROR}'])
+@pytest.mark.parametrize(
+    "error", [HTTP_ERROR, f'ctr: failed to resolve reference "{IMAGE}": {HTTP_ERROR}']
+)
 def test_ctr_is_suspected_when_the_kubelets_way_works(error):
     result = diagnose(containerd(LEGACY), error=error)
 
@@ -143,11 +194,21 @@ def test_ctr_is_suspected_when_the_kubelets_way_works(error):
 
 
 def test_mirrors_are_walked_in_order_up_to_the_first_that_serves():
-    hosts = "".join(f'[host."https://{name}.test"]\n' for name in ("gone", "empty", "public", "private"))
-    result = diagnose(containerd(USES_HOSTS, {f"{CERTS}/docker.io/hosts.toml": hosts}), image="app:1")
+    hosts = "".join(
+        f'[host."https://{name}.test"]\n' for name in ("gone", "empty", "public", "private")
+    )
+    result = diagnose(
+        containerd(USES_HOSTS, {f"{CERTS}/docker.io/hosts.toml": hosts}), image="app:1"
+    )
 
-    assert [each["code"] for each in result["pulls"][0]["endpoints"]] == ["dns", "image-not-found", None]
-    assert [(each["code"], each["severity"]) for each in result["findings"][:1]] == [("dns", "warning")]
+    assert [each["code"] for each in result["pulls"][0]["endpoints"]] == [
+        "dns",
+        "image-not-found",
+        None,
+    ]
+    assert [(each["code"], each["severity"]) for each in result["findings"][:1]] == [
+        ("dns", "warning")
+    ]
     assert faults(result) == ["dns"]
 
 
@@ -160,31 +221,37 @@ def test_in_a_closed_network_the_mirror_is_blamed_and_not_the_upstream():
 
 
 def test_a_login_is_never_sent_by_a_way_that_the_runtime_does_not_take():
-    login = (
-        f'version = 2\n[{CRI}.registry.configs."harbor.test:81".auth]\nusername = "u"\npassword = "right-password"\n'
-    )
+    login = f'version = 2\n[{CRI}.registry.configs."harbor.test:81".auth]\nusername = "u"\npassword = "right-password"\n'
     fake = containerd(login)
 
     result = diagnose(fake, image="harbor.test:81/app:1")
 
     assert "clear text" in told(result, "http-registry")
     assert [spec for spec in fake.probed if spec["url"].startswith("http://")]
-    assert not [spec for spec in fake.probed if spec["url"].startswith("http://") and "password" in spec]
+    assert not [
+        spec for spec in fake.probed if spec["url"].startswith("http://") and "password" in spec
+    ]
     assert "right-password" not in json.dumps(result)
 
 
 def test_roots_docker_login_is_named_when_access_is_refused():
-    logins = json.dumps({"auths": {"harbor.test:81": {"username": "u", "password": "right-password"}}})
+    logins = json.dumps(
+        {"auths": {"harbor.test:81": {"username": "u", "password": "right-password"}}}
+    )
     config = "version = 2\n" + mirror("harbor.test:81", "http://harbor.test:81")
 
-    result = diagnose(containerd(config, {"/root/.docker/config.json": logins}), image="harbor.test:81/app:1")
+    result = diagnose(
+        containerd(config, {"/root/.docker/config.json": logins}), image="harbor.test:81/app:1"
+    )
 
     assert faults(result) == ["unauthorized", "ignored-config"]
     assert "docker login" in told(result, "ignored-config")
 
 
 def test_a_fix_that_stops_containers_says_how_many_and_consents():
-    result = diagnose(containerd(state={"kill_mode": "control-group", "live": {"containers": 3}}), image=IMAGE)
+    result = diagnose(
+        containerd(state={"kill_mode": "control-group", "live": {"containers": 3}}), image=IMAGE
+    )
 
     assert fix_of(result, "http-registry").endswith(" -e nodemend_allow_disruption=true")
     assert "stops 3 running containers" in told(result, "http-registry")
@@ -208,7 +275,9 @@ def test_our_own_probes_in_the_journal_are_no_faults(line):
 
 
 def test_a_flood_of_failures_is_cut_short_and_says_so():
-    result = diagnose(containerd(), error="\n".join(LOGGED.replace("app:1", f"app:{tag}") for tag in range(40)))
+    result = diagnose(
+        containerd(), error="\n".join(LOGGED.replace("app:1", f"app:{tag}") for tag in range(40))
+    )
 
     assert len(result["pulls"]) == 10
     assert "Only 10 failed pulls" in told(result, "not-checked")
@@ -225,23 +294,40 @@ def test_another_programs_x509_error_is_checked_against_the_hosts_trust():
 
     result = diagnose(node(), error=error.format("private.test"))
 
-    assert fix_of(result, "untrusted-ca") == f"{FIX}fix_ca_trust.yml -e nodemend_ca_endpoints=https://private.test"
-    assert "Restart that program" in told(diagnose(node(), error=error.format("public.test")), "trust-works")
+    assert (
+        fix_of(result, "untrusted-ca")
+        == f"{FIX}fix_ca_trust.yml -e nodemend_ca_endpoints=https://private.test"
+    )
+    assert "Restart that program" in told(
+        diagnose(node(), error=error.format("public.test")), "trust-works"
+    )
 
 
 @pytest.mark.parametrize(
     ("version", "state", "severity", "named"),
     [
-        ("1.7.24", {"live": {"config": {"registry": {"mirrors": {}}}}}, "error", "registry=docker.io"),
+        (
+            "1.7.24",
+            {"live": {"config": {"registry": {"mirrors": {}}}}},
+            "error",
+            "registry=docker.io",
+        ),
         ("2.1.9", {}, "warning", "image=docker.io/library/app:1 -e nodemend_allow_disruption=true"),
     ],
 )
-def test_a_mirror_that_the_daemon_has_not_read_though_its_error_fits_either_way(version, state, severity, named):
+def test_a_mirror_that_the_daemon_has_not_read_though_its_error_fits_either_way(
+    version, state, severity, named
+):
     config = "version = 2\n" + mirror("docker.io", "https://public.test")
     fake = containerd(config, version=version, state=state, reach="dns")
     assert faults(diagnose(fake, image="app:1")) == []
     fake.edited_since_start.add(CONFIG)
 
-    [stale] = [each for each in diagnose(fake, image="app:1")["findings"] if each["code"] == "stale-daemon"]
+    [stale] = [
+        each for each in diagnose(fake, image="app:1")["findings"] if each["code"] == "stale-daemon"
+    ]
 
-    assert (stale["severity"], stale["fix"]) == (severity, f"{FIX}fix_insecure_registry.yml -e nodemend_{named}")
+    assert (stale["severity"], stale["fix"]) == (
+        severity,
+        f"{FIX}fix_insecure_registry.yml -e nodemend_{named}",
+    )

@@ -47,7 +47,9 @@ EVENTS = json.dumps({"items": [EVENT, {"message": "Started container"}]}, indent
 PASTES = {
     "describe": DESCRIBE,
     "quoted in a mail": textwrap.indent(DESCRIBE, "> ").replace("\n", "\r\n"),
-    "colours": DESCRIBE.replace("Warning", "\x1b[33mWarning\x1b[0m").replace("gave", "\x1b[1;31mgave\x1b[m"),
+    "colours": DESCRIBE.replace("Warning", "\x1b[33mWarning\x1b[0m").replace(
+        "gave", "\x1b[1;31mgave\x1b[m"
+    ),
     "prose": f"Bonjour, connection refused hier.\n```\n{DESCRIBE}```\n请问 no such host 怎么办",
     "one line": f"Node: node-1/192.0.2.11 {' '.join(DESCRIBE.splitlines()[4:])}",
     "old kubectl": f"  Warning  Failed  1m (x4 over 3m)  kubelet, node-1  {failed()}",
@@ -74,7 +76,9 @@ def test_every_form_of_paste_gives_the_same_finding(form):
 def test_wrapping_at_any_width_changes_nothing(line):
     for width in range(50, len(line)):
         cut = "\n".join(line[at : at + width] for at in range(0, len(line), width))
-        folded = textwrap.fill(line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+        folded = textwrap.fill(
+            line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
         for text in (cut, folded):
             assert brief(text, "code", "image") == [("http-registry", IMAGE)], text
 
@@ -82,14 +86,21 @@ def test_wrapping_at_any_width_changes_nothing(line):
 def test_faults_on_adjacent_lines_and_nodes_stay_apart():
     assert brief(f"{X509}\n{HTTP}", "code") == [("untrusted-ca",), ("http-registry",)]
     text = [journal(failed(), "a"), journal(failed(X509), "b"), journal(failed(), "c")]
-    assert brief(text, "code", "node") == [("http-registry", "a"), ("untrusted-ca", "b"), ("http-registry", "c")]
+    assert brief(text, "code", "node") == [
+        ("http-registry", "a"),
+        ("untrusted-ca", "b"),
+        ("http-registry", "c"),
+    ]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (f'failed to get sandbox image "{IMAGE}": {failed(X509)}', "untrusted-ca"),
-        (f'create pod sandbox: failed pulling image "{IMAGE}": pull access denied for app', "unauthorized"),
+        (
+            f'create pod sandbox: failed pulling image "{IMAGE}": pull access denied for app',
+            "unauthorized",
+        ),
         (
             f"creating pod sandbox with name x: initializing source docker://{IMAGE}: manifest unknown",
             "image-not-found",
@@ -104,11 +115,26 @@ def test_pause_image_keeps_its_cause(text, cause):
 @pytest.mark.parametrize(
     ("code", "text"),
     [
-        ("cri-not-loaded", "code = Unimplemented desc = unknown service runtime.v1alpha2.ImageService"),
-        ("cri-not-loaded", "pulling image: rpc error: desc = unknown service runtime.v1.ImageService"),
-        ("containerd-config", "containerd: failed to load TOML: /etc/containerd/config.toml: (4, 2): parsing error"),
-        ("kubelet-flag", '"command failed" err="failed to parse kubelet flag: unknown flag: --network-plugin"'),
-        ("pod-network", 'Get "https://[2001:db8::1]:443/apis/x": dial tcp [2001:db8::1]:443: i/o timeout'),
+        (
+            "cri-not-loaded",
+            "code = Unimplemented desc = unknown service runtime.v1alpha2.ImageService",
+        ),
+        (
+            "cri-not-loaded",
+            "pulling image: rpc error: desc = unknown service runtime.v1.ImageService",
+        ),
+        (
+            "containerd-config",
+            "containerd: failed to load TOML: /etc/containerd/config.toml: (4, 2): parsing error",
+        ),
+        (
+            "kubelet-flag",
+            '"command failed" err="failed to parse kubelet flag: unknown flag: --network-plugin"',
+        ),
+        (
+            "pod-network",
+            'Get "https://[2001:db8::1]:443/apis/x": dial tcp [2001:db8::1]:443: i/o timeout',
+        ),
         ("pod-network", "/proc/sys/net/bridge/bridge-nf-call-iptables does not exist"),
         ("unreachable", failed("dial tcp 192.0.2.1:443: i/o timeout")),
         ("dns", "dial tcp: lookup registry.test: no such host"),
@@ -154,7 +180,11 @@ def test_an_attempt_that_docker_gets_past_is_a_note():
         (f"ctr: {failed()}", "diagnose", f"image={IMAGE}"),
         (failed(X509, "[2001:db8::5]:5000/app"), "diagnose", "image=[2001:db8::5]:5000/app"),
         (failed(image="a.test/$(id);{{x}}"), "fix_insecure_registry", f"image={IMAGE}"),
-        (f"Post https://id.test:5000/v3/auth/tokens: {X509}", "fix_ca_trust", "ca_endpoints=https://id.test:5000"),
+        (
+            f"Post https://id.test:5000/v3/auth/tokens: {X509}",
+            "fix_ca_trust",
+            "ca_endpoints=https://id.test:5000",
+        ),
     ],
 )
 def test_fix_is_a_command_with_only_valid_names(text, playbook, variable):
@@ -199,7 +229,9 @@ def test_bad_input_is_refused(value, says):
         explain_error(value)
 
 
-@pytest.mark.parametrize("unit", ["\\", " ", "a.", "a:", "://", '{"a":\n', '[{"a":', 'image "', "kubelet ", "token="])
+@pytest.mark.parametrize(
+    "unit", ["\\", " ", "a.", "a:", "://", '{"a":\n', '[{"a":', 'image "', "kubelet ", "token="]
+)
 def test_hostile_text_takes_linear_time(unit):
     # Quadratic work on this much text would take minutes.
     started = time.process_time()
@@ -214,7 +246,9 @@ def test_ansible_does_not_template_the_result(tmp_path):
         {"set_fact": {"found": "{{ lookup('file', 'error.txt') | nodemend.k8s.explain_error }}"}},
         {"debug": {"msg": "{{ found[0].evidence }}"}},
     ]
-    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    (tmp_path / "play.yml").write_text(
+        json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
+    )
     run = subprocess.run(
         [sys.executable, "-m", "ansible", "playbook", str(tmp_path / "play.yml")],
         env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")},
@@ -248,11 +282,21 @@ CORPUS_CODES = {
 }
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason="the corpus of public reports is not beside this checkout")
+@pytest.mark.skipif(
+    not CORPUS.exists(), reason="the corpus of public reports is not beside this checkout"
+)
 def test_public_reports():
-    codes = {cause: codes.split() for codes, causes in CORPUS_CODES.items() for cause in causes.split()}
-    reports = [report for report in map(json.loads, CORPUS.read_text().splitlines()) if report["symptom"]]
+    codes = {
+        cause: codes.split() for codes, causes in CORPUS_CODES.items() for cause in causes.split()
+    }
+    reports = [
+        report for report in map(json.loads, CORPUS.read_text().splitlines()) if report["symptom"]
+    ]
     assert reports
     for report in reports:
-        for text in (report["symptom"], journal(report["symptom"]), textwrap.fill(report["symptom"], 100)):
+        for text in (
+            report["symptom"],
+            journal(report["symptom"]),
+            textwrap.fill(report["symptom"], 100),
+        ):
             assert brief(text, "code") in [[(code,)] for code in codes[report["cause"]]], text

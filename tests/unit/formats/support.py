@@ -19,7 +19,23 @@ seeded = settings(
 )
 
 KEYS = ["a", "b", "*", "host:5000", "no", "3.10", "é", "<<", ""]
-SCALARS = [None, True, False, 0, 1, 2.5, "", "x", "3.10", "yes", "a: b", "'\"\\", "l1\nl2\n", "\x85\u2028\x7f", "😀"]
+SCALARS = [
+    None,
+    True,
+    False,
+    0,
+    1,
+    2.5,
+    "",
+    "x",
+    "3.10",
+    "yes",
+    "a: b",
+    "'\"\\",
+    "l1\nl2\n",
+    "\x85\u2028\x7f",
+    "😀",
+]
 
 
 def random_value(rng, depth=2):
@@ -55,7 +71,9 @@ def mutated(rng, data):
 def damaged(sample):
     """The sample with punctuation dropped in and stretches cut out."""
     noise = st.sampled_from([*"\"'\\{}[]():,#-*&!|>%$;=`? \t\r\n\0é", "", "\\\n", "<<: ", "---\n"])
-    cuts = st.lists(st.tuples(st.integers(0, len(sample)), st.integers(0, 4), noise), min_size=1, max_size=4)
+    cuts = st.lists(
+        st.tuples(st.integers(0, len(sample)), st.integers(0, 4), noise), min_size=1, max_size=4
+    )
 
     def damage(cuts):
         text = sample

@@ -6,7 +6,14 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import CORPUS, damaged, mutated, needs_corpus, random_mapping, seeded
+from tests.unit.formats.support import (
+    CORPUS,
+    damaged,
+    mutated,
+    needs_corpus,
+    random_mapping,
+    seeded,
+)
 
 
 @pytest.mark.parametrize(
@@ -15,11 +22,19 @@ from tests.unit.formats.support import CORPUS, damaged, mutated, needs_corpus, r
         ("", {"a": [1]}, '{\n  "a": [\n    1\n  ]\n}\n'),
         (" \n", {}, " \n"),
         ('{"a": 1}', {"a": True}, '{"a": true}'),
-        ('{"a": 1.50, "b": ["\\u0078"]}', {"a": 1.5, "b": ["x", "y"]}, '{"a": 1.50, "b": ["\\u0078", "y"]}'),
+        (
+            '{"a": 1.50, "b": ["\\u0078"]}',
+            {"a": 1.5, "b": ["x", "y"]},
+            '{"a": 1.50, "b": ["\\u0078", "y"]}',
+        ),
         ('{"a":[1,2,3]}', {"a": [0, 1, 3]}, '{"a":[0,1,3]}'),
         ('{"a": 1, "b": 2, "a": 3}', {"b": 2}, '{"b": 2}'),
         ('{"a": 1, "a": 3}', {"a": 4}, '{"a": 1, "a": 4}'),
-        ('{\r\n\t"a": 1\r\n}', {"a": 1, "b": [2]}, '{\r\n\t"a": 1,\r\n\t"b": [\r\n\t\t2\r\n\t]\r\n}'),
+        (
+            '{\r\n\t"a": 1\r\n}',
+            {"a": 1, "b": [2]},
+            '{\r\n\t"a": 1,\r\n\t"b": [\r\n\t\t2\r\n\t]\r\n}',
+        ),
         ('{\n  "a": [\n    1\n  ]\n}\n', {"a": [1, 2]}, '{\n  "a": [\n    1,\n    2\n  ]\n}\n'),
     ],
 )
@@ -77,4 +92,6 @@ def test_corpus_survives_adding_and_removing_a_key():
                 json_file.load(text)
             continue
         data = json_file.load(text)
-        assert json_file.update(json_file.update(text, data | {"new": ["x"]}), data) == text, path.name
+        assert json_file.update(json_file.update(text, data | {"new": ["x"]}), data) == text, (
+            path.name
+        )

@@ -39,13 +39,19 @@ INERT = [
 
 def bash(script, text):
     done = subprocess.run(
-        [BASH, "-c", script, "-", text], env={"SNAP": "/s"}, capture_output=True, timeout=10, check=True
+        [BASH, "-c", script, "-", text],
+        env={"SNAP": "/s"},
+        capture_output=True,
+        timeout=10,
+        check=True,
     )
     return done.stdout.decode().split("\0")[:-1]
 
 
 def bash_words(text):
-    return bash('declare -a args="($1\n)"; for word in "${args[@]}"; do printf "%s\\0" "$word"; done', text)
+    return bash(
+        'declare -a args="($1\n)"; for word in "${args[@]}"; do printf "%s\\0" "$word"; done', text
+    )
 
 
 def expanded(word):
@@ -53,8 +59,17 @@ def expanded(word):
 
 
 def test_flag_spellings():
-    flags = Flags(["--a_b=1", "--a-b", "2", "--bare", "-H", "fd://", "--n", "-1", "--on", "x", "--", "--z"], {"on"})
-    assert flags.as_dict() == {"a-b": ["1", "2"], "bare": [None], "H": ["fd://"], "n": ["-1"], "on": [None]}
+    flags = Flags(
+        ["--a_b=1", "--a-b", "2", "--bare", "-H", "fd://", "--n", "-1", "--on", "x", "--", "--z"],
+        {"on"},
+    )
+    assert flags.as_dict() == {
+        "a-b": ["1", "2"],
+        "bare": [None],
+        "H": ["fd://"],
+        "n": ["-1"],
+        "on": [None],
+    }
     assert (flags.get("--a_b"), flags.get("bare"), flags.get("z")) == ("2", "true", None)
     assert flags.positionals == ["x", "--", "--z"]
 
@@ -138,10 +153,17 @@ def test_damaged_args_are_refused_or_edited_rightly(text, parser):
 @needs_corpus
 @pytest.mark.parametrize("parser", PARSERS)
 def test_corpus(parser):
-    for path in [*CORPUS.glob("microk8s/*/args/kubelet"), CORPUS / "kubelet/06-microk8s-kubelet.args"]:
+    for path in [
+        *CORPUS.glob("microk8s/*/args/kubelet"),
+        CORPUS / "kubelet/06-microk8s-kubelet.args",
+    ]:
         text = path.read_text()
-        assert args_file.read(text, parser).get("eviction-hard").startswith("memory.available<100Mi,")
-        assert args_file.edit(args_file.edit(text, parser, {"new": "1"}), parser, {}, ["new"]) == text
+        assert (
+            args_file.read(text, parser).get("eviction-hard").startswith("memory.available<100Mi,")
+        )
+        assert (
+            args_file.edit(args_file.edit(text, parser, {"new": "1"}), parser, {}, ["new"]) == text
+        )
 
 
 @pytest.mark.parametrize(
@@ -151,7 +173,11 @@ def test_corpus(parser):
         ({"A": "x y"}, [], ENV.replace("A=1", "A='x y'")),
         ({"C": "4"}, [], ENV + "C=4\n"),
         ({}, ["A"], ENV.replace("A=1 ", "")),
-        ({}, ["A", "B", "PATH"], ENV.replace("export A=1 B='2' ", "").replace("PATH=$PATH:$KATA\n", "")),
+        (
+            {},
+            ["A", "B", "PATH"],
+            ENV.replace("export A=1 B='2' ", "").replace("PATH=$PATH:$KATA\n", ""),
+        ),
     ],
 )
 def test_env_edit(variables, absent, expected):

@@ -1,7 +1,15 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import canonical, values_of
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import env_file, service_command
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd.service_editor import edit_flags
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import (
+    canonical,
+    values_of,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import (
+    env_file,
+    service_command,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd.service_editor import (
+    edit_flags,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,14 +44,20 @@ def applied(units, env, edit):
 @pytest.mark.parametrize(
     ("settings", "argv"),
     [
-        ("Environment=\"A=x 'y z'\"\nExecStart=/k $A ${A} a$A $U ${U}", ["/k", "x", "y z", "x 'y z'", "a$A", ""]),
+        (
+            "Environment=\"A=x 'y z'\"\nExecStart=/k $A ${A} a$A $U ${U}",
+            ["/k", "x", "y z", "x 'y z'", "a$A", ""],
+        ),
         (
             'ExecStart=/k $$A 1%% %H a\\sb \\; "it\'s" a\\.b #c',
             ["/k", "$A", "1%", "%H", "a b", ";", "it's", "a\\.b", "#c"],
         ),
         ("ExecStart=/old\nExecStart=\nExecStart=-@/k name a", ["name", "a"]),
         ("Environment=A=1\nExecStart=:/k $A $$", ["/k", "$A", "$$"]),
-        ("Environment=A=1\nEnvironment=\nEnvironment=B=2 C=3\nUnsetEnvironment=C\nExecStart=/k $A $B $C", ["/k", "2"]),
+        (
+            "Environment=A=1\nEnvironment=\nEnvironment=B=2 C=3\nUnsetEnvironment=C\nExecStart=/k $A $B $C",
+            ["/k", "2"],
+        ),
         ("ExecStart=/k a \\\n\nb\n[Install]\nExecStart=/other", ["/k", "a"]),
     ],
 )
@@ -53,12 +67,22 @@ def test_argv(settings, argv):
 
 def test_env_file_syntax():
     text = '# c\nA = x  y \nB="1\\\n2 \\" \\n" \'3\'\nexport C=1\nD=a"b" # c\r\nE=\'\\\'\nF=\nG=a\\ \\\nb'
-    assert env_file.read(text) == {"A": "x  y", "B": '12 " \\n3', "D": 'a"b" # c', "E": "\\", "F": "", "G": "a b"}
+    assert env_file.read(text) == {
+        "A": "x  y",
+        "B": '12 " \\n3',
+        "D": 'a"b" # c',
+        "E": "\\",
+        "F": "",
+        "G": "a b",
+    }
 
 
 def test_the_last_file_beats_environment_and_words_know_their_line():
     env = {"/a": "A=--v=1", "/b": '\nA="--x \\\n--v=2"'}
-    service = read("EnvironmentFile=/a\nEnvironmentFile=-/b\nEnvironment=A=--v=3\nExecStart=/k \\\n --y $A", env)
+    service = read(
+        "EnvironmentFile=/a\nEnvironmentFile=-/b\nEnvironment=A=--v=3\nExecStart=/k \\\n --y $A",
+        env,
+    )
     assert service.argv == ["/k", "--y", "--x", "--v=2"]
     assert (service.source_of("v"), service.source_of("y")) == (("/b", 3, "A"), (LOCAL, 6, None))
 
@@ -67,7 +91,9 @@ def test_the_last_file_beats_environment_and_words_know_their_line():
 def test_a_broken_continuation_is_reported_and_left_alone(after):
     text = f"[Service]\nExecStart=/k \\\n --a=1 \\{after}\n --b=2 \\\n --c\nRestart=always\n"
     service = service_command.read([(LOCAL, text)], {}.get)
-    assert [(path, found.line, found.dropped_flags) for path, found in service.broken] == [(LOCAL, 3, ["--b", "--c"])]
+    assert [(path, found.line, found.dropped_flags) for path, found in service.broken] == [
+        (LOCAL, 3, ["--b", "--c"])
+    ]
     assert "b" not in service.flags()
     with pytest.raises(FormatError, match=r"line 3: .*drops --b, --c"):
         edit_flags([(LOCAL, text)], {}.get, OURS, {"v": "1"})
@@ -77,7 +103,12 @@ def test_a_broken_continuation_is_reported_and_left_alone(after):
     ("env", "flags", "files", "reload"),
     [
         ({}, {"n": "1"}, {DEFAULTS: "KUBELET_EXTRA_ARGS=--n=1\n"}, False),
-        ({DEFAULTS: "KUBELET_EXTRA_ARGS=--a"}, {"n": "1"}, {DEFAULTS: 'KUBELET_EXTRA_ARGS="--a --n=1"'}, False),
+        (
+            {DEFAULTS: "KUBELET_EXTRA_ARGS=--a"},
+            {"n": "1"},
+            {DEFAULTS: 'KUBELET_EXTRA_ARGS="--a --n=1"'},
+            False,
+        ),
         (
             {GENERATED: 'KUBELET_KUBEADM_ARGS="--p=1"\n'},
             {"p": "2"},
@@ -102,19 +133,26 @@ def test_kubeadm(env, flags, files, reload):
     ],
 )
 def test_a_hand_written_unit_keeps_its_style(flags, absent, old, new):
-    assert edit_flags([(LOCAL, BY_HAND)], {}.get, OURS, flags, absent) == ({LOCAL: BY_HAND.replace(old, new)}, True)
+    assert edit_flags([(LOCAL, BY_HAND)], {}.get, OURS, flags, absent) == (
+        {LOCAL: BY_HAND.replace(old, new)},
+        True,
+    )
 
 
 def test_a_comment_that_systemd_versions_read_differently_is_refused():
     with pytest.raises(FormatError, match="line 1: a comment ends with a backslash"):
-        edit_flags([(VENDOR, KUBEADM)], {DEFAULTS: "# old \\\nKUBELET_EXTRA_ARGS=\n"}.get, OURS, {"n": "1"})
+        edit_flags(
+            [(VENDOR, KUBEADM)], {DEFAULTS: "# old \\\nKUBELET_EXTRA_ARGS=\n"}.get, OURS, {"n": "1"}
+        )
 
 
 def test_kubespray():
     unit = "[Service]\nEnvironmentFile=-/etc/k.env\nExecStart=/k \\\n\t$KUBELET_ARGS \\\n\t$KUBELET_CLOUDPROVIDER\n"
     text = 'KUBELET_ARGS="--a=1 \\\n--b=2 \\\n "\nKUBELET_CLOUDPROVIDER=""\n'
     edit = edit_flags([(LOCAL, unit)], {"/etc/k.env": text}.get, OURS, {"n": "3"}, ["a"])
-    assert edit.files == {"/etc/k.env": 'KUBELET_ARGS="--b=2 \\\n--n=3 \\\n "\nKUBELET_CLOUDPROVIDER=""\n'}
+    assert edit.files == {
+        "/etc/k.env": 'KUBELET_ARGS="--b=2 \\\n--n=3 \\\n "\nKUBELET_CLOUDPROVIDER=""\n'
+    }
 
 
 def test_a_vendor_command_is_overridden_once():
@@ -144,10 +182,15 @@ def test_refusals(units, cause):
 def test_any_edit_reads_back_spares_vendor_files_and_settles(layout, flags, absent):
     absent -= set(flags)
     intent = service_command.read(layout.units, layout.env_files.get).flags().as_dict()
-    intent |= {canonical(name): values_of(value) for name, value in (flags | dict.fromkeys(absent, ())).items()}
+    intent |= {
+        canonical(name): values_of(value)
+        for name, value in (flags | dict.fromkeys(absent, ())).items()
+    }
     edit = edit_flags(layout.units, layout.env_files.get, OURS, flags, absent)
     units, env = applied(*layout, edit)
-    assert service_command.read(units, env.get).flags().as_dict() == {name: v for name, v in intent.items() if v}
+    assert service_command.read(units, env.get).flags().as_dict() == {
+        name: v for name, v in intent.items() if v
+    }
     assert not [path for path in edit.files if path.startswith(("/usr", "/run"))]
     for path, text in [*layout.units, *layout.env_files.items()]:
         assert edit.files.get(path, text).count("# note") == text.count("# note")
@@ -178,14 +221,26 @@ KUBEADM_FLAGS = ["bootstrap-kubeconfig", "kubeconfig", "config"]
         (["01", "02", "05"], "04", [*KUBEADM_FLAGS, "runtime-cgroups"], "/etc/sysconfig/kubelet"),
         (["01", "16"], None, KUBEADM_FLAGS, "/etc/sysconfig/kubelet"),
         (["07"], "NODEADM_KUBELET_ARGS=--a", ["a"], "/etc/eks/kubelet/environment"),
-        (["08"], "KUBELET_FLAGS=--a", ["enable-server", "node-labels", "v", "volume-plugin-dir", "a"], DEFAULTS),
+        (
+            ["08"],
+            "KUBELET_FLAGS=--a",
+            ["enable-server", "node-labels", "v", "volume-plugin-dir", "a"],
+            DEFAULTS,
+        ),
         (["09"], None, ["config", "kubeconfig", "v"], OURS),
     ],
 )
 def test_corpus(numbers, env, names, home):
     texts = {path.name[:2]: path.read_text() for path in (CORPUS / "kubelet").iterdir()}
-    units = [(f"{VENDOR}.d/{number}.conf" if index else VENDOR, texts[number]) for index, number in enumerate(numbers)]
+    units = [
+        (f"{VENDOR}.d/{number}.conf" if index else VENDOR, texts[number])
+        for index, number in enumerate(numbers)
+    ]
     read_env = {home: texts.get(env, env)}.get
     service = service_command.read(units, read_env)
-    assert (list(service.flags().as_dict()), service.flags().positionals, service.broken) == (names, [], [])
+    assert (list(service.flags().as_dict()), service.flags().positionals, service.broken) == (
+        names,
+        [],
+        [],
+    )
     assert list(edit_flags(units, read_env, OURS, {"new": "1"}).files) == [home]

@@ -37,7 +37,12 @@ def edited(text, path, value, **options):
             2,
             '[a]\n  [a.b]\n    x = 1\n\n    [a.b."c:1"]\n      y = 2\n',
         ),
-        ("x = 1\n\n[a] # head\n# inside\ny = 2 # tail\n", ("a",), None, "x = 1\n# head\n# inside\n# tail\n"),
+        (
+            "x = 1\n\n[a] # head\n# inside\ny = 2 # tail\n",
+            ("a",),
+            None,
+            "x = 1\n# head\n# inside\n# tail\n",
+        ),
         ("x = [\n  'a', # one\n  'b',\n]\n", ("x",), ["a"], "x = [\n  'a', # one\n]\n"),
         ("x = 1\n", ("x",), True, "x = true\n"),
         ("", ("x",), 'a"\\\n\x1b]', 'x = "a\\"\\\\\\u000a\\u001b]"\n'),
@@ -57,7 +62,9 @@ def test_an_ordered_table_is_renamed_in_place():
 @pytest.mark.parametrize("order", ["cab", "acb", "ba", "c", ""])
 def test_ordered_tables_end_in_the_wanted_order(order):
     result = toml_file.update(
-        "[host.a]\n# kept\nx = 1\n[host.b]\nx = 1\n", {"host": {key: {"x": 1} for key in order}}, "host"
+        "[host.a]\n# kept\nx = 1\n[host.b]\nx = 1\n",
+        {"host": {key: {"x": 1} for key in order}},
+        "host",
     )
     assert list(tomllib.loads(result)["host"]) == list(order)
     assert "# kept" in result
@@ -84,7 +91,10 @@ def test_an_error_names_its_line_and_quotes_nothing(text, line, reason):
 
 keys = st.sampled_from(["a", "b", "c.d", "e:1", "*"])
 values = st.one_of(
-    st.booleans(), st.integers(0, 9), st.text(max_size=5), st.lists(st.sampled_from("xyz#]"), max_size=3)
+    st.booleans(),
+    st.integers(0, 9),
+    st.text(max_size=5),
+    st.lists(st.sampled_from("xyz#]"), max_size=3),
 )
 paths = st.lists(keys, min_size=1, max_size=4).map(tuple)
 
@@ -96,8 +106,18 @@ def documents(draw):
     indent, newline = draw(st.sampled_from(["", "  ", "\t"])), draw(st.sampled_from(["\n", "\r\n"]))
     for number in range(draw(st.integers(0, 10))):
         key = ".".join(f'"{part}"' for part in draw(paths)[:2])
-        forms = [f"[{key}]", f"{key} = 1", f'{key} = ["x", # item{number}{newline} "y"]', f"{key} = {{ a = 1 }}", ""]
-        line = indent + draw(st.sampled_from(forms)) + draw(st.sampled_from(["", f" # note{number} é"]))
+        forms = [
+            f"[{key}]",
+            f"{key} = 1",
+            f'{key} = ["x", # item{number}{newline} "y"]',
+            f"{key} = {{ a = 1 }}",
+            "",
+        ]
+        line = (
+            indent
+            + draw(st.sampled_from(forms))
+            + draw(st.sampled_from(["", f" # note{number} é"]))
+        )
         try:
             tomllib.loads(newline.join([*lines, line]))
             toml_file.load(newline.join([*lines, line]))
@@ -110,7 +130,9 @@ def documents(draw):
 def assert_edit_is_clean(text, changes):
     wanted = toml_file.load(text)
     for path, value in changes:
-        tables.discard(wanted, path) if value is None else tables.put(wanted, path, copy.deepcopy(value))
+        tables.discard(wanted, path) if value is None else tables.put(
+            wanted, path, copy.deepcopy(value)
+        )
     result = toml_file.update(text, wanted)
     assert dict(tables.leaves(tomllib.loads(result))) == dict(tables.leaves(wanted))
     assert toml_file.update(result, toml_file.load(result)) == result
@@ -123,7 +145,9 @@ def assert_edit_is_clean(text, changes):
 @given(documents(), st.lists(st.tuples(paths, st.none() | values), min_size=1, max_size=3))
 def test_any_edit_keeps_all_other_data_and_every_comment(text, changes):
     result = assert_edit_is_clean(text, changes)
-    assert sorted(re.findall(r"# (?:note|item)\d+", result)) == sorted(re.findall(r"# (?:note|item)\d+", text))
+    assert sorted(re.findall(r"# (?:note|item)\d+", result)) == sorted(
+        re.findall(r"# (?:note|item)\d+", text)
+    )
 
 
 @seeded
@@ -135,12 +159,16 @@ def test_any_text_loads_or_gets_a_format_error(text):
         assert error.reason
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout")
+@pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
+)
 def test_adding_to_a_public_file_keeps_each_of_its_lines():
     found = [*CORPUS.glob("containerd/*.toml"), *CORPUS.glob("hosts/*.toml")]
     assert found
     for path in found:
         text = path.read_bytes().decode()
-        result = assert_edit_is_clean(text, [(("plugins", "io.containerd.grpc.v1.cri", "registry", "added"), 1)])
+        result = assert_edit_is_clean(
+            text, [(("plugins", "io.containerd.grpc.v1.cri", "registry", "added"), 1)]
+        )
         remaining = iter(result.splitlines())
         assert all(line in remaining for line in text.splitlines()), path

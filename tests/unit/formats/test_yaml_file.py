@@ -31,7 +31,11 @@ configs:
         ("", {"tag": "3.10"}, 'tag: "3.10"\n'),
         ("# only", {"a": 1}, "# only\na: 1"),
         ("---\n# c\n...\n", {"a": 1}, "---\n# c\na: 1\n...\n"),
-        ("mirrors: # c\n", {"mirrors": {"*": {"e": ["x"]}}}, 'mirrors: # c\n  "*":\n    e:\n      - "x"\n'),
+        (
+            "mirrors: # c\n",
+            {"mirrors": {"*": {"e": ["x"]}}},
+            'mirrors: # c\n  "*":\n    e:\n      - "x"\n',
+        ),
         ("{}\n", {"a": "\x7f"}, '{\n  "a": "\\u007f"\n}\n'),
         ("? a\n: 1\n", {"b": 2}, "b: 2\n"),
         ("m: {}\n", {"m": {"h:5000": None}}, 'm:\n  "h:5000": null\n'),
@@ -47,7 +51,11 @@ configs:
         ('{\n\t"a": 1\n}\n', {"a": 1, "b": "c"}, '{\n\t"a": 1,\n\t"b": "c"\n}\n'),
         ("é: 😀\nb: 1\n", {"é": "😀", "b": True}, "é: 😀\nb: true\n"),
         ("a: &x {k: 1}\nb: *x\n", {"a": {"k": 1}, "b": {"k": 2}}, "a: &x {k: 1}\nb:\n  k: 2\n"),
-        ("a: &x {k: 1}\nb:\n  <<: *x\n", {"a": {"k": 1}, "b": {"k": 2}}, "a: &x {k: 1}\nb:\n  <<: *x\n  k: 2\n"),
+        (
+            "a: &x {k: 1}\nb:\n  <<: *x\n",
+            {"a": {"k": 1}, "b": {"k": 2}},
+            "a: &x {k: 1}\nb:\n  <<: *x\n  k: 2\n",
+        ),
     ],
 )
 def test_update(text, wanted, expected):
@@ -56,7 +64,14 @@ def test_update(text, wanted, expected):
 
 def test_scalars_keep_their_spelling():
     loaded = yaml_file.load("a: 3.10\nb: 0123\nc: 12\n5000: 2020-01-01\ne: yes\nf: 'yes'\n")
-    assert loaded == {"a": "3.10", "b": "0123", "c": 12, "5000": "2020-01-01", "e": True, "f": "yes"}
+    assert loaded == {
+        "a": "3.10",
+        "b": "0123",
+        "c": 12,
+        "5000": "2020-01-01",
+        "e": True,
+        "f": "yes",
+    }
 
 
 @pytest.mark.parametrize("text", ["a: &x {k: 1}\nb: *x\n", "a: &x {k: 1}\nb:\n  <<: *x\n"])
@@ -80,7 +95,9 @@ def test_a_shared_value_is_not_changed_for_everyone(text):
         ("- hunter2\n", "top level", 1),
         pytest.param("a: " + "[" * 5000, "nested", 1, id="deep"),
         pytest.param(
-            "a: {k0: &k0 [1], " + "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}], " for n in range(40)) + "}",
+            "a: {k0: &k0 [1], "
+            + "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}], " for n in range(40))
+            + "}",
             "too much",
             1,
             id="alias bomb",
@@ -95,15 +112,23 @@ def test_errors_name_the_cause_and_quote_nothing(text, cause, line):
 
 
 @seeded
-@given(st.randoms(use_true_random=True), st.sampled_from([False, True, None]), st.sampled_from(["\n", "\r\n"]))
+@given(
+    st.randoms(use_true_random=True),
+    st.sampled_from([False, True, None]),
+    st.sampled_from(["\n", "\r\n"]),
+)
 def test_any_change_reads_back_keeps_comments_and_settles(rng, flow, newline):
     data = random_mapping(rng)
-    plain = yaml.safe_dump(data, default_flow_style=flow, indent=rng.choice([2, 4]), width=rng.choice([20, 200]))
+    plain = yaml.safe_dump(
+        data, default_flow_style=flow, indent=rng.choice([2, 4]), width=rng.choice([20, 200])
+    )
     commented = "".join(f"{line} # c{number}.\n" for number, line in enumerate(plain.splitlines()))
     text = (commented if yaml.safe_load(commented) == data else plain).replace("\n", newline)
     wanted = mutated(rng, data)
     result = yaml_file.update(text, wanted)
-    assert json.dumps(yaml.safe_load(result) or {}, sort_keys=True) == json.dumps(wanted, sort_keys=True)
+    assert json.dumps(yaml.safe_load(result) or {}, sort_keys=True) == json.dumps(
+        wanted, sort_keys=True
+    )
     assert sorted(re.findall(r"# c\d+\.", result)) == sorted(re.findall(r"# c\d+\.", text))
     assert result.count("\n") == result.count(newline)
     assert yaml_file.update(result, wanted) == result

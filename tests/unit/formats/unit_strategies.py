@@ -9,11 +9,28 @@ FLAG_NAMES = ["v", "node-ip", "node_labels", "cluster-dns"]
 
 values = st.text("ab1 \"'\\$%;#{}`=-é", max_size=6)
 wanted_flags = st.dictionaries(
-    st.sampled_from([*FLAG_NAMES, "new"]), values | st.none() | st.lists(values, max_size=3), max_size=3
+    st.sampled_from([*FLAG_NAMES, "new"]),
+    values | st.none() | st.lists(values, max_size=3),
+    max_size=3,
 )
 
-_FLAGS = ["--v=2", "--v 4", "--node-ip=192.0.2.1", "--node_labels=a=b", "--cluster-dns=192.0.2.10", "--bare"]
-_IN_COMMAND = ['--q="a b"', "'--q=it\\'s'", "--q=100%%", "--q=$$HOME", "--q=a\\x41\\sb", "--q=a#b", "--q=a\\.b"]
+_FLAGS = [
+    "--v=2",
+    "--v 4",
+    "--node-ip=192.0.2.1",
+    "--node_labels=a=b",
+    "--cluster-dns=192.0.2.10",
+    "--bare",
+]
+_IN_COMMAND = [
+    '--q="a b"',
+    "'--q=it\\'s'",
+    "--q=100%%",
+    "--q=$$HOME",
+    "--q=a\\x41\\sb",
+    "--q=a#b",
+    "--q=a\\.b",
+]
 _IN_UNIT_VALUE = ["--q='a b'", '--q=\\"a b\\"', "--q=100%%", "--q=$HOME", "--q=a\\\\\\\\b"]
 _IN_FILE_VALUE = ["--q=$HOME", "--q=100%", "--q=a#b", "--q=a\\\\\\\\b", '--q=\\"a b\\"']
 _UNIT_GAPS = [" ", "\t", " \\\n  ", " \\\n# inside\n\t", " \\\n; inside \\\n  "]
@@ -39,7 +56,11 @@ def env_files(draw):
         quote = draw(st.sampled_from(["", '"', "'"]))
         gaps = {"": [" ", " \\\n"], '"': [" ", " \\\n", "\n  "], "'": [" ", "\n"]}[quote]
         value = draw(_joined(_FLAGS + _IN_FILE_VALUE, gaps))
-        lines.append(draw(st.sampled_from(["# note", "; note", "", "export OTHER=--ignored", "no assignment"])))
+        lines.append(
+            draw(
+                st.sampled_from(["# note", "; note", "", "export OTHER=--ignored", "no assignment"])
+            )
+        )
         lines.append(f"{name}{draw(st.sampled_from(['=', ' = ']))}{quote}{value}{quote}")
     return "\n".join(lines) + draw(st.sampled_from(["\n", ""]))
 
@@ -50,7 +71,10 @@ def unit_texts(draw, executable, env_paths, with_command):
     for name in draw(st.lists(st.sampled_from([*NAMES, None]), max_size=2)):
         value = draw(_joined(_FLAGS + _IN_UNIT_VALUE, _UNIT_GAPS))
         lines.append(f'Environment=FIRST=1 "{name}={value}"' if name else "Environment=")
-    lines += [f"EnvironmentFile=-{path}" for path in draw(st.lists(st.sampled_from(env_paths), max_size=2))]
+    lines += [
+        f"EnvironmentFile=-{path}"
+        for path in draw(st.lists(st.sampled_from(env_paths), max_size=2))
+    ]
     if with_command:
         references = [f"${name}" for name in NAMES] * 3 + ["--node-ip=${OTHER}"]
         lines += [
@@ -78,7 +102,26 @@ def layouts(
 
 
 def _noise(*extra):
-    pieces = ["a", "-b", "é", " ", " ", "\t", '"', "'", "\\", "\\\\", "\\\n", "#", ";", "=", "$", "`", "\\n", *extra]
+    pieces = [
+        "a",
+        "-b",
+        "é",
+        " ",
+        " ",
+        "\t",
+        '"',
+        "'",
+        "\\",
+        "\\\\",
+        "\\\n",
+        "#",
+        ";",
+        "=",
+        "$",
+        "`",
+        "\\n",
+        *extra,
+    ]
     return st.lists(st.sampled_from(pieces), min_size=1, max_size=8).map("".join)
 
 
@@ -88,7 +131,9 @@ def noisy_layouts(draw, executable, unit, env_path):
     filed, inline, other = NAMES
     in_file = draw(_noise("\n", "\r\n", f"\n{other}=", f"${inline}"))
     on_line = draw(_noise(f" {other}=", "\\x41", "%%"))
-    in_command = draw(_noise(f"${filed}", f"${{{filed}}}", "${", "}", ":", "$$", "%%", "\\x41", "\\s"))
+    in_command = draw(
+        _noise(f"${filed}", f"${{{filed}}}", "${", "}", ":", "$$", "%%", "\\x41", "\\s")
+    )
     text = (
         f"[Service]\nEnvironmentFile={env_path}\nEnvironment={inline}={on_line}\n\n"
         f"ExecStart={executable} ${filed} --then ${inline} --last {in_command}\n"

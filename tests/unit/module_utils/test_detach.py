@@ -42,7 +42,9 @@ def start(tmp_path, monkeypatch):
 
     def start(ending):
         command = [sys.executable, "-I", "-c", START, tmp_path, tmp_path / "code.zip", ending]
-        return json.loads(subprocess.run(command, capture_output=True, check=True, timeout=60).stdout)
+        return json.loads(
+            subprocess.run(command, capture_output=True, check=True, timeout=60).stdout
+        )
 
     yield start
     (tmp_path / "go").touch()

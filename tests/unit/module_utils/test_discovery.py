@@ -15,7 +15,9 @@ def discover(monkeypatch):
         monkeypatch.setattr(daemons.processes, "find", lambda _names: listed)
         monkeypatch.setattr(daemons, "_units", lambda *_: {})
         monkeypatch.setattr(daemons, "_examine", lambda *_: None)
-        monkeypatch.setattr(daemons, "_daemon", lambda _kind, _unit, process: {"id": process["pid"]})
+        monkeypatch.setattr(
+            daemons, "_daemon", lambda _kind, _unit, process: {"id": process["pid"]}
+        )
         return [daemon["id"] for daemon in daemons.discover(offline=False)]
 
     return run
@@ -38,6 +40,8 @@ def test_a_program_that_only_answers_a_question_is_no_daemon(discover, line):
     assert discover((1, line)) == []
 
 
-@pytest.mark.parametrize("line", ["containerd", "dockerd -H fd://", "kubelet -v 2", "crio --config /etc/crio/config"])
+@pytest.mark.parametrize(
+    "line", ["containerd", "dockerd -H fd://", "kubelet -v 2", "crio --config /etc/crio/config"]
+)
 def test_a_daemon_is_found_but_not_its_fork(discover, line):
     assert discover((1, line), (100, line)) == [100]

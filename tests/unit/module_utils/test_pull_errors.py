@@ -1,5 +1,8 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import classify, registry_answered
+from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import (
+    classify,
+    registry_answered,
+)
 
 CRI = 'rpc error: code = Unknown desc = failed to pull and unpack image "{ref}": failed to resolve reference "{ref}": '
 HEAD = CRI + 'failed to do request: Head "https://{host}/v2/{repo}/manifests/{tag}": '
@@ -13,20 +16,48 @@ MANIFEST = CRIO + "reading manifest {tag} in {host}/{repo}: "
 
 UNANSWERED = [
     ("http-registry", HEAD + "http: server gave HTTP response to HTTPS client"),
-    ("http-registry", DOCKER + "Get https://{host}/v1/_ping: tls: oversized record received with length 20527"),
-    ("https-registry", CRI + "unexpected status from HEAD request to http://{host}/v2/{repo}: 400 Bad Request"),
-    ("https-registry", DOCKER + 'HTTP 400 response body: "Client sent an HTTP request to an HTTPS server"'),
-    ("https-registry", PING + r'HTTP/1.x transport connection broken: malformed HTTP response "\x15\x03\x01"'),
-    ("untrusted-ca", HEAD + "tls: failed to verify certificate: x509: certificate signed by unknown authority"),
-    ("untrusted-ca", TOKEN + 'Get "https://{host}/token": x509: certificate signed by unknown authority'),
+    (
+        "http-registry",
+        DOCKER + "Get https://{host}/v1/_ping: tls: oversized record received with length 20527",
+    ),
+    (
+        "https-registry",
+        CRI + "unexpected status from HEAD request to http://{host}/v2/{repo}: 400 Bad Request",
+    ),
+    (
+        "https-registry",
+        DOCKER + 'HTTP 400 response body: "Client sent an HTTP request to an HTTPS server"',
+    ),
+    (
+        "https-registry",
+        PING + r'HTTP/1.x transport connection broken: malformed HTTP response "\x15\x03\x01"',
+    ),
+    (
+        "untrusted-ca",
+        HEAD + "tls: failed to verify certificate: x509: certificate signed by unknown authority",
+    ),
+    (
+        "untrusted-ca",
+        TOKEN + 'Get "https://{host}/token": x509: certificate signed by unknown authority',
+    ),
     ("certificate-name", PING + "x509: certificate is valid for a.test, b.test, not {host}"),
-    ("certificate-name", PING + "x509: cannot validate certificate for ::1 because it doesn't contain any IP SANs"),
-    ("certificate-name", HEAD + "x509: certificate relies on legacy Common Name field, use SANs instead"),
+    (
+        "certificate-name",
+        PING + "x509: cannot validate certificate for ::1 because it doesn't contain any IP SANs",
+    ),
+    (
+        "certificate-name",
+        HEAD + "x509: certificate relies on legacy Common Name field, use SANs instead",
+    ),
     ("certificate-dates", PING + "x509: certificate has expired or is not yet valid"),
     ("client-certificate", HEAD + "remote error: tls: certificate required"),
     ("client-certificate", PING + "remote error: tls: bad certificate"),
     ("dns", HEAD + "dial tcp: lookup {repo}: no such host"),
-    ("dns", PING + "dial tcp: lookup {repo} on 192.0.2.53:53: read udp 192.0.2.1:4->192.0.2.53:53: i/o timeout"),
+    (
+        "dns",
+        PING
+        + "dial tcp: lookup {repo} on 192.0.2.53:53: read udp 192.0.2.1:4->192.0.2.53:53: i/o timeout",
+    ),
     ("unreachable", HEAD + "dial tcp 192.0.2.1:443: connect: connection refused"),
     ("unreachable", HEAD + "net/http: TLS handshake timeout"),
     ("unreachable", TOKEN + 'Get "https://{host}/token": EOF'),
@@ -39,20 +70,43 @@ UNANSWERED = [
     ("proxy", HEAD + "Forbidden"),
     ("proxy", HEAD + "Proxy Authentication Required"),
     ("proxy", DOCKER + "Get https://{host}/v2/: Service Unavailable"),
-    (None, 'Error while dialing: dial unix /run/containerd/containerd.sock: connect: connection refused"'),
+    (
+        None,
+        'Error while dialing: dial unix /run/containerd/containerd.sock: connect: connection refused"',
+    ),
     (None, CRI + "open /etc/containerd/certs.d/{host}/ca.crt: permission denied"),
     (None, 'failed to pull and unpack image "{ref}": content digest sha256:0a1b: not found'),
-    (None, 'failed to pull and unpack image "{ref}": write /var/lib/containerd/x: no space left on device'),
-    (None, 'Failed to pull image "{repo}": rpc error: code = DeadlineExceeded desc = context deadline exceeded'),
+    (
+        None,
+        'failed to pull and unpack image "{ref}": write /var/lib/containerd/x: no space left on device',
+    ),
+    (
+        None,
+        'Failed to pull image "{repo}": rpc error: code = DeadlineExceeded desc = context deadline exceeded',
+    ),
     (None, ""),
 ]
 ANSWERED = [
     ("unauthorized", STATUS + "401 Unauthorized"),
     ("unauthorized", TOKEN + "unexpected status: 403 Forbidden"),
-    ("unauthorized", CRI + "pulling from host {host} failed with status code [manifests {tag}]: 401 Unauthorized"),
-    ("unauthorized", CRI + "pull access denied, repository does not exist or may require authorization"),
-    ("unauthorized", DOCKER + "pull access denied for {repo}, repository does not exist or may require 'docker login'"),
-    ("unauthorized", DOCKER + 'Head "https://{host}/v2/{repo}/manifests/{tag}": no basic auth credentials'),
+    (
+        "unauthorized",
+        CRI
+        + "pulling from host {host} failed with status code [manifests {tag}]: 401 Unauthorized",
+    ),
+    (
+        "unauthorized",
+        CRI + "pull access denied, repository does not exist or may require authorization",
+    ),
+    (
+        "unauthorized",
+        DOCKER
+        + "pull access denied for {repo}, repository does not exist or may require 'docker login'",
+    ),
+    (
+        "unauthorized",
+        DOCKER + 'Head "https://{host}/v2/{repo}/manifests/{tag}": no basic auth credentials',
+    ),
     ("unauthorized", DOCKER + 'Head "https://{host}/v2/{repo}/manifests/{tag}": denied'),
     ("unauthorized", DOCKER + "error from registry: unauthorized\nunauthorized"),
     ("unauthorized", DOCKER + "unauthorized: project {repo} not found: project {repo} not found"),
@@ -60,14 +114,23 @@ ANSWERED = [
     ("unauthorized", CRIO + "unable to retrieve auth token: invalid username/password: unknown"),
     ("image-not-found", CRI + "{ref}: not found"),
     ("image-not-found", OLD_CRI + "{ref} not found"),
-    ("image-not-found", DOCKER + "manifest for {ref} not found: manifest unknown: manifest unknown"),
+    (
+        "image-not-found",
+        DOCKER + "manifest for {ref} not found: manifest unknown: manifest unknown",
+    ),
     ("image-not-found", DOCKER + "unknown: repository {repo} not found"),
     ("image-not-found", DOCKER + "error parsing HTTP 404 response body: invalid character '<'"),
     ("image-not-found", MANIFEST + "manifest unknown"),
     ("image-not-found", MANIFEST + "StatusCode: 404, <html>"),
-    ("wrong-platform", 'failed to pull and unpack image "{ref}": no match for platform in manifest: not found'),
+    (
+        "wrong-platform",
+        'failed to pull and unpack image "{ref}": no match for platform in manifest: not found',
+    ),
     ("wrong-platform", "no matching manifest for linux/arm64/v8 in the manifest list entries"),
-    ("wrong-platform", 'choosing image instance: no image found in image index for architecture "arm64"'),
+    (
+        "wrong-platform",
+        'choosing image instance: no image found in image index for architecture "arm64"',
+    ),
     ("rate-limited", STATUS + "429 Too Many Requests"),
     ("rate-limited", DOCKER + "toomanyrequests: Rate exceeded"),
     (None, STATUS + "412 Precondition Failed"),

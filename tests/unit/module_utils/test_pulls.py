@@ -1,9 +1,17 @@
 """The pull proof against a stand-in for a runtime's client. The lab has the real runtimes."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import DaemonError, NoAnswer
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    DaemonError,
+    NoAnswer,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import live
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import checks, journal, pulled_images, pulls
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import (
+    checks,
+    journal,
+    pulled_images,
+    pulls,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
 
 TAG, DIGEST = "r.test/app:1", "sha256:" + "1" * 64
@@ -56,7 +64,11 @@ class Store:
         self.is_frozen = self.freezes_after_a_pull
 
     def remove_image(self, name):
-        self.names = {other: image_id for other, image_id in self.names.items() if image_id != self.names[name]}
+        self.names = {
+            other: image_id
+            for other, image_id in self.names.items()
+            if image_id != self.names[name]
+        }
 
     def containers(self):
         return [{"image": image_id} for image_id in self.used]
@@ -67,7 +79,9 @@ def store(monkeypatch, tmp_path):
     client = Store()
     monkeypatch.setattr(journal, "ROOT", str(tmp_path))
     monkeypatch.setattr(live, "client", lambda *arguments: client)
-    monkeypatch.setattr(pulls, "_probe", lambda spec, check: {"digest": DIGEST, "status": spec.get("status", 404)})
+    monkeypatch.setattr(
+        pulls, "_probe", lambda spec, check: {"digest": DIGEST, "status": spec.get("status", 404)}
+    )
     return client
 
 
@@ -75,7 +89,11 @@ def test_a_runtime_that_cannot_resolve_tags_fails_and_keeps_nothing(store):
     store.missing_tag_error = "http: server gave HTTP response to HTTPS client"
     with pytest.raises(Failure) as failure:
         checks.run_all([CHECK])
-    assert (failure.value.report["code"], store.pulled, store.names) == ("http-registry", [BY_DIGEST], {})
+    assert (failure.value.report["code"], store.pulled, store.names) == (
+        "http-registry",
+        [BY_DIGEST],
+        {},
+    )
 
 
 def test_a_cache_that_fails_on_any_missing_image_is_no_fault(store):
@@ -85,7 +103,12 @@ def test_a_cache_that_fails_on_any_missing_image_is_no_fault(store):
 
 
 @pytest.mark.parametrize(
-    ("had", "pulled"), [({}, [BY_DIGEST, TAG]), ({TAG: "old"}, [BY_DIGEST]), ({"other.test/app:9": "new"}, [BY_DIGEST])]
+    ("had", "pulled"),
+    [
+        ({}, [BY_DIGEST, TAG]),
+        ({TAG: "old"}, [BY_DIGEST]),
+        ({"other.test/app:9": "new"}, [BY_DIGEST]),
+    ],
 )
 def test_through_mirrors_the_tag_is_pulled_only_if_it_goes_again(store, had, pulled):
     store.names = dict(had)

@@ -18,20 +18,33 @@ FAILS = {"type": "command", "argv": ["false"], "code": "pull-failed", "message":
 
 @pytest.fixture
 def etc(tmp_path, monkeypatch):
-    monkeypatch.setattr(systemd, "show", lambda names: {})  # this machine's own units are none of our business
+    monkeypatch.setattr(
+        systemd, "show", lambda names: {}
+    )  # this machine's own units are none of our business
     monkeypatch.setattr(journal, "ROOT", str(tmp_path / "journal"))
     (tmp_path / "etc").mkdir(mode=0o755)
     return tmp_path / "etc"
 
 
 def write(path, text, secret=False):
-    return {"type": "file", "path": str(path), "content": text and pack(text.encode()), "secret": secret}
+    return {
+        "type": "file",
+        "path": str(path),
+        "content": text and pack(text.encode()),
+        "secret": secret,
+    }
 
 
 def plan(*steps, change="one", guards=None, **parts):
     lists = ("preflight", "validations", "activations", "undo_activations", "remedies", "proofs")
     record = {"change": change, "summary": "test", "registries": []}
-    base = {"record": record, "offline": False, "timeout": 1, "recovery": None, "steps": list(steps)}
+    base = {
+        "record": record,
+        "offline": False,
+        "timeout": 1,
+        "recovery": None,
+        "steps": list(steps),
+    }
     base["grounds"] = {"files": guards or {}, "listings": {}, "directories": {}}
     base["grounds"] |= {name: [] for name in ("daemons", "probes", "answers", "serving")}
     return base | {name: [] for name in lists} | parts
@@ -39,7 +52,10 @@ def plan(*steps, change="one", guards=None, **parts):
 
 def tree(root):
     return {
-        str(path): (path.lstat().st_mode, path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns))
+        str(path): (
+            path.lstat().st_mode,
+            path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns),
+        )
         for path in root.rglob("*")
     }
 
@@ -50,7 +66,11 @@ def test_a_failed_proof_brings_back_bytes_modes_dates_links_and_directories(etc)
     (etc / "link").symlink_to("real")
     (etc / "gone").symlink_to("real")
     before = tree(etc)
-    steps = write(etc / "gone", None), write(etc / "link", "new", secret=True), write(etc / "a/b/c", "new")
+    steps = (
+        write(etc / "gone", None),
+        write(etc / "link", "new", secret=True),
+        write(etc / "a/b/c", "new"),
+    )
     assert apply(plan(*steps, proofs=[FAILS]))["status"] == "restored"
     assert tree(etc) == before
     assert journal.changes() == []
@@ -70,7 +90,9 @@ def test_links_survive_and_secrets_are_private(etc):
 
 def test_a_file_that_changed_since_it_was_read_is_not_touched(etc):
     (etc / "file").write_text("theirs")
-    outcome = apply(plan(write(etc / "file", "ours"), guards={str(etc / "file"): digest(b"as read")}))
+    outcome = apply(
+        plan(write(etc / "file", "ours"), guards={str(etc / "file"): digest(b"as read")})
+    )
     assert (outcome["status"], outcome["failure"]["code"]) == ("refused", "file-changed")
     assert (etc / "file").read_text() == "theirs"
 
@@ -87,14 +109,18 @@ def test_only_commands_that_ran_are_undone(etc):
     def command(name, run):
         return {"type": "command", "run": run, "undo": ["touch", str(etc / name)]}
 
-    apply(plan(command("first", ["true"]), command("second", ["false"]), command("third", ["true"])))
+    apply(
+        plan(command("first", ["true"]), command("second", ["false"]), command("third", ["true"]))
+    )
     assert sorted(path.name for path in etc.iterdir()) == ["first", "second"]
 
 
 def test_the_journal_keeps_the_last_twenty_changes_whole(etc):
     for number in range(44):
         apply(plan(write(etc / "file", f"text {number}"), change=f"change-{number // 2}"))
-    assert [entry["change"] for entry in journal.changes()] == [f"change-{number // 2}" for number in range(4, 44)]
+    assert [entry["change"] for entry in journal.changes()] == [
+        f"change-{number // 2}" for number in range(4, 44)
+    ]
 
 
 def test_undoing_the_kept_changes_pushes_none_of_them_out(etc):
@@ -109,7 +135,9 @@ def test_undoing_the_kept_changes_pushes_none_of_them_out(etc):
 
 @pytest.mark.parametrize("new", ["short\n", "much longer than the old text was\n"])
 @pytest.mark.parametrize("call", ["pwrite", "fsync", "ftruncate"])
-def test_a_write_in_place_that_is_killed_at_any_call_leaves_one_whole_text(etc, monkeypatch, new, call):
+def test_a_write_in_place_that_is_killed_at_any_call_leaves_one_whole_text(
+    etc, monkeypatch, new, call
+):
     (etc / "file").write_text("the old text\n")
     os.link(etc / "file", etc / "twin")
     real = getattr(os, call)

@@ -2,9 +2,15 @@
 
 import json
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import audit_pod_network
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import read_options
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import (
+    audit_pod_network,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
+    PodNetwork,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import (
+    read_options,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, fields
 from tests.unit.planning.kubelets import Audit, kubelet, unreplaced
@@ -31,7 +37,11 @@ SERVICE = {"kind": "service", "address": "10.96.0.1", "port": 443}
 OTHER_POD = {"kind": "pod", "address": "10.244.0.2", "port": 40000}
 OPEN = [{**target, "error": ""} for target in (API, SERVICE, OTHER_POD)]
 CLOSED = [{**target, "error": "No route to host"} for target in (API, SERVICE, OTHER_POD)]
-SYSCTLS = {"net/ipv4/ip_forward": "1", "net/ipv6/conf/all/forwarding": "1", "net/bridge/bridge-nf-call-iptables": "1"}
+SYSCTLS = {
+    "net/ipv4/ip_forward": "1",
+    "net/ipv6/conf/all/forwarding": "1",
+    "net/bridge/bridge-nf-call-iptables": "1",
+}
 UFW = (
     ":INPUT DROP [0:0]",
     ":FORWARD DROP [0:0]",
@@ -84,7 +94,9 @@ def firewalld(running=None, permanent=None, printed=None, **changes):
     running = running or zones()
     listed = {"zones": running, "permanent_zones": permanent or running, "default_zone": "public\n"}
     listed |= {"firewalld_version": "1.3.3\n", "policies": "", "permanent_policies": ""}
-    return facts(printed=listed | (printed or {}), active=["firewalld"], **{"attempts": CLOSED, **changes})
+    return facts(
+        printed=listed | (printed or {}), active=["firewalld"], **{"attempts": CLOSED, **changes}
+    )
 
 
 def cni(kind, **more):
@@ -97,7 +109,9 @@ def node(found=None, files=None, daemons=None, flags=("--cluster-dns=10.96.0.10"
     if daemons is None:
         daemons = [daemon("containerd", "1.7.24"), kubelet("1.34.0", *flags)]
     texts = {path: text for path, text in (usual | (files or {})).items() if text is not None}
-    return FakeNode(*daemons, files=texts, answers={"pod_network": lambda question: found or facts()})
+    return FakeNode(
+        *daemons, files=texts, answers={"pod_network": lambda question: found or facts()}
+    )
 
 
 def filtered(*lines, files=None, **changes):
@@ -124,12 +138,16 @@ def mend(target, settings=None, **options):
 
 
 def audit(target, **options):
-    return target.run(Audit(lambda plan: audit_pod_network(plan, read_options(fields(options)))))["findings"]
+    return target.run(Audit(lambda plan: audit_pod_network(plan, read_options(fields(options)))))[
+        "findings"
+    ]
 
 
 def said(result, severity=None):
     findings = [each for each in result["findings"] if severity in (None, each["severity"])]
-    return "\n".join(" ".join(each[key] for key in ("message", "evidence", "fix")) for each in findings)
+    return "\n".join(
+        " ".join(each[key] for key in ("message", "evidence", "fix")) for each in findings
+    )
 
 
 def undos(target):

@@ -1,7 +1,10 @@
 import ipaddress
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.iptables import Packet, Ruleset
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.iptables import (
+    Packet,
+    Ruleset,
+)
 
 from tests.unit.network.support import (
     CLOSED,
@@ -27,7 +30,9 @@ TRUST = f"firewall-cmd --zone=trusted --add-source={PODS}"
 TRUST_FOR_GOOD = f"firewall-cmd --permanent --zone=trusted --add-source={PODS}"
 UNIT = "/etc/systemd/system/nodemend-pod-forward.service"
 FROM_PODS = f"-s {PODS} -m comment --comment nodemend -j ACCEPT"
-REPLIES = f"-d {PODS} -m conntrack --ctstate RELATED,ESTABLISHED -m comment --comment nodemend -j ACCEPT"
+REPLIES = (
+    f"-d {PODS} -m conntrack --ctstate RELATED,ESTABLISHED -m comment --comment nodemend -j ACCEPT"
+)
 
 
 def trusting(result):
@@ -59,7 +64,9 @@ def test_firewalld_gets_only_what_it_lacks(running, permanent, actions):
     assert trusting(mend(node(firewalld(running, permanent)))) == actions
 
 
-@pytest.mark.parametrize("claim", [{"work": f"sources: {PODS}"}, {"internal": "sources: 10.0.0.0/8"}])
+@pytest.mark.parametrize(
+    "claim", [{"work": f"sources: {PODS}"}, {"internal": "sources: 10.0.0.0/8"}]
+)
 def test_a_zone_that_claims_the_range_is_named_and_left_alone(claim):
     target = node(firewalld(zones(**claim)))
 
@@ -73,7 +80,10 @@ def test_a_firewall_that_pods_are_seen_to_pass_is_not_opened():
 
 
 def test_passing_over_an_unfiltered_bridge_shows_nothing():
-    found = firewalld(attempts=OPEN, sysctls={"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "0"})
+    found = firewalld(
+        attempts=OPEN,
+        sysctls={"net/ipv4/ip_forward": "1", "net/bridge/bridge-nf-call-iptables": "0"},
+    )
 
     assert TRUST in mend(node(found, cni("bridge")))["actions"]
 
@@ -111,7 +121,13 @@ def test_ufw_rules_that_microk8s_adds_count():
 
 
 def test_an_operators_denial_in_ufw_stands():
-    result = mend(filtered(*UFW, "-A ufw-user-input -s 10.0.0.0/8 -j DROP", f"-A ufw-user-forward -s {PODS} -j ACCEPT"))
+    result = mend(
+        filtered(
+            *UFW,
+            "-A ufw-user-input -s 10.0.0.0/8 -j DROP",
+            f"-A ufw-user-forward -s {PODS} -j ACCEPT",
+        )
+    )
 
     assert result["actions"] == []
     assert f"ufw prepend allow proto tcp from {PODS} to any port 6443" in said(result, "warning")
@@ -120,7 +136,9 @@ def test_an_operators_denial_in_ufw_stands():
 def test_a_dropping_policy_gets_rules_behind_the_network_policies_and_a_unit():
     target = filtered(":FORWARD DROP [0:0]", "-A FORWARD -j cali-FORWARD")
 
-    assert mend(target)["actions"] == [f"iptables-nft -w -A FORWARD {rule}" for rule in (FROM_PODS, REPLIES)]
+    assert mend(target)["actions"] == [
+        f"iptables-nft -w -A FORWARD {rule}" for rule in (FROM_PODS, REPLIES)
+    ]
     assert f"|| iptables-nft -w -A FORWARD {FROM_PODS}'" in target.text(UNIT)
 
     unit = target.text(UNIT)
@@ -152,7 +170,9 @@ def test_a_saved_rejection_gets_rules_just_ahead_of_it():
 def test_saved_rules_may_have_counters_similar_chains_and_any_encoding(head, prefix):
     head += prefix + b"-A FORWARD -d 192.0.2.1/32 -j DROP\n"
     tail = prefix + b"-A FORWARD -j REJECT\nCOMMIT\n"
-    target = filtered("-A FORWARD -j REJECT", files={"/etc/sysconfig/iptables": head + tail}, enabled=["iptables"])
+    target = filtered(
+        "-A FORWARD -j REJECT", files={"/etc/sysconfig/iptables": head + tail}, enabled=["iptables"]
+    )
 
     mend(target)
 
@@ -163,7 +183,10 @@ def test_saved_rules_may_have_counters_similar_chains_and_any_encoding(head, pre
 def test_a_denial_that_is_only_saved_is_not_overruled_at_boot():
     saved = {"/etc/sysconfig/iptables": f"*filter\n-A FORWARD -s {PODS} -j DROP\nCOMMIT\n"}
 
-    assert "/etc/sysconfig/iptables" not in mend(filtered(":FORWARD DROP", files=saved, enabled=["iptables"]))["files"]
+    assert (
+        "/etc/sysconfig/iptables"
+        not in mend(filtered(":FORWARD DROP", files=saved, enabled=["iptables"]))["files"]
+    )
 
 
 def test_a_rejection_of_unknown_origin_is_said_to_come_back():
@@ -185,7 +208,9 @@ def test_a_chain_in_nfts_own_terms_is_reported_if_traffic_is_seen_to_stop(hook):
     chain = f"\tchain ours {{\n\t\ttype filter hook {hook} priority filter; policy drop;\n\t}}\n"
     printed = {"nft_chains": f"table inet filter {{\n{chain}}}\n"}
 
-    assert "table inet filter, chain ours" in said(mend(node(facts(printed=printed, attempts=CLOSED))))
+    assert "table inet filter, chain ours" in said(
+        mend(node(facts(printed=printed, attempts=CLOSED)))
+    )
     assert said(mend(node(facts(printed=printed)))) == ""
 
 
@@ -193,21 +218,37 @@ def test_a_chain_in_nfts_own_terms_is_reported_if_traffic_is_seen_to_stop(hook):
     ("rules", "is_dropped"),
     [
         ([], True),
-        (["-A FORWARD -j FLANNEL-FWD", f'-A FLANNEL-FWD -s {PODS} -m comment --comment "a -j b" -j ACCEPT'], False),
+        (
+            [
+                "-A FORWARD -j FLANNEL-FWD",
+                f'-A FLANNEL-FWD -s {PODS} -m comment --comment "a -j b" -j ACCEPT',
+            ],
+            False,
+        ),
         (["-A FORWARD -s 10.244.0.0/24 -j ACCEPT"], True),
         (["-A FORWARD -i docker0 ! -o docker0 -j ACCEPT"], True),
         (["-A FORWARD ! -i eth0 -j ACCEPT"], False),
         (["-A FORWARD -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT"], True),
         (["-A FORWARD -m mark --mark 0x4000/0x4000 -j ACCEPT"], True),
-        (['-A FORWARD -m comment --comment "cali:S93h" -m mark --mark 0x10000/0x10000 -j ACCEPT'], False),
-        (["-A FORWARD -j USER", "-A USER -j RETURN", "-A USER -j DROP", "-A FORWARD -j ACCEPT"], False),
+        (
+            [
+                '-A FORWARD -m comment --comment "cali:S93h" -m mark --mark 0x10000/0x10000 -j ACCEPT'
+            ],
+            False,
+        ),
+        (
+            ["-A FORWARD -j USER", "-A USER -j RETURN", "-A USER -j DROP", "-A FORWARD -j ACCEPT"],
+            False,
+        ),
         (["-A FORWARD -g USER", "-A FORWARD -j ACCEPT"], True),
         (["-A FORWARD -j LOOP", "-A LOOP -j LOOP"], True),
     ],
 )
 def test_following_a_packet(rules, is_dropped):
     pods = ipaddress.ip_network(PODS)
-    drop = Ruleset("iptables", [":FORWARD DROP [0:0]", *rules]).drop("FORWARD", Packet(pods, pods, "cali1", "cali2"))
+    drop = Ruleset("iptables", [":FORWARD DROP [0:0]", *rules]).drop(
+        "FORWARD", Packet(pods, pods, "cali1", "cali2")
+    )
 
     assert bool(drop) == is_dropped
 
@@ -226,12 +267,28 @@ OVERLAY = {
         (firewalld(zones("ports: 4000-5000/udp"), printed=OVERLAY), False),
         (firewalld(zones("ports: 4789/tcp"), printed=OVERLAY), True),
         (firewalld(zones(trusted="sources: 198.51.100.11"), printed=OVERLAY), False),
-        (facts(printed=OVERLAY, rulesets=[ruleset(*UFW, f"-A ufw-user-input -s {PODS} -j ACCEPT")]), True),
-        (facts(printed=OVERLAY, rulesets=[ruleset(*UFW, '-A INPUT -m comment --comment "was -s lan/24 once"')]), True),
+        (
+            facts(
+                printed=OVERLAY, rulesets=[ruleset(*UFW, f"-A ufw-user-input -s {PODS} -j ACCEPT")]
+            ),
+            True,
+        ),
         (
             facts(
                 printed=OVERLAY,
-                rulesets=[ruleset(*UFW, "-A ufw-user-input -s 198.51.100.11/32 -p udp -m udp --dport 4789 -j ACCEPT")],
+                rulesets=[ruleset(*UFW, '-A INPUT -m comment --comment "was -s lan/24 once"')],
+            ),
+            True,
+        ),
+        (
+            facts(
+                printed=OVERLAY,
+                rulesets=[
+                    ruleset(
+                        *UFW,
+                        "-A ufw-user-input -s 198.51.100.11/32 -p udp -m udp --dport 4789 -j ACCEPT",
+                    )
+                ],
             ),
             False,
         ),

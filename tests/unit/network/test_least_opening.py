@@ -6,7 +6,10 @@ import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._network import facts as node_facts
 from ansible_collections.nodemend.k8s.plugins.module_utils._network import firewalld_definitions
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.ports import PortRange, without
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.ports import (
+    PortRange,
+    without,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,8 +51,17 @@ def rich(*rules):
 
 def changed_rules(target, verb="add"):
     """Of the running configuration."""
-    commands = [step["run"] for step in target.work["steps"] if "--permanent" not in step.get("run", ["--permanent"])]
-    return [word.partition("=")[2] for run in commands for word in run if word.startswith(f"--{verb}-rich-rule=")]
+    commands = [
+        step["run"]
+        for step in target.work["steps"]
+        if "--permanent" not in step.get("run", ["--permanent"])
+    ]
+    return [
+        word.partition("=")[2]
+        for run in commands
+        for word in run
+        if word.startswith(f"--{verb}-rich-rule=")
+    ]
 
 
 def added(found, **options):
@@ -60,7 +72,9 @@ def added(found, **options):
 
 def needed_ports(target, **options):
     mend(target, **options)
-    return re.findall(r'"32700" .* port="([\d-]+)" protocol="tcp"', "\n".join(changed_rules(target)))
+    return re.findall(
+        r'"32700" .* port="([\d-]+)" protocol="tcp"', "\n".join(changed_rules(target))
+    )
 
 
 def mended(public="", **others):
@@ -79,9 +93,14 @@ def test_the_range_is_trusted_last_and_guarded_first():
 
     actions = mend(target)["actions"]
 
-    assert actions[0] == f'firewall-cmd --zone=trusted --add-rich-rule=rule priority="32767" {FROM_PODS} reject'
+    assert (
+        actions[0]
+        == f'firewall-cmd --zone=trusted --add-rich-rule=rule priority="32767" {FROM_PODS} reject'
+    )
     assert actions[2] == f"firewall-cmd --zone=trusted --add-source={PODS}"
-    assert actions[3:] == [action.replace("firewall-cmd", "firewall-cmd --permanent") for action in actions[:3]]
+    assert actions[3:] == [
+        action.replace("firewall-cmd", "firewall-cmd --permanent") for action in actions[:3]
+    ]
     assert changed_rules(target)[1:] == [
         f'rule priority="32102" {FROM_PODS} service name="ssh" accept',
         f'rule priority="32700" {FROM_PODS} port port="53" protocol="tcp" accept',
@@ -99,14 +118,27 @@ def test_the_api_servers_and_the_kubelets_real_ports_are_opened():
     manifest = {"/etc/kubernetes/manifests/kube-apiserver.yaml": "    - --secure-port=8443\n"}
 
     assert needed_ports(microk8s(down)) == ["53", "10250", "16443"]
-    assert needed_ports(microk8s(down, {f"{ARGS}/kube-apiserver": "--secure-port=443\n"})) == ["53", "443", "10250"]
+    assert needed_ports(microk8s(down, {f"{ARGS}/kube-apiserver": "--secure-port=443\n"})) == [
+        "53",
+        "443",
+        "10250",
+    ]
     assert needed_ports(node(down, manifest, flags=["--port=11250"])) == ["53", "8443", "11250"]
-    assert "7443" in needed_ports(node(down, {"/etc/rancher/k3s/config.yaml": "https-listen-port: 7443\n"}, k3s))
-    assert needed_ports(node(firewalld(attempts=[], api_endpoint_ports=[443]))) == ["53", "443", "10250"]
+    assert "7443" in needed_ports(
+        node(down, {"/etc/rancher/k3s/config.yaml": "https-listen-port: 7443\n"}, k3s)
+    )
+    assert needed_ports(node(firewalld(attempts=[], api_endpoint_ports=[443]))) == [
+        "53",
+        "443",
+        "10250",
+    ]
 
 
 def test_the_controller_managers_port_is_not_taken_for_the_api_servers():
-    processes = [{"argv": ["kube-apiserver", "--secure-port=6443"]}, {"argv": ["kube-controller", "--secure-port=1"]}]
+    processes = [
+        {"argv": ["kube-apiserver", "--secure-port=6443"]},
+        {"argv": ["kube-controller", "--secure-port=1"]},
+    ]
 
     assert node_facts._flags(processes) == {"secure-port": "6443"}
 
@@ -133,7 +165,10 @@ def test_the_operators_rules_are_copied_for_pods_alone_in_their_order():
 
 
 def test_another_zone_for_other_hosts_adds_its_ports_but_not_etcds():
-    listing = zones(internal="interfaces: eth0\n  ports: 2000-3000/tcp\n  " + rich('rule protocol value="gre" drop'))
+    listing = zones(
+        internal="interfaces: eth0\n  ports: 2000-3000/tcp\n  "
+        + rich('rule protocol value="gre" drop')
+    )
 
     rules = " ".join(added(firewalld(listing)))
 
@@ -142,22 +177,45 @@ def test_another_zone_for_other_hosts_adds_its_ports_but_not_etcds():
 
 @pytest.mark.parametrize("printed", [policy("public", "HOST"), policy("ANY", "HOST", priority=9)])
 def test_a_policy_for_the_host_that_pods_would_escape_is_copied(printed):
-    printed = {name: text + '\trule port port="10250" protocol="tcp" reject\n' for name, text in printed.items()}
+    printed = {
+        name: text + '\trule port port="10250" protocol="tcp" reject\n'
+        for name, text in printed.items()
+    }
 
-    assert [rule.split()[-1] for rule in added(firewalld(printed=printed)) if "10250" in rule] == ["reject"]
+    assert [rule.split()[-1] for rule in added(firewalld(printed=printed)) if "10250" in rule] == [
+        "reject"
+    ]
 
 
 @pytest.mark.parametrize(
     ("found", "evidence"),
     [
         (firewalld(zones(rich('rule port port="6000-7000" protocol="tcp" reject'))), "6000-7000"),
-        (firewalld(zones(rich('rule service name="api" drop')), firewalld_services={"api": ["6443/tcp"]}), '"api"'),
-        (firewalld(printed=policy("public", "ANY", "DROP")), "the policy ours limits traffic from pods"),
-        (firewalld(printed=policy("ANY", "public", "REJECT")), "the policy ours limits traffic to pods"),
+        (
+            firewalld(
+                zones(rich('rule service name="api" drop')),
+                firewalld_services={"api": ["6443/tcp"]},
+            ),
+            '"api"',
+        ),
+        (
+            firewalld(printed=policy("public", "ANY", "DROP")),
+            "the policy ours limits traffic from pods",
+        ),
+        (
+            firewalld(printed=policy("ANY", "public", "REJECT")),
+            "the policy ours limits traffic to pods",
+        ),
         (firewalld(zones(trusted="ports: 2379/tcp")), "would open 2379/tcp"),
-        (firewalld(zones(rich('rule source ipset="bad" drop'), "sources: 192.0.2.1")), "cannot be limited to pods"),
+        (
+            firewalld(zones(rich('rule source ipset="bad" drop'), "sources: 192.0.2.1")),
+            "cannot be limited to pods",
+        ),
         (firewalld(printed=OLD), "a firewalld before 0.7"),
-        (firewalld(zones(drop="sources: 10.244.7.0/24"), printed=OLD, rulesets=OLD_RULES), "the zone drop claims"),
+        (
+            firewalld(zones(drop="sources: 10.244.7.0/24"), printed=OLD, rulesets=OLD_RULES),
+            "the zone drop claims",
+        ),
     ],
 )
 def test_no_fix_is_made_that_would_overrule_a_rule_or_open_the_host(found, evidence):
@@ -176,7 +234,10 @@ def test_an_old_firewalld_keeps_pods_in_their_zone():
 
     actions = mend(target)["actions"]
 
-    assert actions[1] == f"firewall-cmd --direct --add-rule ipv4 filter FORWARD 32767 -s {PODS} -j ACCEPT"
+    assert (
+        actions[1]
+        == f"firewall-cmd --direct --add-rule ipv4 filter FORWARD 32767 -s {PODS} -j ACCEPT"
+    )
     assert f'rule {FROM_PODS} port port="6443" protocol="tcp" accept' in changed_rules(target)
     assert not re.search("trusted|priority", " ".join(actions))
 
@@ -199,7 +260,12 @@ def test_a_narrower_range_does_not_repeat_the_rules_of_a_mended_one():
 def test_a_node_that_was_opened_wide_stays_so(options):
     wide_ufw = [f"-A ufw-user-{chain} -s {PODS} -j ACCEPT" for chain in ("input", "forward")]
 
-    assert mend(node(firewalld(zones(trusted=f"sources: {PODS}"), attempts=OPEN)), **options)["actions"] == []
+    assert (
+        mend(node(firewalld(zones(trusted=f"sources: {PODS}"), attempts=OPEN)), **options)[
+            "actions"
+        ]
+        == []
+    )
     assert mend(filtered(*UFW, *wide_ufw), **options)["actions"] == []
 
 
@@ -210,7 +276,9 @@ def test_so_does_a_part_of_the_range():
 
 
 def test_ports_that_are_asked_for_are_opened_where_pods_get_along_already():
-    assert needed_ports(node(firewalld(mended(), attempts=OPEN)), pod_host_ports="9100-9200/TCP") == ["9100-9200"]
+    assert needed_ports(
+        node(firewalld(mended(), attempts=OPEN)), pod_host_ports="9100-9200/TCP"
+    ) == ["9100-9200"]
     assert "9100" in needed_ports(node(firewalld(attempts=OPEN)), pod_host_ports="9100/tcp")
     assert mend(filtered(*UFW, attempts=OPEN), pod_host_ports=["9100/tcp"])["actions"] == [
         f"ufw allow proto tcp from {PODS} to any port 9100 comment nodemend-named"
@@ -218,7 +286,9 @@ def test_ports_that_are_asked_for_are_opened_where_pods_get_along_already():
 
 
 def test_asking_for_etcds_port_is_pointed_out():
-    assert "2379-2380/tcp" in said(mend(node(firewalld()), pod_host_ports="2000-3000/tcp"), "warning")
+    assert "2379-2380/tcp" in said(
+        mend(node(firewalld()), pod_host_ports="2000-3000/tcp"), "warning"
+    )
 
 
 def test_ufw_gets_no_more_ports_in_a_rule_than_iptables_takes():
@@ -232,7 +302,9 @@ def test_ufw_gets_no_more_ports_in_a_rule_than_iptables_takes():
 def test_listeners_that_stay_closed_are_named():
     found = firewalld(printed={"listeners": LISTENERS}, firewalld_services={"ssh": ["22/tcp"]})
 
-    [note] = [finding for finding in mend(node(found))["findings"] if "listen" in finding["message"]]
+    [note] = [
+        finding for finding in mend(node(found))["findings"] if "listen" in finding["message"]
+    ]
 
     assert note["evidence"] == "9100/tcp (node_exporter)"
 
@@ -246,7 +318,9 @@ def test_listeners_that_stay_closed_are_named():
         (zones(), zones("ports: 9100/tcp"), True),
     ],
 )
-def test_a_listener_is_called_closed_only_if_the_running_rules_close_it(running, permanent, is_named):
+def test_a_listener_is_called_closed_only_if_the_running_rules_close_it(
+    running, permanent, is_named
+):
     result = mend(node(firewalld(running, permanent, printed={"listeners": LISTENERS})))
 
     assert result["status"] == "changed"
@@ -258,13 +332,31 @@ def test_with_ipvs_service_addresses_are_opened_but_for_an_etcd_that_answers_the
 
     rules = added(firewalld(printed=IPVS), service_cidr="10.96.0.0/12")
 
-    assert re.findall(r'"10.96.0.0/12" port port="(\S+)"', " ".join(rules)) == ["1-4000", "4002-65535", "1-65535"]
-    assert "to 10.96.0.0/12 port 1:4000,4002:65535" in mend(with_ufw, service_cidr="10.96.0.0/12")["actions"][0]
+    assert re.findall(r'"10.96.0.0/12" port port="(\S+)"', " ".join(rules)) == [
+        "1-4000",
+        "4002-65535",
+        "1-65535",
+    ]
+    assert (
+        "to 10.96.0.0/12 port 1:4000,4002:65535"
+        in mend(with_ufw, service_cidr="10.96.0.0/12")["actions"][0]
+    )
     assert "nodemend_service_cidr" in said(mend(node(firewalld(printed=IPVS))), "warning")
 
 
 @pytest.mark.parametrize(
-    "ports", ["9100", "0/tcp", "65536/tcp", "9-1/tcp", "80/icmp", "80/tcp;id", '1/tcp"', ["1/tcp"] * 65, {"a": 1}]
+    "ports",
+    [
+        "9100",
+        "0/tcp",
+        "65536/tcp",
+        "9-1/tcp",
+        "80/icmp",
+        "80/tcp;id",
+        '1/tcp"',
+        ["1/tcp"] * 65,
+        {"a": 1},
+    ],
 )
 def test_bad_ports_are_refused(ports):
     with pytest.raises(BadInput, match="pod_host_ports"):
@@ -305,6 +397,10 @@ RANGES = st.lists(
 @given(RANGES, RANGES)
 def test_taking_ranges_from_ranges_agrees_with_sets(ranges, taken):
     def members(listed):
-        return {(ports.protocol, port) for ports in listed for port in range(ports.first, ports.last + 1)}
+        return {
+            (ports.protocol, port)
+            for ports in listed
+            for port in range(ports.first, ports.last + 1)
+        }
 
     assert members(without(ranges, taken)) == members(ranges) - members(taken)

@@ -31,7 +31,12 @@ def test_a_ruleset_is_cut_down_to_the_hosts_own_rules(monkeypatch):
 
     found = facts._ruleset("iptables-legacy")
 
-    assert found["filter"] == ["*filter", ":FORWARD DROP [0:0]", "-A FORWARD -j cali-FORWARD", "COMMIT"]
+    assert found["filter"] == [
+        "*filter",
+        ":FORWARD DROP [0:0]",
+        "-A FORWARD -j cali-FORWARD",
+        "COMMIT",
+    ]
     assert found["owners"] == ["KUBE-SERVICES", "cali-"]
     assert "shop/cart" not in str(found)
 
@@ -51,11 +56,15 @@ def test_the_api_servers_port_is_found_by_its_listener(monkeypatch, local, secur
     table = f"   0: {local} 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 1\n"
     monkeypatch.setattr(facts, "run", lambda argv: Completed(0, table, ""))
 
-    assert [(each["address"], each["port"]) for each in facts._api_ports(secure_port, ADDRESSES)] == expected
+    assert [
+        (each["address"], each["port"]) for each in facts._api_ports(secure_port, ADDRESSES)
+    ] == expected
 
 
 def test_one_pod_that_gets_through_is_enough(monkeypatch):
-    monkeypatch.setattr(pods, "_connect", lambda path, address, port: "" if path == "free" else "timed out")
+    monkeypatch.setattr(
+        pods, "_connect", lambda path, address, port: "" if path == "free" else "timed out"
+    )
     shut_in, free = ({"path": path, "addresses": ["10.244.0.2"]} for path in ("shut in", "free"))
 
     assert pods.attempt([shut_in, free], TARGET)["error"] == ""
@@ -67,4 +76,12 @@ def test_the_proof_fails_if_the_pods_have_gone(monkeypatch):
     monkeypatch.setattr(pods, "_namespaces", dict)
 
     with pytest.raises(Failure, match="no pod is left"):
-        pods.prove({"ranges": [], "node_addresses": ADDRESSES, "targets": [TARGET], "patience": 0, "fix": ""})
+        pods.prove(
+            {
+                "ranges": [],
+                "node_addresses": ADDRESSES,
+                "targets": [TARGET],
+                "patience": 0,
+                "fix": "",
+            }
+        )

@@ -48,23 +48,38 @@ def k3s(files=None, *flags, unit="k3s.service"):
     ("target", "expected"),
     [
         (node(), [PODS]),
-        (node(files={CONTROLLER_MANAGER: f"- --cluster-cidr={PODS},fd00:10::/56\n"}), [PODS, "fd00:10::/56"]),
+        (
+            node(files={CONTROLLER_MANAGER: f"- --cluster-cidr={PODS},fd00:10::/56\n"}),
+            [PODS, "fd00:10::/56"],
+        ),
         (microk8s(), [PODS]),
-        (microk8s(files={f"{ARGS}/cni-network/cni.yaml": CALICO_MANIFEST}), ["10.244.0.0/17", "fd01::/64"]),
+        (
+            microk8s(files={f"{ARGS}/cni-network/cni.yaml": CALICO_MANIFEST}),
+            ["10.244.0.0/17", "fd01::/64"],
+        ),
         (k3s(), ["10.42.0.0/16"]),
         (k3s({"/etc/rancher/k3s/config.yaml": "cluster-cidr: [10.50.0.0/16]\n"}), ["10.50.0.0/16"]),
         (
-            k3s({"/etc/rancher/k3s/config.yaml": "cluster-cidr: 10.50.0.0/16\n"}, "'--cluster-cidr' '10.51.0.0/16'"),
+            k3s(
+                {"/etc/rancher/k3s/config.yaml": "cluster-cidr: 10.50.0.0/16\n"},
+                "'--cluster-cidr' '10.51.0.0/16'",
+            ),
             ["10.51.0.0/16"],
         ),
         (k3s(unit="k3s-agent.service"), []),
         (
-            k3s({"/run/flannel/subnet.env": "FLANNEL_NETWORK=10.52.0.0/16\n"}, unit="k3s-agent.service"),
+            k3s(
+                {"/run/flannel/subnet.env": "FLANNEL_NETWORK=10.52.0.0/16\n"},
+                unit="k3s-agent.service",
+            ),
             ["10.52.0.0/16"],
         ),
         (node(facts(flags={"cluster-cidr": "10.244.0.0/19"}), NO_MANIFEST), ["10.244.0.0/19"]),
         (node(facts(rulesets=[ruleset(services=[MASQUERADE])]), NO_MANIFEST), ["10.244.0.0/18"]),
-        (node(files=NO_MANIFEST | cni("ptp", ipam={"ranges": [[{"subnet": "10.244.0.0/24"}]]})), ["10.244.0.0/24"]),
+        (
+            node(files=NO_MANIFEST | cni("ptp", ipam={"ranges": [[{"subnet": "10.244.0.0/24"}]]})),
+            ["10.244.0.0/24"],
+        ),
         (node(files=NO_MANIFEST | {CNI: "{not json"}), []),
         (node(files={"/etc/cni/net.d/00-old.conf/kept": ""}), [PODS]),
         # The running pods contradict the control plane.
@@ -77,7 +92,9 @@ def test_the_pod_range_is_discovered(target, expected):
 
 def test_the_service_range_is_discovered():
     kubeadm = node(
-        files={"/etc/kubernetes/manifests/kube-apiserver.yaml": "- --service-cluster-ip-range=10.96.0.0/12\n"}
+        files={
+            "/etc/kubernetes/manifests/kube-apiserver.yaml": "- --service-cluster-ip-range=10.96.0.0/12\n"
+        }
     )
 
     found = [mend(each)["pod_network"]["service_cidr"] for each in (kubeadm, microk8s(), k3s())]
@@ -113,17 +130,23 @@ def test_a_discovered_overlap_is_refused_only_where_it_would_open_the_host():
 
     assert "on eth1" in error_of(mend(node(firewalld(printed=printed))))
     assert "on eth1" in said(mend(node(facts(printed=printed))), "warning")
-    assert "wider than /8" in error_of(mend(node(firewalld(), {CONTROLLER_MANAGER: "- --cluster-cidr=0.0.0.0/0"})))
+    assert "wider than /8" in error_of(
+        mend(node(firewalld(), {CONTROLLER_MANAGER: "- --cluster-cidr=0.0.0.0/0"}))
+    )
 
 
 def test_nothing_is_trusted_if_the_nodes_own_networks_are_not_known():
-    assert "iproute2" in error_of(mend(node(firewalld(complaints={"addresses": "ip: No such file or directory"}))))
+    assert "iproute2" in error_of(
+        mend(node(firewalld(complaints={"addresses": "ip: No such file or directory"})))
+    )
 
 
 def test_the_cni_files_bridge_is_not_the_nodes_own_network():
     printed = {"addresses": ADDRESSES + "3: mybr    inet 10.244.0.1/24 scope global mybr\n"}
 
-    assert mend(node(firewalld(printed=printed), cni("bridge", bridge="mybr")))["status"] == "changed"
+    assert (
+        mend(node(firewalld(printed=printed), cni("bridge", bridge="mybr")))["status"] == "changed"
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,7 +178,12 @@ def test_a_healthy_node_costs_one_look():
 
     result = mend(target)
 
-    assert (result["status"], result["proof"], result["findings"], target.executions) == ("ok", "reached", [], 1)
+    assert (result["status"], result["proof"], result["findings"], target.executions) == (
+        "ok",
+        "reached",
+        [],
+        1,
+    )
 
 
 def test_a_change_is_proven_on_the_port_and_the_service_address():
@@ -194,13 +222,21 @@ def test_with_no_proof_the_reason_is_given(found, options, reason):
 def test_a_host_without_kubernetes_is_skipped():
     def bystander(files):
         return node(
-            firewalld(pods=[], attempts=[]), NO_MANIFEST | {CNI: None} | files, [daemon("containerd", "1.7.24")]
+            firewalld(pods=[], attempts=[]),
+            NO_MANIFEST | {CNI: None} | files,
+            [daemon("containerd", "1.7.24")],
         )
 
-    podman = {"/etc/cni/net.d/87-podman.conflist": cni("bridge", ipam={"subnet": "10.88.0.0/16"})[CNI]}
+    podman = {
+        "/etc/cni/net.d/87-podman.conflist": cni("bridge", ipam={"subnet": "10.88.0.0/16"})[CNI]
+    }
     from_inventory = pod_network_requests(fields({"pod_network": True, "pod_cidr": PODS}))
 
-    assert mend(bystander(podman))["status"] == bystander({}).run(*from_inventory)["status"] == "skipped"
+    assert (
+        mend(bystander(podman))["status"]
+        == bystander({}).run(*from_inventory)["status"]
+        == "skipped"
+    )
     assert audit(bystander(podman)) == []
 
 
@@ -217,7 +253,10 @@ def test_the_audit_names_the_fault_and_the_playbook_and_changes_nothing():
 def test_the_audit_heeds_what_the_inventory_says():
     target = node(firewalld(attempts=[]), NO_MANIFEST)
 
-    [given], [skipped] = audit(target, pod_cidr=PODS), audit(target, pod_cidr=PODS, skip="firewalld")
+    [given], [skipped] = (
+        audit(target, pod_cidr=PODS),
+        audit(target, pod_cidr=PODS, skip="firewalld"),
+    )
 
     assert given["fix"].endswith(f"fix_pod_network.yml -e nodemend_pod_cidr={PODS}")
     assert (given["severity"], skipped["severity"]) == ("warning", "note")
@@ -226,7 +265,9 @@ def test_the_audit_heeds_what_the_inventory_says():
 def test_a_namespace_made_by_hand_is_looked_for_only_where_no_pod_runs():
     target = node()
     target.answers["pod_network"] = lambda question: (
-        facts() if question["ranges"] == [PODS] else facts(pods=[], attempts=[], has_named_namespaces=True)
+        facts()
+        if question["ranges"] == [PODS]
+        else facts(pods=[], attempts=[], has_named_namespaces=True)
     )
 
     assert (mend(target)["proof"], target.executions) == ("reached", 2)
@@ -236,12 +277,16 @@ def test_a_namespace_made_by_hand_is_looked_for_only_where_no_pod_runs():
 def test_the_audit_reports_a_closed_path_that_it_cannot_explain(has_system_pod, severity):
     [finding] = audit(node(facts(attempts=CLOSED, has_system_pod=has_system_pod)))
 
-    assert (finding["severity"], finding["message"]) == (severity, "Pods cannot reach the API server.")
+    assert (finding["severity"], finding["message"]) == (
+        severity,
+        "Pods cannot reach the API server.",
+    )
     assert "10.96.0.1 port 443: No route to host" in finding["evidence"]
 
 
 @pytest.mark.parametrize(
-    ("value", "count"), [(None, 0), ("", 0), ("false", 0), (True, 1), ({}, 1), ('{"skip": "ufw"}', 1)]
+    ("value", "count"),
+    [(None, 0), ("", 0), ("false", 0), (True, 1), ({}, 1), ('{"skip": "ufw"}', 1)],
 )
 def test_the_inventory_opts_in(value, count):
     assert len(pod_network_requests(fields({"pod_network": value, "pod_cidr": PODS}))) == count

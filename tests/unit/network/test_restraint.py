@@ -39,10 +39,13 @@ def test_a_worker_whose_pods_reach_only_each_other_is_mended():
     attempts = [{**SERVICE, "error": "timed out"}, {**OTHER_POD, "error": ""}]
     between_pods = "-A FORWARD -i cali+ -o cali+ -j ACCEPT"
 
-    assert mend(filtered(":FORWARD DROP [0:0]", between_pods, attempts=attempts))["pod_network"]["fixed"] == [
-        "forward-chain"
-    ]
-    assert f"ufw route allow from {PODS} comment nodemend" in mend(filtered(*UFW, attempts=attempts))["actions"]
+    assert mend(filtered(":FORWARD DROP [0:0]", between_pods, attempts=attempts))["pod_network"][
+        "fixed"
+    ] == ["forward-chain"]
+    assert (
+        f"ufw route allow from {PODS} comment nodemend"
+        in mend(filtered(*UFW, attempts=attempts))["actions"]
+    )
     assert mend(node(firewalld(attempts=attempts)))["pod_network"]["fixed"] == ["firewalld"]
 
 
@@ -60,7 +63,12 @@ def test_an_opening_by_interface_counts_before_the_first_pod_starts(kind, interf
         ["-A FORWARD -i cali+ -j DROP"],
         [f"-A FORWARD -s {PODS} -j LOGDROP", "-A LOGDROP -j DROP"],
         ["-A OURS -d 192.0.2.1/32 -j DROP", "-A FORWARD -j OURS", "-A OURS -j REJECT"],
-        ["-A OURS -p tcp -m tcp --dport 25 -j NO", "-A FORWARD -j OURS", "-A OURS -j NO", "-A NO -j DROP"],
+        [
+            "-A OURS -p tcp -m tcp --dport 25 -j NO",
+            "-A FORWARD -j OURS",
+            "-A OURS -j NO",
+            "-A NO -j DROP",
+        ],
     ],
 )
 def test_no_denial_in_the_forward_chain_is_overruled(rules):
@@ -71,7 +79,11 @@ def test_no_denial_in_the_forward_chain_is_overruled(rules):
 
 
 def test_a_chain_that_only_logs_and_drops_the_rest_is_no_denial():
-    rules = ["-A FORWARD -j LAST", "-A LAST -i eth1 -j ACCEPT", "-A LAST -m limit --limit 5/min -j LOG"]
+    rules = [
+        "-A FORWARD -j LAST",
+        "-A LAST -i eth1 -j ACCEPT",
+        "-A LAST -m limit --limit 5/min -j LOG",
+    ]
 
     result = mend(filtered(*rules, '-A LAST -m comment --comment "not -s any" -j DROP'))
 
@@ -97,7 +109,9 @@ def test_no_denial_in_firewalld_is_overruled(listing, evidence):
     "listing",
     [
         zones('rich rules:\n\trule family="ipv4" source address="192.0.2.0/24" reject'),
-        zones(f'rich rules:\n\trule family="ipv4" source address="{PODS}" log prefix="drop " accept'),
+        zones(
+            f'rich rules:\n\trule family="ipv4" source address="{PODS}" log prefix="drop " accept'
+        ),
         zones(work=f'rich rules:\n\trule family="ipv4" source address="{PODS}" reject'),
         zones(drop="sources: 10.244.7.0/24"),
     ],
@@ -127,11 +141,15 @@ def test_a_pod_bridge_with_only_pods_and_a_tunnel_is_not():
         "links": "4: veth1@if2: <UP> master br0 state UP\n5: vx0: <UP> master br0 state UP \\    vxlan id 1\n",
     }
 
-    assert mend(node(firewalld(printed=printed), cni("bridge", bridge="br0")))["status"] == "changed"
+    assert (
+        mend(node(firewalld(printed=printed), cni("bridge", bridge="br0")))["status"] == "changed"
+    )
 
 
 def test_the_far_end_of_a_point_to_point_link_is_the_nodes_own_network():
-    printed = {"addresses": ADDRESSES + "3: tun0    inet 192.0.2.2 peer 10.244.8.1/24 scope global tun0\n"}
+    printed = {
+        "addresses": ADDRESSES + "3: tun0    inet 192.0.2.2 peer 10.244.8.1/24 scope global tun0\n"
+    }
 
     assert "10.244.8.0/24 on tun0" in error_of(mend(node(firewalld(printed=printed))))
 
@@ -148,11 +166,16 @@ def test_a_node_with_ipv6_off_gets_nothing_for_it(options):
 
     result = mend(node(found, DUAL_STACK), **options)
 
-    assert (result["pod_network"]["pod_cidr"], result["pod_network"]["fixed"]) == ([PODS], ["firewalld"])
+    assert (result["pod_network"]["pod_cidr"], result["pod_network"]["fixed"]) == (
+        [PODS],
+        ["firewalld"],
+    )
     assert ("IPv6 is off" in said(result, "note")) == bool(options)
 
 
-@pytest.mark.parametrize(("pod", "fixed"), [(["10.244.0.2"], []), (["10.244.0.2", "fd00:10::2"], ["ip-forward"])])
+@pytest.mark.parametrize(
+    ("pod", "fixed"), [(["10.244.0.2"], []), (["10.244.0.2", "fd00:10::2"], ["ip-forward"])]
+)
 def test_a_family_that_the_pods_do_not_have_is_left_alone(pod, fixed):
     sysctls = SYSCTLS | {"net/ipv6/conf/all/forwarding": "0"}
     found = facts(sysctls=sysctls, pods=[pod], node_addresses=[API["address"], "2001:db8:1::10"])

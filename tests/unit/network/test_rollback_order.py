@@ -44,7 +44,9 @@ def record(change, steps, **more):
 
 def roll_back(change):
     target = node()
-    target.answers["changes"] = lambda question: json.loads(json.dumps(journal.changes(question["change"])))
+    target.answers["changes"] = lambda question: json.loads(
+        json.dumps(journal.changes(question["change"]))
+    )
     result = target.run(Rollback(change))
     if result["status"] == "changed":
         record(f"undo-{change}", target.work["steps"], undoes=target.work["record"]["undoes"])
@@ -82,7 +84,9 @@ def test_an_entry_of_the_first_release_takes_its_turn():
     assert roll_back("old")["actions"] == [" ".join(FIRST_RELEASE["undo"])]
 
 
-@pytest.mark.parametrize(("earlier", "later"), [([REFRESH], [REFRESH]), (COMMANDS["ufw"], COMMANDS["firewalld"])])
+@pytest.mark.parametrize(
+    ("earlier", "later"), [([REFRESH], [REFRESH]), (COMMANDS["ufw"], COMMANDS["firewalld"])]
+)
 def test_other_commands_are_undone_in_any_order(earlier, later):
     record("n1", earlier)
     record("n2", later)

@@ -1,7 +1,11 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.survey import Wanted
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
+    PodNetwork,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.survey import (
+    Wanted,
+)
 
 from tests.unit.network.support import (
     ARGS,
@@ -40,11 +44,17 @@ def test_forwarding_is_turned_on_now_and_at_boot():
 
 
 @pytest.mark.parametrize(
-    "line", ["net.ipv4.ip_forward = {}", " -net/ipv4/ip_forward={}", "net.ipv4.conf.all.forwarding={}"]
+    "line",
+    ["net.ipv4.ip_forward = {}", " -net/ipv4/ip_forward={}", "net.ipv4.conf.all.forwarding={}"],
 )
 def test_the_line_that_would_win_at_boot_is_edited(line):
     text = f"# net.ipv4.ip_forward=0\r\n{line}\r\nvm.swappiness=0\r\n"
-    target = node(files={"/etc/sysctl.d/k8s.conf": "net.ipv4.ip_forward=1\n", "/etc/sysctl.conf": text.format(0)})
+    target = node(
+        files={
+            "/etc/sysctl.d/k8s.conf": "net.ipv4.ip_forward=1\n",
+            "/etc/sysctl.conf": text.format(0),
+        }
+    )
 
     result = mend(target)
 
@@ -53,7 +63,10 @@ def test_the_line_that_would_win_at_boot_is_edited(line):
 
 
 def test_sysctl_conf_does_not_have_the_last_word_under_systemd():
-    files = {"/etc/sysctl.conf": "net.ipv4.ip_forward=1\n", "/etc/sysctl.d/hardening.conf": "net.ipv4.ip_forward=0\n"}
+    files = {
+        "/etc/sysctl.conf": "net.ipv4.ip_forward=1\n",
+        "/etc/sysctl.d/hardening.conf": "net.ipv4.ip_forward=0\n",
+    }
     target = node(NOT_FORWARDING, files)
 
     assert mend(target)["files"] == ["/etc/sysctl.d/hardening.conf"]
@@ -71,14 +84,21 @@ def test_a_byte_order_mark_and_other_encodings_survive():
 
 def test_a_file_that_is_hidden_or_overruled_is_no_fault():
     off, on = "net.ipv4.ip_forward=0\n", "net.ipv4.ip_forward=1\n"
-    files = {"/usr/lib/sysctl.d/99-a.conf": off, "/etc/sysctl.d/99-a.conf": "", "/etc/sysctl.d/10-b.conf": off}
+    files = {
+        "/usr/lib/sysctl.d/99-a.conf": off,
+        "/etc/sysctl.d/99-a.conf": "",
+        "/etc/sysctl.d/10-b.conf": off,
+    }
 
     assert audit(node(files=files | {"/usr/lib/sysctl.d/20-c.conf": on})) == []
 
 
 def test_ipv6_forwarding_does_not_cost_the_node_its_default_route():
     sysctls = SYSCTLS | {"net/ipv6/conf/all/forwarding": "0", "net/ipv6/conf/eth0.7/accept_ra": "1"}
-    found = facts(sysctls=sysctls, printed={"routes6": "default via fe80::1 dev eth0.7 proto ra metric 1024\n"})
+    found = facts(
+        sysctls=sysctls,
+        printed={"routes6": "default via fe80::1 dev eth0.7 proto ra metric 1024\n"},
+    )
 
     assert mend(node(found))["actions"] == []
     assert mend(node(found), pod_cidr=f"{PODS},fd00:10::/56")["actions"] == [
@@ -87,11 +107,16 @@ def test_ipv6_forwarding_does_not_cost_the_node_its_default_route():
     ]
 
 
-@pytest.mark.parametrize("make", [lambda: node(NO_MODULE, cni("flannel")), lambda: microk8s(NO_MODULE)])
+@pytest.mark.parametrize(
+    "make", [lambda: node(NO_MODULE, cni("flannel")), lambda: microk8s(NO_MODULE)]
+)
 def test_br_netfilter_is_loaded_where_it_is_needed(make):
     target = make()
 
-    assert mend(target)["actions"] == ["modprobe br_netfilter", "sysctl -w net.bridge.bridge-nf-call-iptables=1"]
+    assert mend(target)["actions"] == [
+        "modprobe br_netfilter",
+        "sysctl -w net.bridge.bridge-nf-call-iptables=1",
+    ]
     assert undos(target)[0] == "modprobe -r br_netfilter"
     assert target.text("/etc/modules-load.d/nodemend.conf").endswith("\nbr_netfilter\n")
     assert "net.bridge.bridge-nf-call-iptables = 1" in target.text(OURS)
@@ -114,24 +139,35 @@ def test_an_image_gets_files_and_no_commands():
 
 def test_the_userspace_proxy_goes_and_the_service_address_is_proven():
     found = facts(attempts=[])
-    target = microk8s(found, {f"{ARGS}/kube-proxy": f"--cluster-cidr={PODS}\n--proxy-mode=userspace\n"})
+    target = microk8s(
+        found, {f"{ARGS}/kube-proxy": f"--cluster-cidr={PODS}\n--proxy-mode=userspace\n"}
+    )
 
     result = mend(target)
 
     assert target.text(f"{ARGS}/kube-proxy") == f"--cluster-cidr={PODS}\n"
     assert result["actions"] == ["restart snap.microk8s.daemon-kubelite.service"]
     [proof] = target.work["proofs"]
-    assert (proof["targets"], proof["patience"]) == ([{"kind": "service", "address": "10.152.183.1", "port": 443}], 120)
+    assert (proof["targets"], proof["patience"]) == (
+        [{"kind": "service", "address": "10.152.183.1", "port": 443}],
+        120,
+    )
 
 
-@pytest.mark.parametrize(("state", "is_mended"), [("connected", True), ("disconnected", True), ("unmanaged", False)])
+@pytest.mark.parametrize(
+    ("state", "is_mended"), [("connected", True), ("disconnected", True), ("unmanaged", False)]
+)
 def test_network_manager_lets_go_of_calicos_interfaces(state, is_mended):
-    target = node(facts(active=["NetworkManager"], printed={"devices": f"eth0:connected\ncali1a2b:{state}\n"}))
+    target = node(
+        facts(active=["NetworkManager"], printed={"devices": f"eth0:connected\ncali1a2b:{state}\n"})
+    )
     target.answers["service"] = lambda question: service(question["name"])
 
     assert mend(target)["actions"] == ["reload NetworkManager.service"] * is_mended
     if is_mended:
-        assert "unmanaged-devices+=interface-name:cali*;" in target.text("/etc/NetworkManager/conf.d/zz-nodemend.conf")
+        assert "unmanaged-devices+=interface-name:cali*;" in target.text(
+            "/etc/NetworkManager/conf.d/zz-nodemend.conf"
+        )
 
 
 def test_the_dns_address_comes_from_kube_proxys_rules():
@@ -152,16 +188,26 @@ def test_a_dns_address_that_the_same_run_sets_is_not_overruled():
 
 
 def test_the_dns_address_is_never_guessed():
-    result = mend(microk8s(files={f"{ARGS}/kubelet": microk8s().text(f"{ARGS}/kubelet").replace("--cluster-dns", "#")}))
+    result = mend(
+        microk8s(
+            files={
+                f"{ARGS}/kubelet": microk8s().text(f"{ARGS}/kubelet").replace("--cluster-dns", "#")
+            }
+        )
+    )
 
     assert result["status"] == "ok"
     assert "nodemend_cluster_dns=10.152.183.10" in said(result, "note")
 
 
 def test_a_dns_address_of_the_operators_own_stays_unless_another_is_given():
-    config = {"/var/lib/kubelet/config.yaml": "clusterDNS: [169.254.20.10]\nclusterDomain: k8s.test\n"}
+    config = {
+        "/var/lib/kubelet/config.yaml": "clusterDNS: [169.254.20.10]\nclusterDomain: k8s.test\n"
+    }
     target = node(
-        facts(rulesets=[ruleset(services=[DNS_RULE])]), config, flags=["--config=/var/lib/kubelet/config.yaml"]
+        facts(rulesets=[ruleset(services=[DNS_RULE])]),
+        config,
+        flags=["--config=/var/lib/kubelet/config.yaml"],
     )
 
     assert mend(target)["status"] == mend(target, cluster_dns="169.254.20.10")["status"] == "ok"
@@ -206,9 +252,13 @@ def test_a_newer_microk8s_chooses_its_own_resolver():
 
 
 @pytest.mark.parametrize(
-    ("name", "severities"), [("node_1", ["warning"]), ("Node-1", []), ("%H", []), ("localhost.localdomain", ["note"])]
+    ("name", "severities"),
+    [("node_1", ["warning"]), ("Node-1", []), ("%H", []), ("localhost.localdomain", ["note"])],
 )
 def test_a_host_name_that_cannot_register_is_reported(name, severities):
-    target = node(flags=["--cluster-dns=10.96.0.10", f"--hostname-override={name}"], files={CONTROLLER_MANAGER: None})
+    target = node(
+        flags=["--cluster-dns=10.96.0.10", f"--hostname-override={name}"],
+        files={CONTROLLER_MANAGER: None},
+    )
 
     assert [each["severity"] for each in audit(target)] == severities

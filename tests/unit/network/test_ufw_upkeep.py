@@ -18,9 +18,7 @@ def mended(*more, before=(), after=(), source=PODS):
     """A node with the cluster's rules and `more`, between the operator's."""
     saved, loaded = "", []
     for protocol, numbers, comment in (*CLUSTER, *more):
-        saved += (
-            f"### tuple ### allow {protocol} {numbers} 0.0.0.0/0 any {source} in comment={comment.encode().hex()}\n"
-        )
+        saved += f"### tuple ### allow {protocol} {numbers} 0.0.0.0/0 any {source} in comment={comment.encode().hex()}\n"
         match = f"{protocol} --dport" if numbers.isdigit() else "multiport --dports"
         loaded.append(f"-A ufw-user-input -s {source} -p {protocol} -m {match} {numbers} -j ACCEPT")
     lines = (*UFW, *before, *loaded, *after, f"-A ufw-user-forward -s {source} -j ACCEPT")
@@ -38,7 +36,11 @@ def delete(numbers):
 def test_each_rule_says_why_it_is_there():
     actions = mend(filtered(*UFW, ON_UPLINK), pod_host_ports="9100/tcp")["actions"]
 
-    assert {allow(9100, "nodemend-named"), allow("53,6443,10250", "nodemend"), allow(*COPY[1:])} < set(actions)
+    assert {
+        allow(9100, "nodemend-named"),
+        allow("53,6443,10250", "nodemend"),
+        allow(*COPY[1:]),
+    } < set(actions)
 
 
 def test_a_node_whose_rules_have_not_changed_is_clean():
@@ -90,7 +92,9 @@ def test_pods_are_not_cut_off_from_the_api_server():
 
 
 def test_a_wider_range_gets_the_named_ports_and_the_copies():
-    target = mended(COPY, ("tcp", "9100", "nodemend-named"), before=[ON_UPLINK], source="10.244.0.0/24")
+    target = mended(
+        COPY, ("tcp", "9100", "nodemend-named"), before=[ON_UPLINK], source="10.244.0.0/24"
+    )
 
     assert {allow(9100, "nodemend-named"), allow(*COPY[1:])} < set(mend(target)["actions"])
 

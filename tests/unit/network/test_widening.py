@@ -2,8 +2,26 @@
 
 import pytest
 
-from tests.unit.network.support import OPEN, PODS, UFW, audit, filtered, firewalld, mend, node, said, zones
-from tests.unit.network.test_least_opening import FROM_PODS, OLD, OLD_RULES, added, changed_rules, rich
+from tests.unit.network.support import (
+    OPEN,
+    PODS,
+    UFW,
+    audit,
+    filtered,
+    firewalld,
+    mend,
+    node,
+    said,
+    zones,
+)
+from tests.unit.network.test_least_opening import (
+    FROM_PODS,
+    OLD,
+    OLD_RULES,
+    added,
+    changed_rules,
+    rich,
+)
 
 SHARE = "10.244.0.0/24"
 PARTLY_OPEN = "is open to only a part of the pod range"
@@ -15,11 +33,18 @@ def mended_share(**options):
 
 
 def old_firewalld_with_mended_share():
-    rules = added(firewalld(printed=OLD, rulesets=OLD_RULES), pod_cidr=SHARE, pod_host_ports="9100/tcp,2379/tcp")
-    direct = dict.fromkeys(
-        ("direct_rules", "permanent_direct_rules"), f"ipv4 filter FORWARD 32767 -s {SHARE} -j ACCEPT"
+    rules = added(
+        firewalld(printed=OLD, rulesets=OLD_RULES),
+        pod_cidr=SHARE,
+        pod_host_ports="9100/tcp,2379/tcp",
     )
-    return node(firewalld(zones(rich(*rules)), printed=OLD | direct, rulesets=OLD_RULES, attempts=OPEN))
+    direct = dict.fromkeys(
+        ("direct_rules", "permanent_direct_rules"),
+        f"ipv4 filter FORWARD 32767 -s {SHARE} -j ACCEPT",
+    )
+    return node(
+        firewalld(zones(rich(*rules)), printed=OLD | direct, rulesets=OLD_RULES, attempts=OPEN)
+    )
 
 
 def accepting(*chains, source=SHARE):
@@ -30,11 +55,20 @@ def accepting(*chains, source=SHARE):
     ("target", "action"),
     [
         (node(firewalld(mended_share(), attempts=OPEN)), f"--add-source={PODS}"),
-        (node(firewalld(zones(trusted=f"sources: {SHARE}"), attempts=OPEN)), f"--add-source={PODS}"),
+        (
+            node(firewalld(zones(trusted=f"sources: {SHARE}"), attempts=OPEN)),
+            f"--add-source={PODS}",
+        ),
         (old_firewalld_with_mended_share(), f"FORWARD 32767 -s {PODS} -j ACCEPT"),
         (filtered(*UFW, *accepting("ufw-user-forward"), attempts=OPEN), f"route allow from {PODS}"),
-        (filtered(*UFW, *accepting("ufw-user-input"), attempts=OPEN), f"from {PODS} to any port 53,6443,10250 "),
-        (filtered(":FORWARD DROP [0:0]", *accepting("FORWARD"), attempts=OPEN), f"-A FORWARD -s {PODS} "),
+        (
+            filtered(*UFW, *accepting("ufw-user-input"), attempts=OPEN),
+            f"from {PODS} to any port 53,6443,10250 ",
+        ),
+        (
+            filtered(":FORWARD DROP [0:0]", *accepting("FORWARD"), attempts=OPEN),
+            f"-A FORWARD -s {PODS} ",
+        ),
     ],
 )
 def test_it_is_reported_and_widened(target, action):
@@ -48,7 +82,10 @@ def test_firewalld_guards_the_wider_range_first_and_keeps_named_ports():
     mend(target)
 
     assert changed_rules(target)[0] == f'rule priority="32767" {FROM_PODS} reject'
-    assert f'rule priority="32700" {FROM_PODS} port port="9100" protocol="tcp" accept' in changed_rules(target)
+    assert (
+        f'rule priority="32700" {FROM_PODS} port port="9100" protocol="tcp" accept'
+        in changed_rules(target)
+    )
     assert changed_rules(target, "remove") == []
 
 
@@ -72,4 +109,9 @@ def test_an_opening_for_other_pods_does_not_explain_why_these_get_through():
     elsewhere = "10.244.7.0/24"
 
     assert audit(node(firewalld(zones(trusted=f"sources: {elsewhere}"), attempts=OPEN))) == []
-    assert audit(filtered(":FORWARD DROP [0:0]", *accepting("FORWARD", source=elsewhere), attempts=OPEN)) == []
+    assert (
+        audit(
+            filtered(":FORWARD DROP [0:0]", *accepting("FORWARD", source=elsewhere), attempts=OPEN)
+        )
+        == []
+    )

@@ -12,8 +12,12 @@ from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds impo
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 
 STARTED = 1000.0
@@ -26,18 +30,48 @@ address = "/run/containerd/containerd.sock"
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "registry.k8s.io/pause:3.8"
 """
-NO_ANSWERS = {"reach": {}, "image": {}, "log": {}, "program": None, "service": None, "changes": [], "addresses": []}
+NO_ANSWERS = {
+    "reach": {},
+    "image": {},
+    "log": {},
+    "program": None,
+    "service": None,
+    "changes": [],
+    "addresses": [],
+}
 NO_ANSWERS["running_images"] = {}
-_STEPS = {"dns": "dns", "unreachable": "tcp", "unauthorized": "login", "image-not-found": "manifest"}
+_STEPS = {
+    "dns": "dns",
+    "unreachable": "tcp",
+    "unauthorized": "login",
+    "image-not-found": "manifest",
+}
 
 
-def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=None, env=None, kill_mode="process"):
+def daemon(
+    kind,
+    version,
+    *flags,
+    unit=None,
+    state="active",
+    ready=True,
+    live=None,
+    env=None,
+    kill_mode="process",
+):
     """A daemon as discovery describes it. FakeNode gives it a unit file that starts it with `flags`."""
     known = next(each for each in KINDS if (unit in each.units if unit else each.name == kind))
     name = unit or known.units[0]
     binary = posixpath.join("/usr/bin", (known.binaries or (kind,))[0])
     running = state == "active"
-    process = {"pid": 7, "uid": 0, "argv": [binary, *flags], "cwd": "/", "started": STARTED, "binary": binary}
+    process = {
+        "pid": 7,
+        "uid": 0,
+        "argv": [binary, *flags],
+        "cwd": "/",
+        "started": STARTED,
+        "binary": binary,
+    }
     process |= {"binary_replaced": False, "second_thread_started": STARTED}
     serving = {"ready": ready, "containers": 0, "config": {}} if running and known.api else {}
     if serving and kind == "docker":
@@ -62,10 +96,16 @@ def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=No
         },
         "process": process if running else None,
         "env": env or {},
+        "env_digests": {},
+        "binary_identity": None,
+        "monitors_inside": 0,
+        "monitors_outside": 0,
         "binary": binary,
         "socket": known.socket,
         "paths": list(known.paths),
-        "live": serving | live | ({"config": serving["config"] | live.get("config", {})} if serving else {}),
+        "live": serving
+        | live
+        | ({"config": serving["config"] | live.get("config", {})} if serving else {}),
         "shims": 0,
         "version": version,
         "default_config": CONTAINERD_DEFAULTS,
@@ -75,7 +115,12 @@ def daemon(kind, version, *flags, unit=None, state="active", ready=True, live=No
 
 def service(name, state="active", **unit):
     """Any other unit, as the question `service` describes it."""
-    found = daemon("kubelet", None, state=state) | {"id": name, "kind": "service", "paths": [], "live": {}}
+    found = daemon("kubelet", None, state=state) | {
+        "id": name,
+        "kind": "service",
+        "paths": [],
+        "live": {},
+    }
     found["unit"] |= {"name": name, "files": [f"/lib/systemd/system/{name}"], **unit}
     del found["unit_text"]
     return found
@@ -88,9 +133,15 @@ def fields(values, prefix=""):
 class FakeNode:
     def __init__(self, *daemons, files=None, probe=None, answers=None):
         """`probe` gives the finding code, or whole result, for a probe's spec. `answers` has a function by question."""
-        self.daemons = [{key: value for key, value in each.items() if key != "unit_text"} for each in daemons]
-        texts = {each["unit"]["files"][0]: each["unit_text"] for each in daemons if each["unit"]} | (files or {})
-        self.files = {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}
+        self.daemons = [
+            {key: value for key, value in each.items() if key != "unit_text"} for each in daemons
+        ]
+        texts = {
+            each["unit"]["files"][0]: each["unit_text"] for each in daemons if each["unit"]
+        } | (files or {})
+        self.files = {
+            path: text.encode() if isinstance(text, str) else text for path, text in texts.items()
+        }
         self.edited_since_start = set()
         self.interrupted = None
         self.has_default_route = True
@@ -107,11 +158,15 @@ class FakeNode:
 
     def run(self, *requests, **settings):
         self.executions, self.work = 0, None
-        prepare = partial(flow.prepare, self, Settings(**{"change": "test", **settings}), requests, [])
+        prepare = partial(
+            flow.prepare, self, Settings(**{"change": "test", **settings}), requests, []
+        )
         return flow.carry_out(self, prepare(), prepare)
 
     def registries(self, *entries, **settings):
-        return self.run(Registries(read_registries(fields({"list": list(entries)}), "list")), **settings)
+        return self.run(
+            Registries(read_registries(fields({"list": list(entries)}), "list")), **settings
+        )
 
     def observe(self, request):
         """Everything is read ahead, so `executions` counts only the looks that questions cost."""
@@ -128,7 +183,10 @@ class FakeNode:
             "daemons": self.daemons,
             "files": files,
             "directories": dict.fromkeys(self.files)
-            | {path: {"names": sorted(names)} for path, names in directories.items()},
+            | {
+                path: {"names": sorted(names), "real": path, "touched": 0, "edited": 0}
+                for path, names in directories.items()
+            },
             "answers": [self._answer(question) for question in request["questions"]],
             "interrupted": self.interrupted,
             "waited_for": None,
@@ -143,7 +201,14 @@ class FakeNode:
 
     def _file(self, path):
         time = 2 * STARTED if path in self.edited_since_start else 0
-        return {"content": pack(self.files[path]), "modified": time, "touched": time, "edited": time, "real": path}
+        return {
+            "content": pack(self.files[path]),
+            "modified": time,
+            "touched": time,
+            "edited": time,
+            "real": path,
+            "link": False,
+        }
 
     def _answer(self, question):
         if question["type"] in self.answers:
@@ -159,8 +224,18 @@ class FakeNode:
         outcome = self.probe(spec)
         given = outcome if isinstance(outcome, dict) else {"code": outcome}
         code = given["code"]
-        result = {"url": spec["url"], "step": code and _STEPS.get(code, "tls"), "detail": f"It is {code}."}
-        result |= {"status": None, "proxy": None, "host": None, "certificates": [], "now": 3 * STARTED}
+        result = {
+            "url": spec["url"],
+            "step": code and _STEPS.get(code, "tls"),
+            "detail": f"It is {code}.",
+        }
+        result |= {
+            "status": None,
+            "proxy": None,
+            "host": None,
+            "certificates": [],
+            "now": 3 * STARTED,
+        }
         return {"spec": spec, "env": env, "result": result | given}
 
     def apply(self, request):

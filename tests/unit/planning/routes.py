@@ -1,6 +1,6 @@
 """Reading a fake node's routes, and running a list on it that must succeed."""
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
 from tests.unit.probe.pki import CLIENT, ROOT, issue
@@ -9,7 +9,7 @@ CA, NEW_CA = ROOT.pem, issue("New Root", ca=True).pem
 PAIR = {"client_cert": CLIENT.pem, "client_key": CLIENT.key_pem}
 
 
-class WithRuntime(Request):
+class WithRuntime(Change):
     def __init__(self, action):
         self.action, self.value = action, None
 

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
@@ -17,7 +19,19 @@ HTTP = {"name": NAME, "transport": "http"}
 CRI, IMAGES = 'plugins."io.containerd.grpc.v1.cri"', 'plugins."io.containerd.cri.v1.images"'
 USES_HOSTS = f'version = 2\n[{CRI}.registry]\nconfig_path = "{CERTS}"\n'
 MIRROR = f'[{CRI}.registry.mirrors."other.test"]\nendpoint = ["https://mirror.test"]\n'
-VERSIONS = ["1.2.14", "1.3.10", "1.4.13", "1.5.18", "1.6.20", "1.7.24", "2.0.5", "2.1.9", "2.2.1", "2.2.7", "2.3.4"]
+VERSIONS = [
+    "1.2.14",
+    "1.3.10",
+    "1.4.13",
+    "1.5.18",
+    "1.6.20",
+    "1.7.24",
+    "2.0.5",
+    "2.1.9",
+    "2.2.1",
+    "2.2.7",
+    "2.3.4",
+]
 
 
 def containerd(version, config=None, files=None, **state):
@@ -28,7 +42,9 @@ def containerd(version, config=None, files=None, **state):
 def mended(node, **settings):
     result = node.registries(HTTP, **settings)
     assert result["status"] == "changed", result["findings"]
-    assert result["registries"][NAME].endswith("http") or result["registries"][NAME].startswith("http, then")
+    assert result["registries"][NAME].endswith("http") or result["registries"][NAME].startswith(
+        "http, then"
+    )
     node.daemons[0]["live"]["ready"] = True
     assert not node.registries(HTTP, **settings)["changed"]
     return result
@@ -60,7 +76,11 @@ def test_a_missing_or_empty_file_gets_what_this_version_reads(config, version, e
         ("2.1.9", "version = 2\n", "io.containerd.grpc.v1.cri"),
         ("2.1.9", f"version = 2\n[{IMAGES}.registry]\n", "io.containerd.cri.v1.images"),
         ("2.1.9", f"version = 3\n[{CRI}.registry]\n", "io.containerd.cri.v1.images"),
-        ("2.3.4", f"version = 3\n[{CRI}.registry]\n[{IMAGES}.registry]\n", "io.containerd.grpc.v1.cri"),
+        (
+            "2.3.4",
+            f"version = 3\n[{CRI}.registry]\n[{IMAGES}.registry]\n",
+            "io.containerd.grpc.v1.cri",
+        ),
         ("2.3.4", f"version = 4\n[{CRI}.registry]\n", "io.containerd.cri.v1.images"),
     ],
 )
@@ -85,9 +105,13 @@ def test_legacy_tables_in_use_are_kept(version):
 
 
 def test_dockers_package_gets_cri_and_keeps_its_comments():
-    node = containerd("1.7.24", '# shipped\ndisabled_plugins = ["cri"]\n#root = "/x"\n', ready=False)
+    node = containerd(
+        "1.7.24", '# shipped\ndisabled_plugins = ["cri"]\n#root = "/x"\n', ready=False
+    )
     mended(node)
-    assert node.text(CONFIG).startswith('# shipped\ndisabled_plugins = []\nversion = 2\n#root = "/x"\n')
+    assert node.text(CONFIG).startswith(
+        '# shipped\ndisabled_plugins = []\nversion = 2\n#root = "/x"\n'
+    )
 
 
 def test_other_short_plugin_names_keep_a_file_at_schema_1():
@@ -102,13 +126,17 @@ def test_other_short_plugin_names_keep_a_file_at_schema_1():
 def test_on_1_x_the_last_import_with_the_table_is_edited():
     drop_in = "/etc/containerd/conf.d/b.toml"
     root = f'version = 2\nimports = ["conf.d/*.toml"]\n[{CRI}]\nsandbox_image = "a:1"\n'
-    node = containerd("1.7.24", root, {drop_in: f'[{CRI}]\nsandbox_image = "b:1"\n', drop_in[:-6] + "c.toml": ""})
+    node = containerd(
+        "1.7.24", root, {drop_in: f'[{CRI}]\nsandbox_image = "b:1"\n', drop_in[:-6] + "c.toml": ""}
+    )
     assert mended(node)["files"] == [HOSTS, drop_in]
 
 
 def test_on_2_x_a_mirror_is_taken_out_of_every_file_that_has_it():
     drop_in = "/etc/containerd/more.toml"
-    node = containerd("2.1.9", f'imports = ["{drop_in}"]\n{USES_HOSTS}{MIRROR}', {drop_in: MIRROR}, ready=False)
+    node = containerd(
+        "2.1.9", f'imports = ["{drop_in}"]\n{USES_HOSTS}{MIRROR}', {drop_in: MIRROR}, ready=False
+    )
     result = mended(node)
     assert "mirrors" not in node.text(CONFIG) + node.text(drop_in)
     assert result["registries"]["other.test"] == "mirror https://mirror.test/v2 (https), then https"
@@ -128,7 +156,9 @@ def test_the_directory_that_wins_is_edited():
 
 
 def test_a_new_directory_keeps_the_mirrors_of_default():
-    node = containerd("1.7.24", USES_HOSTS, {f"{CERTS}/_default/hosts.toml": '[host."https://cache.test"]\n'})
+    node = containerd(
+        "1.7.24", USES_HOSTS, {f"{CERTS}/_default/hosts.toml": '[host."https://cache.test"]\n'}
+    )
     assert mended(node)["registries"][NAME] == "mirror https://cache.test/v2 (https), then http"
 
 
@@ -137,7 +167,9 @@ def test_an_existing_hosts_file_keeps_its_mirrors_and_comments():
     text += f'[host."https://{NAME}"] # direct\nskip_verify = true\n'
     node = containerd("1.7.24", USES_HOSTS, {HOSTS: text})
     mended(node)
-    assert node.text(HOSTS) == text.replace(f"https://{NAME}", f"http://{NAME}").replace("skip_verify = true\n", "")
+    assert node.text(HOSTS) == text.replace(f"https://{NAME}", f"http://{NAME}").replace(
+        "skip_verify = true\n", ""
+    )
 
 
 @pytest.mark.parametrize(("version", "changes"), [("1.7.24", True), ("2.1.9", False)])
@@ -151,7 +183,11 @@ def test_a_hosts_file_with_only_a_server_is_mended_where_it_is_rejected(version,
     [
         (f"[{CRI}]\nsandbox_image = 'p:1'\n", {}, "wakes sandbox_image"),
         (MIRROR, {}, "other.test would go"),
-        ("version = 2\n", {f"{CERTS}/old.test/hosts.toml": "skip_verify = true\n[host]\n"}, "to [unverified]"),
+        (
+            "version = 2\n",
+            {f"{CERTS}/old.test/hosts.toml": "skip_verify = true\n[host]\n"},
+            "to [unverified]",
+        ),
     ],
 )
 def test_waking_unrelated_settings_needs_consent(config, files, listed):
@@ -170,7 +206,9 @@ def test_a_dormant_table_for_the_named_registry_alone_is_woken_unasked():
 
 def test_a_pending_edit_is_listed():
     node = containerd(
-        "1.7.24", f"version = 2\n[{CRI}]\nsandbox_image = 'new:1'\n", live={"config": {"sandboxImage": "old:1"}}
+        "1.7.24",
+        f"version = 2\n[{CRI}]\nsandbox_image = 'new:1'\n",
+        live={"config": {"sandboxImage": "old:1"}},
     )
     node.edited_since_start.add(CONFIG)
     assert "earlier edit of sandbox_image" in error_of(node.registries(HTTP))
@@ -188,7 +226,9 @@ def test_file_times_alone_restart_nothing():
 
 def test_a_daemon_that_contradicts_right_files_is_restarted():
     node = containerd("2.1.9", USES_HOSTS, {HOSTS: f'server = "http://{NAME}"\n'})
-    node.answers["reach"] = lambda question: {"containerd.service": {"answered": False, "code": "http-registry"}}
+    node.answers["reach"] = lambda question: {
+        "containerd.service": {"answered": False, "code": "http-registry"}
+    }
     result = node.registries(HTTP)
     assert (result["files"], result["actions"]) == ([], ["restart containerd.service"])
 
@@ -199,9 +239,13 @@ def test_a_restart_that_kills_containers_needs_consent():
 
 
 def test_a_restart_that_spreads_to_docker_needs_consent():
-    node = FakeNode(daemon("containerd", "1.6.20"), daemon("docker", "19.03.1", live={"containers": 1}))
+    node = FakeNode(
+        daemon("containerd", "1.6.20"), daemon("docker", "19.03.1", live={"containers": 1})
+    )
     node.daemons[0]["unit"]["dependents"] = ["docker.service"]
-    assert "restarts docker.service, and stops 1 running container" in error_of(node.registries(HTTP))
+    assert "restarts docker.service, and stops 1 running container" in error_of(
+        node.registries(HTTP)
+    )
 
 
 def test_a_restart_onto_an_upgraded_binary_needs_consent():
@@ -211,7 +255,9 @@ def test_a_restart_onto_an_upgraded_binary_needs_consent():
 
 
 def test_a_stopped_daemon_stays_stopped_and_its_unit_names_the_file():
-    node = FakeNode(daemon("containerd", "1.7.24", "--config", "/opt/containerd/c.toml", state="inactive"))
+    node = FakeNode(
+        daemon("containerd", "1.7.24", "--config", "/opt/containerd/c.toml", state="inactive")
+    )
     result = node.registries(HTTP)
     assert (result["status"], result["actions"], result["proof"]) == ("pending", [], "none")
     assert "/opt/containerd/c.toml" in result["files"]
@@ -226,9 +272,17 @@ def test_a_stopped_daemon_stays_stopped_and_its_unit_names_the_file():
         ("1.7.24", 'version = "2"\n', "line 1: version must be a number"),
         ("1.7.24", "version = 2\n[plugins.cri]\nx = 1\n", "line 2: with `version` 2 or later"),
         ("1.7.24", 'imports = ["/gone.toml"]\n', "line 1: it imports /gone.toml"),
-        ("1.7.24", f'version = 2\n[{CRI}.registry.mirrors.a]\nendpoint = "x"\n', "line 3: endpoint must be a list"),
+        (
+            "1.7.24",
+            f'version = 2\n[{CRI}.registry.mirrors.a]\nendpoint = "x"\n',
+            "line 3: endpoint must be a list",
+        ),
         ("1.7.24", b"# caf\xe9\n", "line 1: the file is not UTF-8"),
-        ("1.4.13", f"version = 2\n[{CRI}]\nregistry.x = 1\n", "line 3: this containerd cannot read dotted keys"),
+        (
+            "1.4.13",
+            f"version = 2\n[{CRI}]\nregistry.x = 1\n",
+            "line 3: this containerd cannot read dotted keys",
+        ),
         ("2.1.9", "\ufeffversion = 2\r\n", "line 1: it starts with a byte-order mark"),
     ],
 )
@@ -241,7 +295,10 @@ def test_a_file_that_the_daemon_cannot_read_is_left_alone(version, config, expec
 def test_a_byte_order_mark_and_crlf_survive_where_they_are_read():
     node = containerd("1.7.24", "\ufeffversion = 2\r\n")
     mended(node)
-    assert node.text(CONFIG) == f'\ufeffversion = 2\r\n\r\n[{CRI}.registry]\r\n  config_path = "{CERTS}"\r\n'
+    assert (
+        node.text(CONFIG)
+        == f'\ufeffversion = 2\r\n\r\n[{CRI}.registry]\r\n  config_path = "{CERTS}"\r\n'
+    )
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -264,7 +321,9 @@ def test_executions_do_not_grow_with_the_list(count):
     assert node.executions == 1
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout")
+@pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
+)
 @pytest.mark.parametrize("version", ["1.4.13", "1.7.24", "2.1.9", "2.3.4"])
 def test_each_public_file_is_mended_with_its_comments_or_refused_with_a_line(version):
     outcomes = []
@@ -277,9 +336,11 @@ def test_each_public_file_is_mended_with_its_comments_or_refused_with_a_line(ver
             assert f"{CONFIG}, line " in error_of(result), path
             continue
         assert "http" in result["registries"][NAME].replace("https", ""), path
-        assert all(line.strip() in node.text(CONFIG) for line in text.splitlines() if line.strip().startswith("#")), (
-            path
-        )
+        assert all(
+            line.strip() in node.text(CONFIG)
+            for line in text.splitlines()
+            if line.strip().startswith("#")
+        ), path
         assert not node.registries(HTTP)["changed"], path
     assert outcomes.count("changed") > len(outcomes) / 2
 
@@ -287,21 +348,43 @@ def test_each_public_file_is_mended_with_its_comments_or_refused_with_a_line(ver
 @pytest.mark.parametrize(
     ("version", "config", "key", "written"),
     [
-        ("1.7.24", "version = 2\n", f"{IMAGES}.pinned_images.sandbox", f'[{CRI}]\n  sandbox_image = "v"'),
-        ("2.1.9", "version = 3\n", "plugins.cri.sandbox_image", f'[{IMAGES}.pinned_images]\n  sandbox = "v"'),
-        ("2.1.9", "version = 3\n", f"{CRI}.containerd.snapshotter", f'[{IMAGES}]\n  snapshotter = "v"'),
+        (
+            "1.7.24",
+            "version = 2\n",
+            f"{IMAGES}.pinned_images.sandbox",
+            f'[{CRI}]\n  sandbox_image = "v"',
+        ),
+        (
+            "2.1.9",
+            "version = 3\n",
+            "plugins.cri.sandbox_image",
+            f'[{IMAGES}.pinned_images]\n  sandbox = "v"',
+        ),
+        (
+            "2.1.9",
+            "version = 3\n",
+            f"{CRI}.containerd.snapshotter",
+            f'[{IMAGES}]\n  snapshotter = "v"',
+        ),
         (
             "2.1.9",
             "version = 3\n",
             f"{CRI}.cni.conf_dir",
             '[plugins."io.containerd.cri.v1.runtime".cni]\n  conf_dir = "v"',
         ),
-        ("2.1.9", "version = 3\n", f"{CRI}.stream_server_port", f'[{CRI}]\n  stream_server_port = "v"'),
+        (
+            "2.1.9",
+            "version = 3\n",
+            f"{CRI}.stream_server_port",
+            f'[{CRI}]\n  stream_server_port = "v"',
+        ),
         ("1.2.14", "", f"{CRI}.sandbox_image", '[plugins.cri]\n  sandbox_image = "v"'),
         ("1.7.24", "version = 2\n", "debug.level", '[debug]\n  level = "v"'),
     ],
 )
-def test_any_key_is_written_under_the_name_that_is_read_and_can_be_removed(version, config, key, written):
+def test_any_key_is_written_under_the_name_that_is_read_and_can_be_removed(
+    version, config, key, written
+):
     node = containerd(version, config)
     assert node.run(ContainerdConfig({key: "v"}, []))["actions"] == ["restart containerd.service"]
     assert node.text(CONFIG).strip() == f"{config}\n{written}".strip()
@@ -312,11 +395,15 @@ def test_any_key_is_written_under_the_name_that_is_read_and_can_be_removed(versi
 
 def test_a_key_that_would_stop_cri_is_refused():
     node = containerd("1.7.24", "version = 2\n" + MIRROR)
-    assert "beside `mirrors`" in error_of(node.run(ContainerdConfig({"plugins.cri.registry.config_path": CERTS}, [])))
+    assert "beside `mirrors`" in error_of(
+        node.run(ContainerdConfig({"plugins.cri.registry.config_path": CERTS}, []))
+    )
 
 
 def contradicted(node, code="http-registry"):
-    node.answers["reach"] = lambda question: {"containerd.service": {"answered": False, "code": code}}
+    node.answers["reach"] = lambda question: {
+        "containerd.service": {"answered": False, "code": code}
+    }
     return node
 
 
@@ -335,18 +422,28 @@ def test_a_registry_error_is_no_reason_to_restart():
 
 
 def test_a_pending_move_of_the_root_is_listed():
-    node = containerd("1.7.24", 'version = 2\nroot = "/data"\n', live={"config": {"containerdRootDir": "/var/lib/c"}})
+    node = containerd(
+        "1.7.24",
+        'version = 2\nroot = "/data"\n',
+        live={"config": {"containerdRootDir": "/var/lib/c"}},
+    )
     node.edited_since_start.add(CONFIG)
     assert "earlier edit of root" in error_of(node.registries(HTTP))
 
 
 def test_a_login_in_a_mirror_url_is_not_returned():
-    node = containerd("1.7.24", USES_HOSTS, {f"{CERTS}/a.test/hosts.toml": '[host."https://bob:hunter22@m.test"]\n'})
+    node = containerd(
+        "1.7.24",
+        USES_HOSTS,
+        {f"{CERTS}/a.test/hosts.toml": '[host."https://bob:hunter22@m.test"]\n'},
+    )
     assert mended(node)["registries"]["a.test"] == "mirror https://m.test/v2 (https), then https"
 
 
 def test_right_files_are_still_probed_when_nothing_has_shown_that_they_work():
-    node = containerd("1.7.24", USES_HOSTS, {HOSTS: RIGHT_HOSTS[HOSTS] + '[host."https://m.test"]\n'})
+    node = containerd(
+        "1.7.24", USES_HOSTS, {HOSTS: RIGHT_HOSTS[HOSTS] + '[host."https://m.test"]\n'}
+    )
     assert not node.registries(HTTP)["changed"]
     assert [check["type"] for check in node.work["preflight"]] == ["route"]
 

@@ -29,7 +29,10 @@ def entries(node, path=OURS):
 
 
 def auths(**logins):
-    encoded = {f"{host}.test": {"auth": base64.b64encode(login.encode()).decode()} for host, login in logins.items()}
+    encoded = {
+        f"{host}.test": {"auth": base64.b64encode(login.encode()).decode()}
+        for host, login in logins.items()
+    }
     return json.dumps({"auths": encoded})
 
 
@@ -40,7 +43,9 @@ def test_plain_http_takes_one_drop_in_and_a_reload():
     assert (result["actions"], node.executions) == (["reload crio.service"], 2)
     assert codes(result) == ["one-switch", "crio-config"]
     assert "any port of that host" in result["findings"][1]["message"]
-    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == ["reload crio.service"]
+    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == [
+        "reload crio.service"
+    ]
     assert OURS not in node.files
 
 
@@ -50,14 +55,21 @@ def test_plain_http_takes_one_drop_in_and_a_reload():
         (MAIN, OURS),
         (f"{DROP_INS}/zzz.conf", f"{DROP_INS}/zzzz-nodemend-a.test.conf"),
         (f"{ROOTS}/registries.conf", f"{ROOTS}/registries.conf.d/zz-nodemend-a.test.conf"),
-        (f"{ROOTS}/registries.conf.d/10.conf", f"{ROOTS}/registries.conf.d/zz-nodemend-a.test.conf"),
+        (
+            f"{ROOTS}/registries.conf.d/10.conf",
+            f"{ROOTS}/registries.conf.d/zz-nodemend-a.test.conf",
+        ),
     ],
 )
 def test_the_drop_in_wins_and_keeps_mirrors_and_a_block(theirs, ours):
     node = crio({theirs: MIRRORED})
     assert applied(node, HTTP)["files"] == [ours]
     [entry] = entries(node, ours)
-    assert (entry["blocked"], entry["insecure"], entry["mirror"]) == (True, True, [{"location": "m.test/a"}])
+    assert (entry["blocked"], entry["insecure"], entry["mirror"]) == (
+        True,
+        True,
+        [{"location": "m.test/a"}],
+    )
 
 
 def test_the_drop_in_moves_behind_a_file_that_came_later():
@@ -76,7 +88,9 @@ def test_a_main_file_in_the_old_format_is_overridden():
 
 
 def test_a_transport_reaches_the_entries_for_parts_of_the_registry():
-    node = crio({MAIN: MIRRORED.replace('"a.test"', '"a.test/team"').replace("blocked = true\n", "")})
+    node = crio(
+        {MAIN: MIRRORED.replace('"a.test"', '"a.test/team"').replace("blocked = true\n", "")}
+    )
     applied(node, HTTP)
     assert [(each["prefix"], each["insecure"], "mirror" in each) for each in entries(node)] == [
         ("a.test", True, False),
@@ -85,7 +99,11 @@ def test_a_transport_reaches_the_entries_for_parts_of_the_registry():
 
 
 def test_a_new_entry_starts_from_the_wildcard_that_it_hides():
-    node = crio({MAIN: '[[registry]]\nprefix = "*.test"\n[[registry.mirror]]\nlocation = "m.example.test"\n'})
+    node = crio(
+        {
+            MAIN: '[[registry]]\nprefix = "*.test"\n[[registry.mirror]]\nlocation = "m.example.test"\n'
+        }
+    )
     applied(node, HTTP)
     assert urls(node, "a.test") == ["https://m.example.test/v2", "https://a.test/v2"]
 
@@ -98,28 +116,73 @@ def test_a_known_port_of_the_same_host_stays_verified():
 
 def test_without_a_fallback_the_last_mirror_is_the_location():
     node = crio()
-    applied(node, {"name": "a.test", "mirrors": ["https://m.test/v2/hub", "http://n.test"], "fallback": False})
+    applied(
+        node,
+        {
+            "name": "a.test",
+            "mirrors": ["https://m.test/v2/hub", "http://n.test"],
+            "fallback": False,
+        },
+    )
     mirrors = [{"location": "m.test/hub"}]
-    assert entries(node) == [{"prefix": "a.test", "location": "n.test", "insecure": True, "mirror": mirrors}]
+    assert entries(node) == [
+        {"prefix": "a.test", "location": "n.test", "insecure": True, "mirror": mirrors}
+    ]
     applied(node, {"name": "a.test", "fallback": True})
-    assert [each.transport for each in route(node, "a.test")] == ["https", "unverified or http", "https"]
+    assert [each.transport for each in route(node, "a.test")] == [
+        "https",
+        "unverified or http",
+        "https",
+    ]
 
 
 @pytest.mark.parametrize(
     ("files", "entry", "words"),
     [
-        ({}, {"name": "*", "mirrors": ["m.test"]}, 'unsupported crio 1.33.0 cannot give "*" a mirror'),
-        ({}, {"name": "[2001:db8::1]:5000", "transport": "http"}, "cannot pull from the IPv6 address"),
-        ({}, {"name": "a.test", "mirrors": ["https://m.test/api/docker/v2"]}, "cannot use the path"),
+        (
+            {},
+            {"name": "*", "mirrors": ["m.test"]},
+            'unsupported crio 1.33.0 cannot give "*" a mirror',
+        ),
+        (
+            {},
+            {"name": "[2001:db8::1]:5000", "transport": "http"},
+            "cannot pull from the IPv6 address",
+        ),
+        (
+            {},
+            {"name": "a.test", "mirrors": ["https://m.test/api/docker/v2"]},
+            "cannot use the path",
+        ),
         ({}, {"name": "a.test", "mirrors": ["https://mirror"]}, "from a Docker Hub account"),
-        ({MAIN: '[[registry]]\nlocation = "a.test"\nblocked = true\n'}, HTTP, f"and stays so. {MAIN}"),
+        (
+            {MAIN: '[[registry]]\nlocation = "a.test"\nblocked = true\n'},
+            HTTP,
+            f"and stays so. {MAIN}",
+        ),
         ({MAIN: MIRRORED}, {"name": "a.test", "fallback": True}, "blocked-registry"),
-        ({MAIN: '[[registry]]\nprefix = "a.test"\nlocation = "m.test"\n'}, HTTP, "would have no effect"),
-        ({MAIN: "[registries.search]\nregistries = []\n" + MIRRORED}, HTTP, "cannot stand beside newer keys"),
-        ({f"{DROP_INS}/a.conf": "\n[registries.block]\nregistries = []\n"}, HTTP, "a.conf, from line 2"),
+        (
+            {MAIN: '[[registry]]\nprefix = "a.test"\nlocation = "m.test"\n'},
+            HTTP,
+            "would have no effect",
+        ),
+        (
+            {MAIN: "[registries.search]\nregistries = []\n" + MIRRORED},
+            HTTP,
+            "cannot stand beside newer keys",
+        ),
+        (
+            {f"{DROP_INS}/a.conf": "\n[registries.block]\nregistries = []\n"},
+            HTTP,
+            "a.conf, from line 2",
+        ),
         ({MAIN: '[[registry]]\nlocation = "http://b.test"\n'}, HTTP, "starts with a scheme"),
         ({MAIN: '[registry]\nlocation = "b.test"\n'}, HTTP, "written [[registry]]"),
-        ({MAIN: '[[registry]]\nlocation = "b.test"\ninsecure = "true"\n'}, HTTP, "`insecure` has a value of the wrong"),
+        (
+            {MAIN: '[[registry]]\nlocation = "b.test"\ninsecure = "true"\n'},
+            HTTP,
+            "`insecure` has a value of the wrong",
+        ),
         ({MAIN: MIRRORED + '[[registry]]\nlocation = "a.test"\n'}, HTTP, "disagree"),
         ({f"{CONF}.d/old/x.bak": "[crio\n"}, HTTP, "x.bak, line 1"),
         ({OURS: 'short-name-mode = "enforcing"\n'}, HTTP, "someone has added other settings"),
@@ -135,7 +198,9 @@ def test_a_release_without_drop_ins_is_refused():
     assert "Upgrade it to 1.18" in error_of(crio(version="1.17.5").registries(HTTP))
 
 
-@pytest.mark.parametrize("root", [f"{ROOTS}/certs.d", "/etc/containers/certs.d", "/etc/docker/certs.d"])
+@pytest.mark.parametrize(
+    "root", [f"{ROOTS}/certs.d", "/etc/containers/certs.d", "/etc/docker/certs.d"]
+)
 def test_a_ca_goes_into_the_directory_that_is_read(root):
     node = crio({f"{root}/a.test/old.crt": CA})
     result = applied(node, {"name": "a.test", "ca": NEW_CA})
@@ -143,16 +208,29 @@ def test_a_ca_goes_into_the_directory_that_is_read(root):
 
 
 def test_removing_a_ca_does_not_uncover_another():
-    node = crio({"/etc/containers/certs.d/a.test/ca.crt": NEW_CA, "/etc/docker/certs.d/a.test/ca.crt": CA})
+    node = crio(
+        {"/etc/containers/certs.d/a.test/ca.crt": NEW_CA, "/etc/docker/certs.d/a.test/ca.crt": CA}
+    )
     applied(node, {"name": "a.test", "remove": ["ca"]})
     assert route(node, "a.test")[0].ca == ""
 
 
 def test_a_login_needs_no_activation_and_hides_no_other():
-    node = crio({"/root/.docker/config.json": auths(b="bob:b"), "/run/containers/0/auth.json": auths(a="alice:old")})
+    node = crio(
+        {
+            "/root/.docker/config.json": auths(b="bob:b"),
+            "/run/containers/0/auth.json": auths(a="alice:old"),
+        }
+    )
     result = applied(node, ALICE)
-    assert (result["files"], result["actions"]) == (["/run/containers/0/auth.json", f"{ROOTS}/auth.json"], [])
-    assert [route(node, name)[0].login for name in ("a.test", "b.test")] == [Login("alice", "new"), Login("bob", "b")]
+    assert (result["files"], result["actions"]) == (
+        ["/run/containers/0/auth.json", f"{ROOTS}/auth.json"],
+        [],
+    )
+    assert [route(node, name)[0].login for name in ("a.test", "b.test")] == [
+        Login("alice", "new"),
+        Login("bob", "b"),
+    ]
     assert node.secret_files == set(result["files"])
 
 
@@ -164,10 +242,14 @@ def test_the_pause_image_has_logins_of_its_own_that_rotate_too():
     assert applied(node, ALICE)["files"] == ["/etc/crio/all.json"]
 
     def pause_login():
-        return ask(node, lambda runtime: runtime.sandbox_route(runtime.plan.before, "a.test"))[0].login
+        return ask(node, lambda runtime: runtime.sandbox_route(runtime.plan.before, "a.test"))[
+            0
+        ].login
 
     assert pause_login() is None
-    node.run(WithRuntime(lambda runtime: runtime.store_sandbox_login("a.test", Login("alice", "new"))))
+    node.run(
+        WithRuntime(lambda runtime: runtime.store_sandbox_login("a.test", Login("alice", "new")))
+    )
     applied(node, {"name": "a.test", "password": "newer"})
     assert pause_login() == route(node, "a.test")[0].login == Login("alice", "newer")
 
@@ -197,7 +279,10 @@ def test_the_pause_image_is_set_where_it_wins(files, flags, edited, action):
 
 
 def test_a_daemon_with_an_old_pause_image_is_reloaded_only_when_that_is_asked():
-    node = crio({CONF: '[crio.image]\npause_image = "a.test/pause:3.10"\n'}, live={"config": {"sandboxImage": "x"}})
+    node = crio(
+        {CONF: '[crio.image]\npause_image = "a.test/pause:3.10"\n'},
+        live={"config": {"sandboxImage": "x"}},
+    )
     assert "earlier edit of pause_image" in error_of(node.registries(HTTP))
     assert set_pause(node)["actions"] == ["reload crio.service"]
 
@@ -214,7 +299,9 @@ def test_the_old_insecure_key_counts_until_1_35(version, files):
 
 def test_leaving_the_old_insecure_key_takes_a_restart():
     node = crio({CONF: '[crio.image]\ninsecure_registries = ["a.test", "b.test"]\n'})
-    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == ["restart crio.service"]
+    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == [
+        "restart crio.service"
+    ]
     assert node.text(CONF) == '[crio.image]\ninsecure_registries = ["b.test"]\n'
 
 
@@ -228,8 +315,14 @@ def test_leaving_the_old_insecure_key_takes_a_restart():
         ({MAIN: MIRRORED, f"{ROOTS}/registries.conf": ""}, "root has a registries.conf of its own"),
         ({f"{DROP_INS}/a.toml": MIRRORED}, "end in .conf"),
         ({MAIN: '[[registry]]\nlocation = "a.test"\ninsecur = true\n'}, "insecur"),
-        ({MAIN: MIRRORED, f"{DROP_INS}/a.conf": '[[registry]]\nlocation = "a.test"\n'}, "drops some of its settings"),
-        ({"/etc/containers/certs.d/a.test/x": "", "/etc/docker/certs.d/a.test/ca.crt": CA}, "hides /etc/docker"),
+        (
+            {MAIN: MIRRORED, f"{DROP_INS}/a.conf": '[[registry]]\nlocation = "a.test"\n'},
+            "drops some of its settings",
+        ),
+        (
+            {"/etc/containers/certs.d/a.test/x": "", "/etc/docker/certs.d/a.test/ca.crt": CA},
+            "hides /etc/docker",
+        ),
         ({"/etc/containers/certs.d/a.test/ca.pem": CA}, "named *.crt"),
         ({"/etc/containers/certs.d/a.test/node.key": ""}, "a.test/node.*"),
     ],

@@ -1,10 +1,18 @@
 """Changes that cut off an image in use, and registries that are down while a run is about others."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import kubelet
@@ -22,7 +30,11 @@ def network(spec):
         return None if url.startswith("http:") else "http-registry"
     if "harbor.test" in url:
         return (
-            "untrusted-ca" if CA.strip() not in spec.get("ca", "") else None if "password" in spec else "unauthorized"
+            "untrusted-ca"
+            if CA.strip() not in spec.get("ca", "")
+            else None
+            if "password" in spec
+            else "unauthorized"
         )
     return "dns" if "docker.io" in url else "unreachable" if "down.test" in url else None
 
@@ -30,7 +42,9 @@ def network(spec):
 def running(image, *entries, runtime=("containerd", "1.7.24"), others=()):
     node = FakeNode(daemon(*runtime), *others, probe=network)
     applied(node, *entries, prove=False)
-    node.answers["running_images"] = lambda question: {node.daemons[0]["id"]: {image: ["shop/web"]} if image else {}}
+    node.answers["running_images"] = lambda question: {
+        node.daemons[0]["id"]: {image: ["shop/web"]} if image else {}
+    }
     return node
 
 
@@ -41,7 +55,11 @@ def absent(name):
 @pytest.mark.parametrize("settings", [{}, {"check_mode": True}, {"prove": False}])
 @pytest.mark.parametrize(
     ("image", "name"),
-    [("plain.test:5000/app:1", "plain.test:5000"), ("harbor.test/app:1", "harbor.test"), ("nginx:1", "harbor.test")],
+    [
+        ("plain.test:5000/app:1", "plain.test:5000"),
+        ("harbor.test/app:1", "harbor.test"),
+        ("nginx:1", "harbor.test"),
+    ],
 )
 def test_removing_the_way_to_a_running_image_is_refused(image, name, settings):
     node = running(image, PLAIN, HARBOR, HUB)
@@ -62,7 +80,9 @@ def test_so_is_any_other_change_that_takes_it_away(image, entry):
     assert "the image of shop/web" in error_of(node.registries(entry, prove=False))
 
 
-@pytest.mark.parametrize("runtime", [("containerd", "1.4.13"), ("crio", "1.33.0"), ("docker", "26.1.5")])
+@pytest.mark.parametrize(
+    "runtime", [("containerd", "1.4.13"), ("crio", "1.33.0"), ("docker", "26.1.5")]
+)
 def test_consent_lets_it_through(runtime):
     node = running("harbor.test/app:1", HARBOR, runtime=runtime)
     assert "harbor.test/app:1" in error_of(node.registries(absent("harbor.test")))
@@ -71,7 +91,9 @@ def test_consent_lets_it_through(runtime):
 
 def test_a_setting_of_the_daemon_can_cut_off_an_image_too():
     node = running("plain.test:5000/app:1", PLAIN, runtime=("docker", "26.1.5"))
-    assert "shop/web" in error_of(node.run(DockerDaemon({}, [], {"insecure-registries": ["plain.test:5000"]})))
+    assert "shop/web" in error_of(
+        node.run(DockerDaemon({}, [], {"insecure-registries": ["plain.test:5000"]}))
+    )
 
 
 @pytest.mark.parametrize("version", ["1.5.18", "1.6.8"])
@@ -102,7 +124,9 @@ def test_a_registry_that_is_down_cannot_show_that_its_settings_are_spare():
     assert "shop/web" in error_of(node.registries(absent("down.test:1")))
 
 
-@pytest.mark.parametrize("entry", [{**HARBOR, "password": "next"}, {**HARBOR, "ca": CA + NEW_CA}, PLAIN])
+@pytest.mark.parametrize(
+    "entry", [{**HARBOR, "password": "next"}, {**HARBOR, "ca": CA + NEW_CA}, PLAIN]
+)
 def test_a_change_that_takes_nothing_away_costs_no_other_look(entry):
     node = running("harbor.test/app:1", HARBOR)
     assert "in-use" not in codes(applied(node, entry))
@@ -111,7 +135,9 @@ def test_a_change_that_takes_nothing_away_costs_no_other_look(entry):
 
 def test_registries_that_are_mirrored_through_a_removed_one_are_named():
     result = applied(running(None, HARBOR, HUB), absent("harbor.test"))
-    assert [(finding["code"], finding["evidence"]) for finding in result["findings"]] == [("in-use", "docker.io")]
+    assert [(finding["code"], finding["evidence"]) for finding in result["findings"]] == [
+        ("in-use", "docker.io")
+    ]
 
 
 def test_cutting_off_the_pause_image_needs_consent():
@@ -136,7 +162,8 @@ DOWN = {"name": "down.test:1", "transport": "http"}
 
 @pytest.mark.parametrize("settings", [{}, {"check_mode": True}])
 @pytest.mark.parametrize(
-    "down", [DOWN, {**DOWN, "transport": "detect"}, {"name": DOWN["name"], "image": "down.test:1/a:1"}]
+    "down",
+    [DOWN, {**DOWN, "transport": "detect"}, {"name": DOWN["name"], "image": "down.test:1/a:1"}],
 )
 def test_an_unchanged_entry_that_is_down_is_a_warning(down, settings):
     node = running(None, DOWN)

@@ -11,7 +11,11 @@ LOGIN = {"username": "robot", "password": "sesame-42"}
 
 def speaks(verified, unverified=None, http="unreachable"):
     return lambda spec: (
-        http if spec["url"].startswith("http:") else verified if spec.get("verify", True) else unverified
+        http
+        if spec["url"].startswith("http:")
+        else verified
+        if spec.get("verify", True)
+        else unverified
     )
 
 
@@ -41,14 +45,21 @@ def test_a_setting_that_works_is_kept(code):
 
 
 def test_working_http_is_kept_whatever_answers_on_port_443():
-    assert not detect(speaks("untrusted-ca", http=None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["changed"]
+    assert not detect(
+        speaks("untrusted-ca", http=None), hosts=f'server = "http://{NAME}"\n[host]\n'
+    )[1]["changed"]
 
 
 def test_http_is_raised_when_the_registry_has_moved_to_https():
-    assert detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME] == "https"
+    assert (
+        detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME]
+        == "https"
+    )
 
 
-@pytest.mark.parametrize("code", ["untrusted-ca", "certificate-name", "certificate-dates", "dns", "unreachable"])
+@pytest.mark.parametrize(
+    "code", ["untrusted-ca", "certificate-name", "certificate-dates", "dns", "unreachable"]
+)
 def test_no_other_fault_lowers_security(code):
     node, result = detect(speaks(code))
     assert error_of(result).startswith(code)
@@ -61,7 +72,11 @@ def test_no_other_fault_lowers_security(code):
 def test_a_login_is_never_exposed_unasked(probe, login):
     node, result = detect(probe, **login)
     assert result["status"] == "refused"
-    assert all(spec["url"].startswith("https:") and "verify" not in spec for spec in node.probed if "password" in spec)
+    assert all(
+        spec["url"].startswith("https:") and "verify" not in spec
+        for spec in node.probed
+        if "password" in spec
+    )
 
 
 def test_a_wrong_tag_is_refused_before_any_write():

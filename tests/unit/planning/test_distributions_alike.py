@@ -23,6 +23,10 @@ def test_a_star_mirrors_every_other_registry(make_node):
 
 def test_baking_only_writes_files(make_node):
     node = make_node()
-    result = applied(node, {"name": "a.test", "transport": "http", "username": "me", "password": "pw"}, activate=False)
+    result = applied(
+        node,
+        {"name": "a.test", "transport": "http", "username": "me", "password": "pw"},
+        activate=False,
+    )
     assert (result["status"], result["actions"]) == ("pending", [])
     assert urls(node, "a.test")[0] == "http://a.test/v2"

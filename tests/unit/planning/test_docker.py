@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import unpack
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
@@ -18,7 +20,8 @@ INSECURE = "insecure-registries"
 def docker(config=None, *flags, version="26.1.5", insecure=(), containers=0, **state):
     live = {"containers": containers, "config": {INSECURE: list(insecure), **state.pop("live", {})}}
     return FakeNode(
-        daemon("docker", version, *flags, live=live, **state), files={} if config is None else {CONFIG: config}
+        daemon("docker", version, *flags, live=live, **state),
+        files={} if config is None else {CONFIG: config},
     )
 
 
@@ -54,7 +57,9 @@ def test_a_removed_key_is_cleared_in_the_daemon_too():
 def test_a_range_that_covers_the_address_is_enough():
     node = docker(f'{{"{INSECURE}": ["192.0.2.0/24"]}}', insecure=["192.0.2.0/24"])
     assert not node.registries({"name": "192.0.2.7:5000", "transport": "http"})["changed"]
-    assert "192.0.2.0/24" in error_of(node.registries({"name": "192.0.2.7:5000", "transport": "https"}))
+    assert "192.0.2.0/24" in error_of(
+        node.registries({"name": "192.0.2.7:5000", "transport": "https"})
+    )
 
 
 def test_a_daemon_that_never_read_its_file_is_reloaded():
@@ -83,12 +88,18 @@ def test_a_conflict_that_stopped_the_daemon_is_mended():
 
 
 def test_any_other_key_that_is_a_flag_is_refused():
-    assert "passes hosts as a flag" in error_of(docker("{}", "-H", "fd://").run(keys({"hosts": ["tcp://:2375"]})))
+    assert "passes hosts as a flag" in error_of(
+        docker("{}", "-H", "fd://").run(keys({"hosts": ["tcp://:2375"]}))
+    )
 
 
 @pytest.mark.parametrize(("live_restore", "status"), [(False, "refused"), (True, "changed")])
 def test_a_restart_is_harmless_only_under_live_restore(live_restore, status):
-    node = docker(json.dumps({"live-restore": live_restore}), containers=1, live={"live-restore": live_restore})
+    node = docker(
+        json.dumps({"live-restore": live_restore}),
+        containers=1,
+        live={"live-restore": live_restore},
+    )
     assert node.run(keys({"log-opts": {"max-size": "10m"}}))["status"] == status
 
 
@@ -97,7 +108,11 @@ def test_the_config_file_comes_from_the_command_line():
 
 
 def test_the_snap_has_its_own_file_and_is_reloaded_by_signal():
-    node = docker(None, "--config-file=/var/snap/docker/2915/config/daemon.json", unit="snap.docker.dockerd.service")
+    node = docker(
+        None,
+        "--config-file=/var/snap/docker/2915/config/daemon.json",
+        unit="snap.docker.dockerd.service",
+    )
     node.daemons[0]["unit"]["can_reload"] = False
     assert node.registries(HTTP)["files"] == ["/var/snap/docker/current/config/daemon.json"]
     assert node.work["activations"][0]["by_signal"]
@@ -136,14 +151,18 @@ def test_a_file_that_docker_cannot_start_with_is_left_alone(config, expected):
     assert node.work is None
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout")
+@pytest.mark.skipif(
+    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
+)
 def test_each_public_file_gains_the_entry_and_nothing_else():
     found = [path for path in CORPUS.glob("*.json") if "invalid" not in path.name]
     assert found
     for path in found:
         node, before = docker(path.read_bytes(), state="inactive"), json.loads(path.read_bytes())
         assert node.registries(HTTP)["status"] == "pending", path
-        assert json.loads(node.text(CONFIG)) == before | {INSECURE: [*before.get(INSECURE, []), NAME]}, path
+        assert json.loads(node.text(CONFIG)) == before | {
+            INSECURE: [*before.get(INSECURE, []), NAME]
+        }, path
 
 
 def test_a_reload_leaves_alone_what_the_daemon_has_for_other_keys():

@@ -1,13 +1,18 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs, audit_kubelet
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import (
+    KubeletArgs,
+    audit_kubelet,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.kubelet import Kubelet
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.kubelets import ANSWERS, UNIT, Audit, kubelet
 
 BROKEN = "[Service]\nExecStart=/usr/bin/kubelet \\\n  --v=2 \\ #why\n  --a=1 \\ \n  --b=2 \\ \nRestart=always\n"
-AUDIT = Audit(lambda plan: audit_kubelet(plan, Kubelet(plan.before, plan.snapshot.of_kind("kubelet")[0])))
+AUDIT = Audit(
+    lambda plan: audit_kubelet(plan, Kubelet(plan.before, plan.snapshot.of_kind("kubelet")[0]))
+)
 
 
 def node_with(*daemons, files=None):
@@ -16,7 +21,12 @@ def node_with(*daemons, files=None):
 
 def test_flags_are_set_removed_and_confirmed_in_two_executions():
     node = node_with(kubelet("1.34.3", "--v=2", "--old=1", "--gone"))
-    flags = {"--max_pods": 200, "fail-swap-on": False, "cluster-dns": ["192.0.2.10", "192.0.2.11"], "old": None}
+    flags = {
+        "--max_pods": 200,
+        "fail-swap-on": False,
+        "cluster-dns": ["192.0.2.10", "192.0.2.11"],
+        "old": None,
+    }
 
     result = node.run(KubeletArgs(flags, ["gone"]))
 
@@ -29,7 +39,9 @@ def test_flags_are_set_removed_and_confirmed_in_two_executions():
     assert (node.executions, result["flag_sources"]["max-pods"]) == (2, f"{UNIT}:2")
 
 
-@pytest.mark.parametrize("flags", [["--v", "2", "--fail_swap_on"], ["--v=1", "--fail-swap-on=true", "-v=2"]])
+@pytest.mark.parametrize(
+    "flags", [["--v", "2", "--fail_swap_on"], ["--v=1", "--fail-swap-on=true", "-v=2"]]
+)
 def test_another_spelling_of_the_wanted_value_changes_nothing(flags):
     node = node_with(kubelet("1.34.3", *flags))
     assert node.run(KubeletArgs({"v": 2, "fail-swap-on": True}))["status"] == "ok"
@@ -37,15 +49,21 @@ def test_another_spelling_of_the_wanted_value_changes_nothing(flags):
 
 
 def test_of_repeats_only_the_winner_is_edited_unless_they_add_up():
-    node = node_with(kubelet("1.34.3", "--v=1", "--cluster-dns=192.0.2.1", "--v=2", "--cluster-dns=192.0.2.2"))
+    node = node_with(
+        kubelet("1.34.3", "--v=1", "--cluster-dns=192.0.2.1", "--v=2", "--cluster-dns=192.0.2.2")
+    )
     node.run(KubeletArgs({"v": 3, "cluster-dns": "192.0.2.2"}))
     assert node.text(UNIT).endswith("kubelet --v=1 --v=3 --cluster-dns=192.0.2.2\n")
 
 
 def test_several_requests_share_one_restart_and_may_not_disagree():
     node = node_with(kubelet("1.34.3"))
-    assert "different things of --v" in error_of(node.run(KubeletArgs({"v": 1}), KubeletArgs({"v": 2})))
-    assert node.run(KubeletArgs({"v": 1}), KubeletArgs({"max-pods": 9}))["actions"] == ["restart kubelet.service"]
+    assert "different things of --v" in error_of(
+        node.run(KubeletArgs({"v": 1}), KubeletArgs({"v": 2}))
+    )
+    assert node.run(KubeletArgs({"v": 1}), KubeletArgs({"max-pods": 9}))["actions"] == [
+        "restart kubelet.service"
+    ]
     assert node.work["activations"][0]["checks"][-1]["has"] == ["--v=1", "--max-pods=9"]
 
 
@@ -60,13 +78,17 @@ def test_an_unknown_flag_is_refused_with_the_nearest(check_mode):
 def test_the_kubelet_that_the_unit_starts_is_the_one_asked():
     asked = []
     answers = {"program": lambda question: "/usr/local/bin/kubelet"}
-    answers["command"] = lambda question: asked.append(question["argv"]) or {"rc": 0, "stdout": "", "stderr": ""}
+    answers["command"] = lambda question: (
+        asked.append(question["argv"]) or {"rc": 0, "stdout": "", "stderr": ""}
+    )
     FakeNode(kubelet("1.34.3"), answers=answers).run(KubeletArgs({"v": 1}))
     assert asked[-1] == ["/usr/bin/kubelet", "--v=1", "--help"]
 
 
 def test_right_files_under_a_kubelet_that_contradicts_them_take_a_restart():
-    node = node_with(kubelet("1.34.3", "--v=1", text="[Service]\nExecStart=/usr/bin/kubelet --v=2\n"))
+    node = node_with(
+        kubelet("1.34.3", "--v=1", text="[Service]\nExecStart=/usr/bin/kubelet --v=2\n")
+    )
     result = node.run(KubeletArgs({"v": 2}))
     assert (result["files"], result["actions"]) == ([], ["restart kubelet.service"])
 
@@ -83,7 +105,10 @@ def test_a_drop_in_that_systemd_has_not_loaded_is_a_pending_edit():
 
 def test_the_last_of_the_files_that_a_wildcard_names_is_edited():
     text = "[Service]\nEnvironmentFile=-/etc/kubelet.d/*.env\nExecStart=/usr/bin/kubelet $ARGS\n"
-    files = {f"/etc/kubelet.d/{name}": f"ARGS=--v={name[0]}\n" for name in ("1.env", "2.env", "3.env.old")}
+    files = {
+        f"/etc/kubelet.d/{name}": f"ARGS=--v={name[0]}\n"
+        for name in ("1.env", "2.env", "3.env.old")
+    }
     node = node_with(kubelet("1.34.3", "--v=2", text=text), files=files)
     assert node.run(KubeletArgs({"v": 4}))["files"] == ["/etc/kubelet.d/2.env"]
 
@@ -119,7 +144,9 @@ def test_a_vendors_broken_continuation_is_never_mended():
     assert "line 3" in error_of(node.run(KubeletArgs({"v": 3}), allow_disruption=True))
 
 
-@pytest.mark.parametrize(("state", "flags"), [("inactive", []), ("activating", ["--config=/not/there.yaml"])])
+@pytest.mark.parametrize(
+    ("state", "flags"), [("inactive", []), ("activating", ["--config=/not/there.yaml"])]
+)
 def test_a_stopped_or_unjoined_kubelet_gets_its_files_only(state, flags):
     node = node_with(kubelet("1.34.3", *flags, state=state))
     assert node.run(KubeletArgs({"v": 2}))["status"] == "pending"
@@ -143,7 +170,9 @@ def test_a_flag_that_a_wrapper_adds_cannot_be_removed():
 
 
 def test_nodes_without_a_kubelet_of_their_own():
-    assert node_with(daemon("containerd", "1.7.24")).run(KubeletArgs({"v": 2}))["status"] == "skipped"
+    assert (
+        node_with(daemon("containerd", "1.7.24")).run(KubeletArgs({"v": 2}))["status"] == "skipped"
+    )
     refusal = error_of(node_with(daemon("k3s", "1.30.0")).run(KubeletArgs({"v": 2})))
     assert "`kubelet-arg` in /etc/rancher/k3s/config.yaml" in refusal
 
@@ -168,7 +197,9 @@ def test_bad_input(flags, absent, words):
     [("ARGS=--v=1\r\n", True), ("ARGS=--v=2\n", True), ("", True), ("# ours\nARGS=--v=1\n", False)],
 )
 def test_a_byte_order_mark_hides_the_first_line_of_an_environment_file(content, is_refused):
-    text = "[Service]\nEnvironmentFile=/etc/k\nExecStart=/usr/bin/kubelet $ARGS $KUBELET_EXTRA_ARGS\n"
+    text = (
+        "[Service]\nEnvironmentFile=/etc/k\nExecStart=/usr/bin/kubelet $ARGS $KUBELET_EXTRA_ARGS\n"
+    )
     node = node_with(kubelet("1.34.3", text=text), files={"/etc/k": f"\ufeff{content}"})
     result = node.run(KubeletArgs({"v": 2}))
     assert result["status"] == ("refused" if is_refused else "changed")

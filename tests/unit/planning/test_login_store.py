@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 from tests.unit.planning.kubelets import kubelet
@@ -22,14 +24,19 @@ IMAGES = "io.containerd.cri.v1.images"
 def behind_kubelet(kind="containerd", version="2.1.9", files=None):
     runtime = daemon(kind, version)
     in_front = kubelet("1.34.0", f"--container-runtime-endpoint=unix://{runtime['socket']}")
-    return FakeNode(runtime, kubelet("1.22.0") if kind == "docker" else in_front, files=files, probe=private)
+    return FakeNode(
+        runtime, kubelet("1.22.0") if kind == "docker" else in_front, files=files, probe=private
+    )
 
 
 @pytest.mark.parametrize(
     ("files", "lost"),
     [
         (VERIFIER, "bin/notation"),
-        ({CONFIG: BINDIR + 'bin_dir = "/srv/checks"\n', "/srv/checks/cosign": ""}, "/srv/checks/cosign"),
+        (
+            {CONFIG: BINDIR + 'bin_dir = "/srv/checks"\n', "/srv/checks/cosign": ""},
+            "/srv/checks/cosign",
+        ),
         ({CONFIG: TRANSFER + "max_concurrent_downloads = 9\n"}, "max_concurrent_downloads"),
         (
             {
@@ -53,8 +60,18 @@ def test_a_login_that_ends_what_the_transfer_service_does_needs_consent(files, l
     [
         ("2.1.9", {}),
         ("2.0.5", VERIFIER),
-        ("2.1.9", {CONFIG: TRANSFER + "max_concurrent_downloads = 3\nmax_concurrent_uploaded_layers = 9\n"}),
-        ("2.1.9", VERIFIER | {CONFIG: f'version = 3\n[plugins."{IMAGES}"]\nuse_local_image_pull = true\n'}),
+        (
+            "2.1.9",
+            {
+                CONFIG: TRANSFER
+                + "max_concurrent_downloads = 3\nmax_concurrent_uploaded_layers = 9\n"
+            },
+        ),
+        (
+            "2.1.9",
+            VERIFIER
+            | {CONFIG: f'version = 3\n[plugins."{IMAGES}"]\nuse_local_image_pull = true\n'},
+        ),
         ("2.1.9", VERIFIER | {CONFIG: BINDIR + "max_verifiers = 0\n"}),
     ],
 )
@@ -81,7 +98,8 @@ def test_k3s_leaves_the_transfer_service_for_a_login_too():
 
 
 @pytest.mark.parametrize(
-    "runtime", [("containerd", "1.4.13"), ("containerd", "2.1.9"), ("crio", "1.33.0"), ("docker", "20.10.24")]
+    "runtime",
+    [("containerd", "1.4.13"), ("containerd", "2.1.9"), ("crio", "1.33.0"), ("docker", "20.10.24")],
 )
 def test_the_kubelet_keeps_a_login_with_no_restart(runtime):
     node = behind_kubelet(*runtime, files=VERIFIER)
@@ -104,7 +122,9 @@ def test_the_kubelet_keeps_a_login_with_no_restart(runtime):
 
 def test_a_login_that_the_registry_refuses_is_not_given_to_the_kubelet():
     node = behind_kubelet()
-    assert error_of(node.registries({**FOR_KUBELET, "password": "wrong"})).startswith("unauthorized")
+    assert error_of(node.registries({**FOR_KUBELET, "password": "wrong"})).startswith(
+        "unauthorized"
+    )
     assert LOGINS not in node.files
 
 
@@ -117,16 +137,24 @@ def test_a_copy_that_the_runtime_has_follows():
 
 
 def test_a_node_with_no_kubelet_cannot_give_it_a_login():
-    assert error_of(FakeNode(daemon("containerd", "2.1.9")).registries(FOR_KUBELET)).startswith("no-kubelet")
+    assert error_of(FakeNode(daemon("containerd", "2.1.9")).registries(FOR_KUBELET)).startswith(
+        "no-kubelet"
+    )
 
 
 def test_the_pause_image_is_pre_pulled_with_the_kubelets_login():
     node = behind_kubelet(files=VERIFIER)
     result = node.run(pause(login_store="kubelet", **LOGIN))
-    assert (result["status"], result["pause_image"], node.work["proofs"][0]["login"]) == ("changed", IMAGE, LOGIN)
+    assert (result["status"], result["pause_image"], node.work["proofs"][0]["login"]) == (
+        "changed",
+        IMAGE,
+        LOGIN,
+    )
     assert "alice" not in node.text(CONFIG)
     assert any("kubelet's alone" in finding["message"] for finding in result["findings"])
 
 
 def test_a_login_that_containerd_would_offer_to_a_mirror_needs_consent():
-    assert "mirror.test" in error_of(behind_kubelet().registries({**FOR_KUBELET, "mirrors": ["http://mirror.test"]}))
+    assert "mirror.test" in error_of(
+        behind_kubelet().registries({**FOR_KUBELET, "mirrors": ["http://mirror.test"]})
+    )

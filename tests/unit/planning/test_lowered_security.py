@@ -3,8 +3,12 @@
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import MigrateContainerd
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import (
+    MigrateContainerd,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import migrate_containerd
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
@@ -12,9 +16,17 @@ from tests.unit.planning.routes import CA, applied, urls
 from tests.unit.planning.test_migration import CERTS, legacy, mirror
 from tests.unit.planning.test_rancher import CONFIG, GENERATED, REGISTRIES, k3s, written
 
-DAEMON_JSON, INSECURE, MIRRORS = "/etc/docker/daemon.json", "insecure-registries", "registry-mirrors"
+DAEMON_JSON, INSECURE, MIRRORS = (
+    "/etc/docker/daemon.json",
+    "insecure-registries",
+    "registry-mirrors",
+)
 HUB_API = "https://registry-1.docker.io/v2"
-ADDRESSES = {"a.test": ["fd00::7", "10.1.2.3"], "local.test": ["127.0.0.1"], "registry-1.docker.io": ["198.18.0.9"]}
+ADDRESSES = {
+    "a.test": ["fd00::7", "10.1.2.3"],
+    "local.test": ["127.0.0.1"],
+    "registry-1.docker.io": ["198.18.0.9"],
+}
 RESOLVER = {"addresses": lambda question: ADDRESSES.get(question["name"], [])}
 CAUSES_MIGRATION = {"name": "b.test", "mirrors": ["n.test"], "fallback": False}
 
@@ -30,10 +42,16 @@ def refusal(node, result):
     "migrate",
     [
         lambda node, **settings: node.run(MigrateContainerd(), **settings),
-        lambda node, **settings: node.run(*migrate_containerd.requests(fields({"image": "app:1"})), **settings),
+        lambda node, **settings: node.run(
+            *migrate_containerd.requests(fields({"image": "app:1"})), **settings
+        ),
         lambda node, **settings: node.registries(CAUSES_MIGRATION, **settings),
-        lambda node, **settings: node.registries(CAUSES_MIGRATION, {"name": "docker.io", "ca": CA}, **settings),
-        lambda node, **settings: node.registries({"name": "m.test", "ca": CA}, method="hosts", **settings),
+        lambda node, **settings: node.registries(
+            CAUSES_MIGRATION, {"name": "docker.io", "ca": CA}, **settings
+        ),
+        lambda node, **settings: node.registries(
+            {"name": "m.test", "ca": CA}, method="hosts", **settings
+        ),
     ],
     ids=["playbook", "with-proof", "list", "named-too", "method"],
 )
@@ -44,7 +62,9 @@ def test_a_migration_wakes_no_dead_endpoint_without_consent(name, endpoint, migr
     assert "m.test" in urls(node, "docker.io")[0]
 
 
-@pytest.mark.parametrize(("mirrors", "expected"), [([], []), (["http://m.test"], ["http://m.test/v2"])])
+@pytest.mark.parametrize(
+    ("mirrors", "expected"), [([], []), (["http://m.test"], ["http://m.test/v2"])]
+)
 def test_a_list_that_gives_the_mirrors_needs_no_consent(mirrors, expected):
     node = legacy(mirror("docker.io", "http://m.test/"))
     applied(node, CAUSES_MIGRATION, {"name": "docker.io", "mirrors": mirrors})
@@ -64,7 +84,9 @@ def test_an_image_to_prove_with_does_not_excuse_a_dormant_file():
 
 
 def test_a_login_for_docker_hub_wakes_no_insecure_mirror():
-    files = {"/etc/containerd/config.toml": mirror("docker.io", "http://m.test")}  # unread, as it has no version
+    files = {
+        "/etc/containerd/config.toml": mirror("docker.io", "http://m.test")
+    }  # unread, as it has no version
     node = FakeNode(daemon("containerd", "1.7.24"), files=files)
     result = node.registries({"name": "docker.io", "username": "bob", "password": "word"})
     assert "docker.io would go from [https] to [mirror http://m.test" in refusal(node, result)
@@ -72,7 +94,10 @@ def test_a_login_for_docker_hub_wakes_no_insecure_mirror():
 
 def docker(settings=None, version="28.5.2", store=True):
     settings = settings or {}
-    live = {"containerd_store": store, "config": {key: sorted(settings.get(key, [])) for key in (INSECURE, MIRRORS)}}
+    live = {
+        "containerd_store": store,
+        "config": {key: sorted(settings.get(key, [])) for key in (INSECURE, MIRRORS)},
+    }
     files = {DAEMON_JSON: json.dumps(settings)}
     return FakeNode(daemon("docker", version, live=live), files=files, answers=RESOLVER)
 
@@ -88,12 +113,24 @@ def entry(**wanted):
 @pytest.mark.parametrize(
     ("settings", "change", "cause"),
     [
-        ({}, entry(name="docker.io", mirrors=[{"url": "m.test", "transport": "unverified"}]), "m.test is in"),
+        (
+            {},
+            entry(name="docker.io", mirrors=[{"url": "m.test", "transport": "unverified"}]),
+            "m.test is in",
+        ),
         ({}, entry(name="docker.io", mirrors=["http://localhost:5000"]), "loopback"),
         ({}, entry(name="docker.io", mirrors=["https://local.test"]), "loopback"),
-        ({INSECURE: ["m.test"]}, entry(name="docker.io", mirrors=["http://m.test"]), "m.test is in"),
+        (
+            {INSECURE: ["m.test"]},
+            entry(name="docker.io", mirrors=["http://m.test"]),
+            "m.test is in",
+        ),
         ({INSECURE: ["10.0.0.0/8"]}, entry(name="docker.io", mirrors=["a.test"]), "10.0.0.0/8"),
-        ({MIRRORS: ["http://m.test:81"]}, entry(name="m.test:81", transport="http"), "m.test:81 is in"),
+        (
+            {MIRRORS: ["http://m.test:81"]},
+            entry(name="m.test:81", transport="http"),
+            "m.test:81 is in",
+        ),
         ({}, keys({MIRRORS: ["http://m.test"], INSECURE: ["http://m.test"]}), "m.test is in"),
         ({MIRRORS: ["https://a.test"]}, keys({INSECURE: ["10.0.0.0/8"]}), "10.1.2.3"),
         ({}, keys({INSECURE: ["0.0.0.0/0"]}), "registry-1.docker.io has the address"),
@@ -112,7 +149,9 @@ def test_docker_hub_stays_verified_with_the_containerd_store(settings, change, c
 
 def test_switching_the_store_on_beside_an_insecure_mirror_needs_consent():
     node = docker({MIRRORS: ["http://m.test"], INSECURE: ["m.test"]}, store=False)
-    assert "Docker Hub's own" in refusal(node, keys({"features": {"containerd-snapshotter": True}})(node))
+    assert "Docker Hub's own" in refusal(
+        node, keys({"features": {"containerd-snapshotter": True}})(node)
+    )
 
 
 def test_an_http_mirror_gets_no_insecure_entry_with_that_store():
@@ -123,7 +162,9 @@ def test_an_http_mirror_gets_no_insecure_entry_with_that_store():
 
 def test_a_docker_hub_that_is_unverified_already_blocks_only_a_request_to_verify_it():
     node = docker({MIRRORS: ["https://m.test"], INSECURE: ["m.test"]})
-    assert "m.test is in" in refusal(node, node.registries({"name": "docker.io", "transport": "https"}))
+    assert "m.test is in" in refusal(
+        node, node.registries({"name": "docker.io", "transport": "https"})
+    )
     applied(node, {"name": "b.test", "transport": "http"})
 
 
@@ -148,7 +189,9 @@ def test_https_is_not_promised_where_a_range_overrules_it(make, insecure, name, 
     node = make(insecure)
     assert cause in refusal(node, node.registries({"name": name, "transport": "https", "ca": CA}))
     findings = applied(node, {"name": name, "ca": CA})["findings"]
-    assert any(finding["severity"] == "warning" and cause in finding["evidence"] for finding in findings)
+    assert any(
+        finding["severity"] == "warning" and cause in finding["evidence"] for finding in findings
+    )
     assert codes(applied(node, {"name": "b.test", "transport": "https", "ca": CA})) == []
 
 
@@ -182,7 +225,11 @@ def sharing_agent(registries, kind="k3s", port=6443):
     return k3s("agent", kind=kind, unit=f"{kind}-agent.service", files=files)
 
 
-SHARING = [sharing_server, sharing_agent, lambda registries: sharing_agent(registries, "rke2", 9345)]
+SHARING = [
+    sharing_server,
+    sharing_agent,
+    lambda registries: sharing_agent(registries, "rke2", 9345),
+]
 
 
 @pytest.mark.parametrize("make", SHARING)
@@ -204,7 +251,11 @@ def test_sharing_is_neither_started_nor_ended_without_consent(make, wanted, word
 @pytest.mark.parametrize("make", SHARING[:2])
 def test_what_leaves_sharing_as_it_is_needs_no_consent(make):
     node = make("mirrors:\n  a.test:\n    endpoint: [https://m.test]\n")
-    applied(node, {"name": "a.test", "mirrors": []}, {"name": "b.test", "ca": CA, "username": "u", "password": "p"})
+    applied(
+        node,
+        {"name": "a.test", "mirrors": []},
+        {"name": "b.test", "ca": CA, "username": "u", "password": "p"},
+    )
     assert written(node)["mirrors"] == {"a.test": {}}
     node = make('mirrors:\n  "*":\n')
     applied(node, {"name": "a.test", "transport": "http"}, {"name": "b.test", "ca": CA})
@@ -212,6 +263,10 @@ def test_what_leaves_sharing_as_it_is_needs_no_consent(make):
 
 
 def test_an_agent_that_shows_no_sharing_takes_new_keys_and_keeps_old_ones():
-    node = k3s("agent", unit="k3s-agent.service", files={REGISTRIES: "mirrors:\n  a.test:\n    endpoint: [m.test]\n"})
+    node = k3s(
+        "agent",
+        unit="k3s-agent.service",
+        files={REGISTRIES: "mirrors:\n  a.test:\n    endpoint: [m.test]\n"},
+    )
     applied(node, {"name": "a.test", "mirrors": []}, {"name": "b.test", "transport": "http"})
     assert list(written(node)["mirrors"]) == ["a.test", "b.test"]

@@ -1,11 +1,16 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import Microk8sArgs, from_inventory
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
+    Microk8sArgs,
+    from_inventory,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
 from tests.unit.formats.support import CORPUS, needs_corpus
@@ -27,7 +32,9 @@ INLINE = f"""version = 2
     endpoint = ["http://localhost:32000"]
 """
 CURRENT = f'version = 2\n[{CRI}.registry]\n  config_path = "${{SNAP_DATA}}/args/certs.d"\n'
-KUBELET = "--container-runtime=remote\n--container-runtime-endpoint=${SNAP_COMMON}/run/containerd.sock\n"
+KUBELET = (
+    "--container-runtime=remote\n--container-runtime-endpoint=${SNAP_COMMON}/run/containerd.sock\n"
+)
 LIBRARY = """sanitise_args_kubelet() {
   local args=(
     # "max-pods"
@@ -39,16 +46,28 @@ LIBRARY = """sanitise_args_kubelet() {
 """
 
 
-def microk8s(template=CURRENT, containerd="1.7.29", release="1.33", locks=(), files=None, kubelet="active", **options):
+def microk8s(
+    template=CURRENT,
+    containerd="1.7.29",
+    release="1.33",
+    locks=(),
+    files=None,
+    kubelet="active",
+    **options,
+):
     is_lite = release >= "1.21"
     state = options.get("state", "active")
     daemons = [
         daemon("microk8s", containerd, **options),
-        daemon("microk8s-kubelet", None, unit=UNIT("kubelet"), state="inactive" if is_lite else kubelet),
+        daemon(
+            "microk8s-kubelet", None, unit=UNIT("kubelet"), state="inactive" if is_lite else kubelet
+        ),
         daemon("docker", "26.1.5"),
     ]
     if is_lite:
-        daemons.append(daemon("microk8s-kubelet", None, state=kubelet if state == "active" else state))
+        daemons.append(
+            daemon("microk8s-kubelet", None, state=kubelet if state == "active" else state)
+        )
     own = {
         "/snap/microk8s/current/meta/snap.yaml": f"name: microk8s\nversion: v{release}.1\n",
         "/snap/microk8s/current/actions/common/utils.sh": LIBRARY,
@@ -65,7 +84,11 @@ def microk8s(template=CURRENT, containerd="1.7.29", release="1.33", locks=(), fi
 
 
 def rendered(template):
-    for name, value in {"SNAP_DATA": "/var/snap/microk8s/77", "SNAP": "/snap/microk8s/77", "RUNTIME": "runc"}.items():
+    for name, value in {
+        "SNAP_DATA": "/var/snap/microk8s/77",
+        "SNAP": "/snap/microk8s/77",
+        "RUNTIME": "runc",
+    }.items():
         template = template.replace(f"${{{name}}}", value)
     return template
 
@@ -73,11 +96,13 @@ def rendered(template):
 def from_corpus(release, containerd):
     folder = CORPUS / "microk8s" / release
     paths = [path for path in folder.rglob("*") if path.is_file()]
-    files = {f"{DATA}/{path.relative_to(folder)}".replace("__", ":"): path.read_text() for path in paths}
+    files = {
+        f"{DATA}/{path.relative_to(folder)}".replace("__", ":"): path.read_text() for path in paths
+    }
     return microk8s(files[TEMPLATE], containerd, release, files=files)
 
 
-class SetPauseImage(Request):
+class SetPauseImage(Change):
     def __init__(self, image):
         self.image = image
 
@@ -103,20 +128,33 @@ def goes_alone(node, request):
 def test_stock_releases_get_one_file_each(release, containerd, written, actions):
     node = from_corpus(release, containerd)
     result = node.registries(HTTP)
-    assert (result["runtime"], result["files"], result["actions"]) == ("microk8s", [written], actions)
+    assert (result["runtime"], result["files"], result["actions"]) == (
+        "microk8s",
+        [written],
+        actions,
+    )
     assert "ignored-config" not in codes(result)
     assert node.run(NodeInfo())["runtimes"][0]["registries"]["registry.test:5000"] == "http"
 
 
 @needs_corpus
-@pytest.mark.parametrize(("release", "containerd"), [("1.18", "1.2.5"), ("1.23", "1.5.13"), ("1.36", "2.2.3")])
+@pytest.mark.parametrize(
+    ("release", "containerd"), [("1.18", "1.2.5"), ("1.23", "1.5.13"), ("1.36", "2.2.3")]
+)
 def test_stock_files_change_in_one_line_only(release, containerd):
     node = from_corpus(release, containerd)
     template, flags = node.text(TEMPLATE), node.text(f"{ARGS}/kubelet")
     old = node.run(NodeInfo())["runtimes"][0]["pause_image"]
-    node.run(SetPauseImage("harbor.test/pause:3.9"), Microk8sArgs("kubelet", {"anonymous-auth": True}, []))
+    node.run(
+        SetPauseImage("harbor.test/pause:3.9"),
+        Microk8sArgs("kubelet", {"anonymous-auth": True}, []),
+    )
     assert node.text(TEMPLATE) == template.replace(old, "harbor.test/pause:3.9") != template
-    assert node.text(f"{ARGS}/kubelet") == flags.replace("anonymous-auth=false", "anonymous-auth=true") != flags
+    assert (
+        node.text(f"{ARGS}/kubelet")
+        == flags.replace("anonymous-auth=false", "anonymous-auth=true")
+        != flags
+    )
 
 
 @needs_corpus
@@ -137,7 +175,9 @@ def test_a_refreshed_node_goes_by_its_template_and_migrates_to_a_placeholder():
 
 
 def test_a_config_file_of_the_operators_own_is_edited_in_place_of_the_template():
-    node = microk8s(files={f"{ARGS}/containerd": "--config /etc/own.toml\n", "/etc/own.toml": INLINE})
+    node = microk8s(
+        files={f"{ARGS}/containerd": "--config /etc/own.toml\n", "/etc/own.toml": INLINE}
+    )
     assert node.registries(HTTP)["files"] == ["/etc/own.toml"]
 
 
@@ -150,11 +190,15 @@ def test_a_moved_socket_still_leads_to_microk8s():
 
 
 def test_an_old_kubelet_that_was_switched_to_docker_leads_to_docker():
-    node = microk8s(INLINE, "1.3.7", "1.20", files={f"{ARGS}/kubelet": "--container-runtime=docker\n"})
+    node = microk8s(
+        INLINE, "1.3.7", "1.20", files={f"{ARGS}/kubelet": "--container-runtime=docker\n"}
+    )
     assert node.registries(HTTP)["runtime"] == "docker"
 
 
-@pytest.mark.parametrize(("edit", "evidence"), [("[debug]\nlevel = 'x'\n", "debug.level"), ("[[[", "not valid TOML")])
+@pytest.mark.parametrize(
+    ("edit", "evidence"), [("[debug]\nlevel = 'x'\n", "debug.level"), ("[[[", "not valid TOML")]
+)
 def test_an_edit_of_the_generated_file_is_pointed_out_and_left(edit, evidence):
     node = microk8s(INLINE, files={GENERATED: rendered(INLINE) + edit})
     node.edited_since_start.add(GENERATED)
@@ -186,10 +230,16 @@ def test_a_restart_that_kills_the_shims_is_refused():
 )
 def test_only_a_daemon_that_failed_is_started_again(options, status, restarts):
     result = microk8s(INLINE, **options).registries(HTTP)
-    assert (result["status"], len(result["actions"]), result["files"]) == (status, restarts, [TEMPLATE])
+    assert (result["status"], len(result["actions"]), result["files"]) == (
+        status,
+        restarts,
+        [TEMPLATE],
+    )
 
 
-@pytest.mark.parametrize(("imports", "checks"), [("", 1), ('imports = ["${SNAP_DATA}/args/more.toml"]\n', 0)])
+@pytest.mark.parametrize(
+    ("imports", "checks"), [("", 1), ('imports = ["${SNAP_DATA}/args/more.toml"]\n', 0)]
+)
 def test_the_template_is_validated_unless_an_import_has_a_placeholder(imports, checks):
     node = microk8s(imports + INLINE, files={f"{ARGS}/more.toml": ""})
     assert node.run(ContainerdConfig({"debug.level": "info"}, []))["status"] == "changed"
@@ -266,16 +316,27 @@ def test_a_containerd_that_is_down_is_started_before_the_kubelet():
 
 def test_containerds_own_places_are_guarded():
     node = microk8s(live={"containers": 1})
-    assert "loses its running containers" in error_of(node.run(Microk8sArgs("containerd", {"root": "/data"}, [])))
-    assert "--address" in error_of(node.run(Microk8sArgs("containerd", {"address": "/run/x.sock"}, [])))
+    assert "loses its running containers" in error_of(
+        node.run(Microk8sArgs("containerd", {"root": "/data"}, []))
+    )
+    assert "--address" in error_of(
+        node.run(Microk8sArgs("containerd", {"address": "/run/x.sock"}, []))
+    )
 
 
 def test_an_inventory_sets_and_removes_with_one_restart_for_each_unit():
     node = microk8s()
     proxy = "http://me:hunter2-secret@proxy.test"
-    wanted = {"kubelet": {"v": 2}, "kube-proxy": {"v": None}, "containerd-env": {"HTTPS_PROXY": proxy}}
+    wanted = {
+        "kubelet": {"v": 2},
+        "kube-proxy": {"v": None},
+        "containerd-env": {"HTTPS_PROXY": proxy},
+    }
     result = node.run(*from_inventory(wanted))
-    assert sorted(result["actions"]) == [f"restart {UNIT('containerd')}", f"restart {UNIT('kubelite')}"]
+    assert sorted(result["actions"]) == [
+        f"restart {UNIT('containerd')}",
+        f"restart {UNIT('kubelite')}",
+    ]
     assert node.text(f"{ARGS}/kube-proxy") == ""
     assert node.text(f"{ARGS}/containerd-env").endswith(f"true\nHTTPS_PROXY={proxy}\n")
     assert node.secret_files == {f"{ARGS}/containerd-env"}
@@ -285,7 +346,9 @@ def test_an_inventory_sets_and_removes_with_one_restart_for_each_unit():
 def test_probes_for_a_stopped_daemon_take_the_proxy_of_its_env_file():
     node = microk8s()
     node.run(Microk8sArgs("containerd-env", {}, [], {"HTTPS_PROXY": "http://proxy.test"}))
-    stopped = microk8s(state="inactive", files={f"{ARGS}/containerd-env": node.text(f"{ARGS}/containerd-env")})
+    stopped = microk8s(
+        state="inactive", files={f"{ARGS}/containerd-env": node.text(f"{ARGS}/containerd-env")}
+    )
     stopped.registries(HTTP)
     assert "http://proxy.test" in stopped.work["preflight"][0]["env"].values()
 
@@ -293,12 +356,23 @@ def test_probes_for_a_stopped_daemon_take_the_proxy_of_its_env_file():
 def test_baking_writes_and_asks_nothing_of_systemd():
     node = microk8s(state="inactive")
     node.answers = {}
-    result = node.run(Microk8sArgs("etcd", {"v": 2}, []), SetPauseImage("a.test/p:1"), activate=False)
-    assert (result["status"], result["files"], result["actions"]) == ("pending", [f"{ARGS}/etcd", TEMPLATE], [])
+    result = node.run(
+        Microk8sArgs("etcd", {"v": 2}, []), SetPauseImage("a.test/p:1"), activate=False
+    )
+    assert (result["status"], result["files"], result["actions"]) == (
+        "pending",
+        [f"{ARGS}/etcd", TEMPLATE],
+        [],
+    )
 
 
 def test_other_nodes_are_skipped():
-    assert FakeNode(daemon("containerd", "1.7.24")).run(Microk8sArgs("kubelet", {"v": 2}, []))["status"] == "skipped"
+    assert (
+        FakeNode(daemon("containerd", "1.7.24")).run(Microk8sArgs("kubelet", {"v": 2}, []))[
+            "status"
+        ]
+        == "skipped"
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,21 @@ import json
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import audit_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import PauseName
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import pause_image_requests
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import (
+    audit_pause_image,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import (
+    PauseName,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import (
+    pause_image_requests,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pause_image
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
@@ -20,7 +30,10 @@ LOGIN = {"username": "alice", "password": "right-password"}
 CONFIG = "/etc/containerd/config.toml"
 SET = f'version = 2\n[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "{IMAGE}"\n'
 FLAG = "--pod-infra-container-image"
-REMOTE = ("--container-runtime=remote", "--container-runtime-endpoint=unix:///run/containerd/containerd.sock")
+REMOTE = (
+    "--container-runtime=remote",
+    "--container-runtime-endpoint=unix:///run/containerd/containerd.sock",
+)
 DIGEST = "@sha256:" + "0" * 64
 AUDIT = Audit(lambda plan: audit_pause_image(select(plan)[0]))
 
@@ -30,7 +43,9 @@ def private(spec):
 
 
 def cached(pinned=True):
-    return {"image": lambda question: {"containerd.service": {"id": "1", "pinned": pinned, "tags": []}}}
+    return {
+        "image": lambda question: {"containerd.service": {"id": "1", "pinned": pinned, "tags": []}}
+    }
 
 
 def pause(image=IMAGE, **more):
@@ -55,7 +70,11 @@ def behind_cri_dockerd(version="0.3.17"):
         ("https://Harbor.test/", "registry.k8s.io/pause:3.10", "harbor.test/pause:3.10"),
         ("[2001:db8::1]:81", "registry.k8s.io/pause:3.9", "[2001:db8::1]:81/pause:3.9"),
         ("harbor.test/k8s/", "rancher/mirrored-pause:3.6", "harbor.test/k8s/mirrored-pause:3.6"),
-        ("harbor.test:81/k8s/sandbox", f"old.test/pause:3.10{DIGEST}", "harbor.test:81/k8s/sandbox:3.10"),
+        (
+            "harbor.test:81/k8s/sandbox",
+            f"old.test/pause:3.10{DIGEST}",
+            "harbor.test:81/k8s/sandbox:3.10",
+        ),
         ("harbor.test/pause", f"harbor.test/pause:3.10{DIGEST}", f"harbor.test/pause:3.10{DIGEST}"),
         ("harbor.test/pause", f"old.test/pause{DIGEST}", f"harbor.test/pause{DIGEST}"),
         ("myorg/pause:3.10", None, "docker.io/myorg/pause:3.10"),
@@ -88,10 +107,16 @@ def test_bad_input(values, words):
 def test_image_transport_and_login_are_one_restart_and_the_pull_carries_no_login(version, key):
     node = FakeNode(daemon("containerd", version), kubelet("1.34.3"), probe=private)
 
-    result = node.run(*fix_pause_image.requests(fields({"pause_image": IMAGE, "transport": "http", **LOGIN})))
+    result = node.run(
+        *fix_pause_image.requests(fields({"pause_image": IMAGE, "transport": "http", **LOGIN}))
+    )
 
     assert f'{key} = "{IMAGE}"' in node.text(CONFIG)
-    assert (result["actions"], result["proof"], node.executions) == (["restart containerd.service"], "pulled", 2)
+    assert (result["actions"], result["proof"], node.executions) == (
+        ["restart containerd.service"],
+        "pulled",
+        2,
+    )
     assert [(each["image"], each.get("login")) for each in node.work["proofs"]] == [(IMAGE, None)]
     assert (result["pause_image"], result["inventory"]["nodemend_pause_image"]) == (IMAGE, IMAGE)
     assert "weak-login" in codes(result)
@@ -107,7 +132,9 @@ def test_a_wrong_password_is_refused_even_with_a_copy(answers):
 
 def test_the_login_that_the_node_has_is_the_one_proven():
     auth = '[plugins."io.containerd.grpc.v1.cri".registry.configs."harbor.test".auth]\nusername="a"\npassword="old"\n'
-    node = FakeNode(daemon("containerd", "1.7.24"), files={CONFIG: SET + auth}, probe=private, answers=cached())
+    node = FakeNode(
+        daemon("containerd", "1.7.24"), files={CONFIG: SET + auth}, probe=private, answers=cached()
+    )
     assert error_of(node.run(pause(), check_mode=True)).startswith("unauthorized")
     assert node.probed[-1]["password"] == "old"
 
@@ -165,7 +192,10 @@ def test_the_one_containerd_that_forgets_a_stored_login_is_told_to_pre_pull():
     ],
 )
 def test_the_kubelets_flag_is_kept_in_step_left_or_removed(containerd, version, old, new, found):
-    node = FakeNode(daemon("containerd", containerd), kubelet(version, *REMOTE, *([f"{FLAG}={old}"] if old else [])))
+    node = FakeNode(
+        daemon("containerd", containerd),
+        kubelet(version, *REMOTE, *([f"{FLAG}={old}"] if old else [])),
+    )
     result = node.run(pause())
     assert node.text(UNIT).partition(f"{FLAG}=")[2].strip() == (new or "")
     assert ("restart kubelet.service" in result["actions"], codes(result)) == (old != new, found)
@@ -186,7 +216,11 @@ def test_a_runtime_that_is_down_starts_before_the_kubelet():
     ],
 )
 def test_a_daemon_that_has_not_read_its_file_is_restarted(version, live, pinned, restarts):
-    node = FakeNode(daemon("containerd", version, live={"config": live}), files={CONFIG: SET}, answers=cached(pinned))
+    node = FakeNode(
+        daemon("containerd", version, live={"config": live}),
+        files={CONFIG: SET},
+        answers=cached(pinned),
+    )
     node.edited_since_start.add(CONFIG)
     # containerd 2 cannot show that nothing else was edited.
     result = node.run(pause(), allow_disruption=version.startswith("2"))
@@ -198,18 +232,25 @@ def test_dockershim_takes_the_kubelets_flag_and_login_file():
     result = node.run(pause("harbor.test/k8s/pause", **LOGIN))
     assert f"{FLAG}=harbor.test/k8s/pause:3.2" in node.text(UNIT)
     assert stored_login(node, "/var/lib/kubelet/config.json") == "alice:right-password"
-    assert (result["actions"], node.work["proofs"][0]["login"]) == (["restart kubelet.service"], LOGIN)
+    assert (result["actions"], node.work["proofs"][0]["login"]) == (
+        ["restart kubelet.service"],
+        LOGIN,
+    )
 
 
 def test_a_new_login_alone_restarts_a_kubelet_that_remembers_having_none():
-    node = FakeNode(daemon("docker", "20.10.24"), kubelet("1.18.8", f"{FLAG}={IMAGE}"), probe=private)
+    node = FakeNode(
+        daemon("docker", "20.10.24"), kubelet("1.18.8", f"{FLAG}={IMAGE}"), probe=private
+    )
     assert node.run(pause(**LOGIN))["actions"] == ["restart kubelet.service"]
     assert node.run(pause(**LOGIN))["status"] == "ok"
 
 
 def test_cri_dockerd_takes_a_drop_in_and_a_copy_of_the_registrys_login():
     node = behind_cri_dockerd()
-    registries = Registries(read_registries(fields({"list": [{"name": "harbor.test", **LOGIN}]}), "list"))
+    registries = Registries(
+        read_registries(fields({"list": [{"name": "harbor.test", **LOGIN}]}), "list")
+    )
 
     result = node.run(registries, pause("harbor.test/k8s/"))
 
@@ -230,7 +271,9 @@ def test_cri_dockerds_login_follows_a_rotation_and_a_removal():
 
 
 def test_cri_dockerds_health_is_asked_on_the_socket_that_its_flag_names():
-    shim = unreplaced(daemon("cri-dockerd", "0.3.17", "--container-runtime-endpoint=unix:///run/shim.sock"))
+    shim = unreplaced(
+        daemon("cri-dockerd", "0.3.17", "--container-runtime-endpoint=unix:///run/shim.sock")
+    )
     node = FakeNode(daemon("docker", "26.1.5"), shim | {"socket": "/run/329230968"})
     node.run(pause())
     assert node.work["activations"][0]["checks"][0] == {"type": "cri", "socket": "/run/shim.sock"}
@@ -266,7 +309,9 @@ def test_crio_is_proven_with_the_login_in_its_pause_file():
 )
 def test_audit(containerd, running, version, flag, found):
     runtime = daemon("containerd", containerd, live={"config": {"sandboxImage": running}})
-    node = FakeNode(runtime, kubelet(version, *([f"{FLAG}={flag}"] if flag else [])), files={CONFIG: SET})
+    node = FakeNode(
+        runtime, kubelet(version, *([f"{FLAG}={flag}"] if flag else [])), files={CONFIG: SET}
+    )
     assert [(each["code"], each["severity"]) for each in node.run(AUDIT)["findings"]] == found
 
 
@@ -298,11 +343,17 @@ def test_detect_never_sends_a_login_unprotected(probe, store_login):
         (f"/opt/kubelet.sh {FLAG}=old.test/pause:1", "old.test/pause:1", True, []),
     ],
 )
-def test_a_flag_that_only_guards_does_not_block_the_fix_where_a_script_hides_it(command, running, restarts, found):
+def test_a_flag_that_only_guards_does_not_block_the_fix_where_a_script_hides_it(
+    command, running, restarts, found
+):
     flags = [f"{FLAG}={running}"] if running else []
     scripted = kubelet("1.28.0", *REMOTE, *flags, text=f"[Service]\nExecStart={command}\n")
     result = FakeNode(daemon("containerd", "1.6.20"), scripted).run(pause())
-    assert (result["status"], UNIT in result["files"], codes(result)) == ("changed", restarts, found)
+    assert (result["status"], UNIT in result["files"], codes(result)) == (
+        "changed",
+        restarts,
+        found,
+    )
 
 
 def is_unguarded(result):
@@ -311,10 +362,13 @@ def is_unguarded(result):
 
 @pytest.mark.parametrize("prove", [True, False])
 @pytest.mark.parametrize(
-    ("version", "pinned", "pins"), [("1.7.24", False, [IMAGE]), ("1.7.24", True, []), ("2.1.9", False, [])]
+    ("version", "pinned", "pins"),
+    [("1.7.24", False, [IMAGE]), ("1.7.24", True, []), ("2.1.9", False, [])],
 )
 def test_a_copy_that_containerd_1_cannot_pull_is_pinned(version, pinned, pins, prove):
-    node = FakeNode(daemon("containerd", version), kubelet("1.34.3"), probe=private, answers=cached(pinned))
+    node = FakeNode(
+        daemon("containerd", version), kubelet("1.34.3"), probe=private, answers=cached(pinned)
+    )
     assert not is_unguarded(node.run(pause(), prove=prove))
     assert [check["image"] for check in node.work["proofs"] if check["type"] == "pin"] == pins
     assert not is_unguarded(node.run(pause(**LOGIN)))
@@ -329,24 +383,38 @@ def test_a_copy_that_containerd_1_cannot_pull_is_pinned(version, pinned, pins, p
         ("myorg/pause:3.10", True, True, False),
     ],
 )
-def test_a_name_that_the_runtime_does_not_pin_is_warned_of(image, by_containerd_1, by_containerd_2, by_cri_dockerd):
-    nodes = [FakeNode(daemon("containerd", each), kubelet("1.34.3")) for each in ("1.7.24", "2.1.9")]
+def test_a_name_that_the_runtime_does_not_pin_is_warned_of(
+    image, by_containerd_1, by_containerd_2, by_cri_dockerd
+):
+    nodes = [
+        FakeNode(daemon("containerd", each), kubelet("1.34.3")) for each in ("1.7.24", "2.1.9")
+    ]
     results = [node.run(pause(image, **LOGIN)) for node in (*nodes, behind_cri_dockerd())]
     assert {each["status"] for each in results} == {"changed"}
-    assert [not is_unguarded(each) for each in results] == [by_containerd_1, by_containerd_2, by_cri_dockerd]
+    assert [not is_unguarded(each) for each in results] == [
+        by_containerd_1,
+        by_containerd_2,
+        by_cri_dockerd,
+    ]
 
 
 @pytest.mark.parametrize(("login", "executions"), [(LOGIN, 2), ({}, 3)])
 def test_what_an_omitted_tag_costs(login, executions):
     node = FakeNode(daemon("containerd", "1.7.24"), kubelet("1.34.3"))
-    assert (node.run(pause("harbor.test/k8s/", **login))["proof"], node.executions) == ("pulled", executions)
+    assert (node.run(pause("harbor.test/k8s/", **login))["proof"], node.executions) == (
+        "pulled",
+        executions,
+    )
 
 
 @pytest.mark.parametrize(
     ("entry", "probe"),
     [
         ({"ca": ROOT.pem}, self_signed(None)),
-        ({"mirrors": [{"url": "https://mirror.test"}]}, lambda spec: None if "mirror" in spec["url"] else "dns"),
+        (
+            {"mirrors": [{"url": "https://mirror.test"}]},
+            lambda spec: None if "mirror" in spec["url"] else "dns",
+        ),
     ],
 )
 def test_the_nodes_own_ca_or_mirror_is_probed_before_the_write_with_no_extra_look(entry, probe):

@@ -6,7 +6,10 @@ import shlex
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import fingerprint
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_insecure_registry, fix_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
+    fix_insecure_registry,
+    fix_pause_image,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.routes import route
@@ -15,7 +18,12 @@ from tests.unit.probe.pki import INTERMEDIATE, LEAF, ROOT, issue
 NAME = "registry.test"
 STRANGER = issue("Stranger", ca=True)
 PIN = fingerprint(ROOT.der)
-RUNTIMES = [("containerd", "1.4.13"), ("containerd", "2.1.9"), ("docker", "26.1.5"), ("crio", "1.33.0")]
+RUNTIMES = [
+    ("containerd", "1.4.13"),
+    ("containerd", "2.1.9"),
+    ("docker", "26.1.5"),
+    ("crio", "1.33.0"),
+]
 
 
 def presenting(*chain):
@@ -45,15 +53,22 @@ def test_the_printed_command_pins_the_ca_once(runtime):
     assert node.work is None
     assert fingerprint(LEAF.der) in error_of(refused)
     playbook, variables = printed(refused)
-    assert (playbook, variables) == ("playbooks/fix_insecure_registry.yml", {"registry": NAME, "ca_fingerprint": PIN})
+    assert (playbook, variables) == (
+        "playbooks/fix_insecure_registry.yml",
+        {"registry": NAME, "ca_fingerprint": PIN},
+    )
 
     pinned = play(node, fix_insecure_registry, variables)
 
-    assert pinned["inventory"]["nodemend_registries"] == [{"name": NAME, "transport": "https", "ca_fingerprint": PIN}]
+    assert pinned["inventory"]["nodemend_registries"] == [
+        {"name": NAME, "transport": "https", "ca_fingerprint": PIN}
+    ]
     assert [(endpoint.ca, endpoint.verify) for endpoint in route(node, NAME)] == [(ROOT.pem, True)]
     assert not any(endpoint.ca for endpoint in route(node, "other.test"))
     assert not play(node, fix_insecure_registry, variables)["changed"]
-    assert not node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False)["changed"]
+    assert not node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False)[
+        "changed"
+    ]
 
 
 def test_a_run_about_the_pause_image_prints_its_own_playbook():
@@ -78,7 +93,9 @@ def test_a_server_that_sends_no_ca_has_its_own_certificate_pinned():
 
 def test_another_server_is_not_trusted_and_is_sent_no_login():
     node = FakeNode(daemon("containerd", "1.7.24"), probe=presenting(STRANGER))
-    result = node.registries({"name": NAME, "ca_fingerprint": PIN, "username": "me", "password": "sesame-42"})
+    result = node.registries(
+        {"name": NAME, "ca_fingerprint": PIN, "username": "me", "password": "sesame-42"}
+    )
     assert error_of(result).startswith("fingerprint-mismatch")
     assert not any("password" in spec for spec in node.probed)
 
@@ -92,7 +109,9 @@ def test_many_certificates_are_fetched_in_one_look():
 
 def test_a_fingerprint_picks_from_a_given_ca():
     node = FakeNode(daemon("containerd", "1.7.24"))
-    node.registries({"name": NAME, "ca": INTERMEDIATE.pem + ROOT.pem, "ca_fingerprint": PIN.lower()})
+    node.registries(
+        {"name": NAME, "ca": INTERMEDIATE.pem + ROOT.pem, "ca_fingerprint": PIN.lower()}
+    )
     assert route(node, NAME)[0].ca == ROOT.pem
 
 
@@ -114,5 +133,7 @@ def test_a_fingerprint_that_cannot_be_used_is_bad_input(entry, words):
 
 def test_baking_an_image_fetches_nothing():
     node = FakeNode(daemon("containerd", "1.7.24"), probe=presenting(ROOT))
-    assert "as `ca`" in error_of(node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False))
+    assert "as `ca`" in error_of(
+        node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False)
+    )
     assert not node.probed

@@ -3,7 +3,7 @@ import yaml
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,7 +33,9 @@ def cas(tmp_path_factory):
 
 
 def k3s(*flags, files=None, others=(), kind="k3s", unit=None):
-    running = daemon(kind, "v1.7.23-k3s2", *(flags or ["server"]), unit=unit, live={"version": "v1.7.23-k3s2"})
+    running = daemon(
+        kind, "v1.7.23-k3s2", *(flags or ["server"]), unit=unit, live={"version": "v1.7.23-k3s2"}
+    )
     # The real one wipes its command line.
     running["process"]["argv"] = [f"{running['binary']} server"]
     return FakeNode(running, *others, files={f"{GENERATED}/config.toml": RENDERED} | (files or {}))
@@ -43,7 +45,7 @@ def written(node, path=REGISTRIES):
     return yaml.safe_load(node.text(path))
 
 
-class Ask(Request):
+class Ask(Change):
     def __init__(self, question):
         self.question = question
 
@@ -76,7 +78,9 @@ def audit(node):
 )
 def test_the_running_unit_is_restarted_and_a_server_goes_alone(kind, unit, role):
     node = k3s(role, kind=kind, unit=f"{unit}.service", others=[daemon("containerd", "1.7.24")])
-    assert flow.prepare(node, Settings("test"), [SetPauseImage(PAUSE)], []).goes_alone == (role == "server")
+    assert flow.prepare(node, Settings("test"), [SetPauseImage(PAUSE)], []).goes_alone == (
+        role == "server"
+    )
     result = node.registries(HTTP)
     assert (result["files"], result["actions"]) == (
         [f"/etc/rancher/{kind}/registries.yaml"],
@@ -102,7 +106,12 @@ def test_an_entry_comes_and_goes_and_leaves_the_file_as_it_was(cas):
 
 
 def test_a_ca_is_rotated_without_a_restart_and_one_of_the_operators_is_never_touched(cas):
-    node = k3s(files={REGISTRIES: "configs: {harbor.test: {tls: {ca_file: /etc/ca.pem}}}\n", "/etc/ca.pem": cas[0]})
+    node = k3s(
+        files={
+            REGISTRIES: "configs: {harbor.test: {tls: {ca_file: /etc/ca.pem}}}\n",
+            "/etc/ca.pem": cas[0],
+        }
+    )
     assert node.registries({"name": "harbor.test", "ca": cas[0]})["status"] == "ok"
     node.registries({"name": "harbor.test", "ca": cas[1]})
     result = node.registries({"name": "harbor.test", "ca": cas[0]})
@@ -125,7 +134,9 @@ def test_docker_hub_is_written_under_the_names_that_are_read(cas):
 
 def test_a_login_does_not_take_a_registry_out_from_under_the_wildcard_but_an_empty_list_does():
     node = k3s()
-    node.registries(LOGIN, {"name": "*", "mirrors": ["https://all.test"]}, {"name": "own.test", "mirrors": []})
+    node.registries(
+        LOGIN, {"name": "*", "mirrors": ["https://all.test"]}, {"name": "own.test", "mirrors": []}
+    )
     assert urls(node, "harbor.test") == ["https://all.test/v2", "https://harbor.test/v2"]
     assert urls(node, "other.test") == ["https://all.test/v2", "https://other.test/v2"]
     assert urls(node, "own.test") == ["https://own.test/v2"]
@@ -138,18 +149,25 @@ def test_no_fallback_needs_the_global_option():
     node.registries(cut, {"name": "quay.test", "mirrors": ["https://mirror.test"]})
     assert urls(node, "docker.io") == ["https://mirror.test/v2/hub"]
     assert urls(node, "quay.test") == ["https://mirror.test/v2", "https://quay.test/v2"]
-    assert "login of its own" in error_of(node.registries({**LOGIN, "mirrors": ["https://m.test"], "fallback": False}))
+    assert "login of its own" in error_of(
+        node.registries({**LOGIN, "mirrors": ["https://m.test"], "fallback": False})
+    )
 
 
 def test_a_probe_asks_a_mirror_for_the_rewritten_repository():
     text = 'mirrors: {docker.io: {endpoint: [https://mirror.test], rewrite: {"^library/(.*)": "hub/$1"}}}\n'
     node = k3s(files={REGISTRIES: text})
     node.registries({"name": "docker.io", "image": "app:1"}, check_mode=True)
-    assert {each["url"]: each["repository"] for each in node.probed}["https://mirror.test/v2"] == "hub/app"
+    assert {each["url"]: each["repository"] for each in node.probed}[
+        "https://mirror.test/v2"
+    ] == "hub/app"
 
 
 def test_the_embedded_mirrors_entry_outlives_its_endpoints():
-    files = {CONFIG: "embedded-registry: true\n", REGISTRIES: "mirrors:\n  a.test:\n    endpoint: [https://b.test]\n"}
+    files = {
+        CONFIG: "embedded-registry: true\n",
+        REGISTRIES: "mirrors:\n  a.test:\n    endpoint: [https://b.test]\n",
+    }
     node = k3s(files=files)
     node.registries({"name": "a.test", "mirrors": []})
     assert written(node) == {"mirrors": {"a.test": {}}}
@@ -158,8 +176,14 @@ def test_the_embedded_mirrors_entry_outlives_its_endpoints():
 @pytest.mark.parametrize(
     ("flags", "files"),
     [
-        (["server", "--private-registry", "/srv/r.yaml"], {CONFIG: "private-registry: /srv/loses.yaml\n"}),
-        (["server", "--config=/srv/k.yaml"], {"/srv/k.yaml.d/a.yml": "private-registry: /srv/r.yaml\n"}),
+        (
+            ["server", "--private-registry", "/srv/r.yaml"],
+            {CONFIG: "private-registry: /srv/loses.yaml\n"},
+        ),
+        (
+            ["server", "--config=/srv/k.yaml"],
+            {"/srv/k.yaml.d/a.yml": "private-registry: /srv/r.yaml\n"},
+        ),
     ],
 )
 def test_a_moved_file_is_followed(flags, files):
@@ -192,14 +216,19 @@ def test_a_server_without_an_agent_is_skipped():
     [
         ('{{ template "base" . }}\n[debug]\n', ["changed", "changed", "changed"]),
         ('{{/* {{ template "base" . }} */}}\nversion = 2\n', ["refused", "refused", "refused"]),
-        ('config_path = "{{ .NodeConfig.Containerd.Registry }}"\n', ["changed", "refused", "refused"]),
+        (
+            'config_path = "{{ .NodeConfig.Containerd.Registry }}"\n',
+            ["changed", "refused", "refused"],
+        ),
     ],
 )
 def test_a_template_that_would_ignore_the_setting_is_refused(template, statuses):
     node = k3s(files={f"{GENERATED}/config.toml.tmpl": template})
     results = [node.registries(HTTP), node.registries(LOGIN), node.run(SetPauseImage(PAUSE))]
     assert [each["status"] for each in results] == statuses
-    assert all("config.toml.tmpl" in error_of(each) for each in results if each["status"] == "refused")
+    assert all(
+        "config.toml.tmpl" in error_of(each) for each in results if each["status"] == "refused"
+    )
 
 
 def test_a_hand_written_directory_counts_and_is_not_left_for_k3s_to_delete():
@@ -211,7 +240,11 @@ def test_a_hand_written_directory_counts_and_is_not_left_for_k3s_to_delete():
 
 
 def test_an_unread_edit_is_activated_if_asked_for_and_refused_if_not():
-    node = k3s(files={REGISTRIES: 'mirrors: {"registry.test:5000": {endpoint: ["http://registry.test:5000"]}}\n'})
+    node = k3s(
+        files={
+            REGISTRIES: 'mirrors: {"registry.test:5000": {endpoint: ["http://registry.test:5000"]}}\n'
+        }
+    )
     node.edited_since_start.add(REGISTRIES)
     assert "earlier edit of the settings for registry.test:5000" in error_of(node.registries(LOGIN))
     result = node.registries(HTTP)
@@ -228,10 +261,16 @@ def test_the_audit_names_what_is_ignored():
     node = k3s(files=files | {f"{GENERATED}/config.toml.tmpl": "version = 2\n"})
     node.edited_since_start.add(hosts)
     template, edited, unknown = audit(node)
-    assert ("config.toml.tmpl" in template, hosts in edited, "mirrors.b.test.endpoints" in unknown) == (True,) * 3
+    assert (
+        "config.toml.tmpl" in template,
+        hosts in edited,
+        "mirrors.b.test.endpoints" in unknown,
+    ) == (True,) * 3
 
 
-@pytest.mark.parametrize(("text", "words"), [("mirrors: [a]", "mirrors must be a mapping"), ("a: b\n c: d", "line 2")])
+@pytest.mark.parametrize(
+    ("text", "words"), [("mirrors: [a]", "mirrors must be a mapping"), ("a: b\n c: d", "line 2")]
+)
 def test_a_file_that_k3s_could_not_read_is_left_alone(text, words):
     assert words in error_of(k3s(files={REGISTRIES: text}).registries(HTTP))
 
@@ -242,10 +281,20 @@ def test_a_file_that_k3s_could_not_read_is_left_alone(text, words):
         ([], {}, CONFIG),
         (
             [],
-            {CONFIG: "pause-image: a.test/p:1\n", f"{CONFIG}.d/9.yaml": "pause-image: b.test/p:1\n"},
+            {
+                CONFIG: "pause-image: a.test/p:1\n",
+                f"{CONFIG}.d/9.yaml": "pause-image: b.test/p:1\n",
+            },
             f"{CONFIG}.d/9.yaml",
         ),
-        ([], {CONFIG: "token: hunter2-secret\n", f"{CONFIG}.d/9.yaml.old": "pause-image: b.test/p:1\n"}, CONFIG),
+        (
+            [],
+            {
+                CONFIG: "token: hunter2-secret\n",
+                f"{CONFIG}.d/9.yaml.old": "pause-image: b.test/p:1\n",
+            },
+            CONFIG,
+        ),
         (
             ["server", "--pause-image", "c.test/p:1"],
             {CONFIG: "pause-image: a.test/p:1\n"},
@@ -259,7 +308,10 @@ def test_the_pause_image_is_set_in_the_source_that_wins(flags, files, edited):
     [path] = result["files"]
     assert path.endswith(edited)
     assert PAUSE in node.text(path)
-    assert (result["actions"], node.work["activations"][0]["daemon_reload"]) == (["restart k3s.service"], bool(flags))
+    assert (result["actions"], node.work["activations"][0]["daemon_reload"]) == (
+        ["restart k3s.service"],
+        bool(flags),
+    )
     assert "hunter2" not in str(result)
 
 
@@ -284,11 +336,17 @@ def test_the_default_pause_image_is_the_generated_one():
 def test_a_proxy_for_containerd_alone_is_the_probes_proxy():
     unit = "[Service]\nEnvironment=CONTAINERD_HTTP_PROXY=http://proxy.test\nExecStart=/usr/bin/k3s server\n"
     node = k3s(files={"/lib/systemd/system/k3s.service": unit})
-    assert "http://proxy.test" in ask(node, lambda runtime, files: runtime.network_environment).values()
+    assert (
+        "http://proxy.test"
+        in ask(node, lambda runtime, files: runtime.network_environment).values()
+    )
 
 
 def test_k0s_rootless_and_a_renamed_unit_are_refused_by_name():
-    rootless, renamed = daemon("k3s", "1.33.1"), daemon("containerd", "1.7.24", "-c", f"{GENERATED}/config.toml")
+    rootless, renamed = (
+        daemon("k3s", "1.33.1"),
+        daemon("containerd", "1.7.24", "-c", f"{GENERATED}/config.toml"),
+    )
     rootless["process"]["uid"] = 1000
     docker = daemon("docker", "26.1.5")
     docker["process"]["uid"] = 1000
@@ -303,9 +361,17 @@ def test_k0s_rootless_and_a_renamed_unit_are_refused_by_name():
         assert words in error_of(result)
 
 
-MIRRORS = st.lists(st.sampled_from(["http://m.test:1", "https://n.test", "https://n.test/v2/hub"]), unique=True)
+MIRRORS = st.lists(
+    st.sampled_from(["http://m.test:1", "https://n.test", "https://n.test/v2/hub"]), unique=True
+)
 ACCESS = st.sampled_from(
-    [{}, {"transport": "http"}, {"transport": "https"}, {"transport": "unverified"}, {"username": "u", "password": "p"}]
+    [
+        {},
+        {"transport": "http"},
+        {"transport": "https"},
+        {"transport": "unverified"},
+        {"username": "u", "password": "p"},
+    ]
 )
 ENTRY = st.one_of(
     st.builds(lambda mirrors: {"name": "*", "mirrors": mirrors}, MIRRORS),
@@ -313,7 +379,9 @@ ENTRY = st.one_of(
         lambda name, access, rest: {"name": name, **access, **rest},
         st.sampled_from(["docker.io", "a.test", "[2001:db8::1]:5000"]),
         ACCESS,
-        st.one_of(st.fixed_dictionaries({}, optional={"mirrors": MIRRORS}), st.just({"state": "absent"})),
+        st.one_of(
+            st.fixed_dictionaries({}, optional={"mirrors": MIRRORS}), st.just({"state": "absent"})
+        ),
     ),
 )
 

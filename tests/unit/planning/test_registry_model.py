@@ -11,7 +11,9 @@ from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.routes import CA, NEW_CA, PAIR, applied, route, urls
 
 CONFIG, CERTS = "/etc/containerd/config.toml", "/etc/containerd/certs.d"
-USES_HOSTS = {CONFIG: f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{CERTS}"\n'}
+USES_HOSTS = {
+    CONFIG: f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{CERTS}"\n'
+}
 RUNTIMES = {
     "legacy": ("containerd", "1.4.13"),
     "hosts": ("containerd", "1.7.24"),
@@ -28,7 +30,9 @@ def node_with(runtime, files=None, *others, **options):
 
 
 def hosts(files):
-    return node_with("hosts", USES_HOSTS | {f"{CERTS}/{path}": text for path, text in files.items()})
+    return node_with(
+        "hosts", USES_HOSTS | {f"{CERTS}/{path}": text for path, text in files.items()}
+    )
 
 
 def encoded(login):
@@ -55,7 +59,12 @@ def test_a_bundle_elsewhere_is_never_written():
 
 
 def test_a_file_that_a_mirror_shares_is_not_overwritten():
-    node = hosts({"a.test/hosts.toml": 'ca = "ca.crt"\n[host."https://m.test"]\nca = "ca.crt"\n', "a.test/ca.crt": CA})
+    node = hosts(
+        {
+            "a.test/hosts.toml": 'ca = "ca.crt"\n[host."https://m.test"]\nca = "ca.crt"\n',
+            "a.test/ca.crt": CA,
+        }
+    )
     applied(node, {"name": "a.test", "ca": NEW_CA})
     assert [each.ca for each in route(node, "a.test")] == [CA, NEW_CA]
 
@@ -69,7 +78,11 @@ def test_a_mirror_has_the_certificates_and_login_of_its_host(runtime, in_one_run
     for entries in [(hub, own)] if in_one_run else [(own,), (hub,)]:
         applied(node, *entries)
     mirror = route(node, "docker.io")[0]
-    assert (mirror.ca, mirror.client, mirror.login) == (CA, "".join(PAIR.values()), Login("alice", "old"))
+    assert (mirror.ca, mirror.client, mirror.login) == (
+        CA,
+        "".join(PAIR.values()),
+        Login("alice", "old"),
+    )
 
     applied(node, {"name": "harbor.test", "ca": NEW_CA})
     assert route(node, "docker.io")[0].ca == NEW_CA
@@ -77,7 +90,11 @@ def test_a_mirror_has_the_certificates_and_login_of_its_host(runtime, in_one_run
 
 def test_a_login_survives_a_later_entry_that_mentions_its_host():
     node = node_with("hosts")
-    applied(node, {"name": "m.test", **ALICE}, {"name": "a.test", "mirrors": [{"url": "m.test", "ca": CA}]})
+    applied(
+        node,
+        {"name": "m.test", **ALICE},
+        {"name": "a.test", "mirrors": [{"url": "m.test", "ca": CA}]},
+    )
     assert route(node, "m.test")[0].login == Login("alice", "old")
 
 
@@ -99,12 +116,21 @@ def test_a_mirror_that_is_dropped_takes_its_key_along():
 
 
 def test_removing_a_file_that_another_registry_needs_is_a_disruption():
-    node = hosts({"m.test/ca.crt": CA, "a.test/hosts.toml": f'[host."https://m.test"]\nca = "{CERTS}/m.test/ca.crt"\n'})
+    node = hosts(
+        {
+            "m.test/ca.crt": CA,
+            "a.test/hosts.toml": f'[host."https://m.test"]\nca = "{CERTS}/m.test/ca.crt"\n',
+        }
+    )
     assert "a.test would go" in error_of(node.registries({"name": "m.test", "state": "absent"}))
 
 
 def test_a_mirror_that_is_also_the_server_keeps_its_settings():
-    node = hosts({"a.test/hosts.toml": 'server = "https://m.test"\n[host."https://m.test"]\nskip_verify = true\n'})
+    node = hosts(
+        {
+            "a.test/hosts.toml": 'server = "https://m.test"\n[host."https://m.test"]\nskip_verify = true\n'
+        }
+    )
     applied(node, {"name": "a.test", "mirrors": ["m.test"], "fallback": True})
     assert [each.transport for each in route(node, "a.test")] == ["unverified", "https"]
 
@@ -123,7 +149,9 @@ def beside_dockershim(files):
 
 def test_a_password_is_rotated_in_every_file_that_has_that_user():
     copies = ["/var/lib/kubelet/config.json", "/.docker/config.json", "/root/.docker/config.json"]
-    node = beside_dockershim(dict.fromkeys(copies, auths("alice:old")) | {"/config.json": auths("bob:his")})
+    node = beside_dockershim(
+        dict.fromkeys(copies, auths("alice:old")) | {"/config.json": auths("bob:his")}
+    )
     assert applied(node, {"name": "a.test", "password": "new"})["files"] == copies
     assert {node.text(path) for path in copies} == {auths("alice:new")}
 
@@ -136,12 +164,27 @@ def test_a_new_login_joins_the_file_that_works():
 @pytest.mark.parametrize(
     ("runtime", "files", "entry", "words"),
     [
-        ("docker", {"/root/.docker/config.json": '{"credsStore": "pass"}'}, ALICE, "credential helper"),
-        ("docker", {"/root/.docker/config.json": '{"auths": {"b": {"auth": "?"}}}'}, ALICE, "cannot be decoded"),
+        (
+            "docker",
+            {"/root/.docker/config.json": '{"credsStore": "pass"}'},
+            ALICE,
+            "credential helper",
+        ),
+        (
+            "docker",
+            {"/root/.docker/config.json": '{"auths": {"b": {"auth": "?"}}}'},
+            ALICE,
+            "cannot be decoded",
+        ),
         ("docker", {}, {"name": "docker.io", "ca": CA}, "fix_ca_trust"),
         ("docker", {}, {"mirrors": ["m.test"]}, "only for docker.io"),
         ("hosts", {}, {"password": "alone"}, "Give the `username` too"),
-        ("hosts", USES_HOSTS | {f"{CERTS}/a.test/hosts.toml": 'capabilities = ["push"]\n[host]\n'}, {}, "nowhere"),
+        (
+            "hosts",
+            USES_HOSTS | {f"{CERTS}/a.test/hosts.toml": 'capabilities = ["push"]\n[host]\n'},
+            {},
+            "nowhere",
+        ),
         ("legacy", {}, {"name": IPV6, "transport": "http"}, "an IPv6 address"),
         ("legacy", {}, {"mirrors": ["m.test"], "fallback": False}, "`fallback: false`"),
     ],
@@ -161,10 +204,17 @@ def test_refusals(runtime, files, entry, words):
     ],
 )
 def test_a_list_that_contradicts_itself_is_refused(own, as_mirror, what):
-    entries = [{"name": "m.test", **own}, {"name": "a.test", "mirrors": [{"url": "m.test", **as_mirror}]}]
+    entries = [
+        {"name": "m.test", **own},
+        {"name": "a.test", "mirrors": [{"url": "m.test", **as_mirror}]},
+    ]
     with pytest.raises(BadInput, match=f"about the {what} of m.test"):
         node_with("hosts").registries(*entries)
-    applied(node_with("hosts"), {**entries[0], "runtimes": ["docker"]}, {**entries[1], "runtimes": ["containerd"]})
+    applied(
+        node_with("hosts"),
+        {**entries[0], "runtimes": ["docker"]},
+        {**entries[1], "runtimes": ["containerd"]},
+    )
 
 
 def test_ipv6_literals_keep_their_brackets():
@@ -176,10 +226,16 @@ def test_ipv6_literals_keep_their_brackets():
     assert json.loads(on_docker.text("/etc/docker/daemon.json")) == {"insecure-registries": [IPV6]}
 
 
-@pytest.mark.parametrize("alias", ["docker.io", "registry-1.docker.io", "https://index.docker.io/v1/"])
+@pytest.mark.parametrize(
+    "alias", ["docker.io", "registry-1.docker.io", "https://index.docker.io/v1/"]
+)
 @pytest.mark.parametrize(
     ("runtime", "key"),
-    [("hosts", '"registry-1.docker.io".auth]'), ("docker", "https://index.docker.io/v1/"), ("crio", "index.docker.io")],
+    [
+        ("hosts", '"registry-1.docker.io".auth]'),
+        ("docker", "https://index.docker.io/v1/"),
+        ("crio", "index.docker.io"),
+    ],
 )
 def test_a_docker_hub_login_is_stored_under_the_key_that_is_read(runtime, key, alias):
     node = node_with(runtime)
@@ -191,7 +247,13 @@ def test_a_docker_hub_login_is_stored_under_the_key_that_is_read(runtime, key, a
 def test_only_the_dead_mirror_is_reported_and_only_once(runtime):
     def probe(spec):
         url = spec["url"]
-        return "unreachable" if "dead" in url else "http-registry" if url.startswith("https://live") else None
+        return (
+            "unreachable"
+            if "dead" in url
+            else "http-registry"
+            if url.startswith("https://live")
+            else None
+        )
 
     node = node_with(runtime, probe=probe)
     applied(node, {"name": "a.test", "mirrors": ["http://dead.test", "http://live.test"]})
@@ -205,7 +267,9 @@ def test_a_ca_for_a_host_that_stays_unverified_draws_a_warning(runtime):
     node = node_with(runtime)
     applied(node, {"name": "a.test", "transport": "unverified"})
     assert "ignored-config" in codes(applied(node, {"name": "a.test", "ca": CA}))
-    assert "ignored-config" not in codes(applied(node, {"name": "a.test", "ca": CA, "transport": "https"}))
+    assert "ignored-config" not in codes(
+        applied(node, {"name": "a.test", "ca": CA, "transport": "https"})
+    )
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)

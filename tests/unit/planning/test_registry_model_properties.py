@@ -9,7 +9,12 @@ from tests.unit.planning.fake_node import FakeNode, codes, daemon
 from tests.unit.planning.routes import CA, NEW_CA, PAIR, ask
 
 NAMES = ["a.test", "a.test:5000", "b.test", "docker.io", "[2001:db8::1]:5000"]
-MIRRORS = ["https://m.test", "http://n.test:5000", "https://m.test/v2/hub", "https://b.test/v2/cache"]
+MIRRORS = [
+    "https://m.test",
+    "http://n.test:5000",
+    "https://m.test/v2/hub",
+    "https://b.test/v2/cache",
+]
 LEGACY = 'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry.mirrors."c.test"]\nendpoint = ["http://o.test"]\n'
 CRIO = '[[registry]]\nlocation = "a.test"\n[[registry.mirror]]\nlocation = "o.test/a"\n'
 NODES = {
@@ -20,17 +25,33 @@ NODES = {
     "crio": ("crio", "1.33.0", {"/etc/containers/registries.conf.d/zz-site.conf": CRIO}),
 }
 
-LOGINS = [{}, {"username": "alice", "password": "first"}, {"username": "bob", "password": 'se"cond'}]
-TLS = [{}, {"ca": CA}, {"ca": NEW_CA}, PAIR, {"transport": "unverified"}, {"transport": "https"}, {"remove": ["ca"]}]
+LOGINS = [
+    {},
+    {"username": "alice", "password": "first"},
+    {"username": "bob", "password": 'se"cond'},
+]
+TLS = [
+    {},
+    {"ca": CA},
+    {"ca": NEW_CA},
+    PAIR,
+    {"transport": "unverified"},
+    {"transport": "https"},
+    {"remove": ["ca"]},
+]
 ROUTING = [{}, {}, {"fallback": True}, {"fallback": False}]
 
 
 def merged(*choices):
-    return st.tuples(*choices).map(lambda parts: {key: value for part in parts for key, value in part.items()})
+    return st.tuples(*choices).map(
+        lambda parts: {key: value for part in parts for key, value in part.items()}
+    )
 
 
 def mirror(url):
-    return merged(st.just({"url": url}), st.sampled_from(TLS[:5] if url.startswith("https://m") else [{}]))
+    return merged(
+        st.just({"url": url}), st.sampled_from(TLS[:5] if url.startswith("https://m") else [{}])
+    )
 
 
 def entry(name):
@@ -43,7 +64,12 @@ def entry(name):
     return st.one_of(present, present, st.just({"name": name, "state": "absent"}))
 
 
-LISTS = st.lists(st.sampled_from([*NAMES, "*"]).flatmap(entry), min_size=1, max_size=3, unique_by=lambda e: e["name"])
+LISTS = st.lists(
+    st.sampled_from([*NAMES, "*"]).flatmap(entry),
+    min_size=1,
+    max_size=3,
+    unique_by=lambda e: e["name"],
+)
 
 
 def accepted(node, entries):
@@ -54,7 +80,9 @@ def accepted(node, entries):
     except BadInput:
         return None
     if result["status"] == "refused":
-        assert codes(result)[-1] in ("unsupported", "bad-input", "ignored-config"), result["findings"]
+        assert codes(result)[-1] in ("unsupported", "bad-input", "ignored-config"), result[
+            "findings"
+        ]
         assert node.files == files
         return None
     return result
@@ -62,14 +90,18 @@ def accepted(node, entries):
 
 def routes(node):
     names = [*NAMES, "c.test", "unknown.test"]
-    return ask(node, lambda runtime: {name: runtime.route(runtime.plan.before, name) for name in names})
+    return ask(
+        node, lambda runtime: {name: runtime.route(runtime.plan.before, name) for name in names}
+    )
 
 
 def check_wanted_is_met(entry, route):
     own = [each for each in route if each.serves(entry["name"])]
     if "mirrors" in entry:
         wanted = [each["url"].partition("://")[2] for each in entry["mirrors"]]
-        assert [each.url.partition("://")[2].removesuffix("/v2") for each in route if each not in own] == wanted
+        assert [
+            each.url.partition("://")[2].removesuffix("/v2") for each in route if each not in own
+        ] == wanted
     if "fallback" in entry:
         assert bool(own) == entry["fallback"]
     for endpoint in own[:1]:
@@ -83,7 +115,13 @@ def check_wanted_is_met(entry, route):
 
 
 @pytest.mark.parametrize("kind", NODES)
-@settings(max_examples=30, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 @given(earlier=LISTS, wanted=LISTS)
 def test_a_list_is_met_once_and_leaves_the_rest_alone(kind, earlier, wanted):
     runtime, version, files = NODES[kind]

@@ -5,10 +5,16 @@ import json
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import Microk8sArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
+    Microk8sArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import Rollback
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 
@@ -37,7 +43,9 @@ def containerd(**state):
     ],
 )
 def test_cri_o_is_judged_by_where_conmon_runs(kill_mode, inside, outside, status):
-    crio = daemon("crio", "1.36.0", "--pause-image=old.test/p:1", kill_mode=kill_mode, live={"containers": 2})
+    crio = daemon(
+        "crio", "1.36.0", "--pause-image=old.test/p:1", kill_mode=kill_mode, live={"containers": 2}
+    )
     node = FakeNode(crio | {"monitors_inside": inside, "monitors_outside": outside})
     result = node.run(SetPauseImage("new.test/p:1"))
     assert result["status"] == status
@@ -62,9 +70,15 @@ def test_an_idle_restart_is_checked_again_in_both_directions_unless_there_is_con
     ],
 )
 def test_docker_does_not_lose_sight_of_containers_unasked(settings, lost):
-    node = FakeNode(daemon("docker", "28.0.0", live=LIVE_RESTORE), files={DAEMON_JSON: '{"live-restore": true}'})
+    node = FakeNode(
+        daemon("docker", "28.0.0", live=LIVE_RESTORE), files={DAEMON_JSON: '{"live-restore": true}'}
+    )
     result = node.run(DockerDaemon(settings, [], {}))
-    assert f"with another {lost}, docker.service loses" in error_of(result) if lost else result["changed"]
+    assert (
+        f"with another {lost}, docker.service loses" in error_of(result)
+        if lost
+        else result["changed"]
+    )
 
 
 def test_containerd_does_not_lose_sight_of_containers_unasked():
@@ -75,13 +89,17 @@ def test_containerd_does_not_lose_sight_of_containers_unasked():
 
 def test_a_slow_daemon_is_not_restarted_unasked_and_a_broken_one_is():
     entry = {"name": "registry.test:5000", "transport": "http"}
-    assert "does not answer" in error_of(containerd(ready=False, live={"slow": True}).registries(entry))
+    assert "does not answer" in error_of(
+        containerd(ready=False, live={"slow": True}).registries(entry)
+    )
     assert containerd(ready=False).registries(entry)["actions"] == ["restart containerd.service"]
 
 
 @pytest.mark.parametrize(("reloaded", "status"), [(None, "refused"), (2.5 * STARTED, "changed")])
 def test_a_reload_asks_only_about_edits_since_the_last_one(reloaded, status):
-    node = FakeNode(daemon("docker", "28.0.0"), files={DAEMON_JSON: '{"max-concurrent-downloads": 9}'})
+    node = FakeNode(
+        daemon("docker", "28.0.0"), files={DAEMON_JSON: '{"max-concurrent-downloads": 9}'}
+    )
     node.daemons[0]["unit"]["reloaded"] = reloaded
     node.edited_since_start.add(DAEMON_JSON)
     assert node.registries({"name": "registry.test:5000", "transport": "http"})["status"] == status
@@ -114,7 +132,10 @@ def test_a_launchers_wait_for_a_route_is_told_and_allowed_for(release, has_route
     node.has_default_route = has_route
     result = node.run(Microk8sArgs("kubelet", {"v": 2}, []))
     assert ("slow-start" in codes(result)) == bool(delay)
-    assert [node.work[part][0]["start_delay"] for part in ("activations", "undo_activations")] == [delay, delay]
+    assert [node.work[part][0]["start_delay"] for part in ("activations", "undo_activations")] == [
+        delay,
+        delay,
+    ]
 
 
 @pytest.mark.parametrize("is_control_plane", [True, False])
@@ -127,7 +148,11 @@ def test_a_kubeadm_control_plane_goes_alone(is_control_plane):
 def test_changes_are_listed_by_what_they_changed_and_without_secrets():
     node = FakeNode(daemon("docker", "28.0.0"))
     lines = []
-    for settings in ({"max-concurrent-downloads": 5}, {"max-concurrent-downloads": 6}, {"log-opts": {"key": "sesame"}}):
+    for settings in (
+        {"max-concurrent-downloads": 5},
+        {"max-concurrent-downloads": 6},
+        {"log-opts": {"key": "sesame"}},
+    ):
         node.run(DockerDaemon({"debug": False, **settings}, [], {}))
         lines.append(node.work["record"]["summary"])
     assert lines[1:] == ["daemon.json (max-concurrent-downloads=6)", "daemon.json (key)"]
@@ -135,7 +160,13 @@ def test_changes_are_listed_by_what_they_changed_and_without_secrets():
 
 def entry_for(node, was_down=False, unit="containerd.service", path=CONFIG, old="version = 2\n"):
     """The journal's entry for a change that made `path` what it is now."""
-    restart = {"name": unit, "action": "restart", "daemon_reload": False, "was_down": False, "via": None}
+    restart = {
+        "name": unit,
+        "action": "restart",
+        "daemon_reload": False,
+        "was_down": False,
+        "via": None,
+    }
     before = {"content": pack(old.encode()), "attributes": {}, "link": None}
     return {
         "change": "old",
@@ -147,7 +178,9 @@ def entry_for(node, was_down=False, unit="containerd.service", path=CONFIG, old=
         "error": None,
         "number": 1,
         "files": [path],
-        "steps": [{"type": "file", "path": path, "before": before, "after": digest(node.files[path])}],
+        "steps": [
+            {"type": "file", "path": path, "before": before, "after": digest(node.files[path])}
+        ],
         "activations": [restart],
         "undo_activations": [restart | {"was_down": was_down}],
     }
@@ -161,32 +194,53 @@ def test_a_rollback_to_a_broken_runtime_needs_consent_under_containers(container
     assert node.run(Rollback("old"))["status"] == status
 
 
-@pytest.mark.parametrize(("state", "actions"), [("active", ["restart kubelet.service"]), ("inactive", [])])
+@pytest.mark.parametrize(
+    ("state", "actions"), [("active", ["restart kubelet.service"]), ("inactive", [])]
+)
 def test_a_service_that_the_first_release_left_stopped_is_restarted_by_the_planner(state, actions):
     node = FakeNode(kubelet("1.34.3", state=state), files={"/etc/default/kubelet": "NEW=1\n"})
-    command = {"name": "try-restart.kubelet.service", "action": "command", "argv": ["systemctl", "try-restart"]}
+    command = {
+        "name": "try-restart.kubelet.service",
+        "action": "command",
+        "argv": ["systemctl", "try-restart"],
+    }
     entry = entry_for(node, path="/etc/default/kubelet", old="")
     entry |= {"activations": [command], "undo_activations": [command]}
     node.answers["changes"] = lambda question: [entry]
     assert node.run(Rollback("old"))["actions"] == actions
 
 
-@pytest.mark.parametrize(("opened", "actions"), [(STARTED - 5, ["restart containerd.service"]), (STARTED + 5, [])])
+@pytest.mark.parametrize(
+    ("opened", "actions"), [(STARTED - 5, ["restart containerd.service"]), (STARTED + 5, [])]
+)
 def test_recovery_restarts_only_a_daemon_that_has_started_since(opened, actions):
     node = FakeNode(daemon("containerd", "1.7.24"), files={CONFIG: "version = 2\noom_score = 1\n"})
     node.interrupted = entry_for(node) | {"opened": opened, "marks": [], "running": False}
     result = node.run(Rollback("old"))
-    assert (result["status"], result["actions"], codes(result)) == ("changed", actions, ["recovered"])
+    assert (result["status"], result["actions"], codes(result)) == (
+        "changed",
+        actions,
+        ["recovered"],
+    )
     assert node.text(CONFIG) == "version = 2\n"
 
 
 def test_planning_a_recovery_writes_nothing_and_a_refusal_after_it_says_that_the_node_changed():
-    node = FakeNode(daemon("docker", "28.0.0", live={"containers": 1}), files={DAEMON_JSON: '{"icc": false}'})
+    node = FakeNode(
+        daemon("docker", "28.0.0", live={"containers": 1}), files={DAEMON_JSON: '{"icc": false}'}
+    )
     entry = entry_for(node, unit="docker.service", path=DAEMON_JSON, old="{}")
     node.interrupted = entry | {"opened": STARTED + 5, "marks": [], "running": False}
     request = DockerDaemon({"log-driver": "local"}, [], {})
-    assert (flow.prepare(node, Settings("test"), [request], []).may_change_node, node.work) == (True, None)
+    assert (flow.prepare(node, Settings("test"), [request], []).may_change_node, node.work) == (
+        True,
+        None,
+    )
 
     result = node.run(request)
-    assert (result["status"], result["changed"], codes(result)) == ("refused", True, ["recovered", "disruption"])
+    assert (result["status"], result["changed"], codes(result)) == (
+        "refused",
+        True,
+        ["recovered", "disruption"],
+    )
     assert json.loads(node.text(DAEMON_JSON)) == {}

@@ -1,5 +1,7 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.wanted_state import wanted_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.wanted_state import (
+    wanted_requests,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of, fields
 
@@ -10,7 +12,12 @@ CONFIG = "--config=/var/lib/kubelet/config.yaml"
 
 
 def node_with(*others, config="kind: KubeletConfiguration\n", files=None):
-    daemons = (daemon("containerd", "1.7.24"), daemon("docker", "26.1.5"), daemon("cri-dockerd", "0.3.15"), *others)
+    daemons = (
+        daemon("containerd", "1.7.24"),
+        daemon("docker", "26.1.5"),
+        daemon("cri-dockerd", "0.3.15"),
+        *others,
+    )
     return FakeNode(*daemons, files={"/var/lib/kubelet/config.yaml": config} | (files or {}))
 
 
@@ -20,7 +27,12 @@ def node_with(*others, config="kind: KubeletConfiguration\n", files=None):
     [
         ("1.18.20", [], "", "docker"),
         ("1.23.17", [f"--container-runtime-endpoint={CONTAINERD}"], "", "docker"),
-        ("1.23.17", ["--container-runtime", "remote", "--container_runtime_endpoint", CONTAINERD], "", "containerd"),
+        (
+            "1.23.17",
+            ["--container-runtime", "remote", "--container_runtime_endpoint", CONTAINERD],
+            "",
+            "containerd",
+        ),
         ("1.26.0", [CONFIG, f"--container-runtime-endpoint={CRI_DOCKERD}"], "", "docker"),
         ("1.34.3", [CONFIG], "", "containerd"),
         ("1.34.3", [CONFIG], f"containerRuntimeEndpoint: {CRI_DOCKERD}", "docker"),
@@ -40,7 +52,9 @@ def test_the_kubelet_decides(state, version, flags, config, runtime):
 
 def test_a_kubelet_drop_in_beats_its_config_file():
     kubelet = daemon("kubelet", "1.34.3", CONFIG, "--config-dir=/etc/kubelet.d")
-    node = node_with(kubelet, files={"/etc/kubelet.d/10.conf": f"containerRuntimeEndpoint: {CRI_DOCKERD}"})
+    node = node_with(
+        kubelet, files={"/etc/kubelet.d/10.conf": f"containerRuntimeEndpoint: {CRI_DOCKERD}"}
+    )
     assert node.registries(HTTP)["runtime"] == "docker"
 
 
@@ -53,13 +67,20 @@ def test_a_containerd_without_cri_is_only_dockers_back_end():
     assert node.registries(HTTP)["runtime"] == "docker"
 
 
-@pytest.mark.parametrize(("wanted", "runtime"), [("docker", "docker"), ("all", "containerd, docker")])
+@pytest.mark.parametrize(
+    ("wanted", "runtime"), [("docker", "docker"), ("all", "containerd, docker")]
+)
 def test_the_operator_can_overrule_the_kubelet(wanted, runtime):
-    assert node_with(daemon("kubelet", "1.34.3")).registries(HTTP, runtime=wanted)["runtime"] == runtime
+    assert (
+        node_with(daemon("kubelet", "1.34.3")).registries(HTTP, runtime=wanted)["runtime"]
+        == runtime
+    )
 
 
 def test_an_endpoint_that_nobody_serves_is_refused():
-    node = node_with(daemon("kubelet", "1.34.3", "--container-runtime-endpoint=unix:///run/other.sock"))
+    node = node_with(
+        daemon("kubelet", "1.34.3", "--container-runtime-endpoint=unix:///run/other.sock")
+    )
     assert "/run/other.sock" in error_of(node.registries(HTTP))
 
 
@@ -70,7 +91,10 @@ def test_a_host_with_no_runtime_is_skipped():
 @pytest.mark.parametrize(
     ("node", "edited"),
     [
-        (FakeNode(daemon("containerd", "1.7.24", ready=False), daemon("docker", "26.1.5")), "/etc/docker/daemon.json"),
+        (
+            FakeNode(daemon("containerd", "1.7.24", ready=False), daemon("docker", "26.1.5")),
+            "/etc/docker/daemon.json",
+        ),
         (
             FakeNode(daemon("containerd", "1.7.24"), daemon("docker", "26.1.5", state="inactive")),
             "/etc/containerd/config.toml",
@@ -78,5 +102,8 @@ def test_a_host_with_no_runtime_is_skipped():
     ],
 )
 def test_wanted_state_is_only_for_the_runtime_in_use(node, edited):
-    wanted = {"containerd_config": {"plugins.cri.max_concurrent_downloads": 6}, "docker_daemon": {"debug": True}}
+    wanted = {
+        "containerd_config": {"plugins.cri.max_concurrent_downloads": 6},
+        "docker_daemon": {"debug": True},
+    }
     assert node.run(*wanted_requests(fields(wanted)))["files"] == [edited]

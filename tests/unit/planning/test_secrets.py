@@ -5,12 +5,17 @@ import json
 import time
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.catalogue import Code
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.secrets import MASK, given_secrets
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.plan import Request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,7 +32,7 @@ ARGS, KEY = "/var/snap/microk8s/current/args/kubelet", "/etc/docker/certs.d/a.te
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
 
 
-class Write(Request):
+class Write(Change):
     """As a rollback does: new content, and nothing that was given."""
 
     def __init__(self, path, text):
@@ -38,7 +43,9 @@ class Write(Request):
 
 
 def diff_of(path, old, new):
-    [diff] = FakeNode(files={} if old is None else {path: old}).run(Write(path, new), check_mode=True)["diff"]
+    [diff] = FakeNode(files={} if old is None else {path: old}).run(
+        Write(path, new), check_mode=True
+    )["diff"]
     return diff
 
 
@@ -80,7 +87,10 @@ STORED = [
     (JSON, '{"proxies": {"http-proxy": "http://bob:it\'s-zebra@proxy.test"}}'),
     (JSON, '{"proxies": {"https-proxy": "bob:zebra@proxy.test:3128"}}'),
     (JSON, '{"labels": ["site=zebra", "zebra"],} // zebra'),
-    (LOGINS, '{"auths":{"a.test":{"auth":"zebra","email":"zebra@a.test"}},"HttpHeaders":{"Tag":"zebra"}}'),
+    (
+        LOGINS,
+        '{"auths":{"a.test":{"auth":"zebra","email":"zebra@a.test"}},"HttpHeaders":{"Tag":"zebra"}}',
+    ),
     (K3S, 'vpn-auth: "name=tailscale,joinKey=zebra"'),
     (K3S, "datastore-endpoint: mysql://k3s:zebra@tcp(db.test:3306)/k3s"),
     (K3S, "kubelet-arg:\n  - site=zebra\n"),
@@ -100,9 +110,18 @@ STORED = [
     (ENV, "NO_PROXY=a.test # zebra"),
     (ENV, 'KUBELET_EXTRA_ARGS="--v=2 --site zebra= --other=\\"a zebra\\"" # zebra'),
     (ENV, "KUBELET_EXTRA_ARGS=--node-labels=a=b,token=zebra"),
-    (UNIT, '[Service]\nEnvironment="A=1" "HTTP_PROXY=http://bob:a zebra@proxy.test" SITE=zebra\n; zebra'),
-    (UNIT, "[Service]\nExecStart=/usr/bin/k3s server \\\n# zebra\n  '--token' \\\n  '-zebra' -t zebra -pzebra"),
-    (UNIT, "[Service]\nExecStartPre=/bin/sh -c 'echo zebra | docker login -u bob --password-stdin'"),
+    (
+        UNIT,
+        '[Service]\nEnvironment="A=1" "HTTP_PROXY=http://bob:a zebra@proxy.test" SITE=zebra\n; zebra',
+    ),
+    (
+        UNIT,
+        "[Service]\nExecStart=/usr/bin/k3s server \\\n# zebra\n  '--token' \\\n  '-zebra' -t zebra -pzebra",
+    ),
+    (
+        UNIT,
+        "[Service]\nExecStartPre=/bin/sh -c 'echo zebra | docker login -u bob --password-stdin'",
+    ),
     (UNIT, "[Service]\nSetCredential=site:zebra"),
     (ARGS, "--site zebra\n--other='a zebra'\n"),
     (KEY, "-----BEGIN EC PRIVATE KEY-----\nzebra\n-----END EC PRIVATE KEY-----"),
@@ -130,7 +149,10 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
         (JSON, f'{{"site": {quoted}, "http-proxy": {url}}}'),
         (YAML, f"site: {quoted}\nendpoint: [{url}]"),
         (ENV, f"SITE={quoted}\nHTTP_PROXY={url}"),
-        (UNIT, f'Environment="SITE={quoted[1:]} "HTTP_PROXY={url[1:]}\nExecStart=/bin/a --site={quoted} --b {quoted}'),
+        (
+            UNIT,
+            f'Environment="SITE={quoted[1:]} "HTTP_PROXY={url[1:]}\nExecStart=/bin/a --site={quoted} --b {quoted}',
+        ),
     ):
         assert "zebra" not in shown(path, text), text
 
@@ -138,22 +160,52 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
 @pytest.mark.parametrize(
     ("path", "text"),
     [
-        (TOML, f'version = 2\n[{CRI}]\n  sandbox_image = "a.test:5000/pause:3.10@sha256:{"0f" * 32}"\n'),
+        (
+            TOML,
+            f'version = 2\n[{CRI}]\n  sandbox_image = "a.test:5000/pause:3.10@sha256:{"0f" * 32}"\n',
+        ),
         (TOML, 'token_file = "/etc/a"\npassword = ""\nSystemdCgroup = true\ntimeout = "4h0m0s"\n'),
-        (TOML, f"[{CRI}.registry.mirrors.'auth.test']\nendpoint = ['http://[fd00::1]:5000/v2/hub']\n"),
-        (HOSTS, '[host."https://m.test"]\ncapabilities = ["pull", "resolve"]\nclient = [["a.cert", "a.key"]]\n'),
-        (JSON, '{"exec-opts":["native.cgroupdriver=systemd"],"log-opts":{"max-size":"100m"},"tlskey":"/etc/a.pem"}'),
-        (JSON, '{"insecure-registries": ["10.0.0.0/8", "a.test:5000"], "proxies": {"no-proxy": "*.test,localhost"}}'),
-        (YAML, 'mirrors:\n  "*":\n    endpoint:\n      - https://m.test\n  a.test: {}\n  b.test:\n'),
+        (
+            TOML,
+            f"[{CRI}.registry.mirrors.'auth.test']\nendpoint = ['http://[fd00::1]:5000/v2/hub']\n",
+        ),
+        (
+            HOSTS,
+            '[host."https://m.test"]\ncapabilities = ["pull", "resolve"]\nclient = [["a.cert", "a.key"]]\n',
+        ),
+        (
+            JSON,
+            '{"exec-opts":["native.cgroupdriver=systemd"],"log-opts":{"max-size":"100m"},"tlskey":"/etc/a.pem"}',
+        ),
+        (
+            JSON,
+            '{"insecure-registries": ["10.0.0.0/8", "a.test:5000"], "proxies": {"no-proxy": "*.test,localhost"}}',
+        ),
+        (
+            YAML,
+            'mirrors:\n  "*":\n    endpoint:\n      - https://m.test\n  a.test: {}\n  b.test:\n',
+        ),
         (K3S, "pause-image: a.test/pause:3.10\nkubelet-arg: [max-pods=110]\n"),
-        (ENV, 'KUBELET_EXTRA_ARGS="--authorization-mode=Webhook --feature-gates=RotateKubeletServerCertificate=true"'),
-        (UNIT, '[Service]\nEnvironment="A_ARGS=--node-ip=10.0.0.1 --v 2"\nExecStart=\nExecStart=/usr/bin/a $A_ARGS\n'),
-        (ARGS, '--cert-dir=${SNAP_DATA}/certs\n--anonymous-auth=false\n--eviction-hard="memory.available<100Mi"\n'),
+        (
+            ENV,
+            'KUBELET_EXTRA_ARGS="--authorization-mode=Webhook --feature-gates=RotateKubeletServerCertificate=true"',
+        ),
+        (
+            UNIT,
+            '[Service]\nEnvironment="A_ARGS=--node-ip=10.0.0.1 --v 2"\nExecStart=\nExecStart=/usr/bin/a $A_ARGS\n',
+        ),
+        (
+            ARGS,
+            '--cert-dir=${SNAP_DATA}/certs\n--anonymous-auth=false\n--eviction-hard="memory.available<100Mi"\n',
+        ),
         (
             "/etc/sysctl.d/zz-nodemend.conf",
             "# Pod traffic needs these. Written by nodemend.\nnet.ipv4.ip_forward = 1\n",
         ),
-        ("/etc/iptables/rules.v4", "*filter\n-A FORWARD -s 10.1.0.0/16 -m comment --comment nodemend -j ACCEPT\n"),
+        (
+            "/etc/iptables/rules.v4",
+            "*filter\n-A FORWARD -s 10.1.0.0/16 -m comment --comment nodemend -j ACCEPT\n",
+        ),
         ("/etc/docker/certs.d/a.test/ca.crt", CA),
     ],
 )
@@ -176,8 +228,13 @@ def after(request, running):
 
 
 def test_a_requested_value_is_shown_under_any_key_and_the_one_that_it_replaces_is_not():
-    node = FakeNode(daemon("docker", "26.1.5"), files={JSON: '{"site": "zebra", "other": "zebra", "labels": []}'})
-    [diff] = node.run(DockerDaemon({"site": "north-2", "labels": ["rack=left"]}, [], {}), check_mode=True)["diff"]
+    node = FakeNode(
+        daemon("docker", "26.1.5"),
+        files={JSON: '{"site": "zebra", "other": "zebra", "labels": []}'},
+    )
+    [diff] = node.run(
+        DockerDaemon({"site": "north-2", "labels": ["rack=left"]}, [], {}), check_mode=True
+    )["diff"]
     assert json.loads(diff["before"]) == {"site": MASK, "other": MASK, "labels": []}
     assert json.loads(diff["after"]) == {"site": "north-2", "other": MASK, "labels": ["rack=left"]}
     request = ContainerdConfig({f"{CRI}.cni.ip_pref": "cni"}, [])
@@ -208,7 +265,10 @@ def test_a_secret_that_the_request_sets_is_hidden(settings):
 def test_a_plain_word_that_replaces_a_password_is_hidden():
     node = FakeNode(daemon("docker", "26.1.5"), files={JSON: '{"site": "heron4Qx!"}'})
     [diff] = node.run(DockerDaemon({"site": "zebra"}, [], {}), check_mode=True)["diff"]
-    assert (diff["before"], diff["after"]) == (f'{{"site": "{MASK}"}}', f'{{"site": "{MASK} (new)"}}')
+    assert (diff["before"], diff["after"]) == (
+        f'{{"site": "{MASK}"}}',
+        f'{{"site": "{MASK} (new)"}}',
+    )
 
 
 def test_a_route_shows_no_login_that_was_written_into_a_url():
@@ -222,18 +282,23 @@ def test_a_route_shows_no_login_that_was_written_into_a_url():
 
 def test_a_header_that_the_request_sets_is_hidden():
     settings = {f"{CRI}.registry.headers.X-Site": ["zebra"]}
-    assert f'X-Site = ["{MASK} (new)"]' in after(ContainerdConfig(settings, []), daemon("containerd", "1.7.24"))
+    assert f'X-Site = ["{MASK} (new)"]' in after(
+        ContainerdConfig(settings, []), daemon("containerd", "1.7.24")
+    )
     assert list(given_secrets({"settings": json.dumps(settings)})) == ["zebra"]
 
 
 def test_a_secret_that_is_copied_into_a_new_file_is_hidden():
-    text = after(KubeletArgs({"v": "4"}, are_known=True), kubelet("1.34.3", "--v=2", "--site=zebra"))
+    text = after(
+        KubeletArgs({"v": "4"}, are_known=True), kubelet("1.34.3", "--v=2", "--site=zebra")
+    )
     assert "--v=4" in text
     assert f"--site={MASK}" in text
 
 
 @pytest.mark.parametrize(
-    "quoted", ['a "Zebra7"', 'a \\"Zebra7\\"', "a%20%22Zebra7%22", "YSAiWmVicmE3Ig", "heron!4", "proxied"]
+    "quoted",
+    ['a "Zebra7"', 'a \\"Zebra7\\"', "a%20%22Zebra7%22", "YSAiWmVicmE3Ig", "heron!4", "proxied"],
 )
 def test_a_daemon_may_quote_a_stored_secret_in_any_form(quoted):
     text = "password = 'a \"Zebra7\"'\nsite = 'heron!4'\nproxy = 'http://bob:proxied@p.test'\nname = 'cannot'\n"
@@ -261,7 +326,7 @@ def test_a_daemon_may_quote_a_stored_secret_in_any_form(quoted):
 def test_evidence_loses_a_secret_that_is_in_no_file(leak):
     class Refused(Write):
         def edit(self, plan):
-            raise Refusal("proxy", "No.", "", f"it said {leak} and stopped")
+            raise Refusal(Code.PROXY, "No.", "", f"it said {leak} and stopped")
 
     [finding] = FakeNode().run(Refused(TOML, ""))["findings"]
     assert "zebra" not in finding["evidence"]
@@ -270,7 +335,23 @@ def test_evidence_loses_a_secret_that_is_in_no_file(leak):
 
 @pytest.mark.parametrize("path", [TOML, YAML, UNIT, KEY])
 @pytest.mark.parametrize(
-    "unit", ["''", "a.", "token", "://a:", "@", "[", '{"a":', '="\\', ' \\"', "a='", " ", "\\\n", "Aaa", "k='pw-{}!'\n"]
+    "unit",
+    [
+        "''",
+        "a.",
+        "token",
+        "://a:",
+        "@",
+        "[",
+        '{"a":',
+        '="\\',
+        ' \\"',
+        "a='",
+        " ",
+        "\\\n",
+        "Aaa",
+        "k='pw-{}!'\n",
+    ],
 )
 def test_a_long_odd_file_is_masked_in_linear_time(path, unit):
     # Quadratic work on this much text would take minutes.
@@ -281,7 +362,8 @@ def test_a_long_odd_file_is_masked_in_linear_time(path, unit):
 
 
 @pytest.mark.parametrize(
-    "runtime", [("containerd", "1.4.13"), ("containerd", "2.1.9"), ("docker", "28"), ("crio", "1.33")]
+    "runtime",
+    [("containerd", "1.4.13"), ("containerd", "2.1.9"), ("docker", "28"), ("crio", "1.33")],
 )
 def test_a_result_shows_that_a_password_changed_and_no_more(runtime):
     node = FakeNode(daemon(runtime[0], f"{runtime[1]}.0"))
@@ -289,7 +371,9 @@ def test_a_result_shows_that_a_password_changed_and_no_more(runtime):
     second = applied(node, {"name": "a.test", "password": "new-Zebra7"})
     output = json.dumps([first, second])
     hidden = [f"{user}{word}" for user in ("", "alice:") for word in ("old-Heron4", "new-Zebra7")]
-    hidden += [base64.b64encode(each.encode()).decode()[:12] for each in hidden] + [PAIR["client_key"].split()[3]]
+    hidden += [base64.b64encode(each.encode()).decode()[:12] for each in hidden] + [
+        PAIR["client_key"].split()[3]
+    ]
     assert [each for each in hidden if each in output] == []
     assert f"{MASK} (new)" in second["diff"][0]["after"]
     assert set(second["files"]) <= node.secret_files

@@ -1,8 +1,12 @@
 """Settings with which a daemon comes back healthy, and pods do not."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
@@ -14,13 +18,17 @@ staticPodPath: /etc/kubernetes/manifests
 kubeReserved: {cpu: 500m, memory: 1Gi}
 allowedUnsafeSysctls: [net.core.somaxconn]
 """
-SYSTEMD = {'plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options.SystemdCgroup': True}
+SYSTEMD = {
+    'plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options.SystemdCgroup': True
+}
 
 
 def node(containers, runtime=("containerd", "1.7.24"), settings=SETTINGS):
     files = {KUBELET_CONFIG: settings, "/etc/containerd/config.toml": "version = 2\n"}
     return FakeNode(
-        daemon(*runtime, live={"containers": containers}), kubelet("1.34.3", f"--config={KUBELET_CONFIG}"), files=files
+        daemon(*runtime, live={"containers": containers}),
+        kubelet("1.34.3", f"--config={KUBELET_CONFIG}"),
+        files=files,
     )
 
 
@@ -73,23 +81,35 @@ def test_one_that_leaves_them_their_room_needs_none(flag, value):
 def test_another_config_file_is_judged_by_what_it_sets():
     busy = node(5)
     busy.files["/etc/kubelet.yaml"] = SETTINGS.replace("manifests", "other").encode()
-    assert "with another --pod-manifest-path" in error_of(busy.run(flags(config="/etc/kubelet.yaml")))
+    assert "with another --pod-manifest-path" in error_of(
+        busy.run(flags(config="/etc/kubelet.yaml"))
+    )
 
 
 @pytest.mark.parametrize(
-    "request_", [lambda: ContainerdConfig(SYSTEMD, []), lambda: flags(**{"cgroup-driver": "systemd"})]
+    "request_",
+    [lambda: ContainerdConfig(SYSTEMD, []), lambda: flags(**{"cgroup-driver": "systemd"})],
 )
 def test_cgroup_drivers_are_not_made_to_differ(request_):
     assert "pods do not start or stay up" in error_of(node(0).run(request_()))
 
 
 def test_they_may_change_together_or_come_to_agree():
-    assert node(0).run(ContainerdConfig(SYSTEMD, []), flags(**{"cgroup-driver": "systemd"}))["status"] == "changed"
-    assert node(0, settings="cgroupDriver: systemd\n").run(ContainerdConfig(SYSTEMD, []))["status"] == "changed"
+    assert (
+        node(0).run(ContainerdConfig(SYSTEMD, []), flags(**{"cgroup-driver": "systemd"}))["status"]
+        == "changed"
+    )
+    assert (
+        node(0, settings="cgroupDriver: systemd\n").run(ContainerdConfig(SYSTEMD, []))["status"]
+        == "changed"
+    )
 
 
 def test_a_kubelet_that_asks_its_runtime_follows_it():
-    assert node(0, ("containerd", "2.1.4")).run(flags(**{"cgroup-driver": "systemd"}))["status"] == "changed"
+    assert (
+        node(0, ("containerd", "2.1.4")).run(flags(**{"cgroup-driver": "systemd"}))["status"]
+        == "changed"
+    )
 
 
 def test_dockers_driver_counts_too():

@@ -5,11 +5,23 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.html import r
 
 
 def node(how="http", **fields):
-    return {"runtime": "containerd", "status": "ok", "proof": "none", "registries": {"registry.test": how}, **fields}
+    return {
+        "runtime": "containerd",
+        "status": "ok",
+        "proof": "none",
+        "registries": {"registry.test": how},
+        **fields,
+    }
 
 
 def finding(code="dns", severity="error", evidence=""):
-    return {"code": code, "severity": severity, "message": f"About {code}.", "fix": "", "evidence": evidence}
+    return {
+        "code": code,
+        "severity": severity,
+        "message": f"About {code}.",
+        "fix": "",
+        "evidence": evidence,
+    }
 
 
 def section(page, name):
@@ -28,12 +40,22 @@ def test_node_text_stays_text_and_nothing_is_loaded():
     text = "\"'><script>alert(1)</script><img src=x onerror=y>{{ 6 * 7 }}"
     hostile = dict.fromkeys(("runtime", "version", "status", "proof", "pause_image"), text)
     hostile |= {"registries": {text: text}, "files": [text], "actions": [text]}
-    hostile["findings"] = [{**dict.fromkeys(("code", "message", "evidence", "fix"), text), "severity": "error"}]
+    hostile["findings"] = [
+        {**dict.fromkeys(("code", "message", "evidence", "fix"), text), "severity": "error"}
+    ]
     tags, attributes, data = set(), [], []
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, pairs: (tags.add(tag), attributes.extend(pairs))
     parser.handle_data = data.append
-    parser.feed(render({"change": text, "playbook": text, "nodes": {text: hostile, "b": node(pause_image="pause")}}))
+    parser.feed(
+        render(
+            {
+                "change": text,
+                "playbook": text,
+                "nodes": {text: hostile, "b": node(pause_image="pause")},
+            }
+        )
+    )
     assert text in data
     assert not tags & {"script", "img", "link"}
     assert not {name for name, _ in attributes} & {"src", "onerror"}
@@ -63,10 +85,16 @@ def test_a_tie_is_drift_with_no_minority_and_agreement_is_no_drift():
 
 
 def test_causes_come_gravest_first_with_equal_evidence_folded():
-    nodes = {f"n{number}": node(findings=[finding("drift", "note"), finding(evidence="same")]) for number in (10, 9)}
+    nodes = {
+        f"n{number}": node(findings=[finding("drift", "note"), finding(evidence="same")])
+        for number in (10, 9)
+    }
     nodes["n11"] = node(findings=[finding(evidence="other")])
     shown = words(section(render({"nodes": nodes}), "causes"))
-    assert "Error on 3 nodes &middot; dns About dns. n9 n10 n11 Evidence n9 n10 same n11 other Note on 2" in shown
+    assert (
+        "Error on 3 nodes &middot; dns About dns. n9 n10 n11 Evidence n9 n10 same n11 other Note on 2"
+        in shown
+    )
 
 
 def test_given_causes_supply_the_command():
@@ -91,5 +119,7 @@ def test_only_the_keys_of_format_1_are_needed():
 
 
 def test_a_diagnosis_does_not_show_a_faulty_node_as_ok():
-    page = words(render({"playbook": "diagnose", "nodes": {"a": node(findings=[finding()]), "b": node()}}))
+    page = words(
+        render({"playbook": "diagnose", "nodes": {"a": node(findings=[finding()]), "b": node()}})
+    )
     assert "1 with errors 1 no fault found" in page

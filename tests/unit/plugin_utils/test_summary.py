@@ -1,3 +1,4 @@
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.catalogue import Code
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Finding
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.results import refused
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.report import build
@@ -5,7 +6,11 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.summary impor
 
 
 def node(status, *severities, evidence=""):
-    return refused("id", status, [Finding("dns", each, f"Some {each}.", evidence=evidence) for each in severities])
+    return refused(
+        "id",
+        status,
+        [Finding(Code.DNS, each, f"Some {each}.", evidence=evidence) for each in severities],
+    )
 
 
 def unchanged(text, _nodes):
@@ -17,7 +22,9 @@ def lines(playbook, nodes):
 
 
 def test_many_or_long_actions_are_counted_and_the_report_keeps_them_all():
-    rules = [f"firewall-cmd --add-rich-rule={'rule ' * 50}{port}" for port in range(5)] + ["firewall-cmd --add-source"]
+    rules = [f"firewall-cmd --add-rich-rule={'rule ' * 50}{port}" for port in range(5)] + [
+        "firewall-cmd --add-source"
+    ]
     nodes = {
         "a": node("changed") | {"actions": [*rules, "restart kubelet.service"]},
         "b": node("changed") | {"actions": [*rules, "modprobe m", "reload a", "restart b"]},
@@ -27,7 +34,10 @@ def test_many_or_long_actions_are_counted_and_the_report_keeps_them_all():
         "  1 node: changed (6 firewall-cmd commands, restart kubelet.service): a",
         "  1 node: changed (modprobe m, reload a, restart b and 6 more): b",
     ]
-    assert build("apply", "id", False, nodes, unchanged)["nodes"]["a"]["actions"] == nodes["a"]["actions"]
+    assert (
+        build("apply", "id", False, nodes, unchanged)["nodes"]["a"]["actions"]
+        == nodes["a"]["actions"]
+    )
 
 
 def test_a_diagnosis_counts_nodes_by_their_gravest_finding():
@@ -53,7 +63,9 @@ def test_one_cause_on_many_nodes_is_told_once_and_cannot_steer_the_terminal():
 
 
 def test_a_node_that_was_recovered_is_never_called_untouched():
-    recovered = refused("id", "refused", [Finding("recovered", "warning", "It was undone.")]) | {"changed": True}
+    recovered = refused("id", "refused", [Finding(Code.RECOVERED, "warning", "It was undone.")]) | {
+        "changed": True
+    }
 
     assert lines("apply", {"a": recovered, "b": node("refused")})[1:3] == [
         "  1 node: refused, after an interrupted change was undone: a",
@@ -63,10 +75,16 @@ def test_a_node_that_was_recovered_is_never_called_untouched():
 
 def test_the_listing_says_what_a_change_did_on_each_node():
     def listing(*summaries):
-        entries = [{"change": change, "time": "T", "summary": text, "undone": False} for change, text in summaries]
+        entries = [
+            {"change": change, "time": "T", "summary": text, "undone": False}
+            for change, text in summaries
+        ]
         return node("ok") | {"changes": entries}
 
-    nodes = {"a": listing(("two", "hosts.toml"), ("one", "pause")), "b": listing(("two", "daemon.json"))}
+    nodes = {
+        "a": listing(("two", "hosts.toml"), ("one", "pause")),
+        "b": listing(("two", "daemon.json")),
+    }
     report = build("rollback", "id", False, nodes, unchanged) | {"lists_changes": True}
 
     assert summary(report, unchanged).splitlines()[3:8] == [

@@ -44,16 +44,22 @@ def serve(tmp_path):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             with (
                 contextlib.suppress(OSError),
-                context.wrap_socket(connection, server_side=True) if context else connection as stream,
+                context.wrap_socket(connection, server_side=True)
+                if context
+                else connection as stream,
             ):
                 handler(stream)
 
         def accept():
             with contextlib.suppress(OSError):
                 while True:
-                    threading.Thread(target=converse, args=(listener.accept()[0],), daemon=True).start()
+                    threading.Thread(
+                        target=converse, args=(listener.accept()[0],), daemon=True
+                    ).start()
 
-        listener = socket.create_server((host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
         listeners.append(listener)
         threading.Thread(target=accept, daemon=True).start()
         return listener.getsockname()[1]

@@ -24,7 +24,11 @@ class Issued:
 
     @property
     def key_pem(self):
-        form = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        form = (
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.PKCS8,
+            serialization.NoEncryption(),
+        )
         return self.key.private_bytes(*form).decode()
 
 

@@ -41,13 +41,18 @@ EXEMPTIONS = [
 
 @pytest.mark.parametrize(("no_proxy", "host", "direct"), EXEMPTIONS)
 def test_no_proxy(no_proxy, host, direct):
-    proxy = choose_proxy(Address(f"https://{host}/"), {"HTTPS_PROXY": "proxy.test:3128", "no_proxy": no_proxy})
+    proxy = choose_proxy(
+        Address(f"https://{host}/"), {"HTTPS_PROXY": "proxy.test:3128", "no_proxy": no_proxy}
+    )
     assert (proxy is None) == direct
 
 
 def test_which_variable_counts():
     plain, secure = Address("http://a.test"), Address("https://a.test")
-    assert choose_proxy(plain, {"HTTP_PROXY": "upper.test", "http_proxy": "lower.test"}).host == "upper.test"
+    assert (
+        choose_proxy(plain, {"HTTP_PROXY": "upper.test", "http_proxy": "lower.test"}).host
+        == "upper.test"
+    )
     assert choose_proxy(plain, {"HTTP_PROXY": "", "http_proxy": "lower.test"}).host == "lower.test"
     assert choose_proxy(secure, {"HTTP_PROXY": "upper.test", "ALL_PROXY": "all.test"}) is None
 
@@ -69,16 +74,23 @@ def test_a_tunnel_with_a_login(serve, scheme):
 
     def proxy(connection):
         request = connection.recv(65536)
-        admitted = request.startswith(b"CONNECT registry.test:443 ") and b"Authorization: Basic bWU6cEBzcw==" in request
+        admitted = (
+            request.startswith(b"CONNECT registry.test:443 ")
+            and b"Authorization: Basic bWU6cEBzcw==" in request
+        )
         connection.sendall(reply(200 if admitted else 407))
         if admitted:
             relay(connection, registry)
 
     where = f"127.0.0.1:{serve(proxy, *([LEAF] if scheme == 'https' else []))}"
-    result = ask("https://registry.test/v2", {"HTTPS_PROXY": f"{scheme}://me:p%40ss@{where}"}, ca=ROOT.pem)
+    result = ask(
+        "https://registry.test/v2", {"HTTPS_PROXY": f"{scheme}://me:p%40ss@{where}"}, ca=ROOT.pem
+    )
     assert (result["code"], result["proxy"]) == (None, f"{scheme}://{where}")
     assert "Proxy-Authorization" not in log[0]
-    result = ask("https://registry.test/v2", {"HTTPS_PROXY": f"{scheme}://me:mistaken@{where}"}, ca=ROOT.pem)
+    result = ask(
+        "https://registry.test/v2", {"HTTPS_PROXY": f"{scheme}://me:mistaken@{where}"}, ca=ROOT.pem
+    )
     assert (result["code"], result["step"]) == ("proxy", "proxy")
     assert "mistaken" not in str(result)
 
@@ -92,17 +104,34 @@ def test_socks(serve):
             connection.sendall(answer)
         relay(connection, registry)
 
-    assert ask("http://a.test/v2", {"HTTP_PROXY": f"socks5://me:pw@127.0.0.1:{serve(proxy)}"})["code"] is None
-    assert heard == [b"\x05\x02\x00\x02", b"\x01\x02me\x02pw", b"\x05\x01\x00\x03\x06a.test\x00\x50"]
+    assert (
+        ask("http://a.test/v2", {"HTTP_PROXY": f"socks5://me:pw@127.0.0.1:{serve(proxy)}"})["code"]
+        is None
+    )
+    assert heard == [
+        b"\x05\x02\x00\x02",
+        b"\x01\x02me\x02pw",
+        b"\x05\x01\x00\x03\x06a.test\x00\x50",
+    ]
 
 
 def test_plain_http_is_forwarded_and_the_node_resolves_nothing(serve):
     log = []
-    assert ask("http://r.invalid:5000/v2", {"http_proxy": f"127.0.0.1:{serve(http(reply(200), log))}"})["code"] is None
+    assert (
+        ask(
+            "http://r.invalid:5000/v2", {"http_proxy": f"127.0.0.1:{serve(http(reply(200), log))}"}
+        )["code"]
+        is None
+    )
     assert log[0].startswith("GET http://r.invalid:5000/v2/ HTTP/1.1\r\nHost: r.invalid:5000\r\n")
 
 
 def test_a_proxy_at_fault(serve, closed_port):
-    for proxy in (f"127.0.0.1:{closed_port}", "proxy.invalid", "http://[", f"127.0.0.1:{serve(http(reply(502)))}"):
+    for proxy in (
+        f"127.0.0.1:{closed_port}",
+        "proxy.invalid",
+        "http://[",
+        f"127.0.0.1:{serve(http(reply(502)))}",
+    ):
         for scheme in ("http", "https"):
             assert ask(f"{scheme}://r.invalid/v2", {f"{scheme}_proxy": proxy})["code"] == "proxy"

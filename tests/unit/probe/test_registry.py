@@ -21,7 +21,12 @@ def url(port, path="/v2"):
 
 
 def guarded(authorization, challenge, log=None):
-    return http(lambda request: FOUND if authorization in request else reply(401, WWW_Authenticate=challenge), log)
+    return http(
+        lambda request: (
+            FOUND if authorization in request else reply(401, WWW_Authenticate=challenge)
+        ),
+        log,
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,7 +55,12 @@ def test_answers(serve, answer, path, spec, code):
 
 def test_a_manifest_costs_one_head_request(serve):
     log = []
-    result = ask(url(serve(http(FOUND, log)), "/v2/hub/"), **IMAGE, namespace="docker.io", headers={"X-Team": "a"})
+    result = ask(
+        url(serve(http(FOUND, log)), "/v2/hub/"),
+        **IMAGE,
+        namespace="docker.io",
+        headers={"X-Team": "a"},
+    )
     assert result["code"] is None
     (request,) = log
     assert request.startswith("HEAD /v2/hub/team/app/manifests/1?ns=docker.io HTTP/1.1\r\n")
@@ -59,16 +69,26 @@ def test_a_manifest_costs_one_head_request(serve):
 
 def test_a_digest_is_taken_from_the_header_or_else_computed(serve):
     stated, manifest = "sha256:" + "7" * 64, b'{"schemaVersion": 2}'
-    stating = reply(200, Content_Type="application/vnd.oci.image.manifest.v1+json", Docker_Content_Digest=stated)
+    stating = reply(
+        200, Content_Type="application/vnd.oci.image.manifest.v1+json", Docker_Content_Digest=stated
+    )
     silent = reply(200, manifest, Content_Type="application/vnd.oci.image.manifest.v1+json")
-    found = [ask(url(serve(http(answer))), **IMAGE, needs_digest=True)["digest"] for answer in (stating, silent)]
+    found = [
+        ask(url(serve(http(answer))), **IMAGE, needs_digest=True)["digest"]
+        for answer in (stating, silent)
+    ]
     assert found == [stated, "sha256:" + hashlib.sha256(manifest).hexdigest()]
 
 
 def test_platforms(serve):
-    entries = [{"platform": {"os": os, "architecture": cpu}} for os, cpu in [("linux", "arm64"), ("windows", "amd64")]]
+    entries = [
+        {"platform": {"os": os, "architecture": cpu}}
+        for os, cpu in [("linux", "arm64"), ("windows", "amd64")]
+    ]
     index = reply(
-        200, {"schemaVersion": 2, "manifests": entries}, Content_Type="application/vnd.oci.image.index.v1+json"
+        200,
+        {"schemaVersion": 2, "manifests": entries},
+        Content_Type="application/vnd.oci.image.index.v1+json",
     )
     address = url(serve(http(index)))
     assert ask(address, **IMAGE, platform="arm64")["code"] is None
@@ -94,9 +114,13 @@ def test_bearer_login_and_anonymous_tokens(serve):
 
     log = []
     challenge = f'Bearer realm="http://auth.test:{serve(http(tokens, log))}/token?a=b",service="my registry"'
-    private, public = (url(serve(guarded(f"Bearer {token}", challenge))) for token in ("member", "guest"))
+    private, public = (
+        url(serve(guarded(f"Bearer {token}", challenge))) for token in ("member", "guest")
+    )
     assert ask(private, **IMAGE, **LOGIN, headers={"X-Key": "k"})["code"] is None
-    assert log[0].startswith("GET /token?a=b&service=my%20registry&scope=repository%3Ateam%2Fapp%3Apull ")
+    assert log[0].startswith(
+        "GET /token?a=b&service=my%20registry&scope=repository%3Ateam%2Fapp%3Apull "
+    )
     assert "X-Key" not in log[0]
     assert ask(public, **IMAGE)["code"] is None
     assert ask(private, **IMAGE)["code"] == "unauthorized"
@@ -105,10 +129,16 @@ def test_bearer_login_and_anonymous_tokens(serve):
 
 def test_a_login_is_judged_at_the_real_root_when_a_prefix_refuses_everyone(serve):
     def answer(request):
-        return reply(200 if request.startswith("GET /v2/ ") and BASIC in request else 401, WWW_Authenticate="Basic")
+        return reply(
+            200 if request.startswith("GET /v2/ ") and BASIC in request else 401,
+            WWW_Authenticate="Basic",
+        )
 
     address = url(serve(http(answer)), "/v2/hub")
-    assert [ask(address, **login)["code"] for login in (LOGIN, {"username": "a"})] == [None, "unauthorized"]
+    assert [ask(address, **login)["code"] for login in (LOGIN, {"username": "a"})] == [
+        None,
+        "unauthorized",
+    ]
 
 
 def test_a_login_never_goes_down_to_http_or_to_another_host(serve):
@@ -116,14 +146,20 @@ def test_a_login_never_goes_down_to_http_or_to_another_host(serve):
     elsewhere = serve(guarded("Basic", "Basic", log))
 
     def redirect(request):
-        return reply(307, Location=url(elsewhere)) if BASIC in request else reply(401, WWW_Authenticate="Basic")
+        return (
+            reply(307, Location=url(elsewhere))
+            if BASIC in request
+            else reply(401, WWW_Authenticate="Basic")
+        )
 
     for handler in (
         http(redirect),
         http(reply(307, Location=url(elsewhere))),
         guarded("Bearer x", f'Bearer realm="{url(elsewhere)}"'),
     ):
-        result = ask(f"https://registry.test:{serve(handler, LEAF)}/v2", ca=ROOT.pem, **IMAGE, **LOGIN)
+        result = ask(
+            f"https://registry.test:{serve(handler, LEAF)}/v2", ca=ROOT.pem, **IMAGE, **LOGIN
+        )
         assert result["code"] == "unauthorized"
     assert len(log) == 2
     assert "Authorization" not in "".join(log)
@@ -142,10 +178,16 @@ def test_another_servers_scheme_is_not_blamed_on_the_registry(serve):
 def test_names_and_ports(closed_port):
     assert ask("https://registry.invalid/v2")["code"] == "dns"
     result = ask(f"http://me:secret@registry.test:{closed_port}/v2")
-    assert (result["code"], result["step"], result["url"]) == ("unreachable", "tcp", url(closed_port))
+    assert (result["code"], result["step"], result["url"]) == (
+        "unreachable",
+        "tcp",
+        url(closed_port),
+    )
 
 
-@pytest.mark.parametrize("address", ["", "registry.test", "https://[", "https://a b/", "https://a.test:99999/"])
+@pytest.mark.parametrize(
+    "address", ["", "registry.test", "https://[", "https://a b/", "https://a.test:99999/"]
+)
 def test_unusable_urls(address):
     assert "not a usable URL" in ask(address)["detail"]
 
@@ -192,7 +234,13 @@ def test_damaged_replies_always_give_a_verdict(serve):
     samples = [
         reply(401, WWW_Authenticate='Bearer realm="http://auth.invalid/t",service="s",scope="a b"'),
         reply(307, Location="//other.invalid/v2/?a=b"),
-        reply(200, {"schemaVersion": 2, "manifests": [{"platform": {"os": "linux", "architecture": "arm"}}]}),
+        reply(
+            200,
+            {
+                "schemaVersion": 2,
+                "manifests": [{"platform": {"os": "linux", "architecture": "arm"}}],
+            },
+        ),
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n",
     ]
     current = []

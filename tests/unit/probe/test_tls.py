@@ -74,8 +74,16 @@ def test_ipv6(serve):
 @pytest.mark.parametrize("handshake_only", [False, True])
 def test_client_certificates(serve, version, handshake_only):
     address, stranger = url(serve(OK, LEAF, version=version, demand_client=True)), issue("stranger")
-    clients = [None, stranger.pem + stranger.key_pem, CLIENT.pem + stranger.key_pem, CLIENT.pem + CLIENT.key_pem]
-    codes = [ask(address, ca=ROOT.pem, client=client, handshake_only=handshake_only)["code"] for client in clients]
+    clients = [
+        None,
+        stranger.pem + stranger.key_pem,
+        CLIENT.pem + stranger.key_pem,
+        CLIENT.pem + CLIENT.key_pem,
+    ]
+    codes = [
+        ask(address, ca=ROOT.pem, client=client, handshake_only=handshake_only)["code"]
+        for client in clients
+    ]
     assert codes == ["client-certificate"] * 3 + [None]
     assert ask(address)["code"] == "untrusted-ca"
 
@@ -83,11 +91,15 @@ def test_client_certificates(serve, version, handshake_only):
 def test_system_roots_are_found_as_go_finds_them(serve, tmp_path):
     address, folder = url(serve(OK, LEAF)), tmp_path / "roots"
     folder.mkdir()
-    (folder / "a-broken").write_text("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
+    (folder / "a-broken").write_text(
+        "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+    )
     (folder / "any-name").write_text(f"# é\n{ROOT.pem}")
     (tmp_path / "der").write_bytes(ROOT.der)
     assert ask(address, {"SSL_CERT_DIR": f"/nonexistent:{folder}"})["code"] is None
-    assert ask(address, {"SSL_CERT_FILE": f"{folder}/any-name"}, ca=issue("other").pem)["code"] is None
+    assert (
+        ask(address, {"SSL_CERT_FILE": f"{folder}/any-name"}, ca=issue("other").pem)["code"] is None
+    )
     assert ask(address, {"SSL_CERT_FILE": f"{tmp_path}/der"})["code"] == "untrusted-ca"
 
 
@@ -96,14 +108,19 @@ def test_roots_load_once_and_only_when_needed(serve, monkeypatch, tmp_path, clos
     monkeypatch.setattr(trust, "_read_roots", lambda places: loads.append(places) or [ROOT.der])
     address = url(serve(OK, LEAF))
     codes = [ask(url(serve(OK)), env), ask(url(closed_port), env), ask(address, env, ca=ROOT.pem)]
-    assert ([result["code"] for result in codes], loads) == (["http-registry", "unreachable", None], [])
+    assert ([result["code"] for result in codes], loads) == (
+        ["http-registry", "unreachable", None],
+        [],
+    )
     with ThreadPoolExecutor(16) as pool:
         assert set(pool.map(lambda _: ask(address, env)["code"], range(48))) == {None}
     assert len(loads) == 1
 
 
 def test_the_wrong_scheme(serve):
-    bare_page = http(lambda request: reply(200) if request.startswith("HEAD") else b"<html>Bad request</html>")
+    bare_page = http(
+        lambda request: reply(200) if request.startswith("HEAD") else b"<html>Bad request</html>"
+    )
     assert ask(url(serve(bare_page)))["code"] == "http-registry"
     assert ask(url(serve(http(b"SSH-2.0-OpenSSH\r\n"))))["code"] == "unreachable"
     go = http(b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n")

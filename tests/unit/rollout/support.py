@@ -13,7 +13,10 @@ ROOT = HERE.parents[2]
 PLAYBOOK = "playbooks/apply.yml"
 REGISTRIES = [{"name": "registry.test:5000", "transport": "http"}]
 ROLE = {"ansible.builtin.import_role": {"name": "nodemend.k8s.registries"}}
-MODULE = {"nodemend.k8s.registries": {"registries": REGISTRIES, "prove": False}, "register": "nodemend_result"}
+MODULE = {
+    "nodemend.k8s.registries": {"registries": REGISTRIES, "prove": False},
+    "register": "nodemend_result",
+}
 BROKEN = {"stand_in": {"config": "{broken"}}
 
 
@@ -62,7 +65,9 @@ class Run:
     @property
     def limit(self):
         """The arguments that the summary gives for going on."""
-        return shlex.split(next(line for line in self.output.splitlines() if line.startswith("  --limit")))
+        return shlex.split(
+            next(line for line in self.output.splitlines() if line.startswith("  --limit"))
+        )
 
 
 def run(folder, playbook, hosts, *arguments, groups=None, shared=None, **variables):
@@ -72,12 +77,23 @@ def run(folder, playbook, hosts, *arguments, groups=None, shared=None, **variabl
     if not isinstance(playbook, str):
         (folder / "play.yml").write_text(json.dumps(playbook, indent=1))
         playbook = folder / "play.yml"
-    children = {group: {"hosts": dict.fromkeys(members)} for group, members in (groups or {}).items()}
+    children = {
+        group: {"hosts": dict.fromkeys(members)} for group, members in (groups or {}).items()
+    }
     inventory = {"all": {"children": {"nodes": {"hosts": hosts}, **children}, "vars": shared or {}}}
     (folder / "inventory.yml").write_text(json.dumps(inventory))
-    wanted = {"registries": REGISTRIES, "prove": False, "report_dir": str(folder / "report"), **variables}
-    (folder / "vars.json").write_text(json.dumps({f"nodemend_{name}": value for name, value in wanted.items()}))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | {
+    wanted = {
+        "registries": REGISTRIES,
+        "prove": False,
+        "report_dir": str(folder / "report"),
+        **variables,
+    }
+    (folder / "vars.json").write_text(
+        json.dumps({f"nodemend_{name}": value for name, value in wanted.items()})
+    )
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")
+    } | {
         "LC_ALL": "C.UTF-8",
         "PYTHONPATH": str(ROOT),
         "STAND_IN_FOLDER": str(folder),
@@ -86,8 +102,19 @@ def run(folder, playbook, hosts, *arguments, groups=None, shared=None, **variabl
         "ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback"),
         "ANSIBLE_CONNECTION_PLUGINS": str(HERE / "connection"),
     }
-    program = os.environ.get("NODEMEND_TEST_ANSIBLE_PLAYBOOK", Path(sys.executable).with_name("ansible-playbook"))
-    command = [program, "-c", "nowhere", "-i", folder / "inventory.yml", playbook, "-e", f"@{folder}/vars.json"]
+    program = os.environ.get(
+        "NODEMEND_TEST_ANSIBLE_PLAYBOOK", Path(sys.executable).with_name("ansible-playbook")
+    )
+    command = [
+        program,
+        "-c",
+        "nowhere",
+        "-i",
+        folder / "inventory.yml",
+        playbook,
+        "-e",
+        f"@{folder}/vars.json",
+    ]
     with open(folder / "output", "w") as output:
         rc = subprocess.call(
             [*command, *arguments],

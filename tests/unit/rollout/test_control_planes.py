@@ -23,7 +23,11 @@ def in_turn(*names):
 
 @pytest.mark.parametrize("use", USES)
 def test_they_go_after_the_workers_and_one_at_a_time(tmp_path, use):
-    done = run(tmp_path, USES[use], servers("s1", "s2", "s3") | {"w1": node(delay=0.5), "w2": node(seconds=0.5)})
+    done = run(
+        tmp_path,
+        USES[use],
+        servers("s1", "s2", "s3") | {"w1": node(delay=0.5), "w2": node(seconds=0.5)},
+    )
     assert (done.rc, done.steps[4:]) == (0, in_turn("s1", "s2", "s3"))
 
 
@@ -40,7 +44,11 @@ def test_a_change_that_fails_on_a_worker_never_reaches_them(tmp_path, use):
 
 
 def test_one_that_may_be_down_keeps_later_tasks_off_the_others(tmp_path):
-    done = run(tmp_path, play(MODULE, MODULE, ignore_errors=True), servers("s1", apply="dies") | servers("s2"))
+    done = run(
+        tmp_path,
+        play(MODULE, MODULE, ignore_errors=True),
+        servers("s1", apply="dies") | servers("s2"),
+    )
     assert set(done.touched) == {"s1"}
 
 
@@ -56,10 +64,18 @@ def test_a_module_whose_forks_all_wait_lets_one_go_and_says_so(tmp_path):
 
 
 def test_they_do_not_wait_for_ever_for_a_host_that_skips_the_task(tmp_path):
-    done = run(tmp_path, play(MODULE | {"when": "inventory_hostname != 'w1'"}), servers("s1", "s2") | {"w1": {}})
+    done = run(
+        tmp_path,
+        play(MODULE | {"when": "inventory_hostname != 'w1'"}),
+        servers("s1", "s2") | {"w1": {}},
+    )
     assert (done.rc, done.steps) == (0, in_turn("s1", "s2"))
 
 
 def test_in_a_loop_a_failed_item_keeps_the_later_items_off_the_others(tmp_path):
-    done = run(tmp_path, play(MODULE | {"loop": [1, 2]}), servers("s1", apply="restored") | servers("s2") | {"w1": {}})
+    done = run(
+        tmp_path,
+        play(MODULE | {"loop": [1, 2]}),
+        servers("s1", apply="restored") | servers("s2") | {"w1": {}},
+    )
     assert (done.rc, done.touched) == (2, ["w1", "s1", "s1"])

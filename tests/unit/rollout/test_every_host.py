@@ -9,7 +9,21 @@ import pytest
 
 from tests.unit.rollout.support import BROKEN, MODULE, PLAYBOOK, ROLE, ROOT, node, play, run
 
-NAMES = ["edge 1", "aws:i-0abc", "a,b", "!not", "&and", "~tilde", "w*", "n;id", "edge", "@at", "it's", "-x", "w1"]
+NAMES = [
+    "edge 1",
+    "aws:i-0abc",
+    "a,b",
+    "!not",
+    "&and",
+    "~tilde",
+    "w*",
+    "n;id",
+    "edge",
+    "@at",
+    "it's",
+    "-x",
+    "w1",
+]
 FAULTS = {
     "untemplated": ({"ansible_host": "{{ not_defined }}"}, "refused", "bad-input"),
     "bad-syntax": ({"ansible_user": "{{ oops"}, "refused", "bad-input"),
@@ -20,11 +34,18 @@ FAULTS = {
     "conclusion": (node(conclusion="raises"), "failed", "internal-error"),
     "killed": (node(apply="module is killed"), "failed", "module-failed"),
 }
-SHOW = {"ansible.builtin.debug": {"msg": "RESULT {{ inventory_hostname }} {{ nodemend_result | to_json | b64encode }}"}}
+SHOW = {
+    "ansible.builtin.debug": {
+        "msg": "RESULT {{ inventory_hostname }} {{ nodemend_result | to_json | b64encode }}"
+    }
+}
 
 
 def shown_results(done):
-    return {name: json.loads(base64.b64decode(text)) for name, text in re.findall(r'RESULT (\S+) (\S+)"', done.output)}
+    return {
+        name: json.loads(base64.b64decode(text))
+        for name, text in re.findall(r'RESULT (\S+) (\S+)"', done.output)
+    }
 
 
 def test_any_inventory_name_is_changed_and_can_be_pasted_as_a_limit(tmp_path):
@@ -46,11 +67,15 @@ def test_every_kind_of_lost_host_is_reported_and_fails(tmp_path, playbook):
 
     done = run(tmp_path, playbook, hosts, max_failures=99)
 
-    assert done.statuses == {name: status for name, (_, status, _code) in FAULTS.items()} | {"good": "changed"}
+    assert done.statuses == {name: status for name, (_, status, _code) in FAULTS.items()} | {
+        "good": "changed"
+    }
     assert done.artifact["counts"] == done.report["counts"]
     for name, (_variables, status, code) in FAULTS.items():
         assert code in done.codes(name)
-        assert ("outcome is not known" in json.dumps(done.report["nodes"][name])) == (status == "failed")
+        assert ("outcome is not known" in json.dumps(done.report["nodes"][name])) == (
+            status == "failed"
+        )
         assert re.search(rf"(?m)^{name} +:.*failed=1", done.output)
     assert done.rc == 2
 
@@ -71,10 +96,17 @@ def test_a_node_that_goes_silent_is_given_up_on_and_counts_but_one_that_is_down_
 
     done = run(tmp_path, PLAYBOOK, hosts, timeout=1)
 
-    assert done.statuses == {"down": "unreachable", "silent": "unreachable", "good": "not_attempted"}
+    assert done.statuses == {
+        "down": "unreachable",
+        "silent": "unreachable",
+        "good": "not_attempted",
+    }
     [frozen] = done.events
     assert not Path(f"/proc/{frozen['pid']}/exe").exists()
-    assert run(tmp_path, PLAYBOOK, hosts, "--limit=down,good").statuses == {"down": "unreachable", "good": "changed"}
+    assert run(tmp_path, PLAYBOOK, hosts, "--limit=down,good").statuses == {
+        "down": "unreachable",
+        "good": "changed",
+    }
 
 
 @pytest.mark.parametrize("fault", ["kills the worker", "SIGINT"])
@@ -88,13 +120,21 @@ def test_a_role_fails_the_host_that_it_did_not_attempt_and_rescue_gets_whole_res
     after = {"ansible.builtin.debug": {"msg": "carried on"}}
     tasks = {"block": [ROLE, after], "rescue": [SHOW | {"delegate_to": "localhost"}]}
 
-    done = run(tmp_path, play(tasks), {"broken": BROKEN, "untemplated": FAULTS["untemplated"][0], "next": {}})
+    done = run(
+        tmp_path,
+        play(tasks),
+        {"broken": BROKEN, "untemplated": FAULTS["untemplated"][0], "next": {}},
+    )
 
     found = shown_results(done)
     statuses = {name: result["status"] for name, result in found.items()}
     assert statuses == {"broken": "refused", "untemplated": "refused", "next": "not_attempted"}
     for result in found.values():
-        assert (result["changed"], result["change"], bool(result["findings"])) == (False, done.report["change"], True)
+        assert (result["changed"], result["change"], bool(result["findings"])) == (
+            False,
+            done.report["change"],
+            True,
+        )
     assert "carried on" not in done.output
 
 
@@ -102,7 +142,10 @@ def test_two_roles_in_a_strict_play_each_do_their_own_work(tmp_path):
     playbook = play(roles=["nodemend.k8s.registries", "nodemend.k8s.node"], any_errors_fatal=True)
     hosts = {"a": {}, "untemplated": FAULTS["untemplated"][0]}
 
-    assert run(tmp_path, playbook, hosts).statuses == {"a": "not_attempted", "untemplated": "refused"}
+    assert run(tmp_path, playbook, hosts).statuses == {
+        "a": "not_attempted",
+        "untemplated": "refused",
+    }
 
     done = run(tmp_path, playbook, hosts, "--limit=a")
     assert re.findall(r"nodemend (\w+): 1 node", done.output) == ["registries", "apply"]
@@ -125,7 +168,11 @@ def test_a_module_that_meets_a_bug_fails_with_a_whole_result(tmp_path):
 
 
 def test_a_role_that_the_first_host_skips_still_fails_the_others(tmp_path):
-    done = run(tmp_path, play(ROLE | {"when": "inventory_hostname != 'skips'"}), {"skips": {}, "broken": BROKEN})
+    done = run(
+        tmp_path,
+        play(ROLE | {"when": "inventory_hostname != 'skips'"}),
+        {"skips": {}, "broken": BROKEN},
+    )
     assert (done.rc, done.statuses) == (2, {"broken": "refused"})
 
 
@@ -139,7 +186,11 @@ INCLUDED = {"ansible.builtin.include_role": {"name": "nodemend.k8s.registries"}}
 )
 def test_a_roles_report_holds_the_whole_run(tmp_path, playbook):
     done = run(tmp_path, playbook, {"a": {}, "b": node(seconds=0.5), "c": {}})
-    assert (done.rc, done.statuses, done.artifact["counts"]) == (0, dict.fromkeys("abc", "changed"), {"changed": 3})
+    assert (done.rc, done.statuses, done.artifact["counts"]) == (
+        0,
+        dict.fromkeys("abc", "changed"),
+        {"changed": 3},
+    )
 
 
 def test_the_batches_that_ansible_drops_after_a_failure_are_reported(tmp_path):
@@ -155,7 +206,11 @@ def test_a_machine_with_two_names_is_changed_once(tmp_path, playbook):
 
 
 def test_a_change_that_failed_is_not_tried_again_under_the_other_name(tmp_path):
-    done = run(tmp_path, play(MODULE), dict.fromkeys(("name", "alias"), node(machine="one", apply="restored")))
+    done = run(
+        tmp_path,
+        play(MODULE),
+        dict.fromkeys(("name", "alias"), node(machine="one", apply="restored")),
+    )
     assert (done.rc, len(done.touched)) == (2, 1)
 
 

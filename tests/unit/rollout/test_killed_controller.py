@@ -29,16 +29,28 @@ def readings(content):
             yield zlib.decompress(decoded)
 
 
-@pytest.mark.parametrize("playbook", [PLAYBOOK, play(ROLE), play(MODULE)], ids=["playbook", "role", "module"])
+@pytest.mark.parametrize(
+    "playbook", [PLAYBOOK, play(ROLE), play(MODULE)], ids=["playbook", "role", "module"]
+)
 def test_the_undo_command_is_shown_and_no_secret_is_left_on_disk(tmp_path, playbook):
     config = json.dumps({"log-opts": {"splunk-token": STORED}})
-    hosts = {"first": node(apply="SIGKILL", config=config), "waits": node(control_plane=True, config=config)}
-    wanted = {"docker_daemon": {"log-opts": {"loki-password": GIVEN}}, "allow_disruption": True, "timeout": 1}
+    hosts = {
+        "first": node(apply="SIGKILL", config=config),
+        "waits": node(control_plane=True, config=config),
+    }
+    wanted = {
+        "docker_daemon": {"log-opts": {"loki-password": GIVEN}},
+        "allow_disruption": True,
+        "timeout": 1,
+    }
 
     done = run(tmp_path, playbook, hosts, "--forks=1", **wanted)
 
     assert (done.rc, done.touched) == (-9, ["first"])
-    assert re.search(r"ansible-playbook -i \S+ playbooks/rollback.yml -e nodemend_change=\d{8}-\d{6}-", done.output)
+    assert re.search(
+        r"ansible-playbook -i \S+ playbooks/rollback.yml -e nodemend_change=\d{8}-\d{6}-",
+        done.output,
+    )
     left = [path.read_bytes() for path in (tmp_path / "ansible").rglob("*") if path.is_file()]
     assert any(left)
     for text in (text for content in left for text in readings(content)):
@@ -64,6 +76,8 @@ def test_a_vaulted_file_is_read_in_memory(tmp_path, monkeypatch):
     loader = DataLoader()
     loader.set_vault_secrets([("default", secret)])
     monkeypatch.delattr(tempfile, "mkstemp")
-    action = SimpleNamespace(_loader=loader, _task=SimpleNamespace(get_search_path=lambda: [tmp_path]), variables={})
+    action = SimpleNamespace(
+        _loader=loader, _task=SimpleNamespace(get_search_path=lambda: [tmp_path]), variables={}
+    )
 
     assert ControllerAction.read_file(action, "client.key") == GIVEN.encode()

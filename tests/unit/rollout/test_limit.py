@@ -6,11 +6,39 @@ import pytest
 from ansible import constants
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import command, localised
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import RunPlaybook
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.host_patterns import (
+    limit_argument,
+)
 
 NAMES = [
-    *("edge", "edge 1", " edge", "edge,1", "aws:i-0abc", "fe80::1", "!edge", "&edge", "~edge", "@edge", "-edge"),
-    *("e*", "e?ge", "edge[0]", "[e]dge", "n;id", "it's", "$(id)", "{{ 1 }}", "line\nbreak", "nœud", "a\\b", "1"),
+    *(
+        "edge",
+        "edge 1",
+        " edge",
+        "edge,1",
+        "aws:i-0abc",
+        "fe80::1",
+        "!edge",
+        "&edge",
+        "~edge",
+        "@edge",
+        "-edge",
+    ),
+    *(
+        "e*",
+        "e?ge",
+        "edge[0]",
+        "[e]dge",
+        "n;id",
+        "it's",
+        "$(id)",
+        "{{ 1 }}",
+        "line\nbreak",
+        "nœud",
+        "a\\b",
+        "1",
+    ),
 ]
 
 
@@ -20,7 +48,7 @@ def selected(names, everyone):
     for name in everyone:
         inventory.add_host(name, "edge")
     inventory.reconcile_inventory()
-    printed = localised(command("apply"), ["inventory"], None, names)
+    printed = RunPlaybook("apply").worded(["inventory"], None, limit_argument(names))
     inventory.subset(shlex.split(printed)[-1])
     return [host.name for host in inventory.get_hosts("all")], printed
 

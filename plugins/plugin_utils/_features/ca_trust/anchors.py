@@ -23,7 +23,9 @@ class Anchors:
         self._files = files
         self._directory = directory
         self._suffix = suffix
-        self._pattern = re.compile(rf"nodemend(?:-({NAME_PATTERN}))?_([0-9a-f]{{{_DIGITS}}}){re.escape(suffix)}")
+        self._pattern = re.compile(
+            rf"nodemend(?:-({NAME_PATTERN}))?_([0-9a-f]{{{_DIGITS}}}){re.escape(suffix)}"
+        )
 
     def paths(self) -> list[str]:
         return [path for path, _name, _digits in self._listed()]
@@ -34,7 +36,10 @@ class Anchors:
     def install(self, name: str | None, certificates: Sequence[Certificate]) -> list[str]:
         """What had the same name goes, which is how a CA is rotated. Without a name, nothing does."""
         stem = f"{self._directory}/nodemend-{name}" if name else f"{self._directory}/nodemend"
-        wanted = {f"{stem}_{hex_digits(each.fingerprint)[:_DIGITS]}{self._suffix}": each for each in certificates}
+        wanted = {
+            f"{stem}_{hex_digits(each.fingerprint)[:_DIGITS]}{self._suffix}": each
+            for each in certificates
+        }
         for path, its_name, _digits in self._listed():
             if name and its_name == name and path not in wanted:
                 self._files.delete(path)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.questions import Question
+from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, hex_digits
-from ..._core.findings import Refusal
+from ..._core.findings import NotApplicable, Refusal
 from ..._core.settings import Settings
-from ..._planning.plan import NotApplicable, Plan, Request
+from ..._planning.plan import Plan
+from ..._planning.requests import Change
 from ..._runtimes.selection import every_runtime
 from ..._runtimes.units import find_daemon, service_question
 from . import service as services
@@ -33,23 +35,35 @@ class _Entry:
     paths: list[str] = field(default_factory=list)
 
 
-class CaTrust(Request):
+class CaTrust(Change):
     def __init__(self, wanted: Sequence[TrustedCa], optional: bool = False) -> None:
         """With `optional`, a node need not have the services that are named."""
         self.wanted = wanted
         self.optional = optional
         self._entries: list[_Entry] = []
 
-    def questions(self, settings: Settings) -> list[Json]:
-        questions = [*stores.QUESTIONS, *(service_question(name, settings) for name in self._service_names())]
+    def questions(self, settings: Settings) -> list[Question]:
+        questions = [
+            *stores.QUESTIONS,
+            *(service_question(name, settings) for name in self._service_names()),
+        ]
         for wanted in (each for each in self.wanted if settings.prove and not each.absent):
             questions += Endpoints(wanted, {}).questions()
             if wanted.service and not wanted.for_host:
-                questions += Endpoints(wanted, services.usual_environment(wanted.service)).questions()
-        return [question for index, question in enumerate(questions) if question not in questions[:index]]
+                questions += Endpoints(
+                    wanted, services.usual_environment(wanted.service)
+                ).questions()
+        return [
+            question
+            for index, question in enumerate(questions)
+            if question not in questions[:index]
+        ]
 
     def paths(self) -> list[str]:
-        return [*stores.PATHS, *(path for name in self._service_names() for path in services.usual_paths(name))]
+        return [
+            *stores.PATHS,
+            *(path for name in self._service_names() for path in services.usual_paths(name)),
+        ]
 
     def _service_names(self) -> list[str]:
         return list(dict.fromkeys(each.service for each in self.wanted if each.service))
@@ -64,14 +78,21 @@ class CaTrust(Request):
         for store in dict.fromkeys(entry.store for entry in entries):
             if isinstance(store, HostStore):
                 own = [entry for entry in entries if entry.store is store]
-                installed = list(dict.fromkeys(each for entry in own for each in entry.certificates))
-                removed = {each for entry in own if entry.wanted.absent for each in entry.wanted.fingerprints}
+                installed = list(
+                    dict.fromkeys(each for entry in own for each in entry.certificates)
+                )
+                removed = {
+                    each
+                    for entry in own
+                    if entry.wanted.absent
+                    for each in entry.wanted.fingerprints
+                }
                 removed |= {each.fingerprint for each in _going(plan, store)}
                 store.settle(installed, removed - {each.fingerprint for each in installed})
             elif store:
                 store.settle(stores.find_layout(plan))
 
-    def prove(self, plan: Plan) -> None:
+    def verify(self, plan: Plan) -> None:
         for entry in (each for each in self._entries if not each.wanted.absent):
             _prove(plan, entry)
         for runtime in every_runtime(plan) if any_is_removed(plan.files) else ():
@@ -84,10 +105,18 @@ class CaTrust(Request):
                 service.restart(must_work=bool(anchors))
             elif is_changed and plan.settings.activate:
                 message = "Programs that are running now keep the roots that they started with, and need a restart."
-                plan.note("restart-needed", message, "Name a unit as `service` (`-e nodemend_ca_service=NAME`).")
+                plan.note(
+                    Code.RESTART_NEEDED,
+                    message,
+                    "Name a unit as `service` (`-e nodemend_ca_service=NAME`).",
+                )
 
     def _applicable(self, plan: Plan) -> list[_Entry]:
-        host = HostStore(plan) if any(each.for_host and _has_subject(each) for each in self.wanted) else None
+        host = (
+            HostStore(plan)
+            if any(each.for_host and _has_subject(each) for each in self.wanted)
+            else None
+        )
         found: dict[str, Service] = {}
         entries, missing = [], []
         for wanted in self.wanted:
@@ -104,7 +133,9 @@ class CaTrust(Request):
         if missing and not (self.optional and entries):
             fix = "Check its name with `systemctl list-units`. For a program run from a shell, name no service."
             error = NotApplicable if self.optional else Refusal
-            raise error("no-service", f"This node has no {', '.join(dict.fromkeys(missing))}.", fix)
+            raise error(
+                Code.NO_SERVICE, f"This node has no {', '.join(dict.fromkeys(missing))}.", fix
+            )
         return entries
 
 
@@ -132,18 +163,25 @@ def _install(plan: Plan, entry: _Entry) -> None:
         or _endpoints_now(plan, entry).fetch(plan)
     )
     if store is None:
-        plan.note("already-trusted", "The endpoints are trusted already, so no CA is needed.")
+        plan.note(Code.ALREADY_TRUSTED, "The endpoints are trusted already, so no CA is needed.")
         return
     entry.paths = store.anchors(plan.files).install(wanted.name, entry.certificates)
     bundled = set() if wanted.for_host else stores.trusted_by_host(plan, stores.find_layout(plan))
     for each in entry.certificates:
         if each.not_after < wanted.asked_at:
-            plan.warn("certificate-dates", f"The CA {each.subject} has expired.", "Take it out of the file.")
+            plan.warn(
+                Code.CERTIFICATE_DATES,
+                f"The CA {each.subject} has expired.",
+                "Take it out of the file.",
+            )
         elif not (each.is_ca or each.self_signed):
             message = f"{each.subject} is a server's own certificate, so this trust ends when it is renewed."
-            plan.warn("not-a-ca", message, f"Give its issuer, {each.issuer}, instead.")
+            plan.warn(Code.NOT_A_CA, message, f"Give its issuer, {each.issuer}, instead.")
         if hex_digits(each.fingerprint) in bundled:
-            plan.note("already-trusted", f"The whole host trusts {each.subject} as well, not only {wanted.service}.")
+            plan.note(
+                Code.ALREADY_TRUSTED,
+                f"The whole host trusts {each.subject} as well, not only {wanted.service}.",
+            )
 
 
 def _prove(plan: Plan, entry: _Entry) -> None:

@@ -10,7 +10,7 @@ from ....module_utils._probe.address import Address
 from ..._core.certificates import Certificate, describe, read_certificates, read_fingerprint
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
-from ..._planning.plan import Request
+from ..._planning.requests import Change
 from .change import CaTrust
 from .wanted import NAME_PATTERN, TrustedCa
 
@@ -26,7 +26,7 @@ _MOST_CERTIFICATES = 200
 _OTHER_UNITS = (".socket", ".timer", ".target", ".mount", ".path", ".slice", ".scope")
 
 
-def trusted_cas_requests(variables: Fields) -> list[Request]:
+def trusted_cas_requests(variables: Fields) -> list[Change]:
     """One request for the whole of `nodemend_trusted_cas`, so that the store is refreshed once."""
 
     entries = [
@@ -36,7 +36,9 @@ def trusted_cas_requests(variables: Fields) -> list[Request]:
     named = [(each.name, None if each.for_host else each.service) for each in entries if each.name]
     for name, service in named:
         if named.count((name, service)) > 1:
-            fix = "A name stands for one set of certificates. Use two names, or put both in one file."
+            fix = (
+                "A name stands for one set of certificates. Use two names, or put both in one file."
+            )
             raise BadInput(f"{variables.label('trusted_cas')} has the name {name} twice.", fix)
     return [CaTrust(entries, optional=True)] if entries else []
 
@@ -59,7 +61,10 @@ def read_trusted_ca(fields: Fields, spelling: Mapping[str, str] | None = None) -
         asked_at=datetime.now(timezone.utc),
     )
     if not (wanted.for_host or wanted.service):
-        raise BadInput("The scope service needs a service.", f"Name its unit in {fields.label(key['service'])}.")
+        raise BadInput(
+            "The scope service needs a service.",
+            f"Name its unit in {fields.label(key['service'])}.",
+        )
     if not (absent or wanted.certificates or wanted.endpoints):
         fix = f"Give {fields.label(key['endpoints'])} to fetch it from, or the certificate as {fields.label('ca')}."
         raise BadInput("A fingerprint alone is not a certificate.", fix)
@@ -74,11 +79,16 @@ def _certificates(fields: Fields, fingerprint: str | None) -> tuple[Certificate,
         return ()
     given = describe(read_certificates(source, label).encode())
     if len(given) > _MOST_CERTIFICATES:
-        raise BadInput(f"{label} holds {len(given)} certificates.", "Give only your own: the public roots are kept.")
+        raise BadInput(
+            f"{label} holds {len(given)} certificates.",
+            "Give only your own: the public roots are kept.",
+        )
     matching = tuple(each for each in given if fingerprint in (None, each.fingerprint))
     if not matching:
         held = "; ".join(f"{each.subject} (SHA-256 {each.fingerprint})" for each in given[:5])
-        raise BadInput(f"No certificate in {label} has the given fingerprint.", f"Check both. It holds {held}.")
+        raise BadInput(
+            f"No certificate in {label} has the given fingerprint.", f"Check both. It holds {held}."
+        )
     return matching
 
 
@@ -102,7 +112,11 @@ def _service(fields: Fields, key: str) -> str | None:
     if name is None:
         return None
     stem = name.removesuffix(".service")
-    if not re.fullmatch(r"\w[\w.@-]{0,200}", stem, re.ASCII) or name.endswith(_OTHER_UNITS) or stem.endswith("@"):
+    if (
+        not re.fullmatch(r"\w[\w.@-]{0,200}", stem, re.ASCII)
+        or name.endswith(_OTHER_UNITS)
+        or stem.endswith("@")
+    ):
         fix = "Name one, such as virtual-kubelet or agent@blue.service."
         raise BadInput(f"{fields.label(key)} is not the name of a systemd service.", fix)
     return f"{stem}.service"
@@ -111,7 +125,9 @@ def _service(fields: Fields, key: str) -> str | None:
 def _endpoints(fields: Fields, key: str) -> tuple[str, ...]:
     urls = tuple(dict.fromkeys(_origin(word, fields.label(key)) for word in fields.words(key)))
     if len(urls) > _MOST_ENDPOINTS:
-        raise BadInput(f"{fields.label(key)} names {len(urls)} servers.", f"Name at most {_MOST_ENDPOINTS}.")
+        raise BadInput(
+            f"{fields.label(key)} names {len(urls)} servers.", f"Name at most {_MOST_ENDPOINTS}."
+        )
     return urls
 
 
@@ -120,14 +136,18 @@ def _origin(url: str, label: str) -> str:
     scheme, separator, rest = url.partition("://")
     authority = re.split(r"[/?#]", rest if separator else url)[0]
     if "@" in authority:
-        raise BadInput(f"A URL in {label} has a login in it.", "Leave it out: a handshake needs none.")
+        raise BadInput(
+            f"A URL in {label} has a login in it.", "Leave it out: a handshake needs none."
+        )
     try:
         origin = f"https://{Address(f'https://{authority}').authority}"
     except ValueError:
         fix = "Write it like https://keystone.test:5000/v3."
         raise BadInput(f"A URL in {label} does not have a valid host and port.", fix) from None
     if not separator:
-        fix = f"Start it with {origin}, here and in the program's own settings, such as OS_AUTH_URL."
+        fix = (
+            f"Start it with {origin}, here and in the program's own settings, such as OS_AUTH_URL."
+        )
         raise BadInput(f"A URL in {label} has no scheme, and Go programs do not supply one.", fix)
     if scheme.lower() != "https":
         fix = f"If the server speaks TLS, write {origin}."

@@ -7,13 +7,16 @@ from collections.abc import Mapping, Sequence
 
 from ....module_utils._trust import P11_KIT_ANCHORS
 from ..._planning.plan import Plan
-from ..._planning.services import lenient_text
 
 LOCAL = "/usr/local/share/ca-certificates"
 SHIPPED = "/usr/share/ca-certificates"
 SELECTION = "/etc/ca-certificates.conf"
 FLATCAR_FILES = "/etc/ssl/certs/*.pem"
-P11_KIT_DIRECTORIES = ("/etc/pki/ca-trust/source", "/etc/pki/trust", "/etc/ca-certificates/trust-source")
+P11_KIT_DIRECTORIES = (
+    "/etc/pki/ca-trust/source",
+    "/etc/pki/trust",
+    "/etc/ca-certificates/trust-source",
+)
 PATHS = (LOCAL, SHIPPED, FLATCAR_FILES, *P11_KIT_DIRECTORIES)
 
 Contents = Mapping[str, Sequence[str]]  # the hexadecimal SHA-256 of each certificate, by file
@@ -27,13 +30,20 @@ def of_debian(plan: Plan, contents: Contents) -> Sources:
 
 def of_alpine(plan: Plan, contents: Contents) -> Sources:
     """It takes local files of any name, but none in a subdirectory."""
-    local = [path for path in contents if posixpath.dirname(path) == LOCAL and not path.startswith(f"{LOCAL}/.")]
+    local = [
+        path
+        for path in contents
+        if posixpath.dirname(path) == LOCAL and not path.startswith(f"{LOCAL}/.")
+    ]
     return _holding(contents, [*_selected(plan), *local])
 
 
 def of_flatcar(plan: Plan, contents: Contents) -> Sources:
     directory = posixpath.dirname(FLATCAR_FILES)
-    return _holding(contents, [path for path in contents if path.startswith(directory) and path.endswith(".pem")])
+    return _holding(
+        contents,
+        [path for path in contents if path.startswith(directory) and path.endswith(".pem")],
+    )
 
 
 def of_p11_kit(plan: Plan, contents: Contents) -> Sources | None:
@@ -41,11 +51,15 @@ def of_p11_kit(plan: Plan, contents: Contents) -> Sources | None:
     if P11_KIT_ANCHORS not in contents:
         return None
     local = _holding(contents, [path for path in contents if path.startswith(P11_KIT_DIRECTORIES)])
-    return {digest: local.get(digest, [f"SHA-256 {digest}"]) for digest in contents[P11_KIT_ANCHORS]}
+    return {
+        digest: local.get(digest, [f"SHA-256 {digest}"]) for digest in contents[P11_KIT_ANCHORS]
+    }
 
 
 def _selected(plan: Plan) -> list[str]:
-    return [f"{SHIPPED}/{line}" for line in (lenient_text(plan.before, SELECTION) or "").splitlines()]
+    return [
+        f"{SHIPPED}/{line}" for line in (plan.before.lenient_text(SELECTION) or "").splitlines()
+    ]
 
 
 def _holding(contents: Contents, paths: Sequence[str]) -> Sources:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ....module_utils._files import Json
 from ....module_utils._trust import P11_KIT_ALL, P11_KIT_ANCHORS
+from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, hex_digits
 from ..._core.disruptions import Disruption
 from ..._core.findings import Refusal
@@ -38,7 +39,11 @@ class Layout:
     has_hashed_directory: bool = True  # OpenSSL finds the public roots without the bundle
 
 
-_RHEL, _SUSE, _ARCH = "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors", "/etc/ca-certificates/trust-source"
+_RHEL, _SUSE, _ARCH = (
+    "/etc/pki/ca-trust/source/anchors",
+    "/etc/pki/trust/anchors",
+    "/etc/ca-certificates/trust-source",
+)
 DEBIAN = Layout(SELECTION, _UPDATE, LOCAL, ".crt", ("sh", "-c", _DEBIAN_REFRESH), sources.of_debian)
 LAYOUTS = (
     Layout("/etc/flatcar", _UPDATE, "/etc/ssl/certs", ".pem", (_UPDATE,), sources.of_flatcar),
@@ -79,8 +84,13 @@ LAYOUTS = (
     ),
 )
 PATHS = [*(layout.marker for layout in LAYOUTS), LOCAL]
-_BUNDLES = sorted({bundle for layout in LAYOUTS for bundle in (layout.bundle, *layout.other_bundles)})
-_CONTENTS = {"type": "certificates", "paths": [*_BUNDLES, *sources.PATHS, P11_KIT_ANCHORS, P11_KIT_ALL]}
+_BUNDLES = sorted(
+    {bundle for layout in LAYOUTS for bundle in (layout.bundle, *layout.other_bundles)}
+)
+_CONTENTS = {
+    "type": "certificates",
+    "paths": [*_BUNDLES, *sources.PATHS, P11_KIT_ANCHORS, P11_KIT_ALL],
+}
 _PROGRAMS = {layout.program: {"type": "program", "name": layout.program} for layout in LAYOUTS}
 QUESTIONS: list[Json] = [_CONTENTS, *_PROGRAMS.values()]
 
@@ -94,7 +104,9 @@ class StartsToTrust(Disruption):
         return f"refreshing the trust store also starts to trust {some_of(self.paths)}"
 
     def way_out(self) -> str:
-        return "Move away the CAs that are waiting to be trusted, or refresh the store yourself first."
+        return (
+            "Move away the CAs that are waiting to be trusted, or refresh the store yourself first."
+        )
 
 
 @dataclass(frozen=True)
@@ -132,7 +144,11 @@ class HostStore:
         layout = find_layout(plan)
         if layout is None:
             message = "The node has no trust store that nodemend knows how to refresh."
-            raise Refusal("trust-store", message, "Install its ca-certificates package, or use the scope service.")
+            raise Refusal(
+                Code.TRUST_STORE,
+                message,
+                "Install its ca-certificates package, or use the scope service.",
+            )
         self._plan = plan
         self.layout = layout
         self.is_changed = False
@@ -149,19 +165,33 @@ class HostStore:
         old, new = self.anchors(plan.before), self.anchors(plan.files)
         ours_before, ours_after = _digests(old.certificates()), _digests(new.certificates())
         unwanted = set(map(hex_digits, removed))
-        missing = [certificate for certificate in installed if hex_digits(certificate.fingerprint) not in self._bundled]
+        missing = [
+            certificate
+            for certificate in installed
+            if hex_digits(certificate.fingerprint) not in self._bundled
+        ]
         leftovers: set[str] = set()
         if self._sources is not None:
             leftovers = (unwanted & self._bundled) - self._sources.keys()
         is_edited = plan.files.is_changed(*old.paths(), *new.paths())
         self.is_changed = bool(is_edited or missing or leftovers)
         if kept := unwanted & self._kept_by_others(ours_before):
-            message = "The host goes on trusting this CA, through a file that nodemend did not install."
-            plan.warn("trust-store", message, "Remove that file by hand, and refresh the store.", ", ".join(kept))
+            message = (
+                "The host goes on trusting this CA, through a file that nodemend did not install."
+            )
+            plan.warn(
+                Code.TRUST_STORE,
+                message,
+                "Remove that file by hand, and refresh the store.",
+                ", ".join(kept),
+            )
         if not self.is_changed:
             return
         if missing and not is_edited:
-            plan.note("trust-store", "The CA was in place but missing from the generated bundle, which is made again.")
+            plan.note(
+                Code.TRUST_STORE,
+                "The CA was in place but missing from the generated bundle, which is made again.",
+            )
 
         expected = ours_before | ours_after | unwanted
         if not self._bundled:  # a node with no bundle at all has nothing to keep
@@ -171,21 +201,32 @@ class HostStore:
             expected.update(effect.digests)
         coming = ours_after - ours_before - self._bundled
         going = (ours_before - ours_after) & self._bundled
-        plan.steps.append(self._refresh(expected, coming | going))
-        plan.proofs += map(self._is_bundled, missing)
+        plan.work.steps.append(self._refresh(expected, coming | going))
+        plan.work.proofs += map(self._is_bundled, missing)
 
     def _refresh(self, expected: set[str], anchors: set[str]) -> Json:
         """`module_utils/_trust_store/refresh.py` runs this step, and holds every other CA where it is."""
         command = list(self.layout.refresh)
         label = _UPDATE if self.layout is DEBIAN else " ".join(command)
-        store = {"expected": sorted(expected), "anchors": sorted(anchors), "timeout": self._plan.settings.timeout}
-        step = {"type": "command", "run": command, "undo": command, "label": label, "undo_label": label}
+        store = {
+            "expected": sorted(expected),
+            "anchors": sorted(anchors),
+            "timeout": self._plan.settings.timeout,
+        }
+        step = {
+            "type": "command",
+            "run": command,
+            "undo": command,
+            "label": label,
+            "undo_label": label,
+        }
         return {**step, "trust_store": store}
 
     def lost(self) -> set[str]:
         """The hexadecimal SHA-256 of each CA that the host trusts now, and would not after the plan."""
         before, after = (
-            _digests(self.anchors(files).certificates()) for files in (self._plan.before, self._plan.files)
+            _digests(self.anchors(files).certificates())
+            for files in (self._plan.before, self._plan.files)
         )
         return (before - after - self._kept_by_others(before)) & self._bundled
 
@@ -208,7 +249,11 @@ class HostStore:
                 staying[bundle] = set(self._contents[P11_KIT_ALL])
         for bundle, digests in staying.items():
             if dropped := sorted(set(self._contents.get(bundle, ())) - digests - expected):
-                effects.append(DropsCas(tuple(dropped), bundle, f"{self.layout.directory}/NAME{self.layout.suffix}"))
+                effects.append(
+                    DropsCas(
+                        tuple(dropped), bundle, f"{self.layout.directory}/NAME{self.layout.suffix}"
+                    )
+                )
         return effects
 
     def _is_bundled(self, certificate: Certificate) -> Json:
@@ -216,7 +261,7 @@ class HostStore:
         return {
             "type": "command",
             "argv": ["grep", "-qF", "-e", end_of_signature, self.layout.bundle],
-            "code": "trust-store",
+            "code": Code.TRUST_STORE,
             "message": f"The refresh did not put {certificate.subject} in {self.layout.bundle}.",
             "fix": "Some stores take only a certificate that is marked as a CA. The scope service takes any.",
         }

@@ -25,8 +25,17 @@ class TrustedCa:
 
     @property
     def fingerprints(self) -> set[str]:
-        return {self.fingerprint} if self.fingerprint else {each.fingerprint for each in self.certificates}
+        return (
+            {self.fingerprint}
+            if self.fingerprint
+            else {each.fingerprint for each in self.certificates}
+        )
 
     def __str__(self) -> str:
-        label = self.name or next((each.subject for each in self.certificates), None) or self.fingerprint or "check"
+        label = (
+            self.name
+            or next((each.subject for each in self.certificates), None)
+            or self.fingerprint
+            or "check"
+        )
         return f"CA {label} {'removed ' if self.absent else ''}for {'the host' if self.for_host else self.service}"

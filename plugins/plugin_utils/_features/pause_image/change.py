@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ....module_utils._files import Json
-from ..._core.findings import Refusal
+from ....module_utils._protocol.questions import Question
+from ..._core.catalogue import Code
+from ..._core.findings import NotApplicable, Refusal
 from ..._core.names import Image, is_same_image
 from ..._core.registry import Access, Login, Registry
 from ..._core.route import Endpoint, Route, own_login, own_url, probe_specs
@@ -17,7 +19,8 @@ from ..._guards.pause_image import LacksPauseImage
 from ..._guards.probes import OUTAGES, check_route, probe_finding
 from ..._guards.running_images import guard_images
 from ..._guards.runtime_proofs import prove_by_pull
-from ..._planning.plan import NotApplicable, Plan, Request
+from ..._planning.plan import Plan
+from ..._planning.requests import Change
 from ..._runtimes.docker.planner import Docker
 from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import select
@@ -25,7 +28,7 @@ from ..._runtimes.shared.logins import completed
 from ..kubelet_args import KubeletArgs
 from ..registries import detection
 from ..registries.change import Registries
-from .garbage_collection import CODE, flag_request, guard_findings, pin_copy, pins, running_image
+from .garbage_collection import flag_request, guard_findings, pin_copy, pins, running_image
 from .name import PauseName
 from .probes import anonymous_failure, follow_ups
 
@@ -36,7 +39,7 @@ _OPTIONS = (
 _PRE_PULL = "Upgrade it, or pre-pull with `-e nodemend_store_login=false` (`store_login`)."
 
 
-class PauseImage(Request):
+class PauseImage(Change):
     def __init__(self, name: PauseName, access: Access, store_login: bool = True) -> None:
         self.name = name
         self.stored = access if store_login else replace(access, login=None)
@@ -45,7 +48,7 @@ class PauseImage(Request):
         self._unstored_login = None if store_login else access.login
         self._planned: list[tuple[Runtime, Image, KubeletArgs | None]] = []
 
-    def questions(self, settings: Settings) -> list[Json]:
+    def questions(self, settings: Settings) -> list[Question]:
         image, registry = self.name.whole, self.name.registry
         if image is None or not settings.activate:
             return []
@@ -53,17 +56,25 @@ class PauseImage(Request):
         probes = [each for each in asked if each["type"] == "probe"]
         if probes and self._access == Access():
             probes[0]["then"] = follow_ups(image)
-        return [_image_question(image), *probes, *(each for each in asked if each["type"] == "addresses")]
+        return [
+            _image_question(image),
+            *probes,
+            *(each for each in asked if each["type"] == "addresses"),
+        ]
 
     def edit(self, plan: Plan) -> None:
         runtimes = [each for each in select(plan) if not isinstance(each, Docker) or each.shim]
         if not runtimes:
             message = "This node's Docker serves neither a kubelet nor cri-dockerd, so it has no pause image."
-            raise NotApplicable("no-kubelet", message, "Leave it out of the play.")
+            raise NotApplicable(Code.NO_KUBELET, message, "Leave it out of the play.")
         if self._unstored_login and self._access.transport == "detect":
-            for runtime in runtimes:  # it refuses to lower security under a login, which `stored` would hide from it
+            for runtime in (
+                runtimes
+            ):  # it refuses to lower security under a login, which `stored` would hide from it
                 detection.detect(
-                    runtime, Registry(self.name.registry, self._access, image=self.name.whole), str(self.name)
+                    runtime,
+                    Registry(self.name.registry, self._access, image=self.name.whole),
+                    str(self.name),
                 )
         if self.stored != Access():
             kinds = tuple(runtime.name for runtime in runtimes)
@@ -72,7 +83,9 @@ class PauseImage(Request):
             registries.edit(plan)
             self.transport = registries.transports[self.name.registry]
         self._planned = [self._edit(runtime) for runtime in runtimes]
-        plan.returned["pause_image"] = ", ".join(dict.fromkeys(str(image) for _runtime, image, _flag in self._planned))
+        plan.returned["pause_image"] = ", ".join(
+            dict.fromkeys(str(image) for _runtime, image, _flag in self._planned)
+        )
 
     def _edit(self, runtime: Runtime) -> tuple[Runtime, Image, KubeletArgs | None]:
         plan, registry = runtime.plan, self.name.registry
@@ -90,7 +103,7 @@ class PauseImage(Request):
             flag.edit(plan)
         return runtime, image, flag
 
-    def prove(self, plan: Plan) -> None:
+    def verify(self, plan: Plan) -> None:
         for runtime, image, flag in self._planned:
             guard_other_registries(runtime)
             guard_images(runtime)
@@ -98,7 +111,11 @@ class PauseImage(Request):
             runtime.is_contradicted |= _is_stale(runtime, image)
             if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
                 message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
-                raise Refusal(CODE, message, "Start the runtime and leave proofs on, or let the login be stored.")
+                raise Refusal(
+                    Code.PAUSE_IMAGE,
+                    message,
+                    "Start the runtime and leave proofs on, or let the login be stored.",
+                )
             can_pull = plan.settings.prove and self._prove(runtime, image)
             copy = None if can_pull else _copy_of(runtime, image)
             is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
@@ -109,7 +126,7 @@ class PauseImage(Request):
             for finding in guard_findings(runtime, str(image), flag):
                 plan.add(finding)
             if flag:
-                flag.prove(plan)
+                flag.verify(plan)
 
     def _prove(self, runtime: Runtime, image: Image) -> bool:
         """Whether it can be pulled. A copy proves nothing, so the registry is asked with what the node will store."""
@@ -118,21 +135,32 @@ class PauseImage(Request):
         sent = None if runtime.engine == "containerd" else own_login(route, registry)
         if lent := self._lent_login(runtime, route):
             sent = lent
-            route = tuple(replace(each, login=sent) if each.serves(registry) else each for each in route)
+            route = tuple(
+                replace(each, login=sent) if each.serves(registry) else each for each in route
+            )
             keeper = "is not stored" if self._unstored_login else "is the kubelet's alone"
             message = f"The login {keeper}, so the node cannot pull the pause image again if it loses its copy."
-            plan.warn(CODE, message, "Run this again whenever that happens, or let the runtime store the login.")
-        if _seems_down(runtime, image, route) and _is_left_as_it_is(runtime, image) and _copy_of(runtime, image):
+            plan.warn(
+                Code.PAUSE_IMAGE,
+                message,
+                "Run this again whenever that happens, or let the runtime store the login.",
+            )
+        if (
+            _seems_down(runtime, image, route)
+            and _is_left_as_it_is(runtime, image)
+            and _copy_of(runtime, image)
+        ):
             error = outage(runtime, registry, route, image)
             if error:
                 warn_of_outage(plan, error)
                 return False
         if not self._check_route(runtime, image, route):
-            plan.proof_levels.append("none")
+            plan.work.proof_levels.append("none")
             return False
         if any(each.login and (each.is_http or not each.verify) for each in route):
             plan.warn(
-                "weak-login", f"The login for {registry} travels where others on the network can read or take it."
+                Code.WEAK_LOGIN,
+                f"The login for {registry} travels where others on the network can read or take it.",
             )
         if runtime.is_usable:
             should_pin = runtime.engine == "containerd" and pins(runtime, str(image))
@@ -154,18 +182,22 @@ class PauseImage(Request):
         plan, registry = runtime.plan, image.registry
         has_login = any(each.login or each.headers for each in route)
         can_only_refuse = not self.stored.login and _is_seen_to_lack(runtime, image)
-        if not has_login and (failure := anonymous_failure(runtime, image, route, may_wait=can_only_refuse)):
+        if not has_login and (
+            failure := anonymous_failure(runtime, image, route, may_wait=can_only_refuse)
+        ):
             finding = probe_finding(registry, failure)
-            if finding.code == "unauthorized" and self.stored.login:
+            if finding.code == Code.UNAUTHORIZED and self.stored.login:
                 message = f"{runtime.name} {runtime.daemon.version} does not use a stored login for the pause image."
-                raise Refusal("unsupported", message, _PRE_PULL)
-            if finding.code == "unauthorized":
+                raise Refusal(Code.UNSUPPORTED, message, _PRE_PULL)
+            if finding.code == Code.UNAUTHORIZED:
                 message = f"{image} is private, and the node has no login for it: imagePullSecrets never apply to it."
                 finding = replace(finding, message=message, fix=_OPTIONS)
             if self._access != Access() or not _copy_of(runtime, image):
-                raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
-            message = f"The node has the pause image, but could not pull it again. {finding.message}"
-            plan.warn(CODE, message, finding.fix, finding.evidence)
+                raise Refusal.of(finding)
+            message = (
+                f"The node has the pause image, but could not pull it again. {finding.message}"
+            )
+            plan.warn(Code.PAUSE_IMAGE, message, finding.fix, finding.evidence)
             return False
         new_logins = {each.host for each in route if self._access.login and each.serves(registry)}
         check_route(runtime, registry, route, image, new_logins)
@@ -184,25 +216,30 @@ def _copy_of(runtime: Runtime, image: Image) -> Json | None:
 
 
 def _is_seen_to_lack(runtime: Runtime, image: Image) -> bool:
-    copies = runtime.plan.snapshot.answer_if_asked(_image_question(image))
-    return copies is not None and not copies.get(runtime.daemon.id)
+    snapshot = runtime.plan.snapshot
+    question = _image_question(image)
+    return snapshot.has_answer(question) and not snapshot.ask(question).get(runtime.daemon.id)
 
 
 def _is_left_as_it_is(runtime: Runtime, image: Image) -> bool:
     """The run is about something else too, and changes nothing about the pause image."""
     plan, registry = runtime.plan, image.registry
-    has_other_business = plan.files.changes() or set(plan.record["registries"]) - {registry}
+    has_other_business = plan.files.changes() or set(plan.work.record["registries"]) - {registry}
     return bool(
         has_other_business
         and is_same_image(runtime.sandbox_image(plan.before), str(image))
-        and runtime.sandbox_route(plan.before, registry) == runtime.sandbox_route(plan.files, registry)
+        and runtime.sandbox_route(plan.before, registry)
+        == runtime.sandbox_route(plan.files, registry)
     )
 
 
 def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
     """By the probes that are in hand, so that a usual run needs no second look."""
     name = image.registry
-    specs = [*probe_specs((*route, Endpoint(own_url(name))), name, image), *follow_ups(image).values()]
+    specs = [
+        *probe_specs((*route, Endpoint(own_url(name))), name, image),
+        *follow_ups(image).values(),
+    ]
     results = [runtime.plan.snapshot.probed(spec, runtime.network_environment) for spec in specs]
     return any(result and result["code"] in OUTAGES for result in results)
 

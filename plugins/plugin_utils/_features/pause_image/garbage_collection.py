@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.findings import Finding
 from ..._core.names import Image, valid_image
 from ..._planning import services
@@ -18,7 +19,6 @@ from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.microk8s.snap import Snap
 from ..kubelet_args import KubeletArgs
 
-CODE = "pause-image"
 Effect = Literal["chooses", "guards", "nothing", "fatal"]
 
 _FIRST_TO_SPARE_PINNED = (1, 23)
@@ -32,7 +32,13 @@ def flag_effect(kubelet: Kubelet) -> Effect | None:
         return None
     if kubelet.endpoint == DOCKERSHIM:
         return "chooses"
-    return "guards" if kubelet.version < (1, 29) else "nothing" if kubelet.version < (1, 35) else "fatal"
+    return (
+        "guards"
+        if kubelet.version < (1, 29)
+        else "nothing"
+        if kubelet.version < (1, 35)
+        else "fatal"
+    )
 
 
 def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
@@ -64,7 +70,13 @@ def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None) ->
     if request and request.flags:
         return
     if not is_spared(runtime, image):
-        yield Finding(CODE, "warning", UNGUARDED, how_to_guard(runtime, image), describe_versions(runtime, kubelet))
+        yield Finding(
+            Code.PAUSE_IMAGE,
+            "warning",
+            UNGUARDED,
+            how_to_guard(runtime, image),
+            describe_versions(runtime, kubelet),
+        )
 
 
 def pin_copy(runtime: Runtime, image: Image, copy: Json) -> None:
@@ -73,7 +85,9 @@ def pin_copy(runtime: Runtime, image: Image, copy: Json) -> None:
     if is_old_containerd and runtime.is_usable and pins(runtime, str(image)) and not copy["pinned"]:
         name = replace(image, tag=None) if image.digest else image
         plan = runtime.plan
-        plan.proofs.append({"type": "pin", **runtime.api, "timeout": plan.settings.timeout, "image": str(name)})
+        plan.work.proofs.append(
+            {"type": "pin", **runtime.api, "timeout": plan.settings.timeout, "image": str(name)}
+        )
 
 
 def pins(runtime: Runtime, image: str) -> bool:
@@ -92,7 +106,7 @@ def running_image(runtime: Runtime) -> str | None:
     """The pause image of the running process, where that can be seen."""
     if isinstance(runtime, Docker):
         return runtime.shim.running_image if runtime.shim else None
-    return str((runtime.daemon.live.get("config") or {}).get("sandboxImage") or "") or None
+    return str(runtime.daemon.reported_config.get("sandboxImage") or "") or None
 
 
 def flag_value(runtime: Runtime, kubelet: Kubelet) -> str | None:
@@ -107,19 +121,30 @@ def unit_gives_flag(runtime: Runtime, kubelet: Kubelet) -> bool:
     service = services.read_service(runtime.plan.before, kubelet.daemon)
     if service is None:
         return False
-    is_direct = posixpath.basename(service.executable) == posixpath.basename(kubelet.daemon.binary or "kubelet")
+    is_direct = posixpath.basename(service.executable) == posixpath.basename(
+        kubelet.daemon.binary or "kubelet"
+    )
     return is_direct or PAUSE_FLAG in service.flags()
 
 
 def is_spared(runtime: Runtime, image: str) -> bool:
     if runtime.name in ("k3s", "rke2"):
         return True  # those too old to pin it give the kubelet its flag themselves
-    return bool(pins(runtime, image) and runtime.kubelet and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED)
+    return bool(
+        pins(runtime, image)
+        and runtime.kubelet
+        and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED
+    )
 
 
 def idle_flag_note() -> Finding:
     message = f"--{PAUSE_FLAG} does nothing on this kubelet, and from 1.35 it stops the kubelet from starting."
-    return Finding("kubelet-flag", "note", message, "Remove it before that upgrade, with the kubelet_args module.")
+    return Finding(
+        Code.KUBELET_FLAG,
+        "note",
+        message,
+        "Remove it before that upgrade, with the kubelet_args module.",
+    )
 
 
 def how_to_guard(runtime: Runtime, image: str) -> str:
@@ -131,5 +156,7 @@ def how_to_guard(runtime: Runtime, image: str) -> str:
 
 
 def describe_versions(runtime: Runtime, kubelet: Kubelet) -> str:
-    version = ".".join(map(str, kubelet.version)) if kubelet.is_version_known else "of unknown version"
+    version = (
+        ".".join(map(str, kubelet.version)) if kubelet.is_version_known else "of unknown version"
+    )
     return f"{runtime.name} {runtime.daemon.version}, kubelet {version}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.names import Image
 from ..._core.route import Endpoint, Route, endpoints_for, own_url, probe_specs
 from ..._guards.probes import most_telling
@@ -13,12 +14,14 @@ def follow_ups(image: Image) -> dict[str, Json]:
     """By the way in which plain HTTPS fails, the probe that shows whether the image is private. None has a login."""
     name = image.registry
     return {
-        "http-registry": Endpoint(own_url(name, "http")).probe_spec(name, image),
-        "untrusted-ca": Endpoint(own_url(name), verify=False).probe_spec(name, image),
+        Code.HTTP_REGISTRY: Endpoint(own_url(name, "http")).probe_spec(name, image),
+        Code.UNTRUSTED_CA: Endpoint(own_url(name), verify=False).probe_spec(name, image),
     }
 
 
-def anonymous_failure(runtime: Runtime, image: Image, route: Route, *, may_wait: bool) -> Json | None:
+def anonymous_failure(
+    runtime: Runtime, image: Image, route: Route, *, may_wait: bool
+) -> Json | None:
     """Why no endpoint serves the image, if none does.
 
     With `may_wait`, probes that would cost another look are left to the check that apply makes before it writes.
@@ -34,8 +37,12 @@ def anonymous_failure(runtime: Runtime, image: Image, route: Route, *, may_wait:
     specs = probe_specs(endpoints_for(route, image), image.registry, image)
     if None in seen(specs):
         return None
-    hints = [*specs, Endpoint(own_url(image.registry)).probe_spec(image.registry, image), *follow_ups(image).values()]
-    if may_wait and not runtime.plan.settings.check_mode and "unauthorized" not in seen(hints):
+    hints = [
+        *specs,
+        Endpoint(own_url(image.registry)).probe_spec(image.registry, image),
+        *follow_ups(image).values(),
+    ]
+    if may_wait and not runtime.plan.settings.check_mode and Code.UNAUTHORIZED not in seen(hints):
         return None
     results = snapshot.probe(specs, env)
     return most_telling(results) if all(result["code"] for result in results) else None

@@ -5,20 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ..._core.catalogue import Code
 from . import between_nodes, filters, kernel, kubernetes, network_manager, ranges
 from .firewalld import faults as firewalld
 from .survey import Fault, Survey
 from .ufw import faults as ufw
 from .ufw import rules as ufw_rules
 
-PATHS = (*ranges.PATHS, *filters.PATHS, *ufw_rules.PATHS, *kernel.PATHS, *kubernetes.PATHS, *network_manager.PATHS)
+PATHS = (
+    *ranges.PATHS,
+    *filters.PATHS,
+    *ufw_rules.PATHS,
+    *kernel.PATHS,
+    *kubernetes.PATHS,
+    *network_manager.PATHS,
+)
 
 
 @dataclass(frozen=True)
 class Cause:
     name: str
     find: Callable[[Survey], Iterator[Fault]]
-    code: str = "pod-network"
+    code: Code = Code.POD_NETWORK
     can_cut_off_api: bool = False
 
 
@@ -30,8 +38,8 @@ CAUSES = (
     Cause("br-netfilter", kernel.br_netfilter, can_cut_off_api=True),
     Cause("proxy-mode", kubernetes.proxy_mode, can_cut_off_api=True),
     Cause("network-manager", network_manager.network_manager, can_cut_off_api=True),
-    Cause("cluster-dns", kubernetes.cluster_dns, "cluster-dns"),
-    Cause("resolv-conf", kubernetes.resolv_conf, "cluster-dns"),
+    Cause("cluster-dns", kubernetes.cluster_dns, Code.CLUSTER_DNS),
+    Cause("resolv-conf", kubernetes.resolv_conf, Code.CLUSTER_DNS),
 )
 REPORTS = (
     Cause("pod-range", between_nodes.pod_range, can_cut_off_api=True),

@@ -9,4 +9,9 @@ _PROGRAMS = {"firewalld": "firewall-cmd", "ufw": "ufw", "iptables": "ip6?tables(
 
 
 def firewalls_changed_by(programs: Iterable[str]) -> set[str]:
-    return {name for program in programs for name, pattern in _PROGRAMS.items() if re.fullmatch(pattern, program)}
+    return {
+        name
+        for program in programs
+        for name, pattern in _PROGRAMS.items()
+        if re.fullmatch(pattern, program)
+    }

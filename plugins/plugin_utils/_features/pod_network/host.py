@@ -55,7 +55,9 @@ class Host:
         self.api_endpoint_ports: list[int] = facts.get("api_endpoint_ports", [])
         self.firewalld_services: dict[str, list[str]] = facts.get("firewalld_services", {})
         self._icmp_versions: dict[str, list[int]] = facts.get("icmp_versions", {})
-        self.pods = [ipaddress.ip_address(address) for pod in facts.get("pods", ()) for address in pod]
+        self.pods = [
+            ipaddress.ip_address(address) for pod in facts.get("pods", ()) for address in pod
+        ]
         self.rulesets = [Ruleset(**each) for each in facts.get("rulesets", ())]
 
     def is_active(self, unit: str) -> bool:
@@ -69,14 +71,19 @@ class Host:
         errors = [
             each["error"]
             for each in self.attempts
-            if each["kind"] == destination and version in (None, ipaddress.ip_address(each["address"]).version)
+            if each["kind"] == destination
+            and version in (None, ipaddress.ip_address(each["address"]).version)
         ]
         # One pod's network policy may shut the others out.
         return None if not errors else not (all(errors) if destination == "pod" else any(errors))
 
     def reaches_api(self, version: int) -> bool:
         """By the port on this node or, where none listens, by whichever way was tried."""
-        seen = (self.gets_through("node", version), self.gets_through("node"), self.gets_through("service"))
+        seen = (
+            self.gets_through("node", version),
+            self.gets_through("node"),
+            self.gets_through("service"),
+        )
         return bool(next((each for each in seen if each is not None), False))
 
     @property
@@ -89,13 +96,22 @@ class Host:
 
     def pods_lack(self, version: int) -> bool:
         """A pod's address shows only in the families that the node has too."""
-        could_show = any(ipaddress.ip_address(each).version == version for each in self.node_addresses)
+        could_show = any(
+            ipaddress.ip_address(each).version == version for each in self.node_addresses
+        )
         return could_show and bool(self.pods) and all(pod.version != version for pod in self.pods)
 
     def service_address(self, pattern: str) -> str | None:
         """A service's address, from kube-proxy's rules."""
-        rules = (rule for ruleset in self.rulesets for rule in ruleset.services if re.search(pattern, rule))
-        return next((found[1] for rule in rules if (found := re.search(r" -d ([0-9a-f.:]+)/", rule))), None)
+        rules = (
+            rule
+            for ruleset in self.rulesets
+            for rule in ruleset.services
+            if re.search(pattern, rule)
+        )
+        return next(
+            (found[1] for rule in rules if (found := re.search(r" -d ([0-9a-f.:]+)/", rule))), None
+        )
 
     def has_icmp_type(self, name: str | None, version: int) -> bool:
         return name is None or version in self._icmp_versions.get(name, [version])
@@ -113,29 +129,42 @@ class Host:
             if not re.match(r"(::ffff:)?127\.|::1$", host):
                 program = re.search(r'"([\w.+-]+)', rest)
                 is_everywhere = host in ("*", "0.0.0.0", "::")
-                found.add(Listener(one_port(int(port), protocol), program[1] if program else "", is_everywhere))
+                found.add(
+                    Listener(
+                        one_port(int(port), protocol), program[1] if program else "", is_everywhere
+                    )
+                )
         return sorted(found)
 
     @cached_property
     def links(self) -> dict[str, str]:
-        return dict(re.findall(r"^\d+: ([^:@\s]+)\S* (.*)", self.printed.get("links", ""), re.MULTILINE))
+        return dict(
+            re.findall(r"^\d+: ([^:@\s]+)\S* (.*)", self.printed.get("links", ""), re.MULTILINE)
+        )
 
     @cached_property
     def routes(self) -> list[dict[str, str]]:
         """Each has `to`, and may have `via`, `dev` and `proto`."""
         lines = (self.printed.get("routes4", "") + self.printed.get("routes6", "")).splitlines()
         details = re.compile(r"\b(via|dev|proto) (?:inet6? )?(\S+)")
-        return [{"to": line.split()[0], **dict(details.findall(line))} for line in lines if line.strip()]
+        return [
+            {"to": line.split()[0], **dict(details.findall(line))} for line in lines if line.strip()
+        ]
 
     def own_networks(self, pod_bridges: Collection[str]) -> list[tuple[str, Network]]:
         """Its attached networks and its gateways, by interface, other than those that carry only pod traffic."""
-        lines = re.findall(r"(?m)^\d+: (\S+)\s+inet6? (\S+)(?: peer (\S+))?", self.printed.get("addresses", ""))
-        addresses = [(interface, address) for interface, *ends in lines for address in ends if address]
+        lines = re.findall(
+            r"(?m)^\d+: (\S+)\s+inet6? (\S+)(?: peer (\S+))?", self.printed.get("addresses", "")
+        )
+        addresses = [
+            (interface, address) for interface, *ends in lines for address in ends if address
+        ]
         gateways = [(route.get("dev", ""), route["via"]) for route in self.routes if "via" in route]
         return [
             (interface, ipaddress.ip_network(address, strict=False))
             for interface, address in addresses + gateways
-            if interface in self._leading_out or not (_POD_INTERFACE.match(interface) or interface in pod_bridges)
+            if interface in self._leading_out
+            or not (_POD_INTERFACE.match(interface) or interface in pod_bridges)
         ]
 
     @cached_property
@@ -144,7 +173,8 @@ class Host:
         cards = (
             details
             for name, details in self.links.items()
-            if not _POD_INTERFACE.match(name) and not re.search(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ", details)
+            if not _POD_INTERFACE.match(name)
+            and not re.search(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ", details)
         )
         bridges = {bridge for details in cards for bridge in re.findall(r" master (\S+)", details)}
         return bridges | {route.get("dev", "") for route in self.routes if route["to"] == "default"}
@@ -154,14 +184,18 @@ class Host:
         routed = [
             route["dev"]
             for route in self.routes
-            if "via" not in route and "dev" in route and any(_covers(route["to"], str(pod)) for pod in self.pods)
+            if "via" not in route
+            and "dev" in route
+            and any(_covers(route["to"], str(pod)) for pod in self.pods)
         ]
         return list(dict.fromkeys(routed or pod_bridges))
 
     @property
     def uplink(self) -> str:
         defaults = [route.get("dev", "") for route in self.routes if route["to"] == "default"]
-        return next(iter(defaults + [name for name, _network in self.own_networks(()) if name != "lo"]), "")
+        return next(
+            iter(defaults + [name for name, _network in self.own_networks(()) if name != "lo"]), ""
+        )
 
 
 def _covers(destination: str, address: str) -> bool:

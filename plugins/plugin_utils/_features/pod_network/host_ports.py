@@ -38,9 +38,13 @@ class HostPorts:
     def _kubelet(self) -> PortRange:
         survey = self._survey
         numbers: list[int] = []
-        with contextlib.suppress(Refusal):  # a kubelet file that cannot be read is a finding of its own
+        with contextlib.suppress(
+            Refusal
+        ):  # a kubelet file that cannot be read is a finding of its own
             if survey.kubelet:
-                numbers = _numbers([survey.kubelet_flags.get("port"), survey.kubelet.config.get("port")])
+                numbers = _numbers(
+                    [survey.kubelet_flags.get("port"), survey.kubelet.config.get("port")]
+                )
         return one_port(numbers[0] if numbers else 10250)
 
     @property
@@ -65,25 +69,45 @@ class HostPorts:
     @property
     def service_ports(self) -> list[PortRange]:
         """A program that listens on every address of the host answers on service addresses too."""
-        everywhere = [listener.port for listener in self._survey.host.listeners if listener.is_on_every_address]
+        everywhere = [
+            listener.port
+            for listener in self._survey.host.listeners
+            if listener.is_on_every_address
+        ]
         return without(EVERY_PORT, shared(self.datastore, everywhere))
 
     def closed_listeners(self, reachable: Sequence[PortRange]) -> list[Listener]:
         """Those that pods may want. The cluster's datastore is not offered."""
         not_offered = merged([*reachable, *self.datastore])
-        return [listener for listener in self._survey.host.listeners if without([listener.port], not_offered)]
+        return [
+            listener
+            for listener in self._survey.host.listeners
+            if without([listener.port], not_offered)
+        ]
 
     def unknown_service_range(self) -> Iterator[Fault]:
         if self._survey.host.uses_ipvs and not self._survey.service_networks:
             message = "kube-proxy uses IPVS and the service range is not known, so the firewall may block services."
-            yield Fault(message, "kube-ipvs0", "Give it with `-e nodemend_service_cidr=...` (`service_cidr`).")
+            yield Fault(
+                message,
+                "kube-ipvs0",
+                "Give it with `-e nodemend_service_cidr=...` (`service_cidr`).",
+            )
 
 
 def denied_ports(ports: Sequence[PortRange], rule: str) -> Fault:
     message = f"A firewall rule keeps pods from {listing(ports)} on the host."
-    return Fault(message, rule, "That rule was someone's choice, so it stands. Change it if pods need the port.")
+    return Fault(
+        message,
+        rule,
+        "That rule was someone's choice, so it stands. Change it if pods need the port.",
+    )
 
 
 def _numbers(values: Iterable[object]) -> list[int]:
     texts = (str(value) for value in values)
-    return [int(text) for text in texts if re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) <= LAST_PORT]
+    return [
+        int(text)
+        for text in texts
+        if re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) <= LAST_PORT
+    ]

@@ -101,7 +101,10 @@ class Ruleset:
             for first, last in re.findall(r"(\d+)(?::(\d+))?", numbers):
                 edges |= {int(first), int(last or first) + 1}
         for ports in ranges:
-            starts = [ports.first, *sorted(edge for edge in edges if ports.first < edge <= ports.last)]
+            starts = [
+                ports.first,
+                *sorted(edge for edge in edges if ports.first < edge <= ports.last),
+            ]
             for start, following in zip(starts, [*starts[1:], ports.last + 1], strict=True):
                 drop = self.drop(chain, replace(packet, protocol=ports.protocol, port=start))
                 yield PortRange(ports.protocol, start, following - 1), drop
@@ -121,13 +124,19 @@ class Ruleset:
     @property
     def sources(self) -> set[Network]:
         """The ranges that rules name as a source."""
-        named = (value for rule in self.filter for _no, name, value in _options(rule) if name == "-s")
+        named = (
+            value for rule in self.filter for _no, name, value in _options(rule) if name == "-s"
+        )
         return {network for each in named if (network := as_network(each))}
 
     def _verdicts(self, chain: str, packet: Packet, depth: int) -> Iterator[tuple[int, str, str]]:
-        for position, rule in enumerate(self.chains.get(chain, ()) if depth < _MAX_DEPTH else (), 1):
+        for position, rule in enumerate(
+            self.chains.get(chain, ()) if depth < _MAX_DEPTH else (), 1
+        ):
             options = _options(rule)
-            applies = all(_holds(*option, packet) for option in options if option[1] not in _NOT_CONDITIONS)
+            applies = all(
+                _holds(*option, packet) for option in options if option[1] not in _NOT_CONDITIONS
+            )
             if not (applies or _POLICY_ALLOWED.search(rule)):
                 continue
             how, target = _target(options)
@@ -142,7 +151,10 @@ class Ruleset:
 @lru_cache(maxsize=8192)
 def _options(rule: str) -> list[tuple[bool, str, str]]:
     """Whether each is negated, its name and its value."""
-    return [(bool(no), name, value.strip()) for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))]
+    return [
+        (bool(no), name, value.strip())
+        for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))
+    ]
 
 
 def _target(options: list[tuple[bool, str, str]]) -> tuple[str, str]:
@@ -172,7 +184,9 @@ def _holds(negated: bool, name: str, value: str, packet: Packet) -> bool:
 
 
 def names_interface(pattern: str, interface: str) -> bool:
-    return interface.startswith(pattern[:-1]) if pattern.endswith(("+", "*")) else interface == pattern
+    return (
+        interface.startswith(pattern[:-1]) if pattern.endswith(("+", "*")) else interface == pattern
+    )
 
 
 def names_port(ports: str, port: int | None) -> bool:

@@ -12,11 +12,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from ..._planning.draft import Draft
-from ..._planning.services import lenient_text
-from .survey import Fault, Repair, Survey, bridge_sysctl, text_if_readable
+from .survey import Fault, Repair, Survey, bridge_sysctl
 
 # Of two files with one name, the one in the later directory hides the other.
-_SYSCTL_DIRECTORIES = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")
+_SYSCTL_DIRECTORIES = (
+    "/usr/lib/sysctl.d",
+    "/usr/local/lib/sysctl.d",
+    "/run/sysctl.d",
+    "/etc/sysctl.d",
+)
 _SYSCTL_CONF = "/etc/sysctl.conf"
 _UFW_SYSCTLS = "/etc/ufw/sysctl.conf"
 _OUR_SYSCTLS = "/etc/sysctl.d/zz-nodemend.conf"
@@ -43,7 +47,9 @@ def ip_forward(survey: Survey) -> Iterator[Fault]:
             wanted = {**(_keep_default_route(survey) if version == 6 else {}), key: "1"}
             message = f"IPv{version} forwarding is off, or will be after a reboot, so pods cannot reach other pods."
             remedy = "The fix turns it on, now and at boot."
-            yield Fault(message, evidence, remedy, partial(_set, survey, wanted), survey.severity("pod"))
+            yield Fault(
+                message, evidence, remedy, partial(_set, survey, wanted), survey.severity("pod")
+            )
 
 
 def _keep_default_route(survey: Survey) -> dict[str, str]:
@@ -71,8 +77,12 @@ def br_netfilter(survey: Survey) -> Iterator[Fault]:
 def _filter_bridges(survey: Survey, keys: list[str], is_loaded: bool, repair: Repair) -> None:
     if survey.host.is_live and not is_loaded:
         repair.run(["modprobe", "br_netfilter"], ["modprobe", "-r", "br_netfilter"])
-    listed = (survey.text(path).split("\n") for path in survey.plan.before.glob(f"{_MODULES}/*.conf"))
-    if not any(line.strip().replace("-", "_") == "br_netfilter" for lines in listed for line in lines):
+    listed = (
+        survey.text(path).split("\n") for path in survey.plan.before.glob(f"{_MODULES}/*.conf")
+    )
+    if not any(
+        line.strip().replace("-", "_") == "br_netfilter" for lines in listed for line in lines
+    ):
         repair.add_lines(f"{_MODULES}/nodemend.conf", _HEADER, ["br_netfilter"])
     _set(survey, dict.fromkeys(keys, "1"), repair)
 
@@ -94,11 +104,19 @@ def _last_files(survey: Survey) -> list[list[str]]:
 
 def _saved(files: Draft, key: str, last: list[str]) -> _Saved | None:
     """The assignment that wins."""
-    by_name = {posixpath.basename(path): path for each in _SYSCTL_DIRECTORIES for path in files.glob(f"{each}/*.conf")}
+    by_name = {
+        posixpath.basename(path): path
+        for each in _SYSCTL_DIRECTORIES
+        for path in files.glob(f"{each}/*.conf")
+    }
     found = None
     for path in [*(by_name[name] for name in sorted(by_name)), *last]:
-        for match in _ASSIGNMENT.finditer(text_if_readable(files, path)):
-            name = match[1] if match[1].startswith("net/") else match[1].translate(str.maketrans("./", "/."))
+        for match in _ASSIGNMENT.finditer(files.text_if_readable(path)):
+            name = (
+                match[1]
+                if match[1].startswith("net/")
+                else match[1].translate(str.maketrans("./", "/."))
+            )
             if _ALIASES.get(name, name) == key:
                 found = _Saved(path, match[2], match.span(2))
     return found
@@ -108,7 +126,10 @@ def _set(survey: Survey, wanted: dict[str, str], repair: Repair) -> None:
     for key, value in wanted.items():
         now = survey.host.sysctls.get(key, "0")
         if survey.host.is_live and now != value:
-            repair.run(["sysctl", "-w", f"{_spelt(key)}={value}"], ["sysctl", "-e", "-w", f"{_spelt(key)}={now}"])
+            repair.run(
+                ["sysctl", "-w", f"{_spelt(key)}={value}"],
+                ["sysctl", "-e", "-w", f"{_spelt(key)}={now}"],
+            )
         for last in _last_files(survey):
             _save(key, value, _saved(repair.plan.files, key, last), repair)
 
@@ -117,7 +138,7 @@ def _save(key: str, value: str, saved: _Saved | None, repair: Repair) -> None:
     if saved and saved.value == value:
         return
     if saved and saved.path.startswith("/etc/"):
-        text = lenient_text(repair.plan.files, saved.path) or ""
+        text = repair.plan.files.lenient_text(saved.path) or ""
         repair.plan.files.write(saved.path, text[: saved.span[0]] + value + text[saved.span[1] :])
     else:
         repair.add_lines(_OUR_SYSCTLS, _HEADER, [f"{_spelt(key)} = {value}"])

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ..._core.fixes import command
+from ..._core.fixes import RunPlaybook
 from ..._runtimes.microk8s.snap import ARGS, Snap
 from ..microk8s_args import Microk8sArgs
 from .survey import Fault, Repair, Survey
@@ -22,11 +22,18 @@ _NEW_PODS_ONLY = "Pods that are running keep their old resolv.conf until they ar
 
 def proxy_mode(survey: Survey) -> Iterator[Fault]:
     message = "kube-proxy is set to the userspace mode, which breaks Calico and is gone from Kubernetes 1.26."
-    if survey.is_microk8s and Snap(survey.plan.before).flags("kube-proxy").get("proxy-mode") == "userspace":
+    if (
+        survey.is_microk8s
+        and Snap(survey.plan.before).flags("kube-proxy").get("proxy-mode") == "userspace"
+    ):
         remedy = "The fix removes --proxy-mode, and restarts kube-proxy."
-        yield Fault(message, f"{ARGS}/kube-proxy", remedy, _remove_proxy_mode, survey.severity("service"))
+        yield Fault(
+            message, f"{ARGS}/kube-proxy", remedy, _remove_proxy_mode, survey.severity("service")
+        )
     elif survey.host.flags.get("proxy-mode") == "userspace":
-        yield Fault(message, "--proxy-mode=userspace", "Remove that flag where kube-proxy is started.")
+        yield Fault(
+            message, "--proxy-mode=userspace", "Remove that flag where kube-proxy is started."
+        )
 
 
 def _remove_proxy_mode(repair: Repair) -> None:
@@ -38,10 +45,20 @@ def cluster_dns(survey: Survey) -> Iterator[Fault]:
     if kubelet is None:
         for daemon in survey.plan.snapshot.of_kind("k3s", "rke2")[:1] if given else ():
             message = "The cluster DNS address that was given is not applied, since the cluster's servers choose it."
-            yield Fault(message, given, f"Set cluster-dns in /etc/rancher/{daemon.kind}/config.yaml on the servers.")
+            yield Fault(
+                message,
+                given,
+                f"Set cluster-dns in /etc/rancher/{daemon.kind}/config.yaml on the servers.",
+            )
         return
-    setting = [flag.value for flag in survey.kubelet_flags.all("cluster-dns")] or kubelet.config.get("clusterDNS") or []
-    current = ",".join(map(str, filter(None, setting))) if isinstance(setting, list) else str(setting)
+    setting = (
+        [flag.value for flag in survey.kubelet_flags.all("cluster-dns")]
+        or kubelet.config.get("clusterDNS")
+        or []
+    )
+    current = (
+        ",".join(map(str, filter(None, setting))) if isinstance(setting, list) else str(setting)
+    )
     if current and given in ("", current):
         return
     message = "The kubelet has no cluster DNS address, so pods cannot resolve service names."
@@ -50,14 +67,24 @@ def cluster_dns(survey: Survey) -> Iterator[Fault]:
     address = given or survey.host.service_address(r"dns\S* cluster IP")
     if not address:
         example = str(survey.service_networks[0][10]) if _has_tenth(survey) else "ADDRESS"
-        advice = "That is normal until the cluster has a DNS service. If it has, give that service's address: "
-        yield Fault(message, "", advice + command("fix_pod_network", cluster_dns=example), severity="note")
+        advice = "That is normal until the cluster has a DNS service. If it has, give that service's address:"
+        yield Fault(
+            message,
+            "",
+            RunPlaybook("fix_pod_network", {"cluster_dns": example}, advice),
+            severity="note",
+        )
         return
     flags = {"cluster-dns": address}
     if "cluster-domain" not in survey.kubelet_flags and not kubelet.config.get("clusterDomain"):
         flags["cluster-domain"] = "cluster.local"
     evidence = f"{current or 'none'}, not {address}"
-    yield Fault(message, evidence, f"The fix sets --cluster-dns. {_NEW_PODS_ONLY}", partial(_set_flags, flags))
+    yield Fault(
+        message,
+        evidence,
+        f"The fix sets --cluster-dns. {_NEW_PODS_ONLY}",
+        partial(_set_flags, flags),
+    )
 
 
 def _has_tenth(survey: Survey) -> bool:
@@ -77,10 +104,16 @@ def resolv_conf(survey: Survey) -> Iterator[Fault]:
     message = "Pods are given a loopback name server, so CoreDNS forwards to itself and exits."
     for candidate in _UPSTREAM_LISTS:
         if (servers := _servers(survey, candidate)) and not any(map(_is_loopback, servers)):
-            remedy = f"The fix points --resolv-conf at the list of upstream servers. {_NEW_PODS_ONLY}"
+            remedy = (
+                f"The fix points --resolv-conf at the list of upstream servers. {_NEW_PODS_ONLY}"
+            )
             yield Fault(message, path, remedy, partial(_set_flags, {"resolv-conf": candidate}))
             return
-    yield Fault(message, path, "List the upstream servers in a file, and name it in the kubelet's --resolv-conf.")
+    yield Fault(
+        message,
+        path,
+        "List the upstream servers in a file, and name it in the kubelet's --resolv-conf.",
+    )
 
 
 def _servers(survey: Survey, path: str) -> list[str]:
@@ -104,6 +137,14 @@ def host_name(survey: Survey) -> Iterator[Fault]:
         return  # only systemd knows what a specifier such as %H is
     advice = "Rename the host before it joins, or set --hostname-override. Renaming a live node breaks its credentials."
     if survey.kubelet and not _NODE_NAME.fullmatch(name if survey.is_microk8s else name.lower()):
-        yield Fault("The host name is not a valid node name, so the node cannot register.", name, advice)
+        yield Fault(
+            "The host name is not a valid node name, so the node cannot register.", name, advice
+        )
     elif name.partition(".")[0] == "localhost":
-        yield Fault("The host is named localhost, which only one node of a cluster can be.", name, advice, None, "note")
+        yield Fault(
+            "The host is named localhost, which only one node of a cluster can be.",
+            name,
+            advice,
+            None,
+            "note",
+        )

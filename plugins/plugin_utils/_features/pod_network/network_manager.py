@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ..._planning.units.network_manager import DROP_IN_DIRECTORY, MAIN_FILE
-from ..._runtimes.units import find_daemon, unit_for
+from ..._runtimes.units import find_daemon
 from .survey import Fault, Repair, Survey
 
 _DROP_IN = f"{DROP_IN_DIRECTORY}/zz-nodemend.conf"
@@ -40,6 +40,10 @@ def network_manager(survey: Survey) -> Iterator[Fault]:
 
 
 def _unmanage(repair: Repair) -> None:
-    repair.add_lines(_DROP_IN, "# Calico manages its own interfaces. Written by nodemend.", ["[keyfile]", _SETTING])
+    repair.add_lines(
+        _DROP_IN,
+        "# Calico manages its own interfaces. Written by nodemend.",
+        ["[keyfile]", _SETTING],
+    )
     if daemon := find_daemon(repair.plan, "NetworkManager.service"):
-        repair.plan.restarts.want(unit_for(repair.plan, daemon), "reload")
+        repair.plan.restarts.want(daemon, "reload")

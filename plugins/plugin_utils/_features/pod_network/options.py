@@ -8,7 +8,7 @@ from dataclasses import fields as dataclass_fields
 
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
-from ..._planning.plan import Request
+from ..._planning.requests import Change
 from .causes import NAMES
 from .change import PodNetwork
 from .iptables import Network
@@ -41,11 +41,13 @@ def read_variables(variables: Fields) -> Wanted:
     named = read_options(variables, skip="pod_network_skip")
     if not _is_mapping(variables):
         return named
-    listed = read_options(variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network"))
+    listed = read_options(
+        variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network")
+    )
     return Wanted(**{name: getattr(named, name) or getattr(listed, name) for name in OPTIONS})
 
 
-def pod_network_requests(variables: Fields) -> list[Request]:
+def pod_network_requests(variables: Fields) -> list[Change]:
     """For `apply`: nothing unless `nodemend_pod_network` is true or a mapping."""
     is_wanted = _is_mapping(variables) or variables.flag("pod_network")
     return [PodNetwork(read_variables(variables), optional=True)] if is_wanted else []
@@ -59,7 +61,10 @@ def _is_mapping(variables: Fields) -> bool:
 def _words(options: Fields, key: str) -> list[str]:
     words = options.words(key)
     if len(words) > _MAX_VALUES:
-        raise BadInput(f"{options.label(key)} has more than {_MAX_VALUES} values.", "Give the cluster's own only.")
+        raise BadInput(
+            f"{options.label(key)} has more than {_MAX_VALUES} values.",
+            "Give the cluster's own only.",
+        )
     return words
 
 
@@ -68,7 +73,9 @@ def _networks(options: Fields, key: str) -> tuple[Network, ...]:
 
 
 def _network(word: str, label: str) -> Network:
-    example = "Write it like 10.244.0.0/16, or 10.244.0.0/16,fd00:10:244::/56 for a dual-stack cluster."
+    example = (
+        "Write it like 10.244.0.0/16, or 10.244.0.0/16,fd00:10:244::/56 for a dual-stack cluster."
+    )
     try:
         address = ipaddress.ip_interface(word)
     except ValueError:
@@ -76,16 +83,25 @@ def _network(word: str, label: str) -> Network:
     if address is None or "/" not in word or "%" in word:
         raise BadInput(f"{label} has {word[:60]!r}, which is not an address range.", example)
     if reason := unfit(address.network):
-        raise BadInput(f"{label} has {word}, which {reason}.", "Give the range that the cluster was built with.")
+        raise BadInput(
+            f"{label} has {word}, which {reason}.",
+            "Give the range that the cluster was built with.",
+        )
     if address.ip != address.network.network_address:
-        raise BadInput(f"{label} has {word}, which is not the start of a range.", f"Did you mean {address.network}?")
+        raise BadInput(
+            f"{label} has {word}, which is not the start of a range.",
+            f"Did you mean {address.network}?",
+        )
     return address.network
 
 
 def _port_ranges(options: Fields, key: str) -> tuple[PortRange, ...]:
     words, label = options.words(key), options.label(key)
     if len(words) > _MAX_PORT_RANGES:
-        raise BadInput(f"{label} has more than {_MAX_PORT_RANGES} values.", "Join them in ranges, as in 8000-8099/tcp.")
+        raise BadInput(
+            f"{label} has more than {_MAX_PORT_RANGES} values.",
+            "Join them in ranges, as in 8000-8099/tcp.",
+        )
     return tuple(dict.fromkeys(_port_range(word, label) for word in words))
 
 
@@ -109,7 +125,15 @@ def _address(word: str, label: str) -> str:
         address = ipaddress.ip_address(word)
     except ValueError:
         address = None
-    if address is None or "%" in word or address.is_loopback or address.is_unspecified or address.is_multicast:
+    if (
+        address is None
+        or "%" in word
+        or address.is_loopback
+        or address.is_unspecified
+        or address.is_multicast
+    ):
         fix = "Give the cluster IP that `kubectl -n kube-system get service kube-dns` shows."
-        raise BadInput(f"{label} has {word[:60]!r}, which is not an address that pods can ask.", fix)
+        raise BadInput(
+            f"{label} has {word[:60]!r}, which is not an address that pods can ask.", fix
+        )
     return str(address)

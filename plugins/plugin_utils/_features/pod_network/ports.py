@@ -45,7 +45,9 @@ def merged(ranges: Iterable[PortRange]) -> list[PortRange]:
     result: list[PortRange] = []
     for ports in sorted(ranges):
         if result and result[-1].protocol == ports.protocol and ports.first <= result[-1].last + 1:
-            result[-1] = PortRange(ports.protocol, result[-1].first, max(result[-1].last, ports.last))
+            result[-1] = PortRange(
+                ports.protocol, result[-1].first, max(result[-1].last, ports.last)
+            )
         else:
             result.append(ports)
     return result

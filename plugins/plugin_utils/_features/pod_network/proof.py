@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from .survey import Survey
 
 LOOK_FURTHER = (
@@ -12,7 +13,9 @@ LOOK_FURTHER = (
     "not know."
 )
 _KEEP = "To keep the fixes all the same, add `-e nodemend_prove=false` (`prove`)."
-_EXCUSE = "If network policies shut these pods in on purpose, add `-e nodemend_prove=false` (`prove`)."
+_EXCUSE = (
+    "If network policies shut these pods in on purpose, add `-e nodemend_prove=false` (`prove`)."
+)
 _PATIENCE = 5
 
 
@@ -29,20 +32,29 @@ def add_proof(survey: Survey, suspects: Sequence[str], *, restarts_proxy: bool) 
         give_up(survey, "no pod is running in a network namespace of its own")
         return
     if not targets:
-        give_up(survey, "no API server listens on this node, and kube-proxy's rules show no address for it")
+        give_up(
+            survey,
+            "no API server listens on this node, and kube-proxy's rules show no address for it",
+        )
         return
-    is_changing = bool(plan.steps or plan.files.changes())
-    is_observed = not is_changing and all({**target, "error": ""} in survey.host.attempts for target in targets)
+    is_changing = bool(plan.work.steps or plan.files.changes())
+    is_observed = not is_changing and all(
+        {**target, "error": ""} in survey.host.attempts for target in targets
+    )
     if not is_changing and (failed := failed_attempts(survey)):
-        plan.warn("pod-network", "Pods cannot reach the API server.", LOOK_FURTHER, failed)
+        plan.warn(Code.POD_NETWORK, "Pods cannot reach the API server.", LOOK_FURTHER, failed)
     if all(target["kind"] != "service" for target in targets):
         message = "Only the API server's port on the node is tried: kube-proxy's rules show no service address for it."
-        plan.note("pod-network", message, "To try it all the same, give `-e nodemend_service_cidr=...`.")
+        plan.note(
+            Code.POD_NETWORK,
+            message,
+            "To try it all the same, give `-e nodemend_service_cidr=...`.",
+        )
     # A restart, perhaps for another request, may take the API server or kube-proxy with it.
-    may_restart = bool(plan.activations or plan.snapshot.chosen)
+    may_restart = bool(plan.work.activations or plan.chosen)
     patience = 0 if not is_changing else plan.settings.timeout if may_restart else _PATIENCE
     way_around = [_KEEP] if is_changing else [] if suspects else [_EXCUSE]
-    plan.proofs.append(
+    plan.work.proofs.append(
         {
             "type": "pod_network",
             "ranges": [str(network) for network in survey.networks],
@@ -53,12 +65,14 @@ def add_proof(survey: Survey, suspects: Sequence[str], *, restarts_proxy: bool) 
             "observed": is_observed,
         }
     )
-    plan.proof_levels.append("reached")
+    plan.work.proof_levels.append("reached")
 
 
 def give_up(survey: Survey, reason: str) -> None:
-    survey.plan.note("pod-network", f"The path from a pod to the API server is not proven: {reason}.")
-    survey.plan.proof_levels.append("none")
+    survey.plan.note(
+        Code.POD_NETWORK, f"The path from a pod to the API server is not proven: {reason}."
+    )
+    survey.plan.work.proof_levels.append("none")
 
 
 def _targets(survey: Survey, restarts_proxy: bool) -> list[Json]:
@@ -69,5 +83,7 @@ def _targets(survey: Survey, restarts_proxy: bool) -> list[Json]:
     if survey.wanted.service_cidr or (restarts_proxy and not has_service):
         for network in survey.service_networks[:1]:
             targets = [target for target in targets if target["kind"] != "service"]
-            targets.append({"kind": "service", "address": str(network.network_address + 1), "port": 443})
+            targets.append(
+                {"kind": "service", "address": str(network.network_address + 1), "port": 443}
+            )
     return targets

@@ -14,7 +14,6 @@ from ..._core.findings import Refusal
 from ..._formats.yaml import yaml_file
 from ..._planning.draft import Draft
 from ..._planning.plan import Plan
-from ..._planning.services import lenient_text
 from ..._runtimes.microk8s.snap import ARGS as MICROK8S_ARGS
 from .host import Host
 from .iptables import Network, as_network
@@ -24,11 +23,23 @@ _CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 _K3S_CONFIG = "/etc/rancher/k3s/config.yaml"
 _FLANNEL = "/run/flannel/subnet.env"
-_CNI_DIRECTORIES = (f"{MICROK8S_ARGS}/cni-network", "/var/lib/rancher/k3s/agent/etc/cni/net.d", "/etc/cni/net.d")
+_CNI_DIRECTORIES = (
+    f"{MICROK8S_ARGS}/cni-network",
+    "/var/lib/rancher/k3s/agent/etc/cni/net.d",
+    "/etc/cni/net.d",
+)
 PATHS = (_CONTROLLER_MANAGER, _API_SERVER, _FLANNEL, *_CNI_DIRECTORIES)
 
 _WIDEST = {4: 8, 6: 32}
-_RESERVED = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/8", "fe80::/10", "ff00::/8")
+_RESERVED = (
+    "0.0.0.0/8",
+    "127.0.0.0/8",
+    "169.254.0.0/16",
+    "224.0.0.0/3",
+    "::/8",
+    "fe80::/10",
+    "ff00::/8",
+)
 _NOT_FOR_PODS = re.compile(r"podman|nerdctl")
 
 
@@ -48,7 +59,9 @@ class Ranges:
         return bool(host.pods) and (not held or held != shared)
 
     def without(self, *versions: int) -> Ranges:
-        return replace(self, networks=tuple(each for each in self.networks if each.version not in versions))
+        return replace(
+            self, networks=tuple(each for each in self.networks if each.version not in versions)
+        )
 
 
 @dataclass(frozen=True)
@@ -74,28 +87,42 @@ def read_cni(files: Draft) -> Cni:
         if not path.endswith((".conf", ".conflist", ".json")) or _NOT_FOR_PODS.search(path):
             continue
         with contextlib.suppress(ValueError, RecursionError, Refusal):
-            data = json.loads(lenient_text(files, path) or "")
+            data = json.loads(files.lenient_text(path) or "")
             types = tuple(_values(data, "type"))
-            bridges = tuple(_values(data, "bridge")) or (("cni0",) if {"bridge", "flannel"} & set(types) else ())
+            bridges = tuple(_values(data, "bridge")) or (
+                ("cni0",) if {"bridge", "flannel"} & set(types) else ()
+            )
             return Cni(path, types, bridges, tuple(_values(data, "subnet")))
     return Cni()
 
 
 def _values(data: Any, key: str) -> Iterator[str]:
-    for name, value in data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ():
+    for name, value in (
+        data.items()
+        if isinstance(data, dict)
+        else enumerate(data)
+        if isinstance(data, list)
+        else ()
+    ):
         yield from [value] if name == key and isinstance(value, str) else _values(value, key)
 
 
 def pod_ranges(plan: Plan, host: Host, cni: Cni) -> Ranges:
     """The first that the running pods bear out: a network plugin may ignore what the control plane was told."""
-    found = (each for each in _pod_candidates(plan, host, cni) if each.networks and not each.misses_pods(host))
+    found = (
+        each
+        for each in _pod_candidates(plan, host, cni)
+        if each.networks and not each.misses_pods(host)
+    )
     return next(found, Ranges()).without(*filter(host.pods_lack, (4, 6)))
 
 
 def _pod_candidates(plan: Plan, host: Host, cni: Cni) -> Iterator[Ranges]:
     files = plan.before
     if plan.snapshot.of_kind("microk8s"):
-        yield _in_file(files, _CALICO_MANIFEST, r"name: CALICO_IPV[46]POOL_CIDR\s+value: (\S+)", every=True)
+        yield _in_file(
+            files, _CALICO_MANIFEST, r"name: CALICO_IPV[46]POOL_CIDR\s+value: (\S+)", every=True
+        )
         yield _flag_in_file(files, f"{MICROK8S_ARGS}/kube-proxy", "cluster-cidr")
     yield from _rancher(plan, "cluster-cidr", "10.42.0.0/16")
     yield _flag_in_file(files, _CONTROLLER_MANAGER, "cluster-cidr")
@@ -110,7 +137,9 @@ def service_ranges(plan: Plan, host: Host) -> Ranges:
     flag = "service-cluster-ip-range"
     is_microk8s = plan.snapshot.of_kind("microk8s")
     candidates = [
-        _flag_in_file(plan.before, f"{MICROK8S_ARGS}/kube-apiserver" if is_microk8s else _API_SERVER, flag),
+        _flag_in_file(
+            plan.before, f"{MICROK8S_ARGS}/kube-apiserver" if is_microk8s else _API_SERVER, flag
+        ),
         *_rancher(plan, "service-cidr", "10.43.0.0/16"),
         _parsed([host.flags.get(flag, "")], f"a running --{flag}"),
     ]
@@ -134,7 +163,7 @@ def configured_api_ports(plan: Plan, host: Host) -> list[str]:
 
 
 def _flag_values(files: Draft, path: str, flag: str) -> list[str]:
-    text = re.sub(r"(?m)^\s*#.*", "", lenient_text(files, path) or "")
+    text = re.sub(r"(?m)^\s*#.*", "", files.lenient_text(path) or "")
     return re.findall(rf"--{flag}[=\s\\\"']+(\d+)", text)
 
 
@@ -146,7 +175,7 @@ def _rancher(plan: Plan, key: str, default: str) -> Iterator[Ranges]:
             yield _flag_in_file(files, path, key)
         for path in reversed([config, *files.glob(f"{config}.d/*.y*ml")]):
             yield _parsed([str(files.load(path, yaml_file).get(key, ""))], path)
-        if "agent" not in daemon.id and not (daemon.is_stopped and not (daemon.unit or {}).get("enabled")):
+        if "agent" not in daemon.id and not (daemon.is_stopped and not daemon.starts_at_boot):
             yield _parsed([default], f"{daemon.kind}'s default")
 
 
@@ -155,7 +184,7 @@ def _flag_in_file(files: Draft, path: str, flag: str) -> Ranges:
 
 
 def _in_file(files: Draft, path: str, pattern: str, every: bool = False) -> Ranges:
-    found = re.findall(pattern, re.sub(r"(?m)^\s*#.*", "", lenient_text(files, path) or ""))
+    found = re.findall(pattern, re.sub(r"(?m)^\s*#.*", "", files.lenient_text(path) or ""))
     return _parsed(found if every else found[-1:], path)
 
 

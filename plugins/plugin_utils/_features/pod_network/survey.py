@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..._core.findings import Refusal, Severity
+from ..._core.catalogue import Code
+from ..._core.findings import Severity
+from ..._core.fixes import Fix
 from ..._formats.flags import Flags
-from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
-from ..._planning.plan import Plan, Request
-from ..._planning.services import lenient_text, next_flags
+from ..._planning.plan import Plan
+from ..._planning.requests import Change
+from ..._planning.services import next_flags
 from ..._runtimes.microk8s.snap import Snap, SnapKubelet
 from ..._runtimes.selection import every_runtime
 from . import ranges
@@ -32,7 +34,9 @@ class Wanted:
     pod_host_ports: tuple[PortRange, ...] = ()
 
     def given(self) -> dict[str, list[str]]:
-        return {name: [str(each) for each in values] for name, values in vars(self).items() if values}
+        return {
+            name: [str(each) for each in values] for name, values in vars(self).items() if values
+        }
 
 
 @dataclass(frozen=True)
@@ -55,25 +59,35 @@ class Repair:
 
     plan: Plan
     kubelet_flags: dict[str, str] = field(default_factory=dict)
-    requests: list[Request] = field(default_factory=list)
+    requests: list[Change] = field(default_factory=list)
     reachable_ports: list[PortRange] = field(default_factory=list)
 
     def add(self, command: Command) -> None:
         """A command that another pod range needs too is run once."""
-        if any(step.get("run") == command.run for step in self.plan.steps):
+        if any(step.get("run") == command.run for step in self.plan.work.steps):
             return
         self.run(command.run, command.undo, command.undo_label)
         if len(command.prints) > 1:
-            check = {"type": "command", "argv": list(command.witness), "prints": list(command.prints)}
-            self.plan.validations.append({**check, "code": "pod-network", "message": "The rules cannot be listed."})
+            check = {
+                "type": "command",
+                "argv": list(command.witness),
+                "prints": list(command.prints),
+            }
+            self.plan.work.validations.append(
+                {**check, "code": Code.POD_NETWORK, "message": "The rules cannot be listed."}
+            )
 
     def run(self, command: list[str], undo: list[str], undo_label: str | None = None) -> None:
-        self.plan.steps.append({"type": "command", "run": command, "undo": undo, "undo_label": undo_label})
+        self.plan.work.steps.append(
+            {"type": "command", "run": command, "undo": undo, "undo_label": undo_label}
+        )
 
     def add_lines(self, path: str, header: str, lines: list[str]) -> None:
         """To a file of our own, which an earlier change may have begun."""
-        present = (lenient_text(self.plan.files, path) or header).splitlines()
-        self.plan.files.write(path, "\n".join([*present, *(line for line in lines if line not in present)]) + "\n")
+        present = (self.plan.files.lenient_text(path) or header).splitlines()
+        self.plan.files.write(
+            path, "\n".join([*present, *(line for line in lines if line not in present)]) + "\n"
+        )
 
 
 @dataclass(frozen=True)
@@ -82,7 +96,7 @@ class Fault:
 
     message: str
     evidence: str
-    remedy: str
+    remedy: Fix
     mend: Callable[[Repair], None] | None = None
     severity: Severity = "warning"
     opens_firewall: bool = False
@@ -112,7 +126,11 @@ class Survey:
     @property
     def versions(self) -> list[int]:
         """The IP versions that pods use."""
-        return sorted({each.version for each in self.networks} or {pod.version for pod in self.host.pods} or {4})
+        return sorted(
+            {each.version for each in self.networks}
+            or {pod.version for pod in self.host.pods}
+            or {4}
+        )
 
     @cached_property
     def service_networks(self) -> tuple[Network, ...]:
@@ -148,7 +166,9 @@ class Survey:
     @property
     def pod_interfaces(self) -> list[str]:
         """Before the first pod starts, those that the network plugin will make."""
-        return self.host.pod_interfaces(self.cni.bridges) or (["cali0"] if "calico" in self.cni.types else [])
+        return self.host.pod_interfaces(self.cni.bridges) or (
+            ["cali0"] if "calico" in self.cni.types else []
+        )
 
     def is_seen_to_forward(self, version: int) -> bool:
         """Traffic between two pods on a bridge may never meet the packet filter, and then shows nothing about it."""
@@ -160,8 +180,12 @@ class Survey:
 
         Where a firewall is open to one, a connection from here shows nothing about the pods of other nodes.
         """
-        parts = {source for source in sources if source and source != network and covers(network, source)}
-        return sorted((part for part in parts if any(pod in part for pod in self.host.pods)), key=str)
+        parts = {
+            source for source in sources if source and source != network and covers(network, source)
+        }
+        return sorted(
+            (part for part in parts if any(pod in part for pod in self.host.pods)), key=str
+        )
 
     def partly_open(self, firewall: str, parts: Sequence[Network]) -> tuple[str, str]:
         """A fault's message and evidence."""
@@ -169,12 +193,18 @@ class Survey:
         return message, f"{', '.join(map(str, parts))} of {self.pod_ranges}"
 
     def severity(self, *destinations: Destination) -> Severity:
-        return "error" if any(self.host.gets_through(each) is False for each in destinations) else "warning"
+        return (
+            "error"
+            if any(self.host.gets_through(each) is False for each in destinations)
+            else "warning"
+        )
 
     def hazards(self) -> list[str]:
         """Why trusting the pod range would let in more than pods."""
         own = self.host.own_networks(self.cni.bridges)
-        found = [f"{network} {reason}" for network in self.networks if (reason := ranges.unfit(network))]
+        found = [
+            f"{network} {reason}" for network in self.networks if (reason := ranges.unfit(network))
+        ]
         return found or [
             f"{network} overlaps {other} on {interface}"
             for network in self.networks
@@ -183,15 +213,7 @@ class Survey:
         ]
 
     def text(self, path: str) -> str:
-        return text_if_readable(self.plan.before, path)
-
-
-def text_if_readable(files: Draft, path: str) -> str:
-    """A drop-in is switched off by a link to /dev/null, which is no file."""
-    try:
-        return lenient_text(files, path) or ""
-    except Refusal:
-        return ""
+        return self.plan.before.text_if_readable(path)
 
 
 def bridge_sysctl(version: int) -> str:

@@ -7,8 +7,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ....module_utils._files import Json
+from ....module_utils._protocol.questions import Question
 from ..._core import names
-from ..._core.findings import Finding, Refusal
+from ..._core.catalogue import Code
+from ..._core.findings import Finding, NotApplicable, Refusal
 from ..._core.registry import Access, Registry
 from ..._core.route import Endpoint, own_url
 from ..._core.settings import Settings
@@ -23,8 +25,14 @@ from ..._guards.other_registries import guard_other_registries
 from ..._guards.outages import outage, warn_of_outage
 from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, check_route, warn_of_unused_certificates
 from ..._guards.running_images import RUNNING_IMAGES, guard_images, name_mirrored_registries
-from ..._guards.runtime_proofs import observed_reach, prove_by_pull, prove_by_reach, why_reach_shows_nothing
-from ..._planning.plan import NotApplicable, Plan, Request
+from ..._guards.runtime_proofs import (
+    observed_reach,
+    prove_by_pull,
+    prove_by_reach,
+    why_reach_shows_nothing,
+)
+from ..._planning.plan import Plan
+from ..._planning.requests import Change
 from ..._planning.snapshot import NeedMore
 from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import select
@@ -34,9 +42,12 @@ from . import detection, pinning
 Result = TypeVar("Result")
 
 
-class Registries(Request):
+class Registries(Change):
     def __init__(
-        self, registries: Sequence[Registry], runtime: str | None = None, pause_image: str | None = None
+        self,
+        registries: Sequence[Registry],
+        runtime: str | None = None,
+        pause_image: str | None = None,
     ) -> None:
         """`pause_image` is set if the registries are named only for its sake."""
         self._pause_image = pause_image
@@ -45,27 +56,38 @@ class Registries(Request):
         self._planned: list[tuple[Runtime, list[Registry]]] = []
         self.transports: dict[str, str | None] = {}  # as asked for, or as detected
 
-    def questions(self, settings: Settings) -> list[Json]:
+    def questions(self, settings: Settings) -> list[Question]:
         present = [each for each in self.registries if not each.absent] if settings.prove else []
         direct = [each for each in present if each.name != names.EVERY_OTHER and not each.mirrors]
         reaches = [{"type": "reach", "registry": each.name} for each in direct]
         probes = [question for each in present for question in _likely_probes(each)]
         if not settings.activate:
             return []
-        return [*reaches, *insecure_ranges.likely_questions(self.registries), *probes, RUNNING_IMAGES]
+        return [
+            *reaches,
+            *insecure_ranges.likely_questions(self.registries),
+            *probes,
+            RUNNING_IMAGES,
+        ]
 
     def edit(self, plan: Plan) -> None:
         self._planned = []
         for runtime in select(plan, self._runtime):
             kinds = {runtime.name, runtime.engine}
-            wanted = [each for each in self.registries if not each.runtimes or kinds & set(each.runtimes)]
+            wanted = [
+                each for each in self.registries if not each.runtimes or kinds & set(each.runtimes)
+            ]
             if wanted:
                 wanted = _for_all(self._completed, runtime, wanted)
                 self._edit(runtime, wanted)
                 self._planned.append((runtime, wanted))
         if not self._planned:
-            raise NotApplicable("no-runtime", "No entry is for this node's runtime.", "Check the `runtimes` lists.")
-        plan.record["registries"] += [each.name for each in self.registries]
+            raise NotApplicable(
+                Code.NO_RUNTIME,
+                "No entry is for this node's runtime.",
+                "Check the `runtimes` lists.",
+            )
+        plan.work.record["registries"] += [each.name for each in self.registries]
 
     def _completed(self, runtime: Runtime, registry: Registry) -> Registry:
         """The entry with what only the registry can tell: a pinned certificate, and a detected transport."""
@@ -75,7 +97,9 @@ class Registries(Request):
             return registry
         transport, is_in_place = detection.detect(runtime, registry, self._pause_image)
         self.transports[registry.name] = transport
-        return replace(registry, access=replace(registry.access, transport=None if is_in_place else transport))
+        return replace(
+            registry, access=replace(registry.access, transport=None if is_in_place else transport)
+        )
 
     def _edit(self, runtime: Runtime, registries: list[Registry]) -> None:
         plan = runtime.plan
@@ -85,13 +109,20 @@ class Registries(Request):
         for registry in registries:
             update_kubelet_logins(runtime, registry)
         if any(access.login for each in registries for access in each.hosts.values()):
-            plan.note("node-login", "A node's login serves every pod on that node, whatever its namespace.")
+            plan.note(
+                Code.NODE_LOGIN,
+                "A node's login serves every pod on that node, whatever its namespace.",
+            )
 
-    def prove(self, plan: Plan) -> None:
+    def verify(self, plan: Plan) -> None:
         for runtime, registries in self._planned:
             guard_other_registries(runtime)
             guard_images(runtime)
-            removed = {registry.name for registry in registries if registry.absent or registry.access.remove}
+            removed = {
+                registry.name
+                for registry in registries
+                if registry.absent or registry.access.remove
+            }
             name_mirrored_registries(runtime, removed)
             for registry in registries:
                 warn_of_unused_certificates(runtime, registry)
@@ -112,7 +143,9 @@ def _for_all(
             needs.append(need)
     if needs:
         paths = [path for need in needs for path in need.paths]
-        raise NeedMore(dict.fromkeys(paths), [question for need in needs for question in need.questions])
+        raise NeedMore(
+            dict.fromkeys(paths), [question for need in needs for question in need.questions]
+        )
     return results
 
 
@@ -152,16 +185,24 @@ def _prove_all(runtime: Runtime, registries: list[Registry]) -> None:
     outages = _for_all(_outage_of_unchanged, runtime, present)
     errors = [error for error in outages if error]
     if len(errors) == len(registries) and not plan.files.changes():
-        raise Refusal(errors[0].code, errors[0].message, errors[0].fix, errors[0].evidence)
+        raise Refusal.of(errors[0])
     for error in errors:
         warn_of_outage(plan, error)
-    _for_all(_prove, runtime, [registry for registry, error in zip(present, outages, strict=True) if not error])
+    _for_all(
+        _prove,
+        runtime,
+        [registry for registry, error in zip(present, outages, strict=True) if not error],
+    )
 
 
 def _outage_of_unchanged(runtime: Runtime, registry: Registry) -> Finding | None:
     plan, name = runtime.plan, registry.proven_name
     route = pull_route(runtime, plan.files, name)
-    if name == names.EVERY_OTHER or route != pull_route(runtime, plan.before, name) or _seems_up(runtime, registry):
+    if (
+        name == names.EVERY_OTHER
+        or route != pull_route(runtime, plan.before, name)
+        or _seems_up(runtime, registry)
+    ):
         return None
     return outage(runtime, name, route, registry.image)
 
@@ -182,12 +223,21 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     reached = observed_reach(runtime, name)
     is_as_before = route == pull_route(runtime, plan.before, name)
     is_observed = bool(reached and is_as_before and reached["answered"] and not image)
-    earlier = len(plan.preflight)
-    check_route(runtime, name, route, image, {host for host, access in registry.hosts.items() if access.login})
-    for check in plan.preflight[earlier:]:
+    earlier = len(plan.work.preflight)
+    check_route(
+        runtime,
+        name,
+        route,
+        image,
+        {host for host, access in registry.hosts.items() if access.login},
+    )
+    for check in plan.work.preflight[earlier:]:
         check["observed"] = is_observed
     if any(each.login and (each.is_http or not each.verify) for each in route):
-        plan.warn("weak-login", f"The login for {name} travels where others on the network can read or take it.")
+        plan.warn(
+            Code.WEAK_LOGIN,
+            f"The login for {name} travels where others on the network can read or take it.",
+        )
     if not runtime.is_usable:
         return
     obstacle = why_reach_shows_nothing(runtime, name, route)
@@ -197,8 +247,10 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         prove_by_pull(runtime, image, route, sent_login(runtime, plan.files, name))
     elif obstacle:
         plan.note(
-            "not-proven", f"{name} is not proven through the runtime: {obstacle}.", "Name an `image` to prove with."
+            Code.NOT_PROVEN,
+            f"{name} is not proven through the runtime: {obstacle}.",
+            "Name an `image` to prove with.",
         )
-        plan.proof_levels.append("none")
+        plan.work.proof_levels.append("none")
     else:
         prove_by_reach(runtime, name, is_observed=is_observed)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ....module_utils._files import Json
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
 from ..._core.registry import Registry
 from ..._core.route import Endpoint, own_url
@@ -23,11 +24,13 @@ class Detected(NamedTuple):
 def attempts(registry: Registry) -> tuple[Json, dict[str, Json]]:
     """The first probe, and the one that follows each way in which it can fail. Those that follow carry no login."""
     name, image = registry.name, registry.image
-    login = registry.access.login if registry.access.login and registry.access.login.username else None
+    login = (
+        registry.access.login if registry.access.login and registry.access.login.username else None
+    )
     plain = Endpoint(own_url(name, "http")).probe_spec(name, image)
-    then = {"http-registry": plain}
+    then = {Code.HTTP_REGISTRY: plain}
     if not names.split_port(name)[1] and name != names.DOCKER_HUB:
-        then["unreachable"] = plain  # nothing on port 443 says nothing about port 80
+        then[Code.UNREACHABLE] = plain  # nothing on port 443 says nothing about port 80
     return Endpoint(own_url(name), login=login).probe_spec(name, image), then
 
 
@@ -37,7 +40,9 @@ def detect(runtime: Runtime, registry: Registry, pause_image: str | None = None)
     if access.ca or access.ca_fingerprint or access.client:
         return Detected("https", False)
     if not plan.settings.prove:
-        message = f"The transport of {name} cannot be detected without asking it, and proofs are off."
+        message = (
+            f"The transport of {name} cannot be detected without asking it, and proofs are off."
+        )
         raise BadInput(message, "Name it: `-e nodemend_transport=https` or `http`.")
     route = runtime.route(plan.before, name)
     own = [endpoint for endpoint in route if endpoint.serves(name) and endpoint.resolves]
@@ -52,22 +57,22 @@ def detect(runtime: Runtime, registry: Registry, pause_image: str | None = None)
     result = _what_it_speaks(runtime, registry)
     if got_through(result):
         return Detected("https", not own[0].is_http)
-    if result["code"] == "http-registry" and (own[0].is_http or own[0].then_http):
+    if result["code"] == Code.HTTP_REGISTRY and (own[0].is_http or own[0].then_http):
         return Detected("http", True)
-    if result["step"] == "tls" and result["code"] != "http-registry" and not own[0].verify:
+    if result["step"] == "tls" and result["code"] != Code.HTTP_REGISTRY and not own[0].verify:
         return Detected("unverified", True)
-    if result["code"] == "untrusted-ca":
+    if result["code"] == Code.UNTRUSTED_CA:
         raise unknown_issuer(runtime, registry, result, pause_image)
-    if result["code"] != "http-registry":
+    if result["code"] != Code.HTTP_REGISTRY:
         is_set_up = result["code"] in OUTAGES and name in runtime.configured(plan.before)
         if is_set_up or len(own) < len(route) or registry.mirrors:
             return Detected(None, True)
         finding = probe_finding(name, result)
-        raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+        raise Refusal.of(finding)
     if access.login or any(each.is_secured for each in own) or _kubelet_has_login(runtime, name):
         message = f"{name} speaks only plain HTTP, and it has a CA or a login, so its security is not lowered unasked."
         fix = "Accept it with `-e nodemend_transport=http` (`transport`)."
-        raise Refusal("http-registry", message, fix, result["detail"])
+        raise Refusal(Code.HTTP_REGISTRY, message, fix, result["detail"])
     return Detected("http", False)
 
 
@@ -77,7 +82,9 @@ def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
     if reached and reached["answered"]:
         return True
     return got_through(
-        snapshot.probe([endpoint.probe_spec(registry.name, registry.image)], runtime.network_environment)[0]
+        snapshot.probe(
+            [endpoint.probe_spec(registry.name, registry.image)], runtime.network_environment
+        )[0]
     )
 
 
@@ -85,9 +92,11 @@ def _what_it_speaks(runtime: Runtime, registry: Registry) -> Json:
     snapshot, env = runtime.plan.snapshot, runtime.network_environment
     first, then = attempts(registry)
     [result] = snapshot.probe([first], env)
-    if result["code"] == "unreachable" and "unreachable" in then:
-        [plain] = snapshot.probe([then["unreachable"]], env)
-        return {**plain, "code": "http-registry", "step": "tls"} if got_through(plain) else result
+    if result["code"] == Code.UNREACHABLE and Code.UNREACHABLE in then:
+        [plain] = snapshot.probe([then[Code.UNREACHABLE]], env)
+        return (
+            {**plain, "code": Code.HTTP_REGISTRY, "step": "tls"} if got_through(plain) else result
+        )
     return result
 
 

@@ -39,7 +39,8 @@ def read_registries(fields: Fields, key: str) -> list[Registry]:
     entries = fields.items(key) or []
     check_count(entries, fields.label(key))
     registries = [
-        read_registry(fields.nested(entry, REGISTRY_FIELDS, f"{key}[{index}]")) for index, entry in enumerate(entries)
+        read_registry(fields.nested(entry, REGISTRY_FIELDS, f"{key}[{index}]"))
+        for index, entry in enumerate(entries)
     ]
     _check_agreement(registries)
     return registries
@@ -62,7 +63,9 @@ def read_registry(fields: Fields) -> Registry:
         Registry(
             name,
             access=read_access(fields),
-            mirrors=None if mirrors is None else tuple(_read_mirror(fields, *each) for each in enumerate(mirrors)),
+            mirrors=None
+            if mirrors is None
+            else tuple(_read_mirror(fields, *each) for each in enumerate(mirrors)),
             fallback=fields.flag("fallback"),
             image=names.image(image) if image else None,
             runtimes=runtimes,
@@ -79,7 +82,10 @@ def checked(registry: Registry) -> Registry:
         message = f"The image {registry.image} is on {registry.image.registry}, so it proves nothing about {name}."
         raise BadInput(message, "Name an image on that registry, with the same host and port.")
     if registry.fallback is False and mirrors == ():
-        raise BadInput(f"With no mirrors and `fallback: false`, nothing can be pulled from {name}.", "Add a mirror.")
+        raise BadInput(
+            f"With no mirrors and `fallback: false`, nothing can be pulled from {name}.",
+            "Add a mirror.",
+        )
     if mirrors and len({mirror.url for mirror in mirrors}) < len(mirrors):
         raise BadInput(f"{name} lists the same mirror twice.", "Keep one.")
     if any(mirror.host in names.spellings(name) for mirror in mirrors or ()):
@@ -91,7 +97,9 @@ def checked(registry: Registry) -> Registry:
 def read_access(fields: Fields, default_transport: str | None = None) -> Access:
     transport = fields.choice("transport", TRANSPORTS) or default_transport
     text, login = fields.text("ca_fingerprint"), read_login(fields)
-    fingerprint = certificates.read_fingerprint(text, fields.label("ca_fingerprint")) if text else None
+    fingerprint = (
+        certificates.read_fingerprint(text, fields.label("ca_fingerprint")) if text else None
+    )
     access = Access(
         transport=transport,
         ca=_read_ca(fields, fingerprint),
@@ -99,15 +107,23 @@ def read_access(fields: Fields, default_transport: str | None = None) -> Access:
         login=login,
         remove=frozenset(fields.choices("remove", _REMOVABLE)),
         ca_fingerprint=fingerprint,
-        kubelet_keeps_login=fields.choice("login_store", LOGIN_STORES) == "kubelet" and login is not None,
+        kubelet_keeps_login=fields.choice("login_store", LOGIN_STORES) == "kubelet"
+        and login is not None,
     )
     has_ca = bool(access.given["ca"])
-    if (transport == "http" and (has_ca or access.client)) or (transport == "unverified" and has_ca):
-        message = f"{fields.label('transport')} is {transport}, which would leave the certificate unused."
+    if (transport == "http" and (has_ca or access.client)) or (
+        transport == "unverified" and has_ca
+    ):
+        message = (
+            f"{fields.label('transport')} is {transport}, which would leave the certificate unused."
+        )
         raise BadInput(message, "Use the transport https, or drop the certificate.")
     for removed in sorted(access.remove):
         if access.given[removed]:
-            raise BadInput(f"{fields.label('remove')} lists {removed}, which is also given.", "Keep one of the two.")
+            raise BadInput(
+                f"{fields.label('remove')} lists {removed}, which is also given.",
+                "Keep one of the two.",
+            )
     return access
 
 
@@ -127,12 +143,18 @@ def _read_ca(fields: Fields, fingerprint: str | None) -> str | None:
 
 
 def read_login(fields: Fields) -> Login | None:
-    username, password = fields.text("username") or "", (fields.secret("password") or "").rstrip("\r\n")
+    username, password = (
+        fields.text("username") or "",
+        (fields.secret("password") or "").rstrip("\r\n"),
+    )
     if username and not password:
         message = f"{fields.label('username')} is given without {fields.label('password')}."
         raise BadInput(message, "Add the password, from a vault or with -e @file.")
     if ":" in username or not username.isprintable():
-        raise BadInput(f"{fields.label('username')} has a colon or a control character.", "Check the user name.")
+        raise BadInput(
+            f"{fields.label('username')} has a colon or a control character.",
+            "Check the user name.",
+        )
     return Login(username, password) if password else None
 
 
@@ -146,10 +168,14 @@ def _read_client(fields: Fields) -> ClientPair | None:
 
 
 def _read_mirror(registry: Fields, index: int, entry: Any) -> Mirror:
-    fields = registry.nested({"url": entry} if isinstance(entry, str) else entry, MIRROR_FIELDS, f"mirrors[{index}]")
+    fields = registry.nested(
+        {"url": entry} if isinstance(entry, str) else entry, MIRROR_FIELDS, f"mirrors[{index}]"
+    )
     given = fields.required("url")
     access = read_access(fields)
-    url = names.mirror_url(f"http://{given}" if access.transport == "http" and "://" not in given else given)
+    url = names.mirror_url(
+        f"http://{given}" if access.transport == "http" and "://" not in given else given
+    )
     allowed = (None, "http") if url.startswith("http://") else (None, "https", "unverified")
     if access.transport not in allowed or (url.startswith("http://") and access.needs_tls_settings):
         fix = "Let the URL's scheme choose HTTP or HTTPS; `transport: unverified` and certificates need https://."
@@ -167,11 +193,17 @@ def _check_agreement(registries: list[Registry]) -> None:
                 raise BadInput(f"{registry.name} is listed twice.", fix)
         seen[registry.name].append(registry)
         for host, access in registry.contacts:
-            contacts.setdefault(host, {})[registry.runtimes, None if registry.absent else access] = registry
+            contacts.setdefault(host, {})[
+                registry.runtimes, None if registry.absent else access
+            ] = registry
     for host, said in contacts.items():
         for first, second in itertools.combinations(said, 2):
-            if _may_meet(said[first], said[second]) and (what := _disagreement(first[1], second[1])):
-                fix = "Say the same of it everywhere, or say it once: a node keeps one for each host."
+            if _may_meet(said[first], said[second]) and (
+                what := _disagreement(first[1], second[1])
+            ):
+                fix = (
+                    "Say the same of it everywhere, or say it once: a node keeps one for each host."
+                )
                 raise BadInput(f"The list disagrees with itself about the {what} of {host}.", fix)
 
 
@@ -181,7 +213,10 @@ def _may_meet(one: Registry, other: Registry) -> bool:
 
 def _disagreement(one: Access | None, other: Access | None) -> str | None:
     """None stands for `state: absent`."""
-    one, other = (Access("https", remove=frozenset(_REMOVABLE)) if each is None else each for each in (one, other))
+    one, other = (
+        Access("https", remove=frozenset(_REMOVABLE)) if each is None else each
+        for each in (one, other)
+    )
     if {one.transport, other.transport} == {"https", "unverified"}:
         return "transport"
     for what in _REMOVABLE:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from ....module_utils._files import Json
 from ....module_utils._probe.x509 import pem_certificates
 from ..._core import certificates
+from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
-from ..._core.fixes import command
+from ..._core.fixes import RunPlaybook
 from ..._core.registry import Registry
 from ..._core.route import Endpoint, own_url
 from ..._guards.probes import probe_finding
@@ -49,22 +50,24 @@ def _fetched(runtime: Runtime, registry: Registry) -> str:
         if certificate.fingerprint == registry.access.ca_fingerprint:
             if certificate is chain[0]:
                 message = f"The certificate of {name} itself is trusted, so its pulls fail once that is renewed."
-                plan.note("not-a-ca", message, "If a CA signed it, give that as `ca`.")
+                plan.note(Code.NOT_A_CA, message, "If a CA signed it, give that as `ca`.")
             return certificate.pem
     if not chain and result["code"]:
         finding = probe_finding(name, result)
-        raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+        raise Refusal.of(finding)
     message = f"No certificate that {name} presents has the given fingerprint, so none is trusted."
     fix = "Many servers do not send their root: give it as `ca`. Otherwise, this may not be the right server."
-    raise Refusal("fingerprint-mismatch", message, fix, certificates.describe_chain(result))
+    raise Refusal(Code.FINGERPRINT_MISMATCH, message, fix, certificates.describe_chain(result))
 
 
-def unknown_issuer(runtime: Runtime, registry: Registry, result: Json, pause_image: str | None) -> Refusal:
+def unknown_issuer(
+    runtime: Runtime, registry: Registry, result: Json, pause_image: str | None
+) -> Refusal:
     """The refusal whose fix is the command that pins the certificate. `pause_image` is set if the run is about one."""
     chain = certificates.presented(result)
     if not chain:
         finding = probe_finding(registry.name, result)
-        return Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+        return Refusal.of(finding)
     message = (
         f"{registry.name} has a certificate from an issuer that the node does not trust. Give its CA with "
         "`-e nodemend_ca=ca.pem`. Or confirm the fingerprint with whoever runs the registry, and trust that "
@@ -78,11 +81,13 @@ def unknown_issuer(runtime: Runtime, registry: Registry, result: Json, pause_ima
         "image": str(registry.image) if registry.image and not pause_image else None,
         "ca_fingerprint": _highest_issuer(chain).fingerprint,
         "login_store": "kubelet" if registry.access.kubelet_keeps_login else None,
-        "runtime": None if runtime.plan.settings.runtime == "auto" else runtime.plan.settings.runtime,
+        "runtime": None
+        if runtime.plan.settings.runtime == "auto"
+        else runtime.plan.settings.runtime,
     }
     playbook = "fix_pause_image" if pause_image else "fix_insecure_registry"
-    fix = command(playbook, **{name: value for name, value in variables.items() if value})
-    return Refusal("untrusted-ca", message, fix, certificates.describe_chain(result))
+    fix = RunPlaybook(playbook, {name: value for name, value in variables.items() if value})
+    return Refusal(Code.UNTRUSTED_CA, message, fix, certificates.describe_chain(result))
 
 
 def _highest_issuer(chain: list[certificates.Certificate]) -> certificates.Certificate:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.route import Route, probe_specs
 from ..._guards.kubelet_logins import pull_route
@@ -22,31 +23,39 @@ def warn_of_refused_logins(runtime: Runtime) -> None:
     # A rollback may bring back a file that cannot be read.
     with suppress(Refusal):
         for result in plan.snapshot.probe(_restored(runtime), runtime.network_environment):
-            if result["code"] == "unauthorized":
+            if result["code"] == Code.UNAUTHORIZED:
                 message = f"{result['host']} refuses the login that the rollback restores, so pulls with it fail."
                 fix = "Give the registry a `username` and `password` that it accepts."
-                plan.warn("unauthorized", message, fix, result["detail"])
+                plan.warn(Code.UNAUTHORIZED, message, fix, result["detail"])
 
 
 def guard_transfer_service(runtime: Runtime) -> None:
     plan = runtime.plan
     if isinstance(runtime, Containerd) and runtime.daemon.is_ready and plan.files.changes():
         with suppress(Refusal):
-            plan.disruptions += transfer_losses(plan.before, runtime.read(plan.before), runtime.read(plan.files))
+            plan.disruptions += transfer_losses(
+                plan.before, runtime.read(plan.before), runtime.read(plan.files)
+            )
 
 
 def _restored(runtime: Runtime) -> list[Json]:
     plan, specs = runtime.plan, []
     for name in sorted(runtime.named):
-        current = {(endpoint.host, endpoint.login, endpoint.headers) for endpoint in _ways(runtime, plan.before, name)}
+        current = {
+            (endpoint.host, endpoint.login, endpoint.headers)
+            for endpoint in _ways(runtime, plan.before, name)
+        }
         restored = tuple(
             endpoint
             for endpoint in _ways(runtime, plan.files, name)
-            if (endpoint.login or endpoint.headers) and (endpoint.host, endpoint.login, endpoint.headers) not in current
+            if (endpoint.login or endpoint.headers)
+            and (endpoint.host, endpoint.login, endpoint.headers) not in current
         )
         specs += probe_specs(restored, name, None)
     return specs
 
 
 def _ways(runtime: Runtime, files: Draft, name: str) -> Route:
-    return tuple(dict.fromkeys(pull_route(runtime, files, name) + runtime.sandbox_route(files, name)))
+    return tuple(
+        dict.fromkeys(pull_route(runtime, files, name) + runtime.sandbox_route(files, name))
+    )

@@ -5,56 +5,86 @@ from __future__ import annotations
 import datetime
 
 from ....module_utils._files import Json, digest
+from ....module_utils._protocol.questions import ChangesQuestion, Question
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
-from ..._core.fixes import way_out
 from ..._core.settings import Settings
 from ..._guards.other_registries import guard_other_registries
-from ..._planning.plan import Plan, Request
+from ..._planning.plan import Plan
+from ..._planning.requests import Change, Query, Request
 from ..._runtimes.interface.runtime import Runtime
 from ..pod_network.firewall_programs import firewalls_changed_by
 from . import undoing
 
 
-class Rollback(Request):
+class ListChanges(Query):
+    def questions(self, settings: Settings) -> list[Question]:
+        return [_journal_question(None)]
+
+    def answer(self, plan: Plan) -> None:
+        _read_journal(plan, None)
+
+
+class Rollback(Change):
     follows_journal = True
 
-    def __init__(self, change: str | None) -> None:
+    def __init__(self, change: str) -> None:
         self._change = change
-        self._question = {"type": "changes", "change": change}
-        self.only_reads = change is None
 
-    def questions(self, settings: Settings) -> list[Json]:
-        return [self._question]
+    def questions(self, settings: Settings) -> list[Question]:
+        return [_journal_question(self._change)]
 
     def edit(self, plan: Plan) -> None:
-        journal = plan.snapshot.ask(self._question)
-        for damaged in (entry["error"] for entry in journal if entry["error"]):
-            plan.warn(damaged["code"], damaged["message"], way_out(damaged["code"]), damaged["evidence"])
-        journal = [entry for entry in journal if not entry["error"]]
+        journal = _read_journal(plan, self._change)
         undone = _undone(journal)
-        plan.returned["changes"] = [_listed(entry, entry["number"] in undone) for entry in reversed(journal)]
-        if self._change is None:
-            return
         known = [entry for entry in journal if entry["change"] == self._change]
         entries = [entry for entry in known if entry["number"] not in undone]
         plan.is_skipped = not known
         if entries:
             _require_newest_on_firewalls(entries, journal, undone)
             _undo(plan, entries, _standing_after(entries, journal, undone))
-            plan.record["change"] = f"undo-{self._change}"[:64]
-            plan.record["undoes"] = [entry["number"] for entry in entries]
-            plan.record["summary"] = f"undo of {self._change}"
+            plan.work.record["change"] = f"undo-{self._change}"[:64]
+            plan.work.record["undoes"] = [entry["number"] for entry in entries]
+            plan.work.record["summary"] = f"undo of {self._change}"
+
+
+def rollback_request(change: str | None) -> Request:
+    return Rollback(change) if change else ListChanges()
+
+
+def _journal_question(change: str | None) -> ChangesQuestion:
+    return {"type": "changes", "change": change}
+
+
+def _read_journal(plan: Plan, change: str | None) -> list[Json]:
+    """Return the entries that can be read, and list them in the result."""
+    journal = plan.snapshot.ask(_journal_question(change))
+    for damaged in (entry["error"] for entry in journal if entry["error"]):
+        code = Code(damaged["code"])
+        plan.warn(code, damaged["message"], code.advice, damaged["evidence"])
+    journal = [entry for entry in journal if not entry["error"]]
+    undone = _undone(journal)
+    plan.returned["changes"] = [
+        _listed(entry, entry["number"] in undone) for entry in reversed(journal)
+    ]
+    return journal
 
 
 def _standing_after(entries: list[Json], journal: list[Json], undone: set[int]) -> list[Json]:
     """The later changes that are still in force. A later change and its undo cancel out."""
     first = entries[0]["number"]
     own = {entry["number"] for entry in entries}
-    later = [entry for entry in journal if entry["number"] > first and entry["number"] not in undone | own]
+    later = [
+        entry
+        for entry in journal
+        if entry["number"] > first and entry["number"] not in undone | own
+    ]
     return [entry for entry in later if not entry["undoes"] or min(entry["undoes"]) < first]
 
 
-def _require_newest_on_firewalls(entries: list[Json], journal: list[Json], undone: set[int]) -> None:
+def _require_newest_on_firewalls(
+    entries: list[Json], journal: list[Json], undone: set[int]
+) -> None:
     """Unlike a file, a firewall has no digest that would show a later change, so the journal has to."""
     on_firewalls = [entry for entry in entries if firewalls_changed_by(entry["programs"])]
     if not on_firewalls:
@@ -63,8 +93,10 @@ def _require_newest_on_firewalls(entries: list[Json], journal: list[Json], undon
     standing = _standing_after(on_firewalls, journal, undone)
     if later := [entry for entry in standing if ours & firewalls_changed_by(entry["programs"])]:
         firewall = min(ours & firewalls_changed_by(later[0]["programs"]))
-        message = f"{firewall} has been changed since, so an undo would leave its rules half in place."
-        raise Refusal("node-changed", message, _roll_back_first(later))
+        message = (
+            f"{firewall} has been changed since, so an undo would leave its rules half in place."
+        )
+        raise Refusal(Code.NODE_CHANGED, message, _roll_back_first(later))
 
 
 def _roll_back_first(later: list[Json]) -> str:
@@ -80,7 +112,9 @@ def _undone(journal: list[Json]) -> set[int]:
 
 
 def _listed(entry: Json, is_undone: bool) -> Json:
-    time = datetime.datetime.fromtimestamp(entry["time"], datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    time = datetime.datetime.fromtimestamp(entry["time"], datetime.timezone.utc).strftime(
+        "%Y-%m-%dT%H:%M:%SZ"
+    )
     return {
         "change": entry["change"],
         "time": time,
@@ -95,7 +129,7 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
         for step in reversed(entry["steps"]):
             if step["type"] == "command":
                 labels = {"label": step.get("undo_label"), "undo_label": step.get("label")}
-                plan.steps.append({**step, "run": step["undo"], "undo": step["run"], **labels})
+                plan.work.steps.append({**step, "run": step["undo"], "undo": step["run"], **labels})
             elif step["type"] == "directory":
                 plan.files.restore_directory(step["path"], step["before"])
             else:
@@ -104,7 +138,9 @@ def _undo(plan: Plan, entries: list[Json], later: list[Json]) -> None:
     for runtime in runtimes:
         undoing.guard(runtime)
         if later:
-            guard_other_registries(runtime, among=[name for entry in later for name in entry["registries"]])
+            guard_other_registries(
+                runtime, among=[name for entry in later for name in entry["registries"]]
+            )
     _activate(plan, entries, runtimes)
 
 
@@ -116,7 +152,7 @@ def _activate(plan: Plan, entries: list[Json], runtimes: list[Runtime]) -> None:
         for undo in entry["undo_activations"]:
             name = undo["name"]
             if name in forwards and undoing.is_plain_command(undo):
-                plan.activate(undo, forwards[name])
+                plan.work.activate(undo, forwards[name])
             elif name in forwards and undoing.is_for_unit(undo):
                 first = activated.setdefault(name, undo)
                 undoing.activate_again(plan, {**undo, "was_down": first["was_down"]})
@@ -136,5 +172,7 @@ def _restore_file(plan: Plan, step: Json, later: list[Json]) -> None:
     if digest(current) != step["after"] and not plan.files.is_as_captured(path, step["before"]):
         ours = [entry for entry in later if path in entry["files"]]
         fix = _roll_back_first(ours) if ours else "Undo this change by hand, or that edit first."
-        raise Refusal("file-changed", f"{path} has been changed since, so it is not overwritten.", fix)
+        raise Refusal(
+            Code.FILE_CHANGED, f"{path} has been changed since, so it is not overwritten.", fix
+        )
     plan.files.restore(path, step["before"])

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._guards.running_images import guard_images_of_undo
 from ..._planning.plan import Plan
@@ -22,7 +23,7 @@ _IF_RUNNING = "try-restart."
 def runtimes_for(plan: Plan, entries: Iterable[Json]) -> list[Runtime]:
     """Every runtime, each told which registries the entries were about."""
     named = {name for entry in entries for name in entry["registries"]}
-    plan.record["registries"] = sorted(named)
+    plan.work.record["registries"] = sorted(named)
     with contextlib.suppress(Refusal):
         select(plan)  # only to name the runtime in the report
     runtimes = every_runtime(plan)
@@ -63,9 +64,16 @@ def activate_again(plan: Plan, undo: Json) -> None:
         return
     unit = unit_for(plan, daemon)
     unit.needs_daemon_reload |= undo["daemon_reload"]
-    plan.restarts.want(unit, "restart" if undo["was_down"] else undo["action"], must_work=not undo["was_down"])
+    plan.restarts.want(
+        unit.daemon,
+        "restart" if undo["was_down"] else undo["action"],
+        must_work=not undo["was_down"],
+    )
     if unit.is_runtime and undo["was_down"] and not unit.why_left_alone():
-        plan.warn("cri-not-loaded", f"{daemon.id} served no pulls before this change, and will not once it is undone.")
+        plan.warn(
+            Code.CRI_NOT_LOADED,
+            f"{daemon.id} served no pulls before this change, and will not once it is undone.",
+        )
 
 
 def activate_if_started(plan: Plan, name: str) -> None:
@@ -80,12 +88,12 @@ def activate_if_started(plan: Plan, name: str) -> None:
     must_work = daemon.kind != "service"
     if not must_work:
         message = f"{daemon.id} was started after this change. It is restarted without it, and fails if it needs it."
-        plan.warn("service-failed", message, f"Look at `systemctl status {daemon.id}`.")
+        plan.warn(Code.SERVICE_FAILED, message, f"Look at `systemctl status {daemon.id}`.")
     action = unit.required_action() if isinstance(unit, Runtime) else None
-    plan.restarts.want(unit, action or "restart", must_work=must_work)
+    plan.restarts.want(unit.daemon, action or "restart", must_work=must_work)
 
 
 def reads_changed_files(runtime: Runtime) -> bool:
     plan = runtime.plan
-    is_serving = runtime.daemon in plan.snapshot.chosen and runtime.daemon.is_ready
+    is_serving = runtime.daemon in plan.chosen and runtime.daemon.is_ready
     return is_serving and plan.files.is_changed(*runtime.config_files(plan.before))

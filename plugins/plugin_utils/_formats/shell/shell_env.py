@@ -52,27 +52,35 @@ def edit(text: str, variables: Mapping[str, str], absent: Collection[str] = ()) 
             splices.append(Splice(setting.word.start, setting.word.end, assignment))
     # Bash would take a carriage return for part of the value, so new lines never have one.
     result = with_lines(apply(text, splices), lines, "\n")
-    if read(result) != {name: value for name, value in read(text).items() if name not in absent} | dict(variables):
+    if read(result) != {
+        name: value for name, value in read(text).items() if name not in absent
+    } | dict(variables):
         raise FormatError("the script cannot be edited safely; end it with a complete line")
     return result
 
 
 def validate(variables: Mapping[str, str], absent: Collection[str]) -> None:
     if not all(isinstance(name, str) and _NAME.fullmatch(name) for name in [*variables, *absent]):
-        raise FormatError("a variable's name may hold only letters, digits and underscores, and no digit first")
+        raise FormatError(
+            "a variable's name may hold only letters, digits and underscores, and no digit first"
+        )
     for name, value in variables.items():
         require_text(value, name)
         if name in absent:
             raise FormatError(f"{name} is both set and removed")
 
 
-def _removed_spans(text: str, settings: list[_Setting], absent: set[str]) -> Iterator[tuple[int, int]]:
+def _removed_spans(
+    text: str, settings: list[_Setting], absent: set[str]
+) -> Iterator[tuple[int, int]]:
     survivors = {setting.command[0].start for setting in settings if setting.name not in absent}
     for setting in settings:
         if setting.name not in absent or setting.value is None:
             continue
         if not setting.plain:
-            reason = f"{setting.name} is set inside a condition or a longer command; remove it by hand"
+            reason = (
+                f"{setting.name} is set inside a condition or a longer command; remove it by hand"
+            )
             raise FormatError(reason, line_at(text, setting.word.start))
         first = setting.command[0]
         if first.text == "export" and first.start not in survivors:
@@ -94,7 +102,11 @@ def _settings(text: str) -> Iterator[_Setting]:
                 if match:
                     value = (f"${{{match[1]}}}" if match[2] else "") + word.text[len(match[0]) :]
                     yield _Setting(
-                        match[1], value, word._replace(expands=word.expands or bool(match[2])), command, plain
+                        match[1],
+                        value,
+                        word._replace(expands=word.expands or bool(match[2])),
+                        command,
+                        plain,
                     )
 
 
@@ -105,14 +117,19 @@ def _commands(text: str) -> Iterator[tuple[list[Token], bool]]:
     for token in [*tokens(text), Token(len(text), len(text), "\n", "\n", True)]:
         if token.is_operator:
             if token.text == "<<":
-                raise FormatError("a script with a here-document cannot be edited safely", line_at(text, token.start))
+                raise FormatError(
+                    "a script with a here-document cannot be edited safely",
+                    line_at(text, token.start),
+                )
             if command:
                 yield command, not depth and not subshells and opener == token.text == "\n"
             if command or opener not in ("&&", "||", "|"):
                 opener = token.text
             subshells = max(0, subshells + (token.text == "(") - (token.text == ")"))
             command = []
-        elif (word := text[token.start : token.end]) in _KEYWORDS and (not command or command[0].text == "function"):
+        elif (word := text[token.start : token.end]) in _KEYWORDS and (
+            not command or command[0].text == "function"
+        ):
             depth += (word in _OPENERS) - (word in _CLOSERS)
             opener = word
         else:

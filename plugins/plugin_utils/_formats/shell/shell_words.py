@@ -33,7 +33,11 @@ def tokens(text: str) -> Iterator[Token]:
     position = 0
     while (position := _end(_SKIPPED, text, position)) < len(text):
         operator = _OPERATOR.match(text, position)
-        token = Token(position, operator.end(), operator[0], operator[0], True) if operator else _word(text, position)
+        token = (
+            Token(position, operator.end(), operator[0], operator[0], True)
+            if operator
+            else _word(text, position)
+        )
         yield token
         position = token.end
 
@@ -98,7 +102,11 @@ def _word(text: str, start: int) -> Token:
         raise FormatError("a double quote is never closed", line_at(text, start))
     template = "".join(part if expands else part.replace("$", "$$") for part, expands in parts)
     return Token(
-        start, position, "".join(part for part, _live in parts), template, expands=any(live for _part, live in parts)
+        start,
+        position,
+        "".join(part for part, _live in parts),
+        template,
+        expands=any(live for _part, live in parts),
     )
 
 

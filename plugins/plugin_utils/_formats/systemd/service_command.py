@@ -89,7 +89,9 @@ class Service:
         return self.words[found[-1].last_index + 1].source if found else None
 
 
-def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | None = None) -> Service:
+def read(
+    units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | None = None
+) -> Service:
     """`units` holds the fragment, then its drop-ins in systemd's order, each as (path, text).
 
     `glob` lists the environment files that a wildcard stands for. Specifiers such as %H stay as written.
@@ -112,9 +114,15 @@ def read(units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | Non
     for _path, directive in settings["UnsetEnvironment"]:
         for word in _lenient_words(directive):
             name, equals, unset = word.text.partition("=")
-            if name in service.environment and (not equals or service.environment[name].value == unset):
+            if name in service.environment and (
+                not equals or service.environment[name].value == unset
+            ):
                 del service.environment[name]
-    commands = [(path, d, words) for path, d in settings["ExecStart"] for words in _commands(path, texts[path], d)]
+    commands = [
+        (path, d, words)
+        for path, d in settings["ExecStart"]
+        for words in _commands(path, texts[path], d)
+    ]
     service.commands = len(commands)
     if commands:
         service.path, directive, service.written = commands[0]
@@ -160,7 +168,9 @@ class _Lines:
         return self.line
 
 
-def _settings(units: Sequence[tuple[str, str]], service: Service) -> dict[str, list[tuple[str, Directive]]]:
+def _settings(
+    units: Sequence[tuple[str, str]], service: Service
+) -> dict[str, list[tuple[str, Directive]]]:
     settings: dict[str, list[tuple[str, Directive]]] = {
         key: [] for key in ("Environment", "EnvironmentFile", "UnsetEnvironment", "ExecStart")
     }
@@ -173,7 +183,9 @@ def _settings(units: Sequence[tuple[str, str]], service: Service) -> dict[str, l
                     settings[directive.key].append((path, directive))
                 else:
                     settings[directive.key].clear()
-    service.broken = [(path, d.broken) for found in settings.values() for path, d in found if d.broken]
+    service.broken = [
+        (path, d.broken) for found in settings.values() for path, d in found if d.broken
+    ]
     return settings
 
 
@@ -197,7 +209,9 @@ def _read_env_file(service: Service, path: str, is_optional: bool, read_env: Env
     service.texts[path] = text or ""
     with blaming(path):
         for name, value, line in env_file.parse(text or ""):
-            service.environment[name] = Variable(name, value.text, Source(path, line, name), True, value)
+            service.environment[name] = Variable(
+                name, value.text, Source(path, line, name), True, value
+            )
 
 
 def _commands(path: str, text: str, directive: Directive) -> list[list[Traced]]:
@@ -223,7 +237,9 @@ def _expand(service: Service, lines: _Lines) -> None:
         nonlocal room
         room -= len(variable.traced.characters) if variable else 0
         if room < 0:
-            raise SourceError(service.path, "the command line expands to more than 2 MiB", lines.line)
+            raise SourceError(
+                service.path, "the command line expands to more than 2 MiB", lines.line
+            )
         return variable.value if variable else ""
 
     def substitute(match: re.Match[str]) -> str:
@@ -239,8 +255,14 @@ def _expand(service: Service, lines: _Lines) -> None:
         if ":" in service.prefixes:
             service.words.append(Word(text, source, index))
         elif (name := split_name(text)) is None:
-            used = [service.environment[m[1]] for m in REFERENCE.finditer(text) if m[1] in service.environment]
-            service.words.append(Word(REFERENCE.sub(substitute, text), used[-1].source if used else source, index))
+            used = [
+                service.environment[m[1]]
+                for m in REFERENCE.finditer(text)
+                if m[1] in service.environment
+            ]
+            service.words.append(
+                Word(REFERENCE.sub(substitute, text), used[-1].source if used else source, index)
+            )
         elif spend(variable := service.environment.get(name)) and variable:
             service.words += _split_variable(service, variable, index)
 

@@ -13,7 +13,16 @@ from ..shell.shell_words import with_lines
 from ..splice import Splice, apply
 from ..text import newline_of
 from . import env_file, service_command, unit_file, word_splices
-from .service_command import REFERENCE, EnvReader, Glob, Service, SourceError, Variable, blaming, split_name
+from .service_command import (
+    REFERENCE,
+    EnvReader,
+    Glob,
+    Service,
+    SourceError,
+    Variable,
+    blaming,
+    split_name,
+)
 from .unit_file import is_vendor
 
 Units = Sequence[tuple[str, str]]
@@ -57,8 +66,12 @@ def edit_flags(
 def _require_editable(service: Service) -> None:
     line = service.directive.line if service.directive else None
     for path, broken in service.broken:
-        dropped = f", so systemd drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
-        raise SourceError(path, f"a space or comment follows the backslash{dropped}; remove it first", broken.line)
+        dropped = (
+            f", so systemd drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
+        )
+        raise SourceError(
+            path, f"a space or comment follows the backslash{dropped}; remove it first", broken.line
+        )
     for file in service.env_files:
         with blaming(file.path):
             env_file.refuse_continued_comment(file.text or "")
@@ -66,7 +79,9 @@ def _require_editable(service: Service) -> None:
         path = service.path or next(iter(service.texts), "the unit")
         raise SourceError(path, "the service needs exactly one ExecStart= command", line)
     if posixpath.basename(service.executable) in _SHELLS or "|" in service.prefixes:
-        raise SourceError(service.path, "the service starts through a shell; change the flags in its script", line)
+        raise SourceError(
+            service.path, "the service starts through a shell; change the flags in its script", line
+        )
 
 
 def _with_settings(text: str, lines: list[str]) -> str:
@@ -88,7 +103,10 @@ def _reread(
             raise SourceError(drop_in, "our drop-in must be under /etc")
         for path, _text in units[1:]:
             if path != drop_in and posixpath.basename(path) == posixpath.basename(drop_in):
-                raise SourceError(path, "this drop-in has the name of ours, so one would hide the other; rename it")
+                raise SourceError(
+                    path,
+                    "this drop-in has the name of ours, so one would hide the other; rename it",
+                )
         texts[drop_in] = files[drop_in]
     fragment, *drop_ins = [(path, files.get(path, text)) for path, text in texts.items()]
     drop_ins.sort(key=lambda unit: posixpath.basename(unit[0]))
@@ -107,7 +125,10 @@ class _FlagEditor:
         self.overrides: list[str] = []
         self.expands = ":" not in service.prefixes
         self.uses = Counter(
-            name for word in service.written for name in re.findall(r"\$\{?(\w+)", word.text) if self.expands
+            name
+            for word in service.written
+            for name in re.findall(r"\$\{?(\w+)", word.text)
+            if self.expands
         )
 
     def edit(self, changes: Changes) -> dict[str, str]:
@@ -119,7 +140,11 @@ class _FlagEditor:
         in_command: dict[int, list[str]] = {}
         for place, written in enumerate(service.written):
             old = [service.words[index].text for index in groups[place]]
-            replaced = {n: changes.replaced[i - 1] for n, i in enumerate(groups[place]) if i - 1 in changes.replaced}
+            replaced = {
+                n: changes.replaced[i - 1]
+                for n, i in enumerate(groups[place])
+                if i - 1 in changes.replaced
+            }
             added = changes.added if place == home else []
             if (replaced or added) and not self._edit_variable(written.text, old, replaced, added):
                 new = [item for n, word in enumerate(old) for item in replaced.get(n, [word])]
@@ -135,7 +160,9 @@ class _FlagEditor:
     def _can_change(self, name: str) -> bool:
         variable = self.service.environment.get(name)
         # No drop-in's Environment= beats an environment file.
-        return self.uses[name] == 1 and not (variable and variable.in_env_file and is_vendor(variable.source.path))
+        return self.uses[name] == 1 and not (
+            variable and variable.in_env_file and is_vendor(variable.source.path)
+        )
 
     def _home(self) -> int | None:
         """The word of ExecStart= whose variable takes new flags; None for ExecStart= itself."""
@@ -150,13 +177,21 @@ class _FlagEditor:
         for pattern in _FOR_OPERATORS:
             if places := [place for place, name in names.items() if re.fullmatch(pattern, name)]:
                 return places[-1]
-        if any(word.text.startswith("-") for word in service.written[1:]) and not is_vendor(service.path):
+        if any(word.text.startswith("-") for word in service.written[1:]) and not is_vendor(
+            service.path
+        ):
             return None
         filed = {name for name, variable in service.environment.items() if variable.in_env_file}
-        general = [p for p, name in names.items() if name in filed and re.search("ARGS|FLAGS|OPTS|OPTIONS", name)]
+        general = [
+            p
+            for p, name in names.items()
+            if name in filed and re.search("ARGS|FLAGS|OPTS|OPTIONS", name)
+        ]
         return general[-1] if general else None
 
-    def _edit_variable(self, written: str, old: list[str], replaced: dict[int, list[str]], added: list[str]) -> bool:
+    def _edit_variable(
+        self, written: str, old: list[str], replaced: dict[int, list[str]], added: list[str]
+    ) -> bool:
         """Make the change in the variable behind a word of ExecStart=, if there is one that can take it."""
         service = self.service
         name = split_name(written)
@@ -166,7 +201,9 @@ class _FlagEditor:
             return False
         if variable := service.environment.get(name):
             text = service.texts[variable.source.path]
-            self._assign(variable, word_splices.rewrite_variable(text, variable, old, replaced, added))
+            self._assign(
+                variable, word_splices.rewrite_variable(text, variable, old, replaced, added)
+            )
             return True
         value = " ".join(map(word_splices.in_variable, added))
         paths = [file.path for file in service.env_files if not re.search(r"[*?\[%]", file.path)]
@@ -180,7 +217,12 @@ class _FlagEditor:
         """For `--flag=${NAME}`, change the variable."""
         match = REFERENCE.search(written)
         variable = self.service.environment.get(match[1]) if match and match[2] is None else None
-        if not match or not variable or match.end() < len(written) or not self._can_change(variable.name):
+        if (
+            not match
+            or not variable
+            or match.end() < len(written)
+            or not self._can_change(variable.name)
+        ):
             return False
         prefix = written[: match.start()]
         if len(new) != 1 or not new[0].startswith(prefix) or "%" in prefix:
@@ -211,8 +253,12 @@ class _FlagEditor:
             ours = posixpath.basename(self.drop_in)
             for path in texts:
                 if path.endswith(".conf") and is_vendor(path) and posixpath.basename(path) > ours:
-                    raise SourceError(path, f"this drop-in sorts after ours, {ours}, and would override it")
-            files[self.drop_in] = _with_settings(files.get(self.drop_in, texts.get(self.drop_in, "")), self.overrides)
+                    raise SourceError(
+                        path, f"this drop-in sorts after ours, {ours}, and would override it"
+                    )
+            files[self.drop_in] = _with_settings(
+                files.get(self.drop_in, texts.get(self.drop_in, "")), self.overrides
+            )
         return files
 
 

@@ -28,5 +28,9 @@ class Traced:
 
     def part(self, first: int, stop: int | None = None) -> Traced:
         return Traced(
-            self.start, self.end, self.characters[first:stop], self.spans[first:stop], self.quotes[first:stop]
+            self.start,
+            self.end,
+            self.characters[first:stop],
+            self.spans[first:stop],
+            self.quotes[first:stop],
         )

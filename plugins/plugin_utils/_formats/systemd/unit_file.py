@@ -66,9 +66,14 @@ def parse(text: str) -> list[Directive]:
             key, _equals, rest = stripped.partition("=")
             stop = first + len(stripped)
             value = joined.part(stop - len(rest.lstrip(_BLANKS)), stop)
-            value.start, value.end = value.spans[0][0] if value.spans else joined.end, joined.spans[stop - 1][1]
+            value.start, value.end = (
+                value.spans[0][0] if value.spans else joined.end,
+                joined.spans[stop - 1][1],
+            )
             broken = BrokenContinuation(last_line) if _BROKEN.search(content) else None
-            directives.append(Directive(section, key.rstrip(_BLANKS), value, line, joined.start, broken))
+            directives.append(
+                Directive(section, key.rstrip(_BLANKS), value, line, joined.start, broken)
+            )
     return directives
 
 
@@ -86,8 +91,14 @@ def mend_continuations(text: str) -> str:
         if end := _BROKEN_END.search(line[1]):
             kept = line[1][: end.start()]
             mended = kept + "\\" if directive.broken.drops_lines else kept.rstrip()
-            comment = end[1].rstrip("\\ \t") + (text[line.end(1) : line.end()] or "\n") if end[1] else ""
-            before, within, after = text[: directive.start], text[directive.start : line.start()], text[line.end(1) :]
+            comment = (
+                end[1].rstrip("\\ \t") + (text[line.end(1) : line.end()] or "\n") if end[1] else ""
+            )
+            before, within, after = (
+                text[: directive.start],
+                text[directive.start : line.start()],
+                text[line.end(1) :],
+            )
             if mended != line[1]:
                 return mend_continuations(before + comment + within + mended + after)
     return text
@@ -142,7 +153,9 @@ def _unescape(text: str, position: int, syntax: str) -> tuple[str, int]:
         return following, position + len(following)
     if match := _C_ESCAPE.match(text, position):
         code = match[0]
-        return _LETTERS.get(code) or chr(int(code, 8) if code[0].isdigit() else int(code[1:], 16)), match.end()
+        return _LETTERS.get(code) or chr(
+            int(code, 8) if code[0].isdigit() else int(code[1:], 16)
+        ), match.end()
     if syntax == "environment":
         raise FormatError("a backslash escape is unknown")
     return "\\" + following, position + len(following)

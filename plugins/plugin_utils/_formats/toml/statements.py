@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..text import FormatError
 
@@ -40,7 +41,11 @@ def require_tomlkit() -> None:
     if not HAS_TOMLKIT:
         message = "The Python library tomlkit is missing on the controller. Nodes do not need it."
         fix = "Install it beside Ansible: `pip install tomlkit`, or `pipx inject ansible-core tomlkit`."
-        raise Refusal("missing-library", message, f"{fix} In AWX, use the collection's execution environment.")
+        raise Refusal(
+            Code.MISSING_LIBRARY,
+            message,
+            f"{fix} In AWX, use the collection's execution environment.",
+        )
 
 
 def parse(text: str) -> Any:
@@ -107,11 +112,15 @@ class Statements:
         headers = [each for each in self.items if each.is_header]
         self._nests = any(each.indent for each in headers)
         indents = (each.indent for each in self.items if each.kind == "value" and each.table)
-        self._step = min(filter(None, [*indents, *(each.indent for each in headers)]), key=len, default="")
+        self._step = min(
+            filter(None, [*indents, *(each.indent for each in headers)]), key=len, default=""
+        )
         self._step = self._step if headers else "  "
 
     def render(self, newline: str) -> str:
-        texts = [each.text.replace("\n", newline) if each.is_new else each.text for each in self.items]
+        texts = [
+            each.text.replace("\n", newline) if each.is_new else each.text for each in self.items
+        ]
         texts[:-1] = [text if text.endswith("\n") else text + newline for text in texts[:-1]]
         rendered = "".join(texts)
         return re.sub(r"\r?\n\Z", "", rendered) if self._ends_bare else rendered
@@ -158,7 +167,9 @@ class Statements:
 
     def add_table(self, path: Key, before: Key | None = None) -> None:
         index = self._place_for_table(path, before)
-        header = Statement("table", f"{self._indent_for_table(path)}[{_key(path)}]\n", path, path, is_new=True)
+        header = Statement(
+            "table", f"{self._indent_for_table(path)}[{_key(path)}]\n", path, path, is_new=True
+        )
         block = [header]
         if index and self.items[index - 1].text.strip():
             block.insert(0, Statement("trivia", "\n", is_new=True))
@@ -192,15 +203,24 @@ class Statements:
                 continue
             if each.is_header and kept and not kept[-1].text.strip():
                 kept.pop()
-            kept += [Statement("trivia", f"{each.indent}{comment}\n", is_new=True) for comment in each.comment]
+            kept += [
+                Statement("trivia", f"{each.indent}{comment}\n", is_new=True)
+                for comment in each.comment
+            ]
         self.items = kept
 
     def _holder(self, path: Key) -> Statement | None:
         """The assignment that is this key, or holds it in an inline table."""
-        return next((each for each in self.items if each.kind == "value" and _under(path, each.path)), None)
+        return next(
+            (each for each in self.items if each.kind == "value" and _under(path, each.path)), None
+        )
 
     def _header_index(self, path: Key) -> int | None:
-        found = (index for index, each in enumerate(self.items) if each.kind == "table" and each.path == path)
+        found = (
+            index
+            for index, each in enumerate(self.items)
+            if each.kind == "table" and each.path == path
+        )
         return next(found, None)
 
     def _section_end(self, header: int) -> int:
@@ -214,7 +234,9 @@ class Statements:
         return end
 
     def _above_comments(self, index: int) -> int:
-        while index and self.items[index - 1].kind == "trivia" and self.items[index - 1].text.strip():
+        while (
+            index and self.items[index - 1].kind == "trivia" and self.items[index - 1].text.strip()
+        ):
             index -= 1
         return index
 
@@ -269,9 +291,14 @@ def _split(text: str) -> Iterator[Statement]:
             continue
         source = text[start:end]
         if source.lstrip().startswith("["):
-            closing = next((each.start() for each in _TOKEN.finditer(source) if each.group() == "]"), len(source))
+            closing = next(
+                (each.start() for each in _TOKEN.finditer(source) if each.group() == "]"),
+                len(source),
+            )
             table = _parts(source[:closing])
-            yield Statement("array" if source.lstrip().startswith("[[") else "table", source, table, table)
+            yield Statement(
+                "array" if source.lstrip().startswith("[[") else "table", source, table, table
+            )
         elif equals is not None:
             yield Statement("value", source, table, table + _parts(text[start:equals]))
         else:
@@ -294,7 +321,9 @@ def _key(path: Key) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_key((key,))} = {_value(item)}" for key, item in value.items()) + "}"
+        return (
+            "{" + ", ".join(f"{_key((key,))} = {_value(item)}" for key, item in value.items()) + "}"
+        )
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, str) and not _UNESCAPED.fullmatch(value):
@@ -326,7 +355,11 @@ def _edit(statement: Statement, path: Key, value: Any) -> None:
         edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
     after = Statement("value", edited).comment
     newline = "\r\n" if "\r\n" in statement.text else "\n"
-    lost = [f"{statement.indent}{comment}{newline}" for comment in statement.comment if comment not in after]
+    lost = [
+        f"{statement.indent}{comment}{newline}"
+        for comment in statement.comment
+        if comment not in after
+    ]
     statement.text = "".join(lost) + edited
 
 

@@ -55,7 +55,9 @@ def update(text: str, wanted: dict[str, Any], ordered: str | None = None) -> str
     return edited
 
 
-def _arrange(statements: Statements, current: dict[str, Any], wanted: dict[str, Any], name: str) -> dict[str, Any]:
+def _arrange(
+    statements: Statements, current: dict[str, Any], wanted: dict[str, Any], name: str
+) -> dict[str, Any]:
     """Rename or drop tables until those that are left stand in the wanted order."""
     tables, order = dict(current.get(name, {})), list(wanted[name])
     if len(tables) == len(order):
@@ -72,7 +74,9 @@ def _arrange(statements: Statements, current: dict[str, Any], wanted: dict[str, 
     return {**current, name: tables} if name in current else current
 
 
-def _update_table(statements: Statements, path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+def _update_table(
+    statements: Statements, path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> None:
     keys = list(wanted)
     for position, (key, value) in enumerate(wanted.items()):
         here = (*path, key)
@@ -84,8 +88,13 @@ def _update_table(statements: Statements, path: Key, current: Mapping[str, Any],
         if key in current and (_is_table(current[key]) or isinstance(value, dict)):
             statements.remove(here)
         if isinstance(value, dict):
-            following = next((later for later in keys[position + 1 :] if isinstance(current.get(later), dict)), None)
-            statements.add(here, value, before=(*path, following) if following is not None else None)
+            following = next(
+                (later for later in keys[position + 1 :] if isinstance(current.get(later), dict)),
+                None,
+            )
+            statements.add(
+                here, value, before=(*path, following) if following is not None else None
+            )
         else:
             statements.set(here, value)
     for key in current.keys() - wanted.keys():
@@ -93,7 +102,9 @@ def _update_table(statements: Statements, path: Key, current: Mapping[str, Any],
 
 
 def _is_table(value: Any) -> bool:
-    return isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value))
+    return isinstance(value, dict) or (
+        isinstance(value, list) and any(isinstance(item, dict) for item in value)
+    )
 
 
 def _order(data: Mapping[str, Any], name: str | None) -> list[str]:
@@ -103,14 +114,18 @@ def _order(data: Mapping[str, Any], name: str | None) -> list[str]:
 def _same(one: Any, other: Any) -> bool:
     """Equality in which true is not 1."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(value, other[key]) for key, value in one.items())
+        return one.keys() == other.keys() and all(
+            _same(value, other[key]) for key, value in one.items()
+        )
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_same, one, other))
     return type(one) is type(other) and repr(one) == repr(other)
 
 
 def _pruned(table: Mapping[str, Any]) -> dict[str, Any]:
-    items = ((key, _pruned(value) if isinstance(value, dict) else value) for key, value in table.items())
+    items = (
+        (key, _pruned(value) if isinstance(value, dict) else value) for key, value in table.items()
+    )
     return {key: value for key, value in items if value != {}}
 
 
@@ -119,7 +134,11 @@ def parse_key(text: str) -> Key:
     if re.search(r"[\r\n]", text):
         raise FormatError("a key cannot span lines")
     statements = Statements(f"[{text}]\n")
-    if len(statements.items) != 1 or statements.items[0].kind != "table" or statements.items[0].comment:
+    if (
+        len(statements.items) != 1
+        or statements.items[0].kind != "table"
+        or statements.items[0].comment
+    ):
         raise FormatError("it is not a dotted key")
     return statements.items[0].path
 
@@ -130,4 +149,6 @@ def line_of(text: str, path: Key) -> int | None:
 
 
 def first_dotted_key(text: str) -> int | None:
-    return Statements(text).line_of(lambda statement: len(statement.path) - len(statement.table) > 1)
+    return Statements(text).line_of(
+        lambda statement: len(statement.path) - len(statement.table) > 1
+    )

@@ -22,7 +22,11 @@ _UNPRINTABLE = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 _WORDS = {
     spelling: value
-    for value, words in ((None, ("", "~", "null")), (True, ("true", "yes", "on")), (False, ("false", "no", "off")))
+    for value, words in (
+        (None, ("", "~", "null")),
+        (True, ("true", "yes", "on")),
+        (False, ("false", "no", "off")),
+    )
     for word in words
     for spelling in (word, word.title(), word.upper())
 }
@@ -50,7 +54,9 @@ class Document:
         self.merges = False
         self._anchors: dict[str, Node] = {}
         if bad := _UNPRINTABLE.search(text):
-            raise FormatError("not valid YAML: there is a control character", line_at(text, bad.start()))
+            raise FormatError(
+                "not valid YAML: there is a control character", line_at(text, bad.start())
+            )
         if text.startswith("\ufeff"):
             raise FormatError("there is a second byte-order mark", 1)
         self._events = yaml.parse(text, Loader=_LOADER)
@@ -59,12 +65,18 @@ class Document:
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         except (yaml.YAMLError, ValueError, OverflowError) as error:
-            raise error if isinstance(error, FormatError) else FormatError("not valid YAML") from None
+            raise (
+                error if isinstance(error, FormatError) else FormatError("not valid YAML")
+            ) from None
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> FormatError:
         # PyYAML's own message quotes the text.
         unclosed = "quoted scalar" in (error.context or "")
-        mark = error.context_mark if unclosed or "simple key" in (error.context or "") else error.problem_mark
+        mark = (
+            error.context_mark
+            if unclosed or "simple key" in (error.context or "")
+            else error.problem_mark
+        )
         offset = mark.index if mark else 0
         if unclosed:
             cause = "a quoted value is not closed, or has a bad backslash escape"
@@ -87,7 +99,9 @@ class Document:
                 if self.root is None:
                     self.root = node
                 elif node.data is not None:
-                    raise self._error("there is a second YAML document, which nothing reads", node.start)
+                    raise self._error(
+                        "there is a second YAML document, which nothing reads", node.start
+                    )
 
     def _error(self, reason: str, offset: int) -> FormatError:
         return FormatError(reason, line_at(self.text, offset))
@@ -109,22 +123,35 @@ class Document:
     def _alias(self, name: str, start: int, end: int, depth: int) -> Node:
         target = self._anchors.get(name)
         if target is None:
-            raise self._error("an alias has no finished anchor before it; quote a value that starts with *", start)
+            raise self._error(
+                "an alias has no finished anchor before it; quote a value that starts with *", start
+            )
         self.aliased += target.size
         if self.aliased > _MAX_ALIASED_VALUES or depth + target.height > MAX_DEPTH:
             raise self._error("aliases expand to too much data", start)
-        return Node(start, end, copy.deepcopy(target.data), target.spelling, size=target.size, height=target.height)
+        return Node(
+            start,
+            end,
+            copy.deepcopy(target.data),
+            target.spelling,
+            size=target.size,
+            height=target.height,
+        )
 
     def _scalar(self, event: Any, start: int, end: int) -> Node:
         if not event.style and re.search("(?:^-?|:)\xa0", event.value):
-            raise self._error("a no-break space stands where YAML needs a plain space; retype it", start)
+            raise self._error(
+                "a no-break space stands where YAML needs a plain space; retype it", start
+            )
         opaque = start
         if event.style in ("|", ">"):
             end = start + len(self.text[start:end].rstrip(" \r\n"))
             header_end = self.text.find("\n", start, end)
             opaque = end if header_end < 0 else header_end
         self.scalars.append((opaque, end))
-        typed = event.implicit[0] or (event.tag or "").endswith((":bool", ":int", ":float", ":null"))
+        typed = event.implicit[0] or (event.tag or "").endswith(
+            (":bool", ":int", ":float", ":null")
+        )
         return Node(start, end, _plain(event.value) if typed else event.value, event.value)
 
     def _collection(self, opening: Any, start: int, depth: int) -> Node:
@@ -140,7 +167,9 @@ class Document:
             node.height = max(node.height, value.height + 1)
             event = next(self._events)
         node.end = event.end_mark.index if node.flow and event.end_mark else node.entries[-1][1].end
-        node.data = self._mapping(node) if is_mapping else [value.data for _key, value in node.entries]
+        node.data = (
+            self._mapping(node) if is_mapping else [value.data for _key, value in node.entries]
+        )
         return node
 
     def _mapping(self, node: Node) -> dict[str, Any]:
@@ -148,7 +177,9 @@ class Document:
         own = {}
         for key, value in node.entries:
             if key is None or key.spelling is None:
-                raise self._error("a key is not text; put it in quotes", key.start if key else node.start)
+                raise self._error(
+                    "a key is not text; put it in quotes", key.start if key else node.start
+                )
             if not self.is_merge(key):
                 own[key.spelling] = value.data
                 continue

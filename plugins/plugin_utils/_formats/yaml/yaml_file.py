@@ -8,12 +8,24 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from .. import json_file
-from ..splice import Splice, align, apply, identity, line_start, next_line, refuse_bare_carriage_return, rejoin, same
+from ..splice import (
+    Splice,
+    align,
+    apply,
+    identity,
+    line_start,
+    next_line,
+    refuse_bare_carriage_return,
+    rejoin,
+    same,
+)
 from ..text import FormatError, line_at, newline_of
 from .tree import Document, Node
 
 _COMMENT = re.compile(r"#[^\r\n]*")
-_BARE_KEY = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9_.-]*", re.IGNORECASE)
+_BARE_KEY = re.compile(
+    r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9_.-]*", re.IGNORECASE
+)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 _DOCUMENT_END = re.compile(r"^(?:\.\.\.|---)(?!\S)", re.MULTILINE)
 
@@ -47,8 +59,12 @@ def update(text: str, wanted: dict[str, Any]) -> str:
         except FormatError:
             continue
     if document.aliased or document.merges:
-        raise FormatError("YAML anchors or merge keys tie this setting to others; write it out in full first")
-    raise FormatError("this YAML layout cannot be edited safely; write the setting as plain `key: value` lines")
+        raise FormatError(
+            "YAML anchors or merge keys tie this setting to others; write it out in full first"
+        )
+    raise FormatError(
+        "this YAML layout cannot be edited safely; write the setting as plain `key: value` lines"
+    )
 
 
 def _is_json(text: str) -> bool:
@@ -113,10 +129,15 @@ class _Editor:
         splices = [Splice(root.start, root.end, "")] if root else []
         marker = _DOCUMENT_END.search(self.text, root.end) if root else None
         end = marker.start() if marker else len(self.text)
-        return apply(self.text, [*splices, Splice(end, end, self._indented(self._lines(wanted), 0))])
+        return apply(
+            self.text, [*splices, Splice(end, end, self._indented(self._lines(wanted), 0))]
+        )
 
     def _mask(self) -> str:
-        masked = apply(self.text, (Splice(start, end, "x" * (end - start)) for start, end in self.document.scalars))
+        masked = apply(
+            self.text,
+            (Splice(start, end, "x" * (end - start)) for start, end in self.document.scalars),
+        )
         self.comments = [match.span() for match in _COMMENT.finditer(masked)]
         return _COMMENT.sub(lambda match: " " * len(match[0]), masked)
 
@@ -127,7 +148,9 @@ class _Editor:
             for key, value in node.entries:
                 if value.entries and not value.flow:
                     if key and isinstance(value.data, kind):
-                        return self._column(self._starts(value)[0]) - self._column(self._starts(node)[0])
+                        return self._column(self._starts(value)[0]) - self._column(
+                            self._starts(node)[0]
+                        )
                     nodes.append(value)
         return None
 
@@ -147,27 +170,38 @@ class _Editor:
         return starts
 
     def _comments_in(self, start: int, end: int) -> list[tuple[int, int]]:
-        return self.comments[bisect.bisect(self.comments, (start,)) : bisect.bisect(self.comments, (end,))]
+        return self.comments[
+            bisect.bisect(self.comments, (start,)) : bisect.bisect(self.comments, (end,))
+        ]
 
     def _comment_lines(self, start: int, end: int, column: int) -> str:
         lines = []
         for begin, stop in self._comments_in(start, end):
             before = self.text[line_start(self.text, begin) : begin]
-            lines.append((" " * column if before.strip() else before) + self.text[begin:stop] + self.newline)
+            lines.append(
+                (" " * column if before.strip() else before) + self.text[begin:stop] + self.newline
+            )
         return "".join(lines)
 
     def _slots(self, node: Node, new: Any) -> list[_Slot]:
         if isinstance(new, list):
-            return [_Slot(place, None, value) for place, value in zip(align(node.data, new), new, strict=True)]
+            return [
+                _Slot(place, None, value)
+                for place, value in zip(align(node.data, new), new, strict=True)
+            ]
         own = {
-            i: key.spelling for i, (key, _value) in enumerate(node.entries) if key and not self.document.is_merge(key)
+            i: key.spelling
+            for i, (key, _value) in enumerate(node.entries)
+            if key and not self.document.is_merge(key)
         }
         winners = {name: index for index, name in own.items()}
         slots = []
         for index, (_key, value) in enumerate(node.entries):
             name = own.get(index)
             if name is None or name in new:
-                slots.append(_Slot(index, name, new[name] if winners.get(name) == index else value.data))
+                slots.append(
+                    _Slot(index, name, new[name] if winners.get(name) == index else value.data)
+                )
         for name, item in new.items():
             if name not in winners and not (name in node.data and same(node.data[name], item)):
                 slots.append(_Slot(None, name, item))
@@ -215,27 +249,43 @@ class _Editor:
                 return self._block(node, new)
         if not _is_filled(new) and node.start < node.end < next_line(self.text, indicator):
             return [Splice(node.start, node.end, _inline(new))]
-        first_end, end = next_line(self.text, indicator), next_line(self.text, max(node.end, indicator))
-        remark = "".join(" " + self.text[start:stop] for start, stop in self._comments_in(indicator, first_end))
+        first_end, end = (
+            next_line(self.text, indicator),
+            next_line(self.text, max(node.end, indicator)),
+        )
+        remark = "".join(
+            " " + self.text[start:stop] for start, stop in self._comments_in(indicator, first_end)
+        )
         rest = remark + self.newline + self._comment_lines(first_end, end, column)
         if not _is_filled(new):
             return [Splice(indicator + 1, end, f" {_inline(new)}{rest}")]
-        step = self.list_step if isinstance(new, list) and self.text[indicator] == ":" else self.step
+        step = (
+            self.list_step if isinstance(new, list) and self.text[indicator] == ":" else self.step
+        )
         return [Splice(indicator + 1, end, rest + self._indented(self._lines(new), column + step))]
 
     def _flow(self, node: Node, new: Any) -> str:
         """New text for a node between brackets."""
         if same(node.data, new):
             return self.text[node.start : node.end]
-        spans = [(start, value.end) for start, (_key, value) in zip(self._starts(node), node.entries, strict=True)]
+        spans = [
+            (start, value.end)
+            for start, (_key, value) in zip(self._starts(node), node.entries, strict=True)
+        ]
         if not (spans and isinstance(new, type(node.data)) and self.skeleton[node.end - 1] in "]}"):
             return self._commented(node.start, node.end) + _inline(new)
-        items = [(slot.place, self._flow_entry(node, slot, spans)) for slot in self._slots(node, new)]
+        items = [
+            (slot.place, self._flow_entry(node, slot, spans)) for slot in self._slots(node, new)
+        ]
         lead, tail = self.text[node.start : spans[0][0]], self.text[spans[-1][1] : node.end]
         if [place for place, _item in items] == list(range(len(spans))):
             return lead + rejoin(self.text, spans, items, "") + tail
         if not items:
-            return self.skeleton[node.start : spans[0][0]].rstrip() + self._commented(node.start, node.end) + tail[-1]
+            return (
+                self.skeleton[node.start : spans[0][0]].rstrip()
+                + self._commented(node.start, node.end)
+                + tail[-1]
+            )
         comma = "," + (self.newline + " " * self._column(spans[0][0]) if "\n" in lead else " ")
         # A separator stays with the old item after it; the comments of those that go are gathered at the end.
         reused = {place for place, _item in items[1:]}

@@ -67,7 +67,9 @@ def displaced_pods(snapshot: Snapshot, old: Kubelet, new: Kubelet) -> list[Disru
 
 def _other_identity(old: Kubelet, new: Kubelet, hostname: str) -> Iterator[str]:
     for flag, (key, default) in {**_FIXED, "hostname-override": ("", hostname)}.items():
-        before, after = (_text(kubelet, flag, key, default).rstrip("/").lower() for kubelet in (old, new))
+        before, after = (
+            _text(kubelet, flag, key, default).rstrip("/").lower() for kubelet in (old, new)
+        )
         if before != after and (before or flag not in _SOURCES):
             yield flag
     if old.root != new.root:
@@ -77,10 +79,14 @@ def _other_identity(old: Kubelet, new: Kubelet, hostname: str) -> Iterator[str]:
 
 
 def _less_room(old: Kubelet, new: Kubelet, containers: int) -> Iterator[str]:
-    before, after = (_number(kubelet, "max-pods", "maxPods", _DEFAULT_MAX_PODS) for kubelet in (old, new))
+    before, after = (
+        _number(kubelet, "max-pods", "maxPods", _DEFAULT_MAX_PODS) for kubelet in (old, new)
+    )
     if after < min(before, containers):
         yield "max-pods"
-    before, after = (_number(kubelet, "pods-per-core", "podsPerCore", 0) or containers for kubelet in (old, new))
+    before, after = (
+        _number(kubelet, "pods-per-core", "podsPerCore", 0) or containers for kubelet in (old, new)
+    )
     if after < min(before, containers):
         yield "pods-per-core"
     for flag, (key, default) in _HELD_BACK.items():
@@ -114,7 +120,9 @@ def _is_more(new: str, old: str) -> bool:
     first, second = _QUANTITY.fullmatch(new), _QUANTITY.fullmatch(old)
     if first and not float(first[1]):
         return False
-    if not (first and second and {first[2], second[2]} <= _FACTORS.keys()) or (first[2] == "%") != (second[2] == "%"):
+    if not (first and second and {first[2], second[2]} <= _FACTORS.keys()) or (first[2] == "%") != (
+        second[2] == "%"
+    ):
         return new != old
     return float(first[1]) * _FACTORS[first[2]] > float(second[1]) * _FACTORS[second[2]]
 

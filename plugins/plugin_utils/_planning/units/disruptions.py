@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..._core.disruptions import Disruption
 from ..._core.wording import some_of
-from .wishes import Action
+from ..restart_wishes import Action
 
 _DOING = {"restart": "restarting", "reload": "reloading"}
 
@@ -15,7 +15,9 @@ _DOING = {"restart": "restarting", "reload": "reloading"}
 class StopsContainers(Disruption):
     unit: str
     count: int
-    by_way_of: str | None = None  # the unit that is restarted with it, and whose containers they are
+    by_way_of: str | None = (
+        None  # the unit that is restarted with it, and whose containers they are
+    )
 
     def describe(self) -> str:
         spreads = f" restarts {self.by_way_of}, and" if self.by_way_of else ""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import BadInput, Finding, Refusal
 from ..._formats.flags import Flags
@@ -16,12 +17,11 @@ from ..daemon import Daemon
 from ..draft import Draft
 from ..kubelet import Kubelet, socket_path
 from ..plan import Plan
+from ..restart_wishes import Action
 from .admission import displaced_pods
 from .disruptions import UnreadSettings
 from .unit import Unit
-from .wishes import Action
 
-CODE = "kubelet-flag"
 # A kubelet answers on its health port before it has started its cgroup manager, which can still end it.
 _STEADY_SECONDS = 5
 # Repeats of these add up. Of any other flag, the last wins.
@@ -57,7 +57,9 @@ class FlagsUnit(Unit):
         wanted: dict[str, str | None] = {**flags, **dict.fromkeys(absent)}
         for name, value in wanted.items():
             if self._wanted.setdefault(name, value) != value:
-                message = f"Two of the settings given want different things of --{name} on {daemon.kind}."
+                message = (
+                    f"Two of the settings given want different things of --{name} on {daemon.kind}."
+                )
                 raise BadInput(message, "Take it out of the kubelet flags, or make them agree.")
         if _unmet(services.next_flags(files, daemon), wanted):
             self._mend_continuations()
@@ -68,7 +70,7 @@ class FlagsUnit(Unit):
         self.requested_flags |= wanted.keys()
         if self.needs_restart:
             self._refuse_hidden_flags()
-            self.plan.restarts.want(self, "restart")
+            self.plan.restarts.want(self.daemon, "restart")
         elif self.plan.settings.activate:
             for finding in services.broken_continuations(files, daemon):
                 self.plan.add(finding)
@@ -79,12 +81,20 @@ class FlagsUnit(Unit):
         service = services.read_service(files, self.daemon)
         if service is None:
             return
-        marked = {each.path for each in service.env_files if (files.content(each.path) or b"").startswith(BOM)}
+        marked = {
+            each.path
+            for each in service.env_files
+            if (files.content(each.path) or b"").startswith(BOM)
+        }
         for word in service.words:
-            source = service.environment[word.source.variable].source if word.source.variable else None
+            source = (
+                service.environment[word.source.variable].source if word.source.variable else None
+            )
             if source and source.line == 1 and source.path in marked:
                 message = f"{source.path} starts with a byte-order mark, so systemd ignores {source.variable} there."
-                raise Refusal("bad-file", message, "Save it as UTF-8 without the mark, then run again.")
+                raise Refusal(
+                    Code.BAD_FILE, message, "Save it as UTF-8 without the mark, then run again."
+                )
 
     def _edit(self, wanted: Mapping[str, str | None]) -> None:
         files, daemon = self.plan.files, self.daemon
@@ -93,10 +103,19 @@ class FlagsUnit(Unit):
         unmet = _unmet(services.next_flags(files, daemon), wanted)
         absent = [name for name in unmet if wanted[name] is None]
         if service and (hidden := [name for name in absent if name not in written]):
-            message = f"--{hidden[0]} comes from the program that {daemon.id} starts, not from the unit."
-            raise Refusal(CODE, message, "Remove it there.", service.executable)
+            message = (
+                f"--{hidden[0]} comes from the program that {daemon.id} starts, not from the unit."
+            )
+            raise Refusal(Code.KUBELET_FLAG, message, "Remove it there.", service.executable)
         flags = {
-            name: [*([] if _ADDS_UP.fullmatch(name) else (each.value for each in written.all(name)[:-1])), wanted[name]]
+            name: [
+                *(
+                    []
+                    if _ADDS_UP.fullmatch(name)
+                    else (each.value for each in written.all(name)[:-1])
+                ),
+                wanted[name],
+            ]
             for name in unmet
             if name not in absent
         }
@@ -127,7 +146,11 @@ class FlagsUnit(Unit):
         return paths
 
     def config_directories(self) -> list[str]:
-        directory = Kubelet(self.plan.before, self.daemon).config_directory if self.daemon.kind == "kubelet" else None
+        directory = (
+            Kubelet(self.plan.before, self.daemon).config_directory
+            if self.daemon.kind == "kubelet"
+            else None
+        )
         return [directory] if directory else []
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
@@ -139,7 +162,9 @@ class FlagsUnit(Unit):
         plan, daemon = self.plan, self.daemon
         if daemon.kind != "kubelet":
             return []
-        return displaced_pods(plan.snapshot, Kubelet(plan.before, daemon), Kubelet.at_next_start(plan.files, daemon))
+        return displaced_pods(
+            plan.snapshot, Kubelet(plan.before, daemon), Kubelet.at_next_start(plan.files, daemon)
+        )
 
     def why_left_alone(self) -> Finding | None:
         plan, daemon = self.plan, self.daemon
@@ -148,13 +173,13 @@ class FlagsUnit(Unit):
         if any(Kubelet(files, daemon).is_configured for files in (plan.before, plan.files)):
             return None
         message = f"{daemon.id} cannot start until the node joins a cluster, so its settings are not proven."
-        return Finding("service-stopped", "warning", message)
+        return Finding(Code.SERVICE_STOPPED, "warning", message)
 
     @property
     def was_working(self) -> bool:
         daemon = self.daemon
         can_answer = daemon.kind == "kubelet" and Kubelet(self.plan.before, daemon).health_port
-        return bool(daemon.process and (daemon.live.get("health_port") or not can_answer))
+        return bool(daemon.process and (daemon.health_port or not can_answer))
 
     def health(self, files: Draft, action: Action) -> list[Json]:
         return [self._answers(files), *([self._confirmation()] if files is self.plan.files else [])]
@@ -163,9 +188,19 @@ class FlagsUnit(Unit):
         daemon = self.daemon
         if daemon.kind != "kubelet":
             # Unless systemd gives it its socket, it binds one under a passing name, which is all that /proc shows.
-            endpoint = services.next_flags(files, daemon).get("container-runtime-endpoint") or "/run/cri-dockerd.sock"
-            return {"type": "cri", "socket": daemon.socket if endpoint.startswith("fd:") else socket_path(endpoint)}
-        return {"type": "service", "unit": daemon.id, "health_port": Kubelet.at_next_start(files, daemon).health_port}
+            endpoint = (
+                services.next_flags(files, daemon).get("container-runtime-endpoint")
+                or "/run/cri-dockerd.sock"
+            )
+            return {
+                "type": "cri",
+                "socket": daemon.socket if endpoint.startswith("fd:") else socket_path(endpoint),
+            }
+        return {
+            "type": "service",
+            "unit": daemon.id,
+            "health_port": Kubelet.at_next_start(files, daemon).health_port,
+        }
 
     def _confirmation(self) -> Json:
         service = services.read_service(self.plan.files, self.daemon)
@@ -174,7 +209,9 @@ class FlagsUnit(Unit):
         return {
             "type": "service",
             "unit": self.daemon.id,
-            "has": [each.spelling + ("" if each.value is None else f"={each.value}") for each in winners],
+            "has": [
+                each.spelling + ("" if each.value is None else f"={each.value}") for each in winners
+            ],
             "lacks": [f"--{name}" for name, value in self._wanted.items() if value is None],
             "steady": _STEADY_SECONDS,
         }

@@ -5,14 +5,15 @@ from __future__ import annotations
 import posixpath
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
 from .. import services
 from ..daemon import Daemon
 from ..draft import Draft
 from ..plan import Plan
+from ..restart_wishes import Action
 from .disruptions import UnreadSettings
-from .wishes import Action
 
 # Process start times are only as exact as the clock tick, and the clock may have been stepped since.
 _CLOCK_SLACK = 0.05
@@ -31,7 +32,9 @@ class Unit:
         self.plan = plan
         self.daemon = daemon
         self.needs_daemon_reload = False
-        self.requested_flags: set[str] = set()  # an earlier edit of these is what the request wants anyway
+        self.requested_flags: set[str] = (
+            set()
+        )  # an earlier edit of these is what the request wants anyway
 
     # What it reads
 
@@ -67,12 +70,12 @@ class Unit:
             return None
         message = f"{self.daemon.id} is stopped and stays stopped, so its settings are not proven."
         fix = f"They take effect with `systemctl start {self.daemon.id}`."
-        return Finding("service-stopped", "warning", message, fix)
+        return Finding(Code.SERVICE_STOPPED, "warning", message, fix)
 
     @property
     def is_slow(self) -> bool:
         """It runs and has not answered in time, so nothing is known of what it does."""
-        return bool(self.daemon.live.get("slow"))
+        return self.daemon.is_slow
 
     @property
     def was_working(self) -> bool:
@@ -127,7 +130,13 @@ class Unit:
         """For a oneshot service, systemctl's own verdict is all that there is."""
         if services.is_oneshot(self.plan.before, self.daemon):
             return []
-        return [{"type": "service", "unit": self.daemon.id, "steady": _STEADY_SECONDS if action == "restart" else 0}]
+        return [
+            {
+                "type": "service",
+                "unit": self.daemon.id,
+                "steady": _STEADY_SECONDS if action == "restart" else 0,
+            }
+        ]
 
     def reload_through(self, files: Draft) -> Json | None:
         """A file's `path`, and the `content` that it must hold during a reload if that is not its own."""

@@ -11,12 +11,18 @@ from ..._core.findings import Refusal
 from ..._formats.systemd import unit_file
 from ..._formats.systemd.service_command import Service
 from .. import services
+from ..restart_wishes import Action
 from .disruptions import UnreadFiles
 from .unit import Unit
-from .wishes import Action
 
 # The process shows what these directives have done. It shows nothing of the others.
-_VISIBLE_DIRECTIVES = ("ExecStart", "Environment", "EnvironmentFile", "Description", "Documentation")
+_VISIBLE_DIRECTIVES = (
+    "ExecStart",
+    "Environment",
+    "EnvironmentFile",
+    "Description",
+    "Documentation",
+)
 _SET_BY_SYSTEMD = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|HOME|USER|LOGNAME|SHELL|INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|LISTEN_\w+"
     r"|WATCHDOG_\w+|SYSTEMD_\w+|MEMORY_PRESSURE_\w+|\w+_DIRECTORY"
@@ -35,7 +41,9 @@ def unread_edits(unit: Unit, action: Action) -> list[Disruption]:
     read_at = unit.read_files_at
     if action == "reload" and daemon.unit:
         read_at = max(read_at, daemon.unit["reloaded"] or 0)
-    newer = _edited_since(unit, read_at, unit.config_files(unit.plan.before), unit.config_directories())
+    newer = _edited_since(
+        unit, read_at, unit.config_files(unit.plan.before), unit.config_directories()
+    )
     unread = [path for path in newer if not unit.reports_on(path, action)]
     if action == "restart":
         unread += _unread_unit_files(unit)
@@ -51,7 +59,9 @@ def _edited_since(unit: Unit, time: float, paths: list[str], directories: list[s
     edited = [path for path in present if snapshot.changed_at(path, "edited") > time]
     for directory in directories:
         children = [posixpath.join(directory, name) for name in files.names(directory)]
-        last_addition = max((snapshot.changed_at(child, "touched") for child in children), default=0)
+        last_addition = max(
+            (snapshot.changed_at(child, "touched") for child in children), default=0
+        )
         if snapshot.changed_at(directory, "edited") > max(time, last_addition + _SAME_MOMENT):
             edited.append(directory)
     return edited

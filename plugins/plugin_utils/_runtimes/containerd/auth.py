@@ -26,7 +26,10 @@ class Auth:
 
     def _login_tables(self, host: str) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
         """Every table that holds a login for this host, the winning one first."""
-        spellings, configs = sorted(names.spellings(host), key=host.__ne__), self._table.get("configs", {})
+        spellings, configs = (
+            sorted(names.spellings(host), key=host.__ne__),
+            self._table.get("configs", {}),
+        )
         found = [(("auths", url), auth) for url, auth in self._table.get("auths", {}).items()]
         return [
             *((key, auth) for key, auth in found if names.host_of(key[1]) in spellings),
@@ -45,16 +48,27 @@ class Auth:
 
     def store(self, host: str, wanted: Login) -> None:
         found = self._login_tables(host)
-        login = logins.completed(wanted, next(filter(None, (_stored_login(auth) for _key, auth in found)), None), host)
+        login = logins.completed(
+            wanted, next(filter(None, (_stored_login(auth) for _key, auth in found)), None), host
+        )
         if self.get(host) is None:
-            found.append((("configs", host, "auth") if self._binary >= (1, 3) else ("auths", f"https://{host}"), {}))
+            found.append(
+                (
+                    ("configs", host, "auth")
+                    if self._binary >= (1, 3)
+                    else ("auths", f"https://{host}"),
+                    {},
+                )
+            )
         for key, auth in found:
             if _stored_login(auth) == login:
                 continue
             # MicroK8s replaces ${...} anywhere in its template, but cannot in base64.
             encoded = bool(auth.get("auth")) or "${" in login.username + login.password
             new = (
-                {"auth": logins.encode(login)} if encoded else {"username": login.username, "password": login.password}
+                {"auth": logins.encode(login)}
+                if encoded
+                else {"username": login.username, "password": login.password}
             )
             for field in {"username", "password", "auth", "identitytoken"} - new.keys():
                 if auth.get(field):

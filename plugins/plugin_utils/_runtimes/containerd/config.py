@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.versions import Version
 from ..._formats.toml import toml_file
@@ -15,7 +16,6 @@ from ..._planning.draft import Draft
 from . import schema
 from .schema import Key
 
-CODE = "containerd-config"
 REGISTRY: Key = ("registry",)
 PLUGIN_LISTS = ("disabled_plugins", "required_plugins")
 _MAX_FILES = 200
@@ -49,7 +49,7 @@ class Config:
         while queue and len(self.documents) < _MAX_FILES:
             path = queue.pop(0)
             if path not in self.documents:
-                self.documents[path] = files.load(path, toml_file, CODE)
+                self.documents[path] = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
                 queue += self._imports(path)
 
     def _imports(self, path: str) -> list[str]:
@@ -75,7 +75,11 @@ class Config:
 
     def declared(self, path: str | None = None) -> int:
         """The schema version that governs a file. Until 2.3 the last one that any file states governs them all."""
-        documents = [self.documents[path or self.layout.config]] if self.binary >= (2, 3) else self.documents.values()
+        documents = (
+            [self.documents[path or self.layout.config]]
+            if self.binary >= (2, 3)
+            else self.documents.values()
+        )
         stated = [each["version"] for each in documents if isinstance(each.get("version"), int)]
         return int(stated[-1]) if stated else 1
 
@@ -83,7 +87,11 @@ class Config:
         return schema.schemas_read(self.binary, self.declared(path))
 
     def files_with_plugin(self, plugin: str) -> list[str]:
-        return [path for path, each in self.documents.items() if tables.get(each, ("plugins", plugin)) is not None]
+        return [
+            path
+            for path, each in self.documents.items()
+            if tables.get(each, ("plugins", plugin)) is not None
+        ]
 
     def sources(self, key: Key) -> list[tuple[str, int]]:
         """The files, each with a schema, that have a say in a CRI setting. Later ones win."""
@@ -95,15 +103,27 @@ class Config:
         if self.binary < (2,):
             # The last file that mentions a plugin supplies its whole table.
             version = self.schemas()[0]
-            return [(path, version) for path in self.files_with_plugin(schema.spell(version, ("registry",))[1])[-1:]]
+            return [
+                (path, version)
+                for path in self.files_with_plugin(schema.spell(version, ("registry",))[1])[-1:]
+            ]
         if self.binary < (2, 3):
-            candidates = ([(path, each) for path in self.documents if holds(path, each)] for each in self.schemas())
+            candidates = (
+                [(path, each) for path in self.documents if holds(path, each)]
+                for each in self.schemas()
+            )
             return next(filter(None, candidates), [])
-        per_file = ([(path, each) for each in self.schemas(path) if holds(path, each)] for path in self.documents)
+        per_file = (
+            [(path, each) for each in self.schemas(path) if holds(path, each)]
+            for path in self.documents
+        )
         return [found[0] for found in per_file if found]
 
     def get(self, key: Key) -> Any:
-        values = [tables.get(self.documents[path], schema.spell(version, key)) for path, version in self.sources(key)]
+        values = [
+            tables.get(self.documents[path], schema.spell(version, key))
+            for path, version in self.sources(key)
+        ]
         values = [value for value in values if value is not None]
         if values and all(isinstance(value, dict) for value in values):
             return tables.merged(*values)
@@ -121,19 +141,30 @@ class Config:
 
     def takes_effect(self, path: str, leaf: Key) -> bool:
         if key := schema.cri_key(leaf):
-            return any(path == source and schema.spell(each, key) == leaf for source, each in self.sources(key))
+            return any(
+                path == source and schema.spell(each, key) == leaf
+                for source, each in self.sources(key)
+            )
         if self.binary >= (2,) or len(leaf) < 2:
             return True
         is_long_name = "." in leaf[1]
-        return is_long_name == (self.schemas() == (2,)) and path == self.files_with_plugin(leaf[1])[-1]
+        return (
+            is_long_name == (self.schemas() == (2,)) and path == self.files_with_plugin(leaf[1])[-1]
+        )
 
     def set(self, key: Key, value: Any, *, secret: bool = False) -> None:
         if self.binary < (2,) and not schema.exists_before_schema_3(key):
-            raise Refusal("unsupported", f"containerd has no {key[0]} before 2.0.", "Set it only on newer nodes.")
+            raise Refusal(
+                Code.UNSUPPORTED,
+                f"containerd has no {key[0]} before 2.0.",
+                "Set it only on newer nodes.",
+            )
         self.declare_version()
         sources = self.sources(key)
         holders = [each for each in sources if self._states(each, key)]
-        path, version = holders[-1] if holders else sources[0] if sources else self._place_for_first_setting()
+        path, version = (
+            holders[-1] if holders else sources[0] if sources else self._place_for_first_setting()
+        )
         tables.put(self.documents[path], schema.spell(version, key), value)
         if secret:
             self._gains_secret.add(path)
@@ -142,8 +173,14 @@ class Config:
         return tables.get(self.documents[source[0]], schema.spell(source[1], key)) is not None
 
     def _place_for_first_setting(self) -> tuple[str, int]:
-        used = {schema.TABLES[name] for name in self.root.get("plugins", {}) if name in schema.TABLES}
-        natural = self.declared() if self.declared() in self.schemas() and self.declared() > 1 else self.schemas()[-1]
+        used = {
+            schema.TABLES[name] for name in self.root.get("plugins", {}) if name in schema.TABLES
+        }
+        natural = (
+            self.declared()
+            if self.declared() in self.schemas() and self.declared() > 1
+            else self.schemas()[-1]
+        )
         return self.layout.config, next((each for each in self.schemas() if each in used), natural)
 
     def remove(self, key: Key) -> None:
@@ -172,7 +209,9 @@ class Config:
         listed = [name for each in documents for key in PLUGIN_LISTS for name in each.get(key, ())]
         if self.binary < (1, 3) or any("version" in each for each in documents):
             return
-        if all("." in str(name) for name in plugins + listed) and (self.binary < (2,) or not plugins):
+        if all("." in str(name) for name in plugins + listed) and (
+            self.binary < (2,) or not plugins
+        ):
             self.root["version"] = 2 if self.binary < (2,) else 3
 
     def save(self) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Login, Registry
 from ..._core.route import Route, with_scheme
@@ -39,7 +40,9 @@ class Hosts:
     def directory(self, name: str) -> str | None:
         """The first that exists is used alone, and each root is searched in full before the next."""
         fallback = [DEFAULT_DIRECTORY] if self._layout.binary >= FIRST_WITH_DEFAULT else []
-        candidates = (f"{root}/{each}" for root in self.roots for each in directory_names(name) + fallback)
+        candidates = (
+            f"{root}/{each}" for root in self.roots for each in directory_names(name) + fallback
+        )
         return next(filter(self._files.is_directory, candidates), None)
 
     def own_directory(self, name: str) -> str | None:
@@ -52,11 +55,18 @@ class Hosts:
     def registries(self) -> set[str]:
         listed = [(root, each) for root in self.roots for each in self._files.names(root)]
         found = {each for root, each in listed if self._files.is_directory(f"{root}/{each}")}
-        return {names.EVERY_OTHER if each == DEFAULT_DIRECTORY else re.sub(r"_(\d+)_$", r":\1", each) for each in found}
+        return {
+            names.EVERY_OTHER if each == DEFAULT_DIRECTORY else re.sub(r"_(\d+)_$", r":\1", each)
+            for each in found
+        }
 
     def in_force(self, name: str) -> HostsFile:
         directory = self.directory(name)
-        return hosts_file.read_in_force(self._files, directory, self._layout.binary) if directory else HostsFile("/")
+        return (
+            hosts_file.read_in_force(self._files, directory, self._layout.binary)
+            if directory
+            else HostsFile("/")
+        )
 
     def route(self, name: str) -> Route:
         return self.in_force(name).route(self._files, self._layout, name)
@@ -76,8 +86,14 @@ class Hosts:
             file = inherited.moved_to(self.new_directory(name), self._layout)
         certificates = Certificates(self._files, self._layout, file, name)
         was, old_entries, old_paths = file.data(), file.entries, certificates.paths()
-        escapes_default = not directory and self.directory(name) and (registry.mirrors, fallback) != (None, None)
-        if not directory and fallback is None and (access.transport == "http" or access.needs_tls_settings):
+        escapes_default = (
+            not directory and self.directory(name) and (registry.mirrors, fallback) != (None, None)
+        )
+        if (
+            not directory
+            and fallback is None
+            and (access.transport == "http" or access.needs_tls_settings)
+        ):
             fallback = True  # it is named in order to be reached, even if `_default` cuts off every upstream
         self._arrange(file, registry, fallback)
         for mirror in registry.mirrors or ():
@@ -91,7 +107,10 @@ class Hosts:
         if file.data() != was or is_rejected or escapes_default:
             for entry in () if directory else file.entries:
                 certificates.copy_in(entry, inherited.directory)
-            file.save(self._files, secret=not directory and any("header" in each.fields for each in file.entries))
+            file.save(
+                self._files,
+                secret=not directory and any("header" in each.fields for each in file.entries),
+            )
             self._delete_unused(file, old_paths - certificates.paths())
 
     def _borrow_certificates(self, certificates: Certificates, entry: Entry, given: Access) -> None:
@@ -100,7 +119,14 @@ class Hosts:
         if not (directory := self.own_directory(host)):
             return
         source = self.in_force(host).moved_to(directory, self._layout)
-        own = next((each.fields for each in source.entries if each.serves(host) and each.certificate_files), {})
+        own = next(
+            (
+                each.fields
+                for each in source.entries
+                if each.serves(host) and each.certificate_files
+            ),
+            {},
+        )
         is_open = {"ca": not given.ca, "client": not given.client}
         entry.fields.update({key: value for key, value in own.items() if is_open.get(key)})
         certificates.copy_in(entry, directory)
@@ -126,7 +152,9 @@ class Hosts:
                 known.setdefault(entry.api_root, entry)
         mirrors = list(known.values())
         if registry.mirrors is not None:
-            mirrors = [known.get(each.url) or Entry.for_mirror(each.url) for each in registry.mirrors]
+            mirrors = [
+                known.get(each.url) or Entry.for_mirror(each.url) for each in registry.mirrors
+            ]
         if fallback:
             file.hosts = mirrors + [each for each in file.hosts if each.serves(name)]
             file.server = file.server if file.server.serves(name) else Entry()
@@ -134,34 +162,55 @@ class Hosts:
             file.hosts, file.server = mirrors[:-1], mirrors[-1]
         else:
             message = f"{name} has no mirror on this node, so `fallback: false` would leave nothing to pull from."
-            raise Refusal("bad-input", message, "Give its `mirrors` too.")
+            raise Refusal(Code.BAD_INPUT, message, "Give its `mirrors` too.")
 
     def _own_entries(self, file: HostsFile, registry: Registry) -> list[Entry]:
         """The entries that pull from the registry itself, changed to the wanted scheme."""
         name, access = registry.name, registry.access
-        own = [each for each in file.entries if each.serves(name) and each.capabilities >= {"pull", "resolve"}]
+        own = [
+            each
+            for each in file.entries
+            if each.serves(name) and each.capabilities >= {"pull", "resolve"}
+        ]
         if not own:
-            if registry.fallback is None and (access.transport == "http" or access.needs_tls_settings):
+            if registry.fallback is None and (
+                access.transport == "http" or access.needs_tls_settings
+            ):
                 message = f"{file.path} sends every pull from {name} elsewhere, so its settings would have no effect."
-                raise Refusal("ignored-config", message, "Add `fallback: true`, or give the settings to the mirror.")
+                raise Refusal(
+                    Code.IGNORED_CONFIG,
+                    message,
+                    "Add `fallback: true`, or give the settings to the mirror.",
+                )
         elif access.transport == "http" and not own[0].is_http:
             for entry in own:
                 entry.url = with_scheme(entry.url or names.api_host(name), "http")
-                entry.fields = {key: value for key, value in entry.fields.items() if key not in _TLS_FIELDS}
+                entry.fields = {
+                    key: value for key, value in entry.fields.items() if key not in _TLS_FIELDS
+                }
         elif access.transport in ("https", "unverified"):
             for entry in own:
-                if entry.is_http or (entry.url is None and (names.is_loopback(name) or access.needs_tls_settings)):
+                if entry.is_http or (
+                    entry.url is None and (names.is_loopback(name) or access.needs_tls_settings)
+                ):
                     entry.url = with_scheme(entry.url or names.api_host(name), "https")
         return own
 
     def _taken_up(self) -> Iterator[tuple[str, HostsFile]]:
         for name in sorted(self.registries()):
             directory = self.own_directory(name)
-            if directory and not hosts_file.is_rejected(self._files, directory, self._layout.binary):
+            if directory and not hosts_file.is_rejected(
+                self._files, directory, self._layout.binary
+            ):
                 yield name, self.in_force(name)
 
     def has_basic_header(self, host: str) -> bool:
-        entries = (each for name, file in self._taken_up() for each in file.entries if each.host(name) == host)
+        entries = (
+            each
+            for name, file in self._taken_up()
+            for each in file.entries
+            if each.host(name) == host
+        )
         return any(any(_header_logins(entry).values()) for entry in entries)
 
     def rotate(self, wanted: dict[str, Access]) -> None:
@@ -190,7 +239,11 @@ def _secure(certificates: Certificates, entries: list[Entry], access: Access) ->
 
 def _header_logins(entry: Entry) -> dict[str, Login | None]:
     """Each Authorization header, with its login if it is a Basic one."""
-    headers = {key: value for key, value in entry.fields.get("header", {}).items() if key.lower() == "authorization"}
+    headers = {
+        key: value
+        for key, value in entry.fields.get("header", {}).items()
+        if key.lower() == "authorization"
+    }
     basic = {key: re.search(r"Basic ([\w+/=]+)", str(value)) for key, value in headers.items()}
     return {key: logins.decode(match[1]) if match else None for key, match in basic.items()}
 
@@ -199,7 +252,11 @@ def _renew_basic_header(entry: Entry, host: str, access: Access) -> bool:
     for key, stored in _header_logins(entry).items():
         if "login" in access.remove:
             del entry.fields["header"][key]
-        elif access.login and stored and (new := logins.completed(access.login, stored, host)) != stored:
+        elif (
+            access.login
+            and stored
+            and (new := logins.completed(access.login, stored, host)) != stored
+        ):
             entry.fields["header"][key] = f"Basic {logins.encode(new)}"
             return True
     return False

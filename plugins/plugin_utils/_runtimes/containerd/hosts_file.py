@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.route import Endpoint, Route, short_url
 from ..._core.versions import Version
@@ -16,7 +17,7 @@ from ..._formats.toml import toml_file
 from ..._planning.draft import Draft
 from ..shared import certs_directory
 from . import schema
-from .config import CODE, Layout
+from .config import Layout
 from .legacy import implicit_endpoint
 
 FIRST_WITH_PLAIN_LOOPBACK = (1, 6, 9)
@@ -40,7 +41,10 @@ class Entry:
     @classmethod
     def for_mirror(cls, api_root: str) -> Entry:
         fields: dict[str, Any] = {"capabilities": ["pull", "resolve"]}
-        return cls(short_url(api_root), fields if api_root.endswith("/v2") else {**fields, "override_path": True})
+        return cls(
+            short_url(api_root),
+            fields if api_root.endswith("/v2") else {**fields, "override_path": True},
+        )
 
     def host(self, name: str) -> str:
         return names.host_of(self.url) if self.url else names.api_host(name)
@@ -69,7 +73,10 @@ class Entry:
     @property
     def client_files(self) -> list[list[str]]:
         """A flat list is several combined files, not one pair."""
-        return [[str(part) for part in _listed(each) if part] for each in _listed(self.fields.get("client"))]
+        return [
+            [str(part) for part in _listed(each) if part]
+            for each in _listed(self.fields.get("client"))
+        ]
 
     @property
     def certificate_files(self) -> list[str]:
@@ -77,9 +84,13 @@ class Entry:
 
     def rename_files(self, renamed: Callable[[str], str]) -> None:
         def walk(value: Any) -> Any:
-            return list(map(walk, value)) if isinstance(value, list) else value and renamed(str(value))
+            return (
+                list(map(walk, value)) if isinstance(value, list) else value and renamed(str(value))
+            )
 
-        self.fields.update({key: walk(self.fields[key]) for key in ("ca", "client") if key in self.fields})
+        self.fields.update(
+            {key: walk(self.fields[key]) for key in ("ca", "client") if key in self.fields}
+        )
 
 
 @dataclass
@@ -115,7 +126,9 @@ class HostsFile:
         return replace(moved, directory=directory)
 
     def pem(self, files: Draft, layout: Layout, written: list[str]) -> str:
-        return certs_directory.pem_text(files, [layout.path(each, self.directory) for each in written])
+        return certs_directory.pem_text(
+            files, [layout.path(each, self.directory) for each in written]
+        )
 
     def route(self, files: Draft, layout: Layout, name: str) -> Route:
         entries = [each for each in self.entries if each.capabilities & {"pull", "resolve"}]
@@ -128,7 +141,8 @@ class HostsFile:
             base = replace(base, verify=True, then_http=False)
         base = replace(base, resolves="resolve" in entry.capabilities)
         headers = tuple(
-            (key, ", ".join(map(str, _listed(each)))) for key, each in entry.fields.get("header", {}).items()
+            (key, ", ".join(map(str, _listed(each))))
+            for key, each in entry.fields.get("header", {}).items()
         )
         if base.is_http:
             return replace(base, headers=headers)
@@ -149,18 +163,26 @@ def read(files: Draft, directory: str, binary: Version) -> HostsFile:
     path = f"{directory}/hosts.toml"
     if not files.content(path):
         return loose_certificates(files, directory)
-    data = files.load(path, toml_file, CODE)
+    data = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
     hosts, server = data.pop("host", {}), data.pop("server", None)
-    if (files.content(path) or b"").startswith(BOM) and not schema.tolerates_byte_order_mark(binary):
+    if (files.content(path) or b"").startswith(BOM) and not schema.tolerates_byte_order_mark(
+        binary
+    ):
         raise _invalid(path, 1, "it starts with a byte-order mark")
     if not isinstance(hosts, dict) or not all(isinstance(each, dict) for each in hosts.values()):
-        raise _invalid(path, toml_file.line_of(files.text(path) or "", ("host",)), "`host` must hold tables")
-    found = HostsFile(directory, [Entry(*each) for each in hosts.items()], Entry(str(server or "") or None, data))
+        raise _invalid(
+            path, toml_file.line_of(files.text(path) or "", ("host",)), "`host` must hold tables"
+        )
+    found = HostsFile(
+        directory, [Entry(*each) for each in hosts.items()], Entry(str(server or "") or None, data)
+    )
     for entry in found.entries:
         if key := _bad_field(entry, binary):
             place = (key,) if entry is found.server else ("host", entry.url or "", key)
             raise _invalid(
-                path, toml_file.line_of(files.text(path) or "", place), f"`{key}` has a value that it rejects"
+                path,
+                toml_file.line_of(files.text(path) or "", place),
+                f"`{key}` has a value that it rejects",
             )
     return found
 
@@ -175,13 +197,21 @@ def _bad_field(entry: Entry, binary: Version) -> str | None:
 
 def _invalid(path: str, line: int | None, reason: str) -> Refusal:
     message = f"{path}, line {line or 1}: containerd ignores this file, since {reason}."
-    return Refusal(CODE, message, "The file was left alone. Correct or remove it, then run again.")
+    return Refusal(
+        Code.CONTAINERD_CONFIG,
+        message,
+        "The file was left alone. Correct or remove it, then run again.",
+    )
 
 
 def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:
     """Older releases reject such a file, and then pull as if it were not there."""
     path = f"{directory}/hosts.toml"
-    return binary < (1, 7, 32) and bool(files.content(path)) and "host" not in files.load(path, toml_file, CODE)
+    return (
+        binary < (1, 7, 32)
+        and bool(files.content(path))
+        and "host" not in files.load(path, toml_file, Code.CONTAINERD_CONFIG)
+    )
 
 
 def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
@@ -207,7 +237,9 @@ def loose_certificates(files: Draft, directory: str) -> HostsFile:
         "ca": certs_directory.ca_files(files, directory),
         "client": certs_directory.client_files(files, directory),
     }
-    return HostsFile(directory, server=Entry(None, {key: value for key, value in fields.items() if value}))
+    return HostsFile(
+        directory, server=Entry(None, {key: value for key, value in fields.items() if value})
+    )
 
 
 def _listed(value: Any) -> list[Any]:

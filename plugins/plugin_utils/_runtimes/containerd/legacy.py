@@ -39,7 +39,9 @@ def _is_misspelt(endpoint: str, name: str) -> bool:
 def is_asked_to_mend(endpoint: str, registry: Registry) -> bool:
     """Naming a registry mends its own dead endpoint. Docker Hub's over HTTP also needs a transport."""
     weakens_hub = registry.name == names.DOCKER_HUB and endpoint.startswith("http://")
-    return _is_misspelt(endpoint, registry.name) and not (weakens_hub and registry.access.transport is None)
+    return _is_misspelt(endpoint, registry.name) and not (
+        weakens_hub and registry.access.transport is None
+    )
 
 
 def implicit_endpoint(name: str, binary: Version) -> Endpoint:
@@ -81,7 +83,9 @@ class Legacy:
     def endpoints(self, name: str) -> list[str]:
         """As written. The registry itself follows them, unless it is among them."""
         mirrors = self._table.get("mirrors", {})
-        entry = mirrors.get(name, mirrors.get(names.EVERY_OTHER, {}) if self._binary >= (1, 3) else {})
+        entry = mirrors.get(
+            name, mirrors.get(names.EVERY_OTHER, {}) if self._binary >= (1, 3) else {}
+        )
         return [str(endpoint) for endpoint in entry.get("endpoint", ())]
 
     def misspells(self, name: str) -> bool:
@@ -97,7 +101,9 @@ class Legacy:
         if self.appends_upstream(name):
             found.append(implicit_endpoint(name, self._binary))
         tls = self.tls
-        return tuple(self._with_tls(each, tls[each.host]) if each.host in tls else each for each in found)
+        return tuple(
+            self._with_tls(each, tls[each.host]) if each.host in tls else each for each in found
+        )
 
     def _with_tls(self, endpoint: Endpoint, tls: dict[str, Any]) -> Endpoint:
         if endpoint.is_http:
@@ -134,8 +140,12 @@ class Legacy:
         has_entry = name in self._table.get("mirrors", {})
         current = self.endpoints(name) if has_entry else inherited
         wanted = self._wanted_endpoints(registry, current)
-        if wanted != current or (registry.mirrors is not None and not has_entry and self.endpoints(name) != wanted):
-            hides_every_other = name != names.EVERY_OTHER and names.EVERY_OTHER in self._table.get("mirrors", {})
+        if wanted != current or (
+            registry.mirrors is not None and not has_entry and self.endpoints(name) != wanted
+        ):
+            hides_every_other = name != names.EVERY_OTHER and names.EVERY_OTHER in self._table.get(
+                "mirrors", {}
+            )
             if wanted or hides_every_other:
                 self._config.set((*REGISTRY, "mirrors", name, "endpoint"), wanted)
             else:
@@ -146,11 +156,19 @@ class Legacy:
 
     def _wanted_endpoints(self, registry: Registry, current: list[str]) -> list[str]:
         name, transport = registry.name, registry.access.transport
-        wanted = [each.rstrip("/") if is_asked_to_mend(each, registry) else each for each in current]
+        wanted = [
+            each.rstrip("/") if is_asked_to_mend(each, registry) else each for each in current
+        ]
         own = [each for each in wanted if serves(each, name)]
         if registry.mirrors is not None:
-            written = {api_root(each, self._binary): each for each in current if not ends_in_lone_slash(each)}
-            wanted = [written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors] + own
+            written = {
+                api_root(each, self._binary): each
+                for each in current
+                if not ends_in_lone_slash(each)
+            }
+            wanted = [
+                written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors
+            ] + own
         is_http = [api_root(each, self._binary).startswith("http://") for each in own]
         if transport == "http" and not any(is_http[:1]):
             wanted = [with_scheme(each, "http") if each in own else each for each in wanted]
@@ -162,16 +180,24 @@ class Legacy:
 
     def _set_tls(self, host: str, access: Access) -> None:
         current = self.tls.get(host, {})
-        tls = {key: value for key, value in current.items() if access.transport != "http" or self._binary >= (1, 4)}
+        tls = {
+            key: value
+            for key, value in current.items()
+            if access.transport != "http" or self._binary >= (1, 4)
+        }
         if access.transport == "unverified":
             tls["insecure_skip_verify"] = True
         elif access.transport == "https" and tls.get("insecure_skip_verify"):
             del tls["insecure_skip_verify"]
         ca_paths = self._paths(tls, "ca_file")
         is_borrowed = not any(self._is_ours(host, path) for path in ca_paths)
-        if access.ca and not trusts(pem_text(self._files, ca_paths), access.ca, among_others=is_borrowed):
+        if access.ca and not trusts(
+            pem_text(self._files, ca_paths), access.ca, among_others=is_borrowed
+        ):
             tls["ca_file"] = self._store(host, "ca.crt", access.ca)
-        if access.client and access.client.pem != pem_text(self._files, self._paths(tls, "cert_file", "key_file")):
+        if access.client and access.client.pem != pem_text(
+            self._files, self._paths(tls, "cert_file", "key_file")
+        ):
             tls["cert_file"] = self._store(host, "client.cert", access.client.certificate)
             tls["key_file"] = self._store(host, "client.key", access.client.key)
         for removed, keys in (("ca", ("ca_file",)), ("client_cert", ("cert_file", "key_file"))):

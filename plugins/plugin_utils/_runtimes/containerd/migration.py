@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Refusal
 from ..._core.registry import Registry
@@ -34,7 +35,12 @@ class WakesEndpoint(Disruption):
 
 
 def migrate(
-    plan: Plan, layout: Layout, legacy: Legacy, hosts: Hosts, wanted: Sequence[Registry], hosts_win: bool
+    plan: Plan,
+    layout: Layout,
+    legacy: Legacy,
+    hosts: Hosts,
+    wanted: Sequence[Registry],
+    hosts_win: bool,
 ) -> None:
     """`hosts_win` keeps a hosts.toml that is there already: of two settings that stop CRI, it is the later one."""
     tls = legacy.tls
@@ -42,11 +48,19 @@ def migrate(
     direct = {names.canonical(host) for host in tls if host == names.api_host(host)}
     for name in dict.fromkeys([*legacy.mirrors, *sorted(direct)]):
         if not _POSSIBLE_NAME.fullmatch(name):
-            plan.note("migrated", "A mirrors entry that no image name can match was dropped.", evidence=name)
+            plan.note(
+                Code.MIGRATED,
+                "A mirrors entry that no image name can match was dropped.",
+                evidence=name,
+            )
             continue
         directory = hosts.own_directory(name)
         if hosts_win and directory and plan.files.content(f"{directory}/hosts.toml"):
-            plan.note("migrated", "A legacy entry was dropped in favour of the registry's hosts.toml.", evidence=name)
+            plan.note(
+                Code.MIGRATED,
+                "A legacy entry was dropped in favour of the registry's hosts.toml.",
+                evidence=name,
+            )
             continue
         for endpoint in filter(ends_in_lone_slash, legacy.endpoints(name)):
             # An alias of Docker Hub matches no image, before or after.
@@ -55,7 +69,7 @@ def migrate(
         _equivalent(layout, legacy, name, directory or hosts.new_directory(name)).save(plan.files)
     legacy.remove_routing()
     message = "containerd's legacy registry tables were moved to hosts.toml files."
-    plan.note("migrated", message, evidence=hosts.roots[0])
+    plan.note(Code.MIGRATED, message, evidence=hosts.roots[0])
 
 
 def _is_decided(endpoint: str, registry: Registry | None) -> bool:
@@ -77,7 +91,9 @@ def _equivalent(layout: Layout, legacy: Legacy, name: str, directory: str) -> Ho
         entries.append(entry)
     _require_expressible(layout, name, entries)
     if legacy.appends_upstream(name) or name == names.EVERY_OTHER:
-        return HostsFile(directory, entries, Entry(None, _tls_fields(layout, tls.get(names.api_host(name), {}))))
+        return HostsFile(
+            directory, entries, Entry(None, _tls_fields(layout, tls.get(names.api_host(name), {})))
+        )
     return HostsFile(directory, entries[:-1], entries[-1])
 
 
@@ -100,4 +116,4 @@ def _require_expressible(layout: Layout, name: str, entries: list[Entry]) -> Non
     else:
         return
     message = f"hosts.toml cannot express {what} before containerd {since}."
-    raise Refusal("unsupported", message, "Upgrade containerd first, or keep the legacy tables.")
+    raise Refusal(Code.UNSUPPORTED, message, "Upgrade containerd first, or keep the legacy tables.")

@@ -10,6 +10,7 @@ from typing import Any
 
 from ....module_utils._files import Json
 from ..._core import names, tables
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Refusal
 from ..._core.registry import Registry
@@ -18,11 +19,11 @@ from ..._core.wording import some_of
 from ..._formats.toml import toml_file
 from ..._planning import services
 from ..._planning.draft import Draft
+from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
-from ..._planning.units.wishes import Action
 from ..interface.runtime import Runtime
 from . import faults, running, schema
-from .config import CODE, REGISTRY, Config, Layout
+from .config import REGISTRY, Config, Layout
 from .reading import CONFIG_PATH, Reading
 from .registries import RegistryEditor
 from .schema import Key
@@ -41,7 +42,10 @@ class ChangesOtherSettings(Disruption):
     silenced: tuple[str, ...]
 
     def describe(self) -> str:
-        effects = [*(f"wakes {key}" for key in self.woken), *(f"silences {key}" for key in self.silenced)]
+        effects = [
+            *(f"wakes {key}" for key in self.woken),
+            *(f"silences {key}" for key in self.silenced),
+        ]
         return f"in {self.path} it {some_of(effects)}"
 
 
@@ -51,15 +55,23 @@ class Containerd(Runtime):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.requested: list[Key] = []  # paths in config.toml that the request sets or removes, as schema 2 has them
+        self.requested: list[
+            Key
+        ] = []  # paths in config.toml that the request sets or removes, as schema 2 has them
         self.must_print: list[str] = []  # keys that `config dump` shows if this binary knows them
 
     @cached_property
     def layout(self) -> Layout:
         flags = services.current_flags(self.plan.before, self.daemon)
-        cwd = self.daemon.process["cwd"] if self.daemon.process else "/"
-        config = posixpath.normpath(posixpath.join(cwd, flags.get("config") or flags.get("c") or _DEFAULT_CONFIG))
-        home = posixpath.dirname(config) if "containerd" in posixpath.dirname(config) else "/etc/containerd"
+        cwd = self.daemon.working_directory
+        config = posixpath.normpath(
+            posixpath.join(cwd, flags.get("config") or flags.get("c") or _DEFAULT_CONFIG)
+        )
+        home = (
+            posixpath.dirname(config)
+            if "containerd" in posixpath.dirname(config)
+            else "/etc/containerd"
+        )
         return Layout(self.version, config, f"{home}/certs.d", f"{home}/tls", cwd)
 
     @property
@@ -69,7 +81,11 @@ class Containerd(Runtime):
         flags = services.next_flags(self.plan.before, self.daemon)
         settings = tables.merged(*Config(self.plan.before, self.layout).documents.values())
         keys = (("grpc", "address"), ("plugins", "io.containerd.server.v1.grpc", "address"))
-        written = (flags.get("address"), flags.get("a"), *(tables.get(settings, key) for key in keys))
+        written = (
+            flags.get("address"),
+            flags.get("a"),
+            *(tables.get(settings, key) for key in keys),
+        )
         return str(next(filter(None, written), super().socket))
 
     def read(self, files: Draft) -> Reading:
@@ -85,7 +101,11 @@ class Containerd(Runtime):
         return self.read(files).route(name)
 
     def cannot_show_reach(self) -> str | None:
-        return "containerd 1.2 reports only its last attempt, over HTTPS" if self.version < (1, 3) else None
+        return (
+            "containerd 1.2 reports only its last attempt, over HTTPS"
+            if self.version < (1, 3)
+            else None
+        )
 
     def describe(self, files: Draft) -> Json:
         reading = self.read(files)
@@ -100,7 +120,11 @@ class Containerd(Runtime):
         config = Reading(self.plan.files, self.layout).config
         if self.must_serve and (disabling := faults.files_disabling_cri(config)):
             faults.enable_cri(config)
-            self.plan.note("cri-not-loaded", "CRI was disabled, and is now enabled.", evidence=", ".join(disabling))
+            self.plan.note(
+                Code.CRI_NOT_LOADED,
+                "CRI was disabled, and is now enabled.",
+                evidence=", ".join(disabling),
+            )
         faults.require_startable(self.plan.files, config)
         return config
 
@@ -110,7 +134,9 @@ class Containerd(Runtime):
             self.plan.add(finding)
 
     def sandbox_image(self, files: Draft) -> str | None:
-        return str(self.read(files).config.get(SANDBOX_IMAGE) or schema.default_sandbox_image(self.version))
+        return str(
+            self.read(files).config.get(SANDBOX_IMAGE) or schema.default_sandbox_image(self.version)
+        )
 
     def set_sandbox_image(self, image: str) -> None:
         config = self.open_config()
@@ -130,7 +156,10 @@ class Containerd(Runtime):
 
     def cgroup_driver(self, files: Draft) -> str | None:
         config, handler = self.read(files).config, self.default_handler(files)
-        is_modelled = config.binary >= (1, 4) and (config.get((*handler, "runtime_type")) or RUNC_V2) == RUNC_V2
+        is_modelled = (
+            config.binary >= (1, 4)
+            and (config.get((*handler, "runtime_type")) or RUNC_V2) == RUNC_V2
+        )
         if not is_modelled or config.get(("systemd_cgroup",)):
             return None
         return "systemd" if config.get((*handler, "options", "SystemdCgroup")) else "cgroupfs"
@@ -149,7 +178,11 @@ class Containerd(Runtime):
         after = self.read(self.plan.files)
         if after.has_conflict and not self.read(self.plan.before).has_conflict:
             message = "containerd does not load CRI when `config_path` is set beside `mirrors` or `tls` tables."
-            raise Refusal(CODE, message, "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.")
+            raise Refusal(
+                Code.CONTAINERD_CONFIG,
+                message,
+                "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.",
+            )
         faults.require_startable(self.plan.files, after.config)
         return "restart"
 
@@ -167,7 +200,9 @@ class Containerd(Runtime):
 
     @property
     def was_working(self) -> bool:
-        serves_docker_only = self.daemon.process and faults.files_disabling_cri(self.read(self.plan.before).config)
+        serves_docker_only = self.daemon.process and faults.files_disabling_cri(
+            self.read(self.plan.before).config
+        )
         return super().was_working or bool(serves_docker_only)
 
     def validations(self) -> list[Json]:
@@ -175,27 +210,48 @@ class Containerd(Runtime):
             return []
         argv = [self.daemon.binary, "--config", self.layout.config, "config", "dump"]
         check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
-        return [{**check, "code": CODE, "message": "containerd rejects the configuration."}]
+        return [
+            {
+                **check,
+                "code": Code.CONTAINERD_CONFIG,
+                "message": "containerd rejects the configuration.",
+            }
+        ]
 
     def _side_effects(self) -> list[Disruption]:
         """Settings that the edit wakes or silences without being asked to, as adding a `version` can."""
-        before, after = (self.read(files).config.in_force() for files in (self.plan.before, self.plan.files))
-        live = self.daemon.live.get("config") or {}
+        before, after = (
+            self.read(files).config.in_force() for files in (self.plan.before, self.plan.files)
+        )
+        live = self.daemon.reported_config
         woken: list[str] = []
         silenced: list[str] = []
         for path in dict.fromkeys([*before, *after]):
             key, value = schema.cri_key(path), after.get(path)
-            if before.get(path) == value or (key and key[0] == REGISTRY[0]) or self._is_requested(key or path):
+            if (
+                before.get(path) == value
+                or (key and key[0] == REGISTRY[0])
+                or self._is_requested(key or path)
+            ):
                 continue
-            if not (key and path in after and running.agrees(live, key, value)) and (value or before.get(path)):
+            if not (key and path in after and running.agrees(live, key, value)) and (
+                value or before.get(path)
+            ):
                 (woken if path in after else silenced).append(tables.dotted(key or path))
-        return [ChangesOtherSettings(self.layout.config, tuple(woken), tuple(silenced))] if woken or silenced else []
+        return (
+            [ChangesOtherSettings(self.layout.config, tuple(woken), tuple(silenced))]
+            if woken or silenced
+            else []
+        )
 
     def _live_differences(self) -> list[Key]:
-        live = self.daemon.live.get("config")
+        live = self.daemon.reported_config
         if not live or not self.files_newer_than_daemon("touched"):
             return []
-        config, flags = self.read(self.plan.before).config, services.current_flags(self.plan.before, self.daemon)
+        config, flags = (
+            self.read(self.plan.before).config,
+            services.current_flags(self.plan.before, self.daemon),
+        )
         moved = running.moved_places(config, live, self.daemon.socket or "")
         return [*running.differences(config, live), *(key for key in moved if key[-1] not in flags)]
 
@@ -209,30 +265,50 @@ class Containerd(Runtime):
         differences = self._live_differences()
         keys = [key for key in differences if not self._is_requested(key)]
         settings = list(map(tables.dotted, keys))
-        registries = {names.host_of(key[2]) for key in keys if key[0] == REGISTRY[0] and len(key) > 2}
+        registries = {
+            names.host_of(key[2]) for key in keys if key[0] == REGISTRY[0] and len(key) > 2
+        }
         if CONFIG_PATH in differences:
             woken = self.read(self.plan.before).hosts.registries() - self.named
             settings += [f"hosts for {name}" for name in sorted(woken)]
             registries |= woken
-        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))] if settings else []
+        return (
+            [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
+            if settings
+            else []
+        )
 
     def moved_storage(self) -> list[str]:
         drafts = (self.plan.before, self.plan.files)
-        before, after = (tables.merged(*Config(files, self.layout).documents.values()) for files in drafts)
-        return [key for key, default in _STORAGE.items() if (before.get(key) or default) != (after.get(key) or default)]
+        before, after = (
+            tables.merged(*Config(files, self.layout).documents.values()) for files in drafts
+        )
+        return [
+            key
+            for key, default in _STORAGE.items()
+            if (before.get(key) or default) != (after.get(key) or default)
+        ]
 
     def config_directories(self) -> list[str]:
         config = self.read(self.plan.before).config
         is_missing = self.plan.before.content(self.layout.config) is None
-        return [*config.imported_directories, *([posixpath.dirname(self.layout.config)] if is_missing else [])]
+        return [
+            *config.imported_directories,
+            *([posixpath.dirname(self.layout.config)] if is_missing else []),
+        ]
 
     def reports_on(self, path: str, action: Action) -> bool:
         """From 2.0 on, containerd reports nothing of its registries, pause image or snapshotter."""
-        live = self.daemon.live.get("config")
+        live = self.daemon.reported_config
         if not (live and self.daemon.default_config) or self.version >= (2,):
             return False
         files = self.plan.before
         flags = services.current_flags(files, self.daemon)
-        report = running.Report(self.read(files).config, live, toml_file.load(self.daemon.default_config))
-        doubts = [*report.unconfirmed(files, path), *report.removed(self.daemon.socket or "", flags)]
+        report = running.Report(
+            self.read(files).config, live, toml_file.load(self.daemon.default_config)
+        )
+        doubts = [
+            *report.unconfirmed(files, path),
+            *report.removed(self.daemon.socket or "", flags),
+        ]
         return all(map(self._is_requested, doubts))

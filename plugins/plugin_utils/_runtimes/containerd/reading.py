@@ -31,7 +31,9 @@ class Reading:
         self.listed_roots = [layout.path(each) for each in self.config_path.split(":") if each]
         # The transfer service, which pulls from 2.1 on, takes a list for the name of one directory.
         is_list = len(self.listed_roots) > 1
-        self.list_is_ignored = is_list and layout.binary >= FIRST_WITH_TRANSFER and not self.local_pull_causes()
+        self.list_is_ignored = (
+            is_list and layout.binary >= FIRST_WITH_TRANSFER and not self.local_pull_causes()
+        )
         self.hosts = Hosts(files, layout, [] if self.list_is_ignored else self.listed_roots)
 
     def _config_path(self) -> str:
@@ -43,8 +45,16 @@ class Reading:
     def local_pull_causes(self) -> list[str]:
         """The settings for which containerd pulls by itself, and not through its transfer service."""
         get = self.config.get
-        switches = ("use_local_image_pull", "image_pull_with_sync_fs", "containerd.discard_unpacked_layers")
-        causes = [name for name in ("registry.mirrors", *LOGIN_TABLES, *switches) if get(tuple(name.split(".")))]
+        switches = (
+            "use_local_image_pull",
+            "image_pull_with_sync_fs",
+            "containerd.discard_unpacked_layers",
+        )
+        causes = [
+            name
+            for name in ("registry.mirrors", *LOGIN_TABLES, *switches)
+            if get(tuple(name.split(".")))
+        ]
         if get(("containerd", "disable_snapshot_annotations")) is False:
             causes.append("containerd.disable_snapshot_annotations")
         if get(("max_concurrent_downloads",)) not in (None, 3):

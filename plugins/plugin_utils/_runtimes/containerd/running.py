@@ -23,7 +23,9 @@ _OPT_PATH: Key = ("plugins", "io.containerd.internal.v1.opt", "path")
 
 
 def cri_settings(config: Config) -> dict[Key, Any]:
-    return {path[2:]: value for path, value in config.in_force().items() if path[1:2] == (schema.GRPC,)}
+    return {
+        path[2:]: value for path, value in config.in_force().items() if path[1:2] == (schema.GRPC,)
+    }
 
 
 def agrees(live: Json, key: Key, value: Any) -> bool | None:
@@ -40,11 +42,18 @@ def agrees(live: Json, key: Key, value: Any) -> bool | None:
 def differences(config: Config, live: Json) -> list[Key]:
     settings = cri_settings(config)
     if config.binary >= (2,):
-        settings = {key: value for key, value in settings.items() if schema.spell(3, key)[1] != schema.IMAGES}
+        settings = {
+            key: value
+            for key, value in settings.items()
+            if schema.spell(3, key)[1] != schema.IMAGES
+        }
     changed = [key for key, value in settings.items() if agrees(live, key, value) is False]
     for name, runtime in (tables.get(live, ("containerd", "runtimes")) or {}).items():
         key = ("containerd", "runtimes", name)
-        if tables.get(runtime, ("options", "SystemdCgroup")) and (*key, "options", "SystemdCgroup") not in settings:
+        if (
+            tables.get(runtime, ("options", "SystemdCgroup"))
+            and (*key, "options", "SystemdCgroup") not in settings
+        ):
             changed.append((*key, "options", "SystemdCgroup"))
         elif name not in _IMPLICIT_RUNTIMES and config.get(key) is None:
             changed.append(key)
@@ -63,7 +72,10 @@ def moved_places(config: Config, live: Json, socket: str) -> list[Key]:
     return [
         key
         for key, path in in_use.items()
-        if path and stated[key] and "${" not in str(stated[key]) and socket_path(str(stated[key])) != socket_path(path)
+        if path
+        and stated[key]
+        and "${" not in str(stated[key])
+        and socket_path(str(stated[key])) != socket_path(path)
     ]
 
 
@@ -90,7 +102,13 @@ class Report:
             is_default = (value or None) == (self._defaults.get(_canonical(leaf)) or None)
             # Debian's package sets this one. The daemon shows it by making the directory as it starts.
             is_made = leaf == _OPT_PATH and files.is_directory(f"{value}/bin")
-            if not (leaf in (("version",), ("imports",)) or is_dormant or is_reported or is_default or is_made):
+            if not (
+                leaf in (("version",), ("imports",))
+                or is_dormant
+                or is_reported
+                or is_default
+                or is_made
+            ):
                 found.append(key or leaf)
         return found
 
@@ -111,7 +129,11 @@ class Report:
         written = tables.merged(*self._config.documents.values())
         for key, path in _places_in_use(self._live, socket).items():
             is_stated = tables.get(written, key) or key[-1] in flags
-            if path and not is_stated and socket_path(path) != socket_path(str(self._defaults.get(key))):
+            if (
+                path
+                and not is_stated
+                and socket_path(path) != socket_path(str(self._defaults.get(key)))
+            ):
                 found.append(key)
         return found
 
@@ -130,7 +152,9 @@ def _look_up(live: Json, key: Key) -> Any:
         names = {_plain(name): name for name in found} if isinstance(found, dict) else {}
         if _plain(part) not in names:
             parent = key[depth - 1] if depth else ""
-            return None if parent in _OPEN_TABLES or (parent == "options" and found) else _UNREPORTED
+            return (
+                None if parent in _OPEN_TABLES or (parent == "options" and found) else _UNREPORTED
+            )
         found = found[names[_plain(part)]]
     return found
 

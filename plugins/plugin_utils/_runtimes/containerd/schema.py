@@ -27,7 +27,12 @@ _RENAMED: dict[Key, Key] = {
     ("containerd", "disable_snapshot_annotations"): ("disable_snapshot_annotations",),
     ("containerd", "discard_unpacked_layers"): ("discard_unpacked_layers",),
 }
-_ONLY_IN_SCHEMA_3 = ("use_local_image_pull", "pinned_images", "runtime_platforms", "concurrent_layer_fetch_buffer")
+_ONLY_IN_SCHEMA_3 = (
+    "use_local_image_pull",
+    "pinned_images",
+    "runtime_platforms",
+    "concurrent_layer_fetch_buffer",
+)
 _IMAGE_KEYS = (
     "registry",
     "image_decryption",
@@ -85,7 +90,11 @@ def spell(schema: int, key: Key) -> Key:
         return ("plugins", SHORT_NAME if schema == 1 else GRPC, *key)
     if key in _RENAMED:
         return ("plugins", IMAGES, *_RENAMED[key])
-    return ("plugins", IMAGES if key[0] in _IMAGE_KEYS else GRPC if key[0] in _SERVER_KEYS else RUNTIME, *key)
+    return (
+        "plugins",
+        IMAGES if key[0] in _IMAGE_KEYS else GRPC if key[0] in _SERVER_KEYS else RUNTIME,
+        *key,
+    )
 
 
 def cri_key(path: Key) -> Key | None:

@@ -60,7 +60,9 @@ def losses_from(files: Draft, before: Reading, causes: list[str]) -> list[Disrup
 
 def _verifiers(files: Draft, config: Config) -> list[str]:
     settings = _plugin_settings(config, _VERIFIER)
-    is_disabled = any(_VERIFIER in document.get("disabled_plugins", ()) for document in config.documents.values())
+    is_disabled = any(
+        _VERIFIER in document.get("disabled_plugins", ()) for document in config.documents.values()
+    )
     if is_disabled or settings.get("max_verifiers") == 0:
         return []
     directory = config.layout.path(str(settings.get("bin_dir", _VERIFIER_DIRECTORY)))

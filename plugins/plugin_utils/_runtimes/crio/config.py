@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.versions import Version
 from ..._formats.toml import toml_file
@@ -13,7 +14,6 @@ from ..._planning import services
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 
-CODE = "crio-config"
 PAUSE_IMAGE = "pause_image"
 PAUSE_AUTH_FILE = "pause_image_auth_file"
 GLOBAL_AUTH_FILE = "global_auth_file"
@@ -42,11 +42,17 @@ class Config:
         self._daemon = daemon
         self._flags = services.next_flags(files, daemon)
         service = services.read_service(files, daemon)
-        self._variables = {name: each.value for name, each in service.environment.items()} if service else {}
+        self._variables = (
+            {name: each.value for name, each in service.environment.items()} if service else {}
+        )
         main = self._flags.get("c") or self.from_unit("config") or "/etc/crio/crio.conf"
-        self.directory = (self._flags.get("d") or self.from_unit("config_dir") or "/etc/crio/crio.conf.d").rstrip("/")
+        self.directory = (
+            self._flags.get("d") or self.from_unit("config_dir") or "/etc/crio/crio.conf.d"
+        ).rstrip("/")
         self.drop_ins = list(self._walk(self.directory))
-        self.documents = {path: files.load(path, toml_file, CODE) for path in (main, *self.drop_ins)}
+        self.documents = {
+            path: files.load(path, toml_file, Code.CRIO_CONFIG) for path in (main, *self.drop_ins)
+        }
 
     def _walk(self, directory: str) -> Iterator[str]:
         """Every file counts, whatever its suffix."""
@@ -58,7 +64,11 @@ class Config:
         if key == INSECURE:
             flags = ",".join(flag.value or "" for flag in self._flags.all("insecure-registry"))
             return flags or self._variables.get("CONTAINER_INSECURE_REGISTRY") or None
-        return self._flags.get(key.replace("_", "-")) or self._variables.get(f"CONTAINER_{key.upper()}") or None
+        return (
+            self._flags.get(key.replace("_", "-"))
+            or self._variables.get(f"CONTAINER_{key.upper()}")
+            or None
+        )
 
     def variable(self, name: str) -> str | None:
         return self._variables.get(name) or self._daemon.env.get(name)
@@ -69,12 +79,18 @@ class Config:
 
     def source(self, key: str) -> str | None:
         """The last file that sets a key."""
-        setting = [path for path, data in self.documents.items() if tables.get(data, (*_TABLE, key)) is not None]
+        setting = [
+            path
+            for path, data in self.documents.items()
+            if tables.get(data, (*_TABLE, key)) is not None
+        ]
         return setting[-1] if setting else None
 
     def get(self, key: str) -> Any:
         path = self.source(key)
-        return self.from_unit(key) or (tables.get(self.documents[path], (*_TABLE, key)) if path else None)
+        return self.from_unit(key) or (
+            tables.get(self.documents[path], (*_TABLE, key)) if path else None
+        )
 
     @property
     def insecure(self) -> list[str]:
@@ -94,10 +110,12 @@ class Config:
         if self.from_unit(key):
             message = f"{self._daemon.id} sets {key} itself, which beats every file of CRI-O's."
             raise Refusal(
-                CODE, message, f"Move it into crio.conf; `systemctl cat {self._daemon.id}` shows where it is."
+                Code.CRIO_CONFIG,
+                message,
+                f"Move it into crio.conf; `systemctl cat {self._daemon.id}` shows where it is.",
             )
         path = self.source(key) or f"{self.directory}/zz-nodemend.conf"
-        data = self._files.load(path, toml_file, CODE)
+        data = self._files.load(path, toml_file, Code.CRIO_CONFIG)
         tables.put(data, (*_TABLE, key), value)
         self._files.save(path, toml_file, data)
         return False

@@ -19,10 +19,19 @@ class Certificates:
 
     def __init__(self, files: Draft, config: Config) -> None:
         self._files = files
-        self._roots = (f"{config.home}/.config/containers/certs.d", _SYSTEM_CERTS, "/etc/docker/certs.d")
+        self._roots = (
+            f"{config.home}/.config/containers/certs.d",
+            _SYSTEM_CERTS,
+            "/etc/docker/certs.d",
+        )
 
     def hosts(self) -> set[str]:
-        return {host for root in self._roots for host in self._files.names(root) if self.directories(host)}
+        return {
+            host
+            for root in self._roots
+            for host in self._files.names(root)
+            if self.directories(host)
+        }
 
     def directories(self, host: str) -> list[str]:
         return [path for root in self._roots if self._files.is_directory(path := f"{root}/{host}")]
@@ -52,20 +61,30 @@ class Logins:
 
     def __init__(self, files: Draft, config: Config, version: Version) -> None:
         self._files = files
-        home, named, for_pause = config.home, config.get(GLOBAL_AUTH_FILE), config.get(PAUSE_AUTH_FILE)
+        home, named, for_pause = (
+            config.home,
+            config.get(GLOBAL_AUTH_FILE),
+            config.get(PAUSE_AUTH_FILE),
+        )
         own = [f"{home}/.config/containers/auth.json"] if version >= (1, 21) else []
         self.paths = (
-            [str(named)] if named else [_UNTIL_REBOOT, *own, f"{home}/.docker/config.json", f"{home}/.dockercfg"]
+            [str(named)]
+            if named
+            else [_UNTIL_REBOOT, *own, f"{home}/.docker/config.json", f"{home}/.dockercfg"]
         )
         self._searched = [LoginFiles([path]) for path in self.paths]
-        self._lasting = [LoginFiles([path]) for path in self.paths if named or path != _UNTIL_REBOOT]
+        self._lasting = [
+            LoginFiles([path]) for path in self.paths if named or path != _UNTIL_REBOOT
+        ]
         self._for_pause = [LoginFiles([str(for_pause)])] if for_pause else []
 
     def hosts(self) -> set[str]:
         return {host for each in self._searched for host in each.registries(self._files)}
 
     def get(self, host: str, *, for_pause: bool = False) -> Login | None:
-        return self._first(self._for_pause if for_pause and self._for_pause else self._searched, host)
+        return self._first(
+            self._for_pause if for_pause and self._for_pause else self._searched, host
+        )
 
     def _first(self, places: list[LoginFiles], host: str) -> Login | None:
         return next(filter(None, (each.get(self._files, host) for each in places)), None)

@@ -8,13 +8,14 @@ from typing import Any
 
 from ....module_utils._files import Json
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.registry import Login, Registry
 from ..._core.route import Route
 from ..._planning import services
 from ..._planning.draft import Draft
+from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
-from ..._planning.units.wishes import Action
 from ..interface.runtime import Runtime
 from .audit import audit
 from .config import PAUSE_IMAGE, default_pause_image
@@ -34,7 +35,9 @@ class Crio(Runtime):
         self._sets_sandbox_image = False
 
     def read(self, files: Draft) -> Reading:
-        return files.remember(("crio", self.daemon.id), lambda: Reading(files, self.daemon, self.version))
+        return files.remember(
+            ("crio", self.daemon.id), lambda: Reading(files, self.daemon, self.version)
+        )
 
     def config_files(self, files: Draft) -> list[str]:
         reading = self.read(files)
@@ -60,7 +63,13 @@ class Crio(Runtime):
         yield from audit(self.plan.before, reading, self.version)
         if live := self._stale_sandbox_image():
             message = "CRI-O is not using the pause image that its files name."
-            yield Finding("stale-daemon", "warning", message, f"Run `systemctl reload {self.daemon.id}`.", live)
+            yield Finding(
+                Code.STALE_DAEMON,
+                "warning",
+                message,
+                f"Run `systemctl reload {self.daemon.id}`.",
+                live,
+            )
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         self._require_drop_ins()
@@ -93,7 +102,7 @@ class Crio(Runtime):
 
     def _stale_sandbox_image(self) -> str | None:
         """The running daemon's pause image, if its files name another."""
-        live = (self.daemon.live.get("config") or {}).get("sandboxImage")
+        live = self.daemon.reported_config.get("sandboxImage")
         written = self.read(self.plan.before).config.get(PAUSE_IMAGE)
         return str(live) if live and written and live != written else None
 
@@ -102,10 +111,14 @@ class Crio(Runtime):
         if not (after.changes() or self._sets_sandbox_image):
             return None  # and a file that cannot be read is no obstacle to diagnosis
         self.is_contradicted |= self._sets_sandbox_image and bool(self._stale_sandbox_image())
-        old_flags, new_flags = (services.next_flags(files, self.daemon).words for files in (before, after))
+        old_flags, new_flags = (
+            services.next_flags(files, self.daemon).words for files in (before, after)
+        )
         if old_flags != new_flags or self.read(before).insecure != self.read(after).insecure:
             return "restart"
-        if self.is_contradicted or after.is_changed(*self.config_files(before), *self.config_files(after)):
+        if self.is_contradicted or after.is_changed(
+            *self.config_files(before), *self.config_files(after)
+        ):
             return "reload"
         return None
 
@@ -116,17 +129,28 @@ class Crio(Runtime):
 
     def config_directories(self) -> list[str]:
         reading = self.read(self.plan.before)
-        drop_ins = [posixpath.dirname(path) for path in reading.conf.paths if posixpath.dirname(path).endswith(".d")]
-        return list(dict.fromkeys([reading.config.directory, "/etc/containers/registries.conf.d", *drop_ins]))
+        drop_ins = [
+            posixpath.dirname(path)
+            for path in reading.conf.paths
+            if posixpath.dirname(path).endswith(".d")
+        ]
+        return list(
+            dict.fromkeys(
+                [reading.config.directory, "/etc/containers/registries.conf.d", *drop_ins]
+            )
+        )
 
     def reports_on(self, path: str, action: Action) -> bool:
         """CRI-O reports only its pause image. But its registries are in force from its last reload on."""
         reading = self.read(self.plan.before)
         if path in reading.config.documents:
             keys = [key[-1] for key, _value in tables.leaves(reading.config.documents[path])]
-            return keys == [PAUSE_IMAGE] and bool((self.daemon.live.get("config") or {}).get("sandboxImage"))
+            return keys == [PAUSE_IMAGE] and bool(self.daemon.reported_config.get("sandboxImage"))
         reloaded = (self.daemon.unit or {}).get("reloaded") or 0
-        return path != reading.config.directory and self.plan.snapshot.changed_at(path, "edited") <= reloaded
+        return (
+            path != reading.config.directory
+            and self.plan.snapshot.changed_at(path, "edited") <= reloaded
+        )
 
     @property
     def can_reload(self) -> bool:

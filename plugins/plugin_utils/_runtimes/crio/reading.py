@@ -29,7 +29,9 @@ class Reading:
         self.insecure = self.config.insecure if version < IGNORES_INSECURE_KEY else []
 
     def registries(self) -> set[str]:
-        listed = [prefix for prefix, entries in self.conf.entries.items() if entries] + self.insecure
+        listed = [
+            prefix for prefix, entries in self.conf.entries.items() if entries
+        ] + self.insecure
         whole = [each for each in listed if "/" not in each and "*" not in each]
         return set(map(names.canonical, (*whole, *self.certificates.hosts(), *self.logins.hosts())))
 
@@ -43,7 +45,11 @@ class Reading:
         if name == names.EVERY_OTHER:
             return ()
         table = self.conf.table(name)
-        sources = [each for each in (*table.get("mirror", ()), table) if not self.is_blocked(each["location"])]
+        sources = [
+            each
+            for each in (*table.get("mirror", ()), table)
+            if not self.is_blocked(each["location"])
+        ]
         return tuple(self._endpoint(name, each, for_pause) for each in sources)
 
     def is_blocked(self, location: str) -> bool:
@@ -56,4 +62,6 @@ class Reading:
         ca, client = self.certificates.read(host)
         login = self.logins.get(host, for_pause=for_pause)
         url = api_root(source["location"])
-        return Endpoint(url, verify=not is_insecure, then_http=is_insecure, ca=ca, client=client, login=login)
+        return Endpoint(
+            url, verify=not is_insecure, then_http=is_insecure, ca=ca, client=client, login=login
+        )

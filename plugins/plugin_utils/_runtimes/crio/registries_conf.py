@@ -8,20 +8,35 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.tables import get
 from ..._formats.toml import toml_file
 from ..._formats.toml.statements import parse
 from ..._planning.draft import Draft
-from .config import CODE, Config
+from .config import Config
 
 Table = dict[str, Any]
 
 SYSTEM_FILE = "/etc/containers/registries.conf"
-_V2_KEYS = {"registry", "unqualified-search-registries", "credential-helpers", "short-name-mode", "aliases"}
-_KEY_TYPES = {"prefix": str, "location": str, "insecure": bool, "blocked": bool, "mirror-by-digest-only": bool}
+_V2_KEYS = {
+    "registry",
+    "unqualified-search-registries",
+    "credential-helpers",
+    "short-name-mode",
+    "aliases",
+}
+_KEY_TYPES = {
+    "prefix": str,
+    "location": str,
+    "insecure": bool,
+    "blocked": bool,
+    "mirror-by-digest-only": bool,
+}
 _OURS = re.compile(r"z+-nodemend-(.+)\.conf")
-_HEADER = "# Written by nodemend. This replaces the entries with the same prefix in earlier files.\n\n"
+_HEADER = (
+    "# Written by nodemend. This replaces the entries with the same prefix in earlier files.\n\n"
+)
 _MOST_ZS = 20
 
 
@@ -55,7 +70,9 @@ class RegistriesConf:
         self._files = files
         own = f"{config.home}/.config/containers/registries.conf"
         named = config.from_unit("registries_conf") or config.variable("CONTAINERS_REGISTRIES_CONF")
-        named_directory = config.from_unit("registries_conf_dir") or config.variable("CONTAINERS_REGISTRIES_CONF_DIR")
+        named_directory = config.from_unit("registries_conf_dir") or config.variable(
+            "CONTAINERS_REGISTRIES_CONF_DIR"
+        )
         self.hides_system_files = not named and files.content(own) is not None
         self.main = named or (own if self.hides_system_files else SYSTEM_FILE)
         usual = [f"{own}.d"] if self.hides_system_files else [f"{SYSTEM_FILE}.d", f"{own}.d"]
@@ -72,7 +89,11 @@ class RegistriesConf:
         host = names.split_port(name)[0]
         wildcards = [f"*{host[dot.start() :]}" for dot in re.finditer(r"\.", host)]
         for prefix in (name, host, *wildcards):
-            found = [each for each in self.entries.get(prefix, ()) if not (without_ours and is_ours(each.path, name))]
+            found = [
+                each
+                for each in self.entries.get(prefix, ())
+                if not (without_ours and is_ours(each.path, name))
+            ]
             if found:
                 return found[-1]
         return None
@@ -84,7 +105,9 @@ class RegistriesConf:
             return plain(name)
         if entry.table["prefix"] != name and names.split_port(name)[1]:
             # The port would be added to each location, which leaves none of them of any use.
-            return plain(name) | {key: True for key in ("insecure", "blocked") if entry.table.get(key)}
+            return plain(name) | {
+                key: True for key in ("insecure", "blocked") if entry.table.get(key)
+            }
         return {**entry.table, "prefix": name, "location": entry.table["location"] or name}
 
     def narrower(self) -> dict[str, list[str]]:
@@ -97,19 +120,29 @@ class RegistriesConf:
 
     def put(self, name: str, tables: list[Table]) -> None:
         """Bring these entries of a registry into force. Our drop-in holds those that the other files get wrong."""
-        if all(meaning(table) == meaning(self._in_force(name, table["prefix"])) for table in tables):
+        if all(
+            meaning(table) == meaning(self._in_force(name, table["prefix"])) for table in tables
+        ):
             return
         needed = [
-            each for each in tables if meaning(each) != meaning(self._in_force(name, each["prefix"], without_ours=True))
+            each
+            for each in tables
+            if meaning(each) != meaning(self._in_force(name, each["prefix"], without_ours=True))
         ]
         earlier = [entry for table in tables for entry in self.entries.get(table["prefix"], ())]
-        path = self._path_after(name, [each.path for each in earlier if not is_ours(each.path, name)])
+        path = self._path_after(
+            name, [each.path for each in earlier if not is_ours(each.path, name)]
+        )
         old_paths = [each.path for each in earlier if is_ours(each.path, name)]
         self._require_only_ours([*old_paths, path], {table["prefix"] for table in tables})
         for old in old_paths:
             self._files.delete(old)
         for table in tables:
-            kept = [each for each in self.entries.get(table["prefix"], ()) if not is_ours(each.path, name)]
+            kept = [
+                each
+                for each in self.entries.get(table["prefix"], ())
+                if not is_ours(each.path, name)
+            ]
             self.entries[table["prefix"]] = kept + ([Entry(path, table)] if table in needed else [])
         if needed:
             self._files.write(path, _rendered(needed))
@@ -117,7 +150,9 @@ class RegistriesConf:
     def _in_force(self, name: str, prefix: str, *, without_ours: bool = False) -> Table:
         if prefix == name:
             return self.table(name, without_ours=without_ours)
-        found = [each for each in self.entries[prefix] if not (without_ours and is_ours(each.path, name))]
+        found = [
+            each for each in self.entries[prefix] if not (without_ours and is_ours(each.path, name))
+        ]
         return found[-1].table if found else plain(prefix)
 
     def _path_after(self, name: str, rivals: list[str]) -> str:
@@ -127,14 +162,20 @@ class RegistriesConf:
             path = f"{directory}/{'z' * count}-nodemend-{_file_part(name)}.conf"
             if last == self.main or path > last:
                 return path
-        raise Refusal(CODE, f"No drop-in can be named to sort after {last}.", "Give that file a name that starts 50-.")
+        raise Refusal(
+            Code.CRIO_CONFIG,
+            f"No drop-in can be named to sort after {last}.",
+            "Give that file a name that starts 50-.",
+        )
 
     def _require_only_ours(self, paths: list[str], prefixes: set[str]) -> None:
         for path in paths:
-            others = self._files.load(path, toml_file, CODE).keys() - {"registry"}
+            others = self._files.load(path, toml_file, Code.CRIO_CONFIG).keys() - {"registry"}
             if others or _read(self._files, path, is_main=False).keys() - prefixes:
                 message = f"{path} is rewritten whole, and someone has added other settings to it."
-                raise Refusal(CODE, message, "Move them to a file of their own, then run again.")
+                raise Refusal(
+                    Code.CRIO_CONFIG, message, "Move them to a file of their own, then run again."
+                )
 
 
 def _rendered(tables: list[Table]) -> str:
@@ -147,30 +188,45 @@ def _rendered(tables: list[Table]) -> str:
 
 def _read(files: Draft, path: str, *, is_main: bool) -> dict[str, Table]:
     """A file's entries by prefix, of which the first wins. Raises a refusal if CRI-O would reject the file."""
-    data = files.load(path, toml_file, CODE)
+    data = files.load(path, toml_file, Code.CRIO_CONFIG)
     old = _old_format(data)
     if old is not None and (not is_main or data.keys() & _V2_KEYS):
         place = "beside newer keys" if is_main else "in a drop-in"
-        raise _invalid(files, path, "registries", f"the old [registries.*] tables cannot stand {place}")
+        raise _invalid(
+            files, path, "registries", f"the old [registries.*] tables cannot stand {place}"
+        )
     listed = data.get("registry", []) if old is None else old
     if not _are_tables(listed) or not all(_are_tables(each.get("mirror", [])) for each in listed):
-        raise _invalid(files, path, "registry", "`registry` and `mirror` are lists, written [[registry]]")
+        raise _invalid(
+            files, path, "registry", "`registry` and `mirror` are lists, written [[registry]]"
+        )
     found: dict[str, Table] = {}
     switches: dict[str, tuple[bool, bool]] = {}
     for each in listed:
         if reason := _fault(each):
             raise _invalid(files, path, "registry" if old is None else "registries", reason)
         location = each.get("location", "").rstrip("/")
-        table = {**each, "prefix": each.get("prefix", "").rstrip("/") or location, "location": location}
+        table = {
+            **each,
+            "prefix": each.get("prefix", "").rstrip("/") or location,
+            "location": location,
+        }
         state = (bool(each.get("insecure")), bool(each.get("blocked")))
         if switches.setdefault(location or table["prefix"], state) != state:
-            raise _invalid(files, path, "registry", f"the entries for {location} disagree on `insecure` or `blocked`")
+            raise _invalid(
+                files,
+                path,
+                "registry",
+                f"the entries for {location} disagree on `insecure` or `blocked`",
+            )
         found.setdefault(table["prefix"], table)
     return found
 
 
 def _old_format(data: Table) -> list[Table] | None:
-    lists = {key: get(data, ("registries", key, "registries")) for key in ("search", "insecure", "block")}
+    lists = {
+        key: get(data, ("registries", key, "registries")) for key in ("search", "insecure", "block")
+    }
     if all(each is None for each in lists.values()):
         return None
     found: dict[str, Table] = {}
@@ -189,7 +245,9 @@ def _fault(table: Table) -> str | None:
         for key, expected in _KEY_TYPES.items():
             if key in each and not isinstance(each[key], expected):
                 return f"`{key}` has a value of the wrong type"
-        if any(each.get(key, "").startswith(("http://", "https://")) for key in ("prefix", "location")):
+        if any(
+            each.get(key, "").startswith(("http://", "https://")) for key in ("prefix", "location")
+        ):
             return "a `location` or `prefix` starts with a scheme"
         if not each.get("location") and not each.get("prefix", "").startswith("*."):
             return "an entry has no `location`"
@@ -199,4 +257,6 @@ def _fault(table: Table) -> str | None:
 def _invalid(files: Draft, path: str, key: str, reason: str) -> Refusal:
     line = toml_file.line_of(files.text(path) or "", (key,)) or 1
     message = f"{path}, from line {line}: CRI-O can neither start nor reload with this file, since {reason}."
-    return Refusal(CODE, message, "The file was left alone. Correct it by hand, then run again.")
+    return Refusal(
+        Code.CRIO_CONFIG, message, "The file was left alone. Correct it by hand, then run again."
+    )

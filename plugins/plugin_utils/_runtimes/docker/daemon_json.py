@@ -7,15 +7,21 @@ import re
 from typing import Any
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._formats.flags import Flags
 
-CODE = "docker-config"
 INSECURE = "insecure-registries"
 MIRRORS = "registry-mirrors"
 
 # The keys that a reload takes up and that `docker info` confirms, with the value that clears each.
-RELOADABLE: dict[str, Any] = {INSECURE: [], MIRRORS: [], "live-restore": False, "debug": False, "labels": []}
+RELOADABLE: dict[str, Any] = {
+    INSECURE: [],
+    MIRRORS: [],
+    "live-restore": False,
+    "debug": False,
+    "labels": [],
+}
 # Keys that `docker info` reports, and that only a restart changes.
 _REPORTED = ("log-driver", "storage-driver", "data-root", "default-runtime")
 LISTS = (INSECURE, MIRRORS, "hosts", "labels", "exec-opts")
@@ -40,7 +46,9 @@ _FLAGS_OF_KEY = {
     "default-address-pools": ("default-address-pool",),
     "authorization-plugins": ("authorization-plugin",),
 }
-_INSECURE_ENTRY = re.compile(r"(?:https?://)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?", re.IGNORECASE)
+_INSECURE_ENTRY = re.compile(
+    r"(?:https?://)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?", re.IGNORECASE
+)
 _MIRROR_ENTRY = re.compile(r"https?://[^/@?#\s]+(/[^?#\s]*)?")
 
 
@@ -78,7 +86,9 @@ def network(entry: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
 def reported(settings: dict[str, Any]) -> dict[str, Any]:
     """What `docker info` would show of the stated settings that only a restart changes."""
     options = dict(option.partition("=")[::2] for option in settings.get("exec-opts") or ())
-    found = {key: settings.get(key) for key in _REPORTED} | {"exec-opts": options.get("native.cgroupdriver")}
+    found = {key: settings.get(key) for key in _REPORTED} | {
+        "exec-opts": options.get("native.cgroupdriver")
+    }
     return {key: value for key, value in found.items() if value}
 
 
@@ -94,11 +104,21 @@ def require_valid(path: str, settings: dict[str, Any]) -> None:
     for entry in settings.get(INSECURE) or ():
         match = _INSECURE_ENTRY.fullmatch(entry)
         if not network(entry) and not (match and int(match[1] or 0) <= 65535):
-            raise _invalid(path, f"{names.host_of(entry)!r} in {INSECURE} must be just host, host:port or a CIDR range")
+            raise _invalid(
+                path,
+                f"{names.host_of(entry)!r} in {INSECURE} must be just host, host:port or a CIDR range",
+            )
     for entry in settings.get(MIRRORS) or ():
         if not _MIRROR_ENTRY.fullmatch(entry):
-            raise _invalid(path, f"{names.host_of(entry)!r} in {MIRRORS} must be an http(s) URL with no login or query")
+            raise _invalid(
+                path,
+                f"{names.host_of(entry)!r} in {MIRRORS} must be an http(s) URL with no login or query",
+            )
 
 
 def _invalid(path: str, reason: str) -> Refusal:
-    return Refusal(CODE, f"Docker would not start with {path}: {reason}.", "Correct that entry, then run again.")
+    return Refusal(
+        Code.DOCKER_CONFIG,
+        f"Docker would not start with {path}: {reason}.",
+        "Correct that entry, then run again.",
+    )

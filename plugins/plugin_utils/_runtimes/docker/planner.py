@@ -13,6 +13,7 @@ from typing import Any
 from ....module_utils._files import Json, pack
 from ....module_utils._probe_rules import network_variables
 from ..._core import names, tables
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Login, Registry
 from ..._core.route import Endpoint, Route, own_url
@@ -21,13 +22,13 @@ from ..._formats.text import BOM
 from ..._planning import services
 from ..._planning.draft import Draft
 from ..._planning.kubelet import socket_path
+from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
-from ..._planning.units.wishes import Action
 from ..interface.runtime import Runtime
 from ..shared import certs_directory
 from ..shared.logins import LoginFiles
 from . import daemon_json
-from .daemon_json import CODE, INSECURE, MIRRORS, RELOADABLE
+from .daemon_json import INSECURE, MIRRORS, RELOADABLE
 from .registries import set_registries
 from .sandbox import Shim, find_shim
 from .verification import guard_docker_hub
@@ -39,9 +40,20 @@ _ALSO_RELOADED = re.compile(
     r"default-(runtime|shm-size|ipc-mode)|runtimes|max-(concurrent-\w+|download-attempts)|shutdown-timeout|features"
     r"|authorization-plugins|allow-nondistributable-artifacts|cluster-.*|network-diagnostic-port"
 )
-_STORAGE_KEYS = ("data-root", "exec-root", "storage-driver", "userns-remap", "containerd", "containerd-namespace")
+_STORAGE_KEYS = (
+    "data-root",
+    "exec-root",
+    "storage-driver",
+    "userns-remap",
+    "containerd",
+    "containerd-namespace",
+)
 _IMAGE_STORE = ("features", "containerd-snapshotter")
-_REPORTED_DEFAULTS = {"log-driver": "json-file", "data-root": "/var/lib/docker", "default-runtime": "runc"}
+_REPORTED_DEFAULTS = {
+    "log-driver": "json-file",
+    "data-root": "/var/lib/docker",
+    "default-runtime": "runc",
+}
 
 
 class Docker(Runtime):
@@ -52,14 +64,17 @@ class Docker(Runtime):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.requested: set[str] = set()  # keys of daemon.json that the request sets or removes
-        self.requested_flags = {*daemon_json.flags_for(INSECURE), *daemon_json.flags_for(MIRRORS)}  # it reports these
+        self.requested_flags = {
+            *daemon_json.flags_for(INSECURE),
+            *daemon_json.flags_for(MIRRORS),
+        }  # it reports these
 
     @cached_property
     def config_path(self) -> str:
         if self.daemon.id == _SNAP_UNIT:
             return f"{_SNAP_DATA}/config/daemon.json"
         named = services.current_flags(self.plan.before, self.daemon).get("config-file")
-        cwd = self.daemon.process["cwd"] if self.daemon.process else "/"
+        cwd = self.daemon.working_directory
         return posixpath.normpath(posixpath.join(cwd, named or "/etc/docker/daemon.json"))
 
     @property
@@ -70,7 +85,11 @@ class Docker(Runtime):
     def socket(self) -> str:
         if self.daemon.process:
             return super().socket
-        sockets = [each for each in self.effective(self.plan.before, "hosts") or () if each.startswith("unix:///")]
+        sockets = [
+            each
+            for each in self.effective(self.plan.before, "hosts") or ()
+            if each.startswith("unix:///")
+        ]
         return socket_path(sockets[0]) if sockets else super().socket
 
     @property
@@ -90,10 +109,14 @@ class Docker(Runtime):
         return files.remember(("docker", self.daemon.id), lambda: self._load(files))
 
     def _load(self, files: Draft) -> dict[str, Any]:
-        settings = files.load(self.config_path, json_file, CODE)
+        settings = files.load(self.config_path, json_file, Code.DOCKER_CONFIG)
         if (files.content(self.config_path) or b"").startswith(BOM) and self.version < (23,):
             message = f"{self.config_path}, line 1: it starts with a byte-order mark, which this Docker cannot read."
-            raise Refusal(CODE, message, "The file was left alone. Save it as plain UTF-8, then run again.")
+            raise Refusal(
+                Code.DOCKER_CONFIG,
+                message,
+                "The file was left alone. Save it as plain UTF-8, then run again.",
+            )
         daemon_json.require_lists(self.config_path, settings)
         return settings
 
@@ -110,7 +133,7 @@ class Docker(Runtime):
     def set_list(self, key: str, entries: list[str]) -> None:
         """Where the unit passes this setting as a flag, the flag is edited: a key beside it would stop dockerd."""
         files = self.plan.files
-        settings = files.load(self.config_path, json_file, CODE)
+        settings = files.load(self.config_path, json_file, Code.DOCKER_CONFIG)
         flags = services.next_flags(files, self.daemon)
         if daemon_json.flag_values(flags, key):
             flag = daemon_json.flags_for(key)[0]
@@ -127,25 +150,46 @@ class Docker(Runtime):
 
     def configured(self, files: Draft) -> set[str]:
         insecure = [
-            each for each in daemon_json.normalised(INSECURE, self.effective(files, INSECURE)) if "/" not in each
+            each
+            for each in daemon_json.normalised(INSECURE, self.effective(files, INSECURE))
+            if "/" not in each
         ]
         hub = [names.DOCKER_HUB] if self.effective(files, MIRRORS) else []
-        directories = [each for each in files.names(self.certs_root) if files.is_directory(f"{self.certs_root}/{each}")]
+        directories = [
+            each
+            for each in files.names(self.certs_root)
+            if files.is_directory(f"{self.certs_root}/{each}")
+        ]
         return {*insecure, *hub, *map(names.canonical, directories), *self.logins.registries(files)}
 
     def insecure_entry(self, files: Draft, host: str) -> str | None:
         """The entry that makes a host insecure: its name, or a range that holds its address."""
         entries = files.remember(
-            ("insecure", self.daemon.id), lambda: daemon_json.normalised(INSECURE, self.effective(files, INSECURE))
+            ("insecure", self.daemon.id),
+            lambda: daemon_json.normalised(INSECURE, self.effective(files, INSECURE)),
         )
         address = names.address_of(host)
-        ranges = [each for each in entries if address in (daemon_json.network(each) or ())] if address else []
-        return host if host in entries else "loopback" if names.is_loopback(host) else next(iter(ranges), None)
+        ranges = (
+            [each for each in entries if address in (daemon_json.network(each) or ())]
+            if address
+            else []
+        )
+        return (
+            host
+            if host in entries
+            else "loopback"
+            if names.is_loopback(host)
+            else next(iter(ranges), None)
+        )
 
     def route(self, files: Draft, name: str) -> Route:
         if name == names.EVERY_OTHER:
             return ()
-        mirrors = daemon_json.normalised(MIRRORS, self.effective(files, MIRRORS)) if name == names.DOCKER_HUB else []
+        mirrors = (
+            daemon_json.normalised(MIRRORS, self.effective(files, MIRRORS))
+            if name == names.DOCKER_HUB
+            else []
+        )
         urls = [*(f"{mirror}/v2" for mirror in mirrors), own_url(name)]
         return tuple(self._endpoint(files, name, url) for url in urls)
 
@@ -175,12 +219,17 @@ class Docker(Runtime):
 
     def set_sandbox_image(self, image: str) -> None:
         if not self.shim:
-            raise self.unsupported("have a pause image with no kubelet or cri-dockerd", "Install one first.")
+            raise self.unsupported(
+                "have a pause image with no kubelet or cri-dockerd", "Install one first."
+            )
         self.shim.set_image(image)
 
     def sandbox_route(self, files: Draft, name: str) -> Route:
         login = self.shim.logins.get(files, name) if self.shim else None
-        return tuple(replace(each, login=login) if each.serves(name) else each for each in self.route(files, name))
+        return tuple(
+            replace(each, login=login) if each.serves(name) else each
+            for each in self.route(files, name)
+        )
 
     def store_sandbox_login(self, name: str, login: Login) -> None:
         if self.shim:
@@ -205,24 +254,36 @@ class Docker(Runtime):
             self.shim.ask_for_activation()
 
     def describe(self, files: Draft) -> Json:
-        return {"live_restore": self._live.get("live-restore"), "logins_file": self.logins.in_force(files)}
+        return {
+            "live_restore": self._live.get("live-restore"),
+            "logins_file": self.logins.in_force(files),
+        }
 
     @property
     def _live(self) -> Json:
-        return dict(self.daemon.live.get("config", {}))
+        return dict(self.daemon.reported_config)
 
     def _expected(self, files: Draft) -> Json:
         """What `docker info` shows once these files are in force."""
         values = {key: self.effective(files, key) for key in RELOADABLE}
-        return {key: daemon_json.normalised(key, value or RELOADABLE[key]) for key, value in values.items()}
+        return {
+            key: daemon_json.normalised(key, value or RELOADABLE[key])
+            for key, value in values.items()
+        }
 
     def _changed_keys(self) -> set[str]:
         before, after = self.settings(self.plan.before), self.settings(self.plan.files)
-        return (before.keys() ^ after.keys()) | {key for key in before if before[key] != after.get(key)}
+        return (before.keys() ^ after.keys()) | {
+            key for key in before if before[key] != after.get(key)
+        }
 
     def _keys_in_play(self) -> list[str]:
         """The reloadable keys that this plan answers for. The daemon keeps whatever it has for the others."""
-        return [key for key in RELOADABLE if key in (INSECURE, MIRRORS, *self.requested, *self._changed_keys())]
+        return [
+            key
+            for key in RELOADABLE
+            if key in (INSECURE, MIRRORS, *self.requested, *self._changed_keys())
+        ]
 
     @property
     def reads_request_only_at_start(self) -> bool:
@@ -234,31 +295,56 @@ class Docker(Runtime):
             services.next_flags(files, self.daemon) for files in (self.plan.before, self.plan.files)
         )
         flags_changed = old_flags.words != new_flags.words
-        stale = [key for key, entries in self._live_differences().items() if self._is_requested(key, entries)]
+        stale = [
+            key
+            for key, entries in self._live_differences().items()
+            if self._is_requested(key, entries)
+        ]
         if not (
-            changed or flags_changed or stale or self.is_contradicted or (self.must_serve and not self.daemon.is_ready)
+            changed
+            or flags_changed
+            or stale
+            or self.is_contradicted
+            or (self.must_serve and not self.daemon.is_ready)
         ):
             return None
         self._require_startable(after)
         running_flags = services.current_flags(self.plan.before, self.daemon)
         # A reload is refused while the running daemon has a flag for any key in the file.
-        can_reload = {*changed, *stale} <= RELOADABLE.keys() and not daemon_json.conflicts(after, running_flags)
+        can_reload = {*changed, *stale} <= RELOADABLE.keys() and not daemon_json.conflicts(
+            after, running_flags
+        )
         needs_flags = flags_changed or any(daemon_json.flag_values(new_flags, key) for key in stale)
         return "reload" if can_reload and not needs_flags and self.daemon.is_ready else "restart"
 
     def _require_startable(self, settings: dict[str, Any]) -> None:
         daemon_json.require_valid(self.config_path, settings)
-        if clashing := daemon_json.conflicts(settings, services.next_flags(self.plan.files, self.daemon)):
-            message = (
-                f"Docker would not start: {', '.join(clashing)} is both in {self.config_path} and a flag of its unit."
+        if clashing := daemon_json.conflicts(
+            settings, services.next_flags(self.plan.files, self.daemon)
+        ):
+            message = f"Docker would not start: {', '.join(clashing)} is both in {self.config_path} and a flag of its unit."
+            raise Refusal(
+                Code.DOCKER_CONFIG,
+                message,
+                f"Keep it in one place; `systemctl cat {self.daemon.id}` shows the flags.",
             )
-            raise Refusal(CODE, message, f"Keep it in one place; `systemctl cat {self.daemon.id}` shows the flags.")
 
     def validations(self) -> list[Json]:
-        if self.version < (23,) or not self.daemon.binary or self.plan.files.content(self.config_path) is None:
+        if (
+            self.version < (23,)
+            or not self.daemon.binary
+            or self.plan.files.content(self.config_path) is None
+        ):
             return []
         argv = [self.daemon.binary, "--validate", "--config-file", self.config_path]
-        return [{"type": "command", "argv": argv, "code": CODE, "message": "Docker rejects the configuration."}]
+        return [
+            {
+                "type": "command",
+                "argv": argv,
+                "code": Code.DOCKER_CONFIG,
+                "message": "Docker rejects the configuration.",
+            }
+        ]
 
     def _live_differences(self) -> dict[str, list[str]]:
         """Keys whose value in the running daemon is not the files', with the list entries that differ."""
@@ -283,23 +369,35 @@ class Docker(Runtime):
         registries: set[str] = set()
         for key, entries in self._live_differences().items():
             others = [entry for entry in entries if entry not in self.named]
-            is_requested = key in self.requested or (key == MIRRORS and self._is_requested(key, entries))
+            is_requested = key in self.requested or (
+                key == MIRRORS and self._is_requested(key, entries)
+            )
             # A reload leaves alone a key that the file lacks, but for the two lists, which we clear.
             is_reloaded = key in (INSECURE, MIRRORS) or (key in stated and _is_reloaded(key))
             if is_requested or (entries and not others) or (action == "reload" and not is_reloaded):
                 continue
             settings.append(f"{key} ({', '.join(others)})" if others else key)
             registries.update(map(names.host_of, others))
-        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries), action)] if settings else []
+        return (
+            [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries), action)]
+            if settings
+            else []
+        )
 
     def config_directories(self) -> list[str]:
-        return [posixpath.dirname(self.config_path)] if self.plan.before.content(self.config_path) is None else []
+        return (
+            [posixpath.dirname(self.config_path)]
+            if self.plan.before.content(self.config_path) is None
+            else []
+        )
 
     def reports_on(self, path: str, action: Action) -> bool:
         if not self.daemon.is_ready:
             return False
         stated = self.settings(self.plan.before)
-        unreported = stated.keys() - RELOADABLE.keys() - daemon_json.reported(stated).keys() - self.requested
+        unreported = (
+            stated.keys() - RELOADABLE.keys() - daemon_json.reported(stated).keys() - self.requested
+        )
         if action == "reload":
             return not any(map(_is_reloaded, unreported))
         flags = services.current_flags(self.plan.before, self.daemon)
@@ -316,15 +414,23 @@ class Docker(Runtime):
 
     @property
     def stops_its_containers(self) -> bool:
-        return not (self._live.get("live-restore") and self.effective(self.plan.files, "live-restore"))
+        return not (
+            self._live.get("live-restore") and self.effective(self.plan.files, "live-restore")
+        )
 
     def moved_storage(self) -> list[str]:
         """Even `live-restore` does not carry containers over these."""
         before, after = self.settings(self.plan.before), self.settings(self.plan.files)
         changed = [key for key in _STORAGE_KEYS if before.get(key) != after.get(key)]
-        moved = [key for key in changed if after.get(key, _REPORTED_DEFAULTS.get(key)) != self._live.get(key, "")]
+        moved = [
+            key
+            for key in changed
+            if after.get(key, _REPORTED_DEFAULTS.get(key)) != self._live.get(key, "")
+        ]
         old_store, new_store = (tables.get(settings, _IMAGE_STORE) for settings in (before, after))
-        if old_store != new_store and bool(new_store) != bool(self.daemon.live.get("containerd_store")):
+        if old_store != new_store and bool(new_store) != bool(
+            self.daemon.live.get("containerd_store")
+        ):
             moved.append("image store")
         return moved
 
@@ -344,7 +450,9 @@ class Docker(Runtime):
         cleared = {
             key: RELOADABLE[key]
             for key in self._keys_in_play()
-            if settings.get(key) is None and in_memory.get(key) and not daemon_json.flag_values(flags, key)
+            if settings.get(key) is None
+            and in_memory.get(key)
+            and not daemon_json.flag_values(flags, key)
         }
         content = json.dumps({**settings, **cleared}, indent=2).encode()
         return {"path": self.config_path, "content": pack(content)} if cleared else None

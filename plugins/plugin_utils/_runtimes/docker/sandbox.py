@@ -16,7 +16,6 @@ from ..._planning.plan import Plan
 from ..._planning.units.flags_unit import FlagsUnit
 from ..interface.runtime import Runtime
 from ..shared.logins import LoginFiles, search_order
-from ..units import unit_for
 
 Defaults = tuple[tuple[Version, str], ...]
 
@@ -53,7 +52,9 @@ def find_shim(docker: Runtime) -> Shim | None:
 class Shim:
     pins_image = False
 
-    def __init__(self, plan: Plan, daemon: Daemon, logins: LoginFiles, version: Version, defaults: Defaults) -> None:
+    def __init__(
+        self, plan: Plan, daemon: Daemon, logins: LoginFiles, version: Version, defaults: Defaults
+    ) -> None:
         self.logins = logins
         self._plan = plan
         self._daemon = daemon
@@ -87,9 +88,11 @@ class Shim:
             return
         plan = self._plan
         # For five minutes it remembers the logins that it found, or that it found none.
-        has_new_login = self.logins.get(plan.before, self._registry) != self.logins.get(plan.files, self._registry)
+        has_new_login = self.logins.get(plan.before, self._registry) != self.logins.get(
+            plan.files, self._registry
+        )
         if has_new_login and self._daemon.unit:
-            plan.restarts.want(unit_for(plan, self._daemon), "restart")
+            plan.restarts.want(self._daemon, "restart")
 
 
 class Dockershim(Shim):
@@ -118,7 +121,13 @@ class CriDockerd(Shim):
 
     def __init__(self, plan: Plan, daemon: Daemon) -> None:
         home = services.environment(plan.before, daemon).get("HOME", "").rstrip("/")
-        paths = search_order(None, daemon.process["cwd"] if daemon.process else "/", home)
+        paths = search_order(None, daemon.working_directory, home)
         version = parse_version(daemon.version) or ()
-        super().__init__(plan, daemon, LoginFiles(paths, f"{home}/.docker/config.json"), version, _CRI_DOCKERD_DEFAULTS)
+        super().__init__(
+            plan,
+            daemon,
+            LoginFiles(paths, f"{home}/.docker/config.json"),
+            version,
+            _CRI_DOCKERD_DEFAULTS,
+        )
         self.pins_image = version >= (0, 3, 10)

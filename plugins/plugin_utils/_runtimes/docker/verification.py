@@ -59,7 +59,11 @@ def _stated_store(docker: Docker, files: Draft) -> bool | None:
         if name == _STORE_FEATURE:
             return value != "false"
     features = docker.settings(files).get("features")
-    return bool(features[_STORE_FEATURE]) if isinstance(features, dict) and _STORE_FEATURE in features else None
+    return (
+        bool(features[_STORE_FEATURE])
+        if isinstance(features, dict) and _STORE_FEATURE in features
+        else None
+    )
 
 
 def guard_docker_hub(docker: Docker) -> None:
@@ -72,7 +76,9 @@ def guard_docker_hub(docker: Docker) -> None:
         hosts = [host for host in hosts if host not in _hub_hosts(docker, plan.before)]
     insecure_ranges.look_up(plan, hosts)
     reason = _why_hub_is_unverified(docker, plan.files)
-    if reason is None or names.DOCKER_HUB_API in _entries(docker, plan.files) - _entries(docker, plan.before):
+    if reason is None or names.DOCKER_HUB_API in _entries(docker, plan.files) - _entries(
+        docker, plan.before
+    ):
         return
     if was_shared:
         insecure_ranges.look_up(plan, _hub_hosts(docker, plan.before))
@@ -83,7 +89,11 @@ def guard_docker_hub(docker: Docker) -> None:
 def require_verification(docker: Docker, wanted: Mapping[str, Access]) -> None:
     """Call it after the edits, which take a host's own entry off the insecure list."""
     plan = docker.plan
-    verified = {host: access for host, access in wanted.items() if insecure_ranges.wants_verification(access)}
+    verified = {
+        host: access
+        for host, access in wanted.items()
+        if insecure_ranges.wants_verification(access)
+    }
     hub = verified.pop(names.DOCKER_HUB_API, None)
     insecure_ranges.look_up(plan, verified)
     networks = _networks(docker, plan.files)
@@ -92,10 +102,14 @@ def require_verification(docker: Docker, wanted: Mapping[str, Access]) -> None:
             fix = f"Take that range out of {INSECURE} with the docker_daemon module, and list what needs it by name."
             if found.is_loopback:
                 fix = "Use another address of the node."
-            insecure_ranges.report_unverified(plan, access, f"Docker does not verify {host}.", fix, found.describe())
+            insecure_ranges.report_unverified(
+                plan, access, f"Docker does not verify {host}.", fix, found.describe()
+            )
     if not shares_hub_client(docker, plan.files):
         return
-    on_hub_client = {host: verified[host] for host in _hub_hosts(docker, plan.files) if host in verified}
+    on_hub_client = {
+        host: verified[host] for host in _hub_hosts(docker, plan.files) if host in verified
+    }
     if hub:
         on_hub_client[names.DOCKER_HUB] = hub
     for host, access in on_hub_client.items():
@@ -111,7 +125,9 @@ def _why_hub_is_unverified(docker: Docker, files: Draft) -> str | None:
         found = insecure_ranges.in_range(docker.plan, host, networks)
         if host in entries or found:
             cause = found.describe() if found else f"{host} is in {INSECURE}"
-            return f"the containerd image store treats Docker Hub and its mirrors as one, and {cause}"
+            return (
+                f"the containerd image store treats Docker Hub and its mirrors as one, and {cause}"
+            )
     return None
 
 

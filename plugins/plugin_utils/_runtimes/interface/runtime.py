@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.registry import Login, Registry
 from ..._core.route import Route, describe_route
@@ -18,8 +19,8 @@ from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
+from ..._planning.restart_wishes import Action
 from ..._planning.units.unit import Unit
-from ..._planning.units.wishes import Action
 from ..shared.logins import LoginFiles, search_order
 
 
@@ -33,8 +34,12 @@ class Runtime(Unit, ABC):
         super().__init__(plan, daemon)
         self.kubelet = kubelet
         self.is_contradicted = False  # the running daemon does not do what its files say
-        self.must_serve = False  # the request needs pulls to work, so a daemon that is down is started again
-        self.proves_pause_image = False  # a request sets the pause image, and shows that the node can have it
+        self.must_serve = (
+            False  # the request needs pulls to work, so a daemon that is down is started again
+        )
+        self.proves_pause_image = (
+            False  # a request sets the pause image, and shows that the node can have it
+        )
         self.named: set[str] = set()  # the registries and hosts that the request is about
 
     @classmethod
@@ -90,7 +95,9 @@ class Runtime(Unit, ABC):
 
     def required_action(self) -> Action | None:
         """What the edits need in order to take effect."""
-        return "restart" if self.plan.files.is_changed(*self.config_files(self.plan.files)) else None
+        return (
+            "restart" if self.plan.files.is_changed(*self.config_files(self.plan.files)) else None
+        )
 
     def pull_login(self, files: Draft, name: str) -> Login | None:
         """A login that the runtime does not keep itself, and must be sent with each pull."""
@@ -112,8 +119,14 @@ class Runtime(Unit, ABC):
     def version(self) -> Version:
         version = parse_version(self.daemon.installed_version or self.daemon.version)
         if version is None:
-            message = f"The version of {self.name} could not be found, and its settings depend on it."
-            raise Refusal("unsupported", message, f"Check that `{self.daemon.binary or self.name} --version` works.")
+            message = (
+                f"The version of {self.name} could not be found, and its settings depend on it."
+            )
+            raise Refusal(
+                Code.UNSUPPORTED,
+                message,
+                f"Check that `{self.daemon.binary or self.name} --version` works.",
+            )
         return version
 
     @property
@@ -136,7 +149,7 @@ class Runtime(Unit, ABC):
             return None
         daemon = self.kubelet.daemon
         home = services.environment(self.plan.before, daemon).get("HOME")
-        return LoginFiles(search_order(self.kubelet.root, daemon.process["cwd"] if daemon.process else "/", home))
+        return LoginFiles(search_order(self.kubelet.root, daemon.working_directory, home))
 
     @property
     def is_usable(self) -> bool:
@@ -145,11 +158,15 @@ class Runtime(Unit, ABC):
 
     def unsupported(self, what: str, way_out: str) -> Refusal:
         fix = f"{way_out} To leave such nodes out, give the entry a `runtimes` list."
-        return Refusal("unsupported", f"{self.name} {self.daemon.version} cannot {what}.", fix)
+        return Refusal(Code.UNSUPPORTED, f"{self.name} {self.daemon.version} cannot {what}.", fix)
 
-    def files_newer_than_daemon(self, clock: Literal["modified", "touched"] = "modified") -> list[str]:
+    def files_newer_than_daemon(
+        self, clock: Literal["modified", "touched"] = "modified"
+    ) -> list[str]:
         """`touched` also sees a file that was copied in with its old date, but so it does a mere chmod."""
-        found = {path: self.plan.snapshot.file(path) for path in self.config_files(self.plan.before)}
+        found = {
+            path: self.plan.snapshot.file(path) for path in self.config_files(self.plan.before)
+        }
         return [path for path, file in found.items() if file and file[clock] > self.read_files_at]
 
     def ask_for_activation(self) -> None:
@@ -160,7 +177,7 @@ class Runtime(Unit, ABC):
         elif self.is_contradicted:
             action = action or self.refresh
         if action:
-            self.plan.restarts.want(self, action)
+            self.plan.restarts.want(self.daemon, action)
         elif self.is_usable:
             self._doubt_freshness()
 
@@ -177,8 +194,8 @@ class Runtime(Unit, ABC):
 
     def kubelet_health(self) -> list[Json]:
         daemon = self.kubelet.daemon if self.kubelet else None
-        if daemon and daemon.unit and daemon.live.get("health_port"):
-            return [{"type": "service", "unit": daemon.id, "health_port": daemon.live["health_port"]}]
+        if daemon and daemon.unit and daemon.health_port:
+            return [{"type": "service", "unit": daemon.id, "health_port": daemon.health_port}]
         return []
 
     @property
@@ -189,13 +206,19 @@ class Runtime(Unit, ABC):
         """File times alone justify no restart, but they do justify one after a proof has failed."""
         newer = self.files_newer_than_daemon() if self.reads_request_only_at_start else []
         if newer:
-            message = f"{self.name} is older than its configuration. It may not have read its settings."
+            message = (
+                f"{self.name} is older than its configuration. It may not have read its settings."
+            )
             fix = f"If they are not in force, review them and restart {self.daemon.id}."
-            self.plan.note("stale-daemon", message, fix, ", ".join(newer))
-        if self.must_serve and self.plan.proofs and self.files_newer_than_daemon("touched"):
-            self.plan.restarts.want_if_proof_fails(self, self.refresh)
+            self.plan.note(Code.STALE_DAEMON, message, fix, ", ".join(newer))
+        if self.must_serve and self.plan.work.proofs and self.files_newer_than_daemon("touched"):
+            self.plan.restarts.want_if_proof_fails(self.daemon, self.refresh)
 
 
 def routes(runtime: Runtime, files: Draft, registries: Iterable[str]) -> dict[str, str]:
     found = ((name, runtime.route(files, name)) for name in sorted(registries))
-    return {name: describe_route(name, route) for name, route in found if route or name != names.EVERY_OTHER}
+    return {
+        name: describe_route(name, route)
+        for name, route in found
+        if route or name != names.EVERY_OTHER
+    }

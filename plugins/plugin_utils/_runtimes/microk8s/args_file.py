@@ -40,15 +40,22 @@ def edit(text: str, parser: Parser, flags: Wanted, absent: Collection[str] = ())
     if not changes:
         return text
     newline = newline_of(text) if parser == "kubelite" else "\n"
-    splices = removals(text, (words[index][:2] for index, new in changes.replaced.items() if not new))
+    splices = removals(
+        text, (words[index][:2] for index, new in changes.replaced.items() if not new)
+    )
     for index, new in changes.replaced.items():
         word = words[index]
         old = text[word.start : word.end]
-        spelt = [old if item == word.template else _spell(item, parser, old.endswith('"')) for item in new]
+        spelt = [
+            old if item == word.template else _spell(item, parser, old.endswith('"'))
+            for item in new
+        ]
         if new:
             lines = "".join((newline if item.startswith("-") else " ") + item for item in spelt[1:])
             splices.append(Splice(word.start, word.end, spelt[0] + lines))
-    result = with_lines(apply(text, splices), [_spell(word, parser) for word in changes.added], newline)
+    result = with_lines(
+        apply(text, splices), [_spell(word, parser) for word in changes.added], newline
+    )
     verify(before, read(result, parser), flags, absent)
     return result
 

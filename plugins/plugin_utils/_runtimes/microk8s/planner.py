@@ -10,14 +10,14 @@ from ....module_utils._discovery.kinds import MICROK8S_DATA
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.findings import Finding
 from ..._formats.shell import shell_env
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
-from ..._planning.services import lenient_text
-from ..._planning.units.wishes import Action
+from ..._planning.restart_wishes import Action
 from ..containerd import schema
 from ..containerd.config import Layout
 from ..containerd.planner import Containerd
@@ -41,7 +41,9 @@ class Microk8s(Containerd, SnapUnit):
     @cached_property
     def layout(self) -> Layout:
         flags = self.snap.flags("containerd")
-        config = posixpath.normpath(posixpath.join(MICROK8S_DATA, flags.get("config") or flags.get("c") or GENERATED))
+        config = posixpath.normpath(
+            posixpath.join(MICROK8S_DATA, flags.get("config") or flags.get("c") or GENERATED)
+        )
         tls = f"{ARGS}/registry-tls"
         if config != GENERATED:
             return Layout(self.version, config, f"{ARGS}/certs.d", tls, MICROK8S_DATA)
@@ -60,9 +62,12 @@ class Microk8s(Containerd, SnapUnit):
             return super().network_environment
         with parsing(_ENVIRONMENT):
             before, after = (
-                shell_env.read(lenient_text(files, _ENVIRONMENT) or "") for files in (self.plan.before, self.plan.files)
+                shell_env.read(files.lenient_text(_ENVIRONMENT) or "")
+                for files in (self.plan.before, self.plan.files)
             )
-        inherited = {name: value for name, value in super().network_environment.items() if name not in before}
+        inherited = {
+            name: value for name, value in super().network_environment.items() if name not in before
+        }
         return network_variables(inherited | after)
 
     def config_files(self, files: Draft) -> list[str]:
@@ -75,7 +80,7 @@ class Microk8s(Containerd, SnapUnit):
         if self._is_edited_by_hand:
             keys = self._departures or []
             yield Finding(
-                "ignored-config",
+                Code.IGNORED_CONFIG,
                 "warning",
                 "containerd.toml was edited by hand. MicroK8s overwrites it at every start, so the edit never counts.",
                 f"Make the edit in {TEMPLATE}, which is where nodemend makes its own.",
@@ -96,7 +101,9 @@ class Microk8s(Containerd, SnapUnit):
 
     def reports_on(self, path: str, action: Action) -> bool:
         """The generated file shows what the last start made of the template."""
-        has_generated = self.plan.before.content(GENERATED) is not None and not self._is_edited_by_hand
+        has_generated = (
+            self.plan.before.content(GENERATED) is not None and not self._is_edited_by_hand
+        )
         if path == self.layout.config == TEMPLATE and has_generated:
             return self._departures is not None
         return path not in (_FLAGS, _ENVIRONMENT) and super().reports_on(path, action)
@@ -111,11 +118,15 @@ class Microk8s(Containerd, SnapUnit):
         generated, source = self.plan.snapshot.file(GENERATED), self.plan.snapshot.file(TEMPLATE)
         if self._departures == [] or not generated or not source:
             return False
-        launched = self.daemon.process["started"] + LAUNCH_SECONDS if self.daemon.process else float("inf")
+        launched = (
+            self.daemon.process["started"] + LAUNCH_SECONDS if self.daemon.process else float("inf")
+        )
         return bool(generated["modified"] > min(source["touched"], launched))
 
     def _live_differences(self) -> list[Key]:
         """The generated file also shows what containerd does not report: placeholders, and all of 2.x's registries."""
         reported = super()._live_differences()
         unread = self._departures if self.daemon.process and not self._is_edited_by_hand else None
-        return list(dict.fromkeys([*reported, *(schema.cri_key(path) or path for path in unread or ())]))
+        return list(
+            dict.fromkeys([*reported, *(schema.cri_key(path) or path for path in unread or ())])
+        )

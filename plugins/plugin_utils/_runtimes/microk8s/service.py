@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._files import Json
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
 from ..._core.versions import parse_version
@@ -12,12 +13,18 @@ from ..._formats.flags import canonical, values_of
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.plan import Plan
+from ..._planning.restart_wishes import Action
 from ..._planning.units.admission import displaced_pods
 from ..._planning.units.unit import Unit
-from ..._planning.units.wishes import Action
 from .snap import ARGS, COMPONENTS, Snap, SnapKubelet
 
-CONTROL_PLANE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager", "etcd", "k8s-dqlite")
+CONTROL_PLANE = (
+    "kube-apiserver",
+    "kube-scheduler",
+    "kube-controller-manager",
+    "etcd",
+    "k8s-dqlite",
+)
 # Up to 1.24, these launchers wait this many seconds for a default route. Later ones wait for ten.
 _ROUTE_WAITS = {"containerd": 120, "apiserver": 120, "proxy": 120, "kubelite": 240}
 # What a launcher is given to rewrite its files, where it cannot be seen when it gave way to its daemon.
@@ -49,7 +56,9 @@ class SnapUnit(Unit):
         # A restart of kubelite would even clear the marker.
         if self.snap.is_stopped:
             message = "MicroK8s is stopped and stays stopped, so its settings are not proven."
-            return Finding("service-stopped", "warning", message, "They take effect with `microk8s start`.")
+            return Finding(
+                Code.SERVICE_STOPPED, "warning", message, "They take effect with `microk8s start`."
+            )
         return super().why_left_alone()
 
     @property
@@ -58,8 +67,10 @@ class SnapUnit(Unit):
 
     @property
     def serves_api(self) -> bool:
-        restarted = {self.daemon.id, *(self.daemon.unit or {}).get("dependents", ())}
-        return not self.snap.is_worker and any(self.snap.unit_of(service) in restarted for service in CONTROL_PLANE)
+        restarted = {self.daemon.id, *self.daemon.dependents}
+        return not self.snap.is_worker and any(
+            self.snap.unit_of(service) in restarted for service in CONTROL_PLANE
+        )
 
     @property
     def route_wait(self) -> int:
@@ -86,8 +97,12 @@ class SnapService(SnapUnit):
         self._must_lack += [f"--{canonical(name)}" for name in absent]
 
     def config_files(self, files: Draft) -> list[str]:
-        services = [service for service in COMPONENTS if self.snap.unit_of(service) == self.daemon.id]
-        paths = [f"{ARGS}/{name}" for name in (*services, self.short_name, f"{self.short_name}-env")]
+        services = [
+            service for service in COMPONENTS if self.snap.unit_of(service) == self.daemon.id
+        ]
+        paths = [
+            f"{ARGS}/{name}" for name in (*services, self.short_name, f"{self.short_name}-env")
+        ]
         kubelet = self._kubelet(files)
         paths += kubelet.config_paths if kubelet else []
         return [path for path in dict.fromkeys(paths) if not files.is_directory(path)]
@@ -105,14 +120,19 @@ class SnapService(SnapUnit):
         kubelet = self._kubelet(self.plan.before)
         # Discovery sees no flag of kubelite's, so it can have asked only on the default port.
         was_asked = kubelet is not None and kubelet.health_port == _DEFAULT_HEALTH_PORT
-        was_unwell = was_asked and not self.daemon.live.get("health_port")
+        was_unwell = was_asked and not self.daemon.health_port
         return (self.daemon.unit or {}).get("state") == "active" and not was_unwell
 
     def health(self, files: Draft, action: Action) -> list[Json]:
         kubelet = self._kubelet(files)
         port = kubelet.health_port if kubelet else None
         steady = _STEADY_SECONDS if port else _STEADY_SECONDS_UNASKED
-        check: Json = {"type": "service", "unit": self.daemon.id, "health_port": port, "steady": steady}
+        check: Json = {
+            "type": "service",
+            "unit": self.daemon.id,
+            "health_port": port,
+            "steady": steady,
+        }
         if files is self.plan.files and (self._must_have or self._must_lack):
             check |= {"has": self._must_have, "lacks": self._must_lack}
         return [check]

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.tables import Key
 from ..._formats.toml import toml_file
@@ -26,7 +27,7 @@ def differences(files: Draft) -> list[Key] | None:
     """The settings in which the generated file departs from the template. None if it is not even TOML."""
     if files.content(GENERATED) is None:
         return []
-    template = dict(tables.leaves(files.load(TEMPLATE, toml_file, "containerd-config")))
+    template = dict(tables.leaves(files.load(TEMPLATE, toml_file, Code.CONTAINERD_CONFIG)))
     try:
         generated = dict(tables.leaves(files.load(GENERATED, toml_file)))
     except Refusal:

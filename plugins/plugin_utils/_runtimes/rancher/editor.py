@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._core import names, tables
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Login, Registry, by_host
 from ..._core.route import short_url, with_scheme
@@ -16,7 +17,14 @@ from ..shared import logins
 from ..shared.certs_directory import pem_text
 from . import sharing
 from .options import Options
-from .registries_file import LOGIN_FIELDS, NO_FALLBACK, RegistriesFile, api_root, paths_in, stored_login
+from .registries_file import (
+    LOGIN_FIELDS,
+    NO_FALLBACK,
+    RegistriesFile,
+    api_root,
+    paths_in,
+    stored_login,
+)
 
 
 class Editor:
@@ -33,17 +41,23 @@ class Editor:
             if registry.absent:
                 self._remove(registry.name)
         present = sorted(
-            (each for each in registries if not each.absent), key=lambda each: each.name != names.EVERY_OTHER
+            (each for each in registries if not each.absent),
+            key=lambda each: each.name != names.EVERY_OTHER,
         )
         earlier = dict(file.entry("mirrors", names.EVERY_OTHER))
         was_apart = {each.name: file.has_hosts_file(each.name) for each in present}
-        had_fallback = {each.name: any(one.serves(each.name) for one in file.route(each.name)) for each in present}
+        had_fallback = {
+            each.name: any(one.serves(each.name) for one in file.route(each.name))
+            for each in present
+        }
         for host, access in by_host(present).items():
             self._set_tls(host, access)
             self._set_login(host, access)
         for registry in present:
             # As on containerd: a login alone leaves a registry under "*", with whatever this run makes of that.
-            inherited = earlier if registry.access.changes_tls else file.entry("mirrors", names.EVERY_OTHER)
+            inherited = (
+                earlier if registry.access.changes_tls else file.entry("mirrors", names.EVERY_OTHER)
+            )
             is_apart = was_apart[registry.name] or registry.name == names.EVERY_OTHER
             self._set_route(registry, None if is_apart else inherited, had_fallback[registry.name])
             self._keep_sharing(registry.name, was_apart[registry.name])
@@ -58,8 +72,15 @@ class Editor:
     def _keep_sharing(self, name: str, was_apart: bool) -> None:
         """Its first setting takes a registry out from under "*", and so away from the embedded mirror."""
         mirrors = self._file.section("mirrors")
-        leaves_every_other = names.EVERY_OTHER in mirrors and not was_apart and self._file.has_hosts_file(name)
-        if leaves_every_other and name not in mirrors and not names.is_loopback(name) and self._shares_images:
+        leaves_every_other = (
+            names.EVERY_OTHER in mirrors and not was_apart and self._file.has_hosts_file(name)
+        )
+        if (
+            leaves_every_other
+            and name not in mirrors
+            and not names.is_loopback(name)
+            and self._shares_images
+        ):
             self._put(("mirrors", name), {})
 
     def _warn_of_plain_loopback(self, registry: Registry) -> None:
@@ -68,7 +89,9 @@ class Editor:
             return
         if any(endpoint.is_http and endpoint.serves(name) for endpoint in self._file.route(name)):
             message = f"{self._runtime.name} also accepts plain HTTP from {name}, as from any such port on loopback."
-            self._runtime.plan.warn("ignored-config", message, "Use port 443, or another address of the node.")
+            self._runtime.plan.warn(
+                Code.IGNORED_CONFIG, message, "Use port 443, or another address of the node."
+            )
 
     def _remove(self, name: str) -> None:
         for host in names.spellings(name):
@@ -84,47 +107,81 @@ class Editor:
             if not parent and key[:-1]:
                 self._discard(*key[:-1])
 
-    def _set_route(self, registry: Registry, inherited: dict[str, Any] | None, had_fallback: bool) -> None:
+    def _set_route(
+        self, registry: Registry, inherited: dict[str, Any] | None, had_fallback: bool
+    ) -> None:
         """`inherited` is the entry "*", for a registry that has had no settings of its own to hide it."""
         file, name = self._file, registry.name
-        if name == names.DOCKER_HUB and file.tls(names.DOCKER_HUB_API) and not file.has_hosts_file(name):
+        if (
+            name == names.DOCKER_HUB
+            and file.tls(names.DOCKER_HUB_API)
+            and not file.has_hosts_file(name)
+        ):
             self._put(("mirrors", name), file.entry("mirrors", name))
         current = file.endpoints(name)
-        is_routed = registry.access.transport == "http" or registry.mirrors is not None or registry.fallback is not None
-        borrows = inherited is not None and registry.mirrors is None and (is_routed or file.has_hosts_file(name))
-        borrowed = [str(each) for each in (inherited or {}).get("endpoint") or ()] if borrows else []
+        is_routed = (
+            registry.access.transport == "http"
+            or registry.mirrors is not None
+            or registry.fallback is not None
+        )
+        borrows = (
+            inherited is not None
+            and registry.mirrors is None
+            and (is_routed or file.has_hosts_file(name))
+        )
+        borrowed = (
+            [str(each) for each in (inherited or {}).get("endpoint") or ()] if borrows else []
+        )
         wanted = self._wanted_endpoints(registry, borrowed + current, had_fallback)
         if wanted != current:
             self._set_endpoints(name, wanted)
             if borrowed and inherited and inherited.get("rewrite"):
                 self._put(("mirrors", name, "rewrite"), dict(inherited["rewrite"]))
-        if registry.mirrors == () and file.endpoints(names.EVERY_OTHER) and not file.has_hosts_file(name):
+        if (
+            registry.mirrors == ()
+            and file.endpoints(names.EVERY_OTHER)
+            and not file.has_hosts_file(name)
+        ):
             # Any setting at all takes a registry out from under "*".
             self._put(("configs", name, "tls", "insecure_skip_verify"), False)
         if registry.fallback is False:
             self._require_no_fallback(name)
         if registry.mirrors and file.entry("mirrors", name).get("rewrite"):
-            message = f"{name} has `rewrite` rules on this node, which apply to each of its mirrors."
-            self._runtime.plan.note("rewrite", message, f"They were left as they are, in {file.path}.")
+            message = (
+                f"{name} has `rewrite` rules on this node, which apply to each of its mirrors."
+            )
+            self._runtime.plan.note(
+                Code.REWRITE, message, f"They were left as they are, in {file.path}."
+            )
 
-    def _wanted_endpoints(self, registry: Registry, current: list[str], had_fallback: bool) -> list[str]:
+    def _wanted_endpoints(
+        self, registry: Registry, current: list[str], had_fallback: bool
+    ) -> list[str]:
         name, transport = registry.name, registry.access.transport
         own = [each for each in current if names.host_of(each) in names.spellings(name)]
         wanted = list(current)
         if registry.mirrors is not None:
             written = {api_root(each): each for each in current}
-            wanted = [written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors] + own
+            wanted = [
+                written.get(mirror.url, short_url(mirror.url)) for mirror in registry.mirrors
+            ] + own
         if registry.fallback is False:
             return [each for each in wanted if each not in own]
         has_fallback = bool(registry.fallback or had_fallback or registry.mirrors == ())
         if name == names.EVERY_OTHER:
             if registry.fallback and self._file.cuts_fallback:
-                raise self._runtime.unsupported('fall back from "*" to each registry', f"Turn `{NO_FALLBACK}` off.")
+                raise self._runtime.unsupported(
+                    'fall back from "*" to each registry', f"Turn `{NO_FALLBACK}` off."
+                )
             return wanted
         if not has_fallback:
             if transport == "http" or registry.access.needs_tls_settings:
                 message = f"{self._file.path} sends every pull from {name} elsewhere, so its settings would not count."
-                raise Refusal("ignored-config", message, "Add `fallback: true`, or give the settings to the mirror.")
+                raise Refusal(
+                    Code.IGNORED_CONFIG,
+                    message,
+                    "Add `fallback: true`, or give the settings to the mirror.",
+                )
             return wanted
         scheme = {"http": "http", "https": "https", "unverified": "https"}.get(transport or "")
         if scheme:
@@ -150,15 +207,15 @@ class Editor:
     def _require_no_fallback(self, name: str) -> None:
         if not self._file.endpoints(name):
             message = f"{name} has no mirror on this node, so `fallback: false` would leave nothing to pull from."
-            raise Refusal("bad-input", message, "Give its `mirrors` too.")
+            raise Refusal(Code.BAD_INPUT, message, "Give its `mirrors` too.")
         if not self._file.cuts_fallback:
-            way_out = (
-                f"To cut off every registry that has mirrors, set `{NO_FALLBACK}: true` in {self._options.config}."
-            )
+            way_out = f"To cut off every registry that has mirrors, set `{NO_FALLBACK}: true` in {self._options.config}."
             raise self._runtime.unsupported("express `fallback: false` for one registry", way_out)
         if not self._file.lacks_fallback(name):
             way_out = f"Take {name} out of `configs` in {self._file.path}, or its own settings out of the entry."
-            raise self._runtime.unsupported("cut off a registry that has TLS settings or a login of its own", way_out)
+            raise self._runtime.unsupported(
+                "cut off a registry that has TLS settings or a login of its own", way_out
+            )
 
     def _put(self, key: tables.Key, value: Any) -> None:
         tables.put(self._file.data, key, value)
@@ -171,8 +228,12 @@ class Editor:
             self._discard(*place, "insecure_skip_verify")
         if access.ca and access.ca not in pem_text(self._files, paths_in(tls, "ca_file")):
             self._put((*place, "ca_file"), self._store(host, "ca.crt", access.ca))
-        if access.client and access.client.pem != pem_text(self._files, paths_in(tls, "cert_file", "key_file")):
-            self._put((*place, "cert_file"), self._store(host, "client.cert", access.client.certificate))
+        if access.client and access.client.pem != pem_text(
+            self._files, paths_in(tls, "cert_file", "key_file")
+        ):
+            self._put(
+                (*place, "cert_file"), self._store(host, "client.cert", access.client.certificate)
+            )
             self._put((*place, "key_file"), self._store(host, "client.key", access.client.key))
         if "ca" in access.remove:
             self._discard(*place, "ca_file")
@@ -194,8 +255,15 @@ class Editor:
     def _delete_stored(self, host: str, *stored: str) -> None:
         """Only our own files, and only those that no other entry has come to name."""
         directory = self._tls_directory(host)
-        tables_in_use = [self._file.entry("configs", each).get("tls") or {} for each in self._file.section("configs")]
-        in_use = {path for tls in tables_in_use for path in paths_in(tls, "ca_file", "cert_file", "key_file")}
+        tables_in_use = [
+            self._file.entry("configs", each).get("tls") or {}
+            for each in self._file.section("configs")
+        ]
+        in_use = {
+            path
+            for tls in tables_in_use
+            for path in paths_in(tls, "ca_file", "cert_file", "key_file")
+        }
         for path in {f"{directory}/{name}" for name in stored} - in_use:
             self._files.delete(path)
         if not self._files.names(directory):
@@ -203,7 +271,10 @@ class Editor:
 
     def _set_login(self, host: str, access: Access) -> None:
         spellings = sorted(names.spellings(host), key=host.__ne__)
-        places = [*(("configs", each, "auth") for each in spellings), *(("auths", each) for each in spellings)]
+        places = [
+            *(("configs", each, "auth") for each in spellings),
+            *(("auths", each) for each in spellings),
+        ]
         found = {place: auth for place in places if (auth := tables.get(self._file.data, place))}
         if access.login:
             kubelet = self._runtime.kubelet_logins
@@ -221,9 +292,19 @@ class Editor:
 
 def _with_login(auth: dict[str, Any], login: Login) -> dict[str, Any]:
     is_encoded = auth.get("auth") and not auth.get("username")
-    new = {"auth": logins.encode(login)} if is_encoded else {"username": login.username, "password": login.password}
-    return {key: value for key, value in auth.items() if key in new or key not in LOGIN_FIELDS} | new
+    new = (
+        {"auth": logins.encode(login)}
+        if is_encoded
+        else {"username": login.username, "password": login.password}
+    )
+    return {
+        key: value for key, value in auth.items() if key in new or key not in LOGIN_FIELDS
+    } | new
 
 
 def _spoken_as(endpoint: str, scheme: str | None) -> str:
-    return endpoint if not scheme or api_root(endpoint).startswith(f"{scheme}://") else with_scheme(endpoint, scheme)
+    return (
+        endpoint
+        if not scheme or api_root(endpoint).startswith(f"{scheme}://")
+        else with_scheme(endpoint, scheme)
+    )

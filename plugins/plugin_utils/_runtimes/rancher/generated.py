@@ -7,7 +7,6 @@ import re
 from ..._core import names
 from ..._core.versions import Version
 from ..._planning.draft import Draft
-from ..._planning.services import lenient_text
 from ..containerd.config import Layout
 from ..containerd.hosts import Hosts
 from ..containerd.reading import Reading
@@ -39,7 +38,9 @@ class Generated:
 
     def read(self) -> Reading:
         """What the last start gave containerd."""
-        return self._files.remember(("generated", self.config), lambda: Reading(self._files, self._layout))
+        return self._files.remember(
+            ("generated", self.config), lambda: Reading(self._files, self._layout)
+        )
 
     @property
     def sandbox_image(self) -> str | None:
@@ -48,24 +49,41 @@ class Generated:
     @property
     def template(self) -> str | None:
         known = ("config-v3.toml.tmpl", "config.toml.tmpl")[self._layout.binary < (2,) :]
-        return next((f"{self.directory}/{name}" for name in known if name in self._files.names(self.directory)), None)
+        return next(
+            (
+                f"{self.directory}/{name}"
+                for name in known
+                if name in self._files.names(self.directory)
+            ),
+            None,
+        )
 
     def ignored(self) -> list[str]:
         """Of ROUTES, LOGINS and PAUSE_IMAGE, those that a custom template keeps from containerd."""
         if not self.template:
             return []
-        text = _TEMPLATE_COMMENT.sub("", lenient_text(self._files, self.template) or "")
-        return [] if _INCLUDES_BASE.search(text) else [each for each in _NEEDS if not re.search(_NEEDS[each], text)]
+        text = _TEMPLATE_COMMENT.sub("", self._files.lenient_text(self.template) or "")
+        return (
+            []
+            if _INCLUDES_BASE.search(text)
+            else [each for each in _NEEDS if not re.search(_NEEDS[each], text)]
+        )
 
     def hand_written(self, name: str) -> str | None:
         """A registry's directory in certs.d that was not generated. It lasts until registries.yaml names it."""
         directory = self.hosts.own_directory(name)
-        is_ours = directory and (self._files.content(f"{directory}/hosts.toml") or b"").startswith(_HEADER)
+        is_ours = directory and (self._files.content(f"{directory}/hosts.toml") or b"").startswith(
+            _HEADER
+        )
         return None if is_ours else directory
 
     def hand_written_names(self) -> set[str]:
-        return {names.canonical(name) for name in self.hosts.registries() if self.hand_written(name)}
+        return {
+            names.canonical(name) for name in self.hosts.registries() if self.hand_written(name)
+        }
 
     def files(self) -> list[str]:
-        directories = map(self.hosts.own_directory, sorted(self.hosts.registries() - self.hand_written_names()))
+        directories = map(
+            self.hosts.own_directory, sorted(self.hosts.registries() - self.hand_written_names())
+        )
         return [self.config, *(f"{each}/hosts.toml" for each in directories if each)]

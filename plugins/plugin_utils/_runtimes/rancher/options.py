@@ -16,7 +16,13 @@ from ..._planning.kubelet import Kubelet, socket_path
 
 PAUSE_OPTION = "pause-image"
 
-_SWITCHES = ("debug", "docker", "disable-agent", "disable-default-registry-endpoint", "embedded-registry")
+_SWITCHES = (
+    "debug",
+    "docker",
+    "disable-agent",
+    "disable-default-registry-endpoint",
+    "embedded-registry",
+)
 _EMBEDDED_SHIM = "/run/k3s/cri-dockerd/cri-dockerd.sock"
 
 
@@ -28,7 +34,9 @@ class Options:
         # The unit is asked, since k3s wipes its own command line to hide the cluster's token.
         self.flags = Flags(services.next_flags(files, daemon).words, _SWITCHES)
         service = services.read_service(files, daemon)
-        self.environment = {name: each.value for name, each in service.environment.items()} if service else {}
+        self.environment = (
+            {name: each.value for name, each in service.environment.items()} if service else {}
+        )
         named = self.flags.get("config") or self.flags.get("c") or self._variable("config-file")
         self.config = _absolute(named or f"{self.home}/config.yaml")
 
@@ -39,7 +47,11 @@ class Options:
     @cached_property
     def documents(self) -> dict[str, dict[str, Any]]:
         """In the order of loading. The main file may be missing."""
-        drop_ins = [each for each in self._files.glob(f"{self.config}.d/*") if each.lower().endswith((".yaml", ".yml"))]
+        drop_ins = [
+            each
+            for each in self._files.glob(f"{self.config}.d/*")
+            if each.lower().endswith((".yaml", ".yml"))
+        ]
         return {path: self._files.load(path, yaml_file) for path in (self.config, *drop_ins)}
 
     def _variable(self, name: str) -> str | None:
@@ -50,7 +62,9 @@ class Options:
         for document in self.documents.values():
             for key, value in document.items():
                 if key in (name, f"{name}+") and value is not None:
-                    values = (values if key != name else []) + (value if isinstance(value, list) else [value])
+                    values = (values if key != name else []) + (
+                        value if isinstance(value, list) else [value]
+                    )
         return [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
 
     def get(self, name: str, *, from_environment: bool = False) -> str | None:
@@ -68,7 +82,9 @@ class Options:
         """Edit the source that wins, and say whether systemd must reload its units."""
         if name in self.flags:
             return services.edit_flags(self._files, self._daemon, {name: value})
-        holders = [path for path, each in self.documents.items() if name in each or f"{name}+" in each]
+        holders = [
+            path for path, each in self.documents.items() if name in each or f"{name}+" in each
+        ]
         path = holders[-1] if holders else self.config
         kept = {key: item for key, item in self.documents[path].items() if key != f"{name}+"}
         self._files.save(path, yaml_file, {**kept, name: value})
@@ -76,7 +92,9 @@ class Options:
 
     @property
     def is_server(self) -> bool:
-        return "server" in self.flags.positionals or not ("agent" in self.flags.words or "agent" in self._daemon.id)
+        return "server" in self.flags.positionals or not (
+            "agent" in self.flags.words or "agent" in self._daemon.id
+        )
 
     @property
     def registries_path(self) -> str:
@@ -97,7 +115,11 @@ class Options:
 
     @property
     def runs_containerd(self) -> bool:
-        return not (self.is_on("disable-agent") or self.is_on("docker") or self.get("container-runtime-endpoint"))
+        return not (
+            self.is_on("disable-agent")
+            or self.is_on("docker")
+            or self.get("container-runtime-endpoint")
+        )
 
 
 class BundledKubelet(Kubelet):
@@ -105,7 +127,9 @@ class BundledKubelet(Kubelet):
 
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         # The version of a running daemon is its containerd's.
-        super().__init__(files, replace(daemon, version=None if daemon.live.get("version") else daemon.version))
+        super().__init__(
+            files, replace(daemon, version=None if daemon.reported_version else daemon.version)
+        )
         self._options = Options.of(files, daemon)
 
     @cached_property

@@ -9,6 +9,7 @@ from functools import cached_property
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.registry import Registry
 from ..._core.route import Route, own_url
@@ -17,8 +18,8 @@ from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
+from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
-from ..._planning.units.wishes import Action
 from ..interface.runtime import Runtime
 from .editor import Editor
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
@@ -28,7 +29,12 @@ from .service import RancherUnit
 from .transfer import transfer_losses
 
 # The containerd that came with each Kubernetes release, for a node that is not running to be asked.
-_BUNDLED = (((1, 32, 2), (2, 0, 2)), ((1, 32), (1, 7, 23)), ((1, 31, 6), (2, 0, 2)), ((1, 27, 5), (1, 7, 3)))
+_BUNDLED = (
+    ((1, 32, 2), (2, 0, 2)),
+    ((1, 32), (1, 7, 23)),
+    ((1, 31, 6), (2, 0, 2)),
+    ((1, 27, 5), (1, 7, 3)),
+)
 _OLDEST_BUNDLED = (1, 6, 8)
 _WRITING_SECONDS = 5
 
@@ -42,7 +48,11 @@ class Rancher(Runtime, RancherUnit):
 
     @classmethod
     def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
-        return None if Options.of(plan.before, daemon).is_on("disable-agent") else BundledKubelet(plan.before, daemon)
+        return (
+            None
+            if Options.of(plan.before, daemon).is_on("disable-agent")
+            else BundledKubelet(plan.before, daemon)
+        )
 
     @classmethod
     def brings_runtime(cls, plan: Plan, daemon: Daemon) -> bool:
@@ -52,22 +62,28 @@ class Rancher(Runtime, RancherUnit):
             return True  # whoever plans for it is told what is wrong
 
     def _file(self, files: Draft) -> RegistriesFile:
-        return files.remember(("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files)))
+        return files.remember(
+            ("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files))
+        )
 
     def _generated(self, files: Draft) -> Generated:
         return Generated(files, self.options(files).generated_directory, self._containerd)
 
     @cached_property
     def _containerd(self) -> Version:
-        running = parse_version(self.daemon.live.get("version"))
-        return running or next((each for since, each in _BUNDLED if self.version >= since), _OLDEST_BUNDLED)
+        running = parse_version(self.daemon.reported_version)
+        return running or next(
+            (each for since, each in _BUNDLED if self.version >= since), _OLDEST_BUNDLED
+        )
 
     @property
     def network_environment(self) -> dict[str, str]:
         """A variable that starts with CONTAINERD_ is for containerd alone, under the rest of its name."""
         variables = self.options(self.plan.files).environment
         own = {
-            key.removeprefix("CONTAINERD_"): each for key, each in variables.items() if key.startswith("CONTAINERD_")
+            key.removeprefix("CONTAINERD_"): each
+            for key, each in variables.items()
+            if key.startswith("CONTAINERD_")
         }
         return network_variables(super().network_environment | own)
 
@@ -82,7 +98,9 @@ class Rancher(Runtime, RancherUnit):
     def route(self, files: Draft, name: str) -> Route:
         file, generated = self._file(files), self._generated(files)
         ignored = generated.ignored()
-        source = name if file.has_hosts_file(name) or generated.hand_written(name) else names.EVERY_OTHER
+        source = (
+            name if file.has_hosts_file(name) or generated.hand_written(name) else names.EVERY_OTHER
+        )
         if ROUTES in ignored:
             found = generated.read().route(name)
         elif generated.hand_written(source) and not file.has_hosts_file(source):
@@ -99,7 +117,7 @@ class Rancher(Runtime, RancherUnit):
     def unsupported(self, what: str, way_out: str) -> Refusal:
         """Without a version, which is containerd's and has no part in it."""
         fix = super().unsupported(what, way_out).finding.fix
-        return Refusal("unsupported", f"{self.name} cannot {what}.", fix)
+        return Refusal(Code.UNSUPPORTED, f"{self.name} cannot {what}.", fix)
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         files = self.plan.files
@@ -111,12 +129,16 @@ class Rancher(Runtime, RancherUnit):
         if any(each.login for each in accesses):
             self._require_effect(LOGINS)
         for registry in registries:
-            if registry.absent and (directory := self._generated(files).hand_written(registry.name)):
+            if registry.absent and (
+                directory := self._generated(files).hand_written(registry.name)
+            ):
                 files.delete_directory(directory)
         Editor(self, self.options(files)).apply(registries)
         self._spare_hand_written()
         old, new = self._file(self.plan.before), self._file(files)
-        self.plan.disruptions += transfer_losses(self.plan.before, self._generated(self.plan.before), old, new)
+        self.plan.disruptions += transfer_losses(
+            self.plan.before, self._generated(self.plan.before), old, new
+        )
 
     def _spare_hand_written(self) -> None:
         before, after = self._file(self.plan.before), self._file(self.plan.files)
@@ -125,17 +147,23 @@ class Rancher(Runtime, RancherUnit):
             if after.has_hosts_file(name) and not before.has_hosts_file(name):
                 message = f"{self.name} would delete the hand-written settings of {name} once registries.yaml names it."
                 fix = "Give in the entry whatever of them is still needed, move that directory away, and run again."
-                raise Refusal("unsupported", message, fix, generated.hand_written(name) or "")
+                raise Refusal(Code.UNSUPPORTED, message, fix, generated.hand_written(name) or "")
 
     def _require_effect(self, part: str) -> None:
         if part in self._generated(self.plan.before).ignored():
             finding = self._ignored_by_template([part])
-            raise Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+            raise Refusal.of(finding)
 
     def _ignored_by_template(self, parts: list[str]) -> Finding:
         message = f"A custom containerd template makes {self.name} ignore its own settings for: {'; '.join(parts)}."
         fix = 'Cut the template down to {{ template "base" . }} and your additions, or make the setting in it.'
-        return Finding("ignored-config", "warning", message, fix, self._generated(self.plan.before).template or "")
+        return Finding(
+            Code.IGNORED_CONFIG,
+            "warning",
+            message,
+            fix,
+            self._generated(self.plan.before).template or "",
+        )
 
     def sandbox_image(self, files: Draft) -> str | None:
         """Unless it is set, only the generated file tells it: each release has its own default."""
@@ -164,7 +192,9 @@ class Rancher(Runtime, RancherUnit):
     def required_action(self) -> Action | None:
         self.is_contradicted |= bool(self.named & self._unread_registries)
         self.is_contradicted |= bool(self._wanted_sandbox_image and self._has_unread_sandbox_image)
-        has_new_flags = self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
+        has_new_flags = (
+            self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
+        )
         return "restart" if has_new_flags else super().required_action()
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
@@ -172,7 +202,11 @@ class Rancher(Runtime, RancherUnit):
         settings = [f"the settings for {name}" for name in sorted(registries)]
         if self._has_unread_sandbox_image and not self._wanted_sandbox_image:
             settings.append("the pause image")
-        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))] if settings else []
+        return (
+            [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
+            if settings
+            else []
+        )
 
     def reports_on(self, path: str, action: Action) -> bool:
         """The generated files show what the last start made of registries.yaml, and of the pause image."""
@@ -186,9 +220,15 @@ class Rancher(Runtime, RancherUnit):
     @property
     def _has_unread_sandbox_image(self) -> bool:
         """A default registry may stand in front of the name that was read."""
-        written, running = self.sandbox_image(self.plan.before), self._generated(self.plan.before).sandbox_image
+        written, running = (
+            self.sandbox_image(self.plan.before),
+            self._generated(self.plan.before).sandbox_image,
+        )
         return bool(
-            self.daemon.process and written and running and not running.endswith(written.removeprefix("docker.io/"))
+            self.daemon.process
+            and written
+            and running
+            and not running.endswith(written.removeprefix("docker.io/"))
         )
 
     @cached_property
@@ -196,26 +236,44 @@ class Rancher(Runtime, RancherUnit):
         """Those that registries.yaml has come to route otherwise than the last start did."""
         files = self.plan.before
         generated = self._generated(files)
-        if not (generated.exists and self._file(files).path in self.files_newer_than_daemon("touched")):
+        if not (
+            generated.exists and self._file(files).path in self.files_newer_than_daemon("touched")
+        ):
             return set()
         running = generated.read()
         candidates = {*self.configured(files), *map(names.canonical, running.registries())}
-        return {each for each in candidates if _gist(each, self.route(files, each)) != _gist(each, running.route(each))}
+        return {
+            each
+            for each in candidates
+            if _gist(each, self.route(files, each)) != _gist(each, running.route(each))
+        }
 
     def health(self, files: Draft, action: Action) -> list[Json]:
         """`system-default-registry` can put itself in front of the pause image, which only the generated file shows."""
         checks, image = super().health(files, action), self._wanted_sandbox_image
         if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
-            argv = ["grep", "-qF", "-e", f'"{image}"', "-e", f"'{image}'", self._generated(files).config]
+            argv = [
+                "grep",
+                "-qF",
+                "-e",
+                f'"{image}"',
+                "-e",
+                f"'{image}'",
+                self._generated(files).config,
+            ]
             message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
-            checks.append({"type": "command", "argv": argv, "code": "pause-image", "message": message})
+            checks.append(
+                {"type": "command", "argv": argv, "code": Code.PAUSE_IMAGE, "message": message}
+            )
         return checks
 
     def audit(self) -> Iterator[Finding]:
         files = self.plan.before
         file, generated = self._file(files), self._generated(files)
         in_use = {
-            ROUTES: any(file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()),
+            ROUTES: any(
+                file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()
+            ),
             LOGINS: any(map(file.login, file.section("configs"))),
             PAUSE_IMAGE: self.options(files).get(PAUSE_OPTION),
         }
@@ -223,21 +281,33 @@ class Rancher(Runtime, RancherUnit):
             yield self._ignored_by_template(ignored)
         if edited := self._edited_by_hand():
             message = f"A file that {self.name} generates was edited by hand. Its next start overwrites the edit."
-            fix = f"Put the setting in {file.path} or {self.options(files).config}, as nodemend does."
-            yield Finding("ignored-config", "warning", message, fix, ", ".join(edited))
+            fix = (
+                f"Put the setting in {file.path} or {self.options(files).config}, as nodemend does."
+            )
+            yield Finding(Code.IGNORED_CONFIG, "warning", message, fix, ", ".join(edited))
         if unknown := file.unknown_keys():
             message = f"{self.name} silently ignores some keys in its registries.yaml."
-            yield Finding("ignored-config", "warning", message, "Correct their spelling.", ", ".join(unknown[:8]))
+            yield Finding(
+                Code.IGNORED_CONFIG,
+                "warning",
+                message,
+                "Correct their spelling.",
+                ", ".join(unknown[:8]),
+            )
         if file.login(names.DOCKER_HUB) and not file.login(names.DOCKER_HUB_API):
             message = "The login under docker.io in registries.yaml is never sent."
             fix = f"Put it under the host that is contacted: {names.DOCKER_HUB_API}, or a mirror's own."
-            yield Finding("ignored-config", "warning", message, fix, file.path)
+            yield Finding(Code.IGNORED_CONFIG, "warning", message, fix, file.path)
 
     def _edited_by_hand(self) -> list[str]:
         """A start writes all of its files in one go, so one that is much newer than another was edited."""
         paths = self._generated(self.plan.before).files()
-        times = {path: found["modified"] for path in paths if (found := self.plan.snapshot.file(path))}
-        return [path for path, time in times.items() if time > min(times.values()) + _WRITING_SECONDS]
+        times = {
+            path: found["modified"] for path in paths if (found := self.plan.snapshot.file(path))
+        }
+        return [
+            path for path, time in times.items() if time > min(times.values()) + _WRITING_SECONDS
+        ]
 
 
 class K3s(Rancher):
@@ -251,5 +321,7 @@ class Rke2(Rancher):
 def _gist(name: str, route: Route) -> list[object]:
     """Without what containerd adds or k3s takes away by itself: the plain fallback, and the node's own mirror."""
     remote = [each for each in route if not names.is_loopback(each.host)]
-    told = [each for each in remote if each.is_secured or not each.verify or each.url != own_url(name)]
+    told = [
+        each for each in remote if each.is_secured or not each.verify or each.url != own_url(name)
+    ]
     return [(each.url, each.verify, each.ca, each.login) for each in told]

@@ -8,6 +8,7 @@ from typing import Any
 
 from ....module_utils._files import Json
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Login
 from ..._core.route import Endpoint, Route
@@ -24,7 +25,10 @@ _PARTS: dict[str, dict[str, type]] = {
     "auths": {},
 }
 LOGIN_FIELDS = ("username", "password", "auth", "identity_token")
-_FIELDS = {"auth": LOGIN_FIELDS, "tls": ("ca_file", "cert_file", "key_file", "insecure_skip_verify")}
+_FIELDS = {
+    "auth": LOGIN_FIELDS,
+    "tls": ("ca_file", "cert_file", "key_file", "insecure_skip_verify"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,16 @@ class RewritingEndpoint(Endpoint):
     rewrites: tuple[tuple[str, str], ...] = ()
 
     def probe_spec(self, name: str, image: names.Image | None) -> Json:
-        return super().probe_spec(name, image and replace(image, repository=self._rewritten(image.repository)))
+        return super().probe_spec(
+            name, image and replace(image, repository=self._rewritten(image.repository))
+        )
 
     def _rewritten(self, repository: str) -> str:
         for pattern, replacement in self.rewrites:
             try:
-                rewritten = re.sub(pattern, re.sub(r"\$\{?(\w+)\}?", r"\\g<\1>", replacement), repository)
+                rewritten = re.sub(
+                    pattern, re.sub(r"\$\{?(\w+)\}?", r"\\g<\1>", replacement), repository
+                )
             except (re.error, IndexError):
                 continue
             if rewritten != repository:
@@ -51,7 +59,11 @@ def api_root(endpoint: str) -> str:
     scheme, separator, rest = endpoint.rpartition("://")
     host, path = names.host_of(rest), rest.partition("/")[2].rstrip("/")
     if not separator:
-        scheme = "http" if names.is_loopback(host) and names.split_port(host)[1] not in ("", "443") else "https"
+        scheme = (
+            "http"
+            if names.is_loopback(host) and names.split_port(host)[1] not in ("", "443")
+            else "https"
+        )
     return f"{scheme}://{names.DOCKER_HUB_API if host == names.DOCKER_HUB else host}/{path or 'v2'}"
 
 
@@ -81,8 +93,14 @@ class RegistriesFile:
 
     def _require(self, value: Any, expected: type, place: str) -> None:
         if value is not None and not isinstance(value, expected):
-            message = f"{self.path}: {place} must be {'a list' if expected is list else 'a mapping'}."
-            raise Refusal("bad-file", message, "The file was left alone. Correct it by hand, then run again.")
+            message = (
+                f"{self.path}: {place} must be {'a list' if expected is list else 'a mapping'}."
+            )
+            raise Refusal(
+                Code.BAD_FILE,
+                message,
+                "The file was left alone. Correct it by hand, then run again.",
+            )
 
     def unknown_keys(self) -> list[str]:
         found = [key for key in self.data if key not in _PARTS]
@@ -92,7 +110,11 @@ class RegistriesFile:
                     if part not in _PARTS[section]:
                         found.append(f"{section}.{name}.{part}")
                     elif part in _FIELDS:
-                        found += [f"{section}.{name}.{part}.{key}" for key in value or () if key not in _FIELDS[part]]
+                        found += [
+                            f"{section}.{name}.{part}.{key}"
+                            for key in value or ()
+                            if key not in _FIELDS[part]
+                        ]
         return found
 
     def section(self, name: str) -> dict[str, Any]:
@@ -106,7 +128,9 @@ class RegistriesFile:
 
     def config_key(self, host: str) -> str:
         """Docker Hub's TLS settings may stand under either of two names."""
-        is_under_short_name = names.DOCKER_HUB in self.section("configs") and host not in self.section("configs")
+        is_under_short_name = names.DOCKER_HUB in self.section(
+            "configs"
+        ) and host not in self.section("configs")
         return names.DOCKER_HUB if host == names.DOCKER_HUB_API and is_under_short_name else host
 
     def tls(self, host: str) -> dict[str, Any]:
@@ -117,10 +141,18 @@ class RegistriesFile:
         return stored_login(self.entry("configs", host).get("auth") or {})
 
     def registries(self) -> set[str]:
-        return {names.canonical(name) for section in ("mirrors", "configs") for name in self.section(section)}
+        return {
+            names.canonical(name)
+            for section in ("mirrors", "configs")
+            for name in self.section(section)
+        }
 
     def lacks_fallback(self, name: str) -> bool:
-        return self.cuts_fallback and name in self.section("mirrors") and name not in self.section("configs")
+        return (
+            self.cuts_fallback
+            and name in self.section("mirrors")
+            and name not in self.section("configs")
+        )
 
     def has_hosts_file(self, name: str) -> bool:
         roots = [api_root(each) for each in self.endpoints(name)]
@@ -131,28 +163,44 @@ class RegistriesFile:
         else:
             return bool(roots)
         has_settings = own.get("tls") is not None or own.get("auth") is not None
-        return has_settings or any(each != api_root(name) for each in roots) or bool(roots and self._rewrites(name))
+        return (
+            has_settings
+            or any(each != api_root(name) for each in roots)
+            or bool(roots and self._rewrites(name))
+        )
 
     def route(self, name: str) -> Route:
         source = name if self.has_hosts_file(name) else names.EVERY_OTHER
         listed = [api_root(each) for each in self.endpoints(source)]
-        found = [self._endpoint(url, self.tls(names.host_of(url)), self._rewrites(source)) for url in listed]
+        found = [
+            self._endpoint(url, self.tls(names.host_of(url)), self._rewrites(source))
+            for url in listed
+        ]
         if name == names.EVERY_OTHER or (listed and self.lacks_fallback(source)):
             return tuple(dict.fromkeys(found))
         if source == name:
             found += (
-                [] if api_root(name) in listed else [self._endpoint(api_root(name), self.tls(names.api_host(name)))]
+                []
+                if api_root(name) in listed
+                else [self._endpoint(api_root(name), self.tls(names.api_host(name)))]
             )
         elif names.is_loopback(name):
-            found.append(Endpoint(f"https://{name}/v2", verify=False, then_http=True, login=self.login(name)))
+            found.append(
+                Endpoint(f"https://{name}/v2", verify=False, then_http=True, login=self.login(name))
+            )
         else:
             found.append(self._endpoint(api_root(name), self.tls(names.EVERY_OTHER)))
         return tuple(dict.fromkeys(found))
 
     def _rewrites(self, name: str) -> tuple[tuple[str, str], ...]:
-        return tuple((key, str(value)) for key, value in (self.entry("mirrors", name).get("rewrite") or {}).items())
+        return tuple(
+            (key, str(value))
+            for key, value in (self.entry("mirrors", name).get("rewrite") or {}).items()
+        )
 
-    def _endpoint(self, url: str, tls: dict[str, Any], rewrites: tuple[tuple[str, str], ...] = ()) -> Endpoint:
+    def _endpoint(
+        self, url: str, tls: dict[str, Any], rewrites: tuple[tuple[str, str], ...] = ()
+    ) -> Endpoint:
         endpoint = RewritingEndpoint(url, rewrites=rewrites) if rewrites else Endpoint(url)
         endpoint = replace(endpoint, login=self.login(endpoint.host))
         if endpoint.is_http:

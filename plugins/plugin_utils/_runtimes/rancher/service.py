@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ....module_utils._files import Json
 from ..._planning.draft import Draft
+from ..._planning.restart_wishes import Action
 from ..._planning.units.unit import Unit
-from ..._planning.units.wishes import Action
 from .options import Options
 
 _STEADY_SECONDS = 2
@@ -34,5 +34,12 @@ class RancherService(RancherUnit):
         return bool(self.daemon.process)
 
     def health(self, files: Draft, action: Action) -> list[Json]:
-        port = self.daemon.live.get("health_port")
-        return [{"type": "service", "unit": self.daemon.id, "health_port": port, "steady": _STEADY_SECONDS}]
+        port = self.daemon.health_port
+        return [
+            {
+                "type": "service",
+                "unit": self.daemon.id,
+                "health_port": port,
+                "steady": _STEADY_SECONDS,
+            }
+        ]

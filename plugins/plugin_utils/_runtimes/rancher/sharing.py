@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.wording import some_of
 from ..._planning.draft import Draft
@@ -16,7 +17,9 @@ from .registries_file import RegistriesFile
 OPTION = "embedded-registry"
 
 # The mirror is served on the supervisor's port of each node.
-_OWN_MIRROR = re.compile(rb"https://(?:127\.0\.0\.1|\[::1\]):(?:6443|6444|9345)/v2|/agent/server-ca\.crt")
+_OWN_MIRROR = re.compile(
+    rb"https://(?:127\.0\.0\.1|\[::1\]):(?:6443|6444|9345)/v2|/agent/server-ca\.crt"
+)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,21 @@ def guard_sharing(plan: Plan, options: Options, after: RegistriesFile) -> None:
         if ended:
             plan.disruptions.append(EndsSharing(ended))
     elif started and not options.is_server and not plan.before.names(options.generated_directory):
-        message = f"This agent has never run, so it is not known whether its cluster has {OPTION} on."
-        fix = "If it has, other nodes can fetch this node's images of these registries with no login."
-        plan.warn("not-proven", message, fix, some_of(started))
+        message = (
+            f"This agent has never run, so it is not known whether its cluster has {OPTION} on."
+        )
+        fix = (
+            "If it has, other nodes can fetch this node's images of these registries with no login."
+        )
+        plan.warn(Code.NOT_PROVEN, message, fix, some_of(started))
 
 
 def _shared_only_by(file: RegistriesFile, other: RegistriesFile) -> tuple[str, ...]:
     others = other.section("mirrors")
     if names.EVERY_OTHER in others:
         return ()
-    return tuple(name for name in file.section("mirrors") if name not in others and not names.is_loopback(name))
+    return tuple(
+        name
+        for name in file.section("mirrors")
+        if name not in others and not names.is_loopback(name)
+    )

@@ -27,5 +27,7 @@ class BundledShim(CriDockerd):
         self._registry = names.image(image).registry
         if self.image(self._plan.files) != image:
             k3s = unit_for(self._plan, self._daemon)
-            k3s.needs_daemon_reload |= Options.of(self._plan.files, self._daemon).set(PAUSE_OPTION, image)
-            self._plan.restarts.want(k3s, "restart")
+            k3s.needs_daemon_reload |= Options.of(self._plan.files, self._daemon).set(
+                PAUSE_OPTION, image
+            )
+            self._plan.restarts.want(k3s.daemon, "restart")

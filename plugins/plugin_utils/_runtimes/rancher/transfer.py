@@ -9,8 +9,15 @@ from .generated import LOGINS, Generated
 from .registries_file import RegistriesFile
 
 
-def transfer_losses(files: Draft, generated: Generated, old: RegistriesFile, new: RegistriesFile) -> list[Disruption]:
-    if _has_login(old) or not _has_login(new) or not generated.exists or LOGINS in generated.ignored():
+def transfer_losses(
+    files: Draft, generated: Generated, old: RegistriesFile, new: RegistriesFile
+) -> list[Disruption]:
+    if (
+        _has_login(old)
+        or not _has_login(new)
+        or not generated.exists
+        or LOGINS in generated.ignored()
+    ):
         return []
     return losses_from(files, generated.read(), ["registry.configs"])
 

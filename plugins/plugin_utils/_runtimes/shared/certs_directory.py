@@ -13,11 +13,16 @@ def ca_files(files: Draft, directory: str) -> list[str]:
 
 def client_files(files: Draft, directory: str) -> list[list[str]]:
     listed = files.names(directory)
-    return [[name, name.removesuffix(".cert") + ".key"] for name in listed if name.endswith(".cert")]
+    return [
+        [name, name.removesuffix(".cert") + ".key"] for name in listed if name.endswith(".cert")
+    ]
 
 
 def pem_text(files: Draft, paths: list[str]) -> str:
-    texts = ((files.content(path) or b"").decode(errors="replace").replace("\r\n", "\n").strip() for path in paths)
+    texts = (
+        (files.content(path) or b"").decode(errors="replace").replace("\r\n", "\n").strip()
+        for path in paths
+    )
     return "".join(f"{text}\n" for text in texts if text)
 
 
@@ -56,7 +61,9 @@ def edit(files: Draft, directory: str, access: Access) -> None:
     if "client_cert" in access.remove or access.client:
         # A key without its certificate fails every pull.
         paired = [key for _certificate, key in client_files(files, directory)]
-        doomed += [name for name in files.names(directory) if name.endswith(".key") and name not in paired]
+        doomed += [
+            name for name in files.names(directory) if name.endswith(".key") and name not in paired
+        ]
         doomed += [] if access.client else old_clients
     for name in doomed:
         files.delete(f"{directory}/{name}")

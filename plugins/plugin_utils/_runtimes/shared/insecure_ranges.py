@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ....module_utils._files import Json
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Registry
 from ..._planning.plan import Plan
@@ -68,14 +69,19 @@ def _own_address(host: str) -> str | None:
 def look_up(plan: Plan, hosts: Iterable[str]) -> None:
     """Have the node resolve these. An image that is being baked is not yet on the network that it will run in."""
     if plan.settings.activate:
-        plan.snapshot.ask_all(_questions(hosts))
+        plan.snapshot.ask_together(_questions(hosts))
 
 
 def in_range(plan: Plan, host: str, networks: Sequence[Network]) -> InRange | None:
     """Goes by the addresses that have been looked up."""
     own = _own_address(host)
-    addresses = [own] if own else plan.snapshot.answer_if_asked(_question(names.split_port(host)[0]))
-    for address in addresses or ():
+    question = _question(names.split_port(host)[0])
+    addresses = []
+    if own:
+        addresses = [own]
+    elif plan.snapshot.has_answer(question):
+        addresses = plan.snapshot.ask(question)
+    for address in addresses:
         for network in networks:
             if ipaddress.ip_address(address) in network:
                 return InRange(host, address, network)
@@ -85,5 +91,7 @@ def in_range(plan: Plan, host: str, networks: Sequence[Network]) -> InRange | No
 def report_unverified(plan: Plan, access: Access, message: str, fix: str, reason: str) -> None:
     """HTTPS was asked for and cannot be had. A CA alone asks for no transport, so that only gets a warning."""
     if access.transport == "https":
-        raise Refusal("unsupported", message, fix, reason)
-    plan.warn("ignored-config", f"{message} The CA that is given for it is not used.", fix, reason)
+        raise Refusal(Code.UNSUPPORTED, message, fix, reason)
+    plan.warn(
+        Code.IGNORED_CONFIG, f"{message} The CA that is given for it is not used.", fix, reason
+    )

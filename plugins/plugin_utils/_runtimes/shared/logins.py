@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core import names
+from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Login
 from ..._formats import json_file
@@ -37,7 +38,7 @@ def completed(login: Login, stored: Login | None, host: str) -> Login:
     """A password that comes alone belongs to the user that the node has."""
     if not login.username and not stored:
         message = f"A password is given for {host}, but the node has no login for it to go with."
-        raise Refusal("bad-input", message, "Give the `username` too.")
+        raise Refusal(Code.BAD_INPUT, message, "Give the `username` too.")
     return Login(login.username or (stored.username if stored else ""), login.password)
 
 
@@ -45,7 +46,9 @@ def search_order(root: str | None, cwd: str = "/", home: str | None = None) -> l
     """Where Kubernetes code looks. `root` is a kubelet's root directory; cri-dockerd has none."""
     cwd, home = cwd.rstrip("/"), (home or cwd).rstrip("/")
     starts = [root] if root else []
-    current = [f"{directory}/config.json" for directory in (*starts, cwd, f"{home}/.docker", "/.docker")]
+    current = [
+        f"{directory}/config.json" for directory in (*starts, cwd, f"{home}/.docker", "/.docker")
+    ]
     legacy = [f"{directory}/{_LEGACY_NAME}" for directory in (*starts, cwd, home, "")]
     return list(dict.fromkeys(current + legacy))
 
@@ -74,11 +77,19 @@ class LoginFiles:
         data = files.load(path, json_file)
         if not _is_valid(_entries(path, data)):
             message = f"{path} has an entry that cannot be decoded, so none of its logins is used."
-            raise Refusal("bad-file", message, "The file was left alone. Correct or remove that entry, then run again.")
-        _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {"auth": encode(login)}
+            raise Refusal(
+                Code.BAD_FILE,
+                message,
+                "The file was left alone. Correct or remove that entry, then run again.",
+            )
+        _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {
+            "auth": encode(login)
+        }
         files.save(path, json_file, data, secret=True)
 
-    def rotate(self, files: Draft, name: str, login: Login, *, same_user_only: bool = False) -> None:
+    def rotate(
+        self, files: Draft, name: str, login: Login, *, same_user_only: bool = False
+    ) -> None:
         """Update the entries that exist. One for a single project, or in a hidden file, keeps any other user."""
         if current := self.get(files, name):
             login = completed(login, current, name)
@@ -154,13 +165,20 @@ def _entries(path: str, data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_valid(entries: dict[str, Any]) -> bool:
-    return all(isinstance(entry, dict) and (not entry.get("auth") or _login(entry)) for entry in entries.values())
+    return all(
+        isinstance(entry, dict) and (not entry.get("auth") or _login(entry))
+        for entry in entries.values()
+    )
 
 
 def _login(entry: dict[str, Any]) -> Login | None:
     if entry.get("auth"):
         return decode(entry["auth"])
-    return Login(str(entry.get("username", "")), str(entry["password"])) if entry.get("password") else None
+    return (
+        Login(str(entry.get("username", "")), str(entry["password"]))
+        if entry.get("password")
+        else None
+    )
 
 
 def _is_whole(key: str) -> bool:

@@ -31,7 +31,9 @@ def log(event, **details):
 
 def worker_process():
     pid = os.getpid()
-    while (parent := int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])) != MAIN_PROCESS:
+    while (
+        parent := int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    ) != MAIN_PROCESS:
         pid = parent
     return pid
 
@@ -61,10 +63,19 @@ def misbehave(moment):
         log("frozen", pid=connection.pid)
         connection.wait()
     if fault == "module is killed":
-        return {"failed": True, "msg": "MODULE FAILURE", "module_stderr": SUDO_WARNING + "Killed", "rc": 137}
+        return {
+            "failed": True,
+            "msg": "MODULE FAILURE",
+            "module_stderr": SUDO_WARNING + "Killed",
+            "rc": 137,
+        }
     if fault in ("restored", "failed"):
         failure = {"code": "service-failed", "message": "It did not start.", "evidence": ""}
-        return {"reply": json.dumps({"status": fault, "failure": failure, "found": [], "remedied": False})}
+        return {
+            "reply": json.dumps(
+                {"status": fault, "failure": failure, "found": [], "remedied": False}
+            )
+        }
     return None
 
 
@@ -84,7 +95,9 @@ def execute_module(action, module_name, module_args, task_vars):
     request = json.loads(module_args["request"])
     if module_args["step"] == "observe":
         time.sleep(current.get("delay", 0))
-        return misbehave("observe") or {"reply": json.dumps(node.observe(request) | {"machine": machine})}
+        return misbehave("observe") or {
+            "reply": json.dumps(node.observe(request) | {"machine": machine})
+        }
     log("begin")
     time.sleep(current.get("seconds", 0))
     failure = misbehave("apply")

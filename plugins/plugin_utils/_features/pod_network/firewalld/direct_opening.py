@@ -35,7 +35,9 @@ class DirectOpening(Opening):
 
     @property
     def operators_rules(self) -> list[RichRule]:
-        return sorted((rule for zone in self.home_zones for rule in zone.rules), key=lambda rule: rule.accepts)
+        return sorted(
+            (rule for zone in self.home_zones for rule in zone.rules), key=lambda rule: rule.accepts
+        )
 
     def obstacles(self) -> Iterator[str]:
         for zone in self.zones.all:
@@ -50,13 +52,21 @@ class DirectOpening(Opening):
             commands += self.add_rules(zone.name, self._missing_rules(zone))
         if not self.is_made:
             start, words = [*self.zones.command, "--direct"], _forwarding(self.network).split()
-            commands.append(Command([*start, "--add-rule", *words], [*start, "--remove-rule", *words]))
+            commands.append(
+                Command([*start, "--add-rule", *words], [*start, "--remove-rule", *words])
+            )
         return commands
 
     def _inherited(self, zone: Zone) -> list[PortRange]:
         """Our rules look like the operator's here, so the datastore's ports are left out."""
-        parts = [source for source in self.opened_sources() if source and covers(self.network, source)]
-        mended = [part for part in parts if _forwarding(part) in self.zones.direct_rules and not self.is_made]
+        parts = [
+            source for source in self.opened_sources() if source and covers(self.network, source)
+        ]
+        mended = [
+            part
+            for part in parts
+            if _forwarding(part) in self.zones.direct_rules and not self.is_made
+        ]
         return without(self.ports_opened_to(mended, zone.rules), self.ports.datastore)
 
     def _missing_rules(self, zone: Zone) -> list[RichRule]:

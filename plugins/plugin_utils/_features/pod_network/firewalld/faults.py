@@ -57,7 +57,9 @@ def _faults(survey: Survey, network: Network, openings: Sequence[Opening]) -> It
     if obstacles:
         advice = "That was someone's choice, so it stands. Change it and run again, or let the pods in by hand."
         yield Fault(message, obstacles[0], advice, severity=severity)
-    elif isinstance(running, DirectOpening) and not any(ruleset.has_firewalld for ruleset in survey.host.rulesets):
+    elif isinstance(running, DirectOpening) and not any(
+        ruleset.has_firewalld for ruleset in survey.host.rulesets
+    ):
         advice = "Upgrade it to 0.7 or later, or set FirewallBackend=iptables in firewalld.conf and reboot."
         evidence = "on nftables, a firewalld before 0.7 cannot forward for pods without opening the whole host"
         yield Fault(message, evidence, advice, severity=severity)
@@ -100,7 +102,9 @@ def _unread(survey: Survey, listing_name: str) -> Iterator[Fault]:
     host = survey.host
     if host.is_active("firewalld"):
         evidence = host.complaints.get(listing_name, "")
-        yield Fault("firewalld runs, but its zones cannot be read.", evidence, "See `firewall-cmd --state`.")
+        yield Fault(
+            "firewalld runs, but its zones cannot be read.", evidence, "See `firewall-cmd --state`."
+        )
     elif host.is_enabled("firewalld"):
         message = "firewalld is stopped but starts at boot, and may then block traffic from pods."
         yield Fault(message, "", "Start it, and run again.", severity="note")

@@ -51,13 +51,23 @@ class Opening(ABC):
             yield from map(as_network, re.findall(r" FORWARD \S+ -s (\S+) -j ACCEPT$", direct))
         if not shared(self.ports.api, self.verdicts.opened):
             for rule in self.operators_rules:
-                if rule.accepts and shared(self.ports.api, rule.ports(self.host.firewalld_services)):
+                if rule.accepts and shared(
+                    self.ports.api, rule.ports(self.host.firewalld_services)
+                ):
                     yield rule.source_network
 
-    def ports_opened_to(self, parts: Sequence[Network], rules: Sequence[RichRule]) -> list[PortRange]:
+    def ports_opened_to(
+        self, parts: Sequence[Network], rules: Sequence[RichRule]
+    ) -> list[PortRange]:
         """By rules that name just such a part, as those of an earlier run for a narrower range do."""
-        own = [rule for rule in rules if rule.accepts and rule.source_network in parts and not rule.destination]
-        return [ports for rule in own if rule.element.startswith("port ") for ports in rule.ports({})]
+        own = [
+            rule
+            for rule in rules
+            if rule.accepts and rule.source_network in parts and not rule.destination
+        ]
+        return [
+            ports for rule in own if rule.element.startswith("port ") for ports in rule.ports({})
+        ]
 
     @property
     def is_wide(self) -> bool:
@@ -99,14 +109,21 @@ class Opening(ABC):
     def service_rules(self) -> list[RichRule]:
         rules = []
         for services in self.ports.service_networks(self.network.version):
-            rules += [accept_ports(self.network, ports, services) for ports in self.ports.service_ports]
+            rules += [
+                accept_ports(self.network, ports, services) for ports in self.ports.service_ports
+            ]
         return rules
 
     def bans(self) -> Iterator[str]:
         """Rules that shut pods out altogether, or out of the API server."""
         for rule in self.operators_rules:
             is_total = rule.denies and not (rule.element or rule.destination)
-            if is_total and rule.source and not rule.has_opaque_source and rule.limited_to(self.network):
+            if (
+                is_total
+                and rule.source
+                and not rule.has_opaque_source
+                and rule.limited_to(self.network)
+            ):
                 yield str(rule)
         for rule, denied in self.verdicts.denials.items():
             if shared(denied, self.ports.api):

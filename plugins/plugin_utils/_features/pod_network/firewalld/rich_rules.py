@@ -53,7 +53,11 @@ class RichRule:
 
     @property
     def denies(self) -> bool:
-        return "reject" in self._words or "drop" in self._words or self.element.startswith("icmp-block")
+        return (
+            "reject" in self._words
+            or "drop" in self._words
+            or self.element.startswith("icmp-block")
+        )
 
     @property
     def source_network(self) -> Network | None:
@@ -108,12 +112,18 @@ def parse_rule(text: str) -> RichRule | None:
     parts = match.groupdict(default="")
     version = int(parts["version"]) if parts["version"] else None
     priority = int(parts["priority"] or 0)
-    return RichRule(parts["ending"], parts["element"], parts["source"], parts["destination"], version, priority)
+    return RichRule(
+        parts["ending"], parts["element"], parts["source"], parts["destination"], version, priority
+    )
 
 
-def accept_ports(network: Network, ports: PortRange, destination: Network | None = None) -> RichRule:
+def accept_ports(
+    network: Network, ports: PortRange, destination: Network | None = None
+) -> RichRule:
     element = f'port port="{ports.numbers()}" protocol="{ports.protocol}"'
-    return RichRule("accept", element, destination=f'address="{destination}"' if destination else "").sent_from(network)
+    return RichRule(
+        "accept", element, destination=f'address="{destination}"' if destination else ""
+    ).sent_from(network)
 
 
 def accept_icmp(network: Network) -> RichRule:

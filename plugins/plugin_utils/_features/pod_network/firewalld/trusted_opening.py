@@ -31,7 +31,9 @@ _UNLESS_TRUSTED = (
 )
 _IF_TRUSTED = '"$@" --query-source="$0" >/dev/null; test $? = 1 || exec "$@" --remove-source="$0"'
 
-Order = tuple[int, int, bool]  # the policy's priority, the rule's, and whether it accepts: denials go first
+Order = tuple[
+    int, int, bool
+]  # the policy's priority, the rule's, and whether it accepts: denials go first
 
 
 def _reject_the_rest(network: Network) -> RichRule:
@@ -41,19 +43,31 @@ def _reject_the_rest(network: Network) -> RichRule:
 class TrustedOpening(Opening):
     def __init__(self, survey: Survey, zones: Zones, network: Network) -> None:
         self._trusted = zones.named(TRUSTED)
-        guarded = [source for source in self._trusted.sources if self._is_guarded(source) and covers(source, network)]
-        super().__init__(survey, zones, min(guarded, key=lambda source: source.prefixlen, default=network))
+        guarded = [
+            source
+            for source in self._trusted.sources
+            if self._is_guarded(source) and covers(source, network)
+        ]
+        super().__init__(
+            survey, zones, min(guarded, key=lambda source: source.prefixlen, default=network)
+        )
 
     def _is_guarded(self, network: Network) -> bool:
         return _reject_the_rest(network) in self._trusted.rich_rules
 
     @property
     def is_made(self) -> bool:
-        return self._is_guarded(self.network) and self.zones.of_source(self.network) == self._trusted
+        return (
+            self._is_guarded(self.network) and self.zones.of_source(self.network) == self._trusted
+        )
 
     @property
     def operators_rules(self) -> list[RichRule]:
-        rules = [rule for rule in self._trusted.rules if rule.priority < _COPIES.start or self._is_late_denial(rule)]
+        rules = [
+            rule
+            for rule in self._trusted.rules
+            if rule.priority < _COPIES.start or self._is_late_denial(rule)
+        ]
         return rules + [rule for _order, rule in self._left_behind]
 
     @staticmethod
@@ -82,7 +96,9 @@ class TrustedOpening(Opening):
         for policy in self.zones.policies:
             ingress = set(policy.words("ingress-zones"))
             is_too_late = policy.priority > 0 and bool(ingress & {"ANY", TRUSTED})
-            if "HOST" not in policy.words("egress-zones") or not (is_too_late or self._is_left(policy, "ingress")):
+            if "HOST" not in policy.words("egress-zones") or not (
+                is_too_late or self._is_left(policy, "ingress")
+            ):
                 continue
             rules = list(policy.rules)
             if policy.accepts or policy.refuses:
@@ -99,10 +115,15 @@ class TrustedOpening(Opening):
         for order, rule in self._left_behind:
             if self.host.has_icmp_type(rule.icmp_type, self.network.version):
                 copies += [(order, copy) for copy in rule.limited_to(self.network)]
-        places = sorted({(0, 0, False), (0, 0, True), *(order for order, _rule in self._left_behind)})
+        places = sorted(
+            {(0, 0, False), (0, 0, True), *(order for order, _rule in self._left_behind)}
+        )
         priorities = {order: _COPIES.start + 1 + index for index, order in enumerate(places)}
         rules = [replace(copy, priority=priorities[order]) for order, copy in copies]
-        rules += [RichRule("accept", priority=_COPIES.start).sent_from(part) for part in self._wide_parts()]
+        rules += [
+            RichRule("accept", priority=_COPIES.start).sent_from(part)
+            for part in self._wide_parts()
+        ]
         for ports in without(self.open_to_other_hosts, self.verdicts.denied):
             rules.append(replace(accept_ports(self.network, ports), priority=_COPIES[-1]))
         return list(dict.fromkeys(rules))
@@ -111,13 +132,21 @@ class TrustedOpening(Opening):
         """Parts of the range that someone has opened wide, and that stay so."""
         for zone in self.zones.all:
             for source in zone.sources if zone.accepts else ():
-                if source != self.network and covers(self.network, source) and not self._is_guarded(source):
+                if (
+                    source != self.network
+                    and covers(self.network, source)
+                    and not self._is_guarded(source)
+                ):
                     yield source
 
     def _needs(self) -> list[RichRule]:
         """Rules at this priority are never taken away, so a port that one run asked for outlasts the next."""
         lasting = [rule for rule in self._trusted.rules if rule.priority == _NEEDS]
-        mended = [part for part in self._trusted.sources if covers(self.network, part) and self._is_guarded(part)]
+        mended = [
+            part
+            for part in self._trusted.sources
+            if covers(self.network, part) and self._is_guarded(part)
+        ]
         wanted = [*self.ports.needed, *self.ports_opened_to(mended, lasting)]
         missing = without(wanted, [*self.judge(lasting).opened, *self.verdicts.denied])
         rules = [accept_ports(self.network, ports) for ports in missing]
@@ -134,21 +163,29 @@ class TrustedOpening(Opening):
             if rule.has_opaque_source:
                 is_ours = self.is_made and rule.version in (None, self.network.version)
             else:
-                is_ours = rule.source_network is not None and covers(self.network, rule.source_network)
+                is_ours = rule.source_network is not None and covers(
+                    self.network, rule.source_network
+                )
             # A narrower range's copy stays while the whole range has its like, so widening closes nothing.
-            if is_ours and (rule.has_opaque_source or rule.sent_from(self.network) not in self._copies):
+            if is_ours and (
+                rule.has_opaque_source or rule.sent_from(self.network) not in self._copies
+            ):
                 stale.append(rule)
         return stale
 
     def commands(self) -> list[Command]:
         """Whatever closes comes before whatever opens."""
-        missing = [rule for rule in (*self._copies, *self._needs()) if rule not in self._trusted.rich_rules]
+        missing = [
+            rule for rule in (*self._copies, *self._needs()) if rule not in self._trusted.rich_rules
+        ]
         stale = self._stale_copies()
         commands = []
         if not self._is_guarded(self.network):
             commands.append(self._guard())
         for denial in (rule for rule in missing if rule.denies):
-            commands += self.add_rules(TRUSTED, [denial])  # alone, so that a failure stops the change
+            commands += self.add_rules(
+                TRUSTED, [denial]
+            )  # alone, so that a failure stops the change
         commands += self._remove_rules([rule for rule in stale if rule.accepts])
         commands += self.add_rules(TRUSTED, [rule for rule in missing if rule.accepts])
         commands += self._remove_rules([rule for rule in stale if rule.denies])
@@ -168,7 +205,13 @@ class TrustedOpening(Opening):
 
     def _add_source(self) -> Command:
         start = [*self.zones.command, f"--zone={TRUSTED}"]
-        undo = ["sh", "-c", _IF_TRUSTED, str(self.network), *start]  # a reboot may have taken it away
+        undo = [
+            "sh",
+            "-c",
+            _IF_TRUSTED,
+            str(self.network),
+            *start,
+        ]  # a reboot may have taken it away
         label = " ".join([*start, f"--remove-source={self.network}"])
         return Command([*start, f"--add-source={self.network}"], undo, label)
 
@@ -209,14 +252,24 @@ class TrustedOpening(Opening):
         services = self.host.firewalld_services
         denials = [rule for rule in self._copies if rule.denies]
         if not self.is_made:
-            own = self.judge([rule for rule in self._trusted.rules if rule.priority < _COPIES.start]).opened
-            closed = [*self.ports.datastore, *(ports for rule in denials for ports in rule.ports(services))]
+            own = self.judge(
+                [rule for rule in self._trusted.rules if rule.priority < _COPIES.start]
+            ).opened
+            closed = [
+                *self.ports.datastore,
+                *(ports for rule in denials for ports in rule.ports(services)),
+            ]
             if exposed := shared(own, without(closed, self.ports.asked)):
                 yield f"the zone {TRUSTED} would open {listing(exposed)} to pods"
-        others = [word for word in self._trusted.words("sources") if not self._is_guarded_word(word)]
+        others = [
+            word for word in self._trusted.words("sources") if not self._is_guarded_word(word)
+        ]
         for rule in denials if others or self._trusted.words("interfaces") else ():
             if rule.has_opaque_source and rule not in self._trusted.rich_rules:
                 yield f"{replace(rule, priority=0)} cannot be limited to pods, and the zone {TRUSTED} has other members"
 
     def _is_guarded_word(self, source: str) -> bool:
-        return any(str(network) == source and self._is_guarded(network) for network in self._trusted.sources)
+        return any(
+            str(network) == source and self._is_guarded(network)
+            for network in self._trusted.sources
+        )

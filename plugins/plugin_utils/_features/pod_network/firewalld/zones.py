@@ -61,7 +61,9 @@ class Zone:
     @cached_property
     def rules(self) -> list[RichRule]:
         """All that it accepts or denies, as rich rules in the order in which they are tried."""
-        deciding = [rule for rule in (*self.rich_rules, *self._settings()) if rule.accepts or rule.denies]
+        deciding = [
+            rule for rule in (*self.rich_rules, *self._settings()) if rule.accepts or rule.denies
+        ]
         return sorted(deciding, key=lambda rule: (rule.priority, rule.accepts))
 
     def _settings(self) -> Iterator[RichRule]:
@@ -74,7 +76,9 @@ class Zone:
         for protocol in self.words("protocols"):
             yield RichRule("accept", f'protocol value="{protocol}"')
         for name in self.words("icmp-blocks"):
-            yield RichRule("accept" if self.lists_allowed_icmp else "reject", f'icmp-type name="{name}"')
+            yield RichRule(
+                "accept" if self.lists_allowed_icmp else "reject", f'icmp-type name="{name}"'
+            )
 
     def opens(self, protocol: str, port: int | None) -> bool:
         """To any source at all. With no port, the protocol is IP-in-IP."""
@@ -134,4 +138,6 @@ def running_zones(host: Host) -> Zones | None:
 
 
 def _read(listing: str) -> list[Zone]:
-    return [Zone(name, text) for name, text in _BLOCK.findall(listing) if "disable: yes" not in text]
+    return [
+        Zone(name, text) for name, text in _BLOCK.findall(listing) if "disable: yes" not in text
+    ]

@@ -15,7 +15,12 @@ from .rules import Purpose, addition, command, port_rules
 
 _BEHIND = "ufw's rules for pods lack a port, or are behind the host's other rules."
 _PASSAGES = (
-    ("FORWARD", "from pods to other pods or nodes", "route allow from", "forward what comes from the pod range"),
+    (
+        "FORWARD",
+        "from pods to other pods or nodes",
+        "route allow from",
+        "forward what comes from the pod range",
+    ),
     ("OUTPUT", "from the host to pods", "allow out to", "out to the pod range"),
 )
 
@@ -24,7 +29,9 @@ def ufw(survey: Survey) -> Iterator[Fault]:
     for ruleset, network in pairs(survey):
         if ruleset.has_ufw:
             passages = list(_passages(survey, ruleset, network))
-            yield from _host(survey, ruleset, network, is_mending=any(fault.mend for fault in passages))
+            yield from _host(
+                survey, ruleset, network, is_mending=any(fault.mend for fault in passages)
+            )
             yield from passages
 
 
@@ -36,7 +43,10 @@ def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fa
         message, rule = f"ufw blocks traffic {way}.", [*words.split(), str(network)]
         severity = forwarding_severity(survey)
         if is_default(drop):
-            remedy, mend = f"The fix lets the host {effect}.", partial(Repair.add, command=addition(rule))
+            remedy, mend = (
+                f"The fix lets the host {effect}.",
+                partial(Repair.add, command=addition(rule)),
+            )
             evidence = str(survey.pod_ranges)
             if parts := opened_parts(survey, ruleset, chain, network):
                 message, evidence = survey.partly_open("ufw", parts)
@@ -45,7 +55,9 @@ def _passages(survey: Survey, ruleset: Ruleset, network: Network) -> Iterator[Fa
             yield Fault(message, drop.rule, _how_to_overrule(rule), severity=severity)
 
 
-def _host(survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: bool) -> Iterator[Fault]:
+def _host(
+    survey: Survey, ruleset: Ruleset, network: Network, *, is_mending: bool
+) -> Iterator[Fault]:
     """Where pods get along as it is, only the ports that were asked for are opened."""
     opening = UfwOpening(survey, ruleset, network)
     ports, verdicts = opening.ports, opening.verdicts

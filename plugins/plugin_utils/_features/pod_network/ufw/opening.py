@@ -69,7 +69,9 @@ class UfwOpening:
         return [] if self.network in sources else sources
 
     def _from_pods(self, source: Network) -> Packet:
-        return Packet(source, None, incoming=next(iter(self._survey.pod_interfaces), ""), is_local=True)
+        return Packet(
+            source, None, incoming=next(iter(self._survey.pod_interfaces), ""), is_local=True
+        )
 
     @cached_property
     def _copied_ports(self) -> list[PortRange]:
@@ -100,7 +102,9 @@ class UfwOpening:
     @cached_property
     def verdicts(self) -> Verdicts:
         """Once the stale rules are gone."""
-        return _follow(lacking(self._ruleset, self.stale), self._from_pods(self.network), EVERY_PORT)
+        return _follow(
+            lacking(self._ruleset, self.stale), self._from_pods(self.network), EVERY_PORT
+        )
 
     def _opened_earlier(self, purpose: Purpose) -> list[PortRange]:
         return [ports for rule in self._own if rule.purpose is purpose for ports in rule.ports]

@@ -41,7 +41,11 @@ class PortRule:
 
     @property
     def ports(self) -> list[PortRange]:
-        return list(filter(None, (parse_ports(f"{each}/{self.protocol}") for each in self.numbers.split(","))))
+        return list(
+            filter(
+                None, (parse_ports(f"{each}/{self.protocol}") for each in self.numbers.split(","))
+            )
+        )
 
     @property
     def words(self) -> list[str]:
@@ -58,7 +62,9 @@ class PortRule:
 
     def is_loaded_as(self, line: str) -> bool:
         start = f"-user-input -s {self.source} -p {self.protocol} -m "
-        return bool(re.fullmatch(rf"-A ufw6?{re.escape(start)}\w+ --dports? {self.numbers} -j ACCEPT", line))
+        return bool(
+            re.fullmatch(rf"-A ufw6?{re.escape(start)}\w+ --dports? {self.numbers} -j ACCEPT", line)
+        )
 
 
 def command(verb: str, rule: list[str]) -> list[str]:
@@ -71,18 +77,29 @@ def addition(rule: list[str], purpose: Purpose = Purpose.CLUSTER) -> Command:
 
 
 def port_rules(
-    purpose: Purpose, source: Network, ranges: Sequence[PortRange], destination: Network | None = None
+    purpose: Purpose,
+    source: Network,
+    ranges: Sequence[PortRange],
+    destination: Network | None = None,
 ) -> Iterator[PortRule]:
     for protocol in PROTOCOLS:
         numbers = [ports.numbers(":") for ports in merged(ranges) if ports.protocol == protocol]
         for start in range(0, len(numbers), _PORTS_IN_A_RULE):
-            yield PortRule(purpose, source, protocol, ",".join(numbers[start : start + _PORTS_IN_A_RULE]), destination)
+            yield PortRule(
+                purpose,
+                source,
+                protocol,
+                ",".join(numbers[start : start + _PORTS_IN_A_RULE]),
+                destination,
+            )
 
 
 def own_rules(survey: Survey, ruleset: Ruleset) -> Iterator[PortRule]:
     """Those that earlier runs made for every address of the host, and that are in force."""
     purposes = {purpose.value.encode().hex(): purpose for purpose in Purpose}
-    for protocol, numbers, address, comment in _SAVED_RULE.findall(survey.text(_FILES[ruleset.version])):
+    for protocol, numbers, address, comment in _SAVED_RULE.findall(
+        survey.text(_FILES[ruleset.version])
+    ):
         if comment in purposes and (source := as_network(address)):
             rule = PortRule(purposes[comment], source, protocol, numbers)
             if any(map(rule.is_loaded_as, ruleset.filter)):

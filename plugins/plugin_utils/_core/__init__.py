@@ -1,0 +1,1 @@
+"""Findings, names, certificates and the other values that every layer uses."""

@@ -1,0 +1,1 @@
+"""Pull traces, and the checks that hold for any runtime."""

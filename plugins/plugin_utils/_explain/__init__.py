@@ -1,0 +1,1 @@
+"""Turning pasted error text into findings, without looking at a node."""

@@ -1,0 +1,1 @@
+"""CAs for the host, or for one of its services."""

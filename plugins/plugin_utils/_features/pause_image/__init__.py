@@ -1,0 +1,1 @@
+"""The pause image, which every pod's sandbox needs."""

@@ -1,0 +1,1 @@
+"""Whatever keeps pods from the API server and from each other."""

@@ -1,0 +1,1 @@
+"""Opening firewalld to pods."""

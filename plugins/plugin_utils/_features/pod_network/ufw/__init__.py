@@ -1,0 +1,1 @@
+"""Opening ufw to pods."""

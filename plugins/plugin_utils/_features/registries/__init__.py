@@ -1,0 +1,1 @@
+"""Registries: their transport, CA, login and mirrors."""

@@ -1,0 +1,1 @@
+"""Rolling back a change, and recovering from an interrupted one."""

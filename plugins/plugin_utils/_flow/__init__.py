@@ -1,0 +1,1 @@
+"""Observe, plan and apply, for one node and without Ansible."""

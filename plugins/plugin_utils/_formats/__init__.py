@@ -1,0 +1,1 @@
+"""Readers and editors of file formats. An edit keeps comments and layout."""

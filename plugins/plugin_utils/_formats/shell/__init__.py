@@ -1,0 +1,1 @@
+"""Bash's words and variables, read without running anything."""

@@ -1,0 +1,1 @@
+"""TOML, as containerd and CRI-O read it."""

@@ -1,0 +1,1 @@
+"""YAML, as the kubelet and k3s read it."""

@@ -1,0 +1,1 @@
+"""The checks and proofs that several features need."""

@@ -1,0 +1,1 @@
+"""Hiding secrets in diffs and in what a daemon said."""

@@ -1,0 +1,1 @@
+"""What the restart planner knows of each kind of service."""

@@ -1,0 +1,50 @@
+"""What the node is to do besides writing files: commands, activations and checks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...module_utils._protocol.checks import Check
+from ...module_utils._protocol.journal import Activation, CommandActivation, CommandStep, Record
+from ...module_utils._protocol.transaction import RecoveryRequest, Remedy
+
+Proof = Literal["none", "reached", "pulled"]
+_WEAKEST_FIRST: tuple[Proof, ...] = ("none", "reached", "pulled")
+DAEMON_RELOAD = "daemon-reload"
+
+
+@dataclass
+class Work:
+    """The lists stand in the order in which the node uses them."""
+
+    record: Record  # what the journal keeps about the change
+    recovery: RecoveryRequest | None = None  # names the interrupted change that is to be undone
+    preflight: list[Check] = field(default_factory=list)  # checked before any write
+    steps: list[CommandStep] = field(default_factory=list)  # run once the files are written
+    validations: list[Check] = field(default_factory=list)
+    activations: list[Activation] = field(default_factory=list)
+    proofs: list[Check] = field(default_factory=list)
+    fallback_activations: list[Remedy] = field(default_factory=list)  # run if a proof fails
+    undo_activations: list[Activation] = field(default_factory=list)
+    proof_levels: list[Proof] = field(default_factory=list)  # how much each proof shows
+
+    def activate(self, forward: Activation, undo: Activation) -> None:
+        """Run a command once, after the writes and before any restart."""
+        for planned in self.activations:
+            if planned["name"] == forward["name"]:
+                return
+        self.activations.append(forward)
+        self.undo_activations.append(undo)
+
+    def reload_units(self) -> None:
+        reload: CommandActivation = {
+            "name": DAEMON_RELOAD,
+            "action": "command",
+            "argv": ["systemctl", "daemon-reload"],
+        }
+        self.activate(reload, reload)
+
+    @property
+    def weakest_proof(self) -> Proof:
+        return min(self.proof_levels, key=_WEAKEST_FIRST.index, default="none")

@@ -1,0 +1,1 @@
+"""One file for each playbook, which turns its variables into requests."""

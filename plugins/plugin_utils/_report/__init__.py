@@ -1,0 +1,1 @@
+"""The summary, report.json and report.html."""

@@ -1,0 +1,1 @@
+"""One folder for each runtime, and the choice between them."""

@@ -1,0 +1,1 @@
+"""Docker Engine, and the shims through which a kubelet uses it."""

@@ -1,0 +1,1 @@
+"""MicroK8s, which generates its containerd's configuration from a template."""

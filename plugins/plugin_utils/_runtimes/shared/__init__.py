@@ -1,0 +1,1 @@
+"""Conventions that several runtimes follow."""
