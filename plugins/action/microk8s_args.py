@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._features.microk8s_args import Microk8sArgs
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
 from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
+from ..plugin_utils._runtimes.microk8s.args_change import Microk8sArgs
 
 
 class ActionModule(ModuleAction):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from .findings import Finding
 
-RUNTIMES = ("containerd", "crio", "docker", "k3s", "microk8s", "rke2")
 DEFAULT_TIMEOUT = 120
 
 

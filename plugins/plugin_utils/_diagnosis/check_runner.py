@@ -63,8 +63,9 @@ class CheckRunner:
 
     def _all(self) -> list[Finding]:
         """An unreadable file stops many checks, and an audit may have said more about it."""
-        errors = " ".join(each.message for each in self._found if each.severity == "error")
-        return [*(each for each in self._unreadable if each.message not in errors), *self._found]
+        restated = [finding.restates for finding in self._found if finding.severity == "error"]
+        unexplained = [finding for finding in self._unreadable if finding not in restated]
+        return [*unexplained, *self._found]
 
     @property
     def missing(self) -> NeedMore | None:

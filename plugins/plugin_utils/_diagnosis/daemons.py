@@ -15,7 +15,6 @@ from .._explain.parsed_errors import explain
 from .._planning import services
 from .._planning.daemon import Daemon
 from .._planning.plan import Plan
-from .._runtimes.containerd.planner import Containerd
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
 
@@ -149,27 +148,3 @@ def _changed_in_unit(runtime: Runtime) -> Iterator[str]:
         name for name, value in written.items() if runtime.daemon.env.get(name) != value
     ]:
         yield f"{', '.join(changed)} changed in {runtime.daemon.id} after it started"
-
-
-def cri_versions(runtime: Runtime) -> Iterator[Finding]:
-    kubelet = runtime.kubelet
-    if not (isinstance(runtime, Containerd) and kubelet and kubelet.daemon.version):
-        return
-    evidence = f"kubelet {kubelet.daemon.version}, containerd {runtime.daemon.version}"
-    if runtime.version < (1, 6) and kubelet.version >= (1, 25):
-        message = "From 1.26 the kubelet speaks only CRI v1, which containerd serves from 1.6."
-        if kubelet.version >= (1, 26):
-            yield Finding(Code.CRI_NOT_LOADED, "error", message, "Upgrade containerd.", evidence)
-        else:
-            yield Finding(
-                Code.UPGRADE, "warning", message, "Upgrade containerd before the kubelet.", evidence
-            )
-    elif runtime.version >= (2,) and kubelet.version < (1, 23):
-        message = "containerd 2 serves only CRI v1, which the kubelet speaks from 1.23."
-        yield Finding(
-            Code.CRI_NOT_LOADED,
-            "error",
-            message,
-            "Upgrade the kubelet, or go back to containerd 1.",
-            evidence,
-        )

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 
 from .._core import names
 from .._core.catalogue import Code
-from .._runtimes.containerd.planner import Containerd
 from .._runtimes.interface.runtime import Runtime
-from .._runtimes.rancher.planner import Rancher
-from .._runtimes.rancher.registries_file import RegistriesFile
+from .._runtimes.interface.unread_setting import UnreadSetting
 from .._runtimes.shared.logins import LoginFiles
-from . import containerd_entries, misplaced_files, proxies
+from . import misplaced_files, proxies
+from .audits import audit_of
 from .pull_trace import Attempt
-from .remedies import Remedy
-from .unread_settings import UnreadSetting
 
 _ROOT_LOGINS = "/root/.docker/config.json"
-PATHS = (_ROOT_LOGINS, *misplaced_files.PATHS, *proxies.PATHS)
+PATHS = (_ROOT_LOGINS,)
 
 
 def near_misses(runtime: Runtime, name: str, failed: Attempt) -> Iterator[UnreadSetting]:
@@ -25,7 +22,7 @@ def near_misses(runtime: Runtime, name: str, failed: Attempt) -> Iterator[Unread
     is_cut_off = code in (Code.DNS, Code.UNREACHABLE) and not failed.result["status"]
     lacks_a_setting = code in (Code.HTTP_REGISTRY, Code.UNTRUSTED_CA, Code.CLIENT_CERTIFICATE)
     lacks_a_login = code in (Code.UNAUTHORIZED, Code.RATE_LIMITED) and not endpoint.login
-    yield from containerd_entries.misread(runtime, name, endpoint, code)
+    yield from audit_of(runtime).misread_entries(name, endpoint, code)
     if (lacks_a_setting or is_cut_off) and not failed.is_mirror:
         yield from _under_another_name(runtime, name, is_cut_off)
     if lacks_a_setting or is_cut_off or lacks_a_login:
@@ -62,21 +59,13 @@ def _unused_logins(runtime: Runtime, name: str, host: str) -> Iterator[UnreadSet
     if LoginFiles([_ROOT_LOGINS]).get(files, name):
         reason = "root has a `docker login` for the registry, but pulls for pods do not use it."
         yield UnreadSetting(name, reason, _ROOT_LOGINS, is_login=True)
-    for other in _hosts_with_logins(runtime):
+    for other in audit_of(runtime).hosts_with_logins():
         if (
             other in names.spellings(name)
             or names.split_port(names.host_of(other))[0] == names.split_port(host)[0]
         ):
-            reason = f"containerd has a login under another name. It must be for the host that is contacted, {host}."
-            remedy = Remedy(f"Move the login to {host}.")
+            reason = f"{runtime.engine.name} has a login under another name. It must be for the host that is contacted, {host}."
+            fix = f"Move the login to {host}."
             yield UnreadSetting(
-                name, reason, f"the login for {names.host_of(other)}", remedy, is_login=True
+                name, reason, f"the login for {names.host_of(other)}", fix, is_login=True
             )
-
-
-def _hosts_with_logins(runtime: Runtime) -> list[str]:
-    files = runtime.plan.before
-    if isinstance(runtime, Rancher):
-        file = RegistriesFile(files, runtime.options(files))
-        return sorted(filter(file.login, file.section("configs")))
-    return sorted(runtime.read(files).auth.hosts) if isinstance(runtime, Containerd) else []

@@ -4,29 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from ...module_utils._files import Json
 from .._core import certificates
 from .._features.ca_trust import audit as ca_trust_audit
-from .._planning.snapshot import NeedMore
-from .._runtimes.containerd.planner import Containerd
-from .._runtimes.docker.planner import Docker
 from .._runtimes.interface.runtime import Runtime
-from .._runtimes.microk8s.snap import ARGS
-from .._runtimes.rancher.planner import Rancher
-from .remedies import Remedy
-from .unread_settings import CONTAINERD, DAEMON_JSON, UnreadSetting
-
-_RANCHER = tuple(
-    f"/etc/rancher/{folder}{name}.{suffix}"
-    for folder in ("k3s/", "rke2/", "")
-    for name in ("registries", "registry")
-    for suffix in ("yaml", "yml")
-)
-_DOCKER_OPTIONS = ("/etc/default/docker", "/etc/sysconfig/docker", "/root/.docker/daemon.json")
-_MICROK8S_DOCKER = f"{ARGS}/docker-daemon.json"
-PATHS = (*_RANCHER, *_DOCKER_OPTIONS, _MICROK8S_DOCKER)
+from .._runtimes.interface.unread_setting import UnreadSetting
+from .audits import audit_of
 
 
 def settings(runtime: Runtime, name: str) -> Iterator[UnreadSetting]:
@@ -36,33 +20,12 @@ def settings(runtime: Runtime, name: str) -> Iterator[UnreadSetting]:
     mention = re.compile(
         rf"(?im)^(?!.*no[_-]proxy)[^#\n]*(?<![\w.-]){re.escape(name)}(?![\w.-]|:\d)"
     )
-    for path, proper in _candidates(runtime, name):
+    for path, proper in audit_of(runtime).lookalike_files(name):
         if path not in runtime.config_files(files) and mention.search(files.text_if_readable(path)):
             reason = (
                 f"{path} names the registry, but {runtime.name} takes such settings from {proper}."
             )
-            yield UnreadSetting(name, reason, path, Remedy(f"Move them to {proper}."))
-
-
-def _candidates(runtime: Runtime, name: str) -> Iterator[tuple[str, str]]:
-    """Each with the file that does count."""
-    files = runtime.plan.before
-    if isinstance(runtime, Rancher):
-        yield from ((path, runtime.options(files).registries_path) for path in _RANCHER)
-    elif isinstance(runtime, Docker):
-        paths = [DAEMON_JSON, *_DOCKER_OPTIONS]
-        with suppress(NeedMore):  # not worth a look of its own
-            paths += files.glob("/etc/docker/*.json") + files.glob("/etc/docker/*.conf")
-        yield from ((path, runtime.config_path) for path in dict.fromkeys(paths))
-    elif isinstance(runtime, Containerd):
-        roots = runtime.read(files).hosts.roots
-        proper = f"{roots[0]}/{name}/hosts.toml" if roots else runtime.layout.config
-        paths = [
-            f"{root}/{each}"
-            for root in (*roots, CONTAINERD)
-            for each in ("hosts.toml", f"{name}.toml")
-        ]
-        yield from ((path, proper) for path in (*paths, _MICROK8S_DOCKER))
+            yield UnreadSetting(name, reason, path, (f"Move them to {proper}."))
 
 
 def anchors(runtime: Runtime, name: str, result: Json) -> Iterator[UnreadSetting]:
@@ -78,5 +41,5 @@ def anchors(runtime: Runtime, name: str, result: Json) -> Iterator[UnreadSetting
                 name,
                 reason,
                 path,
-                Remedy("Install the current CA with playbooks/fix_ca_trust.yml."),
+                ("Install the current CA with playbooks/fix_ca_trust.yml."),
             )

@@ -12,8 +12,8 @@ from .._explain import layers
 from .._explain.fault import Fault
 from .._explain.parsed_errors import ParsedError
 from .._guards.probes import TRANSPORT_FAULTS
-from .._runtimes.containerd.planner import Containerd
 from .._runtimes.interface.runtime import Runtime
+from .audits import audit_of
 
 PULL_FAULTS = (
     *TRANSPORT_FAULTS,
@@ -37,14 +37,8 @@ _HANDLER = re.compile(r'no runtime for "?([\w.-]{1,63})"? is configured')
 
 def missing_handler(runtime: Runtime, seen: ParsedError) -> Iterator[Finding]:
     handler = _HANDLER.search(seen.fault.text)
-    if not handler or not isinstance(runtime, Containerd) or handler[1] == "runc":
-        return
-    if not runtime.read(runtime.plan.before).config.get(("containerd", "runtimes", handler[1])):
-        message = (
-            f"containerd has no runtime handler {handler[1]} among the settings that it reads."
-        )
-        fix = "Define it beside the other CRI settings, or keep pods of that RuntimeClass off the node."
-        yield Finding(Code.CONTAINERD_CONFIG, "error", message, fix, runtime.layout.config)
+    if handler:
+        yield from audit_of(runtime).missing_handler(handler[1])
 
 
 def related_codes(code: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from .._core import names
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.names import valid_image
-from .._features.pause_image.garbage_collection import flag_effect, running_image
+from .._features.pause_image.garbage_collection import flag_effect
 from .._guards.probes import probe_finding
 from .._planning.kubelet import PAUSE_FLAG
 from .._runtimes.interface.runtime import Runtime
@@ -47,7 +47,7 @@ def audit(runtime: Runtime, leads: Sequence[PullTarget]) -> Iterator[Finding]:
         PullTarget(image.registry, image, "suspect", is_sandbox=True, late_fault=late),
         ask_daemon=False,
     )
-    running = valid_image(running_image(runtime))
+    running = valid_image(runtime.running_sandbox_image())
     for lead in leads:
         if lead.is_asked and lead.image and lead.image not in (image, running):
             message = "The pasted error names another pause image than this node uses, so it is older or from elsewhere."
@@ -121,7 +121,7 @@ def _is_guarded(found: PullTrace, image: names.Image) -> bool:
     if not kubelet or (found.copy and found.copy["pinned"]):
         return True
     effect = flag_effect(kubelet)
-    is_pinned_by_shim = found.runtime.engine == "docker" and found.runtime.pins_sandbox_image
+    is_pinned_by_shim = found.runtime.engine.has_shim and found.runtime.pins_sandbox_image
     return (
         is_pinned_by_shim
         or effect == "chooses"

@@ -9,16 +9,17 @@ from dataclasses import replace
 from .._core import names
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
+from .._core.fixes import RunPlaybook
 from .._core.route import Endpoint, own_url
 from .._guards.probes import probe_finding
+from .._runtimes.interface.unread_setting import UnreadSetting
 from . import expiry, remedies
-from .containerd_entries import wrong_paths
+from .audits import audit_of
 from .ineffective_settings import near_misses
 from .layers import late_failure
 from .pull_trace import NEEDS_A_SETTING, Attempt, PullTrace
 from .remedies import Remedy
 from .stale_daemon import contradiction
-from .unread_settings import UnreadSetting
 
 # Failures that are about one image or pod rather than the node.
 _ABOUT_THE_IMAGE = (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM, Code.UNAUTHORIZED)
@@ -109,7 +110,7 @@ def _working(walk: PullTrace) -> Iterator[Finding]:
             message += " If a pod is still refused, its own imagePullSecrets are wrong."
         elif lead.reported == Code.PULL_FAILED:
             message += " Only its manifest was asked for, and the error shows no known cause: paste the first failure."
-        elif has_settings and runtime.daemon.api == "cri" and runtime.name != "crio":
+        elif has_settings and runtime.engine.has_ctr:
             message += " ctr may still fail, since it ignores the settings that make this work."
         if runtime.daemon.is_ready and not any(
             each.endpoint.missing_files for each in walk.attempts
@@ -127,7 +128,7 @@ def _skipped_mirrors(walk: PullTrace, decisive: Attempt) -> Iterator[Finding]:
             fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
             yield Finding(finding.code, severity, finding.message, fix, str(each))
             if each.code == Code.IMAGE_NOT_FOUND:
-                causes = wrong_paths(walk.runtime, walk.lead.registry, each.endpoint)
+                causes = audit_of(walk.runtime).wrong_paths(walk.lead.registry, each.endpoint)
                 yield from (replace(cause.finding, severity="warning") for cause in causes)
 
 
@@ -161,11 +162,11 @@ def _failing(walk: PullTrace, culprit: Attempt, strays: list[UnreadSetting]) -> 
     ]
     causes += near_misses(walk.runtime, lead.registry, culprit)
     if code != Code.HTTP_REGISTRY and (
-        mending := next((each for each in causes if each.remedy.is_command), None)
+        mending := next((each for each in causes if isinstance(each.fix, RunPlaybook)), None)
     ):
-        advice, remedy = "", mending.remedy
+        advice, remedy = "", Remedy(mending.fix, mending.disruptions)
     if decisive := next((each for each in causes if each.is_decisive), None):
-        advice, remedy = "", decisive.remedy
+        advice, remedy = "", Remedy(decisive.fix, decisive.disruptions)
     problem = probe_finding(_subject(walk, culprit), {**culprit.result, "code": code}).message
     explained = "A setting that is meant for it has no effect." if causes else ""
     message = " ".join(filter(None, [problem, explained, advice]))
@@ -173,9 +174,7 @@ def _failing(walk: PullTrace, culprit: Attempt, strays: list[UnreadSetting]) -> 
     yield remedy.given_to(Finding(code, severity, message, evidence=evidence))
     for cause in causes:
         is_mended = remedy.is_command and not cause.is_login
-        yield replace(
-            cause.finding, severity=severity, fix=remedy.fix if is_mended else cause.remedy.fix
-        )
+        yield replace(cause.finding, severity=severity, fix=remedy.fix if is_mended else cause.fix)
     if (
         code == Code.HTTP_REGISTRY
         and culprit.over_http

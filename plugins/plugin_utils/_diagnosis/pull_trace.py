@@ -11,7 +11,7 @@ from .._core.route import Endpoint, Route, own_url, short_url, with_scheme
 from .._guards.probes import got_through
 from .._planning.snapshot import NeedMore
 from .._runtimes.interface.runtime import Runtime
-from .containerd_entries import as_taken
+from .audits import audit_of
 from .pull_targets import PullTarget
 
 NEEDS_A_SETTING = (
@@ -140,7 +140,7 @@ def walk(runtime: Runtime, lead: PullTarget, *, ask_daemon: bool = True) -> Pull
     )
     missing = [each for each in of_daemon if not snapshot.has_answer(each)]
     try:
-        route = as_taken(runtime, lead.registry, lead.image, _route(runtime, lead))
+        route = audit_of(runtime).route_as_taken(lead.registry, lead.image, _route(runtime, lead))
     except NeedMore as more:
         raise NeedMore(more.paths, [*more.questions, *missing, *likely_questions(lead)]) from None
     attempts = []

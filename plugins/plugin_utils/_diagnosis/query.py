@@ -19,15 +19,15 @@ from .._planning.snapshot import Snapshot
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import select
 from . import (
-    cgroups,
     drift,
     ineffective_settings,
     kubeadm,
     pasted,
     pause,
+    proxies,
     pull_targets,
-    unread_settings,
 )
+from .audits import audit_paths
 from .check_runner import CheckRunner
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
 from .pull_trace import likely_questions
@@ -86,11 +86,13 @@ class Diagnose(Query):
 
     def paths(self) -> list[str]:
         wanted = (path for request in self._wanted for path in request.paths())
-        own = (
-            path
-            for part in (unread_settings, ineffective_settings, ca_trust_audit, kubeadm, cgroups)
-            for path in part.PATHS
-        )
+        own = [
+            *audit_paths(),
+            *ineffective_settings.PATHS,
+            *proxies.paths(),
+            *ca_trust_audit.PATHS,
+            *kubeadm.PATHS,
+        ]
         return [*own, *AUDIT_PATHS, *wanted]
 
     def answer(self, plan: Plan) -> None:

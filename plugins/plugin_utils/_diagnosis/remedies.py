@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._core import names
+from .._core.catalogue import Code
 from .._core.disruptions import Disruption, describe_all
 from .._core.findings import Finding, Refusal
 from .._core.fixes import Fix, RunPlaybook
 from .._core.registry import Access, Login, Registry
-from .._features.containerd_config import ContainerdConfig
-from .._features.migrate_containerd import MigrateContainerd
 from .._features.pause_image.change import PauseImage
 from .._features.pause_image.name import PauseName
+from .._features.proposals import changes_for
 from .._features.registries.change import Registries
 from .._flow.planner import fill_plan
 from .._flow.restarts import stopped_containers
@@ -26,6 +26,7 @@ from .._planning.plan import Plan
 from .._planning.requests import Change, Request
 from .._planning.snapshot import NeedMore
 from .._runtimes.interface.runtime import Runtime
+from .._runtimes.interface.unread_setting import UnreadSetting
 from .._runtimes.selection import runtime_for
 
 # Stands for the login that the operator will add to a command.
@@ -35,8 +36,11 @@ _SOME_LOGIN = Login("user", "password")
 @dataclass(frozen=True)
 class Remedy:
     fix: Fix
-    is_command: bool = False
     disruptions: tuple[Disruption, ...] = ()
+
+    @property
+    def is_command(self) -> bool:
+        return isinstance(self.fix, RunPlaybook)
 
     def given_to(self, finding: Finding) -> Finding:
         if not self.disruptions:
@@ -63,7 +67,7 @@ def as_command(
         variables["runtime"] = plan.settings.runtime
     if disruptions:
         variables["allow_disruption"] = True
-    return Remedy(RunPlaybook(playbook, variables), True, tuple(dict.fromkeys(disruptions)))
+    return Remedy(RunPlaybook(playbook, variables), tuple(dict.fromkeys(disruptions)))
 
 
 def _rehearsed(plan: Plan, requests: Sequence[Request], playbook: str, **variables: Any) -> Remedy:
@@ -106,16 +110,6 @@ def set_pause_image(
     return _rehearsed(runtime.plan, [request], "fix_pause_image", **variables)
 
 
-def set_containerd(runtime: Runtime, settings: dict[str, Any]) -> Remedy:
-    return _rehearsed(
-        runtime.plan, [ContainerdConfig(settings, [])], "apply", containerd_config=settings
-    )
-
-
-def migrate(runtime: Runtime) -> Remedy:
-    return _rehearsed(runtime.plan, [MigrateContainerd()], "migrate_containerd")
-
-
 class _Contradiction(Change):
     """Stands for the failed pull that makes `fix_insecure_registry` refresh a daemon whose files are right."""
 
@@ -123,7 +117,7 @@ class _Contradiction(Change):
         self._daemon = daemon
 
     def edit(self, plan: Plan) -> None:
-        runtime_for(plan, self._daemon).is_contradicted = True
+        runtime_for(plan, self._daemon).is_stale = True
 
 
 def refresh(runtime: Runtime, registry: str, image: names.Image | None) -> Remedy:
@@ -151,8 +145,23 @@ def restart_by_hand(runtime: Runtime) -> Remedy:
     )
 
 
-def settle_lists(runtime: Runtime, insecure_registry: str) -> Remedy:
-    """For Docker. Proofs are off, since the registry is only named to have the lists written again."""
-    request = Registries([Registry(insecure_registry, Access("http"))])
-    variables = {"registry": insecure_registry, "transport": "http", "prove": False}
-    return _rehearsed(runtime.plan, [request], "fix_insecure_registry", **variables)
+def _proposed(plan: Plan, fix: RunPlaybook) -> Remedy:
+    return plan.before.remember(
+        ("rehearsed", fix),
+        lambda: _rehearsed(plan, changes_for(fix), fix.playbook, **fix.variables),
+    )
+
+
+def with_rehearsed_fix(plan: Plan, finding: Finding) -> Finding:
+    """Return an audit's finding with its command as it would work on this node."""
+    # What a later upgrade needs is not to be run on the node as it is now.
+    if not isinstance(finding.fix, RunPlaybook) or finding.code == Code.UPGRADE:
+        return finding
+    return _proposed(plan, finding.fix).given_to(finding)
+
+
+def with_rehearsed_setting_fix(plan: Plan, setting: UnreadSetting) -> UnreadSetting:
+    if not isinstance(setting.fix, RunPlaybook):
+        return setting
+    remedy = _proposed(plan, setting.fix)
+    return replace(setting, fix=remedy.fix, disruptions=remedy.disruptions)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from .._core.catalogue import Code
@@ -10,26 +10,15 @@ from .._core.findings import Finding
 from .._core.names import valid_registry
 from .._features.kubelet_args import audit_kubelet
 from .._features.pause_image.audit import audit_pause_image
-from .._runtimes.containerd.planner import Containerd
-from .._runtimes.docker.planner import Docker
+from .._guards.cgroup_drivers import disagreement
 from .._runtimes.interface.runtime import Runtime
-from .._runtimes.rancher.planner import Rancher
-from . import (
-    cgroups,
-    containerd,
-    containerd_hosts,
-    daemons,
-    docker,
-    expiry,
-    pause,
-    pull_findings,
-    pull_targets,
-    unread_settings,
-)
+from .._runtimes.interface.unread_setting import UnreadSetting
+from . import daemons, expiry, pause, pull_findings, pull_targets, unread_settings
+from .audits import audit_of
 from .check_runner import CheckRunner
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
 from .pull_trace import PullTrace, walk
-from .unread_settings import UnreadSetting
+from .remedies import with_rehearsed_fix, with_rehearsed_setting_fix
 
 
 class RuntimeDiagnosis:
@@ -89,21 +78,18 @@ class RuntimeDiagnosis:
 
     def _audit(self) -> bool:
         """Whether it found an error."""
-        check, runtime = self._checks.check, self._runtime
-        found = check("the runtime's files", runtime.audit)
-        if isinstance(runtime, Containerd):
-            found += check("containerd's files", containerd.audit, runtime)
-        if isinstance(runtime, Docker):
-            found += check("Docker's files", docker.audit, runtime)
+        found = []
+        for file_check in audit_of(self._runtime).file_checks():
+            found += self._checks.check(file_check.subject, self._rehearsed, file_check.run)
         return any(each.severity == "error" for each in found)
 
     def _examine_kubelet(self) -> None:
         check, runtime, kubelet = self._checks.check, self._runtime, self._runtime.kubelet
         if not kubelet:
             return
-        check("the kubelet", daemons.cri_versions, runtime)
+        check("the kubelet", audit_of(runtime).version_faults, kubelet)
         check("the kubelet", audit_kubelet, runtime.plan, kubelet)
-        check("the cgroup driver", cgroups.audit, runtime)
+        check("the cgroup driver", self._rehearsed, self._cgroup_driver_faults)
         daemon = kubelet.daemon
         # A kubelet exits by itself while its runtime is down.
         is_failing = (
@@ -116,13 +102,20 @@ class RuntimeDiagnosis:
         ):
             check("the kubelet's log", daemons.why_kubelet_fails, runtime.plan, daemon)
 
+    def _rehearsed(self, find: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+        for finding in find():
+            yield with_rehearsed_fix(self._runtime.plan, finding)
+
+    def _cgroup_driver_faults(self) -> Iterable[Finding]:
+        runtime = self._runtime
+        drivers = runtime.kubelet and disagreement(runtime, runtime.plan.before, runtime.kubelet)
+        if not drivers:
+            return ()
+        return audit_of(runtime).cgroup_driver_faults(drivers.of_runtime, drivers.of_kubelet)
+
     def _own_strays(self) -> Iterator[UnreadSetting]:
-        if isinstance(self._runtime, Containerd):
-            yield from containerd_hosts.strays(self._runtime)
-        if isinstance(self._runtime, Docker):
-            yield from docker.strays(self._runtime)
-        if isinstance(self._runtime, Rancher):
-            yield from containerd_hosts.hand_written(self._runtime)
+        for setting in audit_of(self._runtime).unread_settings():
+            yield with_rehearsed_setting_fix(self._runtime.plan, setting)
 
     def _stray_findings(self) -> Iterator[Finding]:
         """Another runtime's setting is worth a note only where it is the registry's only one, and serves nobody."""

@@ -18,9 +18,8 @@ from .._planning.daemon import Daemon
 from .._planning.kubelet import Kubelet
 from .._planning.plan import Plan
 from .._planning.requests import Change
-from .._planning.units.flags_unit import FlagsUnit
-from .._runtimes.microk8s.snap import ARGS, Snap
-from .microk8s_args import Microk8sArgs
+from .._planning.units.kubelet_unit import KubeletUnit
+from .._runtimes.table import distribution_with_kubelet
 
 _NAME = re.compile(r"-{0,2}[a-z0-9][a-z0-9_-]{0,99}")
 _REJECTION = re.compile(
@@ -56,16 +55,17 @@ class KubeletArgs(Change):
     def edit(self, plan: Plan) -> None:
         plan.given.append(self.flags)
         self._daemon = daemon = _kubelet_of(plan)
-        if daemon.kind == "microk8s-kubelet":
-            self._delegate = Microk8sArgs("kubelet", dict(self.flags), self.absent)
+        declaration = distribution_with_kubelet(daemon)
+        if declaration:
+            distribution = declaration.distribution(plan, daemon)
+            self._delegate = distribution.kubelet_flag_change(self.flags, self.absent)
             self._delegate.edit(plan)
-            snap = Snap(plan.before)
-            # kubelite cannot be asked, so there an unknown flag shows at the restart, which is then undone.
-            if self._needs_trial and not snap.is_lite and plan.files.is_changed(f"{ARGS}/kubelet"):
-                self._require_accepted(plan, f"{snap.root}/kubelet", snap.version)
+            program = distribution.kubelet_to_try_flags_on() if self._needs_trial else None
+            if program:
+                self._require_accepted(plan, program.path, program.version)
             return
         self._delegate = None
-        change = FlagsUnit.of(plan, daemon)
+        change = KubeletUnit.of(plan, daemon)
         change.set_flags(self.flags, self.absent)
         if self._needs_trial and change.needs_restart:
             self._require_accepted(plan, daemon.binary or "kubelet", daemon.version)
@@ -128,7 +128,11 @@ def audit_kubelet(plan: Plan, kubelet: Kubelet) -> Iterator[Finding]:
 
 
 def _kubelet_of(plan: Plan) -> Daemon:
-    found = plan.snapshot.of_kind("kubelet", "microk8s-kubelet", "k3s", "rke2", "k0s")
+    found = [
+        daemon
+        for daemon in plan.snapshot.daemons
+        if daemon.kind == "kubelet" or distribution_with_kubelet(daemon)
+    ]
     owners = [each for each in found if each.unit or each.process or not plan.settings.activate]
     if not owners:
         raise NotApplicable(
@@ -139,17 +143,7 @@ def _kubelet_of(plan: Plan) -> Daemon:
     daemon = min(
         owners, key=lambda each: (not each.process, each.is_stopped, not each.starts_at_boot)
     )
-    if daemon.kind in ("kubelet", "microk8s-kubelet"):
-        return daemon
-    if daemon.kind == "k0s":
-        fix = "Use its `--kubelet-extra-args`, or a worker profile."
-    else:
-        fix = f"List them under `kubelet-arg` in /etc/rancher/{daemon.kind}/config.yaml, and restart {daemon.id}."
-    raise Refusal(
-        Code.UNSUPPORTED,
-        f"{daemon.kind} starts its own kubelet, whose flags nodemend does not edit.",
-        fix,
-    )
+    return daemon
 
 
 def _name(name: Any) -> str:

@@ -6,7 +6,7 @@ from ...module_utils._files import Json
 from .._core.findings import NotApplicable, Refusal
 from .._planning.plan import Plan
 from .._planning.requests import Query
-from .._runtimes.interface.runtime import Runtime, routes
+from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import every_runtime, select
 
 
@@ -45,7 +45,7 @@ def _describe(runtime: Runtime, is_in_use: bool) -> Json:
         return described | {
             "socket": runtime.socket,
             "config_files": runtime.config_files(files),
-            "registries": routes(runtime, files, runtime.configured(files)),
+            "registries": runtime.describe_routes(files, runtime.configured(files)),
             "pause_image": runtime.sandbox_image(files),
             **runtime.describe(files),
         }

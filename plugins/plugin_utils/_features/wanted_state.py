@@ -16,7 +16,14 @@ from .registries.options import read_registries
 
 
 def wanted_requests(variables: Fields) -> list[Change]:
-    """Each takes effect only on the nodes where it applies."""
+    """Return the changes of `apply`. Each takes effect only on the nodes where it applies."""
+    changes = read_wanted_state(variables)
+    for change in changes:
+        change.optional = True
+    return changes
+
+
+def read_wanted_state(variables: Fields) -> list[Change]:
     found = trusted_cas_requests(variables)
     if settings := variables.mapping("containerd_config"):
         found.append(ContainerdConfig(settings, []))
@@ -29,6 +36,4 @@ def wanted_requests(variables: Fields) -> list[Change]:
         found.append(KubeletArgs(flags, []))
     found += from_inventory(variables.mapping("microk8s_flags"))
     found += pod_network_requests(variables)
-    for request in found:
-        request.optional = True
     return found

@@ -6,7 +6,8 @@ import re
 
 from .._core.fields import Fields
 from .._core.findings import BadInput
-from .._core.settings import DEFAULT_TIMEOUT, RUNTIMES, Settings
+from .._core.settings import DEFAULT_TIMEOUT, Settings
+from .._runtimes.table import runtime_names
 
 CHANGE_OPTIONS = ("activate", "allow_disruption", "change", "timeout")
 
@@ -15,7 +16,7 @@ def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Se
     activate = fields.flag("activate") is not False
     return Settings(
         change=read_change(fields) or generated_change,
-        runtime=fields.choice("runtime", ("auto", "all", *RUNTIMES)) or "auto",
+        runtime=fields.choice("runtime", ("auto", "all", *runtime_names())) or "auto",
         method=fields.choice("method", ("auto", "hosts", "legacy")) or "auto",
         prove=activate and fields.flag("prove") is not False,
         activate=activate,

@@ -20,11 +20,11 @@ from .._planning.units.disruptions import (
 )
 from .._planning.units.unit import Unit
 from .._planning.units.unread_edits import unread_edits
+from .._runtimes.table import distribution_names
 from .._runtimes.units import unit_for
 
 # With any other KillMode, systemd ends every process in the unit's cgroup.
 _SPARING_KILL_MODES = ("process", "none")
-_DISTRIBUTIONS = ("k0s", "k3s", "microk8s", "rke2")
 
 
 def resolve_restarts(plan: Plan) -> None:
@@ -213,6 +213,6 @@ def _tell_of_pauses(plan: Plan, unit: Unit) -> None:
 def _is_control_plane(plan: Plan) -> bool:
     if plan.snapshot.runs_control_plane:
         return True
-    distributions = plan.snapshot.of_kind(*_DISTRIBUTIONS)
+    distributions = plan.snapshot.of_kind(*distribution_names())
     in_use = [daemon for daemon in distributions if not daemon.is_stopped or daemon.starts_at_boot]
     return any(unit_for(plan, daemon).belongs_to_control_plane for daemon in in_use)

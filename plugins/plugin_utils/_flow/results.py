@@ -12,7 +12,6 @@ from .._guards.runtime_proofs import left_images
 from .._planning.daemon import Daemon
 from .._planning.plan import Plan
 from .._planning.snapshot import NeedMore
-from .._runtimes.interface.runtime import routes
 from .._runtimes.selection import chosen_runtimes
 from . import masking
 
@@ -84,8 +83,7 @@ def _registries(plan: Plan) -> dict[str, str]:
     found: dict[str, str] = {}
     for runtime in chosen_runtimes(plan):
         try:
-            found |= routes(
-                runtime,
+            found |= runtime.describe_routes(
                 plan.files,
                 {*runtime.configured(plan.files), *plan.work.record["registries"]},
             )

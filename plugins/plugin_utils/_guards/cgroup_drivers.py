@@ -34,7 +34,7 @@ def disagreement(runtime: Runtime, files: Draft, kubelet: Kubelet) -> CgroupDriv
     """Distributions that bring both set both, and a newer kubelet asks containerd 2 for its driver."""
     if kubelet.daemon.kind != "kubelet" or not kubelet.is_configured or kubelet.daemon.is_stopped:
         return None
-    if kubelet.version >= (1, 31) and runtime.engine == "containerd" and runtime.version >= (2,):
+    if kubelet.version >= (1, 31) and runtime.tells_cgroup_driver:
         return None
     driver = runtime.cgroup_driver(files)
     if driver in (None, kubelet.cgroup_driver):

@@ -16,11 +16,12 @@ from .._runtimes.interface.runtime import Runtime
 
 @dataclass(frozen=True)
 class OffersLoginToMirrors(Disruption):
+    engine: str
     name: str
     mirrors: tuple[str, ...]
 
     def describe(self) -> str:
-        return f"containerd would offer the kubelet's login for {self.name} to its mirrors {some_of(self.mirrors)}"
+        return f"{self.engine} would offer the kubelet's login for {self.name} to its mirrors {some_of(self.mirrors)}"
 
     def way_out(self) -> str:
         return "Use `login_store: runtime`, or give the registry `mirrors: []`."
@@ -41,8 +42,7 @@ def pull_route(runtime: Runtime, files: Draft, name: str) -> Route:
     route, login = runtime.route(files, name), sent_login(runtime, files, name)
     if not login:
         return route
-    # containerd offers a login that it is sent to the mirrors too.
-    goes_to_mirrors = runtime.engine == "containerd"
+    goes_to_mirrors = runtime.engine.offers_login_to_mirrors
     return tuple(
         replace(endpoint, login=login) if goes_to_mirrors or endpoint.serves(name) else endpoint
         for endpoint in route
@@ -83,10 +83,12 @@ def update_kubelet_logins(runtime: Runtime, registry: Registry) -> None:
 def guard_new_login(runtime: Runtime, registry: Registry) -> None:
     """List as a disruption the mirrors that would get a login which is newly given to the kubelet."""
     plan, name, logins = runtime.plan, registry.name, runtime.kubelet_logins
-    if not (registry.access.kubelet_keeps_login and runtime.engine == "containerd" and logins):
+    if not (
+        registry.access.kubelet_keeps_login and runtime.engine.offers_login_to_mirrors and logins
+    ):
         return
     mirrors = [
         endpoint.host for endpoint in runtime.route(plan.files, name) if not endpoint.serves(name)
     ]
     if mirrors and not logins.get(plan.before, name):
-        plan.disruptions.append(OffersLoginToMirrors(name, tuple(mirrors)))
+        plan.disruptions.append(OffersLoginToMirrors(runtime.engine.name, name, tuple(mirrors)))

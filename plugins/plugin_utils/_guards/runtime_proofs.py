@@ -44,7 +44,7 @@ def observed_reach(runtime: Runtime, name: str) -> Json | None:
 
 def prove_by_reach(runtime: Runtime, name: str, *, is_observed: bool) -> None:
     plan = runtime.plan
-    check = {"type": "reach", **runtime.api, "timeout": plan.settings.timeout, "registry": name}
+    check = {"type": "reach", **runtime.address, "timeout": plan.settings.timeout, "registry": name}
     plan.work.proofs.append({**check, "observed": is_observed})
     plan.work.proof_levels.append("reached")
 
@@ -65,7 +65,7 @@ def prove_by_pull(
     plan, name = runtime.plan, image.registry
     check = {
         "type": "pull",
-        **runtime.api,
+        **runtime.address,
         "unit": runtime.daemon.id if runtime.daemon.unit else None,
         "timeout": plan.settings.timeout,
         "image": str(image),

@@ -27,6 +27,11 @@ def socket_path(endpoint: str) -> str:
 
 
 class Kubelet:
+    """One that runs by itself. A distribution's folder refines this for the one that it brings."""
+
+    has_editable_flags = True
+    restarts_with_control_plane = False
+
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         self._files = files
         self.daemon = daemon
@@ -45,6 +50,14 @@ class Kubelet:
     @cached_property
     def flags(self) -> Flags:
         return services.current_flags(self._files, self.daemon)
+
+    def next_flags(self, files: Draft) -> Flags:
+        """Return the flags that its next start would take from these files."""
+        return services.next_flags(files, self.daemon)
+
+    def deletes_flag(self, name: str, value: str) -> bool:
+        """Return whether its launcher takes this flag out again at every start."""
+        return False
 
     @cached_property
     def config_directory(self) -> str | None:

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.questions import ServiceQuestion
 from .._core.settings import Settings
 from .._planning.daemon import Daemon
 from .._planning.plan import Plan
 from .._planning.units.unit import Unit
-from .selection import is_installed_runtime, runtime_for
+from . import in_use
+from .selection import runtime_for
+from .table import declarations, runtime_names
 
 
-def service_question(name: str, settings: Settings) -> Json:
+def service_question(name: str, settings: Settings) -> ServiceQuestion:
     return {"type": "service", "name": name, "offline": not settings.activate}
 
 
 def find_daemon(plan: Plan, name: str) -> Daemon | None:
-    """A daemon that discovery knows, or else any service. None if the node has no such unit."""
-    known = {daemon.id: daemon for daemon in plan.snapshot.daemons}
-    if name in known:
-        return known[name]
-    found = plan.snapshot.ask(service_question(name, plan.settings))
-    if not found:
+    """Return a daemon that discovery knows, or else any service that has this unit."""
+    discovered = {daemon.id: daemon for daemon in plan.snapshot.daemons}
+    if name in discovered:
+        return discovered[name]
+    facts = plan.snapshot.ask(service_question(name, plan.settings))
+    if facts is None:
         return None
-    return known.get(found["id"]) or Daemon.described_as(found)  # the name may be an alias
+    if facts["id"] in discovered:  # the name was an alias
+        return discovered[facts["id"]]
+    return Daemon.described_as(facts)
 
 
 def unit_for(plan: Plan, daemon: Daemon) -> Unit:
@@ -30,21 +34,17 @@ def unit_for(plan: Plan, daemon: Daemon) -> Unit:
 
 
 def _new_unit(plan: Plan, daemon: Daemon) -> Unit:
-    """Ansible compiles a collection's code anew in each run, so each kind is imported only where it is met."""
-    if is_installed_runtime(plan, daemon):
+    if daemon.kind in runtime_names() and daemon in in_use.installed(plan):
         return runtime_for(plan, daemon)
-    if daemon.kind in ("kubelet", "cri-dockerd"):
-        from .._planning.units.flags_unit import FlagsUnit
+    for declaration in declarations():
+        unit = declaration.other_unit(plan, daemon)
+        if unit:
+            return unit
+    # Most runs need neither of these, and Ansible compiles whatever is imported.
+    if daemon.kind == "kubelet":
+        from .._planning.units.kubelet_unit import KubeletUnit
 
-        return FlagsUnit.of(plan, daemon)
-    if daemon.kind in ("k3s", "rke2"):
-        from .rancher.service import RancherService
-
-        return RancherService(plan, daemon)
-    if daemon.id.startswith("snap.microk8s.daemon-"):
-        from .microk8s.service import SnapService
-
-        return SnapService(plan, daemon)
+        return KubeletUnit.of(plan, daemon)
     if daemon.id == "NetworkManager.service":
         from .._planning.units.network_manager import NetworkManager
 

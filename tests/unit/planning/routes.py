@@ -1,5 +1,6 @@
 """Reading a fake node's routes, and running a list on it that must succeed."""
 
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._diagnosis.audits import audit_of
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
@@ -36,3 +37,7 @@ def applied(node, *entries, **settings):
     result = node.registries(*entries, **settings)
     assert result["status"] in ("changed", "ok", "pending"), result["findings"]
     return result
+
+
+def file_faults(runtime):
+    return [finding for check in audit_of(runtime).file_checks() for finding in check.run()]

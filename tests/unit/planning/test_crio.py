@@ -8,7 +8,16 @@ import tomllib
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.registry import Login
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
-from tests.unit.planning.routes import CA, NEW_CA, WithRuntime, applied, ask, route, urls
+from tests.unit.planning.routes import (
+    CA,
+    NEW_CA,
+    WithRuntime,
+    applied,
+    ask,
+    file_faults,
+    route,
+    urls,
+)
 
 MAIN = "/etc/containers/registries.conf"
 DROP_INS = f"{MAIN}.d"
@@ -328,11 +337,11 @@ def test_leaving_the_old_insecure_key_takes_a_restart():
     ],
 )
 def test_the_audit_finds_each_trap(files, words):
-    [finding] = ask(crio(files, version="1.35.0"), lambda runtime: list(runtime.audit()))
+    [finding] = ask(crio(files, version="1.35.0"), file_faults)
     assert words in str(finding)
 
 
 def test_the_audit_has_nothing_to_say_of_our_own_work():
     node = crio({MAIN: MIRRORED})
     applied(node, {**ALICE, "ca": CA, "mirrors": []}, prove=False)
-    assert ask(node, lambda runtime: list(runtime.audit())) == []
+    assert ask(node, file_faults) == []

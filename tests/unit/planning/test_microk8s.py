@@ -5,12 +5,14 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_
     ContainerdConfig,
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
-    Microk8sArgs,
     from_inventory,
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
+    Microk8sArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
 from tests.unit.formats.support import CORPUS, needs_corpus

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from lab import pki
 from tests.unit.formats.support import seeded
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
+from tests.unit.planning.routes import file_faults
 from tests.unit.planning.test_microk8s import SetPauseImage
 
 HOME, GENERATED = "/etc/rancher/k3s", "/var/lib/rancher/k3s/agent/etc/containerd"
@@ -64,7 +65,7 @@ def urls(node, name):
 
 
 def audit(node):
-    return ask(node, lambda runtime, files: [str(each) for each in runtime.audit()])
+    return ask(node, lambda runtime, files: [str(each) for each in file_faults(runtime)])
 
 
 @pytest.mark.parametrize(

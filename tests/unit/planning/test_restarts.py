@@ -12,11 +12,11 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daem
     DockerDaemon,
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
-    Microk8sArgs,
-)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import Rollback
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
+    Microk8sArgs,
+)
 
 from tests.unit.planning.fake_node import STARTED, FakeNode, codes, daemon, error_of
 from tests.unit.planning.kubelets import ANSWERS, kubelet

@@ -18,7 +18,6 @@ from .garbage_collection import (
     how_to_guard,
     idle_flag_note,
     is_spared,
-    running_image,
     unit_gives_flag,
 )
 
@@ -26,7 +25,7 @@ from .garbage_collection import (
 def audit_pause_image(runtime: Runtime) -> Iterator[Finding]:
     image, running, kubelet = (
         runtime.sandbox_image(runtime.plan.before),
-        running_image(runtime),
+        runtime.running_sandbox_image(),
         runtime.kubelet,
     )
     mend = RunPlaybook("fix_pause_image", {"pause_image": image or "REGISTRY/pause:TAG"})

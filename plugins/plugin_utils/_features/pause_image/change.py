@@ -21,14 +21,13 @@ from ..._guards.running_images import guard_images
 from ..._guards.runtime_proofs import prove_by_pull
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
-from ..._runtimes.docker.planner import Docker
 from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import select
 from ..._runtimes.shared.logins import completed
 from ..kubelet_args import KubeletArgs
 from ..registries import detection
 from ..registries.change import Registries
-from .garbage_collection import flag_request, guard_findings, pin_copy, pins, running_image
+from .garbage_collection import flag_request, guard_findings, pin_copy
 from .name import PauseName
 from .probes import anonymous_failure, follow_ups
 
@@ -63,9 +62,10 @@ class PauseImage(Change):
         ]
 
     def edit(self, plan: Plan) -> None:
-        runtimes = [each for each in select(plan) if not isinstance(each, Docker) or each.shim]
+        selected = select(plan)
+        runtimes = [runtime for runtime in selected if not runtime.why_no_sandbox_image()]
         if not runtimes:
-            message = "This node's Docker serves neither a kubelet nor cri-dockerd, so it has no pause image."
+            message = selected[0].why_no_sandbox_image() or ""
             raise NotApplicable(Code.NO_KUBELET, message, "Leave it out of the play.")
         if self._unstored_login and self._access.transport == "detect":
             for runtime in (
@@ -108,7 +108,7 @@ class PauseImage(Change):
             guard_other_registries(runtime)
             guard_images(runtime)
             guard_new_login(runtime, Registry(image.registry, self.stored))
-            runtime.is_contradicted |= _is_stale(runtime, image)
+            runtime.is_stale |= _is_stale(runtime, image)
             if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
                 message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
                 raise Refusal(
@@ -132,7 +132,9 @@ class PauseImage(Change):
         """Whether it can be pulled. A copy proves nothing, so the registry is asked with what the node will store."""
         plan, registry = runtime.plan, image.registry
         route = runtime.sandbox_route(plan.files, registry)
-        sent = None if runtime.engine == "containerd" else own_login(route, registry)
+        sent = (
+            None if runtime.engine.uses_sandbox_login_for_any_pull else own_login(route, registry)
+        )
         if lent := self._lent_login(runtime, route):
             sent = lent
             route = tuple(
@@ -163,7 +165,7 @@ class PauseImage(Change):
                 f"The login for {registry} travels where others on the network can read or take it.",
             )
         if runtime.is_usable:
-            should_pin = runtime.engine == "containerd" and pins(runtime, str(image))
+            should_pin = runtime.engine.pins_on_request and runtime.pins(str(image))
             prove_by_pull(runtime, image, route, sent, is_pause_image=True, pins=should_pin)
         return True
 
@@ -173,7 +175,7 @@ class PauseImage(Change):
         found = own_login(route, registry)
         if self._unstored_login:
             return completed(self._unstored_login, found, registry)
-        if found or runtime.engine == "docker":
+        if found or not runtime.engine.keeps_logins:
             return None
         return sent_login(runtime, runtime.plan.files, registry)
 
@@ -246,14 +248,14 @@ def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
 
 def _is_stale(runtime: Runtime, image: Image) -> bool:
     """The files name this image already, but the daemon has not read them. A shim's restart is planned by the shim."""
-    if isinstance(runtime, Docker) or not runtime.daemon.is_ready:
+    if runtime.engine.has_shim or not runtime.daemon.is_ready:
         return False
     if runtime.sandbox_image(runtime.plan.before) != str(image):
         return False
-    if running := running_image(runtime):
+    if running := runtime.running_sandbox_image():
         return not is_same_image(running, str(image))
     # containerd 2 does not say which image it uses, but it pins that one.
-    if not (pins(runtime, str(image)) and runtime.files_newer_than_daemon()):
+    if not (runtime.pins(str(image)) and runtime.files_newer_than_daemon()):
         return False
     copy = _copy_of(runtime, image)
     return not (copy and copy["pinned"])

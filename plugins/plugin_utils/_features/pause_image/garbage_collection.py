@@ -10,13 +10,10 @@ from typing import Literal
 from ....module_utils._files import Json
 from ..._core.catalogue import Code
 from ..._core.findings import Finding
-from ..._core.names import Image, valid_image
+from ..._core.names import Image
 from ..._planning import services
 from ..._planning.kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet
-from ..._runtimes.containerd.planner import Containerd
-from ..._runtimes.docker.planner import Docker
 from ..._runtimes.interface.runtime import Runtime
-from ..._runtimes.microk8s.snap import Snap
 from ..kubelet_args import KubeletArgs
 
 Effect = Literal["chooses", "guards", "nothing", "fatal"]
@@ -28,7 +25,7 @@ _PINNING_VERSIONS = "containerd 1.6.22 or 1.7.3, CRI-O 1.28 and cri-dockerd 0.3.
 
 def flag_effect(kubelet: Kubelet) -> Effect | None:
     """None where the flag is not the operator's to set, or the version is not known."""
-    if kubelet.daemon.kind not in ("kubelet", "microk8s-kubelet") or not kubelet.is_version_known:
+    if not kubelet.has_editable_flags or not kubelet.is_version_known:
         return None
     if kubelet.endpoint == DOCKERSHIM:
         return "chooses"
@@ -47,10 +44,9 @@ def flag_request(runtime: Runtime, image: str) -> KubeletArgs | None:
     if kubelet is None:
         return None
     effect, flag = flag_effect(kubelet), flag_value(runtime, kubelet)
-    is_in_a_snap = kubelet.daemon.kind == "microk8s-kubelet"
-    if is_in_a_snap and Snap(runtime.plan.before).deletes("kubelet", PAUSE_FLAG, image):
+    if kubelet.deletes_flag(PAUSE_FLAG, image):
         return None
-    if is_in_a_snap:
+    if kubelet.restarts_with_control_plane:
         should_guard = bool(flag)  # adding it would restart the control plane
     else:
         is_of_use = bool(flag) or not is_spared(runtime, image)
@@ -81,39 +77,22 @@ def guard_findings(runtime: Runtime, image: str, request: KubeletArgs | None) ->
 
 def pin_copy(runtime: Runtime, image: Image, copy: Json) -> None:
     """containerd 1 pins the pause image only as it pulls it, so a copy that it cannot pull is pinned by us."""
-    is_old_containerd = isinstance(runtime, Containerd) and runtime.version < (2,)
-    if is_old_containerd and runtime.is_usable and pins(runtime, str(image)) and not copy["pinned"]:
+    if (
+        runtime.pins_only_what_it_pulls
+        and runtime.is_usable
+        and runtime.pins(str(image))
+        and not copy["pinned"]
+    ):
         name = replace(image, tag=None) if image.digest else image
         plan = runtime.plan
         plan.work.proofs.append(
-            {"type": "pin", **runtime.api, "timeout": plan.settings.timeout, "image": str(name)}
+            {"type": "pin", **runtime.address, "timeout": plan.settings.timeout, "image": str(name)}
         )
-
-
-def pins(runtime: Runtime, image: str) -> bool:
-    """cri-dockerd and containerd 2 pin it only if the setting is spelt exactly as they list the image."""
-    name = valid_image(image)
-    if not (runtime.pins_sandbox_image and name):
-        return False
-    if isinstance(runtime, Docker):
-        return not name.digest and not image.startswith("docker.io/")
-    if isinstance(runtime, Containerd) and runtime.version >= (2,):
-        return image == str(replace(name, tag=None) if name.digest else name)
-    return True
-
-
-def running_image(runtime: Runtime) -> str | None:
-    """The pause image of the running process, where that can be seen."""
-    if isinstance(runtime, Docker):
-        return runtime.shim.running_image if runtime.shim else None
-    return str(runtime.daemon.reported_config.get("sandboxImage") or "") or None
 
 
 def flag_value(runtime: Runtime, kubelet: Kubelet) -> str | None:
     """Its value at the next start."""
-    if kubelet.daemon.kind != "kubelet":
-        return kubelet.flags.get(PAUSE_FLAG)
-    return services.next_flags(runtime.plan.before, kubelet.daemon).get(PAUSE_FLAG)
+    return kubelet.next_flags(runtime.plan.before).get(PAUSE_FLAG)
 
 
 def unit_gives_flag(runtime: Runtime, kubelet: Kubelet) -> bool:
@@ -128,10 +107,10 @@ def unit_gives_flag(runtime: Runtime, kubelet: Kubelet) -> bool:
 
 
 def is_spared(runtime: Runtime, image: str) -> bool:
-    if runtime.name in ("k3s", "rke2"):
-        return True  # those too old to pin it give the kubelet its flag themselves
+    if runtime.always_spares_sandbox_image:
+        return True
     return bool(
-        pins(runtime, image)
+        runtime.pins(image)
         and runtime.kubelet
         and runtime.kubelet.version >= _FIRST_TO_SPARE_PINNED
     )
@@ -148,10 +127,8 @@ def idle_flag_note() -> Finding:
 
 
 def how_to_guard(runtime: Runtime, image: str) -> str:
-    if runtime.pins_sandbox_image and not pins(runtime, image):
-        if isinstance(runtime, Docker):
-            return "Keep it pullable by the node itself, or name it by a tag alone, in a registry of your own."
-        return "Name it in full, and by its tag or its digest but not both: containerd pins no other spelling."
+    if runtime.pins_sandbox_image and not runtime.pins(image):
+        return runtime.advice_on_spelling()
     return f"Keep it pullable by the node itself, or upgrade the runtime: it is pinned from {_PINNING_VERSIONS}."
 
 

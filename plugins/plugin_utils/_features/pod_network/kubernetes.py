@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..._core.fixes import RunPlaybook
+from ..._runtimes.microk8s.args_change import Microk8sArgs
 from ..._runtimes.microk8s.snap import ARGS, Snap
-from ..microk8s_args import Microk8sArgs
 from .survey import Fault, Repair, Survey
 
 _RESOLV_CONF = "/etc/resolv.conf"

@@ -73,7 +73,7 @@ class Registries(Change):
     def edit(self, plan: Plan) -> None:
         self._planned = []
         for runtime in select(plan, self._runtime):
-            kinds = {runtime.name, runtime.engine}
+            kinds = {runtime.name, runtime.engine.name}
             wanted = [
                 each for each in self.registries if not each.runtimes or kinds & set(each.runtimes)
             ]
@@ -242,7 +242,7 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         return
     obstacle = why_reach_shows_nothing(runtime, name, route)
     if reached and is_as_before and not obstacle and reached.get("code") in TRANSPORT_FAULTS:
-        runtime.is_contradicted = True
+        runtime.is_stale = True
     if image:
         prove_by_pull(runtime, image, route, sent_login(runtime, plan.files, name))
     elif obstacle:

@@ -9,7 +9,7 @@ from ..._core import certificates, names
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._core.registry import Access, ClientPair, Login, Mirror, Registry
-from ..._core.settings import RUNTIMES
+from ..._runtimes.table import runtime_names
 
 MAX_REGISTRIES = 1000
 
@@ -54,7 +54,7 @@ def check_count(entries: list[Any], label: str) -> None:
 
 def read_registry(fields: Fields) -> Registry:
     name = names.registry_name(fields.required("name"))
-    runtimes = tuple(fields.choices("runtimes", RUNTIMES))
+    runtimes = tuple(fields.choices("runtimes", runtime_names()))
     if fields.choice("state", ("present", "absent")) == "absent":
         return Registry(name, absent=True, runtimes=runtimes)
     mirrors = fields.items("mirrors")

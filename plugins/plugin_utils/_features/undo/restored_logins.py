@@ -10,8 +10,6 @@ from ..._core.findings import Refusal
 from ..._core.route import Route, probe_specs
 from ..._guards.kubelet_logins import pull_route
 from ..._planning.draft import Draft
-from ..._runtimes.containerd.planner import Containerd
-from ..._runtimes.containerd.transfer import transfer_losses
 from ..._runtimes.interface.runtime import Runtime
 
 
@@ -27,15 +25,6 @@ def warn_of_refused_logins(runtime: Runtime) -> None:
                 message = f"{result['host']} refuses the login that the rollback restores, so pulls with it fail."
                 fix = "Give the registry a `username` and `password` that it accepts."
                 plan.warn(Code.UNAUTHORIZED, message, fix, result["detail"])
-
-
-def guard_transfer_service(runtime: Runtime) -> None:
-    plan = runtime.plan
-    if isinstance(runtime, Containerd) and runtime.daemon.is_ready and plan.files.changes():
-        with suppress(Refusal):
-            plan.disruptions += transfer_losses(
-                plan.before, runtime.read(plan.before), runtime.read(plan.files)
-            )
 
 
 def _restored(runtime: Runtime) -> list[Json]:

@@ -14,7 +14,7 @@ from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import every_runtime, select
 from ..._runtimes.units import find_daemon, unit_for
 from ..ca_trust.lost_roots import guard_roots
-from .restored_logins import guard_transfer_service, warn_of_refused_logins
+from .restored_logins import warn_of_refused_logins
 
 # A journal may name a service that was stopped at the time in this way, as a command.
 _IF_RUNNING = "try-restart."
@@ -37,7 +37,7 @@ def guard(runtime: Runtime, since: float = 0) -> None:
     warn_of_refused_logins(runtime)
     guard_images_of_undo(runtime, since)
     guard_roots(runtime, since)
-    guard_transfer_service(runtime)
+    runtime.plan.disruptions += runtime.side_effects_of_undo()
 
 
 def left_alone(entry: Json) -> list[str]:

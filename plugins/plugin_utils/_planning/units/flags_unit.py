@@ -1,24 +1,24 @@
-"""Changing the flags of a kubelet or of cri-dockerd, with one restart however many requests have a part in it."""
+"""Changing a service's flags, with one restart however many requests have a part in it."""
 
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ....module_utils._files import Json
+from ....module_utils._protocol.journal import HealthCheck
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
-from ..._core.findings import BadInput, Finding, Refusal
+from ..._core.findings import BadInput, Refusal
 from ..._formats.flags import Flags
 from ..._formats.text import BOM
 from .. import services
 from ..daemon import Daemon
 from ..draft import Draft
-from ..kubelet import Kubelet, socket_path
 from ..plan import Plan
 from ..restart_wishes import Action
-from .admission import displaced_pods
 from .disruptions import UnreadSettings
 from .unit import Unit
 
@@ -40,7 +40,7 @@ class WakesFlags(Disruption):
         return f"a broken continuation is mended at {self.place}"
 
 
-class FlagsUnit(Unit):
+class FlagsUnit(Unit, ABC):
     def __init__(self, plan: Plan, daemon: Daemon) -> None:
         super().__init__(plan, daemon)
         self._wanted: dict[str, str | None] = {}  # None for a flag that must be absent
@@ -137,70 +137,23 @@ class FlagsUnit(Unit):
         self.needs_daemon_reload = True
 
     def config_files(self, files: Draft) -> list[str]:
-        if self.daemon.kind != "kubelet":
-            return []
-        kubelet = Kubelet(files, self.daemon)
-        paths = list(kubelet.config_paths)
-        if providers := kubelet.credential_providers_path:
-            paths += files.glob(f"{providers}/*") if files.is_directory(providers) else [providers]
-        return paths
-
-    def config_directories(self) -> list[str]:
-        directory = (
-            Kubelet(self.plan.before, self.daemon).config_directory
-            if self.daemon.kind == "kubelet"
-            else None
-        )
-        return [directory] if directory else []
+        return []
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         pending = services.pending_flags(self.plan.before, self.daemon)
         flags = tuple(f"--{name}" for name in pending if name not in self._wanted)
         return [UnreadSettings(self.daemon.id, flags)] if flags else []
 
-    def displaced_pods(self) -> list[Disruption]:
-        plan, daemon = self.plan, self.daemon
-        if daemon.kind != "kubelet":
-            return []
-        return displaced_pods(
-            plan.snapshot, Kubelet(plan.before, daemon), Kubelet.at_next_start(plan.files, daemon)
-        )
-
-    def why_left_alone(self) -> Finding | None:
-        plan, daemon = self.plan, self.daemon
-        if daemon.is_stopped or daemon.kind != "kubelet":
-            return super().why_left_alone()
-        if any(Kubelet(files, daemon).is_configured for files in (plan.before, plan.files)):
-            return None
-        message = f"{daemon.id} cannot start until the node joins a cluster, so its settings are not proven."
-        return Finding(Code.SERVICE_STOPPED, "warning", message)
-
     @property
     def was_working(self) -> bool:
-        daemon = self.daemon
-        can_answer = daemon.kind == "kubelet" and Kubelet(self.plan.before, daemon).health_port
-        return bool(daemon.process and (daemon.health_port or not can_answer))
+        return self.daemon.process is not None
 
     def health(self, files: Draft, action: Action) -> list[Json]:
-        return [self._answers(files), *([self._confirmation()] if files is self.plan.files else [])]
+        return [self.answers(files), *([self._confirmation()] if files is self.plan.files else [])]
 
-    def _answers(self, files: Draft) -> Json:
-        daemon = self.daemon
-        if daemon.kind != "kubelet":
-            # Unless systemd gives it its socket, it binds one under a passing name, which is all that /proc shows.
-            endpoint = (
-                services.next_flags(files, daemon).get("container-runtime-endpoint")
-                or "/run/cri-dockerd.sock"
-            )
-            return {
-                "type": "cri",
-                "socket": daemon.socket if endpoint.startswith("fd:") else socket_path(endpoint),
-            }
-        return {
-            "type": "service",
-            "unit": daemon.id,
-            "health_port": Kubelet.at_next_start(files, daemon).health_port,
-        }
+    @abstractmethod
+    def answers(self, files: Draft) -> HealthCheck:
+        """Return the check that the daemon serves once it has started with these files."""
 
     def _confirmation(self) -> Json:
         service = services.read_service(self.plan.files, self.daemon)

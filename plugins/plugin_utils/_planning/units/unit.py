@@ -108,7 +108,7 @@ class Unit:
 
     @property
     def belongs_to_control_plane(self) -> bool:
-        return self.serves_api or self.daemon.id == "k0scontroller.service"
+        return self.serves_api
 
     @property
     def route_wait(self) -> int:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
+from ..._core.wording import some_of
 from ..._formats.text import BOM
 from ..._formats.toml import toml_file
 from ..._planning.draft import Draft
@@ -131,29 +134,38 @@ def enable_cri(config: Config) -> None:
         ]
 
 
-def ignored_settings(config: Config, group: str | None = None) -> Iterator[Finding]:
-    """CRI settings with a value that this binary never reads, for each file; all of them, or one group."""
+class WhyIgnored(Enum):
+    NO_SUCH_KEY = "this version has no such key"
+    WRONG_TABLE = "their table's name does not fit the file's `version` and this containerd"
+    REPLACED = "a later import, or a table with an older name, replaces their whole table"
+
+
+@dataclass(frozen=True)
+class IgnoredSettings:
+    """The CRI settings of one file that have a value and are never read."""
+
+    path: str
+    keys: list[Key]
+    why: WhyIgnored  # of the first
+
+    @property
+    def finding(self) -> Finding:
+        message = f"containerd ignores some settings in its configuration: {self.why.value}."
+        fix = "Remove them, or an upgrade may wake them."
+        listed = some_of([tables.dotted(key) for key in self.keys], 3)
+        return Finding(Code.IGNORED_CONFIG, "warning", message, fix, f"{self.path}: {listed}")
+
+
+def ignored_settings(config: Config, group: str | None = None) -> Iterator[IgnoredSettings]:
+    """Yield what this binary ignores in each file: among all CRI settings, or in one group."""
     for path, document in config.documents.items():
-        leaves = tables.leaves({"plugins": document.get("plugins", {})})
-        ignored = [
-            leaf
-            for leaf, value in leaves
-            if value
-            and (key := schema.cri_key(leaf))
-            and group in (None, key[0])
-            and not _is_read(config, path, leaf)
-        ]
+        ignored = []
+        for leaf, value in tables.leaves({"plugins": document.get("plugins", {})}):
+            key = schema.cri_key(leaf)
+            if value and key and group in (None, key[0]) and not _is_read(config, path, leaf):
+                ignored.append(leaf)
         if ignored:
-            more = f" and {len(ignored) - 3} more" if len(ignored) > 3 else ""
-            evidence = f"{path}: {', '.join(map(tables.dotted, ignored[:3]))}{more}"
-            message = f"containerd ignores some settings in its configuration: {_why_ignored(config, path, ignored[0])}."
-            yield Finding(
-                Code.IGNORED_CONFIG,
-                "warning",
-                message,
-                "Remove them, or an upgrade may wake them.",
-                evidence,
-            )
+            yield IgnoredSettings(path, ignored, _why_ignored(config, path, ignored[0]))
 
 
 def _is_read(config: Config, path: str, leaf: Key) -> bool:
@@ -167,9 +179,9 @@ def _is_read(config: Config, path: str, leaf: Key) -> bool:
     )
 
 
-def _why_ignored(config: Config, path: str, leaf: Key) -> str:
+def _why_ignored(config: Config, path: str, leaf: Key) -> WhyIgnored:
     if config.takes_effect(path, leaf):
-        return "this version has no such key"
+        return WhyIgnored.NO_SUCH_KEY
     if schema.TABLES[leaf[1]] not in config.schemas(path):
-        return "their table's name does not fit the file's `version` and this containerd"
-    return "a later import, or a table with an older name, replaces their whole table"
+        return WhyIgnored.WRONG_TABLE
+    return WhyIgnored.REPLACED

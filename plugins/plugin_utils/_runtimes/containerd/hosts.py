@@ -13,12 +13,12 @@ from ..._core.registry import Access, Login, Registry
 from ..._core.route import Route, with_scheme
 from ..._planning.draft import Draft
 from ..shared import logins
+from ..shared.certs_directory import DEFAULT_DIRECTORY
 from . import hosts_file
 from .config import Layout
 from .hosts_certificates import Certificates
 from .hosts_file import Entry, HostsFile
 
-DEFAULT_DIRECTORY = "_default"
 FIRST_WITH_DEFAULT = (1, 6, 17)
 _TLS_FIELDS = ("ca", "client", "skip_verify")
 

@@ -13,6 +13,7 @@ from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Refusal
+from ..._core.names import Image
 from ..._core.registry import Registry
 from ..._core.route import Route
 from ..._core.wording import some_of
@@ -24,6 +25,7 @@ from ..._planning.units.disruptions import UnreadSettings
 from ..interface.runtime import Runtime
 from . import faults, running, schema
 from .config import REGISTRY, Config, Layout
+from .engine import CONTAINERD, pins_sandbox_image
 from .reading import CONFIG_PATH, Reading
 from .registries import RegistryEditor
 from .schema import Key
@@ -51,7 +53,7 @@ class ChangesOtherSettings(Disruption):
 
 class Containerd(Runtime):
     name = "containerd"
-    engine = "containerd"
+    engine = CONTAINERD
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -130,8 +132,8 @@ class Containerd(Runtime):
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         RegistryEditor(self, self.open_config()).apply(registries)
-        for finding in faults.ignored_settings(self.read(self.plan.files).config, REGISTRY[0]):
-            self.plan.add(finding)
+        for ignored in faults.ignored_settings(self.read(self.plan.files).config, REGISTRY[0]):
+            self.plan.add(ignored.finding)
 
     def sandbox_image(self, files: Draft) -> str | None:
         return str(
@@ -166,14 +168,43 @@ class Containerd(Runtime):
 
     @property
     def pins_sandbox_image(self) -> bool:
-        return self.version >= (1, 7, 3) or (1, 6, 22) <= self.version < (1, 7)
+        return pins_sandbox_image(self.version)
+
+    @property
+    def pins_only_what_it_pulls(self) -> bool:
+        return self.version < (2,)
+
+    def _recognises(self, spelling: str, image: Image) -> bool:
+        if self.version < (2,):
+            return True
+        as_listed = replace(image, tag=None) if image.digest else image
+        return spelling == str(as_listed)
+
+    def advice_on_spelling(self) -> str:
+        return (
+            "Name it in full, and by its tag or its digest but not both: "
+            "containerd pins no other spelling."
+        )
+
+    @property
+    def tells_cgroup_driver(self) -> bool:
+        return self.version >= (2,)
+
+    def side_effects_of_undo(self) -> list[Disruption]:
+        plan = self.plan
+        if not (self.daemon.is_ready and plan.files.changes()):
+            return []
+        try:
+            return list(transfer_losses(plan.before, self.read(plan.before), self.read(plan.files)))
+        except Refusal:
+            return []  # an undo may bring back a file that cannot be read
 
     def migrate(self) -> None:
         RegistryEditor(self, self.open_config()).migrate_only()
 
     def required_action(self) -> Action | None:
         if super().required_action() is None:
-            self.is_contradicted |= any(map(self._is_requested, self._live_differences()))
+            self.is_stale |= any(map(self._is_requested, self._live_differences()))
             return None
         after = self.read(self.plan.files)
         if after.has_conflict and not self.read(self.plan.before).has_conflict:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._core.catalogue import Code
-from ..._core.findings import Finding
+from ..._core.findings import Finding, Refusal
 from ..._core.versions import Version
 from ..._planning.draft import Draft
+from ..interface.audit import Audit, FileCheck
 from ..shared import certs_directory
+from ..shared.certs_directory import DOCKER_CERTS
 from .config import GLOBAL_AUTH_FILE, INSECURE, PAUSE_AUTH_FILE
+from .planner import Crio
 from .reading import IGNORES_INSECURE_KEY, Reading
 from .registries_conf import SYSTEM_FILE, is_ours, meaning
 
@@ -21,12 +25,31 @@ _MIRROR_KEYS = {"location", "insecure", "pull-from-mirror"}
 _ENTRY_KEYS = {"prefix", "location", "insecure", "blocked", "mirror", "mirror-by-digest-only"}
 
 
-def audit(files: Draft, reading: Reading, version: Version) -> Iterator[Finding]:
-    yield from _own_config(files, reading, version)
-    yield from _unread_files(files, reading)
-    yield from _entries(reading)
-    for host in sorted(reading.certificates.hosts()):
-        yield from _certificates(files, reading.certificates.directories(host))
+class CrioAudit(Audit[Crio]):
+    def file_checks(self) -> list[FileCheck]:
+        return [FileCheck("the runtime's files", self._file_faults)]
+
+    def borrowed_directories(self) -> list[str]:
+        return [DOCKER_CERTS]
+
+    def _file_faults(self) -> Iterator[Finding]:
+        runtime = self.runtime
+        try:
+            reading = runtime.read(self.files)
+        except Refusal as refusal:
+            yield replace(refusal.finding, restates=refusal.finding)
+            return
+        yield from _own_config(self.files, reading, runtime.version)
+        yield from _unread_files(self.files, reading)
+        yield from _entries(reading)
+        for host in sorted(reading.certificates.hosts()):
+            yield from _certificates(self.files, reading.certificates.directories(host))
+
+        running_image = runtime.stale_sandbox_image()
+        if running_image:
+            message = "CRI-O is not using the pause image that its files name."
+            fix = f"Run `systemctl reload {runtime.daemon.id}`."
+            yield Finding(Code.STALE_DAEMON, "warning", message, fix, running_image)
 
 
 def _ignored(message: str, fix: str, evidence: str) -> Finding:

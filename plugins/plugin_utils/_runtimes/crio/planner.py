@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ....module_utils._files import Json
 from ..._core import tables
-from ..._core.catalogue import Code
-from ..._core.findings import Finding, Refusal
 from ..._core.registry import Login, Registry
 from ..._core.route import Route
 from ..._planning import services
 from ..._planning.draft import Draft
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
+from ..interface.engine import Engine
 from ..interface.runtime import Runtime
-from .audit import audit
 from .config import PAUSE_IMAGE, default_pause_image
 from .reading import Reading
 from .registries import RegistryEditor
@@ -27,7 +25,7 @@ _FIRST_WITH_DROP_INS = (1, 18)
 
 class Crio(Runtime):
     name = "crio"
-    engine = "crio"
+    engine = Engine("crio")
     refresh = "reload"
 
     def __init__(self, *args: Any) -> None:
@@ -52,24 +50,6 @@ class Crio(Runtime):
     def describe(self, files: Draft) -> Json:
         reading = self.read(files)
         return {"registries_files": reading.conf.paths, "logins_files": reading.logins.paths}
-
-    def audit(self) -> Iterator[Finding]:
-        """CRI-O's own traps, for diagnosis."""
-        try:
-            reading = self.read(self.plan.before)
-        except Refusal as refusal:
-            yield refusal.finding
-            return
-        yield from audit(self.plan.before, reading, self.version)
-        if live := self._stale_sandbox_image():
-            message = "CRI-O is not using the pause image that its files name."
-            yield Finding(
-                Code.STALE_DAEMON,
-                "warning",
-                message,
-                f"Run `systemctl reload {self.daemon.id}`.",
-                live,
-            )
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         self._require_drop_ins()
@@ -100,7 +80,7 @@ class Crio(Runtime):
     def pins_sandbox_image(self) -> bool:
         return self.version >= (1, 28)
 
-    def _stale_sandbox_image(self) -> str | None:
+    def stale_sandbox_image(self) -> str | None:
         """The running daemon's pause image, if its files name another."""
         live = self.daemon.reported_config.get("sandboxImage")
         written = self.read(self.plan.before).config.get(PAUSE_IMAGE)
@@ -110,20 +90,18 @@ class Crio(Runtime):
         before, after = self.plan.before, self.plan.files
         if not (after.changes() or self._sets_sandbox_image):
             return None  # and a file that cannot be read is no obstacle to diagnosis
-        self.is_contradicted |= self._sets_sandbox_image and bool(self._stale_sandbox_image())
+        self.is_stale |= self._sets_sandbox_image and bool(self.stale_sandbox_image())
         old_flags, new_flags = (
             services.next_flags(files, self.daemon).words for files in (before, after)
         )
         if old_flags != new_flags or self.read(before).insecure != self.read(after).insecure:
             return "restart"
-        if self.is_contradicted or after.is_changed(
-            *self.config_files(before), *self.config_files(after)
-        ):
+        if self.is_stale or after.is_changed(*self.config_files(before), *self.config_files(after)):
             return "reload"
         return None
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
-        if self._stale_sandbox_image() and not self._sets_sandbox_image:
+        if self.stale_sandbox_image() and not self._sets_sandbox_image:
             return [UnreadSettings(self.daemon.id, (PAUSE_IMAGE,), action=action)]
         return []
 

@@ -7,7 +7,7 @@ from ..._core.route import Endpoint, Route
 from ..._core.versions import Version
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
-from ..docker.daemon_json import network
+from ..shared.insecure_ranges import network
 from .config import Config
 from .credentials import Certificates, Logins
 from .registries_conf import RegistriesConf, Table

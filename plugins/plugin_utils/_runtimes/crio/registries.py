@@ -10,8 +10,8 @@ from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Mirror, Registry, with_shared_certificates
-from ..docker.daemon_json import network
 from ..shared import insecure_ranges
+from ..shared.insecure_ranges import network
 from .config import INSECURE
 from .reading import IGNORES_INSECURE_KEY, Reading
 from .registries_conf import Table, is_ours, meaning, plain

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 from typing import Any
 
@@ -10,6 +9,7 @@ from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._formats.flags import Flags
+from ..shared.insecure_ranges import network
 
 INSECURE = "insecure-registries"
 MIRRORS = "registry-mirrors"
@@ -74,13 +74,6 @@ def normalised(key: str, value: Any) -> Any:
     if key == MIRRORS:
         return list(dict.fromkeys(entry.rstrip("/") for entry in value or ()))
     return sorted(set(value or ())) if key == "labels" else value
-
-
-def network(entry: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
-    try:
-        return ipaddress.ip_network(entry, strict=False) if "/" in entry else None
-    except ValueError:
-        return None
 
 
 def reported(settings: dict[str, Any]) -> dict[str, Any]:

@@ -24,8 +24,9 @@ from ..._planning.draft import Draft
 from ..._planning.kubelet import socket_path
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
+from ..interface.engine import Engine
 from ..interface.runtime import Runtime
-from ..shared import certs_directory
+from ..shared import certs_directory, insecure_ranges
 from ..shared.logins import LoginFiles
 from . import daemon_json
 from .daemon_json import INSECURE, MIRRORS, RELOADABLE
@@ -58,7 +59,7 @@ _REPORTED_DEFAULTS = {
 
 class Docker(Runtime):
     name = "docker"
-    engine = "docker"
+    engine = Engine("docker", keeps_logins=False, has_shim=True)
     refresh = "reload"
 
     def __init__(self, *args: Any) -> None:
@@ -170,7 +171,7 @@ class Docker(Runtime):
         )
         address = names.address_of(host)
         ranges = (
-            [each for each in entries if address in (daemon_json.network(each) or ())]
+            [each for each in entries if address in (insecure_ranges.network(each) or ())]
             if address
             else []
         )
@@ -213,6 +214,25 @@ class Docker(Runtime):
     @cached_property
     def shim(self) -> Shim | None:
         return find_shim(self)
+
+    def why_no_sandbox_image(self) -> str | None:
+        if self.shim:
+            return None
+        return (
+            "This node's Docker serves neither a kubelet nor cri-dockerd, so it has no pause image."
+        )
+
+    def running_sandbox_image(self) -> str | None:
+        return self.shim.running_image if self.shim else None
+
+    def _recognises(self, spelling: str, image: names.Image) -> bool:
+        return not image.digest and not spelling.startswith("docker.io/")
+
+    def advice_on_spelling(self) -> str:
+        return (
+            "Keep it pullable by the node itself, "
+            "or name it by a tag alone, in a registry of your own."
+        )
 
     def sandbox_image(self, files: Draft) -> str | None:
         return self.shim.image(files) if self.shim else None
@@ -304,7 +324,7 @@ class Docker(Runtime):
             changed
             or flags_changed
             or stale
-            or self.is_contradicted
+            or self.is_stale
             or (self.must_serve and not self.daemon.is_ready)
         ):
             return None

@@ -13,9 +13,12 @@ from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.kubelet import DOCKERSHIM, PAUSE_FLAG, Kubelet, socket_path
 from ..._planning.plan import Plan
-from ..._planning.units.flags_unit import FlagsUnit
+from ..._planning.units.kubelet_unit import KubeletUnit
+from ..interface.distribution import OwnShim
 from ..interface.runtime import Runtime
 from ..shared.logins import LoginFiles, search_order
+from ..table import distribution_with_kubelet
+from .cri_dockerd_unit import CriDockerdUnit
 
 Defaults = tuple[tuple[Version, str], ...]
 
@@ -37,10 +40,11 @@ _CRI_DOCKERD_DEFAULTS: Defaults = (
 
 def find_shim(docker: Runtime) -> Shim | None:
     plan, kubelet = docker.plan, docker.kubelet
-    if kubelet and kubelet.daemon.kind == "k3s" and kubelet.endpoint.startswith("/run/k3s/"):
-        from ..rancher.shim import BundledShim  # it imports this file
-
-        return BundledShim(plan, kubelet.daemon)
+    declaration = distribution_with_kubelet(kubelet.daemon) if kubelet else None
+    if kubelet and declaration:
+        own_shim = declaration.distribution(plan, kubelet.daemon).own_shim(kubelet)
+        if own_shim:
+            return BundledShim(plan, kubelet.daemon, own_shim)
     if kubelet and docker.kubelet_logins and kubelet.endpoint == DOCKERSHIM:
         return Dockershim(plan, kubelet, docker.kubelet_logins)
     endpoint = kubelet.endpoint if kubelet else None
@@ -73,7 +77,8 @@ class Shim:
 
     def set_image(self, image: str) -> None:
         self._registry = names.image(image).registry
-        FlagsUnit.of(self._plan, self._daemon).set_flags({PAUSE_FLAG: image})
+        unit_class = KubeletUnit if self._daemon.kind == "kubelet" else CriDockerdUnit
+        unit_class.of(self._plan, self._daemon).set_flags({PAUSE_FLAG: image})
 
     def follow(self, registries: Sequence[Registry]) -> None:
         """Keep the shim's own copy of a login from outliving the one that it was made from."""
@@ -131,3 +136,23 @@ class CriDockerd(Shim):
             _CRI_DOCKERD_DEFAULTS,
         )
         self.pins_image = version >= (0, 3, 10)
+
+
+class BundledShim(CriDockerd):
+    """The cri-dockerd inside a distribution, which has its own option for the pause image."""
+
+    def __init__(self, plan: Plan, daemon: Daemon, own_shim: OwnShim) -> None:
+        super().__init__(plan, daemon)
+        self.pins_image = False  # its version cannot be seen
+        self._own_shim = own_shim
+
+    def image(self, files: Draft) -> str | None:
+        return self._own_shim.pause_image(files)
+
+    @property
+    def running_image(self) -> str | None:
+        return None
+
+    def set_image(self, image: str) -> None:
+        self._registry = names.image(image).registry
+        self._own_shim.set_pause_image(image)

@@ -148,5 +148,5 @@ def _entries(docker: Docker, files: Draft) -> set[str]:
 
 
 def _networks(docker: Docker, files: Draft) -> list[Network]:
-    listed = (daemon_json.network(entry) for entry in sorted(_entries(docker, files)))
+    listed = (insecure_ranges.network(entry) for entry in sorted(_entries(docker, files)))
     return [LOOPBACK_V4, LOOPBACK_V6, *filter(None, listed)]

@@ -13,10 +13,7 @@ from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding
 from ..._formats.shell import shell_env
-from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
-from ..._planning.kubelet import Kubelet
-from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..containerd import schema
 from ..containerd.config import Layout
@@ -24,7 +21,7 @@ from ..containerd.planner import Containerd
 from ..containerd.schema import Key
 from . import template
 from .service import SnapUnit
-from .snap import ARGS, LAUNCH_SECONDS, SnapKubelet
+from .snap import ARGS, LAUNCH_SECONDS
 from .template import GENERATED, TEMPLATE
 
 _FLAGS = f"{ARGS}/containerd"
@@ -33,10 +30,6 @@ _ENVIRONMENT = f"{ARGS}/containerd-env"
 
 class Microk8s(Containerd, SnapUnit):
     name = "microk8s"
-
-    @classmethod
-    def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
-        return SnapKubelet.find(plan.snapshot, plan.before)
 
     @cached_property
     def layout(self) -> Layout:
@@ -76,7 +69,7 @@ class Microk8s(Containerd, SnapUnit):
     def describe(self, files: Draft) -> Json:
         return {**super().describe(files), "distribution_version": self.snap.version}
 
-    def audit(self) -> Iterator[Finding]:
+    def hand_edit_warnings(self) -> Iterator[Finding]:
         if self._is_edited_by_hand:
             keys = self._departures or []
             yield Finding(
@@ -90,7 +83,7 @@ class Microk8s(Containerd, SnapUnit):
 
     def ask_for_activation(self) -> None:
         if self.named or self.requested:
-            for finding in self.audit():
+            for finding in self.hand_edit_warnings():
                 self.plan.add(finding)
         super().ask_for_activation()
 

@@ -119,6 +119,8 @@ class Snap:
 class SnapKubelet(Kubelet):
     """Its flags come from args/kubelet, since kubelite's command line shows none."""
 
+    restarts_with_control_plane = True
+
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         process = daemon.process and {**daemon.process, "cwd": MICROK8S_DATA}
         super().__init__(
@@ -136,3 +138,9 @@ class SnapKubelet(Kubelet):
     @cached_property
     def flags(self) -> Flags:
         return Snap(self._files).flags("kubelet")
+
+    def next_flags(self, files: Draft) -> Flags:
+        return Snap(files).flags("kubelet")
+
+    def deletes_flag(self, name: str, value: str) -> bool:
+        return Snap(self._files).deletes("kubelet", name, value)

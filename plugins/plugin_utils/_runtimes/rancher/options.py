@@ -125,6 +125,8 @@ class Options:
 class BundledKubelet(Kubelet):
     """The kubelet inside k3s or under RKE2. Its `flags` are only those that `kubelet-arg` adds."""
 
+    has_editable_flags = False
+
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         # The version of a running daemon is its containerd's.
         super().__init__(
@@ -135,6 +137,9 @@ class BundledKubelet(Kubelet):
     @cached_property
     def flags(self) -> Flags:
         return Flags(f"--{each.lstrip('-')}" for each in self._options.all("kubelet-arg"))
+
+    def next_flags(self, files: Draft) -> Flags:
+        return BundledKubelet(files, self.daemon).flags
 
     @property
     def endpoint(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,10 +20,11 @@ from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
+from ..containerd.engine import CONTAINERD, pins_sandbox_image
 from ..interface.runtime import Runtime
 from .editor import Editor
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
-from .options import PAUSE_OPTION, BundledKubelet, Options
+from .options import PAUSE_OPTION
 from .registries_file import RegistriesFile
 from .service import RancherUnit
 from .transfer import transfer_losses
@@ -36,37 +37,21 @@ _BUNDLED = (
     ((1, 27, 5), (1, 7, 3)),
 )
 _OLDEST_BUNDLED = (1, 6, 8)
-_WRITING_SECONDS = 5
 
 
 class Rancher(Runtime, RancherUnit):
-    engine = "containerd"
+    engine = CONTAINERD
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
         super().__init__(plan, daemon, kubelet)
         self._wanted_sandbox_image: str | None = None
 
-    @classmethod
-    def own_kubelet(cls, plan: Plan, daemon: Daemon) -> Kubelet | None:
-        return (
-            None
-            if Options.of(plan.before, daemon).is_on("disable-agent")
-            else BundledKubelet(plan.before, daemon)
-        )
-
-    @classmethod
-    def brings_runtime(cls, plan: Plan, daemon: Daemon) -> bool:
-        try:
-            return Options.of(plan.before, daemon).runs_containerd
-        except Refusal:
-            return True  # whoever plans for it is told what is wrong
-
-    def _file(self, files: Draft) -> RegistriesFile:
+    def registries_file(self, files: Draft) -> RegistriesFile:
         return files.remember(
             ("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files))
         )
 
-    def _generated(self, files: Draft) -> Generated:
+    def generated(self, files: Draft) -> Generated:
         return Generated(files, self.options(files).generated_directory, self._containerd)
 
     @cached_property
@@ -89,14 +74,14 @@ class Rancher(Runtime, RancherUnit):
 
     def config_files(self, files: Draft) -> list[str]:
         options = self.options(files)
-        template = self._generated(files).template
+        template = self.generated(files).template
         return [options.registries_path, *options.documents, *([template] if template else [])]
 
     def configured(self, files: Draft) -> set[str]:
-        return self._file(files).registries() | self._generated(files).hand_written_names()
+        return self.registries_file(files).registries() | self.generated(files).hand_written_names()
 
     def route(self, files: Draft, name: str) -> Route:
-        file, generated = self._file(files), self._generated(files)
+        file, generated = self.registries_file(files), self.generated(files)
         ignored = generated.ignored()
         source = (
             name if file.has_hosts_file(name) or generated.hand_written(name) else names.EVERY_OTHER
@@ -112,7 +97,7 @@ class Rancher(Runtime, RancherUnit):
 
     def describe(self, files: Draft) -> Json:
         role = "server" if self.options(files).is_server else "agent"
-        return {"role": role, "template": self._generated(files).template}
+        return {"role": role, "template": self.generated(files).template}
 
     def unsupported(self, what: str, way_out: str) -> Refusal:
         """Without a version, which is containerd's and has no part in it."""
@@ -129,20 +114,21 @@ class Rancher(Runtime, RancherUnit):
         if any(each.login for each in accesses):
             self._require_effect(LOGINS)
         for registry in registries:
-            if registry.absent and (
-                directory := self._generated(files).hand_written(registry.name)
-            ):
+            if registry.absent and (directory := self.generated(files).hand_written(registry.name)):
                 files.delete_directory(directory)
         Editor(self, self.options(files)).apply(registries)
         self._spare_hand_written()
-        old, new = self._file(self.plan.before), self._file(files)
+        old, new = self.registries_file(self.plan.before), self.registries_file(files)
         self.plan.disruptions += transfer_losses(
-            self.plan.before, self._generated(self.plan.before), old, new
+            self.plan.before, self.generated(self.plan.before), old, new
         )
 
     def _spare_hand_written(self) -> None:
-        before, after = self._file(self.plan.before), self._file(self.plan.files)
-        generated = self._generated(self.plan.files)
+        before, after = (
+            self.registries_file(self.plan.before),
+            self.registries_file(self.plan.files),
+        )
+        generated = self.generated(self.plan.files)
         for name in sorted(generated.hand_written_names()):
             if after.has_hosts_file(name) and not before.has_hosts_file(name):
                 message = f"{self.name} would delete the hand-written settings of {name} once registries.yaml names it."
@@ -150,11 +136,11 @@ class Rancher(Runtime, RancherUnit):
                 raise Refusal(Code.UNSUPPORTED, message, fix, generated.hand_written(name) or "")
 
     def _require_effect(self, part: str) -> None:
-        if part in self._generated(self.plan.before).ignored():
-            finding = self._ignored_by_template([part])
+        if part in self.generated(self.plan.before).ignored():
+            finding = self.ignored_by_template([part])
             raise Refusal.of(finding)
 
-    def _ignored_by_template(self, parts: list[str]) -> Finding:
+    def ignored_by_template(self, parts: list[str]) -> Finding:
         message = f"A custom containerd template makes {self.name} ignore its own settings for: {'; '.join(parts)}."
         fix = 'Cut the template down to {{ template "base" . }} and your additions, or make the setting in it.'
         return Finding(
@@ -162,12 +148,12 @@ class Rancher(Runtime, RancherUnit):
             "warning",
             message,
             fix,
-            self._generated(self.plan.before).template or "",
+            self.generated(self.plan.before).template or "",
         )
 
     def sandbox_image(self, files: Draft) -> str | None:
         """Unless it is set, only the generated file tells it: each release has its own default."""
-        generated = self._generated(files)
+        generated = self.generated(files)
         if PAUSE_IMAGE in generated.ignored():
             return generated.sandbox_image
         if written := self._written_sandbox_image(files):
@@ -187,11 +173,15 @@ class Rancher(Runtime, RancherUnit):
 
     @property
     def pins_sandbox_image(self) -> bool:
-        return self._containerd >= (1, 7, 3) or (1, 6, 22) <= self._containerd < (1, 7)
+        return pins_sandbox_image(self._containerd)
+
+    @property
+    def always_spares_sandbox_image(self) -> bool:
+        return True
 
     def required_action(self) -> Action | None:
-        self.is_contradicted |= bool(self.named & self._unread_registries)
-        self.is_contradicted |= bool(self._wanted_sandbox_image and self._has_unread_sandbox_image)
+        self.is_stale |= bool(self.named & self._unread_registries)
+        self.is_stale |= bool(self._wanted_sandbox_image and self._has_unread_sandbox_image)
         has_new_flags = (
             self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
         )
@@ -211,7 +201,7 @@ class Rancher(Runtime, RancherUnit):
     def reports_on(self, path: str, action: Action) -> bool:
         """The generated files show what the last start made of registries.yaml, and of the pause image."""
         files = self.plan.before
-        if not self._generated(files).exists:
+        if not self.generated(files).exists:
             return False
         options = self.options(files)
         is_only_pause_image = list(options.documents.get(path, ())) == [PAUSE_OPTION]
@@ -222,7 +212,7 @@ class Rancher(Runtime, RancherUnit):
         """A default registry may stand in front of the name that was read."""
         written, running = (
             self.sandbox_image(self.plan.before),
-            self._generated(self.plan.before).sandbox_image,
+            self.generated(self.plan.before).sandbox_image,
         )
         return bool(
             self.daemon.process
@@ -235,9 +225,10 @@ class Rancher(Runtime, RancherUnit):
     def _unread_registries(self) -> set[str]:
         """Those that registries.yaml has come to route otherwise than the last start did."""
         files = self.plan.before
-        generated = self._generated(files)
+        generated = self.generated(files)
         if not (
-            generated.exists and self._file(files).path in self.files_newer_than_daemon("touched")
+            generated.exists
+            and self.registries_file(files).path in self.files_newer_than_daemon("touched")
         ):
             return set()
         running = generated.read()
@@ -259,55 +250,13 @@ class Rancher(Runtime, RancherUnit):
                 f'"{image}"',
                 "-e",
                 f"'{image}'",
-                self._generated(files).config,
+                self.generated(files).config,
             ]
             message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
             checks.append(
                 {"type": "command", "argv": argv, "code": Code.PAUSE_IMAGE, "message": message}
             )
         return checks
-
-    def audit(self) -> Iterator[Finding]:
-        files = self.plan.before
-        file, generated = self._file(files), self._generated(files)
-        in_use = {
-            ROUTES: any(
-                file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()
-            ),
-            LOGINS: any(map(file.login, file.section("configs"))),
-            PAUSE_IMAGE: self.options(files).get(PAUSE_OPTION),
-        }
-        if ignored := [part for part in generated.ignored() if in_use[part]]:
-            yield self._ignored_by_template(ignored)
-        if edited := self._edited_by_hand():
-            message = f"A file that {self.name} generates was edited by hand. Its next start overwrites the edit."
-            fix = (
-                f"Put the setting in {file.path} or {self.options(files).config}, as nodemend does."
-            )
-            yield Finding(Code.IGNORED_CONFIG, "warning", message, fix, ", ".join(edited))
-        if unknown := file.unknown_keys():
-            message = f"{self.name} silently ignores some keys in its registries.yaml."
-            yield Finding(
-                Code.IGNORED_CONFIG,
-                "warning",
-                message,
-                "Correct their spelling.",
-                ", ".join(unknown[:8]),
-            )
-        if file.login(names.DOCKER_HUB) and not file.login(names.DOCKER_HUB_API):
-            message = "The login under docker.io in registries.yaml is never sent."
-            fix = f"Put it under the host that is contacted: {names.DOCKER_HUB_API}, or a mirror's own."
-            yield Finding(Code.IGNORED_CONFIG, "warning", message, fix, file.path)
-
-    def _edited_by_hand(self) -> list[str]:
-        """A start writes all of its files in one go, so one that is much newer than another was edited."""
-        paths = self._generated(self.plan.before).files()
-        times = {
-            path: found["modified"] for path in paths if (found := self.plan.snapshot.file(path))
-        }
-        return [
-            path for path, time in times.items() if time > min(times.values()) + _WRITING_SECONDS
-        ]
 
 
 class K3s(Rancher):

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
 from ....module_utils._probe.x509 import pem_certificates
+from ..._core import names
 from ..._core.registry import Access
 from ..._planning.draft import Draft
+
+DOCKER_CERTS = "/etc/docker/certs.d"
+DEFAULT_DIRECTORY = "_default"  # stands for every registry that has no directory of its own
 
 
 def ca_files(files: Draft, directory: str) -> list[str]:
@@ -69,3 +76,15 @@ def edit(files: Draft, directory: str, access: Access) -> None:
         files.delete(f"{directory}/{name}")
     if doomed and not files.names(directory):
         files.delete_directory(directory)
+
+
+def registry_directories(files: Draft, root: str) -> Iterator[tuple[str, str]]:
+    """Each registry with a directory below `root` that holds something, and that directory."""
+    for entry in files.names(root):
+        if files.is_directory(directory := f"{root}/{entry}") and files.names(directory):
+            name = (
+                names.EVERY_OTHER
+                if entry == DEFAULT_DIRECTORY
+                else re.sub(r"_(\d+)_$", r":\1", entry)
+            )
+            yield names.canonical(name), directory

@@ -95,3 +95,10 @@ def report_unverified(plan: Plan, access: Access, message: str, fix: str, reason
     plan.warn(
         Code.IGNORED_CONFIG, f"{message} The CA that is given for it is not used.", fix, reason
     )
+
+
+def network(entry: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
+    try:
+        return ipaddress.ip_network(entry, strict=False) if "/" in entry else None
+    except ValueError:
+        return None

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .._core import tables
-from .._core.catalogue import Code
-from .._core.findings import Finding, Refusal, Severity
-from .._core.fixes import RunPlaybook
-from .._runtimes.containerd import faults, schema
-from .._runtimes.containerd.config import Config
-from .._runtimes.containerd.planner import Containerd
-from .._runtimes.containerd.reading import CONFIG_PATH, Reading
-from . import remedies
-from .remedies import Remedy
+from ...._core import tables
+from ...._core.catalogue import Code
+from ...._core.findings import Finding, Refusal, Severity
+from ...._core.fixes import Fix, RunPlaybook
+from .. import faults, schema
+from ..config import Config
+from ..planner import Containerd
+from ..reading import CONFIG_PATH, Reading
+from . import fixes
 
 _RUNC = ("containerd", "runtimes", "runc")
 
@@ -29,45 +28,41 @@ def audit(runtime: Containerd) -> Iterator[Finding]:
         state = "would not start again" if runtime.daemon.process else "cannot start"
         fix = f"Correct that line, then run `systemctl restart {runtime.daemon.id}` on the node."
         yield Finding(
-            Code.CONTAINERD_CONFIG, "error", f"containerd {state}. {refusal.finding.message}", fix
+            Code.CONTAINERD_CONFIG,
+            "error",
+            f"containerd {state}. {refusal.finding.message}",
+            fix,
+            restates=refusal.finding,
         )
         return
-    for message, evidence, remedy in _what_stops_cri(runtime, reading):
+    for message, evidence, fix in _what_stops_cri(runtime, reading):
         state = (
             "will have no CRI after its next restart"
             if runtime.daemon.is_ready
             else "has no CRI for the kubelet"
         )
-        yield remedy.given_to(
-            Finding(
-                Code.CRI_NOT_LOADED, "error", f"containerd {state}: {message}.", evidence=evidence
-            )
+        yield Finding(
+            Code.CRI_NOT_LOADED, "error", f"containerd {state}: {message}.", fix, evidence
         )
     yield from _ignored(reading)
     yield from _upgrades(runtime, reading)
 
 
-def _key(*key: str) -> str:
-    return tables.dotted(schema.spell(2, key))
-
-
-def _what_stops_cri(runtime: Containerd, reading: Reading) -> Iterator[tuple[str, str, Remedy]]:
+def _what_stops_cri(runtime: Containerd, reading: Reading) -> Iterator[tuple[str, str, Fix]]:
     config = reading.config
     if disabling := faults.files_disabling_cri(config):
         holders = [each for each in config.documents.values() if "disabled_plugins" in each]
         kept = [name for name in holders[-1]["disabled_plugins"] if name not in schema.TABLES]
-        remedy = Remedy(
-            "Take it out of `disabled_plugins` in each of those files, and restart containerd."
-        )
+        fix = "Take it out of `disabled_plugins` in each of those files, and restart containerd."
         if len(holders) == 1:
-            remedy = remedies.set_containerd(runtime, {"disabled_plugins": kept})
-        yield "the plugin is in `disabled_plugins`", ", ".join(disabling), remedy
+            fix = fixes.set_config({"disabled_plugins": kept})
+        yield "the plugin is in `disabled_plugins`", ", ".join(disabling), fix
     if reading.has_conflict:
         evidence = f"config_path = {reading.config_path}; {', '.join([*reading.legacy.mirrors, *reading.legacy.tls][:5])}"
         yield (
             "`config_path` is set beside legacy `mirrors` or `tls` tables",
             evidence,
-            remedies.migrate(runtime),
+            fixes.MIGRATE,
         )
     runc = config.get((*_RUNC, "runtime_type")) or "io.containerd.runc.v2"
     if (
@@ -76,15 +71,15 @@ def _what_stops_cri(runtime: Containerd, reading: Reading) -> Iterator[tuple[str
         and "runc" in str(runc)
     ):
         wanted = {
-            _key("systemd_cgroup"): False,
-            _key(*_RUNC, "runtime_type"): runc,
-            _key(*_RUNC, "options", "SystemdCgroup"): True,
+            fixes.cri_setting("systemd_cgroup"): False,
+            fixes.cri_setting(*_RUNC, "runtime_type"): runc,
+            fixes.cri_setting(*_RUNC, "options", "SystemdCgroup"): True,
         }
         message = "`systemd_cgroup` is for a retired runtime, and runc takes `SystemdCgroup` among its options"
         yield (
             message,
             config.sources(("systemd_cgroup",))[-1][0],
-            remedies.set_containerd(runtime, wanted),
+            fixes.set_config(wanted),
         )
 
 
@@ -95,9 +90,10 @@ def _ignored(reading: Reading) -> Iterator[Finding]:
         if config.binary < (2,)
         else None
     )
-    for finding in faults.ignored_settings(config):
-        if winner and "a later import" in finding.message:
-            if _is_repeated(config, finding.evidence.partition(": ")[0]):
+    for ignored in faults.ignored_settings(config):
+        finding = ignored.finding
+        if winner and ignored.why is faults.WhyIgnored.REPLACED:
+            if _is_repeated(config, ignored.path):
                 continue
             fix = f"Before 2.0, keep all CRI settings in one file: merge {winner} into the other, and restart."
             yield replace(finding, fix=fix, evidence=f"{finding.evidence}; replaced by {winner}")

@@ -5,27 +5,23 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from .._core import names, tables
-from .._core.catalogue import Code
-from .._core.findings import Refusal
-from .._core.names import valid_registry
-from .._core.versions import Version, parse_version
-from .._runtimes.containerd import faults, hosts_file, schema
-from .._runtimes.containerd.config import REGISTRY
-from .._runtimes.containerd.hosts import FIRST_WITH_DEFAULT
-from .._runtimes.containerd.planner import Containerd
-from .._runtimes.containerd.reading import CONFIG_PATH
-from .._runtimes.interface.runtime import Runtime
-from .._runtimes.rancher.generated import Generated
-from .._runtimes.rancher.planner import Rancher
-from . import remedies
-from .remedies import Remedy
-from .unread_settings import UnreadSetting, registry_directories, tables_in
+from ...._core import names, tables
+from ...._core.fixes import Fix
+from ...interface.unread_setting import UnreadSetting
+from ...shared.certs_directory import registry_directories
+from .. import faults, schema
+from ..config import REGISTRY
+from ..hosts import FIRST_WITH_DEFAULT
+from ..planner import Containerd
+from ..reading import CONFIG_PATH
+from ..usual_files import registry_tables_in
+from . import fixes
+from .rejected_hosts import rejected_hosts_file
 
 _MISNAMED = ("host.toml", "hosts.yaml", "hosts.yml", "hosts.conf", "hosts", "config.toml")
 
 
-def strays(runtime: Containerd) -> Iterator[UnreadSetting]:
+def unread_settings(runtime: Containerd) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     faults.require_startable(files, runtime.read(files).config)
     yield from _dormant_directories(runtime)
@@ -34,16 +30,6 @@ def strays(runtime: Containerd) -> Iterator[UnreadSetting]:
     for root in runtime.read(files).hosts.roots:
         for name, directory in registry_directories(files, root):
             yield from _in_directory(runtime, name, directory)
-
-
-def hand_written(runtime: Rancher) -> Iterator[UnreadSetting]:
-    """Only a running k3s or RKE2 tells its containerd's version."""
-    files, binary = runtime.plan.before, parse_version(runtime.daemon.reported_version)
-    if not binary:
-        return
-    generated = Generated(files, runtime.options(files).generated_directory, binary)
-    for name in sorted(generated.hand_written_names()):
-        yield from _rejected(runtime, name, generated.hand_written(name) or "", binary)
 
 
 def _dormant_directories(runtime: Containerd) -> Iterator[UnreadSetting]:
@@ -57,9 +43,9 @@ def _dormant_directories(runtime: Containerd) -> Iterator[UnreadSetting]:
             each for each in registry_directories(files, root) if not _has_route(runtime, each[0])
         ]
         if dormant:
-            reason, remedy = _why_dormant(runtime, root)
+            reason, fix = _why_dormant(runtime, root)
             yield from (
-                UnreadSetting(name, reason, directory, remedy, "warning")
+                UnreadSetting(name, reason, directory, fix, "warning")
                 for name, directory in dormant
             )
 
@@ -70,21 +56,19 @@ def _has_route(runtime: Containerd, name: str) -> bool:
     return in_legacy or bool(reading.hosts.own_directory(name))
 
 
-def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
+def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Fix]:
     reading = runtime.read(runtime.plan.before)
     if runtime.version < (1, 5):
         fix = "Put the settings in nodemend_registries and run playbooks/apply.yml, or upgrade containerd."
-        return f"containerd does not read {root}: hosts.toml needs 1.5 or later.", Remedy(fix)
+        return f"containerd does not read {root}: hosts.toml needs 1.5 or later.", (fix)
     if reading.hosts.roots:
         fix = f"Move what is needed to {reading.hosts.roots[0]}."
         return (
             f"containerd does not read {root}, since its `config_path` names another directory.",
-            Remedy(fix),
+            (fix),
         )
     if reading.legacy.is_in_use:
-        return f"containerd does not read {root}, since it uses legacy tables.", remedies.migrate(
-            runtime
-        )
+        return f"containerd does not read {root}, since it uses legacy tables.", fixes.MIGRATE
     why = (
         "is a list, which this version takes for one directory"
         if reading.list_is_ignored
@@ -94,17 +78,16 @@ def _why_dormant(runtime: Containerd, root: str) -> tuple[str, Remedy]:
         runtime.layout.hosts_directory
     )  # MicroK8s spells it with a placeholder, which outlasts a snap revision
     written = usual if runtime.layout.path(usual) == root else root
-    remedy = remedies.set_containerd(
-        runtime, {tables.dotted(schema.spell(2, CONFIG_PATH)): written}
-    )
-    return f"containerd does not read {root}, since its `config_path` {why}.", remedy
+    fix = fixes.set_config({tables.dotted(schema.spell(2, CONFIG_PATH)): written})
+    return f"containerd does not read {root}, since its `config_path` {why}.", fix
 
 
 def _unread_tables(runtime: Containerd) -> Iterator[UnreadSetting]:
     """The same findings as `faults.ignored_settings` gives, tied to the registries that they are about."""
     config = runtime.read(runtime.plan.before).config
-    for finding in faults.ignored_settings(config, REGISTRY[0]):
-        [path] = (each for each in config.documents if finding.evidence.startswith(f"{each}: "))
+    for ignored in faults.ignored_settings(config, REGISTRY[0]):
+        path = ignored.path
+        finding = ignored.finding
         for leaf, value in tables.leaves({"plugins": config.documents[path].get("plugins", {})}):
             key = schema.cri_key(leaf) or ()
             is_dropped = key[3:4] == ("tls",) and not (1, 3) <= config.binary < (2,)
@@ -122,7 +105,7 @@ def _unread_tables(runtime: Containerd) -> Iterator[UnreadSetting]:
                     name,
                     finding.message,
                     place,
-                    Remedy(finding.fix),
+                    (finding.fix),
                     is_login="auth" in key[3] or "auths" in key,
                 )
 
@@ -136,14 +119,16 @@ def _unread_files(runtime: Containerd) -> Iterator[UnreadSetting]:
         for path in runtime.config_files(files)
         if (found := runtime.plan.snapshot.file(path))
     }
-    mentioned = [name for path in runtime.config_files(files) for name in tables_in(files, path)]
+    mentioned = [
+        name for path in runtime.config_files(files) for name in registry_tables_in(files, path)
+    ]
     configured = {*runtime.configured(files), *mentioned}
     for path in (
         each
         for folder in ("", "/conf.d", "/config.d")
         for each in files.glob(f"{home}{folder}/*.toml")
     ):
-        unknown = [name for name in tables_in(files, path) if name not in configured]
+        unknown = [name for name in registry_tables_in(files, path) if name not in configured]
         if unknown and (runtime.plan.snapshot.file(path) or {}).get("real") not in read:
             reason = f"Edits to {path} do not count: containerd's settings come from {runtime.layout.config}."
             yield from (UnreadSetting(name, reason, path) for name in unknown)
@@ -155,14 +140,14 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Un
     if name == names.EVERY_OTHER and binary < FIRST_WITH_DEFAULT:
         reason = "containerd reads a _default directory only from 1.6.17."
         yield UnreadSetting(
-            name, reason, directory, Remedy("Name each registry, or upgrade containerd."), "warning"
+            name, reason, directory, ("Name each registry, or upgrade containerd."), "warning"
         )
     elif used != directory:
         reason = "containerd does not read a registry's directory: it looks under another name, or finds another first."
         fix = f"Move its files to {used or posixpath.dirname(directory) + '/' + name}."
-        yield UnreadSetting(name, reason, directory, Remedy(fix), "warning")
+        yield UnreadSetting(name, reason, directory, (fix), "warning")
     elif "hosts.toml" in listed:
-        yield from _rejected(runtime, name, directory, binary)
+        yield from rejected_hosts_file(files, name, directory, binary, is_ours_to_edit=True)
     else:
         for each in listed:
             if files.is_directory(f"{directory}/{each}") and "hosts.toml" in files.names(
@@ -173,12 +158,12 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Un
                     name,
                     reason,
                     f"{directory}/{each}",
-                    Remedy(f"Move its files to {directory}."),
+                    (f"Move its files to {directory}."),
                     "warning",
                 )
             elif each in _MISNAMED or each.endswith(".pem"):
                 reason = "A file among a registry's settings has a name that containerd does not look for."
-                rename = Remedy("Call the settings hosts.toml, and give a CA the suffix .crt.")
+                rename = "Call the settings hosts.toml, and give a CA the suffix .crt."
                 yield UnreadSetting(
                     name,
                     reason,
@@ -186,38 +171,3 @@ def _in_directory(runtime: Containerd, name: str, directory: str) -> Iterator[Un
                     rename,
                     "warning" if each in _MISNAMED else "note",
                 )
-
-
-def _rejected(
-    runtime: Runtime, name: str, directory: str, binary: Version
-) -> Iterator[UnreadSetting]:
-    files, path = runtime.plan.before, f"{directory}/hosts.toml"
-    try:
-        server = hosts_file.read(files, directory, binary).server
-    except Refusal as refusal:
-        reason = f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}"
-        yield UnreadSetting(
-            name,
-            reason,
-            path,
-            Remedy("Correct that line. No restart is needed."),
-            "error",
-            Code.CONTAINERD_CONFIG,
-        )
-        return
-    if hosts_file.lacks_host_table(files, directory, binary):
-        remedy = Remedy("Add a line `[host]` at its end. No restart is needed.")
-        is_ours_to_edit = isinstance(runtime, Containerd)
-        if is_ours_to_edit and valid_registry(name) == name and server.serves(name):
-            transport = "http" if server.is_http else "https"
-            remedy = remedies.set_transport(runtime, name, transport)
-        reason = "containerd rejects a hosts.toml that has no [host] table, and pulls as if it were not there."
-        yield UnreadSetting(
-            name,
-            reason,
-            path,
-            remedy,
-            "warning",
-            Code.CONTAINERD_CONFIG,
-            is_decisive=not is_ours_to_edit,
-        )

@@ -3,25 +3,58 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from .._core import names
-from .._core.catalogue import Code
-from .._core.findings import Finding, Refusal
-from .._core.names import valid_registry
-from .._planning import services
-from .._runtimes.docker import daemon_json
-from .._runtimes.docker.daemon_json import INSECURE, MIRRORS
-from .._runtimes.docker.planner import Docker
-from .._runtimes.shared import certs_directory
-from . import remedies
-from .remedies import Remedy
-from .unread_settings import UnreadSetting, registry_directories
+from ..._core import names
+from ..._core.catalogue import Code
+from ..._core.findings import Finding, Refusal
+from ..._core.fixes import Fix, RunPlaybook
+from ..._core.names import valid_registry
+from ..._planning import services
+from ..._planning.kubelet import DOCKERSHIM
+from ..._planning.snapshot import NeedMore
+from ..interface.audit import Audit, FileCheck, Lookalike
+from ..interface.unread_setting import UnreadSetting
+from ..shared import certs_directory
+from ..shared.certs_directory import registry_directories
+from . import daemon_json
+from .daemon_json import INSECURE, MIRRORS
+from .planner import Docker
+from .usual_files import DAEMON_JSON
 
 _LIKENESS = 0.8
 
 
-def audit(runtime: Docker) -> Iterator[Finding]:
+_OPTION_FILES = ("/etc/default/docker", "/etc/sysconfig/docker", "/root/.docker/daemon.json")
+
+
+class DockerAudit(Audit[Docker]):
+    def file_checks(self) -> list[FileCheck]:
+        return [FileCheck("Docker's files", lambda: _file_faults(self.runtime))]
+
+    def unread_settings(self) -> Iterable[UnreadSetting]:
+        return _unread_settings(self.runtime)
+
+    def cgroup_driver_faults(self, of_runtime: str, of_kubelet: str) -> Iterator[Finding]:
+        kubelet = self.runtime.kubelet
+        if kubelet and kubelet.endpoint == DOCKERSHIM:
+            message = (
+                f"The kubelet cannot start: its cgroup driver is {of_kubelet}, "
+                f"and Docker's is {of_runtime}."
+            )
+            fix = f"Set the kubelet's cgroupDriver to {of_runtime}, and restart it."
+            yield Finding(Code.CGROUP_DRIVER, "error", message, fix)
+
+    def lookalike_files(self, name: str) -> Iterator[Lookalike]:
+        paths = [DAEMON_JSON, *_OPTION_FILES]
+        with suppress(NeedMore):  # not worth a look of its own
+            paths += self.files.glob("/etc/docker/*.json") + self.files.glob("/etc/docker/*.conf")
+        for path in dict.fromkeys(paths):
+            yield Lookalike(path, self.runtime.config_path)
+
+
+def _file_faults(runtime: Docker) -> Iterator[Finding]:
     files, path = runtime.plan.before, runtime.config_path
     state = "would not start again" if runtime.daemon.is_ready else "cannot start"
     try:
@@ -34,7 +67,11 @@ def audit(runtime: Docker) -> Iterator[Finding]:
             "." if runtime.daemon.is_ready else ", then start Docker."
         )
         yield Finding(
-            Code.DOCKER_CONFIG, "error", f"Docker {state}. {refusal.finding.message}", fix
+            Code.DOCKER_CONFIG,
+            "error",
+            f"Docker {state}. {refusal.finding.message}",
+            fix,
+            restates=refusal.finding,
         )
         return
     for key in settings:
@@ -52,9 +89,7 @@ def audit(runtime: Docker) -> Iterator[Finding]:
     for key in daemon_json.conflicts(settings, flags):
         message = f"Docker {state}: {key} is both a key in {path} and a flag of its unit."
         evidence = f"{runtime.daemon.id} passes --{daemon_json.flags_for(key)[0]}"
-        yield _one_place(runtime, key).given_to(
-            Finding(Code.DOCKER_CONFIG, "error", message, evidence=evidence)
-        )
+        yield Finding(Code.DOCKER_CONFIG, "error", message, _one_place(runtime, key), evidence)
     for _name, directory in registry_directories(files, runtime.certs_root):
         for certificate, key in certs_directory.client_files(files, directory):
             if key not in files.names(directory):
@@ -65,27 +100,25 @@ def audit(runtime: Docker) -> Iterator[Finding]:
                 )
 
 
-def _one_place(runtime: Docker, key: str) -> Remedy:
+def _one_place(runtime: Docker, key: str) -> Fix:
     """Setting any insecure registry again moves both lists into the flags."""
     listed = daemon_json.normalised(INSECURE, runtime.effective(runtime.plan.before, INSECURE))
     name = next((each for each in listed if valid_registry(each) == each), None)
     if key in (INSECURE, MIRRORS) and name:
-        return remedies.settle_lists(runtime, name)
-    return Remedy(
-        f"Keep it in one place, then restart Docker. `systemctl cat {runtime.daemon.id}` shows the flags."
-    )
+        # Proofs are off, since the registry is only named to have the lists written again.
+        variables = {"registry": name, "transport": "http", "prove": False}
+        return RunPlaybook("fix_insecure_registry", variables)
+    return f"Keep it in one place, then restart Docker. `systemctl cat {runtime.daemon.id}` shows the flags."
 
 
-def strays(runtime: Docker) -> Iterator[UnreadSetting]:
+def _unread_settings(runtime: Docker) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     for name, directory in registry_directories(files, runtime.certs_root):
         listed = files.names(directory)
         for each in listed if not certs_directory.ca_files(files, directory) else ():
             if each.endswith((".pem", ".cer")):
                 reason = "Docker takes only files that end in .crt for CAs."
-                yield UnreadSetting(
-                    name, reason, f"{directory}/{each}", Remedy("Give it that suffix.")
-                )
+                yield UnreadSetting(name, reason, f"{directory}/{each}", ("Give it that suffix."))
     try:
         settings = runtime.settings(files)
     except Refusal:
@@ -102,6 +135,6 @@ def strays(runtime: Docker) -> Iterator[UnreadSetting]:
                 name,
                 reason,
                 runtime.config_path,
-                Remedy("Rename the key, and reload Docker."),
+                ("Rename the key, and reload Docker."),
                 "warning",
             )

@@ -6,17 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .._core import names
-from .._core.catalogue import Code
-from .._core.route import Endpoint, Route
-from .._runtimes.containerd.config import REGISTRY
-from .._runtimes.containerd.hosts_file import Entry, HostsFile
-from .._runtimes.containerd.legacy import api_root, ends_in_lone_slash
-from .._runtimes.containerd.planner import Containerd
-from .._runtimes.interface.runtime import Runtime
-from .._runtimes.shared import certs_directory
-from .remedies import Remedy
-from .unread_settings import UnreadSetting
+from ...._core import names
+from ...._core.catalogue import Code
+from ...._core.route import Endpoint, Route
+from ...interface.unread_setting import UnreadSetting
+from ...shared import certs_directory
+from ..config import REGISTRY
+from ..hosts_file import Entry, HostsFile
+from ..legacy import api_root, ends_in_lone_slash
+from ..planner import Containerd
 
 _HOST_KEYS = (
     "capabilities",
@@ -32,10 +30,8 @@ _AUTH_KEYS = ("username", "password", "auth", "identitytoken")
 _LOGIN_WORDS = ("auth", "user", "pass", "token", "cred")
 
 
-def as_taken(runtime: Runtime, name: str, image: names.Image | None, route: Route) -> Route:
+def as_taken(runtime: Containerd, name: str, image: names.Image | None, route: Route) -> Route:
     """Planners keep an entry as it was meant. A walk must take it as containerd does."""
-    if not isinstance(runtime, Containerd):
-        return route
     is_by_digest = image is not None and ":" in image.reference
     rootless = _rootless(runtime, name)
     kept = (each for each in route if each.resolves or is_by_digest)
@@ -63,18 +59,16 @@ def _rootless(runtime: Containerd, name: str) -> list[str]:
     return [api_root(each, runtime.version) for each in written if ends_in_lone_slash(each)]
 
 
-def wrong_paths(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[UnreadSetting]:
+def wrong_paths(runtime: Containerd, name: str, endpoint: Endpoint) -> Iterator[UnreadSetting]:
     """Why an endpoint may lack every image."""
-    if not isinstance(runtime, Containerd):
-        return
     if f"{endpoint.url}/v2" in _rootless(runtime, name):
         reason = "An endpoint ends in a slash, which containerd takes for its whole path, so it asks without /v2."
-        remedy = Remedy("Remove the slash, and restart containerd.")
+        fix = "Remove the slash, and restart containerd."
         yield UnreadSetting(
             name,
             reason,
             f"{runtime.layout.config}: {endpoint.public_url}/",
-            remedy,
+            fix,
             is_decisive=True,
         )
     file = _hosts_file(runtime, name)
@@ -82,8 +76,8 @@ def wrong_paths(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[Unr
         each.api_root == endpoint.url and _gains_v2(each) for each in file.entries
     ):
         reason = "A host's URL has a path below /v2 but no `override_path`, so containerd adds /v2 again."
-        remedy = Remedy("Add `override_path = true` to that host. No restart is needed.")
-        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
+        fix = "Add `override_path = true` to that host. No restart is needed."
+        yield UnreadSetting(name, reason, file.path, fix, is_decisive=True)
 
 
 def _gains_v2(entry: Entry) -> bool:
@@ -93,11 +87,9 @@ def _gains_v2(entry: Entry) -> bool:
 
 
 def misread(
-    runtime: Runtime, name: str, endpoint: Endpoint, code: str | None
+    runtime: Containerd, name: str, endpoint: Endpoint, code: str | None
 ) -> Iterator[UnreadSetting]:
     """What may account for this failure of an endpoint."""
-    if not isinstance(runtime, Containerd):
-        return
     file = _hosts_file(runtime, name)
     if code in (Code.IMAGE_NOT_FOUND, Code.UNREACHABLE):
         yield from wrong_paths(runtime, name, endpoint)
@@ -108,8 +100,8 @@ def misread(
         Code.UNREACHABLE,
     ) and _without_resolve(runtime, name):
         reason = "A host lacks the capability `resolve`, so containerd does not ask it for tags."
-        remedy = Remedy('Add "resolve" to its `capabilities`. No restart is needed.')
-        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
+        fix = 'Add "resolve" to its `capabilities`. No restart is needed.'
+        yield UnreadSetting(name, reason, file.path, fix, is_decisive=True)
     if code == Code.UNTRUSTED_CA:
         yield from _unused_trust(runtime, name, endpoint, file)
     if code in (
@@ -133,12 +125,12 @@ def _unused_trust(
         file.server.ca_files or file.server.fields.get("skip_verify")
     ):
         reason = "`ca` and `skip_verify` at the top of a hosts.toml are for its server, and not for its mirrors."
-        remedy = Remedy("Put them in the mirror's own [host] table. No restart is needed.")
-        yield UnreadSetting(name, reason, file.path, remedy, is_decisive=True)
+        fix = "Put them in the mirror's own [host] table. No restart is needed."
+        yield UnreadSetting(name, reason, file.path, fix, is_decisive=True)
     elif loose := certs_directory.ca_files(files, file.directory):
         reason = "Beside a hosts.toml, containerd reads a CA file only if `ca` names it."
         yield UnreadSetting(
-            name, reason, f"{file.directory}/{loose[0]}", Remedy("Name it as that host's `ca`.")
+            name, reason, f"{file.directory}/{loose[0]}", ("Name it as that host's `ca`.")
         )
 
 
@@ -167,11 +159,9 @@ def _unknown_keys(
         reason = f"containerd ignores unknown keys in a registry's entry. There it knows {', '.join(known)}."
         if is_login and path == file.path:
             reason = "A hosts.toml cannot hold a user name and password, and containerd ignores those in it."
-        remedy = Remedy(
+        fix = (
             "Give a login with nodemend_username and nodemend_password."
             if is_login
             else "Correct them."
         )
-        yield UnreadSetting(
-            name, reason, f"{path}: {', '.join(keys[:5])}", remedy, is_login=is_login
-        )
+        yield UnreadSetting(name, reason, f"{path}: {', '.join(keys[:5])}", fix, is_login=is_login)

@@ -1,0 +1,1 @@
+"""What diagnosis finds wrong with a containerd's files."""

@@ -1,0 +1,48 @@
+"""containerd, as the rest of the collection knows it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
+from ..interface.declaration import Declaration
+
+if TYPE_CHECKING:
+    from ..interface.audit import Audit
+    from .planner import Containerd
+
+
+class ContainerdDeclaration(Declaration["Containerd"]):
+    name = "containerd"
+    engine = "containerd"
+    title = "the host's own containerd"
+    audit_paths = (
+        "/etc/containerd/certs.d",
+        "/etc/containerd",
+        "/sys/fs/cgroup/cgroup.controllers",
+    )
+    proxy_unit = "containerd.service"
+
+    def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Containerd:
+        from .planner import Containerd
+
+        return Containerd(plan, daemon, kubelet)
+
+    def audit(self, runtime: Containerd) -> Audit[Containerd]:
+        from .audit.audit import ContainerdAudit
+
+        return ContainerdAudit(runtime)
+
+    def registries_in_usual_files(
+        self, files: Draft, except_directories: Collection[str]
+    ) -> Iterator[tuple[str, str]]:
+        from .usual_files import registries_in_usual_files
+
+        return registries_in_usual_files(files, except_directories)
+
+
+DECLARATIONS = (ContainerdDeclaration(),)

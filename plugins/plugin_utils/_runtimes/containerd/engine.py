@@ -1,0 +1,18 @@
+"""containerd as an engine, by itself or inside a distribution."""
+
+from __future__ import annotations
+
+from ..._core.versions import Version
+from ..interface.engine import Engine
+
+CONTAINERD = Engine(
+    "containerd",
+    uses_sandbox_login_for_any_pull=True,
+    offers_login_to_mirrors=True,
+    pins_on_request=True,
+    has_ctr=True,
+)
+
+
+def pins_sandbox_image(version: Version) -> bool:
+    return version >= (1, 7, 3) or (1, 6, 22) <= version < (1, 7)

@@ -1,0 +1,47 @@
+"""CRI-O, as the rest of the collection knows it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
+from ..interface.declaration import Declaration
+
+if TYPE_CHECKING:
+    from ..interface.audit import Audit
+    from .planner import Crio
+
+_REGISTRIES_CONF = "/etc/containers/registries.conf"
+_LOCATION = r"""(?m)^[ \t]*location[ \t]*=[ \t]*["']([^"'/\n]+)"""
+
+
+class CrioDeclaration(Declaration["Crio"]):
+    name = "crio"
+    engine = "crio"
+    title = "CRI-O and Podman"
+    audit_paths = (_REGISTRIES_CONF, f"{_REGISTRIES_CONF}.d")
+
+    def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Crio:
+        from .planner import Crio
+
+        return Crio(plan, daemon, kubelet)
+
+    def audit(self, runtime: Crio) -> Audit[Crio]:
+        from .audit import CrioAudit
+
+        return CrioAudit(runtime)
+
+    def registries_in_usual_files(
+        self, files: Draft, except_directories: Collection[str]
+    ) -> Iterator[tuple[str, str]]:
+        for path in (_REGISTRIES_CONF, *files.glob(f"{_REGISTRIES_CONF}.d/*.conf")):
+            for name in re.findall(_LOCATION, files.text_if_readable(path)):
+                yield name, path
+
+
+DECLARATIONS = (CrioDeclaration(),)

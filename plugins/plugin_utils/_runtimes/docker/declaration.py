@@ -1,0 +1,73 @@
+"""Docker, as the rest of the collection knows it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from ..._planning import services
+from ..._planning.daemon import Daemon
+from ..._planning.draft import Draft
+from ..._planning.kubelet import DOCKERSHIM, Kubelet, socket_path
+from ..._planning.plan import Plan
+from ..._planning.units.unit import Unit
+from ..interface.declaration import Declaration
+
+if TYPE_CHECKING:
+    from ..interface.audit import Audit
+    from .planner import Docker
+
+_DEFAULT_SOCKET = "/run/docker.sock"
+
+
+class DockerDeclaration(Declaration["Docker"]):
+    name = "docker"
+    engine = "docker"
+    back_end = "containerd"
+    title = "Docker"
+    audit_paths = (
+        "/etc/docker/daemon.json",
+        "/etc/docker/certs.d",
+        "/etc/default/docker",
+        "/etc/sysconfig/docker",
+        "/root/.docker/daemon.json",
+    )
+    proxy_unit = "docker.service"
+
+    def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Docker:
+        from .planner import Docker
+
+        return Docker(plan, daemon, kubelet)
+
+    def audit(self, runtime: Docker) -> Audit[Docker]:
+        from .audit import DockerAudit
+
+        return DockerAudit(runtime)
+
+    def other_unit(self, plan: Plan, daemon: Daemon) -> Unit | None:
+        if daemon.kind != "cri-dockerd":
+            return None
+        from .cri_dockerd_unit import CriDockerdUnit
+
+        return CriDockerdUnit.of(plan, daemon)
+
+    def socket_behind(self, plan: Plan, kubelet: Kubelet) -> str | None:
+        endpoint = kubelet.endpoint
+        socket = kubelet.flags.get("docker-endpoint") or _DEFAULT_SOCKET
+        for shim in plan.snapshot.of_kind("cri-dockerd"):
+            if socket_path(shim.socket or "") == endpoint:
+                shim_flags = services.current_flags(plan.before, shim)
+                return socket_path(shim_flags.get("docker-endpoint") or socket)
+        if endpoint == DOCKERSHIM or endpoint.endswith("/cri-dockerd.sock"):
+            return socket_path(socket)
+        return None
+
+    def registries_in_usual_files(
+        self, files: Draft, except_directories: Collection[str]
+    ) -> Iterator[tuple[str, str]]:
+        from .usual_files import registries_in_usual_files
+
+        return registries_in_usual_files(files, except_directories)
+
+
+DECLARATIONS = (DockerDeclaration(),)

@@ -1,0 +1,18 @@
+"""How the program that makes the pulls treats logins and the pause image."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A distribution has that of the runtime which it bundles."""
+
+    name: str
+    keeps_logins: bool = True  # otherwise each pull must bring its login
+    uses_sandbox_login_for_any_pull: bool = False  # so a proof of the pause image sends none
+    offers_login_to_mirrors: bool = False  # that is, a login that comes with a pull
+    pins_on_request: bool = False  # it can be told to pin a copy that it has
+    has_shim: bool = False  # a shim in front of it makes sandboxes, and chooses their image
+    has_ctr: bool = False  # its own client ignores the kubelet's registry settings

@@ -1,0 +1,1 @@
+"""k0s, which is recognised and refused."""

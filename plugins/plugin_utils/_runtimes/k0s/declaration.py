@@ -1,0 +1,46 @@
+"""k0s, as the rest of the collection knows it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..._core.catalogue import Code
+from ..._core.findings import Refusal
+from ..._planning.daemon import Daemon
+from ..._planning.plan import Plan
+from ..._planning.units.unit import Unit
+from ..interface.declaration import Declaration
+from ..interface.runtime import Runtime
+
+if TYPE_CHECKING:
+    from ..interface.distribution import Distribution
+
+
+class K0sDeclaration(Declaration[Runtime]):
+    name = "k0s"
+    engine = "containerd"
+    is_distribution = True
+    kubelet_kind = "k0s"
+
+    def refusal(self) -> Refusal:
+        message = "This node runs k0s, which nodemend does not support."
+        fix = (
+            "Put the settings in a drop-in under /etc/k0s/containerd.d, "
+            "as the k0s manual describes."
+        )
+        return Refusal(Code.UNSUPPORTED_RUNTIME, message, fix)
+
+    def distribution(self, plan: Plan, daemon: Daemon) -> Distribution:
+        from .distribution import K0sDistribution
+
+        return K0sDistribution(plan, daemon)
+
+    def other_unit(self, plan: Plan, daemon: Daemon) -> Unit | None:
+        if daemon.id != "k0scontroller.service":
+            return None
+        from .distribution import K0sController
+
+        return K0sController(plan, daemon)
+
+
+DECLARATIONS = (K0sDeclaration(),)

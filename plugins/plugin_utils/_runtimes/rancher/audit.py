@@ -1,0 +1,107 @@
+"""The answers of k3s and RKE2 to diagnosis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._core import names
+from ..._core.catalogue import Code
+from ..._core.findings import Finding
+from ..._core.versions import parse_version
+from ..containerd.audit.rejected_hosts import rejected_hosts_file
+from ..interface.audit import Audit, FileCheck, Lookalike
+from ..interface.unread_setting import UnreadSetting
+from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
+from .lookalikes import LOOKALIKE_PATHS
+from .options import PAUSE_OPTION
+from .planner import Rancher
+
+# A start writes all of its files within this time.
+_WRITING_SECONDS = 5
+
+
+class RancherAudit(Audit[Rancher]):
+    def file_checks(self) -> list[FileCheck]:
+        return [FileCheck("the runtime's files", self._file_faults)]
+
+    def unread_settings(self) -> Iterator[UnreadSetting]:
+        # Only a running k3s or RKE2 tells its containerd's version.
+        binary = parse_version(self.runtime.daemon.reported_version)
+        if not binary:
+            return
+        options = self.runtime.options(self.files)
+        generated = Generated(self.files, options.generated_directory, binary)
+        for name in sorted(generated.hand_written_names()):
+            directory = generated.hand_written(name) or ""
+            yield from rejected_hosts_file(
+                self.files, name, directory, binary, is_ours_to_edit=False
+            )
+
+    def lookalike_files(self, name: str) -> Iterator[Lookalike]:
+        for path in LOOKALIKE_PATHS:
+            yield Lookalike(path, self.runtime.options(self.files).registries_path)
+
+    def hosts_with_logins(self) -> list[str]:
+        file = self.runtime.registries_file(self.files)
+        return sorted(host for host in file.section("configs") if file.login(host))
+
+    def _file_faults(self) -> Iterator[Finding]:
+        name = self.runtime.name
+        file = self.runtime.registries_file(self.files)
+
+        ignored_parts = self._parts_lost_to_template()
+        if ignored_parts:
+            yield self.runtime.ignored_by_template(ignored_parts)
+
+        edited = self._edited_by_hand()
+        if edited:
+            config = self.runtime.options(self.files).config
+            yield _ignored(
+                f"A file that {name} generates was edited by hand. "
+                "Its next start overwrites the edit.",
+                f"Put the setting in {file.path} or {config}, as nodemend does.",
+                ", ".join(edited),
+            )
+
+        unknown_keys = file.unknown_keys()
+        if unknown_keys:
+            yield _ignored(
+                f"{name} silently ignores some keys in its registries.yaml.",
+                "Correct their spelling.",
+                ", ".join(unknown_keys[:8]),
+            )
+
+        if file.login(names.DOCKER_HUB) and not file.login(names.DOCKER_HUB_API):
+            yield _ignored(
+                "The login under docker.io in registries.yaml is never sent.",
+                f"Put it under the host that is contacted: {names.DOCKER_HUB_API}, "
+                "or a mirror's own.",
+                file.path,
+            )
+
+    def _parts_lost_to_template(self) -> list[str]:
+        """Return the kinds of setting that are given, and that a custom template leaves out."""
+        file = self.runtime.registries_file(self.files)
+        generated = self.runtime.generated(self.files)
+        is_given = {
+            ROUTES: any(
+                file.endpoints(name) or file.tls(names.api_host(name)) for name in file.registries()
+            ),
+            LOGINS: any(file.login(host) for host in file.section("configs")),
+            PAUSE_IMAGE: bool(self.runtime.options(self.files).get(PAUSE_OPTION)),
+        }
+        return [part for part in generated.ignored() if is_given[part]]
+
+    def _edited_by_hand(self) -> list[str]:
+        """Return the generated files that are much newer than the oldest of them."""
+        times = {}
+        for path in self.runtime.generated(self.files).files():
+            file = self.runtime.plan.snapshot.file(path)
+            if file:
+                times[path] = file["modified"]
+        written_by = min(times.values(), default=0) + _WRITING_SECONDS
+        return [path for path, time in times.items() if time > written_by]
+
+
+def _ignored(message: str, fix: str, evidence: str) -> Finding:
+    return Finding(Code.IGNORED_CONFIG, "warning", message, fix, evidence)

@@ -1,0 +1,64 @@
+"""k3s and RKE2, as the rest of the collection knows them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..._planning.daemon import Daemon
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
+from ..._planning.units.unit import Unit
+from ..interface.declaration import Declaration
+from .lookalikes import LOOKALIKE_PATHS
+
+if TYPE_CHECKING:
+    from ..interface.audit import Audit
+    from ..interface.distribution import Distribution
+    from .planner import Rancher
+
+
+class _RancherDeclaration(Declaration["Rancher"]):
+    engine = "containerd"
+    is_distribution = True
+    audit_paths = LOOKALIKE_PATHS
+
+    def audit(self, runtime: Rancher) -> Audit[Rancher]:
+        from .audit import RancherAudit
+
+        return RancherAudit(runtime)
+
+    def distribution(self, plan: Plan, daemon: Daemon) -> Distribution:
+        from .distribution import RancherDistribution
+
+        return RancherDistribution(plan, daemon)
+
+    def other_unit(self, plan: Plan, daemon: Daemon) -> Unit | None:
+        """One whose pods run in another runtime, or that has none, is a service like any other."""
+        if daemon.kind != self.name:
+            return None
+        from .service import RancherService
+
+        return RancherService(plan, daemon)
+
+
+class K3sDeclaration(_RancherDeclaration):
+    name = "k3s"
+    kubelet_kind = "k3s"
+
+    def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Rancher:
+        from .planner import K3s
+
+        return K3s(plan, daemon, kubelet)
+
+
+class Rke2Declaration(_RancherDeclaration):
+    name = "rke2"
+    kubelet_kind = "rke2"
+
+    def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Rancher:
+        from .planner import Rke2
+
+        return Rke2(plan, daemon, kubelet)
+
+
+DECLARATIONS = (K3sDeclaration(), Rke2Declaration())
