@@ -1,9 +1,10 @@
 """Running programs and threads, always with a limit."""
 
-import os
+import shutil
 import subprocess
 import threading
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Callable, List, NamedTuple, Optional, Sequence, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -12,7 +13,8 @@ TIMED_OUT = 124
 NOT_RUNNABLE = 127
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin:/snap/bin"
 MAX_THREADS = 16
-# Hold this for a late import. Before Python 3.10, a thread can see a module half run while another unzips it.
+# Hold this for a late import. Before Python 3.10, a thread can see a module half run while another
+# thread unzips it.
 IMPORTING = threading.RLock()
 
 
@@ -23,16 +25,19 @@ class Completed(NamedTuple):
 
     @property
     def complaint(self) -> str:
-        return (self.stderr or self.stdout).strip()[-2000:] or f"exit code {self.rc}"
+        output = (self.stderr or self.stdout).strip()
+        return output[-2000:] or f"exit code {self.rc}"
 
 
 def which(program: str) -> Optional[str]:
-    candidates = (os.path.join(directory, program) for directory in SYSTEM_PATH.split(":"))
-    return next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+    return shutil.which(program, path=SYSTEM_PATH)
 
 
 def run(argv: Sequence[str], timeout: float = 30, cwd: str = "/") -> Completed:
-    """Run without a shell, in a fixed locale. A program that is missing or hangs is a result, not an exception."""
+    """Run a program without a shell, in a fixed locale.
+
+    A program that is missing or hangs is a result, not an exception.
+    """
     try:
         done = subprocess.run(
             argv,
@@ -45,33 +50,30 @@ def run(argv: Sequence[str], timeout: float = 30, cwd: str = "/") -> Completed:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return Completed(TIMED_OUT, "", f"{' '.join(argv[:3])} did not finish in {timeout:g} seconds")
+        command = " ".join(argv[:3])
+        return Completed(TIMED_OUT, "", f"{command} did not finish in {timeout:g} seconds")
     except OSError as error:
         return Completed(NOT_RUNNABLE, "", f"{argv[0]}: {error.strerror}")
-    return Completed(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+    stdout = done.stdout.decode(errors="replace")
+    stderr = done.stderr.decode(errors="replace")
+    return Completed(done.returncode, stdout, stderr)
 
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> List[Result]:
-    """Map over threads, then raise the earliest item's error. concurrent.futures takes longer to import than to use."""
-    results: Dict[int, Any] = {}
-    errors: Dict[int, Exception] = {}
-    queue = iter(list(enumerate(items)))
+    """Return the function's result for each item, or raise the earliest item's error.
 
-    def work() -> None:
-        for index, item in queue:
-            try:
-                results[index] = function(item)
-            except Exception as error:
-                errors[index] = error
-            if errors:
-                return  # the rest might each wait out the same dead daemon
+    No call is begun once one has failed, since each might wait out the same dead daemon.
+    """
+    errors: List[Exception] = []
 
-    threads = [threading.Thread(target=work) for _item in items[1:MAX_THREADS]]
-    for thread in threads:
-        thread.start()
-    work()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[min(errors)]
-    return [results[index] for index in range(len(items))]
+    def call(item: Item) -> Result:
+        if errors:
+            raise errors[0]
+        try:
+            return function(item)
+        except Exception as error:
+            errors.append(error)
+            raise
+
+    with ThreadPoolExecutor(MAX_THREADS) as pool:
+        return list(pool.map(call, items))

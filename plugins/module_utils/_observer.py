@@ -4,52 +4,63 @@ import os
 import re
 import time
 from functools import partial
-from typing import Any, Callable, Dict, List
+from typing import TYPE_CHECKING, Callable, Dict, List, Optional, cast
 
 from . import _systemd as systemd
-from . import _trust as trust
 from ._addresses import addresses, has_insecure_ranges
-from ._clients.errors import ClientError
-from ._commands import IMPORTING, in_parallel, run, which
-from ._discovery import host, live
-from ._discovery.configs import Reader
-from ._discovery.daemons import add_default_config, add_installed_version, describe_service, discover
-from ._files import Json
+from ._commands import in_parallel, run
+from ._discovery import host, live, programs
+from ._discovery.daemons import describe_service, discover
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import reach
+from ._read_ahead import Reader
 from ._running_images import running_images
 from ._transaction import journal
 from ._transaction.authorship import Authorship
+from ._transaction.stable_questions import answer_stable_question
 
-Daemons = List[Json]
+if TYPE_CHECKING:
+    from ._protocol.changes import InterruptedChange
+    from ._protocol.daemons import DaemonFacts, ServingRuntime
+    from ._protocol.journal import RecordedStep
+    from ._protocol.observation import Observation, ObserveRequest
+    from ._protocol.questions import (
+        Answer,
+        ChangesAnswer,
+        CommandAnswer,
+        LogAnswer,
+        LogQuestion,
+        ProbeAnswer,
+        ProbeQuestion,
+        Question,
+        ServiceAnswer,
+    )
+
+_LOG_LINES_SEARCHED = 5000
+_LOG_LINES_RETURNED = 200
+_LOG_LINE_LENGTH = 4000
 
 
-def observe(request: Json) -> Json:
-    """`patience` is how long to wait for another run to finish, and for a slow daemon to answer."""
-    offline, patience = request["offline"], request["patience"]
-    waited_for = journal.await_other_run(patience) if patience and not offline else None
-    interrupted = None if offline else journal.interrupted_change()
-    daemons = discover(offline, patience)
+def observe(request: "ObserveRequest") -> "Observation":
+    offline = request["offline"]
+    waited_for = None
+    interrupted = None
+    if not offline:
+        if request["patience"]:
+            waited_for = journal.await_other_run(request["patience"])
+        interrupted = journal.interrupted_change()
+
+    daemons = discover(offline, request["patience"])
     reader = Reader()
     for daemon in daemons:
         reader.read_for(daemon)
-    jobs: List[Callable[[], Any]] = [partial(add_installed_version, daemon) for daemon in daemons]
-    jobs += [partial(answer, question, daemons) for question in request["questions"]]
-    answers = in_parallel(lambda job: job(), jobs)[len(daemons) :]
-
-    to_undo = [interrupted] if interrupted else []
-    for question, given in zip(request["questions"], answers):
-        if question["type"] == "changes":
-            to_undo += given
-        if question["type"] == "service" and given:
-            reader.read_for(given)
-    steps = [step for entry in to_undo for step in entry.get("steps", ())]
-    for path in (*request["paths"], *(step["path"] for step in steps if "path" in step)):
-        reader.read(path, depth=2)
+    answers = _answer_and_add_versions(request["questions"], daemons)
+    _read_further(reader, request, answers, interrupted)
     reader.date_edits(Authorship())
     for daemon in daemons:
-        add_default_config(daemon, reader.last_edit)
+        programs.add_default_config(daemon, reader.last_edit)
+
     return {
         "daemons": daemons,
         "files": reader.files,
@@ -66,84 +77,112 @@ def observe(request: Json) -> Json:
     }
 
 
-def answer(question: Json, daemons: Daemons) -> Any:
-    return _ANSWERS[question["type"]](question, daemons)
+def _answer_and_add_versions(
+    questions: List["Question"], daemons: List["DaemonFacts"]
+) -> List["Answer"]:
+    # Asking a program for its version is slow, and no question waits for it, so all run at once.
+    jobs: List[Callable[[], "Answer"]] = []
+    for daemon in daemons:
+        jobs.append(partial(programs.add_installed_version, daemon))
+    for question in questions:
+        jobs.append(partial(answer, question, daemons))
+    results = in_parallel(lambda job: job(), jobs)
+    return results[len(daemons) :]
 
 
-def _serving(daemons: Daemons) -> Daemons:
-    return [daemon for daemon in daemons if daemon["api"] and daemon["live"].get("ready")]
+def _read_further(
+    reader: Reader,
+    request: "ObserveRequest",
+    answers: List["Answer"],
+    interrupted: Optional["InterruptedChange"],
+) -> None:
+    """Read the files of services that were asked about, the requested paths, and those to undo."""
+    steps_to_undo: List["RecordedStep"] = []
+    if interrupted and "error" not in interrupted:
+        steps_to_undo += interrupted["steps"]
+    for question, its_answer in zip(request["questions"], answers):
+        if question["type"] == "changes":
+            for change in cast("ChangesAnswer", its_answer):
+                if change["error"] is None:
+                    steps_to_undo += change.get("steps", [])
+        elif question["type"] == "service":
+            service = cast("ServiceAnswer", its_answer)
+            if service:
+                reader.read_for(service)
+
+    paths_to_undo = [step["path"] for step in steps_to_undo if step["type"] != "command"]
+    for path in request["paths"] + paths_to_undo:
+        reader.read(path, depth=2)
 
 
-def _probe(question: Json, daemons: Daemons) -> List[Json]:
-    """Probe under the given proxy and trust variables, or else under each running runtime's.
-
-    `then` names, by the code of a failure, another probe that is worth making after it.
-    """
-    environments = [question["env"]] if "env" in question else [daemon["env"] for daemon in _serving(daemons)]
-    distinct = {tuple(sorted(network_variables(env).items())) for env in environments} or {()}
-    answers = []
-    for env in map(dict, distinct):
-        result = probe(question["spec"], env)
-        answers.append({"spec": question["spec"], "env": env, "result": result})
-        follow_up = question.get("then", {}).get(result["code"])
-        if follow_up:
-            answers.append({"spec": follow_up, "env": env, "result": probe(follow_up, env)})
-    return answers
-
-
-def _reach(question: Json, daemons: Daemons) -> Json:
-    return {daemon["id"]: reach(daemon["api"], daemon["socket"], question["registry"]) for daemon in _serving(daemons)}
-
-
-def _image(question: Json, daemons: Daemons) -> Json:
-    images = {}
-    for daemon in _serving(daemons):
-        try:
-            images[daemon["id"]] = live.client(daemon["api"], daemon["socket"]).image(question["image"])
-        except ClientError:
-            images[daemon["id"]] = None
-    return images
+def answer(question: "Question", daemons: List["DaemonFacts"]) -> "Answer":
+    runtimes = _serving_runtimes(daemons)
+    if question["type"] == "addresses":
+        # Other nodes have no use for them, and so never wait for a look-up.
+        return addresses(question["name"]) if has_insecure_ranges(daemons) else []
+    if question["type"] == "command":
+        return _run_command(question["argv"])
+    if question["type"] == "log":
+        return _search_logs(question, daemons)
+    if question["type"] == "probe":
+        return _make_probes(question, daemons)
+    if question["type"] == "reach":
+        return {runtime["id"]: reach(runtime, question["registry"]) for runtime in runtimes}
+    if question["type"] == "running_images":
+        return {runtime["id"]: running_images(runtime, question["since"]) for runtime in runtimes}
+    if question["type"] == "service":
+        return describe_service(question["name"], question["offline"])
+    return answer_stable_question(question, runtimes)
 
 
-def _running_images(question: Json, daemons: Daemons) -> Json:
-    since = question["since"]
-    return {daemon["id"]: running_images(daemon["api"], daemon["socket"], since) for daemon in _serving(daemons)}
+def _serving_runtimes(daemons: List["DaemonFacts"]) -> List["ServingRuntime"]:
+    runtimes: List["ServingRuntime"] = []
+    for daemon in daemons:
+        address = live.runtime_address(daemon)
+        if address and live.is_ready(daemon):
+            runtimes.append({**address, "id": daemon["id"], "live": daemon["live"]})
+    return runtimes
 
 
-def _log(question: Json, daemons: Daemons) -> Dict[str, List[str]]:
-    """Each daemon's recent lines that match a pattern."""
+def _run_command(argv: List[str]) -> "CommandAnswer":
+    done = run(argv)
+    return {"rc": done.rc, "stdout": done.stdout, "stderr": done.stderr}
+
+
+def _search_logs(question: "LogQuestion", daemons: List["DaemonFacts"]) -> "LogAnswer":
     pattern = re.compile(question["pattern"])
     since = time.time() - question["seconds"]
-    return {
-        daemon["id"]: [line[:4000] for line in systemd.log(daemon["id"], since, 5000) if pattern.search(line)][-200:]
-        for daemon in daemons
-        if daemon["unit"]
-    }
+    logs = {}
+    for daemon in daemons:
+        if daemon["unit"]:
+            lines = systemd.log(daemon["id"], since, _LOG_LINES_SEARCHED)
+            matching = [line[:_LOG_LINE_LENGTH] for line in lines if pattern.search(line)]
+            logs[daemon["id"]] = matching[-_LOG_LINES_RETURNED:]
+    return logs
 
 
-def _command(question: Json, _daemons: Daemons) -> Json:
-    """The result of a command that only reads."""
-    return dict(run(question["argv"])._asdict())
+def _make_probes(question: "ProbeQuestion", daemons: List["DaemonFacts"]) -> "ProbeAnswer":
+    follow_ups = question.get("then", {})
+    probes: "ProbeAnswer" = []
+    for env in _probe_environments(question, daemons):
+        result = probe(question["spec"], env)
+        probes.append({"spec": question["spec"], "env": env, "result": result})
+        if result["code"] and result["code"] in follow_ups:
+            follow_up = follow_ups[result["code"]]
+            probes.append({"spec": follow_up, "env": env, "result": probe(follow_up, env)})
+    return probes
 
 
-def _pod_network(question: Json, _daemons: Daemons) -> Json:
-    with IMPORTING:
-        from ._network.facts import gather  # most runs never need it
-
-    return gather(question["ranges"])
-
-
-_ANSWERS: Dict[str, Callable[[Json, Daemons], Any]] = {
-    "addresses": lambda question, daemons: addresses(question["name"]) if has_insecure_ranges(daemons) else [],
-    "certificates": lambda question, _daemons: trust.certificates(question["paths"]),
-    "changes": lambda question, _daemons: journal.changes(question.get("change")),
-    "command": _command,
-    "image": _image,
-    "log": _log,
-    "pod_network": _pod_network,
-    "probe": _probe,
-    "program": lambda question, _daemons: which(question["name"]),
-    "reach": _reach,
-    "running_images": _running_images,
-    "service": lambda question, _daemons: describe_service(question["name"], question["offline"]),
-}
+def _probe_environments(
+    question: "ProbeQuestion", daemons: List["DaemonFacts"]
+) -> List[Dict[str, str]]:
+    """Return the proxy and trust variables of the question, or else those of each runtime."""
+    given = question.get("env")
+    if given is not None:
+        return [network_variables(given)]
+    environments = []
+    for daemon in daemons:
+        variables = network_variables(daemon["env"])
+        if live.is_ready(daemon) and variables not in environments:
+            environments.append(variables)
+    return environments or [{}]

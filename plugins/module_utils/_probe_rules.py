@@ -2,28 +2,43 @@
 
 import os
 import re
-from typing import Dict, List
+from typing import TYPE_CHECKING, Dict, List
 
-from ._files import Json
+if TYPE_CHECKING:
+    from ._protocol.checks import RouteCheck
+    from ._protocol.probes import ProbeResult
 
-_NETWORK_VARIABLE = re.compile(r"(?i)(https?|no)_proxy$|SSL_CERT_(FILE|DIR)$")
-_GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "armv6l": "arm", "armv7l": "arm", "i686": "386"}
+NETWORK_VARIABLE = re.compile(r"(?i)(https?|no)_proxy$|SSL_CERT_(FILE|DIR)$")
+_GO_ARCHITECTURES = {
+    "x86_64": "amd64",
+    "aarch64": "arm64",
+    "armv6l": "arm",
+    "armv7l": "arm",
+    "i686": "386",
+}
 
 
 def go_architecture() -> str:
-    return _GO_ARCHITECTURES.get(os.uname().machine, os.uname().machine)
+    machine = os.uname().machine
+    return _GO_ARCHITECTURES.get(machine, machine)
 
 
 def network_variables(env: Dict[str, str]) -> Dict[str, str]:
-    """The part of a runtime's environment that changes how it reaches a registry."""
-    return {name: value for name, value in env.items() if value and _NETWORK_VARIABLE.match(name)}
+    """Return the part of a runtime's environment that changes how it reaches a registry."""
+    return {name: value for name, value in env.items() if value and NETWORK_VARIABLE.match(name)}
 
 
-def rejected_logins(check: Json, results: List[Json]) -> List[Json]:
-    return [result for each, result in zip(check["probes"], results) if each["new_login"] and result["step"] == "login"]
+def rejected_logins(check: "RouteCheck", results: List["ProbeResult"]) -> List["ProbeResult"]:
+    """Return the results in which a login that the request gives was turned down."""
+    rejected = []
+    for probe, result in zip(check["probes"], results):
+        if probe["new_login"] and result["step"] == "login":
+            rejected.append(result)
+    return rejected
 
 
-def route_works(check: Json, results: List[Json]) -> bool:
-    """One endpoint must work, unless there are others that cannot be probed; and no new login may be wrong."""
-    some_work = check["open_ended"] or any(result["code"] is None for result in results)
-    return some_work and not rejected_logins(check, results)
+def route_works(check: "RouteCheck", results: List["ProbeResult"]) -> bool:
+    """Tell whether no new login is wrong, and some endpoint works or cannot be probed."""
+    if rejected_logins(check, results):
+        return False
+    return check["open_ended"] or any(result["code"] is None for result in results)

@@ -1,28 +1,32 @@
-"""Asking a runtime whether it can reach a registry."""
+"""Asking a runtime whether it can reach a registry.
 
-from typing import Union
+It is asked for an image that cannot exist. Any answer from the registry shows that the two talk.
+"""
 
-from ._clients.cri import CriClient
-from ._clients.docker import DockerClient
+from typing import TYPE_CHECKING
+
 from ._clients.errors import ClientError
 from ._discovery import live
-from ._files import Json
 from ._pull_errors import PROBE_REPOSITORY, classify, registry_answered
+
+if TYPE_CHECKING:
+    from ._protocol.daemons import RuntimeAddress
+    from ._protocol.questions import Reach
 
 REACH_SECONDS = 40
 
 
-def reach(api: str, socket_path: str, registry: str) -> Json:
-    """Ask the runtime for an image that cannot exist. Any answer from the registry shows that the two can talk."""
+def reach(runtime: "RuntimeAddress", registry: str) -> "Reach":
     try:
-        _pull_missing_image(live.client(api, socket_path), registry)
+        _pull_missing_image(live.client(runtime), registry)
     except ClientError as error:
-        return {"answered": registry_answered(str(error)), "code": classify(str(error)), "error": str(error)}
+        text = str(error)
+        return {"answered": registry_answered(text), "code": classify(text), "error": text}
     return {"answered": True, "code": None, "error": ""}
 
 
-def ask_for_missing_image(client: Union[CriClient, DockerClient], place: str) -> None:
-    """Raise the runtime's error unless the registry answers. `place` is a registry, or a repository on one."""
+def ask_for_missing_image(client: live.Client, place: str) -> None:
+    """Raise the runtime's error unless `place`, a registry or a repository on one, answers."""
     try:
         _pull_missing_image(client, place)
     except ClientError as error:
@@ -30,5 +34,5 @@ def ask_for_missing_image(client: Union[CriClient, DockerClient], place: str) ->
             raise
 
 
-def _pull_missing_image(client: Union[CriClient, DockerClient], place: str) -> None:
+def _pull_missing_image(client: live.Client, place: str) -> None:
     client.pull(f"{place}/{PROBE_REPOSITORY}:none", timeout=REACH_SECONDS)

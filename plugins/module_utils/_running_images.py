@@ -1,30 +1,44 @@
 """The images that a runtime's containers are running."""
 
 import re
-from typing import Dict, List, Optional
+from typing import TYPE_CHECKING, Dict, List, Optional
 
 from ._clients.errors import ClientError
 from ._discovery import live
 
+if TYPE_CHECKING:
+    from ._protocol.daemons import RuntimeAddress
+    from ._protocol.questions import ImageUsers
+
 _IMAGE_ID = re.compile(r"(sha256:)?[0-9a-f]{12,64}")
 
 
-def running_images(api: str, socket_path: str, since: float) -> Optional[Dict[str, List[str]]]:
-    """By image name, the pods or containers made `since` that run it. None if the runtime does not tell."""
-    client = live.client(api, socket_path)
-    stored_names: Dict[str, List[str]] = {}
-    users: Dict[str, List[str]] = {}
+def running_images(runtime: "RuntimeAddress", since: float) -> Optional["ImageUsers"]:
+    """Return the users of each image among containers made `since`, if the runtime tells."""
     try:
-        for container in client.containers(running_only=True, since=since):
-            names = [container["image_name"]]
-            if not names[0] or _IMAGE_ID.fullmatch(names[0]):
-                # The kubelet names an image by its id, so any of its names may be the one in the pod.
-                if container["image"] not in stored_names:
-                    image = client.image(container["image"])
-                    stored_names[container["image"]] = (image["tags"] or image["digests"]) if image else []
-                names = stored_names[container["image"]]
-            for name in names:
-                users.setdefault(name, []).append(container["owner"])
+        return _image_users(live.client(runtime), since)
     except ClientError:
         return None
+
+
+def _image_users(client: live.Client, since: float) -> "ImageUsers":
+    names_by_id: Dict[str, List[str]] = {}
+    users: "ImageUsers" = {}
+    for container in client.containers(running_only=True, since=since):
+        if container.image_name and not _IMAGE_ID.fullmatch(container.image_name):
+            names = [container.image_name]
+        else:
+            # The kubelet names an image by its id, so any of its names may be the one in the pod.
+            if container.image not in names_by_id:
+                names_by_id[container.image] = _stored_names(client, container.image)
+            names = names_by_id[container.image]
+        for name in names:
+            users.setdefault(name, []).append(container.owner)
     return users
+
+
+def _stored_names(client: live.Client, image_id: str) -> List[str]:
+    image = client.image(image_id)
+    if image is None:
+        return []
+    return image["tags"] or image["digests"]

@@ -4,10 +4,14 @@ import glob
 import os
 import re
 import time
-from typing import Dict, List, Optional, Sequence
+from typing import TYPE_CHECKING, Dict, List, Optional, Sequence
 
 from ._commands import run
-from ._files import Json, read_text
+from ._files import read_text
+
+if TYPE_CHECKING:
+    from ._protocol.daemons import UnitFacts
+    from ._protocol.grounds import UnitSettings
 
 UNIT_DIRECTORIES = (
     "/etc/systemd/system",
@@ -17,7 +21,12 @@ UNIT_DIRECTORIES = (
     "/lib/systemd/system",
 )
 STOPPED = ("inactive", "deactivating")
-_GENERATED_DIRECTORIES = ("/run/systemd/transient", "/run/systemd/generator*", "/etc/systemd/system.attached")
+NOT_FOUND = "not-found"
+_GENERATED_DIRECTORIES = (
+    "/run/systemd/transient",
+    "/run/systemd/generator*",
+    "/etc/systemd/system.attached",
+)
 # A restart of a unit spreads to the units listed in these properties.
 _DEPENDENTS = ("RequiredBy", "BoundBy", "ConsistsOf")
 _PROPERTIES = (
@@ -35,6 +44,7 @@ _PROPERTIES = (
     "DropInPaths",
     *_DEPENDENTS,
 )
+_ENVIRONMENT_FILE = re.compile(r"^\s*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
 
 
 def is_running() -> bool:
@@ -42,79 +52,123 @@ def is_running() -> bool:
 
 
 def may_exist(name: str) -> bool:
-    """systemd takes far longer than this to say that a unit does not exist."""
-    return any(glob.glob(os.path.join(each, name)) for each in (*UNIT_DIRECTORIES, *_GENERATED_DIRECTORIES))
+    """Tell whether a unit has a file. systemd takes far longer to say that it does not exist."""
+    directories = UNIT_DIRECTORIES + _GENERATED_DIRECTORIES
+    return any(glob.glob(os.path.join(directory, name)) for directory in directories)
 
 
-def show(names: Sequence[str]) -> Dict[str, Json]:
-    """The units that exist, by their own names."""
+def show(names: Sequence[str]) -> Dict[str, "UnitFacts"]:
+    """Return those of the units that exist, by their own names and not by any alias."""
     output = run(["systemctl", "show", "--property", ",".join(_PROPERTIES), "--", *names]).stdout
     units = {}
     for block in output.split("\n\n"):
-        shown = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
-        if shown.get("LoadState", "not-found") == "not-found":
-            continue
-        units[shown["Id"]] = {
-            "name": shown["Id"],
-            "state": shown["ActiveState"],
-            "enabled": shown.get("UnitFileState") == "enabled",
-            "pid": int(shown.get("MainPID", 0)),
-            "kill_mode": shown.get("KillMode", ""),
-            "can_reload": shown.get("CanReload") == "yes",
-            "needs_daemon_reload": shown.get("NeedDaemonReload") == "yes",
-            "reloaded": _last_reload(shown),
-            "dependents": sorted({name for key in _DEPENDENTS for name in shown.get(key, "").split()}),
-            "files": [] if shown["LoadState"] == "masked" else _files_shown(shown),
-        }
+        properties = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
+        if properties.get("LoadState", NOT_FOUND) != NOT_FOUND:
+            units[properties["Id"]] = _described(properties)
     return units
 
 
-def show_one(name: str) -> Json:
-    return next(iter(show([name]).values()), {"name": name, "state": "not-found", "pid": 0})
+def show_one(name: str) -> "UnitFacts":
+    """Return a unit. One that does not exist has the state NOT_FOUND."""
+    units = list(show([name]).values())
+    return units[0] if units else _unloaded_unit(name, NOT_FOUND)
 
 
-def _last_reload(shown: Dict[str, str]) -> Optional[float]:
-    """Only a reload changes the state of a unit that has stayed active. systemd 219 does not tell."""
-    changed = int(shown.get("StateChangeTimestampMonotonic", 0))
-    if shown["ActiveState"] != "active" or changed <= int(shown.get("ActiveEnterTimestampMonotonic", 0)):
+def _described(properties: Dict[str, str]) -> "UnitFacts":
+    dependents = set()
+    for key in _DEPENDENTS:
+        dependents.update(properties.get(key, "").split())
+    return {
+        "name": properties["Id"],
+        "state": properties["ActiveState"],
+        "enabled": properties.get("UnitFileState") == "enabled",
+        "pid": int(properties.get("MainPID", 0)),
+        "kill_mode": properties.get("KillMode", ""),
+        "can_reload": properties.get("CanReload") == "yes",
+        "needs_daemon_reload": properties.get("NeedDaemonReload") == "yes",
+        "reloaded": _last_reload(properties),
+        "dependents": sorted(dependents),
+        "files": _unit_files(properties),
+    }
+
+
+def _last_reload(properties: Dict[str, str]) -> Optional[float]:
+    # Only a reload changes the state of a unit that has stayed active. systemd 219 does not tell.
+    changed = int(properties.get("StateChangeTimestampMonotonic", 0))
+    started = int(properties.get("ActiveEnterTimestampMonotonic", 0))
+    if properties["ActiveState"] != "active" or changed <= started:
         return None
     return time.time() - time.monotonic() + changed / 1e6
 
 
-def _files_shown(shown: Dict[str, str]) -> List[str]:
-    return [path for path in (shown.get("FragmentPath"), *shown.get("DropInPaths", "").split()) if path]
+def _unit_files(properties: Dict[str, str]) -> List[str]:
+    if properties["LoadState"] == "masked":
+        return []
+    fragment = properties.get("FragmentPath")
+    drop_ins = properties.get("DropInPaths", "").split()
+    return [fragment, *drop_ins] if fragment else drop_ins
 
 
-def find_on_disk(name: str) -> Optional[Json]:
-    """A unit as `show` gives it, for an image whose systemd has not started."""
-    candidates = (os.path.join(directory, name) for directory in UNIT_DIRECTORIES)
-    fragment = next((path for path in candidates if os.path.lexists(path)), None)
-    if fragment is None or not os.path.isfile(fragment):
+def find_on_disk(name: str) -> Optional["UnitFacts"]:
+    """Return a unit as `show` would, for an image whose systemd has not started."""
+    fragment = _fragment_on_disk(name)
+    if fragment is None:
         return None
-    drop_ins = {
-        os.path.basename(path): path
-        for directory in reversed(UNIT_DIRECTORIES)
-        for path in glob.glob(os.path.join(directory, name + ".d", "*.conf"))
-    }
+    unit = _unloaded_unit(name, "inactive")
+    unit["enabled"] = bool(glob.glob(f"/etc/systemd/system/*.wants/{name}"))
+    unit["files"] = [fragment, *_drop_ins_on_disk(name)]
+    return unit
+
+
+def _fragment_on_disk(name: str) -> Optional[str]:
+    for directory in UNIT_DIRECTORIES:
+        path = os.path.join(directory, name)
+        if os.path.lexists(path):
+            # A link to /dev/null masks the unit.
+            return path if os.path.isfile(path) else None
+    return None
+
+
+def _drop_ins_on_disk(name: str) -> List[str]:
+    """Return a unit's drop-ins in order. Of two with one name, the earlier directory's counts."""
+    paths_by_name: Dict[str, str] = {}
+    for directory in UNIT_DIRECTORIES:
+        for path in glob.glob(os.path.join(directory, name + ".d", "*.conf")):
+            paths_by_name.setdefault(os.path.basename(path), path)
+    return [paths_by_name[file_name] for file_name in sorted(paths_by_name)]
+
+
+def _unloaded_unit(name: str, state: str) -> "UnitFacts":
     return {
         "name": name,
-        "state": "inactive",
-        "enabled": bool(glob.glob(f"/etc/systemd/system/*.wants/{name}")),
+        "state": state,
+        "enabled": False,
         "pid": 0,
         "kill_mode": "",
         "can_reload": False,
         "needs_daemon_reload": False,
         "reloaded": None,
         "dependents": [],
-        "files": [fragment, *(drop_ins[key] for key in sorted(drop_ins))],
+        "files": [],
     }
 
 
-def environment_files(unit: Json) -> List[str]:
-    pattern = re.compile(r"^\s*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
-    return [found for path in unit["files"] for found in pattern.findall(read_text(path))]
+def unit_settings(unit: "UnitFacts") -> "UnitSettings":
+    """Return what a plan relies on in a unit's definition."""
+    return {
+        "files": unit["files"],
+        "kill_mode": unit["kill_mode"],
+        "dependents": unit["dependents"],
+    }
+
+
+def environment_files(unit: "UnitFacts") -> List[str]:
+    paths = []
+    for unit_file in unit["files"]:
+        paths += _ENVIRONMENT_FILE.findall(read_text(unit_file))
+    return paths
 
 
 def log(unit: str, since: float, limit: int = 300) -> List[str]:
-    argv = ["journalctl", "--quiet", "--output=cat", f"--lines={limit}", f"--since=@{int(since)}", f"--unit={unit}"]
-    return run(argv).stdout.splitlines()
+    selection = [f"--lines={limit}", f"--since=@{int(since)}", f"--unit={unit}"]
+    return run(["journalctl", "--quiet", "--output=cat", *selection]).stdout.splitlines()

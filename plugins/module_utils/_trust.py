@@ -1,48 +1,67 @@
 """What the planner of CA trust asks about a node, in far fewer bytes than the files themselves."""
 
-import contextlib
 import glob
 import os
 import tempfile
-from typing import Dict, Iterator, List
+from typing import Dict, Iterator, List, Optional
 
 from ._commands import IMPORTING, run, which
+from ._files import MAX_BUNDLE_SIZE
 
-# These stand for files that p11-kit would extract now: the CAs for servers, and every certificate that it knows.
-P11_KIT_ANCHORS = "p11-kit:anchors"
-P11_KIT_ALL = "p11-kit:all"
-_FILTERS = {P11_KIT_ANCHORS: ["--filter=ca-anchors", "--purpose=server-auth"], P11_KIT_ALL: ["--filter=certificates"]}
-_FILE_LIMIT = 16 * 1024 * 1024
+# These stand for files that p11-kit would extract now.
+P11_KIT_ANCHORS = "p11-kit:anchors"  # the CAs for servers
+P11_KIT_ALL = "p11-kit:all"  # every certificate that it knows
+_P11_KIT_FILTERS = {
+    P11_KIT_ANCHORS: ["--filter=ca-anchors", "--purpose=server-auth"],
+    P11_KIT_ALL: ["--filter=certificates"],
+}
 
 
 def certificates(patterns: List[str]) -> Dict[str, List[str]]:
-    """The SHA-256 of each certificate, by file, for these files and those below these directories."""
-    found = {path: _digests(path) for pattern in patterns for top in glob.glob(pattern) for path in _files(top)}
-    for name in _FILTERS.keys() & patterns if which("trust") else ():
-        with tempfile.TemporaryDirectory(prefix="nodemend-") as directory:
-            bundle = os.path.join(directory, "bundle.pem")
-            if not run(["trust", "extract", "--format=pem-bundle", *_FILTERS[name], bundle]).rc:
-                found[name] = sorted(_digests(bundle))
-    return found
+    """Return, by file, the SHA-256 of each certificate in these files and directories."""
+    digests_by_file = {}
+    for pattern in patterns:
+        for match in glob.glob(pattern):
+            for path in _files_below(match):
+                digests_by_file[path] = _digests(path)
+    for name, filters in _P11_KIT_FILTERS.items():
+        if name in patterns and which("trust"):
+            extracted = _extract_from_p11_kit(filters)
+            if extracted is not None:
+                digests_by_file[name] = extracted
+    return digests_by_file
 
 
-def _files(top: str) -> Iterator[str]:
-    """Links to directories are followed, as Debian's refresh does, but each only once."""
+def _extract_from_p11_kit(filters: List[str]) -> Optional[List[str]]:
+    with tempfile.TemporaryDirectory(prefix="nodemend-") as directory:
+        bundle = os.path.join(directory, "bundle.pem")
+        done = run(["trust", "extract", "--format=pem-bundle", *filters, bundle])
+        return None if done.rc else sorted(_digests(bundle))
+
+
+def _files_below(top: str) -> Iterator[str]:
     if os.path.isfile(top):
         yield top
-    seen = set()
-    for folder, folders, names in os.walk(top, followlinks=True):
-        if os.path.realpath(folder) in seen:
-            folders.clear()
+    # Links to directories are followed, as Debian's refresh does, but each only once.
+    visited = set()
+    for directory, subdirectories, names in os.walk(top, followlinks=True):
+        real_directory = os.path.realpath(directory)
+        if real_directory in visited:
+            subdirectories.clear()
             continue
-        seen.add(os.path.realpath(folder))
-        yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+        visited.add(real_directory)
+        for name in names:
+            path = os.path.join(directory, name)
+            if os.path.isfile(path):
+                yield path
 
 
 def _digests(path: str) -> List[str]:
     with IMPORTING:
         from ._trust_store.bundles import digests  # most runs never need it
 
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return digests(file.read(_FILE_LIMIT))
-    return []
+    try:
+        with open(path, "rb") as file:
+            return digests(file.read(MAX_BUNDLE_SIZE))
+    except OSError:
+        return []

@@ -6,8 +6,8 @@ DOCUMENTATION = r"""
 module: _node
 short_description: Private. Observe a node, or apply a plan to it
 description:
-  - The half of every module in this collection that runs on the node. Do not call it yourself, since its requests and
-    replies hold secrets and may change in any release.
+  - The half of every module in this collection that runs on the node. Do not call it yourself,
+    since its requests and replies hold secrets and may change in any release.
 author: The nodemend maintainers (!UNKNOWN)
 options:
   step:
@@ -32,40 +32,45 @@ EXAMPLES = r"""
 
 import json
 import os
-from typing import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Callable, cast
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._files import Json
 from ..module_utils._transaction.detach import collect, detached
 from ..module_utils._transaction.failure import Failure, unexpected
 
+if TYPE_CHECKING:
+    from ..module_utils._protocol.messages import CollectRequest, ModuleStep, Reply
+    from ..module_utils._protocol.observation import ObserveRequest
+    from ..module_utils._protocol.transaction import ApplyRequest
 
-def run(step: str, request: Json, patience: int) -> Json:
-    """One module serves every step, since Ansible takes longer to pack a second one than we take to run.
 
-    A node compiles whatever is imported, at each execution, so each step imports only its own code.
-    """
+def run(step: "ModuleStep", request_text: str, patience: int) -> "Reply":
+    # One module serves every step, since Ansible takes longer to pack a second one than we take to
+    # run. A node compiles whatever is imported, at each execution, so each step imports only its
+    # own code.
+    request = json.loads(request_text)
     if os.geteuid() != 0:
         raise Failure("not-root", "nodemend is not running as root on the node.")
     if step == "collect":
-        return collect(request["ticket"], patience)
+        return collect(cast("CollectRequest", request)["ticket"], patience)
     if step == "observe":
         from ..module_utils._observer import observe
 
-        return detached(lambda: reply_of(lambda: observe(request)), patience)
+        return run_detached(partial(observe, cast("ObserveRequest", request)), patience)
 
-    from ..module_utils._transaction.pulled_images import remove_leftovers
-    from ..module_utils._transaction.transaction import apply
+    from ..module_utils._transaction.transaction import apply_and_clean_up
 
-    def apply_and_clean_up() -> Json:
-        outcome = apply(request)
-        return {**outcome, "left_images": [] if request["offline"] else remove_leftovers()}
-
-    return detached(lambda: reply_of(apply_and_clean_up), patience)
+    return run_detached(partial(apply_and_clean_up, cast("ApplyRequest", request)), patience)
 
 
-def reply_of(work: Callable[[], Json]) -> Json:
+def run_detached(work: Callable[[], "Reply"], patience: int) -> "Reply":
+    return detached(partial(reply_of, work), patience)
+
+
+def reply_of(work: Callable[[], "Reply"]) -> "Reply":
+    """Return what the work returns, or its error as a reply."""
     try:
         return work()
     except Failure as failure:
@@ -82,7 +87,7 @@ def main() -> None:
     }
     module = AnsibleModule(options, supports_check_mode=True, no_log=True)
     params = module.params
-    reply = reply_of(lambda: run(params["step"], json.loads(params["request"]), params["patience"]))
+    reply = reply_of(partial(run, params["step"], params["request"], params["patience"]))
     module.exit_json(reply=json.dumps(reply))
 
 

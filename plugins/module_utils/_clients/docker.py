@@ -1,14 +1,22 @@
-"""The Docker Engine API. Paths carry no version, since no single one is accepted by both old and new daemons."""
+"""The Docker Engine API.
+
+Paths carry no version, since no single one is accepted by both old and new daemons.
+"""
 
 import base64
 import json
 from contextlib import contextmanager
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from urllib.parse import quote, urlencode
 
+from .._files import Json
+from .containers import Container, pod_name
 from .errors import DaemonError, MalformedReply
-from .http1 import Response, encode_request, quote
-from .labels import pod_name
+from .http1 import Response, encode_request
 from .wire import MIB, Ping, Reader, json_object, json_value, unix_channel
+
+if TYPE_CHECKING:
+    from .._protocol.daemons import PullLogin, StoredImage
 
 _REPLY_LIMIT = 64 * MIB
 _HUB_ADDRESS = "https://index.docker.io/v1/"
@@ -19,30 +27,48 @@ class _NotFound(DaemonError):
 
 
 def _split_reference(name: str) -> Tuple[str, str]:
-    """The repository, and the digest or tag. Asked for no tag, the daemon would pull them all."""
+    """Return the repository, and the digest or tag."""
     name, _at, digest = name.partition("@")
     repository, colon, tag = name.rpartition(":")
-    if not colon or "/" in tag:
-        repository, tag = name, ""
+    if not colon or "/" in tag:  # any colon is a port's
+        repository = name
+        tag = ""
+    # Asked for no tag, the daemon would pull them all.
     return repository, digest or tag or "latest"
 
 
-def _auth_header(repository: str, login: Dict[str, str]) -> str:
+def _quote_image(name: str) -> str:
+    return quote(name, safe="/:@")
+
+
+def _auth_headers(repository: str, login: Optional["PullLogin"]) -> Dict[str, str]:
+    if not login:
+        return {}
+    auth = {
+        "username": login["username"],
+        "password": login["password"],
+        "serveraddress": _server_address(repository),
+    }
+    return {"X-Registry-Auth": base64.urlsafe_b64encode(json.dumps(auth).encode()).decode()}
+
+
+def _server_address(repository: str) -> str:
     host, slash, _path = repository.partition("/")
-    is_registry = slash and ("." in host or ":" in host or host == "localhost")
-    address = host if is_registry and host not in ("docker.io", "index.docker.io") else _HUB_ADDRESS
-    auth = {"username": login["username"], "password": login["password"], "serveraddress": address}
-    return base64.urlsafe_b64encode(json.dumps(auth).encode()).decode()
+    if not slash or host in ("docker.io", "index.docker.io"):
+        return _HUB_ADDRESS
+    if "." in host or ":" in host or host == "localhost":
+        return host
+    return _HUB_ADDRESS
 
 
 def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
+    unfinished = b""
     for piece in pieces:
-        *lines, rest = (rest + piece).split(b"\n")
-        if len(rest) > MIB:
+        *lines, unfinished = (unfinished + piece).split(b"\n")
+        if len(unfinished) > MIB:
             raise MalformedReply("a line of progress is too long")
         yield from lines
-    yield rest
+    yield unfinished
 
 
 def _raise_if_failed(line: bytes) -> None:
@@ -50,81 +76,106 @@ def _raise_if_failed(line: bytes) -> None:
     if not isinstance(event, dict):
         raise MalformedReply("a line of progress is not a JSON object")
     detail = event.get("errorDetail")
-    message = (detail.get("message") if isinstance(detail, dict) else None) or event.get("error") or detail
+    if isinstance(detail, dict) and detail.get("message"):
+        raise DaemonError(str(detail["message"]))
+    message = event.get("error") or detail
     if message:
         raise DaemonError(str(message))
 
 
+def _error_of(response: Response) -> DaemonError:
+    body = response.body()
+    message = json_object(body).get("message")
+    if not message:
+        message = body[:2000].decode("utf-8", "replace").strip()
+    if not message:
+        message = f"HTTP status {response.status}"
+    if response.status == 404:
+        return _NotFound(str(message))
+    return DaemonError(str(message))
+
+
 class DockerClient:
-    """Safe to share between threads: each call has its own connection. `timeout` is how long it may be silent."""
+    """Safe to share between threads, since each call has its own connection.
+
+    `timeout` is how long the daemon may be silent.
+    """
 
     def __init__(self, socket_path: str, timeout: float = 10) -> None:
         self.socket_path = socket_path
         self.timeout = timeout
 
-    def info(self) -> Dict[str, Any]:
-        info: Dict[str, Any] = self._get("/info", dict)
+    def info(self) -> Json:
+        info: Json = self._get("/info", dict)
         return info
 
     def ping(self) -> None:
-        """/_ping would still answer with a frozen containerd behind the image store."""
+        # /_ping would still answer with a frozen containerd behind the image store.
         self.image("nodemend-probe/absent")
 
-    def image(self, name: str) -> Optional[Dict[str, Any]]:
+    def image(self, name: str) -> Optional["StoredImage"]:
         try:
-            image = self._get(f"/images/{quote(name, '/:@')}/json", dict)
+            image = self._get(f"/images/{_quote_image(name)}/json", dict)
         except _NotFound:
             return None
-        tags, digests = image.get("RepoTags") or [], image.get("RepoDigests") or []
-        return {"id": str(image.get("Id", "")), "pinned": False, "tags": tags, "digests": digests}
+        return {
+            "id": str(image.get("Id", "")),
+            "pinned": False,
+            "tags": image.get("RepoTags") or [],
+            "digests": image.get("RepoDigests") or [],
+        }
 
     def image_ids(self) -> List[str]:
         return [image["Id"] for image in self._get("/images/json?all=1", list)]
 
-    def resolve(self, name: str, login: Optional[Dict[str, str]], timeout: float) -> None:
+    def resolve(self, name: str, login: Optional["PullLogin"], timeout: float) -> None:
         """Have the daemon look an image up in its registry, and store nothing."""
-        headers = {"X-Registry-Auth": _auth_header(name, login)} if login else {}
-        with self._request("GET", f"/distribution/{quote(name, '/:@')}/json", headers, timeout, self.ping) as response:
+        target = f"/distribution/{_quote_image(name)}/json"
+        headers = _auth_headers(name, login)
+        with self._request("GET", target, headers, timeout, self.ping) as response:
             response.body()
 
-    def pull(self, name: str, login: Optional[Dict[str, str]] = None, timeout: float = 300) -> str:
-        """Return the image's id."""
+    def pull(self, name: str, login: Optional["PullLogin"] = None, timeout: float = 300) -> str:
+        """Pull an image, and return its id."""
         repository, version = _split_reference(name)
-        headers = {"Content-Length": "0"}
-        if login:
-            headers["X-Registry-Auth"] = _auth_header(repository, login)
-        target = f"/images/create?fromImage={quote(repository)}&tag={quote(version)}"
+        target = "/images/create?" + urlencode({"fromImage": repository, "tag": version})
+        headers = {"Content-Length": "0", **_auth_headers(repository, login)}
         with self._request("POST", target, headers, timeout, self.ping) as response:
             for line in _lines(response.pieces()):
                 if line.strip():
                     _raise_if_failed(line)
-        image = self.image(repository + ("@" if ":" in version else ":") + version)
+        separator = "@" if ":" in version else ":"
+        image = self.image(repository + separator + version)
         if image is None:
-            raise MalformedReply(f"Docker reported no error, yet it does not have {name} after the pull")
-        return str(image["id"])
+            raise MalformedReply(
+                f"Docker reported no error, yet it does not have {name} after the pull"
+            )
+        return image["id"]
 
     def remove_image(self, name: str) -> None:
+        target = f"/images/{_quote_image(name)}"
         try:
-            with self._request("DELETE", f"/images/{quote(name, '/:@')}", {}, self.timeout) as response:
+            with self._request("DELETE", target, {}, self.timeout) as response:
                 response.body()
         except _NotFound:
-            return  # As in CRI, removing an absent image succeeds.
+            return  # as in CRI, removing an absent image succeeds
 
     def running_containers(self) -> int:
         return len(self._get("/containers/json", list))
 
-    def containers(self, running_only: bool = False, since: float = 0) -> List[Dict[str, str]]:
-        """`image` is the id of each one's image, and `image_name` what its creator called it."""
-        found = []
-        for container in self._get("/containers/json" if running_only else "/containers/json?all=1", list):
-            names, labels = container.get("Names") or [container["Id"]], container.get("Labels") or {}
+    def containers(self, running_only: bool = False, since: float = 0) -> List[Container]:
+        target = "/containers/json" if running_only else "/containers/json?all=1"
+        containers = []
+        for container in self._get(target, list):
+            labels = container.get("Labels") or {}
             if running_only and labels.get("io.kubernetes.docker.type") == "podsandbox":
                 continue  # as in CRI
             if container.get("Created", 0) < int(since):
                 continue
+            names = container.get("Names") or [container["Id"]]
             owner = pod_name(labels) or names[0].lstrip("/")
-            found.append({"owner": owner, "image": container["ImageID"], "image_name": container["Image"]})
-        return found
+            containers.append(Container(owner, container["ImageID"], container["Image"]))
+        return containers
 
     def _get(self, target: str, shape: type) -> Any:
         with self._request("GET", target, {}, self.timeout) as response:
@@ -137,12 +188,10 @@ class DockerClient:
     def _request(
         self, method: str, target: str, headers: Dict[str, str], timeout: float, ping: Ping = None
     ) -> Iterator[Response]:
+        all_headers = {"Host": "docker", "Connection": "close", **headers}
         with unix_channel(self.socket_path, timeout, ping) as channel:
-            channel.send(encode_request(method, target, {"Host": "docker", "Connection": "close", **headers}))
+            channel.send(encode_request(method, target, all_headers))
             response = Response(Reader(channel.receive, _REPLY_LIMIT), method)
             if response.status >= 300:
-                body = response.body()
-                message = json_object(body).get("message") or body[:2000].decode("utf-8", "replace").strip()
-                error = _NotFound if response.status == 404 else DaemonError
-                raise error(str(message or f"HTTP status {response.status}"))
+                raise _error_of(response)
             yield response

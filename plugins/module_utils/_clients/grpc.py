@@ -3,24 +3,49 @@
 import re
 import struct
 from typing import Dict, Sequence, Tuple
+from urllib.parse import unquote_to_bytes
 
 from . import hpack
 from .errors import ClientError, DaemonError, MalformedReply
 from .wire import MIB, Channel, Ping, Reader, unix_channel
 
-NOT_FOUND, UNIMPLEMENTED = 5, 12
+UNIMPLEMENTED = 12
 
 Metadata = Sequence[Tuple[str, str]]
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-_DATA, _HEADERS, _RST_STREAM, _SETTINGS, _PING, _GOAWAY, _WINDOW_UPDATE, _CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
-_END_STREAM, _ACK, _END_HEADERS, _PADDED, _PRIORITY = 0x1, 0x1, 0x4, 0x8, 0x20
-_ENABLE_PUSH, _INITIAL_WINDOW_SIZE = 2, 4
-_CONNECTION, _STREAM = 0, 1
+
+# Types of frame
+_DATA = 0
+_HEADERS = 1
+_RST_STREAM = 3
+_SETTINGS = 4
+_PING = 6
+_GOAWAY = 7
+_WINDOW_UPDATE = 8
+_CONTINUATION = 9
+
+# Flags
+_END_STREAM = 0x1
+_ACK = 0x1
+_END_HEADERS = 0x4
+_PADDED = 0x8
+_PRIORITY = 0x20
+
+# Settings
+_ENABLE_PUSH = 2
+_INITIAL_WINDOW_SIZE = 4
+
+# Stream ids
+_CONNECTION = 0
+_STREAM = 1
+
 _DEFAULT_WINDOW = 65535
 _FRAME_SIZE = 16384
 _HEADER_LIMIT = 256 * 1024
-_REPLY_LIMIT = 16 * MIB  # The kubelet's own limit.
+_REPLY_LIMIT = 16 * MIB  # the kubelet's own limit
+# Both receive windows open past the reply limit at once, so they never need topping up.
+_RECEIVE_WINDOW = 32 * MIB
 
 
 class StatusError(DaemonError):
@@ -30,24 +55,26 @@ class StatusError(DaemonError):
 
 
 def call(
-    socket_path: str, method: str, request: bytes, timeout: float, ping: Ping = None, metadata: Metadata = ()
+    socket_path: str,
+    method: str,
+    request: bytes,
+    timeout: float,
+    ping: Ping = None,
+    metadata: Metadata = (),
 ) -> bytes:
     """Return the reply message. Hanging up at the deadline cancels the daemon's work."""
+    uncompressed_message = struct.pack(">BI", 0, len(request)) + request
     with unix_channel(socket_path, timeout, ping) as channel:
-        headers, body = _Exchange(channel).run(method, struct.pack(">BI", 0, len(request)) + request, metadata)
+        headers, body = _Exchange(channel).run(method, uncompressed_message, metadata)
         status = headers.get("grpc-status", "")
         if not re.fullmatch(r"[0-9]{1,9}", status):
             raise MalformedReply("it has no gRPC status")
         if int(status):
-            raise StatusError(int(status), _percent_decode(headers.get("grpc-message", "")))
+            message = unquote_to_bytes(headers.get("grpc-message", "").encode("latin-1"))
+            raise StatusError(int(status), message.decode("utf-8", "replace"))
         if len(body) < 5 or struct.unpack(">BI", body[:5]) != (0, len(body) - 5):
             raise MalformedReply("it is not one uncompressed gRPC message")
         return body[5:]
-
-
-def _percent_decode(text: str) -> str:
-    decoded = re.sub(r"%([0-9a-fA-F]{2})", lambda match: chr(int(match.group(1), 16)), text)
-    return decoded.encode("latin-1").decode("utf-8", "replace")
 
 
 def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
@@ -66,6 +93,14 @@ def _unpadded(flags: int, payload: bytes) -> bytes:
     if not payload or payload[0] >= len(payload):
         raise MalformedReply("an HTTP/2 frame is shorter than its padding")
     return payload[1 : len(payload) - payload[0]]
+
+
+def _raise_unless_graceful(goaway: bytes) -> None:
+    """Raise for a GOAWAY frame, unless it is a graceful stop, which still finishes our call."""
+    last_stream = _number(goaway)
+    error_code = _number(goaway, 4)
+    if last_stream < _STREAM or error_code:
+        raise ClientError(f"the runtime is closing the connection (HTTP/2 error {error_code})")
 
 
 class _Exchange:
@@ -90,11 +125,11 @@ class _Exchange:
             ("te", "trailers"),
             *metadata,
         ]
-        # Both receive windows open past the reply limit at once, so they never need topping up.
+        settings = struct.pack(">HIHI", _ENABLE_PUSH, 0, _INITIAL_WINDOW_SIZE, _RECEIVE_WINDOW)
         self._channel.send(
             _PREFACE
-            + _frame(_SETTINGS, 0, _CONNECTION, struct.pack(">HIHI", _ENABLE_PUSH, 0, _INITIAL_WINDOW_SIZE, 32 * MIB))
-            + _frame(_WINDOW_UPDATE, 0, _CONNECTION, struct.pack(">I", 32 * MIB))
+            + _frame(_SETTINGS, 0, _CONNECTION, settings)
+            + _frame(_WINDOW_UPDATE, 0, _CONNECTION, struct.pack(">I", _RECEIVE_WINDOW))
             + _frame(_HEADERS, _END_HEADERS, _STREAM, hpack.encode(headers))
         )
         while not self._ended:
@@ -107,12 +142,14 @@ class _Exchange:
             size = min(len(unsent), _FRAME_SIZE, *self._send_windows.values())
             if size <= 0:
                 return unsent
-            self._channel.send(_frame(_DATA, _END_STREAM if size == len(unsent) else 0, _STREAM, unsent[:size]))
+            flags = _END_STREAM if size == len(unsent) else 0
+            self._channel.send(_frame(_DATA, flags, _STREAM, unsent[:size]))
             unsent = unsent[size:]
             for stream in self._send_windows:
                 self._send_windows[stream] -= size
 
     def _read_frame(self) -> Tuple[int, int, int, bytes]:
+        """Return the next frame's type, flags, stream and payload."""
         head = self._reader.exactly(9)
         size = int.from_bytes(head[:3], "big")
         if size > _FRAME_SIZE:
@@ -136,15 +173,16 @@ class _Exchange:
             self._send_windows[stream] += _number(payload)
         elif kind == _RST_STREAM:
             raise ClientError(f"the runtime cancelled the call (HTTP/2 error {_number(payload)})")
-        elif kind == _GOAWAY and (_number(payload) < _STREAM or _number(payload, 4)):
-            # Any other GOAWAY is a graceful stop, which still finishes our call.
-            raise ClientError(f"the runtime is closing the connection (HTTP/2 error {_number(payload, 4)})")
+        elif kind == _GOAWAY:
+            _raise_unless_graceful(payload)
 
     def _read_headers(self, flags: int, payload: bytes) -> None:
-        block = bytearray(_unpadded(flags, payload)[5 if flags & _PRIORITY else 0 :])
+        block = bytearray(_unpadded(flags, payload))
+        if flags & _PRIORITY:
+            del block[:5]
         while not flags & _END_HEADERS:
             kind, flags, stream, payload = self._read_frame()
-            if (kind, stream) != (_CONTINUATION, _STREAM):
+            if kind != _CONTINUATION or stream != _STREAM:
                 raise MalformedReply("a header block is interrupted")
             block += payload
         self._header_bytes += len(block)

@@ -1,4 +1,8 @@
-"""HTTP/1.1 messages. http.client has no overall deadline, and importing it costs more than a probe does."""
+"""HTTP/1.1 messages.
+
+http.client would add some 10 ms to every run, since it imports ssl and email, and its errors quote
+the reply, which may hold a secret.
+"""
 
 import re
 from typing import Dict, Iterator, List
@@ -7,19 +11,13 @@ from .errors import MalformedReply
 from .wire import Reader
 
 _MOST_HEADERS = 200
-
-
-def quote(text: str, safe: str = "") -> str:
-    return "".join(
-        chr(byte) if byte < 128 and (chr(byte).isalnum() or chr(byte) in "-._~" + safe) else f"%{byte:02X}"
-        for byte in text.encode("utf-8", "replace")
-    )
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def encode_request(method: str, target: str, headers: Dict[str, str]) -> bytes:
     lines = [f"{method} {target} HTTP/1.1"]
     for name, value in headers.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(r"[\r\n\0]", value):
+        if not _HEADER_NAME.fullmatch(name) or re.search(r"[\r\n\0]", value):
             raise ValueError("a header holds a character that HTTP does not allow")
         lines.append(f"{name}: {value}")
     return "\r\n".join([*lines, "", ""]).encode("utf-8")
@@ -40,10 +38,11 @@ class Response:
         start = self._reader.peek(5)
         if not start:
             raise MalformedReply("the connection was closed with no reply")
-        match = start == b"HTTP/" and re.match(rb"HTTP/1\.\d +([1-9]\d\d)(?: |$)", self._reader.line())
-        if not match:
-            raise MalformedReply("the reply is not HTTP")
-        return int(match.group(1))
+        if start == b"HTTP/":  # anything else may never end its line
+            match = re.match(rb"HTTP/1\.\d +([1-9]\d\d)(?: |$)", self._reader.line())
+            if match:
+                return int(match.group(1))
+        raise MalformedReply("the reply is not HTTP")
 
     def _read_headers(self) -> Dict[str, List[str]]:
         headers: Dict[str, List[str]] = {}
@@ -59,7 +58,8 @@ class Response:
         return self._headers.get(name, [])
 
     def header(self, name: str) -> str:
-        return next(iter(self.headers(name)), "")
+        values = self.headers(name)
+        return values[0] if values else ""
 
     def body(self) -> bytes:
         return b"".join(self.pieces())

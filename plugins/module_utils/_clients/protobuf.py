@@ -4,11 +4,14 @@ from typing import Dict, List, Tuple, Union
 
 from .errors import MalformedReply
 
-_VARINT, _BYTES = 0, 2
+# Wire types
+_VARINT = 0
+_BYTES = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
 
-def _varint(value: int) -> bytes:
+def varint(value: int) -> bytes:
+    """Encode a number seven bits at a time, lowest first."""
     encoded = bytearray()
     while value > 0x7F:
         encoded.append(value & 0x7F | 0x80)
@@ -18,17 +21,18 @@ def _varint(value: int) -> bytes:
 
 
 def field(number: int, value: Union[int, str, bytes]) -> bytes:
-    """One encoded field. A message is its fields joined, and nests as bytes."""
+    """Encode one field. A message is its fields joined, and nests as bytes."""
     if isinstance(value, int):
-        return _varint(number << 3 | _VARINT) + _varint(value)
+        return varint(number << 3 | _VARINT) + varint(value)
     data = value.encode("utf-8", "replace") if isinstance(value, str) else value
-    return _varint(number << 3 | _BYTES) + _varint(len(data)) + data
+    return varint(number << 3 | _BYTES) + varint(len(data)) + data
 
 
 def _read_varint(data: bytes, position: int) -> Tuple[int, int]:
+    """Return the number at this position, and the position after it."""
     value = 0
     for index, byte in enumerate(data[position : position + 10]):
-        value |= (byte & 0x7F) << 7 * index
+        value |= (byte & 0x7F) << (7 * index)
         if byte < 0x80:
             return value, position + index + 1
     raise MalformedReply("a protobuf number does not end")
@@ -43,7 +47,8 @@ class Message:
         position = 0
         while position < len(data):
             key, position = _read_varint(data, position)
-            number, kind = key >> 3, key & 7
+            number = key >> 3
+            kind = key & 7
             if kind == _VARINT:
                 self._numbers[number], position = _read_varint(data, position)
             elif kind == _BYTES:

@@ -1,11 +1,16 @@
-"""Reading and writing under one deadline and one size limit, so that no peer can hold us by stalling or dripping."""
+"""Reading and writing under one deadline and one size limit.
+
+So no peer can hold us by stalling, dripping or sending without end.
+"""
 
 import json
 import socket
 import time
+from abc import ABC, abstractmethod
 from contextlib import contextmanager
-from typing import Any, Callable, Dict, Iterator, Optional, Union
+from typing import Any, Callable, Iterator, Optional, Union
 
+from .._files import Json
 from .errors import ClientError, MalformedReply, NoAnswer
 
 MIB = 1024 * 1024
@@ -28,8 +33,23 @@ class Deadline:
         return seconds
 
 
-class Channel:
-    """A connected socket whose every wait ends at the deadline. While it is quiet, `ping` may end the wait sooner."""
+class Connection(ABC):
+    """A stream of bytes: a socket, or TLS over another connection."""
+
+    @abstractmethod
+    def send(self, data: bytes) -> None:
+        """Send all of the data."""
+
+    @abstractmethod
+    def receive(self) -> bytes:
+        """Return whatever comes next, or nothing at the end of the stream."""
+
+
+class Channel(Connection):
+    """A connected socket whose every wait ends at the deadline.
+
+    While the peer is quiet, `ping` is called now and then, and may end the wait sooner.
+    """
 
     def __init__(self, connection: socket.socket, deadline: Deadline, ping: Ping = None) -> None:
         self._socket = connection
@@ -41,7 +61,7 @@ class Channel:
         try:
             self._socket.sendall(data)
         except (BrokenPipeError, ConnectionResetError):
-            return  # A peer that hangs up early has often said why, and the next read finds that.
+            return  # a peer that hangs up early has often said why, and the next read finds that
 
     def receive(self) -> bytes:
         while self._ping and self.deadline.remaining() > _PING_INTERVAL:
@@ -74,7 +94,7 @@ class Reader:
             raise MalformedReply("the connection was closed before the reply was complete")
 
     def peek(self, count: int) -> bytes:
-        """The next bytes, left unread; fewer at the end of the stream."""
+        """Return the next bytes and leave them unread. There are fewer at the stream's end."""
         while len(self._buffer) < count and self._fill():
             pass
         return bytes(self._buffer[:count])
@@ -87,7 +107,7 @@ class Reader:
         return data
 
     def some(self, most: int = 65536) -> bytes:
-        """Whatever has arrived; nothing at the end of the stream."""
+        """Return whatever has arrived, or nothing at the end of the stream."""
         self.peek(1)
         return self.exactly(min(most, len(self._buffer)))
 
@@ -101,20 +121,15 @@ class Reader:
 
 @contextmanager
 def unix_channel(path: str, timeout: float, ping: Ping = None) -> Iterator[Channel]:
-    """Connect to a daemon. Whatever goes wrong with the conversation becomes a ClientError that names the socket.
+    """Connect to a daemon. Whatever goes wrong becomes a ClientError that names the socket.
 
-    A call that may rightly take long comes with a `ping`, which raises NoAnswer if the daemon has stopped answering.
+    A call that may rightly take long comes with a `ping`, which raises NoAnswer if the daemon has
+    stopped answering.
     """
     deadline = Deadline(timeout)
     try:
         with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as connection:
-            while True:
-                connection.settimeout(deadline.remaining())
-                try:
-                    connection.connect(path)
-                    break
-                except BlockingIOError:  # With a timeout set, a full backlog fails at once instead of waiting.
-                    time.sleep(0.02)
+            _connect(connection, path, deadline)
             yield Channel(connection, deadline, ping)
     except socket.timeout:
         if ping:
@@ -126,15 +141,26 @@ def unix_channel(path: str, timeout: float, ping: Ping = None) -> Iterator[Chann
         raise MalformedReply(f"{path} sent an unusable reply: {error}") from None
 
 
+def _connect(connection: socket.socket, path: str, deadline: Deadline) -> None:
+    while True:
+        connection.settimeout(deadline.remaining())
+        try:
+            connection.connect(path)
+            return
+        except BlockingIOError:
+            # With a timeout set, a full backlog fails at once instead of waiting.
+            time.sleep(0.02)
+
+
 def json_value(document: Union[bytes, str]) -> Any:
-    """None for anything that is not JSON."""
+    """Parse a document, or return None if it is not JSON."""
     try:
         return json.loads(document)
     except (ValueError, RecursionError):
         return None
 
 
-def json_object(document: Union[bytes, str]) -> Dict[str, Any]:
-    """Empty for anything that is not a JSON object."""
+def json_object(document: Union[bytes, str]) -> Json:
+    """Parse a document, or return an empty dict if it is not a JSON object."""
     value = json_value(document)
     return value if isinstance(value, dict) else {}

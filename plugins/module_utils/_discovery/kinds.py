@@ -1,14 +1,17 @@
 """The daemons that we recognise, and the usual places of each."""
 
-from typing import NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Tuple
+
+if TYPE_CHECKING:
+    from .._protocol.daemons import Api, DaemonKind
 
 
 class Kind(NamedTuple):
-    name: str
+    name: "DaemonKind"
     units: Tuple[str, ...]
     process: Optional[str] = None  # its command name, if it can run under any unit
     binaries: Tuple[str, ...] = ()
-    api: Optional[str] = None  # how it is asked to pull: "cri" or "docker"
+    api: Optional["Api"] = None
     socket: Optional[str] = None
     paths: Tuple[str, ...] = ()  # files and whole directories that are worth reading ahead
 
@@ -17,23 +20,47 @@ MICROK8S_SNAPS = ("/snap/microk8s/current", "/var/lib/snapd/snap/microk8s/curren
 MICROK8S_DATA = "/var/snap/microk8s/current"
 MICROK8S_COMMON = "/var/snap/microk8s/common"
 MICROK8S_LIBRARY = "actions/common/utils.sh"
-_LOGIN_FILES = ("/config.json", "/.docker/config.json", "/root/.docker/config.json", "/.dockercfg", "/root/.dockercfg")
+_LOGIN_FILES = (
+    "/config.json",
+    "/.docker/config.json",
+    "/root/.docker/config.json",
+    "/.dockercfg",
+    "/root/.dockercfg",
+)
 
 
-def _kubelet_logins(*directories: str) -> Tuple[str, ...]:
-    """A kubelet looks in its root and its working directory."""
-    return (*(f"{each}/{name}" for each in directories for name in ("config.json", ".dockercfg")), *_LOGIN_FILES)
+def _kubelet_logins(root: str, working_directory: Optional[str] = None) -> List[str]:
+    """Return the files in which a kubelet looks for logins."""
+    paths = [f"{root}/config.json", f"{root}/.dockercfg"]
+    if working_directory:
+        paths += [f"{working_directory}/config.json", f"{working_directory}/.dockercfg"]
+    return [*paths, *_LOGIN_FILES]
 
 
-def _rancher(name: str, units: Tuple[str, ...]) -> Kind:
-    # Not all of /etc/rancher, which holds the cluster administrator's key.
-    settings = ("config.yaml", "config.yaml.d", "registries.yaml", "registry-tls")
-    paths = (
-        *(f"/etc/rancher/{name}/{each}" for each in settings),
-        f"/var/lib/rancher/{name}/agent/etc/containerd",
-        *_kubelet_logins("/var/lib/kubelet", f"/var/lib/rancher/{name}/server"),
+def _microk8s_snap_files() -> List[str]:
+    paths = []
+    for snap in MICROK8S_SNAPS:
+        paths += [f"{snap}/meta/snap.yaml", f"{snap}/{MICROK8S_LIBRARY}"]
+    return paths
+
+
+def _rancher(name: "DaemonKind", units: Tuple[str, ...]) -> Kind:
+    return Kind(
+        name,
+        units=units,
+        binaries=(name,),
+        api="cri",
+        socket="/run/k3s/containerd/containerd.sock",
+        paths=(
+            # Not all of /etc/rancher, which holds the cluster administrator's key.
+            f"/etc/rancher/{name}/config.yaml",
+            f"/etc/rancher/{name}/config.yaml.d",
+            f"/etc/rancher/{name}/registries.yaml",
+            f"/etc/rancher/{name}/registry-tls",
+            f"/var/lib/rancher/{name}/agent/etc/containerd",
+            *_kubelet_logins("/var/lib/kubelet", f"/var/lib/rancher/{name}/server"),
+        ),
     )
-    return Kind(name, units, None, (name,), "cri", "/run/k3s/containerd/containerd.sock", paths)
 
 
 KINDS = (
@@ -61,7 +88,11 @@ KINDS = (
         binaries=("/snap/docker/current/bin/dockerd",),
         api="docker",
         socket="/run/docker.sock",
-        paths=("/var/snap/docker/current/config", "/var/snap/docker/current/etc/docker", *_LOGIN_FILES),
+        paths=(
+            "/var/snap/docker/current/config",
+            "/var/snap/docker/current/etc/docker",
+            *_LOGIN_FILES,
+        ),
     ),
     Kind(
         "crio",
@@ -88,7 +119,7 @@ KINDS = (
         paths=(
             f"{MICROK8S_DATA}/args",
             f"{MICROK8S_DATA}/var/lock",
-            *(f"{snap}/{name}" for snap in MICROK8S_SNAPS for name in ("meta/snap.yaml", MICROK8S_LIBRARY)),
+            *_microk8s_snap_files(),
             *_kubelet_logins(f"{MICROK8S_COMMON}/var/lib/kubelet", MICROK8S_DATA),
         ),
     ),
@@ -102,7 +133,10 @@ KINDS = (
         binaries=("kubelet",),
         paths=("/var/lib/kubelet/config.yaml", *_kubelet_logins("/var/lib/kubelet")),
     ),
-    Kind("microk8s-kubelet", units=("snap.microk8s.daemon-kubelite.service", "snap.microk8s.daemon-kubelet.service")),
+    Kind(
+        "microk8s-kubelet",
+        units=("snap.microk8s.daemon-kubelite.service", "snap.microk8s.daemon-kubelet.service"),
+    ),
     Kind(
         "cri-dockerd",
         units=("cri-docker.service", "cri-dockerd.service"),
@@ -111,3 +145,15 @@ KINDS = (
         socket="/run/cri-dockerd.sock",
     ),
 )
+
+
+def _kinds_by_unit() -> Dict[str, Kind]:
+    kinds = {}
+    for kind in KINDS:
+        for unit in kind.units:
+            kinds[unit] = kind
+    return kinds
+
+
+KIND_OF_UNIT = _kinds_by_unit()
+KIND_OF_PROCESS = {kind.process: kind for kind in KINDS if kind.process}

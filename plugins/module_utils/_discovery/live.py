@@ -4,77 +4,109 @@ import os
 import re
 import socket
 import time
-from typing import Union
+from typing import TYPE_CHECKING, List, Optional, Union
 
 from .._clients.cri import CriClient
 from .._clients.docker import DockerClient
 from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._files import Json, read_text
 
+if TYPE_CHECKING:
+    from .._protocol.daemons import DaemonFacts, LiveState, ProcessFacts, RuntimeAddress
+
+Client = Union[CriClient, DockerClient]
+
 _DEFAULT_HEALTH_PORT = 10248
 _STARTING_SECONDS = 30
 _RUNS_A_KUBELET = ("kubelet", "microk8s-kubelet", "k3s", "rke2")
+_ALWAYS_INSECURE = ("127.0.0.0/8", "::1/128")
 
 
-def client(api: str, socket_path: str, timeout: float = 10) -> Union[CriClient, DockerClient]:
-    return DockerClient(socket_path, timeout) if api == "docker" else CriClient(socket_path, timeout)
+def client(runtime: "RuntimeAddress", timeout: float = 10) -> Client:
+    if runtime["api"] == "docker":
+        return DockerClient(runtime["socket"], timeout)
+    return CriClient(runtime["socket"], timeout)
 
 
-def inspect(daemon: Json, patience: float) -> Json:
-    """Only for a daemon that is running: a request to the socket of a stopped one can start it."""
-    found: Json = {}
-    if daemon["api"] and daemon["process"]["uid"] == 0:
-        deadline = time.monotonic() + patience
-        found = _state(daemon)
-        while found.get("slow") and time.monotonic() < deadline:
-            time.sleep(0.2)
-            found = _state(daemon)
+def runtime_address(daemon: "DaemonFacts") -> Optional["RuntimeAddress"]:
+    """Return where a daemon is asked to pull, or None if it is no runtime."""
+    if daemon["api"] and daemon["socket"]:
+        return {"api": daemon["api"], "socket": daemon["socket"]}
+    return None
+
+
+def is_ready(daemon: "DaemonFacts") -> bool:
+    return daemon["live"].get("ready", False)
+
+
+def inspect(daemon: "DaemonFacts", process: "ProcessFacts", patience: float) -> "LiveState":
+    """Ask a running daemon for its state. One that is slow is given `patience` seconds."""
+    state: "LiveState" = {}
+    runtime = runtime_address(daemon)
+    if runtime and process["uid"] == 0:
+        state = _await_runtime_state(runtime, process, patience)
     if daemon["kind"] in _RUNS_A_KUBELET:
-        port = _health_port(daemon)
-        found["health_port"] = port if kubelet_is_healthy(port) else None
-    return found
+        port = _health_port(process)
+        state["health_port"] = port if kubelet_is_healthy(port) else None
+    return state
 
 
-def _state(daemon: Json) -> Json:
-    try:
-        return docker_state(daemon["socket"]) if daemon["api"] == "docker" else _cri_state(daemon["socket"])
-    except ClientError as error:
-        return {"ready": False, "error": str(error), "slow": _may_yet_answer(daemon["process"], error)}
+def _await_runtime_state(
+    runtime: "RuntimeAddress", process: "ProcessFacts", patience: float
+) -> "LiveState":
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            if runtime["api"] == "docker":
+                return docker_state(runtime["socket"])
+            return _cri_state(runtime["socket"])
+        except ClientError as error:
+            is_slow = _may_yet_answer(process, error)
+            if not is_slow or time.monotonic() >= deadline:
+                return {"ready": False, "error": str(error), "slow": is_slow}
+        time.sleep(0.2)
 
 
-def _may_yet_answer(process: Json, error: ClientError) -> bool:
-    """A daemon that is busy, frozen or still starting is slow. One that refuses, or has gone, is down."""
+def _may_yet_answer(process: "ProcessFacts", error: ClientError) -> bool:
+    """Tell a daemon that is busy, frozen or still starting from one that refuses or has gone."""
     if not os.path.exists(f"/proc/{process['pid']}"):
         return False
     if isinstance(error, NoAnswer):
         return True
     if isinstance(error, DaemonError):
         return "not initialized" in str(error)
-    return bool(time.time() - process["started"] < _STARTING_SECONDS)
+    return time.time() - process["started"] < _STARTING_SECONDS
 
 
-def _cri_state(socket_path: str) -> Json:
+def _cri_state(socket_path: str) -> "LiveState":
     cri = CriClient(socket_path)
-    return {"version": cri.version()["version"], "containers": cri.running_containers(), **cri.status()}
+    version = cri.version().version
+    containers = cri.running_containers()
+    status = cri.status()
+    return {
+        "ready": status.ready,
+        "version": version,
+        "containers": containers,
+        "config": status.config,
+    }
 
 
-def docker_state(socket_path: str) -> Json:
-    """`config` is in the words of daemon.json."""
+def docker_state(socket_path: str) -> "LiveState":
     info = DockerClient(socket_path).info()
-    registries = info.get("RegistryConfig") or {}
-    names = [name for name, index in (registries.get("IndexConfigs") or {}).items() if not index.get("Secure", True)]
-    ranges = [cidr for cidr in registries.get("InsecureRegistryCIDRs") or () if cidr not in ("127.0.0.0/8", "::1/128")]
+    registry_config = info.get("RegistryConfig") or {}
+    mirrors = registry_config.get("Mirrors") or []
+    driver_status = info.get("DriverStatus") or []
     return {
         "ready": True,
         "version": info.get("ServerVersion"),
         "containers": info.get("ContainersRunning", 0),
-        "containerd_store": any(row[0] == "driver-type" for row in info.get("DriverStatus") or ()),
+        "containerd_store": any(row[0] == "driver-type" for row in driver_status),
         "config": {
-            "insecure-registries": sorted({*names, *ranges}),
-            "registry-mirrors": [mirror.rstrip("/") for mirror in registries.get("Mirrors") or ()],
+            "insecure-registries": _insecure_registries(registry_config),
+            "registry-mirrors": [mirror.rstrip("/") for mirror in mirrors],
             "live-restore": bool(info.get("LiveRestoreEnabled")),
             "debug": bool(info.get("Debug")),
-            "labels": sorted(info.get("Labels") or ()),
+            "labels": sorted(info.get("Labels") or []),
             "log-driver": info.get("LoggingDriver"),
             "storage-driver": info.get("Driver"),
             "data-root": info.get("DockerRootDir"),
@@ -84,10 +116,19 @@ def docker_state(socket_path: str) -> Json:
     }
 
 
-def _health_port(daemon: Json) -> int:
-    flags = " ".join(daemon["process"]["argv"])
-    config = "".join(read_text(path) for path in re.findall(r"--config[= ](/\S+)", flags))
-    ports = re.findall(r"--healthz-port[= ](\d+)", flags) or re.findall(r"healthzPort\"?:\s*(\d+)", config)
+def _insecure_registries(registry_config: Json) -> List[str]:
+    indexes = registry_config.get("IndexConfigs") or {}
+    names = {name for name, index in indexes.items() if not index.get("Secure", True)}
+    ranges = set(registry_config.get("InsecureRegistryCIDRs") or [])
+    return sorted(names | ranges.difference(_ALWAYS_INSECURE))
+
+
+def _health_port(kubelet: "ProcessFacts") -> int:
+    flags = " ".join(kubelet["argv"])
+    ports = re.findall(r"--healthz-port[= ](\d+)", flags)
+    if not ports:
+        config = "".join(read_text(path) for path in re.findall(r"--config[= ](/\S+)", flags))
+        ports = re.findall(r"healthzPort\"?:\s*(\d+)", config)
     return int(ports[-1]) if ports else _DEFAULT_HEALTH_PORT
 
 
@@ -95,6 +136,7 @@ def kubelet_is_healthy(port: int) -> bool:
     try:
         with socket.create_connection(("127.0.0.1", port), timeout=3) as connection:
             connection.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-            return connection.recv(64).split()[1:2] == [b"200"]
+            status_line = connection.recv(64).split()
     except (OSError, OverflowError):
         return False
+    return len(status_line) > 1 and status_line[1] == b"200"

@@ -1,62 +1,81 @@
 """The node's own processes, read from /proc."""
 
-import contextlib
 import os
 import re
 import time
-from typing import Container, Dict, List, Optional
+from typing import TYPE_CHECKING, Container, Dict, List, Optional
 
-from .._files import Json, read_text
+from .._files import read_text
+
+if TYPE_CHECKING:
+    from .._protocol.daemons import ProcessFacts
 
 _IN_A_CONTAINER = re.compile(r"kubepods|/docker[/-][0-9a-f]{12}|/libpod-")
 _LISTENING = "00010000"
 _CLOCK_BOOTTIME = 7  # Python 3.6 has no name for it
+# Places among the fields that `_stat_fields` returns.
+_PARENT_FIELD = 1
+_START_FIELD = 19
 
 
-def find(names: Container[str], in_containers: bool = False) -> List[Json]:
-    """Processes by command name. Those in a PID namespace below ours, such as a pod's own Docker, are left out."""
-    ours = _link("/proc/self/ns/pid")
-    found = []
-    for pid in sorted(int(entry) for entry in os.listdir("/proc") if entry.isdigit()):
-        name = read_text(f"/proc/{pid}/comm").strip()
-        if name in names and (in_containers or _link(f"/proc/{pid}/ns/pid") == ours):
-            process = describe(pid)
-            if process:
-                found.append(process)
-    return found
+def find(names: Container[str], in_containers: bool = False) -> List["ProcessFacts"]:
+    """Return the processes that have one of these command names.
+
+    Those in a PID namespace below ours, such as a pod's own Docker, count only `in_containers`.
+    """
+    our_namespace = _link("/proc/self/ns/pid")
+    pids = sorted(int(entry) for entry in os.listdir("/proc") if entry.isdigit())
+    matching = []
+    for pid in pids:
+        if _command_name(pid) not in names:
+            continue
+        if not in_containers and _link(f"/proc/{pid}/ns/pid") != our_namespace:
+            continue
+        process = describe(pid)
+        if process:
+            matching.append(process)
+    return matching
 
 
-def describe(pid: int) -> Optional[Json]:
-    """None if the process has gone, or is a zombie."""
+def describe(pid: int) -> Optional["ProcessFacts"]:
+    """Describe a process, or return None if it has gone or is a zombie."""
     argv = command_line(pid)
-    status = _status(f"/proc/{pid}")
+    stat_fields = _stat_fields(f"/proc/{pid}")
     owner = re.search(r"^Uid:\s+(\d+)", read_text(f"/proc/{pid}/status"), re.MULTILINE)
-    if not (argv and status and owner):
+    if not (argv and stat_fields and owner):
         return None
     cgroup = _systemd_cgroup(pid)
-    services = [part for part in cgroup.split("/") if part.endswith(".service")]
+    services = _services_in(cgroup)
     binary = _link(f"/proc/{pid}/exe")
     return {
         "pid": pid,
-        "parent": int(status[1]),
-        "name": read_text(f"/proc/{pid}/comm").strip(),
+        "parent": int(stat_fields[_PARENT_FIELD]),
+        "name": _command_name(pid),
         "uid": int(owner.group(1)),
         "argv": argv,
         "cwd": _link(f"/proc/{pid}/cwd") or "/",
         "binary": re.sub(r" \(deleted\)$", "", binary),
         "binary_replaced": binary.endswith(" (deleted)"),
-        "started": _start_time(status),
+        "started": _start_time(stat_fields),
+        "second_thread_started": None,  # looked up only for daemons, since it reads every thread
         "service": services[-1] if services else None,
         "contained": bool(_IN_A_CONTAINER.search(cgroup)) and not services,
     }
 
 
 def second_thread_started(pid: int) -> Optional[float]:
-    """When a launcher script gave way to a Go program, which keeps its process id and starts threads at once."""
-    statuses = []
-    with contextlib.suppress(OSError):
-        statuses = [_status(f"/proc/{pid}/task/{task}") for task in os.listdir(f"/proc/{pid}/task") if task != str(pid)]
-    return min((_start_time(status) for status in statuses if status), default=None)
+    """Return when a launcher script gave way to a Go program."""
+    # The program keeps the script's process id, and starts threads at once.
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return None
+    start_times = []
+    for thread in threads:
+        stat_fields = _stat_fields(f"/proc/{pid}/task/{thread}")
+        if stat_fields and thread != str(pid):
+            start_times.append(_start_time(stat_fields))
+    return min(start_times, default=None)
 
 
 def is_shell(pid: int) -> bool:
@@ -68,10 +87,12 @@ def shares_our_network(pid: int) -> bool:
 
 
 def services_holding(pid: int) -> List[str]:
-    """The units whose cgroup has the process. With hybrid cgroups, systemd keeps two trees that may disagree."""
+    """Return the units whose cgroup has the process."""
+    # With hybrid cgroups, systemd keeps two trees that may disagree.
     cgroups = _cgroups(pid)
-    parts = [part for tree in ("name=systemd", "") for part in cgroups.get(tree, "").split("/")]
-    return sorted({part for part in parts if part.endswith(".service")})
+    in_own_tree = _services_in(cgroups.get("name=systemd", ""))
+    in_unified_tree = _services_in(cgroups.get("", ""))
+    return sorted(set(in_own_tree + in_unified_tree))
 
 
 def command_line(pid: int) -> List[str]:
@@ -80,36 +101,60 @@ def command_line(pid: int) -> List[str]:
 
 
 def environment(pid: int) -> Dict[str, str]:
-    return dict(entry.split("=", 1) for entry in read_text(f"/proc/{pid}/environ").split("\0") if "=" in entry)
+    entries = read_text(f"/proc/{pid}/environ").split("\0")
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
 
 
 def listening_sockets(pid: int) -> List[str]:
-    """Paths of the Unix sockets that a process serves, whether it opened or inherited them."""
+    """Return the Unix sockets that a process serves, whether it opened or inherited them."""
     try:
-        held = {_link(f"/proc/{pid}/fd/{descriptor}") for descriptor in os.listdir(f"/proc/{pid}/fd")}
+        descriptors = os.listdir(f"/proc/{pid}/fd")
+        held = {_link(f"/proc/{pid}/fd/{descriptor}") for descriptor in descriptors}
         with open(f"/proc/{pid}/net/unix", errors="replace") as table:
             rows = [line.split() for line in table]
     except OSError:
         return []
-    return sorted({row[7] for row in rows if len(row) == 8 and row[3] == _LISTENING and f"socket:[{row[6]}]" in held})
+    paths = set()
+    for row in rows:
+        if len(row) != 8:
+            continue  # it has no path
+        _slot, _references, _protocol, flags, _type, _state, inode, path = row
+        if flags == _LISTENING and f"socket:[{inode}]" in held:
+            paths.add(path)
+    return sorted(paths)
 
 
-def _status(directory: str) -> List[str]:
+def _command_name(pid: int) -> str:
+    return read_text(f"/proc/{pid}/comm").strip()
+
+
+def _stat_fields(directory: str) -> List[str]:
+    """Return the fields of `stat` that follow the command's name, which may hold anything."""
     return read_text(f"{directory}/stat").rpartition(")")[2].split()
 
 
-def _start_time(status: List[str]) -> float:
-    age = time.clock_gettime(_CLOCK_BOOTTIME) - int(status[19]) / os.sysconf("SC_CLK_TCK")
+def _start_time(stat_fields: List[str]) -> float:
+    seconds_after_boot = int(stat_fields[_START_FIELD]) / os.sysconf("SC_CLK_TCK")
+    age = time.clock_gettime(_CLOCK_BOOTTIME) - seconds_after_boot
     return time.time() - age
 
 
 def _cgroups(pid: int) -> Dict[str, str]:
-    return dict(line.split(":", 2)[1:] for line in read_text(f"/proc/{pid}/cgroup").splitlines())
+    """Return the process's cgroup in each tree. The unified tree has an empty name."""
+    cgroups = {}
+    for line in read_text(f"/proc/{pid}/cgroup").splitlines():
+        _number, tree, path = line.split(":", 2)
+        cgroups[tree] = path
+    return cgroups
 
 
 def _systemd_cgroup(pid: int) -> str:
     cgroups = _cgroups(pid)
     return cgroups.get("name=systemd", cgroups.get("", ""))
+
+
+def _services_in(cgroup: str) -> List[str]:
+    return [part for part in cgroup.split("/") if part.endswith(".service")]
 
 
 def _link(path: str) -> str:

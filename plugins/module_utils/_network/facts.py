@@ -1,16 +1,21 @@
-"""What bears on pod traffic, mostly as the node's own tools print it. The controller makes sense of it."""
+"""What bears on pod traffic, mostly as the node's own tools print it.
+
+The controller makes sense of it.
+"""
 
 import glob
 import re
-import socket
-import struct
-from typing import Dict, List, Optional, Sequence, Set, Tuple
+from typing import TYPE_CHECKING, Dict, List, Sequence
 
 from .. import _systemd as systemd
-from .._commands import Completed, in_parallel, run, which
+from .._commands import Completed, in_parallel, run
 from .._discovery import processes
-from .._files import Json, read_text
-from . import firewalld_definitions, pods
+from .._files import read_text
+from . import api_server, firewalld_definitions, pods, rulesets
+
+if TYPE_CHECKING:
+    from .._protocol.daemons import ProcessFacts, UnitFacts
+    from .._protocol.network import PodNetworkFacts, RulesetFacts
 
 _UNITS = ("firewalld", "NetworkManager", "netfilter-persistent", "iptables", "ip6tables")
 _COMMANDS = {
@@ -38,46 +43,42 @@ _DIRECT_RULES = {
     "permanent_direct_rules": "firewall-cmd --permanent --direct --get-all-rules",
 }
 _TIMEOUT = 90  # firewalld answers one caller at a time, and slowly on a busy node
-_SYSCTLS = ("ipv4/ip_forward", "ipv6/conf/all/forwarding", "ipv6/conf/*/accept_ra", "bridge/bridge-nf-call-ip*")
+_SYSCTLS = (
+    "ipv4/ip_forward",
+    "ipv6/conf/all/forwarding",
+    "ipv6/conf/*/accept_ra",
+    "bridge/bridge-nf-call-ip*",
+)
 _FLAG = re.compile(r"--(cluster-cidr|service-cluster-ip-range|secure-port|proxy-mode)[= ](\S+)")
-_API_PORTS = (6443, 16443)
-# These grow with the cluster, and hold its own policy, which is none of our business.
-_CLUSTER_CHAIN = re.compile(r"(:|-A )(cali-|KUBE-(?!FORWARD))")
-_SERVICE = re.compile(r"default/kubernetes:https|kube-system/(kube-dns|rke2-coredns\S*):(dns|udp-53)\b")
-_API_SERVICE = re.compile(r"-d (\S+)/\d+ .*default/kubernetes:https")
-_API_ENDPOINT = re.compile(r"default/kubernetes:https.* --to-destination \S+:(\d+)")
+_GLOBAL_ADDRESS = re.compile(r"^\d+: (?!lo )\S+\s+inet6? ([^/ ]+).* scope global", re.MULTILINE)
 
 
-def gather(ranges: Sequence[str]) -> Json:
+def gather(ranges: Sequence[str]) -> "PodNetworkFacts":
     units = systemd.show([f"{name}.service" for name in _UNITS])
-    commands = dict(_COMMANDS)
-    for name, unit in units.items():
-        commands.update(_COMMANDS_OF_UNIT.get(name, {}) if unit["state"] == "active" else {})
-    printed = _run_all(commands)
-    if "firewalld_version" in printed:
-        is_old = re.match(r"0\.[0-8]\.", printed["firewalld_version"].stdout)
-        printed.update(_run_all(_DIRECT_RULES if is_old else _POLICIES))
-    rulesets = list(filter(None, in_parallel(_ruleset, _iptables_programs())))
-    kubernetes = processes.find({"kube-apiserver", "kube-controller", "kube-proxy"})
-    flags = _flags(kubernetes)
-    if "zones" in printed or any("-j ufw" in line for ruleset in rulesets for line in ruleset["filter"]):
-        printed["listeners"] = run(["ss", "-lntup"])  # it reads every process's open files
-    listings = "\n".join(done.stdout for name, done in printed.items() if name.endswith(("zones", "policies")))
-    service_rules = "\n".join(rule for ruleset in rulesets for rule in ruleset["services"])
-    endpoint_ports = sorted({int(port) for port in _API_ENDPOINT.findall(service_rules)})
+    outputs = _run_commands(units)
+    all_rulesets = rulesets.read_all()
+    flags = _flags(processes.find({"kube-apiserver", "kube-controller", "kube-proxy"}))
+    if "zones" in outputs or _uses_ufw(all_rulesets):
+        # Only a firewall makes this worth its time: it reads every process's open files.
+        outputs["listeners"] = run(["ss", "-lntup"])
+    listings = _firewalld_listings(outputs)
+    service_rules = _service_rules(all_rulesets)
+    endpoint_ports = api_server.endpoint_ports(service_rules)
+    node_addresses = _node_addresses(outputs["addresses"].stdout)
 
-    addresses = re.findall(r"^\d+: (?!lo )\S+\s+inet6? ([^/ ]+).* scope global", printed["addresses"].stdout, re.M)
-    node_addresses = list({":" in address: address for address in reversed(addresses)}.values())
-    found = pods.find(ranges, node_addresses)
-    services = set(_API_SERVICE.findall(service_rules))
-    targets = _api_ports(flags.get("secure-port", ""), node_addresses, endpoint_ports)
-    targets += [{"kind": "service", "address": address, "port": 443} for address in sorted(services)]
-    targets += [{"kind": "pod", "address": address} for pod in found[:2] for address in pod["addresses"]]
+    sample = pods.find(ranges, node_addresses)
+    targets = api_server.node_targets(flags.get("secure-port", ""), node_addresses, endpoint_ports)
+    targets += api_server.service_targets(service_rules)
+    for pod in sample[:2]:
+        for address in pod.addresses:
+            targets.append({"kind": "pod", "address": address, "port": 0})  # any that is free
+    attempts = in_parallel(lambda target: pods.attempt(sample, target), targets)
+
     return {
         "units": units,
-        "printed": {name: done.stdout for name, done in printed.items() if not done.rc},
-        "complaints": {name: done.complaint for name, done in printed.items() if done.rc},
-        "rulesets": rulesets,
+        "printed": {name: done.stdout for name, done in outputs.items() if not done.rc},
+        "complaints": {name: done.complaint for name, done in outputs.items() if done.rc},
+        "rulesets": all_rulesets,
         "legacy_tables": read_text("/proc/net/ip_tables_names").split(),
         "sysctls": _sysctls(),
         "flags": flags,
@@ -85,65 +86,69 @@ def gather(ranges: Sequence[str]) -> Json:
         "firewalld_services": firewalld_definitions.services(listings),
         "icmp_versions": firewalld_definitions.icmp_versions(listings),
         "node_addresses": node_addresses,
-        "pods": [pod["addresses"] for pod in found],
-        "has_system_pod": any(pod["kind"] == "system" for pod in found),
+        "pods": [pod.addresses for pod in sample],
+        "has_system_pod": any(pod.needs_api for pod in sample),
         "has_named_namespaces": bool(glob.glob("/run/netns/*")),
-        "attempts": list(filter(None, in_parallel(lambda target: pods.attempt(found, target), targets))),
+        "attempts": [attempt for attempt in attempts if attempt],
     }
 
 
-def _run_all(commands: Dict[str, str]) -> Dict[str, Completed]:
-    return dict(zip(commands, in_parallel(lambda command: run(command.split(), _TIMEOUT), list(commands.values()))))
+def _run_commands(units: Dict[str, "UnitFacts"]) -> Dict[str, Completed]:
+    commands = dict(_COMMANDS)
+    for name, unit in units.items():
+        if unit["state"] == "active":
+            commands.update(_COMMANDS_OF_UNIT.get(name, {}))
+    outputs = _run_at_once(commands)
+    if "firewalld_version" in outputs:
+        lacks_policies = re.match(r"0\.[0-8]\.", outputs["firewalld_version"].stdout)
+        outputs.update(_run_at_once(_DIRECT_RULES if lacks_policies else _POLICIES))
+    return outputs
 
 
-def _flags(kubernetes: List[Json]) -> Dict[str, str]:
+def _run_at_once(commands: Dict[str, str]) -> Dict[str, Completed]:
+    argvs = [command.split() for command in commands.values()]
+    outputs = in_parallel(lambda argv: run(argv, _TIMEOUT), argvs)
+    return dict(zip(commands, outputs))
+
+
+def _uses_ufw(all_rulesets: List["RulesetFacts"]) -> bool:
+    return any("-j ufw" in "\n".join(ruleset["filter"]) for ruleset in all_rulesets)
+
+
+def _firewalld_listings(outputs: Dict[str, Completed]) -> str:
+    names = [name for name in outputs if name.endswith(("zones", "policies"))]
+    return "\n".join(outputs[name].stdout for name in names)
+
+
+def _service_rules(all_rulesets: List["RulesetFacts"]) -> str:
+    rules = []
+    for ruleset in all_rulesets:
+        rules += ruleset["services"]
+    return "\n".join(rules)
+
+
+def _node_addresses(listing: str) -> List[str]:
+    """Return the first global address of each family."""
+    first_of_family = {}
+    for address in reversed(_GLOBAL_ADDRESS.findall(listing)):
+        first_of_family[pods.address_family(address)] = address
+    return list(first_of_family.values())
+
+
+def _flags(kubernetes_processes: List["ProcessFacts"]) -> Dict[str, str]:
     flags = {}
-    for process in kubernetes:
+    for process in kubernetes_processes:
         command = " ".join(process["argv"])
         for name, value in _FLAG.findall(command):
-            if name != "secure-port" or "kube-apiserver" in command:  # the controller manager has one too
-                flags[name] = value
+            if name == "secure-port" and "kube-apiserver" not in command:
+                continue  # the controller manager has one too
+            flags[name] = value
     return flags
 
 
 def _sysctls() -> Dict[str, str]:
-    paths = (path for pattern in _SYSCTLS for path in glob.glob(f"/proc/sys/net/{pattern}"))
-    return {path[len("/proc/sys/") :]: read_text(path).strip() for path in paths}
-
-
-def _iptables_programs() -> List[str]:
-    return [
-        program
-        for name in ("iptables", "ip6tables")
-        for program in [each for each in (f"{name}-nft", f"{name}-legacy") if which(each)] or [name]
-    ]
-
-
-def _ruleset(program: str) -> Optional[Json]:
-    """With no table named, the legacy program lists those in use, and so loads no kernel module."""
-    saved = run([f"{program}-save"]).stdout
-    if not saved.strip():
-        return None
-    table = re.search(r"^\*filter$.*?^COMMIT$", saved, re.M | re.S)
-    return {
-        "program": program,
-        "is_nft": "nft" in program or ("legacy" not in program and "nf_tables" in run([program, "-V"]).stdout),
-        "filter": [line for line in (table.group() if table else "").splitlines() if not _CLUSTER_CHAIN.match(line)],
-        "services": [line for line in saved.splitlines() if _SERVICE.search(line) and "no endpoints" not in line],
-        "owners": [owner for owner in ("KUBE-SERVICES", "cali-") if f"\n:{owner}" in saved],
-    }
-
-
-def _api_ports(secure_port: str, node_addresses: List[str], endpoint_ports: Sequence[int] = ()) -> List[Json]:
-    """Where the API server listens on this node, other than on loopback."""
-    ports = (int(secure_port),) if secure_port.isdigit() else endpoint_ports or _API_PORTS
-    sockets = run(["grep", "-h", " 0A ", "/proc/net/tcp", "/proc/net/tcp6"]).stdout  # too long to read whole
-    found: Set[Tuple[str, int]] = set()
-    for digits, port in re.findall(r"^ *\d+: (\w+):(\w+) \S+ 0A ", sockets, re.M):
-        words = [struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", digits)]
-        bound = socket.inet_ntop(socket.AF_INET if len(words) == 1 else socket.AF_INET6, b"".join(words))
-        bound = re.sub(r"^::ffff:(?=\d+\.)", "", bound)
-        wildcards = {"::": node_addresses, "0.0.0.0": [each for each in node_addresses if ":" not in each]}
-        if int(port, 16) in ports and not re.match(r"127\.|::1$", bound):
-            found.update((address, int(port, 16)) for address in wildcards.get(bound, [bound]))
-    return [{"kind": "node", "address": address, "port": port} for address, port in sorted(found)]
+    values = {}
+    for pattern in _SYSCTLS:
+        for path in glob.glob(f"/proc/sys/net/{pattern}"):
+            values[path[len("/proc/sys/") :]] = read_text(path).strip()
+    return values

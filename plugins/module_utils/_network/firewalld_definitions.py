@@ -1,4 +1,7 @@
-"""What the names in firewalld's listings stand for. Its files are read, since asking takes a process for each name."""
+"""What the names in firewalld's listings stand for.
+
+Its files are read, since asking takes a process for each name.
+"""
 
 import re
 from typing import Dict, List, Set
@@ -9,22 +12,25 @@ _DIRECTORIES = ("/etc/firewalld", "/usr/lib/firewalld")
 
 
 def services(listings: str) -> Dict[str, List[str]]:
-    """The ports of each service that is named, as in 22/tcp."""
+    """Return the ports of each service that is named, as in 22/tcp."""
     return {name: _ports(name, set()) for name in _names(listings, "services", "service")}
 
 
 def icmp_versions(listings: str) -> Dict[str, List[int]]:
-    """The IP versions that have each ICMP type that is named."""
-    found = {}
+    """Return the IP versions that have each ICMP type that is named."""
+    versions_by_type = {}
     for name in _names(listings, "icmp-blocks", "icmp-(?:type|block)"):
         versions = re.findall(r"""ipv([46])=["'](?:yes|true)""", _definition("icmptypes", name))
-        found[name] = [int(version) for version in versions] or [4, 6]
-    return found
+        versions_by_type[name] = [int(version) for version in versions] or [4, 6]
+    return versions_by_type
 
 
 def _names(listings: str, key: str, element: str) -> List[str]:
-    listed = " ".join(re.findall(f"(?m)^ +{key}:(.*)", listings)).split()
-    return sorted({*listed, *re.findall(f' {element} name="([^"]+)"', listings)})
+    """Return the names that follow `key` in a zone or policy, or `element` in a rich rule."""
+    names = set(re.findall(f' {element} name="([^"]+)"', listings))
+    for line in re.findall(f"(?m)^ +{key}:(.*)", listings):
+        names.update(line.split())
+    return sorted(names)
 
 
 def _ports(service: str, seen: Set[str]) -> List[str]:
@@ -46,4 +52,8 @@ def _definition(kind: str, name: str) -> str:
 
 
 def _elements(text: str, tag: str) -> List[Dict[str, str]]:
-    return [dict(re.findall(r"""(\w+)=["']([^"']*)""", body)) for body in re.findall(rf"<{tag}\s([^>]*)>", text)]
+    """Return the attributes of each XML element with this tag."""
+    elements = []
+    for attributes in re.findall(rf"<{tag}\s([^>]*)>", text):
+        elements.append(dict(re.findall(r"""(\w+)=["']([^"']*)""", attributes)))
+    return elements

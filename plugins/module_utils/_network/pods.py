@@ -1,4 +1,7 @@
-"""Connecting from the network namespaces of running pods. Only sockets are made, and nothing is left behind."""
+"""Connecting from the network namespaces of running pods.
+
+Only sockets are made, and nothing is left behind.
+"""
 
 import ctypes
 import glob
@@ -7,12 +10,13 @@ import os
 import re
 import socket
 import threading
-import time
-from typing import Dict, List, Optional, Sequence, Set
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Sequence, Set
 
 from .._commands import in_parallel
-from .._files import Json, read_text
-from .._transaction.failure import Failure
+from .._files import read_text
+
+if TYPE_CHECKING:
+    from .._protocol.network import Attempt, Target
 
 _CLONE_NEWNET = 0x40000000
 _TIMEOUT = 2
@@ -20,80 +24,92 @@ _SAMPLE = 4  # a network policy may shut in any one pod
 _POD_CGROUP = re.compile(r"kubepods|/k8s\.io/")
 _CRIO_NAMESPACE = re.compile(r"/[0-9a-f]{8}(-[0-9a-f]+){4}$")
 _NEEDS_THE_API = {"coredns", "kube-controller"}
-_ANSWERS_FOR_ANYONE = {"envoy", "linkerd2-proxy"}  # a sidecar accepts each connection itself
+_SIDECARS = {"envoy", "linkerd2-proxy"}  # these accept each connection themselves
 
 
-def find(ranges: Sequence[str], node_addresses: Sequence[str]) -> List[Json]:
-    """A few pods, the likeliest to be allowed out first. A namespace made by hand counts if it is within `ranges`."""
-    networks = [ipaddress.ip_network(each) for each in ranges]
+class _Namespace(NamedTuple):
+    path: str
+    is_pod: bool  # false if nothing shows what it is for
+    needs_api: bool
+
+
+class Pod(NamedTuple):
+    namespace: str  # a path to it
+    addresses: List[str]
+    needs_api: bool = False
+
+
+def find(ranges: Sequence[str], node_addresses: Sequence[str]) -> List[Pod]:
+    """Return a few pods, the likeliest to be allowed out first.
+
+    A namespace made by hand counts if it is within `ranges`.
+    """
     pods = []
-    for path, kind in _namespaces().items():
-        addresses = list(filter(None, (_source(path, address) for address in node_addresses)))
-        in_range = any(ipaddress.ip_address(address) in network for address in addresses for network in networks)
-        if addresses and (kind != "unknown" or in_range):
-            pods.append({"path": path, "kind": kind, "addresses": addresses})
+    for namespace in _namespaces():
+        addresses = _pod_addresses(namespace.path, node_addresses)
+        is_in_range = any(_is_within(address, ranges) for address in addresses)
+        if addresses and (namespace.is_pod or is_in_range):
+            pods.append(Pod(namespace.path, addresses, namespace.needs_api))
         if len(pods) == _SAMPLE:
             break
     return pods
 
 
-def attempt(pods: List[Json], target: Json) -> Optional[Json]:
-    """The target with an `error`, which is empty if some pod got through. None if no pod has its address family."""
-    if "port" not in target:
-        return _attempt_pod(pods, target)
-    able = [pod for pod in pods if _family(target["address"]) in map(_family, pod["addresses"])]
-    errors = in_parallel(lambda pod: _connect(pod["path"], target["address"], target["port"]), able)
-    return {**target, "error": errors[0] if all(errors) else ""} if able else None
+def attempt(pods: List[Pod], target: "Target") -> Optional["Attempt"]:
+    """Connect to the target from each pod. Return None if none of them could try."""
+    if target["kind"] == "pod":
+        return _attempt_between_pods(pods, target)
+    return _attempt_port(pods, target)
 
 
-def prove(check: Json) -> None:
-    """Pods are looked for afresh each time, since they come and go."""
-    deadline = time.monotonic() + check["patience"]
-    while True:
-        errors = _errors(find(check["ranges"], check["node_addresses"]), check["targets"])
-        if not errors:
-            return
-        if time.monotonic() > deadline:
-            raise Failure("pod-network", "Pods cannot reach the API server.", "; ".join(errors), fix=check["fix"])
-        time.sleep(0.5)
+def _attempt_port(pods: List[Pod], target: "Target") -> Optional["Attempt"]:
+    address = target["address"]
+    sources = [pod for pod in pods if _has_family_of(pod, address)]
+    if not sources:
+        return None
+    errors = in_parallel(lambda pod: _connect(pod.namespace, address, target["port"]), sources)
+    return {**target, "error": errors[0] if all(errors) else ""}
 
 
-def _errors(pods: List[Json], targets: List[Json]) -> List[str]:
-    untried = {"error": "no pod is left to try from"}
-    errors = in_parallel(lambda target: (attempt(pods, target) or untried)["error"], targets)
-    return [f"{target['address']} port {target['port']}: {error}" for target, error in zip(targets, errors) if error]
-
-
-def _attempt_pod(pods: List[Json], target: Json) -> Optional[Json]:
-    """It takes a listener, since a firewall's rejection can look just like a closed port."""
-    others = [pod for pod in pods if target["address"] not in pod["addresses"]]
-    path = next(pod["path"] for pod in pods if pod not in others)
+def _attempt_between_pods(pods: List[Pod], target: "Target") -> Optional["Attempt"]:
+    # It takes a listener, since a firewall's rejection can look just like a closed port.
+    address = target["address"]
+    owners = [pod for pod in pods if address in pod.addresses]
+    others = [pod for pod in pods if address not in pod.addresses]
     try:
-        with _socket_in(path, target["address"], socket.SOCK_STREAM) as listener:
-            listener.bind((target["address"], 0))
+        with _socket_in(owners[0].namespace, address, socket.SOCK_STREAM) as listener:
+            listener.bind((address, 0))
             listener.listen(_SAMPLE)
-            return attempt(others, {**target, "port": listener.getsockname()[1]})
+            return _attempt_port(others, {**target, "port": listener.getsockname()[1]})
     except OSError:
         return None
 
 
-def _namespaces() -> Dict[str, str]:
-    """A path to each network namespace but the node's, and its kind: `system` for a pod that needs the API."""
+def _namespaces() -> List[_Namespace]:
+    """Return each network namespace but the node's, with those that need the API first."""
+    not_pods = (None, _identity("/proc/self/ns/net"))
     paths: Dict[Optional[int], str] = {}
     programs: Dict[Optional[int], Set[str]] = {}
-    not_pods = (None, _identity("/proc/self/ns/net"))
     for process in glob.glob("/proc/[0-9]*"):
         identity = _identity(f"{process}/ns/net")
-        name = "" if identity in not_pods else read_text(f"{process}/comm").strip()
-        if name == "pause" or (name and _POD_CGROUP.search(read_text(f"{process}/cgroup"))):
+        if identity in not_pods:
+            continue
+        program = read_text(f"{process}/comm").strip()
+        if program == "pause" or (program and _POD_CGROUP.search(read_text(f"{process}/cgroup"))):
             paths.setdefault(identity, f"{process}/ns/net")
-            programs.setdefault(identity, set()).add(name)
-    usable = {paths[identity]: names for identity, names in programs.items() if not names & _ANSWERS_FOR_ANYONE}
-    kinds = {path: "system" if names & _NEEDS_THE_API else "pod" for path, names in usable.items()}
+            programs.setdefault(identity, set()).add(program)
+
+    namespaces = []
+    for identity, path in paths.items():
+        if not programs[identity] & _SIDECARS:
+            needs_api = bool(programs[identity] & _NEEDS_THE_API)
+            namespaces.append(_Namespace(path, is_pod=True, needs_api=needs_api))
     for path in sorted(glob.glob("/run/netns/*")):
-        if _identity(path) not in (*not_pods, *paths):
-            kinds[path] = "pod" if _CRIO_NAMESPACE.search(path) else "unknown"
-    return dict(sorted(kinds.items(), key=lambda item: item[1] != "system"))
+        identity = _identity(path)
+        if identity not in not_pods and identity not in paths:
+            is_crios = bool(_CRIO_NAMESPACE.search(path))
+            namespaces.append(_Namespace(path, is_pod=is_crios, needs_api=False))
+    return sorted(namespaces, key=lambda namespace: not namespace.needs_api)
 
 
 def _identity(path: str) -> Optional[int]:
@@ -103,41 +119,56 @@ def _identity(path: str) -> Optional[int]:
         return None
 
 
-def _family(address: str) -> int:
+def _is_within(address: str, ranges: Sequence[str]) -> bool:
+    return any(ipaddress.ip_address(address) in ipaddress.ip_network(cidr) for cidr in ranges)
+
+
+def address_family(address: str) -> int:
     return socket.AF_INET6 if ":" in address else socket.AF_INET
 
 
-def _socket_in(path: str, address: str, kind: int) -> socket.socket:
-    """A socket stays in the namespace where it was made, so only a short-lived thread has to enter it."""
-    made = []
+def _has_family_of(pod: Pod, address: str) -> bool:
+    families = [address_family(pod_address) for pod_address in pod.addresses]
+    return address_family(address) in families
+
+
+def _socket_in(namespace: str, address: str, kind: int) -> socket.socket:
+    # A socket stays in the namespace where it was made, so only a short-lived thread has to enter.
+    sockets = []
 
     def enter(descriptor: int) -> None:
         if ctypes.CDLL(None).setns(descriptor, _CLONE_NEWNET) == 0:
-            made.append(socket.socket(_family(address), kind))
+            sockets.append(socket.socket(address_family(address), kind))
 
-    with open(path, "rb") as namespace:
-        thread = threading.Thread(target=enter, args=(namespace.fileno(),))
+    with open(namespace, "rb") as file:
+        thread = threading.Thread(target=enter, args=(file.fileno(),))
         thread.start()
         thread.join()
-    if not made:
+    if not sockets:
         raise OSError(0, "the pod's network namespace cannot be entered")
-    return made[0]
+    return sockets[0]
 
 
-def _source(path: str, destination: str) -> Optional[str]:
-    """The pod's address. Connecting a datagram socket picks a route, and sends nothing."""
+def _pod_addresses(namespace: str, node_addresses: Sequence[str]) -> List[str]:
+    """Return the addresses from which a pod would talk to the node."""
+    addresses = []
+    for node_address in node_addresses:
+        try:
+            # Connecting a datagram socket picks a route, and sends nothing.
+            with _socket_in(namespace, node_address, socket.SOCK_DGRAM) as unsent:
+                unsent.connect((node_address, 9))
+                address = unsent.getsockname()[0]
+        except OSError:
+            continue
+        if not address.startswith("fe80:"):
+            addresses.append(address)
+    return addresses
+
+
+def _connect(namespace: str, address: str, port: int) -> str:
+    """Return the error, which is empty if the connection was made."""
     try:
-        with _socket_in(path, destination, socket.SOCK_DGRAM) as unsent:
-            unsent.connect((destination, 9))
-            address: str = unsent.getsockname()[0]
-    except OSError:
-        return None
-    return None if address.startswith("fe80:") else address
-
-
-def _connect(path: str, address: str, port: int) -> str:
-    try:
-        with _socket_in(path, address, socket.SOCK_STREAM) as connection:
+        with _socket_in(namespace, address, socket.SOCK_STREAM) as connection:
             connection.settimeout(_TIMEOUT)
             connection.connect((address, port))
     except OSError as error:

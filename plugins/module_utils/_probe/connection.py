@@ -3,26 +3,25 @@
 import socket
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, List, Union
+from typing import Any, List, Tuple
 
 from .._clients.wire import Channel, Deadline
 from .address import Address
 from .failure import Failure
 
-if TYPE_CHECKING:
-    from .tls import TlsChannel
-
-Connection = Union[Channel, "TlsChannel"]
+_AddressInfo = Tuple[Any, ...]  # as socket.getaddrinfo gives it
 
 
-def _resolve(address: Address, deadline: Deadline) -> List[Any]:
-    outcome: List[Any] = []
+def _resolve(address: Address, deadline: Deadline) -> List[_AddressInfo]:
+    answers: List[List[_AddressInfo]] = []
+    errors: List[OSError] = []
 
     def look_up() -> None:
         try:
-            outcome.append(socket.getaddrinfo(address.host.encode(), address.port, 0, socket.SOCK_STREAM))
+            host = address.host.encode()
+            answers.append(list(socket.getaddrinfo(host, address.port, 0, socket.SOCK_STREAM)))
         except OSError as error:
-            outcome.append(error)
+            errors.append(error)
 
     if address.ip:
         look_up()
@@ -31,15 +30,20 @@ def _resolve(address: Address, deadline: Deadline) -> List[Any]:
         thread = threading.Thread(target=look_up, daemon=True)
         thread.start()
         thread.join(deadline.remaining())
-    if not outcome:
+    if errors:
+        detail = f"The name {address.host} does not resolve: {describe(errors[0])}."
+        raise Failure("dns", "dns", detail)
+    if not answers:
         raise Failure("dns", "dns", f"Looking up {address.host} timed out.")
-    if isinstance(outcome[0], OSError):
-        raise Failure("dns", "dns", f"The name {address.host} does not resolve: {describe(outcome[0])}.")
-    return list(outcome[0])
+    return answers[0]
 
 
 def describe(error: Exception) -> str:
-    return "timed out" if isinstance(error, socket.timeout) else str(getattr(error, "strerror", None) or error)
+    if isinstance(error, socket.timeout):
+        return "timed out"
+    if isinstance(error, OSError) and error.strerror:
+        return str(error.strerror)
+    return str(error)
 
 
 def dial(address: Address, deadline: Deadline, cleanup: ExitStack) -> Channel:
@@ -48,8 +52,9 @@ def dial(address: Address, deadline: Deadline, cleanup: ExitStack) -> Channel:
     for index, (family, kind, protocol, _name, socket_address) in enumerate(candidates):
         try:
             connection = cleanup.enter_context(socket.socket(family, kind, protocol))
-            # Each address gets a share of the time, so that a dead first one does not hide the rest.
-            connection.settimeout(deadline.remaining() / min(len(candidates) - index, 4))
+            # Each address gets a share of the time, so that a dead one does not hide the others.
+            shares = min(len(candidates) - index, 4)
+            connection.settimeout(deadline.remaining() / shares)
             connection.connect(socket_address)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return Channel(connection, deadline)

@@ -1,12 +1,20 @@
 """How a probe ends early."""
 
-from typing import Sequence
+from typing import TYPE_CHECKING, Sequence
+
+if TYPE_CHECKING:
+    from .._protocol.probes import ProbeStep
 
 
 class Failure(Exception):
-    """`detail` is shown to operators. It quotes no header, body or path, since any of them may hold a secret."""
+    """`detail` is shown to operators.
 
-    def __init__(self, code: str, step: str, detail: str, certificates: Sequence[bytes] = ()) -> None:
+    It quotes no header, body or path, since any of them may hold a secret.
+    """
+
+    def __init__(
+        self, code: str, step: "ProbeStep", detail: str, certificates: Sequence[bytes] = ()
+    ) -> None:
         super().__init__(detail)
         self.code = code
         self.step = step

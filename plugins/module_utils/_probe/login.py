@@ -1,13 +1,16 @@
-"""Answer a registry's Basic or Bearer challenge."""
+"""Answering a registry's Basic or Bearer challenge."""
 
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
+from urllib.parse import quote, urlencode
 
-from .._clients.http1 import quote
 from .._clients.wire import json_object
 from .address import basic_authorization
 from .failure import Failure
 from .session import Reply, Session
+
+if TYPE_CHECKING:
+    from .._protocol.probes import ProbeStep
 
 Login = Optional[Tuple[str, str]]
 
@@ -15,22 +18,28 @@ _SCHEME_OR_PARAMETER = re.compile(r'([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^
 
 
 def parse_challenges(headers: List[str]) -> Dict[str, Dict[str, str]]:
+    """Return the parameters of each scheme that WWW-Authenticate headers offer."""
     challenges: Dict[str, Dict[str, str]] = {}
     for header in headers:
         parameters: Dict[str, str] = {}
         for match in _SCHEME_OR_PARAMETER.finditer(header[:8192]):
             name, quoted, bare = match.groups()
-            if quoted is None and bare is None:
+            if quoted is not None:
+                parameters[name.lower()] = re.sub(r"\\(.)", r"\1", quoted)
+            elif bare is not None:
+                parameters[name.lower()] = bare
+            else:  # a name with no value begins another scheme
                 parameters = challenges.setdefault(name.lower(), {})
-            else:
-                parameters[name.lower()] = bare if quoted is None else re.sub(r"\\(.)", r"\1", quoted)
     return challenges
 
 
-def status_failure(reply: Reply, step: str, login: Login) -> Failure:
-    address, status = reply.address, reply.response.status
+def status_failure(reply: Reply, step: "ProbeStep", login: Login) -> Failure:
+    address = reply.address
+    status = reply.response.status
     if status in (401, 403):
-        problem = "rejected the login, or denies it access" if login else "denies access without a login"
+        problem = "denies access without a login"
+        if login:
+            problem = "rejected the login, or denies it access"
         return Failure("unauthorized", "login", f"{address} {problem} (HTTP {status}).")
     if status == 429:
         return Failure("rate-limited", step, f"{address} is limiting requests (HTTP 429).")
@@ -42,12 +51,16 @@ def answer_challenge(session: Session, reply: Reply, login: Login, repository: s
     """Give the session an authorization for the server that asked, if there is one to give."""
     challenges = parse_challenges(reply.response.headers("www-authenticate"))
     if login and not session.is_registry(reply.address):
-        detail = f"{session.root} redirects to {reply.address}, which asks for a login that is not meant for it."
         if "bearer" not in challenges:
+            detail = (
+                f"{session.root} redirects to {reply.address}, "
+                "which asks for a login that is not meant for it."
+            )
             raise Failure("unauthorized", "login", detail)
         login = None
     if "bearer" in challenges:
-        authorization = "Bearer " + _fetch_token(session, reply, challenges["bearer"], login, repository)
+        token = _fetch_token(session, reply, challenges["bearer"], login, repository)
+        authorization = f"Bearer {token}"
     elif "basic" in challenges and login:
         authorization = basic_authorization(*login)
     else:
@@ -56,18 +69,22 @@ def answer_challenge(session: Session, reply: Reply, login: Login, repository: s
     return True
 
 
-def _fetch_token(session: Session, asked: Reply, challenge: Dict[str, str], login: Login, repository: str) -> str:
+def _fetch_token(
+    session: Session, asked: Reply, challenge: Dict[str, str], login: Login, repository: str
+) -> str:
     realm = session.locate(challenge.get("realm", ""))
     if login and realm.scheme == "http" and asked.address.scheme == "https":
-        detail = f"{asked.address} asks for the login to go to {realm} over plain HTTP, so it was not sent."
+        detail = (
+            f"{asked.address} asks for the login to go to {realm} over plain HTTP, "
+            "so it was not sent."
+        )
         raise Failure("unauthorized", "login", detail)
-    scopes = challenge.get("scope", "").split() or ([f"repository:{repository}:pull"] if repository else [])
-    parameters = [("service", challenge.get("service", ""))] + [("scope", scope) for scope in scopes]
-    query = "&".join(f"{name}={quote(value)}" for name, value in parameters if value)
+    separator = "&" if "?" in realm.url else "?"
+    url = realm.url + separator + _token_query(challenge, repository)
     if login:
         session.authorizations[realm.origin] = basic_authorization(*login)
     try:
-        reply = session.request("GET", realm.url + ("&" if "?" in realm.url else "?") + query)
+        reply = session.request("GET", url)
     finally:
         session.authorizations.pop(realm.origin, None)
     if reply.response.status != 200:
@@ -77,3 +94,15 @@ def _fetch_token(session: Session, asked: Reply, challenge: Dict[str, str], logi
     if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
         raise Failure("unreachable", "login", f"The token service {realm} sent no token.")
     return token
+
+
+def _token_query(challenge: Dict[str, str], repository: str) -> str:
+    parameters = []
+    if challenge.get("service"):
+        parameters.append(("service", challenge["service"]))
+    scopes = challenge.get("scope", "").split()
+    if not scopes and repository:
+        scopes = [f"repository:{repository}:pull"]
+    for scope in scopes:
+        parameters.append(("scope", scope))
+    return urlencode(parameters, quote_via=quote)

@@ -3,13 +3,17 @@
 import ipaddress
 import re
 import struct
-from typing import Dict, Optional
+from typing import Dict, Optional, Tuple
 
 from .._clients.http1 import Response, encode_request
-from .._clients.wire import Reader
+from .._clients.wire import Connection, Reader
 from .address import Address, basic_authorization, parse_ip
-from .connection import Connection
 from .failure import Failure
+
+# SOCKS's types of address
+_IPV4 = 1
+_HOST_NAME = 3
+_IPV6 = 4
 
 
 def _variable(env: Dict[str, str], name: str) -> str:
@@ -17,18 +21,27 @@ def _variable(env: Dict[str, str], name: str) -> str:
 
 
 def choose_proxy(target: Address, env: Dict[str, str]) -> Optional[Address]:
-    setting = _variable(env, f"{target.scheme.upper()}_PROXY")
-    if not setting or target.host == "localhost" or (target.ip and target.ip.is_loopback):
+    variable = f"{target.scheme.upper()}_PROXY"
+    setting = _variable(env, variable)
+    if not setting or _is_loopback(target):
         return None
-    if any(_exempts(entry.strip().lower(), target) for entry in _variable(env, "NO_PROXY").split(",")):
-        return None
+    for entry in _variable(env, "NO_PROXY").split(","):
+        if _exempts(entry.strip().lower(), target):
+            return None
+    if "://" not in setting:
+        setting = f"http://{setting}"
     try:
-        return Address(setting if "://" in setting else f"http://{setting}")
+        return Address(setting)
     except ValueError:
-        raise Failure("proxy", "proxy", f"The runtime's {target.scheme.upper()}_PROXY is not a usable URL.") from None
+        raise Failure("proxy", "proxy", f"The runtime's {variable} is not a usable URL.") from None
+
+
+def _is_loopback(target: Address) -> bool:
+    return target.ip.is_loopback if target.ip else target.host == "localhost"
 
 
 def _exempts(entry: str, target: Address) -> bool:
+    """Tell whether one entry of NO_PROXY covers the target."""
     if entry == "*":
         return True
     if re.fullmatch(r"[^/]+/[0-9]+", entry):
@@ -36,15 +49,22 @@ def _exempts(entry: str, target: Address) -> bool:
             return target.ip is not None and target.ip in ipaddress.ip_network(entry, strict=False)
         except ValueError:
             return False
-    with_port = re.fullmatch(r"\[(.*)\]:([^:]*)", entry) or re.fullmatch(r"([^:]*):([^:]*)", entry)
-    host, port = with_port.groups() if with_port else (entry, "")
+    host, port = _split_port(entry)
     if not host or port not in ("", str(target.port)):
         return False
     if target.ip:
         return parse_ip(host) == target.ip
     if host.startswith((".", "*.")):
-        return target.host.endswith(host[host.index(".") :])
+        return target.host.endswith(host.lstrip("*"))
     return target.host == host or target.host.endswith(f".{host}")
+
+
+def _split_port(entry: str) -> Tuple[str, str]:
+    for pattern in (r"\[(.*)\]:([^:]*)", r"([^:]*):([^:]*)"):
+        match = re.fullmatch(pattern, entry)
+        if match:
+            return match.group(1), match.group(2)
+    return entry, ""
 
 
 def proxy_headers(proxy: Address) -> Dict[str, str]:
@@ -52,7 +72,7 @@ def proxy_headers(proxy: Address) -> Dict[str, str]:
 
 
 def forwards(proxy: Optional[Address], target: Address) -> bool:
-    """Whether the proxy takes the request itself, rather than opening a tunnel for it."""
+    """Tell whether the proxy takes the request itself, rather than opening a tunnel for it."""
     return proxy is not None and target.scheme == "http" and proxy.scheme in ("http", "https")
 
 
@@ -61,7 +81,8 @@ def open_tunnel(connection: Connection, proxy: Address, target: Address) -> None
     if proxy.scheme.startswith("socks"):
         _open_socks_tunnel(connection, reader, proxy, target)
         return
-    connection.send(encode_request("CONNECT", str(target), {"Host": str(target), **proxy_headers(proxy)}))
+    headers = {"Host": str(target), **proxy_headers(proxy)}
+    connection.send(encode_request("CONNECT", str(target), headers))
     status = Response(reader, "CONNECT").status
     if status != 200:
         raise refusal(proxy, target, status)
@@ -71,29 +92,51 @@ def refusal(proxy: Address, target: Address, status: int) -> Failure:
     if status == 407:
         problem = "rejected its login" if proxy.login else "needs a login"
         return Failure("proxy", "proxy", f"The proxy {proxy} {problem} (HTTP 407).")
-    return Failure("proxy", "proxy", f"The proxy {proxy} did not connect to {target} (HTTP {status}).")
+    detail = f"The proxy {proxy} did not connect to {target} (HTTP {status})."
+    return Failure("proxy", "proxy", detail)
 
 
-def _counted(text: str) -> bytes:
-    data = text.encode()[:255]
-    return bytes([len(data)]) + data
+def _open_socks_tunnel(
+    connection: Connection, reader: Reader, proxy: Address, target: Address
+) -> None:
+    """Open a tunnel as RFC 1928 describes."""
+    if not _socks_admits(connection, reader, proxy):
+        raise Failure("proxy", "proxy", f"The SOCKS proxy {proxy} did not admit this node.")
+    connection.send(b"\x05\x01\x00" + _socks_address(target) + struct.pack(">H", target.port))
+    _version, error, _reserved, address_type = reader.exactly(4)
+    if error:
+        detail = f"The SOCKS proxy {proxy} did not connect to {target} (error {error})."
+        raise Failure("proxy", "proxy", detail)
+
+    # The reply ends with an address and a port, which are of no use to us.
+    if address_type == _IPV4:
+        address_size = 4
+    elif address_type == _IPV6:
+        address_size = 16
+    else:
+        address_size = reader.exactly(1)[0]
+    reader.exactly(address_size + 2)
 
 
-def _open_socks_tunnel(connection: Connection, reader: Reader, proxy: Address, target: Address) -> None:
-    """RFC 1928, with the login of RFC 1929."""
+def _socks_admits(connection: Connection, reader: Reader, proxy: Address) -> bool:
+    """Greet the proxy, and give it the login of RFC 1929 if it asks for one."""
     connection.send(b"\x05\x02\x00\x02" if proxy.login else b"\x05\x01\x00")
     method = reader.exactly(2)
-    admitted = method == b"\x05\x00"
     if method == b"\x05\x02" and proxy.login:
-        connection.send(b"\x01" + b"".join(map(_counted, proxy.login)))
-        admitted = reader.exactly(2)[1] == 0
-    if not admitted:
-        raise Failure("proxy", "proxy", f"The SOCKS proxy {proxy} did not admit this node.")
-    host = b"\x03" + _counted(target.host)
-    if target.ip:
-        host = (b"\x01" if target.ip.version == 4 else b"\x04") + target.ip.packed
-    connection.send(b"\x05\x01\x00" + host + struct.pack(">H", target.port))
-    _version, error, _reserved, kind = reader.exactly(4)
-    if error:
-        raise Failure("proxy", "proxy", f"The SOCKS proxy {proxy} did not connect to {target} (error {error}).")
-    reader.exactly(({1: 4, 4: 16}.get(kind) or reader.exactly(1)[0]) + 2)
+        username, password = proxy.login
+        connection.send(b"\x01" + _with_length(username) + _with_length(password))
+        _version, error = reader.exactly(2)
+        return error == 0
+    return method == b"\x05\x00"
+
+
+def _socks_address(target: Address) -> bytes:
+    if not target.ip:
+        return bytes([_HOST_NAME]) + _with_length(target.host)
+    address_type = _IPV4 if target.ip.version == 4 else _IPV6
+    return bytes([address_type]) + target.ip.packed
+
+
+def _with_length(text: str) -> bytes:
+    data = text.encode()[:255]
+    return bytes([len(data)]) + data

@@ -1,4 +1,7 @@
-"""TLS over any channel. It runs in memory, which shows what a server really sent and lets TLS pass through TLS."""
+"""TLS over any connection.
+
+It runs in memory, which shows what a server really sent, and lets TLS pass through TLS.
+"""
 
 import socket
 import ssl
@@ -6,15 +9,19 @@ from contextlib import suppress
 from typing import Dict, List, Optional
 
 from .._clients.errors import MalformedReply
-from .._clients.wire import Deadline
+from .._clients.wire import Connection, Deadline
 from .address import Address
-from .connection import Connection
 from .failure import Failure
 from .trust import Trust
 from .x509 import pem_certificates
 
-_ALERT, _HANDSHAKE = 21, 22
-_CERTIFICATE, _CERTIFICATE_REQUEST = 11, 13
+# Types of record
+_ALERT = 21
+_HANDSHAKE = 22
+# Types of handshake message
+_CERTIFICATE = 11
+_CERTIFICATE_REQUEST = 13
+
 _RECEIVE_LIMIT = 8 * 1024 * 1024
 _VERDICT_SECONDS = 0.5
 
@@ -28,13 +35,14 @@ class NotTls(MalformedReply):
 class Unverified(Exception):
     def __init__(self, error: ssl.SSLError, chain: List[bytes]) -> None:
         super().__init__(getattr(error, "verify_message", "verification failed"))
-        self.code: Optional[int] = getattr(error, "verify_code", None)  # Python 3.6 does not tell.
+        self.code: Optional[int] = getattr(error, "verify_code", None)  # Python 3.6 has none
         self.chain = chain
 
 
 def _split(data: bytes, size: int) -> List[bytes]:
-    """Items that each follow a length of `size` bytes."""
-    items, position = [], 0
+    """Return the items that each follow a length of `size` bytes."""
+    items = []
+    position = 0
     while position + size <= len(data):
         start = position + size
         position = start + int.from_bytes(data[position:start], "big")
@@ -43,26 +51,34 @@ def _split(data: bytes, size: int) -> List[bytes]:
 
 
 def _clear_messages(records: bytes) -> Dict[int, bytes]:
-    """Handshake messages sent before encryption began, by type. Up to TLS 1.2 they include the certificates."""
-    stream, position = bytearray(), 0
+    """Return, by type, the handshake messages that were sent before encryption began.
+
+    Up to TLS 1.2 they include the certificates.
+    """
+    stream = bytearray()
+    position = 0
     while records[position : position + 1] == bytes([_HANDSHAKE]):
         start = position + 5
         position = start + int.from_bytes(records[start - 2 : start], "big")
         stream += records[start:position]
-    messages, position = {}, 0
+
+    messages = {}
+    position = 0
     while position + 4 <= len(stream):
-        kind, start = stream[position], position + 4
+        kind = stream[position]
+        start = position + 4
         position = start + int.from_bytes(stream[start - 3 : start], "big")
         messages[kind] = bytes(stream[start:position])
     return messages
 
 
-class TlsChannel:
+class TlsChannel(Connection):
     def __init__(self, below: Connection, address: Address, trust: Trust) -> None:
         self._below = below
         self._address = address
         self._trust = trust
-        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._incoming = ssl.MemoryBIO()
+        self._outgoing = ssl.MemoryBIO()
         name = None if address.ip else address.host.rstrip(".")
         self._tls = trust.context.wrap_bio(self._incoming, self._outgoing, server_hostname=name)
         self._received = bytearray()
@@ -86,11 +102,15 @@ class TlsChannel:
             raise self._failure(error) from None
 
     def chain(self) -> List[bytes]:
-        """The server's certificates. Under TLS 1.3, Python before 3.10 gives only the leaf of a finished handshake."""
-        sent = _split(_clear_messages(bytes(self._received)).get(_CERTIFICATE, b"")[3:], 3)
+        """Return the server's certificates.
+
+        Under TLS 1.3, Python before 3.10 gives only the leaf of a finished handshake.
+        """
+        message = _clear_messages(bytes(self._received)).get(_CERTIFICATE, b"")
+        sent = _split(message[3:], 3)
         if sent:
             return sent
-        with suppress(AttributeError):  # Public only from 3.13.
+        with suppress(AttributeError):  # this is public only from Python 3.13
             objects = self._tls._sslobj.get_unverified_chain() or []  # type: ignore[attr-defined]
             return pem_certificates("".join(certificate.public_bytes() for certificate in objects))
         try:
@@ -112,7 +132,10 @@ class TlsChannel:
                 return b""
 
     def await_verdict(self, deadline: Deadline) -> None:
-        """TLS 1.3 turns a client away only after the handshake. Anything else that comes, or silence, is consent."""
+        """Wait a moment for TLS 1.3 to turn us away, which it does only after the handshake.
+
+        Anything else that comes, or silence, is consent.
+        """
         if self._tls.version() != "TLSv1.3":
             return
         deadline.shorten(_VERDICT_SECONDS)
@@ -149,12 +172,14 @@ class TlsChannel:
         return bool(data)
 
     def _failure(self, error: OSError) -> Failure:
-        reason = str(getattr(error, "reason", None) or error.strerror or error).lower().replace("_", " ")
+        raw_reason = getattr(error, "reason", None) or error.strerror or error
+        reason = str(raw_reason).lower().replace("_", " ")
         if self._established:
-            turned_away = "alert" in reason and not any(word in reason for word in ("internal", "record"))
+            turned_away = "alert" in reason and "internal" not in reason and "record" not in reason
         else:
             turned_away = _CERTIFICATE_REQUEST in _clear_messages(bytes(self._received))
         if turned_away:
             detail = f"{self._address} demands a client certificate that it trusts ({reason})."
             return Failure("client-certificate", "tls", detail, self.chain())
-        return Failure("unreachable", "tls", f"TLS with {self._address} failed: {reason}.", self.chain())
+        detail = f"TLS with {self._address} failed: {reason}."
+        return Failure("unreachable", "tls", detail, self.chain())

@@ -1,18 +1,23 @@
 """TLS settings that accept what a Go program on this node would accept."""
 
-import hashlib
 import os
 import ssl
 import sys
+import tempfile
 import threading
 from contextlib import suppress
-from typing import IO, Dict, Iterable, List, Optional, Tuple
+from typing import IO, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
+from .._files import MAX_BUNDLE_SIZE, sha256
 from .failure import Failure
 from .x509 import pem_certificates
 
-# Bundles, directories, and the SHA-256 of any roots to leave out.
-RootPlaces = Tuple[Tuple[str, ...], Tuple[str, ...], Tuple[str, ...]]
+
+class RootPlaces(NamedTuple):
+    bundles: Tuple[str, ...]  # only the first that exists is read
+    directories: Tuple[str, ...]
+    without: Tuple[str, ...]  # the SHA-256 of each root to leave out
+
 
 _BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",
@@ -23,9 +28,10 @@ _BUNDLES = (
     "/etc/ssl/cert.pem",
 )
 _DIRECTORIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
-_FILE_LIMIT = 16 * 1024 * 1024
 # OpenSSL flags that older Pythons have no name for.
-_PARTIAL_CHAIN, _LEGACY_SERVER_CONNECT, _NO_TLS_1_3 = 0x80000, 0x4, 0x20000000
+_PARTIAL_CHAIN = 0x80000
+_LEGACY_SERVER_CONNECT = 0x4
+_NO_TLS_1_3 = 0x20000000
 
 _lock = threading.Lock()
 _roots: Dict[RootPlaces, List[bytes]] = {}
@@ -33,37 +39,47 @@ _trusts: Dict[Tuple[bool, str, str, Optional[RootPlaces]], "Trust"] = {}
 
 
 def forget_roots() -> None:
-    """A change may have rewritten the trust store since this process read it."""
+    """Forget what this process has read of the trust store."""
     with _lock:
         _roots.clear()
         _trusts.clear()
 
 
 def root_places(env: Dict[str, str], without: Iterable[str] = ()) -> RootPlaces:
-    bundle, directories = env.get("SSL_CERT_FILE"), env.get("SSL_CERT_DIR")
-    bundles = (bundle,) if bundle else _BUNDLES
-    return bundles, tuple(directories.split(":")) if directories else _DIRECTORIES, tuple(without)
+    bundles: Tuple[str, ...] = _BUNDLES
+    if env.get("SSL_CERT_FILE"):
+        bundles = (env["SSL_CERT_FILE"],)
+    directories: Tuple[str, ...] = _DIRECTORIES
+    if env.get("SSL_CERT_DIR"):
+        directories = tuple(env["SSL_CERT_DIR"].split(":"))
+    return RootPlaces(bundles, directories, tuple(without))
+
+
+def _root_files(places: RootPlaces) -> List[str]:
+    paths = []
+    for bundle in places.bundles:
+        if os.path.isfile(bundle):
+            paths.append(bundle)
+            break
+    for directory in places.directories:
+        with suppress(OSError):
+            paths += [os.path.join(directory, name) for name in sorted(os.listdir(directory))]
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _read_roots(places: RootPlaces) -> List[bytes]:
-    bundles, directories, without = places
-    paths = [path for path in bundles if os.path.isfile(path)][:1]
-    for directory in directories:
-        with suppress(OSError):
-            paths += [os.path.join(directory, name) for name in sorted(os.listdir(directory))]
-    roots: Dict[bytes, None] = {}
-    for path in filter(os.path.isfile, paths):
+    roots = []
+    for path in _root_files(places):
         with suppress(OSError), open(path, encoding="latin-1") as file:
-            roots.update(dict.fromkeys(pem_certificates(file.read(_FILE_LIMIT))))
-    return [root for root in roots if hashlib.sha256(root).hexdigest() not in without]
+            roots += pem_certificates(file.read(MAX_BUNDLE_SIZE))
+    distinct_roots = dict.fromkeys(roots)
+    return [root for root in distinct_roots if sha256(root) not in places.without]
 
 
 def _nameless_file() -> IO[bytes]:
     if hasattr(os, "memfd_create"):
         with suppress(OSError):
             return os.fdopen(os.memfd_create("client"), "w+b")
-    import tempfile
-
     return tempfile.TemporaryFile(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
 
 
@@ -79,22 +95,24 @@ class Trust:
         self.context.options |= _LEGACY_SERVER_CONNECT
         if sys.version_info[:2] < (3, 10):
             self.context.options |= ssl.OP_NO_TLSv1 | ssl.OP_NO_TLSv1_1
-        with suppress(ssl.SSLError):  # OpenSSL 1.0 has no levels.
+        with suppress(ssl.SSLError):  # OpenSSL 1.0 has no levels
             self.context.set_ciphers("DEFAULT:@SECLEVEL=1")
         self._add(pem_certificates(ca))
         if client:
             self._present(client)
 
     def load_system_roots(self) -> None:
-        """Slow, so it waits until a server has shown that it speaks TLS."""
+        """Load the node's roots. That is slow, so it waits until a server is seen to speak TLS."""
         if self._unloaded is None:
             return
         with _lock:
-            if self._unloaded is not None:
-                if self._unloaded not in _roots:
-                    _roots[self._unloaded] = _read_roots(self._unloaded)
-                self._add(_roots[self._unloaded])
-                self._unloaded = None
+            places = self._unloaded
+            if places is None:
+                return  # another thread has just loaded them
+            if places not in _roots:
+                _roots[places] = _read_roots(places)
+            self._add(_roots[places])
+            self._unloaded = None
 
     def _add(self, certificates: Iterable[bytes]) -> None:
         for der in certificates:
@@ -114,7 +132,7 @@ class Trust:
 
 
 def onlooker_trust() -> Trust:
-    """For seeing a whole chain on an old Python: TLS 1.2 sends it in the clear."""
+    """Return settings that show an old Python a whole chain: TLS 1.2 sends it in the clear."""
     trust = Trust(False, "", "", None)
     if hasattr(trust.context, "maximum_version"):
         trust.context.maximum_version = ssl.TLSVersion.TLSv1_2
@@ -123,6 +141,12 @@ def onlooker_trust() -> Trust:
     return trust
 
 
-def shared_trust(verify: bool, ca: str = "", client: str = "", places: Optional[RootPlaces] = None) -> Trust:
+def shared_trust(
+    verify: bool, ca: str = "", client: str = "", places: Optional[RootPlaces] = None
+) -> Trust:
     key = (verify, ca, client, places)
-    return _trusts.get(key) or _trusts.setdefault(key, Trust(*key))
+    trust = _trusts.get(key)
+    if trust is None:
+        # If two threads get here at once, both use the one that is stored first.
+        trust = _trusts.setdefault(key, Trust(verify, ca, client, places))
+    return trust

@@ -1,4 +1,7 @@
-"""The names, dates and purposes of a certificate. The ssl module shows none of them for one it does not trust."""
+"""The names, dates and purposes of a certificate.
+
+The ssl module shows none of them for one that it does not trust.
+"""
 
 import binascii
 import re
@@ -7,17 +10,31 @@ from typing import Dict, List, Tuple
 
 from .address import Address, parse_ip
 
-_VERSION, _EXTENSIONS, _UTC_TIME, _DNS_NAME, _IP_ADDRESS = 0xA0, 0xA3, 0x17, 0x82, 0x87
-_ALTERNATIVE_NAMES, _EXTENDED_KEY_USAGE = b"\x55\x1d\x11", b"\x55\x1d\x25"
-_SERVER_PURPOSES = {b"\x2b\x06\x01\x05\x05\x07\x03\x01", b"\x55\x1d\x25\x00"}
+_PEM = re.compile(
+    r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----", re.ASCII
+)
+_EMPTY_SEQUENCE = b"\x30\x00"
 
-Element = Tuple[int, bytes]
+# Tags
+_UTC_TIME = 0x17
+_DNS_NAME = 0x82
+_IP_ADDRESS = 0x87
+_VERSION = 0xA0
+_EXTENSIONS = 0xA3
+
+# Object identifiers
+_ALTERNATIVE_NAMES = b"\x55\x1d\x11"
+_EXTENDED_KEY_USAGE = b"\x55\x1d\x25"
+_ANY_PURPOSE = b"\x55\x1d\x25\x00"
+_SERVER_PURPOSE = b"\x2b\x06\x01\x05\x05\x07\x03\x01"
+
+Element = Tuple[int, bytes]  # its tag and its content
 
 
 def pem_certificates(text: str) -> List[bytes]:
-    """As in Go, any other block and any broken one is skipped."""
+    """Return each certificate as DER. As in Go, other blocks and broken ones are skipped."""
     certificates = []
-    for body in re.findall(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----", text, re.ASCII):
+    for body in _PEM.findall(text):
         try:
             certificates.append(binascii.a2b_base64(body))
         except binascii.Error:
@@ -26,7 +43,8 @@ def pem_certificates(text: str) -> List[bytes]:
 
 
 def elements(data: bytes) -> List[Element]:
-    found = []
+    """Split DER into the elements that follow one another in it."""
+    parsed = []
     position = 0
     while position < len(data):
         tag, size = data[position : position + 2]
@@ -35,11 +53,11 @@ def elements(data: bytes) -> List[Element]:
             digits = size & 0x7F
             size = int.from_bytes(data[position : position + digits], "big")
             position += digits
-        found.append((tag, data[position : position + size]))
+        parsed.append((tag, data[position : position + size]))
         position += size
     if position > len(data):
         raise ValueError("a DER element is cut short")
-    return found
+    return parsed
 
 
 def _inside(data: bytes) -> List[Element]:
@@ -48,37 +66,55 @@ def _inside(data: bytes) -> List[Element]:
 
 
 def _moment(element: Element) -> str:
-    """As YYYYMMDDHHMMSS, which sorts by time."""
-    tag, text = element[0], element[1].decode("ascii")
+    """Return a time as YYYYMMDDHHMMSS, which sorts by time."""
+    tag, content = element
+    text = content.decode("ascii")
     if tag == _UTC_TIME:
-        text = ("19" if text >= "50" else "20") + text
+        century = "19" if text >= "50" else "20"
+        text = century + text
     return text[:14]
 
 
+def _extensions(optional_fields: List[Element]) -> Dict[bytes, bytes]:
+    """Return the value of each extension by its object identifier."""
+    extensions = {}
+    for _tag, extension in _inside(dict(optional_fields).get(_EXTENSIONS, _EMPTY_SEQUENCE)):
+        identifier, *_critical, value = elements(extension)
+        extensions[identifier[1]] = value[1]
+    return extensions
+
+
 class Certificate:
-    """Raises ValueError for anything else."""
+    """Raises ValueError for DER that is not a certificate."""
 
     def __init__(self, der: bytes) -> None:
         (_tag, signed), _algorithm, _signature = _inside(der)
         fields = [element for element in elements(signed) if element[0] != _VERSION]
         _serial, _algorithm, issuer, validity, subject, _key, *optional = fields
-        self.issuer, self.subject = issuer[1], subject[1]
-        self._not_before, self._not_after = map(_moment, elements(validity[1]))
-        extensions: Dict[bytes, bytes] = {}
-        for _tag, extension in _inside(dict(optional).get(_EXTENSIONS, b"\x30\x00")):
-            identifier, *_critical, value = elements(extension)
-            extensions[identifier[1]] = value[1]
-        self._names = _inside(extensions.get(_ALTERNATIVE_NAMES, b"\x30\x00"))
-        purposes = {purpose for _tag, purpose in _inside(extensions.get(_EXTENDED_KEY_USAGE, b"\x30\x00"))}
-        self.is_for_servers = not purposes or bool(purposes & _SERVER_PURPOSES)
+        self.issuer = issuer[1]
+        self.subject = subject[1]
+        not_before, not_after = elements(validity[1])
+        self._not_before = _moment(not_before)
+        self._not_after = _moment(not_after)
+        extensions = _extensions(optional)
+        self._names = _inside(extensions.get(_ALTERNATIVE_NAMES, _EMPTY_SEQUENCE))
+        usages = _inside(extensions.get(_EXTENDED_KEY_USAGE, _EMPTY_SEQUENCE))
+        purposes = {purpose for _tag, purpose in usages}
+        self.is_for_servers = not purposes or bool(purposes & {_SERVER_PURPOSE, _ANY_PURPOSE})
 
     def is_current(self) -> bool:
         return self._not_before <= time.strftime("%Y%m%d%H%M%S", time.gmtime()) <= self._not_after
 
     def covers(self, address: Address) -> bool:
-        """Go's rules: never the Common Name, an IP address only by an IP entry, `*` only as the whole first label."""
+        """Tell whether the certificate is for this host, by Go's rules.
+
+        The Common Name never counts, an IP address matches only an IP entry, and `*` counts only as
+        the whole first label.
+        """
         if address.ip:
-            return any(tag == _IP_ADDRESS and parse_ip(name) == address.ip for tag, name in self._names)
+            ips = [parse_ip(name) for tag, name in self._names if tag == _IP_ADDRESS]
+            return address.ip in ips
+        names = [name.decode("latin-1").lower() for tag, name in self._names if tag == _DNS_NAME]
         host = address.host.rstrip(".")
-        accepted = (host, "*." + host.partition(".")[2])
-        return any(tag == _DNS_NAME and name.decode("latin-1").lower() in accepted for tag, name in self._names)
+        wildcard = "*." + host.partition(".")[2]
+        return host in names or wildcard in names

@@ -1,104 +1,126 @@
 """Making a daemon take up its files, and waiting until it is healthy."""
 
+import contextlib
 import re
 import time
-from typing import List, Optional
+from typing import TYPE_CHECKING, Iterator, List, Sequence
 
 from .. import _systemd as systemd
 from .._commands import run
 from .._discovery import monitors, processes
-from .._files import Json, unpack
-from .._trust_store.refresh import refresh_for_release_0_1
+from .._files import unpack
 from . import checks, disk
-from .failure import Failure, NotYet
-from .steps import run_or_fail
+from .commands import run_or_fail
+from .failure import Failure, NotYet, service_stopped
+from .trust_refresh import refresh_for_release_0_1
+
+if TYPE_CHECKING:
+    from .._protocol.journal import Activation, EndangeredMonitors, InterimFile, UnitActivation
 
 _RELOAD_PATIENCE = 20
 _LOG_LINES = 6
-_TROUBLE = re.compile(r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|invalid|unknown flag|panic")
-# Newer runtimes log these at every start. Indented lines are the usage that an older kubelet prints before its error.
-_ROUTINE = re.compile(r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter|^\s\s")
+_LOG_LINE_LENGTH = 600
+_TROUBLE = re.compile(
+    r"(?i)level=warn|^[EF]\d{4} |error|fatal|fail|unable|invalid|unknown flag|panic"
+)
+# Newer runtimes log these at every start. Indented lines are the usage that an older kubelet prints
+# before its error.
+_ROUTINE = re.compile(
+    r"skip (loading )?plugin|level=info|cni config|cni during init|could not use snapshotter|^\s\s"
+)
 
 
-def require_running(activations: List[Json]) -> None:
+def require_running(activations: Sequence["UnitActivation"]) -> None:
     units = systemd.show([activation["name"] for activation in activations])
     stopped = [name for name, unit in units.items() if unit["state"] in systemd.STOPPED]
     if stopped:
-        raise Failure("service-stopped", "A service was stopped after nodemend looked at it.", ", ".join(stopped))
+        raise service_stopped(", ".join(stopped))
 
 
-def require_harmless(activation: Json) -> None:
-    """A restart that was allowed because it would stop no container must still stop none."""
+def require_harmless(activation: "Activation") -> None:
+    """Refuse a restart that was allowed because it would stop no container, if now it would."""
+    if activation["action"] == "command":
+        return
     fatal_to = activation.get("fatal_to")
     if not fatal_to:
         return
-    doomed = [
-        monitor
-        for monitor in monitors.find()
-        if (fatal_to["docker"] and monitor["docker"]) or set(fatal_to["services"]) & set(monitor["services"])
-    ]
-    if doomed:
+    endangered = [monitor for monitor in monitors.find() if _is_endangered(monitor, fatal_to)]
+    if endangered:
         message = f"Restarting {activation['name']} would stop containers that have just started."
-        raise Failure("disruption", message, f"{len(doomed)} running")
+        raise Failure("disruption", message, f"{len(endangered)} running")
 
 
-def activate(activation: Json, timeout: float) -> None:
-    """With `via`, the daemon reloads that content and not the file's own: Docker keeps a key that is merely gone."""
-    via = activation.get("via")
-    if not via:
-        _act(activation, timeout)
-        return
-    captured = disk.capture(via["path"])
-    made = disk.missing_directories(via["path"])
+def _is_endangered(monitor: monitors.Monitor, fatal_to: "EndangeredMonitors") -> bool:
+    if fatal_to["docker"] and monitor.is_dockers:
+        return True
+    return any(service in fatal_to["services"] for service in monitor.services)
+
+
+def activate(activation: "Activation", timeout: float) -> None:
+    if activation["action"] == "command":
+        if activation["name"] == "trust-store":
+            refresh_for_release_0_1(activation["argv"], timeout)
+        else:
+            run_or_fail(activation["argv"], timeout)
+    elif activation["via"]:
+        with _in_place(activation["via"]):
+            _activate_unit(activation, timeout)
+    else:
+        _activate_unit(activation, timeout)
+
+
+@contextlib.contextmanager
+def _in_place(interim_file: "InterimFile") -> Iterator[None]:
+    """Give a file other content for a while."""
+    path = interim_file["path"]
+    captured = disk.capture(path)
+    new_directories = disk.missing_directories(path)
     try:
-        for directory in made:
+        for directory in new_directories:
             disk.make_directory(directory)
-        disk.write(via["path"], unpack(via["content"]))
-        _act(activation, timeout)
+        disk.write(path, unpack(interim_file["content"]))
+        yield
     finally:
-        disk.restore(via["path"], captured)
-        for directory in reversed(made):
+        disk.restore(path, captured)
+        for directory in reversed(new_directories):
             disk.remove_directory_if_empty(directory)
 
 
-def _act(activation: Json, timeout: float) -> None:
-    name, action = activation["name"], activation["action"]
-    if name == "trust-store":
-        refresh_for_release_0_1(activation["argv"], timeout)
-        return
-    if action == "command":
-        run_or_fail(activation["argv"], timeout)
-        return
+def _activate_unit(activation: "UnitActivation", timeout: float) -> None:
     began = time.time()
-    patience = min(timeout, _RELOAD_PATIENCE) if action == "reload" else timeout
     start_delay = activation.get("start_delay", 0)
+    patience = timeout
+    if activation["action"] == "reload":
+        patience = min(timeout, _RELOAD_PATIENCE)
     try:
-        _signal(activation, timeout + start_delay)
+        _tell_systemd(activation, timeout + start_delay)
         if not activation["was_down"]:
-            _await_launcher(name, began + start_delay)
+            _await_launcher(activation["name"], began + start_delay)
             _await_health(activation, patience)
     except Failure as failure:
         if activation["was_down"]:
             return
-        lines = [line for line in systemd.log(name, began) if _TROUBLE.search(line) and not _ROUTINE.search(line)]
-        failure.report["log"] = [line[:600] for line in list(dict.fromkeys(lines))[:_LOG_LINES]]
+        failure.report["log"] = _logged_trouble(activation["name"], began)
         raise
 
 
-def _signal(activation: Json, timeout: float) -> None:
-    name, action = activation["name"], activation["action"]
+def _tell_systemd(activation: "UnitActivation", timeout: float) -> None:
+    name = activation["name"]
+    action = activation["action"]
     if activation["daemon_reload"]:
         run_or_fail(["systemctl", "daemon-reload"], timeout)
     if action == "restart":
         run(["systemctl", "reset-failed", "--", name])  # clears the start limit
-    verb = ["kill", "--kill-who=main", "--signal=HUP"] if action == "reload" and activation["by_signal"] else [action]
-    done = run(["systemctl", *verb, "--", name], timeout)
+    if action == "reload" and activation["by_signal"]:
+        done = run(["systemctl", "kill", "--kill-who=main", "--signal=HUP", "--", name], timeout)
+    else:
+        done = run(["systemctl", action, "--", name], timeout)
     if done.rc:
         raise Failure("service-failed", f"{name} did not {action}.", done.complaint.splitlines()[0])
 
 
 def _await_launcher(name: str, deadline: float) -> None:
-    """While a script waits to start the daemon, its unit is active and tells nothing."""
+    """Wait while a script waits to start the daemon. Its unit is active all that time."""
     while time.time() < deadline:
         pid = systemd.show_one(name)["pid"]
         time.sleep(0.5)  # the first moments are systemd's and snapd's, not the script's
@@ -106,9 +128,10 @@ def _await_launcher(name: str, deadline: float) -> None:
             return
 
 
-def _await_health(activation: Json, timeout: float) -> None:
+def _await_health(activation: "UnitActivation", timeout: float) -> None:
+    """Repeat each check until it passes, the daemon dies or the time is up."""
     deadline = time.monotonic() + timeout
-    first_pid: Optional[int] = None
+    first_pid = 0
     pause = 0.02
     for check in activation["checks"]:
         while True:
@@ -117,9 +140,18 @@ def _await_health(activation: Json, timeout: float) -> None:
                 break
             except NotYet:
                 unit = systemd.show_one(activation["name"])
-                first_pid = first_pid or unit["pid"]
-                died = unit["state"] != "active" or unit["pid"] != first_pid
-                if died or time.monotonic() > deadline:
+                if not first_pid:
+                    first_pid = unit["pid"]
+                has_died = unit["state"] != "active" or unit["pid"] != first_pid
+                if has_died or time.monotonic() > deadline:
                     raise
             time.sleep(pause)
             pause = min(pause * 2, 0.5)
+
+
+def _logged_trouble(unit: str, since: float) -> List[str]:
+    lines = []
+    for line in systemd.log(unit, since):
+        if _TROUBLE.search(line) and not _ROUTINE.search(line) and line not in lines:
+            lines.append(line)
+    return [line[:_LOG_LINE_LENGTH] for line in lines[:_LOG_LINES]]

@@ -1,4 +1,7 @@
-"""Work that outlives the module which started it, so that it survives a lost connection and may take its time."""
+"""Work that outlives the module which started it.
+
+It survives a lost connection, and may take its time.
+"""
 
 import contextlib
 import json
@@ -7,23 +10,26 @@ import signal
 import socket
 import sys
 import time
-from typing import Callable, List
+from typing import TYPE_CHECKING, Callable, List
 
-from .._files import Json
+if TYPE_CHECKING:
+    from .._protocol.failures import Failed
+    from .._protocol.messages import Reply
 
 OUTCOMES = "/run/nodemend"
 _KEPT_SECONDS = 3600
-_KILLED = {
+_KILLED: "Failed" = {
     "status": "failed",
-    "failure": {"code": "interrupted", "message": "nodemend was killed on the node.", "evidence": ""},
+    "failure": {
+        "code": "interrupted",
+        "message": "nodemend was killed on the node.",
+        "evidence": "",
+    },
 }
 
 
-def detached(work: Callable[[], Json], patience: float) -> Json:
-    """Return the outcome of `work`, or after `patience` seconds {"working": ticket}, which is for `collect`.
-
-    The work runs in a session of its own, out of reach of the signals that sshd and sudo send on a hang-up.
-    """
+def detached(work: Callable[[], "Reply"], patience: float) -> "Reply":
+    """Return the reply of `work`, or after `patience` seconds a ticket for `collect`."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     _keep_code_importable()
     token = os.urandom(8).hex()
@@ -32,51 +38,63 @@ def detached(work: Callable[[], Json], patience: float) -> Json:
     if child == 0:
         try:
             reader.close()
-            os.setsid()
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for descriptor in (0, 1, 2):
-                os.dup2(nowhere, descriptor)
-            outcome = json.dumps(work()).encode()
-            try:
-                writer.sendall(outcome)
-            except OSError:
-                _leave(outcome, f"{os.getpid()}-{token}")
+            _work_in_child(work, writer, ticket=f"{os.getpid()}-{token}")
         finally:
             os._exit(0)
     writer.close()
-    received: List[bytes] = []
     with reader:
-        try:
-            reader.settimeout(patience)
-            _receive(reader, received)
-        except socket.timeout:
-            # What was sent before this line can still be read, and a later send fails. So no outcome is lost.
-            reader.shutdown(socket.SHUT_RD)
-            _receive(reader, received)
+        received = _await_child(reader, patience)
     try:
-        reply: Json = json.loads(b"".join(received).decode())
+        reply: "Reply" = json.loads(received.decode())
     except ValueError:
         return collect(f"{child}-{token}", 0)
     return reply
 
 
-def collect(ticket: str, patience: float) -> Json:
-    """Wait for the outcome of work that took longer than one module execution."""
-    give_up = time.monotonic() + patience
+def collect(ticket: str, patience: float) -> "Reply":
+    """Wait for the reply of work that took longer than one module execution."""
+    deadline = time.monotonic() + patience
     pid = int(ticket.partition("-")[0])
     path = os.path.join(OUTCOMES, ticket)
     while True:
         was_alive = os.path.exists(f"/proc/{pid}/exe")
         if os.path.exists(path):
             with open(path) as file:
-                outcome: Json = json.load(file)
+                reply: "Reply" = json.load(file)
             os.unlink(path)
-            return outcome
+            return reply
         if not was_alive:
             return _KILLED
-        if time.monotonic() >= give_up:
+        if time.monotonic() >= deadline:
             return {"working": ticket}
         time.sleep(0.05)
+
+
+def _work_in_child(work: Callable[[], "Reply"], writer: socket.socket, ticket: str) -> None:
+    # A session of its own is out of reach of the signals that sshd and sudo send on a hang-up.
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    outcome = json.dumps(work()).encode()
+    try:
+        writer.sendall(outcome)
+    except OSError:
+        _leave(outcome, ticket)
+
+
+def _await_child(reader: socket.socket, patience: float) -> bytes:
+    """Return what the child sends in time, which may be nothing or only a part."""
+    received: List[bytes] = []
+    try:
+        reader.settimeout(patience)
+        _receive(reader, received)
+    except socket.timeout:
+        # What was sent before this line can still be read, and a later send fails. So no outcome
+        # is lost.
+        reader.shutdown(socket.SHUT_RD)
+        _receive(reader, received)
+    return b"".join(received)
 
 
 def _receive(reader: socket.socket, received: List[bytes]) -> None:
@@ -95,13 +113,14 @@ def _leave(outcome: bytes, ticket: str) -> None:
             if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 os.unlink(entry.path)
     path = os.path.join(OUTCOMES, ticket)
-    with open(os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    descriptor = os.open(f"{path}.new", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with open(descriptor, "wb") as file:
         file.write(outcome)
     os.rename(f"{path}.new", path)
 
 
 def _keep_code_importable() -> None:
-    """Ansible deletes the zip file of our code when the module ends. An open descriptor keeps it for late imports."""
+    """Hold our zip file open for late imports, since Ansible deletes it as the module ends."""
     archive = getattr(sys.modules[__name__].__loader__, "archive", None)
     if archive is None:
         return

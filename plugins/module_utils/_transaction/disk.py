@@ -4,63 +4,77 @@ import contextlib
 import errno
 import os
 import stat
-from typing import Dict, List, Optional
+from typing import TYPE_CHECKING, Dict, List, Optional
 
-from .._files import PADDING, Json, pack, read_bytes, unpack
+from .._files import PADDING, pack, read_bytes, unpack
+
+if TYPE_CHECKING:
+    from .._protocol.journal import Attributes, CapturedFile
+
+# These belong to the old content.
+_INTEGRITY_SIGNATURES = ("security.ima", "security.evm")
 
 
-def attributes(path: str) -> Json:
+def attributes(path: str) -> "Attributes":
     status = os.stat(path)
-    return {"mode": stat.S_IMODE(status.st_mode), "uid": status.st_uid, "gid": status.st_gid, "xattrs": _xattrs(path)}
+    return {
+        "mode": stat.S_IMODE(status.st_mode),
+        "uid": status.st_uid,
+        "gid": status.st_gid,
+        "xattrs": _xattrs(path),
+    }
 
 
-def touched(path: str) -> float:
-    """The last change to a file or to the link that leads to it. Unlike its date, this cannot be set back."""
-    return max(os.stat(path).st_ctime, os.lstat(path).st_ctime)
+def attributes_with_date(path: str) -> "Attributes":
+    return {**attributes(path), "modified_ns": os.stat(path).st_mtime_ns}
 
 
 def _xattrs(path: str) -> Dict[str, str]:
-    """These hold the SELinux label and any ACL. Integrity signatures belong to the old content."""
+    """Return the extended attributes, which hold the SELinux label and any ACL."""
     try:
-        names = [name for name in os.listxattr(path) if name not in ("security.ima", "security.evm")]
+        names = [name for name in os.listxattr(path) if name not in _INTEGRITY_SIGNATURES]
         return {name: pack(os.getxattr(path, name)) for name in names}
     except OSError:
         return {}
 
 
-def capture(path: str) -> Optional[Json]:
-    """All that it takes to bring a file back; None if there is none."""
+def capture(path: str) -> Optional["CapturedFile"]:
+    """Return all that it takes to bring a file back, or None if there is no such file."""
     content = read_bytes(path)
     if content is None:
         return None
     return {
         "content": pack(content),
-        "attributes": {**attributes(path), "modified_ns": os.stat(path).st_mtime_ns},
+        "attributes": attributes_with_date(path),
         "link": os.readlink(path) if os.path.islink(path) else None,
     }
 
 
 def missing_directories(path: str) -> List[str]:
-    """Those that must be made to hold `path`, outermost first."""
+    """Return the directories that must be made to hold `path`, outermost first."""
+    if os.path.islink(path):
+        path = os.path.realpath(path)
     missing: List[str] = []
-    parent = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+    parent = os.path.dirname(path)
     while not os.path.lexists(parent):
         missing.insert(0, parent)
         parent = os.path.dirname(parent)
     return missing
 
 
-def _inherited(path: str, mask: int) -> Json:
-    """Something new is as open as its directory, which is how MicroK8s's group keeps its access."""
+def _inherited(path: str, mask: int) -> "Attributes":
+    """Return attributes that make something new as open as its directory."""
+    # That is how MicroK8s's group keeps its access.
     parent = os.stat(os.path.dirname(path))
     mode = (parent.st_mode | stat.S_IRWXU) & mask  # on RHEL, / itself is not writable
     return {"mode": mode, "uid": os.geteuid(), "gid": parent.st_gid, "xattrs": {}}
 
 
-def make_directory(path: str, wanted: Optional[Json] = None) -> None:
+def make_directory(path: str, wanted: Optional["Attributes"] = None) -> None:
     if os.path.isdir(path):
         return
-    wanted = wanted or _inherited(path, 0o775)
+    if not wanted:
+        wanted = _inherited(path, 0o775)
     os.mkdir(path, 0o700)
     _set_attributes(path, wanted)
 
@@ -70,12 +84,18 @@ def remove_directory_if_empty(path: str) -> None:
         os.rmdir(path)
 
 
-def write(path: str, content: bytes, secret: bool = False, wanted: Optional[Json] = None) -> None:
+def write(
+    path: str, content: bytes, secret: bool = False, wanted: Optional["Attributes"] = None
+) -> None:
+    """Write a file through any link. It keeps its attributes, unless others are `wanted`."""
     real = os.path.realpath(path)
     exists = os.path.exists(real)
-    wanted = dict(wanted or (attributes(real) if exists else _inherited(real, 0o664)))
+    if not wanted:
+        wanted = attributes(real) if exists else _inherited(real, 0o664)
     if secret:
-        wanted["mode"] &= ~0o007 if exists or wanted["gid"] else 0o600
+        keeps_group_access = exists or wanted["gid"] != 0
+        allowed_bits = ~stat.S_IRWXO if keeps_group_access else 0o600
+        wanted = {**wanted, "mode": wanted["mode"] & allowed_bits}
     try:
         is_hard_linked = exists and os.stat(real).st_nlink > 1
         if is_hard_linked or not _replace(real, content, wanted):
@@ -86,16 +106,18 @@ def write(path: str, content: bytes, secret: bool = False, wanted: Optional[Json
         discard_draft(path)
 
 
-def _replace(real: str, content: bytes, wanted: Json) -> bool:
-    """False for a file that is a mount point, which cannot be replaced."""
+def _replace(real: str, content: bytes, wanted: "Attributes") -> bool:
+    """Put a new file in the old one's place. Return False for a mount point, which cannot go."""
     discard_draft(real)
-    with open(os.open(_draft(real), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as draft:
+    draft_path = _draft_path(real)
+    descriptor = os.open(draft_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with open(descriptor, "wb") as draft:
         draft.write(content)
         draft.flush()
-        _set_attributes(_draft(real), wanted)
-        os.fsync(draft.fileno())
+        _set_attributes(draft_path, wanted)
+        os.fsync(descriptor)
     try:
-        os.rename(_draft(real), real)
+        os.rename(draft_path, real)
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
@@ -104,14 +126,16 @@ def _replace(real: str, content: bytes, wanted: Json) -> bool:
     return True
 
 
-def _overwrite(real: str, content: bytes, wanted: Json) -> None:
-    """Write in place, so that between any two calls the file is the old text or the new, plus at most blank lines.
+def _overwrite(real: str, content: bytes, wanted: "Attributes") -> None:
+    """Write in place. At any moment the file is the old text or the new, plus at most blank lines.
 
-    The space is claimed first, with blank lines after the old text, so a full disk is met before any byte is lost.
+    The space is claimed first, with blank lines after the old text, so a full disk is met before
+    any byte is lost.
     """
     original = attributes(real)
-    with open(os.open(real, os.O_RDWR | os.O_NOFOLLOW), "r+b", buffering=0) as file:
-        descriptor, old = file.fileno(), file.read()
+    descriptor = os.open(real, os.O_RDWR | os.O_NOFOLLOW)
+    with open(descriptor, "r+b", buffering=0) as file:
+        old = file.read()
         original["modified_ns"] = os.fstat(descriptor).st_mtime_ns
         size = max(len(old), len(content))
         try:
@@ -144,26 +168,27 @@ def sync_directory(path: str) -> None:
         os.close(descriptor)
 
 
-def _set_attributes(path: str, wanted: Json) -> None:
+def _set_attributes(path: str, wanted: "Attributes") -> None:
     os.chown(path, wanted["uid"], wanted["gid"])
     for name, value in wanted["xattrs"].items():
         os.setxattr(path, name, unpack(value))
     os.chmod(path, wanted["mode"])
-    if "modified_ns" in wanted:
-        os.utime(path, ns=(wanted["modified_ns"], wanted["modified_ns"]))
+    modified_ns = wanted.get("modified_ns")
+    if modified_ns is not None:
+        os.utime(path, ns=(modified_ns, modified_ns))
 
 
-def _draft(real: str) -> str:
+def _draft_path(real: str) -> str:
     directory, name = os.path.split(real)
     return os.path.join(directory, f".{name}.nodemend")
 
 
 def discard_draft(path: str) -> None:
     with contextlib.suppress(OSError):
-        os.unlink(_draft(os.path.realpath(path)))
+        os.unlink(_draft_path(os.path.realpath(path)))
 
 
-def restore(path: str, captured: Optional[Json]) -> None:
+def restore(path: str, captured: Optional["CapturedFile"]) -> None:
     """Make `path` what `capture` saw."""
     if captured is None:
         with contextlib.suppress(FileNotFoundError):

@@ -2,34 +2,49 @@
 
 import os
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Optional
 
-from .._files import Json
+if TYPE_CHECKING:
+    from .._protocol.failures import FailureReport
 
 
 class Failure(Exception):
-    """The controller adds advice by `code`; `details` are extra keys for it to word the finding with."""
+    """Without a `fix`, the controller gives its usual advice for the `code`."""
 
-    def __init__(self, code: str, message: str, evidence: str = "", **details: Any) -> None:
+    def __init__(
+        self, code: str, message: str, evidence: str = "", fix: Optional[str] = None
+    ) -> None:
         super().__init__(f"{message} {evidence}".strip())
-        self.report: Json = {"code": code, "message": message, "evidence": evidence, **details}
+        self.report: "FailureReport" = {"code": code, "message": message, "evidence": evidence}
+        if fix is not None:
+            self.report["fix"] = fix
 
 
 class NotYet(Failure):
     """A health check that may still pass."""
 
 
+def node_changed(evidence: str) -> Failure:
+    fix = "Run again, to plan from the node as it is now."
+    return Failure("node-changed", "The node changed after nodemend looked at it.", evidence, fix)
+
+
+def service_stopped(names: str) -> Failure:
+    return Failure("service-stopped", "A service was stopped after nodemend looked at it.", names)
+
+
 def from_error(error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, OSError):
-        path = error.filename2 or error.filename
-        return Failure("write-failed", f"A file could not be written: {error.strerror}.", str(path or ""))
+        path = error.filename2 or error.filename or ""
+        return Failure("write-failed", f"A file could not be written: {error.strerror}.", str(path))
     return unexpected(error)
 
 
 def unexpected(error: Exception) -> Failure:
-    """Says where, but not what: an exception's text may quote a file."""
-    places = [f"{os.path.basename(each.filename)}:{each.lineno}" for each in traceback.extract_tb(error.__traceback__)]
-    evidence = f"{type(error).__name__} at {' < '.join(reversed(places[-3:]))}"
+    """Report where an error was raised, but not its text, which may quote a file."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = [f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames)]
+    evidence = f"{type(error).__name__} at {' < '.join(places)}"
     return Failure("internal-error", "nodemend met an unexpected error.", evidence)

@@ -1,18 +1,21 @@
 """The record that undoes a change: after a kill, from `open.json`; after success, from `changes/`.
 
-docs/formats.md describes the format.
+`_protocol/journal.py` has the types of what is stored.
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import time
-from typing import Iterator, List, Optional, Set, Tuple
+from typing import TYPE_CHECKING, Dict, Iterator, List, Optional, Set, Tuple, cast
 
-from .._files import Json
-from . import disk
+from . import disk, locks
 from .failure import Failure
+
+if TYPE_CHECKING:
+    from .._protocol.changes import InterruptedChange, ListedChange, UnreadableChange
+    from .._protocol.journal import Entry, EntryBody
+    from .._protocol.questions import ChangesAnswer
 
 FORMAT = 1
 ROOT = "/var/lib/nodemend"
@@ -29,34 +32,21 @@ def locked(patience: float) -> Iterator[None]:
     os.makedirs(ROOT, mode=0o700, exist_ok=True)
     os.makedirs(_path("changes"), mode=0o700, exist_ok=True)
     with open(_path("lock"), "a") as lock:
-        deadline = time.monotonic() + patience
-        while not _try_lock(lock.fileno()):
-            if time.monotonic() > deadline:
-                raise Failure("busy", "Another nodemend run is changing this node.", f"waited {patience:g} seconds")
-            time.sleep(0.1)
+        locks.wait_for_lock(lock, patience, "Another nodemend run is changing this node.")
         yield
 
 
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def await_other_run(patience: float) -> Optional[str]:
-    """If a run is changing the node, give it time to finish. Return the id of the change that was waited for."""
-    running = interrupted_change()
-    if not (running and running["running"]):
+    """Give a run that is changing the node time to finish, and return the id of its change."""
+    open_change = interrupted_change()
+    if not open_change or not open_change["running"]:
         return None
     with locked(patience):
-        change: str = running["change"]
-        return change
+        return open_change["change"]
 
 
-def interrupted_change() -> Optional[Json]:
-    """The entry that is open now, with its `marks`, when it was `opened`, and whether its run is still `running`."""
+def interrupted_change() -> Optional["InterruptedChange"]:
+    """Return the entry that is open now, whether its run was killed or is still running."""
     try:
         entry = open_entry()
         opened = os.stat(_path("open.json")).st_mtime
@@ -66,27 +56,30 @@ def interrupted_change() -> Optional[Json]:
         return {"change": "unknown", "running": False, "error": failure.report}
     if entry is None:
         return None
+    begun = sorted(marks())
     with open(_path("lock"), "a") as lock:
-        return {**entry, "opened": opened, "marks": sorted(marks()), "running": not _try_lock(lock.fileno())}
+        is_running = not locks.try_lock(lock)
+    return {**entry, "opened": opened, "marks": begun, "running": is_running}
 
 
-def open_entry() -> Optional[Json]:
+def open_entry() -> Optional["Entry"]:
     try:
         return _load(_path("open.json"))
     except FileNotFoundError:
         return None
 
 
-def begin(entry: Json) -> None:
+def begin(entry: "EntryBody") -> None:
     _clear_marks()
     amend(entry)
 
 
-def amend(entry: Json) -> None:
+def amend(entry: "EntryBody") -> None:
     """Write the open entry, whole or not at all."""
     draft = _path("open.json.new")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with open(descriptor, "w") as file:
             json.dump({"format": FORMAT, **entry}, file)
             file.flush()
             os.fsync(file.fileno())
@@ -99,9 +92,18 @@ def amend(entry: Json) -> None:
 
 
 def mark(name: str) -> None:
-    """Note that a step which leaves no trace in files has begun. An empty file fits on a full disk."""
+    """Note that something which leaves no trace in files has begun."""
+    # An empty file fits on a full disk.
     os.close(os.open(_path(_MARK + name), os.O_WRONLY | os.O_CREAT, 0o600))
     _sync()
+
+
+def begun_mark(step_index: int) -> str:
+    return f"step-{step_index}"
+
+
+def done_mark(step_index: int) -> str:
+    return f"step-{step_index}-done"
 
 
 def marks() -> Set[str]:
@@ -110,7 +112,8 @@ def marks() -> Set[str]:
 
 def commit() -> None:
     numbers = _numbers()
-    os.rename(_path("open.json"), _entry_path(numbers[-1] + 1 if numbers else 1))
+    next_number = max(numbers, default=0) + 1
+    os.rename(_path("open.json"), _entry_path(next_number))
     _sync()
     with contextlib.suppress(OSError):
         _clear_marks()
@@ -125,56 +128,98 @@ def discard() -> None:
 
 
 def set_aside() -> None:
-    """Keep the old files of a change that could not be undone, for whoever has to finish the job."""
+    """Keep the old files of a change that could not be undone, for whoever finishes the job."""
     os.rename(_path("open.json"), _path(f"failed-{int(time.time())}.json"))
     _clear_marks()
 
 
-def changes(wanted: Optional[str] = None) -> List[Json]:
-    """Entries, oldest first. Only those of the `wanted` change come with what it takes to undo them."""
-    entries = []
-    for number, entry in _entries():
-        listed = {key: entry.get(key) for key in ("change", "time", "summary", "registries", "undoes", "error")}
-        listed["files"] = [step["path"] for step in entry.get("steps", ()) if step["type"] == "file"]
-        commands = [step for step in entry.get("steps", ()) if step["type"] == "command"]
-        listed["programs"] = sorted({step[way][0] for step in commands for way in ("run", "undo")})
-        entries.append({**(entry if wanted and entry.get("change") == wanted else {}), **listed, "number": number})
-    return entries
+def changes(wanted: Optional[str] = None) -> "ChangesAnswer":
+    """List the entries, oldest first. Only the `wanted` change's have what undoing takes."""
+    listing: "ChangesAnswer" = []
+    for number in _numbers():
+        try:
+            entry = _load(_entry_path(number))
+        except Failure as failure:
+            listing.append(_unreadable(number, failure))
+        else:
+            listing.append(_listed(number, entry, wanted))
+    return listing
 
 
-def timed_entries() -> Iterator[Tuple[Json, float]]:
-    """Readable entries, newest first, each with the time by which its writes were over."""
+def _listed(number: int, entry: "Entry", wanted: Optional[str]) -> "ListedChange":
+    files = []
+    programs = set()
+    for step in entry.get("steps", []):
+        if step["type"] == "file":
+            files.append(step["path"])
+        elif step["type"] == "command":
+            programs.add(step["run"][0])
+            programs.add(step["undo"][0])
+    # A listing must work whatever an entry lacks.
+    listed: "ListedChange" = {
+        "number": number,
+        "error": None,
+        "change": entry.get("change"),
+        "time": entry.get("time"),
+        "summary": entry.get("summary"),
+        "registries": entry.get("registries"),
+        "undoes": entry.get("undoes"),
+        "files": files,
+        "programs": sorted(programs),
+    }
+    if wanted and listed["change"] == wanted:
+        return cast("ListedChange", {**entry, **listed})
+    return listed
+
+
+def _unreadable(number: int, failure: Failure) -> "UnreadableChange":
+    return {
+        "number": number,
+        "error": failure.report,
+        "change": None,
+        "time": None,
+        "summary": None,
+        "registries": None,
+        "undoes": None,
+        "files": [],
+        "programs": [],
+    }
+
+
+def timed_entries() -> Iterator[Tuple["Entry", float]]:
+    """Yield the readable entries, newest first, each with the time by which its writes ended."""
     with contextlib.suppress(Failure):
         entry = open_entry()
         if entry:
             yield entry, time.time()
     for number in reversed(_numbers()):
+        path = _entry_path(number)
         with contextlib.suppress(Failure, FileNotFoundError):
-            yield _load(_entry_path(number)), os.stat(_entry_path(number)).st_ctime
+            yield _load(path), os.stat(path).st_ctime
 
 
-def _entries() -> Iterator[Tuple[int, Json]]:
-    for number in _numbers():
-        try:
-            yield number, _load(_entry_path(number))
-        except Failure as failure:
-            yield number, {"error": failure.report}
-
-
-def _load(path: str) -> Json:
+def _load(path: str) -> "Entry":
     try:
         with open(path) as file:
-            entry: Json = json.load(file)
+            entry: "Entry" = json.load(file)
         if entry["format"] <= FORMAT:
             return entry
     except (ValueError, KeyError, TypeError):
-        raise Failure("journal", "An entry of the node's nodemend journal is damaged.", path) from None
-    raise Failure("journal", "An entry of the node's nodemend journal was written by a newer nodemend.", path)
+        message = "An entry of the node's nodemend journal is damaged."
+        raise Failure("journal", message, path) from None
+    message = "An entry of the node's nodemend journal was written by a newer nodemend."
+    raise Failure("journal", message, path)
 
 
 def _numbers() -> List[int]:
-    names = os.listdir(_path("changes")) if os.path.isdir(_path("changes")) else []
-    return sorted(int(name[:-5]) for name in names if name.endswith(".json") and name[:-5].isdigit())
+    if not os.path.isdir(_path("changes")):
+        return []
+    numbers = []
+    for name in os.listdir(_path("changes")):
+        stem, extension = os.path.splitext(name)
+        if extension == ".json" and stem.isdigit():
+            numbers.append(int(stem))
+    return sorted(numbers)
 
 
 def _entry_path(number: int) -> str:
@@ -182,18 +227,32 @@ def _entry_path(number: int) -> str:
 
 
 def _prune() -> None:
-    """Several tasks of one run share a change id, and are kept or dropped together.
+    """Drop all but the latest changes.
 
-    An undo takes up no place among the kept changes, or unwinding them would push out the oldest.
+    Several tasks of one run share a change id, and are kept or dropped together. An undo takes up
+    no place among the kept changes, or unwinding them would push out the oldest.
     """
-    entries = [(number, entry) for number, entry in _entries() if "change" in entry]
-    latest = {entry["change"]: number for number, entry in entries if not entry.get("undoes")}
-    kept = sorted(latest, key=latest.__getitem__)[-KEPT_CHANGES:]
-    oldest_kept = min((number for number, entry in entries if entry["change"] in kept), default=0)
-    for number, entry in entries:
-        is_kept = number > oldest_kept if entry.get("undoes") else entry["change"] in kept
+    entries = []
+    for entry in changes():
+        if entry["error"] is None and entry["change"] is not None:
+            entries.append(entry)
+
+    last_number: Dict[str, int] = {}
+    for entry in entries:
+        if not entry["undoes"]:
+            last_number[entry["change"]] = entry["number"]
+    oldest_first = sorted(last_number, key=lambda change: last_number[change])
+    kept_changes = oldest_first[-KEPT_CHANGES:]
+    kept_numbers = [entry["number"] for entry in entries if entry["change"] in kept_changes]
+    oldest_kept = min(kept_numbers, default=0)
+
+    for entry in entries:
+        if entry["undoes"]:
+            is_kept = entry["number"] > oldest_kept
+        else:
+            is_kept = entry["change"] in kept_changes
         if not is_kept:
-            os.unlink(_entry_path(number))
+            os.unlink(_entry_path(entry["number"]))
 
 
 def _clear_marks() -> None:

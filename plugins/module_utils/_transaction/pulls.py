@@ -1,38 +1,37 @@
 """The proofs in which the runtime itself asks a registry.
 
-A pull by tag would move the tag that workloads restart on. So the tag is looked up from the node, the runtime pulls
-the digest, and it then shows separately that it can resolve tags there.
+A pull by tag would move the tag that workloads restart on. So the tag is looked up from the node,
+the runtime pulls the digest, and it then shows separately that it can resolve tags there.
 """
 
-from typing import Optional, Union
+from typing import TYPE_CHECKING, Optional
 
 from .._clients.containerd import pin_image
-from .._clients.cri import CriClient
 from .._clients.docker import DockerClient
 from .._clients.errors import ClientError, NoAnswer
-from .._commands import IMPORTING
 from .._discovery import live
-from .._files import Json
+from .._discovery.live import Client
 from .._pull_errors import PROBE_REPOSITORY, classify, registry_answered
 from .._reach import REACH_SECONDS, ask_for_missing_image
-from . import pulled_images
+from . import probing, pulled_images
 from .failure import Failure
 from .pulled_images import StoppedAnswering
 
-Client = Union[CriClient, DockerClient]
+if TYPE_CHECKING:
+    from .._protocol.checks import PinCheck, PullCheck, ReachCheck
 
 _PULL_SECONDS = 600
 
 
-def prove_reach(check: Json) -> None:
+def prove_reach(check: "ReachCheck") -> None:
     try:
-        ask_for_missing_image(live.client(check["api"], check["socket"], check["timeout"]), check["registry"])
+        ask_for_missing_image(live.client(check, check["timeout"]), check["registry"])
     except ClientError as error:
         raise _failure(f"The runtime could not reach {check['registry']}.", error) from None
 
 
-def prove_pull(check: Json) -> None:
-    client = live.client(check["api"], check["socket"], check["timeout"])
+def prove_pull(check: "PullCheck") -> None:
+    client = live.client(check, check["timeout"])
     try:
         if check["is_pause_image"] and not client.image(check["image"]):
             _pull(client, check, check["image"])
@@ -43,14 +42,15 @@ def prove_pull(check: Json) -> None:
         raise _failure(f"The runtime could not pull {check['image']}.", error) from None
 
 
-def pin(check: Json) -> None:
+def pin(check: "PinCheck") -> None:
     try:
         pin_image(check["socket"], check["image"], check["timeout"])
     except ClientError as error:
-        raise Failure("pause-image", f"containerd could not pin {check['image']}.", str(error)) from None
+        message = f"containerd could not pin {check['image']}."
+        raise Failure("pause-image", message, str(error)) from None
 
 
-def _pull_by_digest(client: Client, check: Json) -> None:
+def _pull_by_digest(client: Client, check: "PullCheck") -> None:
     image = check["image"]
     digest = check["digest"] or _look_up_digest(check)
     reference = f"{check['repository']}@{digest}"
@@ -60,14 +60,15 @@ def _pull_by_digest(client: Client, check: Json) -> None:
     if check["is_pause_image"] and pulled_id == _id_of(client, image):
         pulled_images.keep(check, pulled_id)
     if check["pins"]:
-        # containerd 1 pins the pause image only as it pulls it by its name, which could move the tag.
+        # containerd 1 pins the pause image only as it pulls it by name, which could move the tag.
         pin_image(check["socket"], reference if check["digest"] else image, check["timeout"])
-    # Docker asks no registry for a digest that it has, and a containerd host may serve digests but no tags.
+    # Docker asks no registry for a digest that it has, and a containerd host may serve digests but
+    # no tags.
     if isinstance(client, DockerClient) or not check["digest"]:
         _show_resolving(client, check, pulled_id)
 
 
-def _show_resolving(client: Client, check: Json, pulled_id: Optional[str]) -> None:
+def _show_resolving(client: Client, check: "PullCheck", pulled_id: Optional[str]) -> None:
     image = check["image"]
     if check["missing_image_tells"]:
         _ask_for_missing_tag(client, check)
@@ -84,39 +85,41 @@ def _show_resolving(client: Client, check: Json, pulled_id: Optional[str]) -> No
         _pull(client, check, image)
 
 
-def _ask_for_missing_tag(client: Client, check: Json) -> None:
+def _ask_for_missing_tag(client: Client, check: "PullCheck") -> None:
     try:
         ask_for_missing_image(client, check["repository"])
     except NoAnswer:
         raise
     except ClientError:
         # Some caches fail on any image that they lack. That says nothing about the runtime.
-        missing = [{**spec, "repository": f"{spec['repository']}/{PROBE_REPOSITORY}"} for spec in check["resolvers"]]
-        if not any((_probe(spec, check)["status"] or 0) >= 500 for spec in missing):
+        if not _an_endpoint_fails_on_missing_images(check):
             raise
 
 
-def _look_up_digest(check: Json) -> str:
-    """What the tag stands for at the first endpoint that has it, as the runtime would find."""
-    results = []
+def _an_endpoint_fails_on_missing_images(check: "PullCheck") -> bool:
+    for spec in check["resolvers"]:
+        missing_repository = f"{spec['repository']}/{PROBE_REPOSITORY}"
+        status = probing.probe({**spec, "repository": missing_repository}, check["env"])["status"]
+        if status and status >= 500:
+            return True
+    return False
+
+
+def _look_up_digest(check: "PullCheck") -> str:
+    """Return what the tag stands for at the first endpoint that has it, as the runtime would."""
+    failures = []
     for spec in check["resolvers"]:
         # With no platform to check, a HEAD request will do, which no registry counts as a pull.
-        result = _probe({**spec, "platform": None, "needs_digest": True}, check)
+        result = probing.probe({**spec, "platform": None, "needs_digest": True}, check["env"])
         if result["digest"]:
-            return str(result["digest"])
-        results.append(result)
-    details = " ".join(result["detail"] for result in results)
-    raise Failure(results[-1]["code"], f"The node could not pull {check['image']}: no endpoint served it.", details)
+            return result["digest"]
+        failures.append(result)
+    message = f"The node could not pull {check['image']}: no endpoint served it."
+    details = " ".join(result["detail"] for result in failures)
+    raise Failure(failures[-1]["code"] or "pull-failed", message, details)
 
 
-def _probe(spec: Json, check: Json) -> Json:
-    with IMPORTING:
-        from .._probe.registry import probe  # most probes are made while observing
-
-    return probe(spec, check["env"])
-
-
-def _pull(client: Client, check: Json, name: str) -> None:
+def _pull(client: Client, check: "PullCheck", name: str) -> None:
     client.pull(name, check.get("login"), timeout=max(_PULL_SECONDS, check["timeout"]))
 
 

@@ -1,95 +1,124 @@
-"""The kinds of step in a plan: what each does, what the journal keeps of it, and how it is undone."""
+"""The steps of a plan: what each does, what the journal keeps of it, and how it is undone."""
 
 import os
-from typing import List
+from typing import TYPE_CHECKING, List
 
-from .._commands import run
-from .._files import Json, digest, is_our_writing, read_bytes, unpack
-from .._trust_store import refresh as trust_store
-from . import disk
+from .._files import captured_content, is_our_writing, read_bytes, sha256, unpack
+from . import disk, trust_refresh
+from .commands import run_or_fail
 from .failure import Failure
 
+if TYPE_CHECKING:
+    from .._protocol.journal import RecordedFile, RecordedStep
+    from .._protocol.transaction import FileStep, Step
 
-def with_directories(planned: List[Json]) -> List[Json]:
-    """The plan's steps, each new file after the directories that it needs."""
-    steps = []
-    made = {step["path"] for step in planned if step["type"] == "directory" and step["present"]}
+
+def with_directories(planned: List["Step"]) -> List["Step"]:
+    """Return the plan's steps, with each new file after the directories that it needs."""
+    directories = set()
+    for step in planned:
+        if step["type"] == "directory" and step["present"]:
+            directories.add(step["path"])
+
+    steps: List["Step"] = []
     for step in planned:
         if step["type"] == "file" and step["content"] is not None:
-            missing = [path for path in disk.missing_directories(step["path"]) if path not in made]
-            steps += [{"type": "directory", "path": path, "present": True} for path in missing]
-            made.update(missing)
+            for path in disk.missing_directories(step["path"]):
+                if path not in directories:
+                    steps.append({"type": "directory", "path": path, "present": True})
+                    directories.add(path)
         steps.append(step)
     return steps
 
 
-def record(step: Json) -> Json:
-    """The journal's entry for a step. Of new content it keeps only digests, so no new secret is stored twice."""
-    if "trust_store" in step:
-        return trust_store.record(step)
-    if step["type"] == "command":
-        return step
-    path = step["path"]
+def record(step: "Step") -> "RecordedStep":
+    """Return what the journal keeps of a step."""
+    if step["type"] == "file":
+        return _record_file(step)
     if step["type"] == "directory":
-        return {**step, "before": disk.attributes(path) if os.path.isdir(path) else None}
-    if not os.path.exists(path) and os.path.islink(path):
-        path = os.path.realpath(path)  # writing makes the target, and the link is not ours to remove
-    recorded = {"type": "file", "path": path, "before": disk.capture(path), "after": None}
+        before = disk.attributes(step["path"]) if os.path.isdir(step["path"]) else None
+        return {**step, "before": before}
+    # A command is its own record, so that a refresh can fill in its effect as it runs.
+    refresh = trust_refresh.refresh_of(step)
+    if refresh:
+        trust_refresh.prepare(refresh)
+    return step
+
+
+def _record_file(step: "FileStep") -> "RecordedFile":
+    path = step["path"]
+    if os.path.islink(path) and not os.path.exists(path):
+        path = os.path.realpath(path)  # writing makes the target, and the link is not ours
+    recorded: "RecordedFile" = {
+        "type": "file",
+        "path": path,
+        "before": disk.capture(path),
+        "after": None,
+    }
     if step["content"] is not None:
+        # Of the new content only a digest is kept, so that no new secret is stored twice.
         content = unpack(step["content"])
-        recorded.update(after=digest(content), size=len(content))
+        recorded["after"] = sha256(content)
+        recorded["size"] = len(content)
     return recorded
 
 
-def perform(step: Json) -> None:
-    if "trust_store" in step:
-        trust_store.perform(step)
-    elif step["type"] == "command":
-        run_or_fail(step["run"])
+def perform(step: "Step") -> None:
+    if step["type"] == "file":
+        _perform_on_file(step)
     elif step["type"] == "directory":
         if step["present"]:
             disk.make_directory(step["path"], step.get("attributes"))
         else:
             disk.remove_directory_if_empty(step["path"])
-    elif step["content"] is None:
-        os.unlink(step["path"])
-    elif "attributes" in step:
-        disk.restore(step["path"], step)
+    elif trust_refresh.refresh_of(step):
+        trust_refresh.perform(step["run"], step["trust_store"])
     else:
-        disk.write(step["path"], unpack(step["content"]), step["secret"])
+        run_or_fail(step["run"])
 
 
-def undo(recorded: Json, interim: List[str]) -> None:
-    """Safe on a file or directory step that never ran. `interim` are digests that an activation may have left."""
-    if "trust_store" in recorded:
-        trust_store.undo(recorded)
-        return
-    if recorded["type"] == "command":
-        run_or_fail(recorded["undo"])
-        return
-    path, before = recorded["path"], recorded["before"]
-    if recorded["type"] == "directory":
-        if before:
-            disk.make_directory(path, before)
+def _perform_on_file(step: "FileStep") -> None:
+    path = step["path"]
+    content = step["content"]
+    attributes = step.get("attributes")
+    if content is None:
+        os.unlink(path)
+    elif attributes is None:
+        disk.write(path, unpack(content), step["secret"])
+    else:
+        disk.restore(path, {"content": content, "attributes": attributes, "link": step["link"]})
+
+
+def undo(step: "RecordedStep", interim: List[str]) -> None:
+    """Undo a step. For a file or a directory, that is safe even if the step never ran.
+
+    `interim` has the digests of what an activation may have left in a file.
+    """
+    if step["type"] == "file":
+        _undo_on_file(step, interim)
+    elif step["type"] == "directory":
+        if step["before"]:
+            disk.make_directory(step["path"], step["before"])
         else:
-            disk.remove_directory_if_empty(path)
-        return
+            disk.remove_directory_if_empty(step["path"])
+    elif trust_refresh.refresh_of(step):
+        trust_refresh.undo(step["trust_store"])
+    else:
+        run_or_fail(step["undo"])
+
+
+def _undo_on_file(step: "RecordedFile", interim: List[str]) -> None:
+    path = step["path"]
     disk.discard_draft(path)
-    if is_undone(recorded):
+    if is_undone(step):
         return
-    if not is_our_writing(read_bytes(path), recorded, interim):
-        raise Failure("file-changed", "A file was changed by someone else, so it was left as it is.", path)
-    disk.restore(path, before)
+    if not is_our_writing(read_bytes(path), step, interim):
+        message = "A file was changed by someone else, so it was left as it is."
+        raise Failure("file-changed", message, path)
+    disk.restore(path, step["before"])
 
 
-def is_undone(recorded: Json) -> bool:
-    if recorded["type"] != "file":
+def is_undone(step: "RecordedStep") -> bool:
+    if step["type"] != "file":
         return True
-    before = recorded["before"]
-    return read_bytes(recorded["path"]) == (unpack(before["content"]) if before else None)
-
-
-def run_or_fail(argv: List[str], timeout: float = 60) -> None:
-    done = run(argv, timeout)
-    if done.rc:
-        raise Failure("command-failed", f"`{' '.join(argv)}` failed.", done.complaint)
+    return read_bytes(step["path"]) == captured_content(step["before"])

@@ -2,145 +2,193 @@
 
 import contextlib
 import time
-from typing import List, Optional, Set
+from typing import TYPE_CHECKING, List, Optional, Sequence, Set
 
-from .._files import Json
-from . import activation, checks, grounds, journal, steps, undoing
+from . import activation, checks, grounds, journal, pulled_images, steps, undoing
 from .authorship import Authorship
-from .failure import Failure, from_error
+from .failure import Failure, from_error, node_changed
 from .pulled_images import StoppedAnswering
 
+if TYPE_CHECKING:
+    from .._protocol.failures import FailureReport
+    from .._protocol.journal import Activation, EntryBody
+    from .._protocol.probes import RouteResults
+    from .._protocol.transaction import ApplyRequest, Outcome, RecoveryRequest, Status, Step
 
-def apply(plan: Json) -> Json:
-    """The outcome: a `status`, what the checks `found`, and any `failure` and `restore_failures`."""
+
+def apply_and_clean_up(plan: "ApplyRequest") -> "Outcome":
+    """Apply a plan, then remove any images that this run's proofs or an earlier one's left."""
+    outcome = apply(plan)
+    outcome["left_images"] = [] if plan["offline"] else pulled_images.remove_leftovers()
+    return outcome
+
+
+def apply(plan: "ApplyRequest") -> "Outcome":
     transaction = _Transaction(plan)
     try:
         with contextlib.ExitStack() as stack:
-            if transaction.journalled and transaction.may_change_node:
+            if transaction.is_journalled and transaction.may_change_node:
                 stack.enter_context(journal.locked(plan["timeout"]))
-                _require_open_entry(plan["recovery"])
+                _require_no_other_open_entry(plan["recovery"])
             outcome = transaction.run()
     except Exception as error:
-        outcome = {"status": "failed" if transaction.remedied else "refused", "failure": from_error(error).report}
-    return {**outcome, "found": transaction.found, "remedied": transaction.remedied}
+        status: "Status" = "failed" if transaction.is_remedied else "refused"
+        outcome = {"status": status, "failure": from_error(error).report}
+    outcome["found"] = transaction.route_results
+    outcome["remedied"] = transaction.is_remedied
+    return outcome
 
 
-def _require_open_entry(recovery: Optional[Json]) -> None:
-    """The journal must have the interrupted change that the plan recovers from, and no other."""
+def _require_no_other_open_entry(recovery: Optional["RecoveryRequest"]) -> None:
+    """Require the journal to have the interrupted change that the plan undoes, and no other."""
+    if recovery:
+        entry = _entry_to_recover()
+        if entry["change"] == recovery["change"] and entry["time"] == recovery["time"]:
+            return
+    elif not journal.open_entry():
+        return
+    raise Failure("interrupted", "Another run was killed while it changed this node.")
+
+
+def _entry_to_recover() -> "EntryBody":
     entry = journal.open_entry()
-    if entry and not (recovery and (entry["change"], entry["time"]) == (recovery["change"], recovery["time"])):
-        raise Failure("interrupted", "Another run was killed while it changed this node.")
-    if recovery and not entry:
-        raise grounds.node_changed("another run has recovered it")
+    if not entry:
+        raise node_changed("another run has recovered it")
+    return entry
 
 
 class _Transaction:
-    def __init__(self, plan: Json) -> None:
+    def __init__(self, plan: "ApplyRequest") -> None:
         self.plan = plan
-        self.journalled = not plan["offline"]
-        self.may_change_node = bool(plan["steps"] or plan["activations"] or plan["remedies"] or plan["recovery"])
-        self.found: List[Json] = []
-        self.remedied = False
-        self._begun: Set[str] = set()
+        self.is_journalled = not plan["offline"]
+        self.may_change_node = bool(
+            plan["steps"] or plan["activations"] or plan["remedies"] or plan["recovery"]
+        )
+        self.route_results: List["RouteResults"] = []
+        self.is_remedied = False
+        self._marks: Set[str] = set()
 
-    def run(self) -> Json:
+    def run(self) -> "Outcome":
         plan = self.plan
-        self.found += checks.run_all(plan["preflight"])
+        self.route_results += checks.run_all(plan["preflight"])
         if self.may_change_node:
             grounds.verify(plan["grounds"])
         for planned in plan["activations"]:
             activation.require_harmless(planned)
         if plan["recovery"]:
-            return self._recover()
+            return self._recover(plan["recovery"])
         if plan["steps"] or plan["activations"]:
             return self._change()
         self._prove()
-        return {"status": "changed" if self.remedied else "ok"}
+        return {"status": "changed" if self.is_remedied else "ok"}
 
-    def _recover(self) -> Json:
-        """There is no way back to a half-made change. The entry stays open until the end, so a kill loses nothing."""
-        plan, entry = self.plan, journal.open_entry() or {}
-        begun = journal.marks()
-        for planned in plan["activations"]:
+    def _recover(self, recovery: "RecoveryRequest") -> "Outcome":
+        # There is no way back to a half-made change. The entry stays open until the end, so a kill
+        # loses nothing.
+        entry = _entry_to_recover()
+        earlier_marks = journal.marks()
+        for planned in self.plan["activations"]:
             self._mark(planned["name"])
-        failures = undoing.undo_steps(entry, begun, plan["recovery"]["spared"])
-        failures += undoing.activate_again(plan["activations"], plan["timeout"])
+        failures = undoing.undo_steps(entry, earlier_marks, recovery["spared"])
+        failures += undoing.activate_again(self.plan["activations"], self.plan["timeout"])
         undoing.close(entry, failures)
         if not failures:
             return {"status": "changed"}
-        failure = Failure("restore-failed", "An interrupted change could not be undone.", entry["change"])
+        message = "An interrupted change could not be undone."
+        failure = Failure("restore-failed", message, entry["change"])
         return {"status": "failed", "failure": failure.report, "restore_failures": failures}
 
-    def _change(self) -> Json:
-        plan = self.plan
-        planned = steps.with_directories(plan["steps"])
-        entry = {
-            **plan["record"],
-            "time": int(time.time()),
-            "steps": [steps.record(step) for step in planned],
-            "activations": plan["activations"],
-            "undo_activations": plan["undo_activations"],
-        }
-        if self.journalled:
-            entry["steps"] = list(map(Authorship().date, entry["steps"]))
-            journal.begin(entry)
+    def _change(self) -> "Outcome":
+        planned_steps = steps.with_directories(self.plan["steps"])
+        entry = self._begin(planned_steps)
         try:
-            self._carry_out(planned)
-            if self.journalled:
-                # A restart alone leaves nothing to roll back.
-                (journal.commit if planned else journal.discard)()
+            self._perform(planned_steps)
+            checks.run_all(self.plan["validations"])
+            self._activate(self.plan["activations"])
+            self._prove()
+            self._commit(entry)
         except Exception as error:
             return self._put_back(entry, from_error(error))
         return {"status": "changed"}
 
-    def _put_back(self, entry: Json, failure: Failure) -> Json:
-        failures = []
-        if entry["steps"]:
-            activated = [undo for undo in entry["undo_activations"] if undo["name"] in self._begun]
-            failures += undoing.undo_steps(entry, self._begun)
-            failures += undoing.activate_again(activated, self.plan["timeout"])
-            status = "failed" if failures else "restored"
-        else:
-            status = "failed" if self._begun else "refused"
-        if self.journalled:
-            undoing.close(entry, failures)
-        return {"status": status, "failure": failure.report, "restore_failures": failures}
+    def _begin(self, planned_steps: List["Step"]) -> "EntryBody":
+        """Record all that it takes to undo the steps, before any of them runs."""
+        entry: "EntryBody" = {
+            **self.plan["record"],
+            "time": int(time.time()),
+            "steps": [steps.record(step) for step in planned_steps],
+            "activations": self.plan["activations"],
+            "undo_activations": self.plan["undo_activations"],
+        }
+        if self.is_journalled:
+            authorship = Authorship()
+            for step in entry["steps"]:
+                if step["type"] == "file":
+                    authorship.date(step)
+            journal.begin(entry)
+        return entry
 
-    def _carry_out(self, planned: List[Json]) -> None:
-        for index, step in enumerate(planned):
+    def _perform(self, planned_steps: List["Step"]) -> None:
+        for index, step in enumerate(planned_steps):
             if step["type"] == "command":
-                self._mark(f"step-{index}")
-            steps.perform(step)
-            if step["type"] == "command":
-                self._mark(f"step-{index}-done")
-        checks.run_all(self.plan["validations"])
-        self._activate(self.plan["activations"])
-        self._prove()
+                self._mark(journal.begun_mark(index))
+                steps.perform(step)
+                self._mark(journal.done_mark(index))
+            else:
+                steps.perform(step)
 
-    def _activate(self, activations: List[Json]) -> None:
+    def _activate(self, activations: Sequence["Activation"]) -> None:
         for planned in activations:
             activation.require_harmless(planned)
             self._mark(planned["name"])
             activation.activate(planned, self.plan["timeout"])
 
     def _prove(self) -> None:
-        """Remedies restart a daemon that may be older than its files, once a failed proof has shown that it matters."""
         try:
-            self.found += checks.run_all(self.plan["proofs"])
+            self.route_results += checks.run_all(self.plan["proofs"])
         except StoppedAnswering:
-            raise  # that shows nothing about what it has read
+            raise  # that shows nothing about which files the runtime has read
         except Failure:
             if not self.plan["remedies"]:
                 raise
-            activation.require_running(self.plan["remedies"])
-            for remedy in self.plan["remedies"]:
-                activation.require_harmless(remedy)
-            checks.run_all([check for each in self.plan["remedies"] for check in each["validations"]])
-            self.remedied = True
-            self._activate(self.plan["remedies"])
-            self.found += checks.run_all(self.plan["proofs"])
+            self._apply_remedies()
+            self.route_results += checks.run_all(self.plan["proofs"])
+
+    def _apply_remedies(self) -> None:
+        """Restart daemons that may be older than their files, now that a proof has failed."""
+        remedies = self.plan["remedies"]
+        activation.require_running(remedies)
+        validations = []
+        for remedy in remedies:
+            activation.require_harmless(remedy)
+            validations += remedy["validations"]
+        checks.run_all(validations)
+        self.is_remedied = True
+        self._activate(remedies)
+
+    def _commit(self, entry: "EntryBody") -> None:
+        if not self.is_journalled:
+            return
+        if entry["steps"]:
+            journal.commit()
+        else:
+            journal.discard()  # a restart alone leaves nothing to roll back
+
+    def _put_back(self, entry: "EntryBody", failure: Failure) -> "Outcome":
+        failures: List["FailureReport"] = []
+        status: "Status"
+        if entry["steps"]:
+            activated = [undo for undo in entry["undo_activations"] if undo["name"] in self._marks]
+            failures += undoing.undo_steps(entry, self._marks)
+            failures += undoing.activate_again(activated, self.plan["timeout"])
+            status = "failed" if failures else "restored"
+        else:
+            status = "failed" if self._marks else "refused"
+        if self.is_journalled:
+            undoing.close(entry, failures)
+        return {"status": status, "failure": failure.report, "restore_failures": failures}
 
     def _mark(self, name: str) -> None:
-        if self.journalled:
+        if self.is_journalled:
             journal.mark(name)
-        self._begun.add(name)
+        self._marks.add(name)

@@ -1,4 +1,7 @@
-"""Files of certificates, as PEM or as a Java key store. Each certificate goes by its hexadecimal SHA-256."""
+"""Files of certificates, as PEM or as a Java key store.
+
+Each certificate goes by its hexadecimal SHA-256.
+"""
 
 import base64
 import hashlib
@@ -6,10 +9,14 @@ import re
 import struct
 from typing import Collection, List, NamedTuple, Optional, Tuple
 
-_PEM = re.compile(rb"-----BEGIN ((?:TRUSTED )?CERTIFICATE)-----([\sA-Za-z0-9+/=]+)-----END \1-----\r?\n?")
+from .._files import sha256
+
+_PEM = re.compile(
+    rb"-----BEGIN ((?:TRUSTED )?CERTIFICATE)-----([\sA-Za-z0-9+/=]+)-----END \1-----\r?\n?"
+)
 _KEY_STORE = b"\xfe\xed\xfe\xed\x00\x00\x00\x02"
 _TRUSTED_CERTIFICATE = b"\x00\x00\x00\x02"
-# A key store ends in a checksum over these and its content. Every system's store has this password.
+# A key store ends in a checksum over these and its content. Every system's has this password.
 _CHECKSUM_START = "changeit".encode("utf-16-be") + b"Mighty Aphrodite"
 _CHECKSUM_SIZE = 20
 
@@ -24,7 +31,7 @@ def digests(content: bytes) -> List[str]:
 
 
 def edited(content: bytes, remove: Collection[str], add: Collection[str], source: bytes) -> bytes:
-    """`content` without some certificates, and with some others from `source`, which is of the same format."""
+    """Return `content` without some certificates, and with others from `source`, of its format."""
     added = [item.text for item in _items(source) if item.digest in add]
     if content.startswith(_KEY_STORE):
         kept = [item.text for item in _items(content) if item.digest not in remove]
@@ -34,7 +41,9 @@ def edited(content: bytes, remove: Collection[str], add: Collection[str], source
         if item.digest in remove:
             content = content.replace(item.text, b"")
     for text in added:
-        content += text if content[-1:] in (b"", b"\n") else b"\n" + text
+        if content and not content.endswith(b"\n"):
+            content += b"\n"
+        content += text
     return content
 
 
@@ -45,23 +54,20 @@ def _items(content: bytes) -> List[_Item]:
     for match in _PEM.finditer(content):
         der = _decoded(match.group(2))
         if der:
-            items.append(_Item(_digest(der), match.group()))
+            items.append(_Item(sha256(der), match.group()))
     return items
 
 
 def _decoded(body: bytes) -> Optional[bytes]:
-    """A trusted certificate has OpenSSL's own settings after its DER."""
     try:
         der = base64.b64decode(body)
     except ValueError:
         return None
-    if der[1:2] == b"\x82":
+    # A trusted certificate has OpenSSL's own settings after its DER.
+    has_two_length_bytes = der[1:2] == b"\x82"
+    if has_two_length_bytes:
         return der[: 4 + int.from_bytes(der[2:4], "big")]
     return der
-
-
-def _digest(der: bytes) -> str:
-    return hashlib.sha256(der).hexdigest()
 
 
 def _checksum(body: bytes) -> bytes:
@@ -69,7 +75,7 @@ def _checksum(body: bytes) -> bytes:
 
 
 def _key_store_items(content: bytes) -> List[_Item]:
-    """None are found in a store that holds keys or has another password, so such a one is never edited."""
+    """Return nothing for a store that holds keys or has another password, so none is edited."""
     body = content[:-_CHECKSUM_SIZE]
     if _checksum(body) != content[-_CHECKSUM_SIZE:]:
         return []
@@ -81,13 +87,13 @@ def _key_store_items(content: bytes) -> List[_Item]:
         _alias, date_start = _field(body, start + 4, 2)
         _kind, der_start = _field(body, date_start + 8, 2)
         der, end = _field(body, der_start, 4)
-        items.append(_Item(_digest(der), body[start:end]))
+        items.append(_Item(sha256(der), body[start:end]))
         start = end
     return items
 
 
 def _field(body: bytes, start: int, length_size: int) -> Tuple[bytes, int]:
-    """The value that follows its own length, and where it ends."""
+    """Return the value that follows its own length, and where it ends."""
     value_start = start + length_size
     end = value_start + int.from_bytes(body[start:value_start], "big")
     return body[value_start:end], end

@@ -1,9 +1,12 @@
 """Taking back a refresh, on real files in a temporary directory."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal, steps
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import (
+    generated_trust,
+    journal,
+    steps,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
-from ansible_collections.nodemend.k8s.plugins.module_utils._trust_store import generated
 
 from tests.unit.ca_trust.trust_node import digest
 from tests.unit.probe.pki import issue
@@ -20,7 +23,7 @@ def store(tmp_path, monkeypatch):
     (directory / "bundle").write_text(PUBLIC.pem + APPENDED.pem)
     for name, ca in (("public", PUBLIC), ("ours", OURS)):
         (tmp_path / name).write_text(ca.pem)
-    monkeypatch.setattr(generated, "DIRECTORIES", [str(directory)])
+    monkeypatch.setattr(generated_trust, "DIRECTORIES", [str(directory)])
     monkeypatch.setattr(journal, "ROOT", str(tmp_path))
     return directory
 
@@ -77,4 +80,4 @@ def test_a_ca_whose_hashed_name_goes_to_ours_keeps_its_new_one(store):
 def test_a_private_key_is_not_recorded(store):
     (store / "server.pem").write_text(LATER.pem + "-----BEGIN PRIVATE KEY-----\n")
 
-    assert list(generated.capture()) == [str(store / "bundle")]
+    assert list(generated_trust.capture()) == [str(store / "bundle")]

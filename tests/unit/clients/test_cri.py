@@ -6,7 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import hpack
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import CriClient
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import (
+    CriClient,
+    Status,
+    Version,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
     ClientError,
     DaemonError,
@@ -51,11 +55,7 @@ def runtime(socket_path):
 def test_falls_back_to_the_old_api_and_remembers(runtime):
     runtime.api, runtime.replies["RuntimeService/Version"] = "v1alpha2", VERSION
     for _ in range(2):
-        assert runtime.client.version() == {
-            "name": "containerd",
-            "version": "1.4.13",
-            "api": "v1alpha2",
-        }
+        assert runtime.client.version() == Version("containerd", "1.4.13", "v1alpha2")
     assert [path.split(".")[1] for path in runtime.paths] == ["v1", "v1alpha2", "v1alpha2"]
 
 
@@ -64,7 +64,7 @@ def test_a_daemon_with_no_cri_is_an_error_and_is_not_remembered(runtime):
     with pytest.raises(DaemonError):
         runtime.client.version()
     runtime.api = "v1"
-    assert runtime.client.version()["api"] == "v1"
+    assert runtime.client.version().api == "v1"
 
 
 @pytest.mark.parametrize("ready", [True, False])
@@ -75,7 +75,7 @@ def test_status(runtime, ready):
     runtime.replies["RuntimeService/Status"] = field(1, conditions) + field(
         2, field(1, "config") + field(2, '{"a":1}')
     )
-    assert runtime.client.status() == {"ready": ready, "config": {"a": 1}}
+    assert runtime.client.status() == Status(ready, config={"a": 1})
     assert runtime.requests == [b"\x08\x01"]
 
 
@@ -114,23 +114,11 @@ def test_errors_are_the_runtimes_own_text_from_many_threads(runtime):
     }
 
 
-def test_containers_and_sandboxes(runtime):
+def test_running_containers_are_counted(runtime):
     listing = field(1, field(1, "one")) + field(1, field(1, "two"))
-    runtime.replies = {
-        "RuntimeService/ListContainers": listing,
-        "RuntimeService/ListPodSandbox": listing,
-        "RuntimeService/PodSandboxStatus": field(2, field(1, "info") + field(2, '{"pid": 42}')),
-    }
+    runtime.replies = {"RuntimeService/ListContainers": listing}
     assert runtime.client.running_containers() == 2
-    assert runtime.client.ready_sandboxes() == ["one", "two"]
-    assert runtime.client.sandbox_pid("one") == 42
-    assert runtime.requests == [
-        b"\x0a\x04\x12\x02\x08\x01",
-        b"\x0a\x04\x12\x02\x08\x00",
-        b"\x0a\x03one\x10\x01",
-    ]
-    runtime.replies["RuntimeService/PodSandboxStatus"] = (grpc.StatusCode.NOT_FOUND, "gone")
-    assert runtime.client.sandbox_pid("one") is None
+    assert runtime.requests == [b"\x0a\x04\x12\x02\x08\x01"]
 
 
 def ornate_reply():
@@ -159,11 +147,7 @@ def say(connection, reply):
 def test_padding_continuation_ping_and_a_graceful_stop(serve):
     heard = []
     client = CriClient(serve(lambda connection: heard.append(say(connection, ornate_reply()))))
-    assert (
-        client.version()
-        == client.version()
-        == {"name": "containerd", "version": "1.4.13", "api": "v1"}
-    )
+    assert client.version() == client.version() == Version("containerd", "1.4.13", "v1")
     assert frame.PingFrame(opaque_data=b"12345678", flags=["ACK"]).serialize() in heard[0]
     assert frame.SettingsFrame(flags=["ACK"]).serialize() in heard[0]
 

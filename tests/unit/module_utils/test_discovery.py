@@ -14,9 +14,9 @@ def discover(monkeypatch):
         ]
         monkeypatch.setattr(daemons.processes, "find", lambda _names: listed)
         monkeypatch.setattr(daemons, "_units", lambda *_: {})
-        monkeypatch.setattr(daemons, "_examine", lambda *_: None)
+        monkeypatch.setattr(daemons, "examine", lambda *_: None)
         monkeypatch.setattr(
-            daemons, "_daemon", lambda _kind, _unit, process: {"id": process["pid"]}
+            daemons, "describe", lambda _kind, _unit, process: {"id": process["pid"]}
         )
         return [daemon["id"] for daemon in daemons.discover(offline=False)]
 

@@ -4,7 +4,10 @@ from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import (
     registry_answered,
 )
 
-CRI = 'rpc error: code = Unknown desc = failed to pull and unpack image "{ref}": failed to resolve reference "{ref}": '
+CRI = (
+    'rpc error: code = Unknown desc = failed to pull and unpack image "{ref}": '
+    'failed to resolve reference "{ref}": '
+)
 HEAD = CRI + 'failed to do request: Head "https://{host}/v2/{repo}/manifests/{tag}": '
 STATUS = CRI + "unexpected status from HEAD request to https://{host}/v2/{repo}/manifests/{tag}: "
 OLD_CRI = 'failed to resolve image "{ref}": no available registry endpoint: '
@@ -55,8 +58,8 @@ UNANSWERED = [
     ("dns", HEAD + "dial tcp: lookup {repo}: no such host"),
     (
         "dns",
-        PING
-        + "dial tcp: lookup {repo} on 192.0.2.53:53: read udp 192.0.2.1:4->192.0.2.53:53: i/o timeout",
+        PING + "dial tcp: lookup {repo} on 192.0.2.53:53: "
+        "read udp 192.0.2.1:4->192.0.2.53:53: i/o timeout",
     ),
     ("unreachable", HEAD + "dial tcp 192.0.2.1:443: connect: connection refused"),
     ("unreachable", HEAD + "net/http: TLS handshake timeout"),
@@ -72,17 +75,20 @@ UNANSWERED = [
     ("proxy", DOCKER + "Get https://{host}/v2/: Service Unavailable"),
     (
         None,
-        'Error while dialing: dial unix /run/containerd/containerd.sock: connect: connection refused"',
+        "Error while dialing: dial unix /run/containerd/containerd.sock: "
+        'connect: connection refused"',
     ),
     (None, CRI + "open /etc/containerd/certs.d/{host}/ca.crt: permission denied"),
     (None, 'failed to pull and unpack image "{ref}": content digest sha256:0a1b: not found'),
     (
         None,
-        'failed to pull and unpack image "{ref}": write /var/lib/containerd/x: no space left on device',
+        'failed to pull and unpack image "{ref}": '
+        "write /var/lib/containerd/x: no space left on device",
     ),
     (
         None,
-        'Failed to pull image "{repo}": rpc error: code = DeadlineExceeded desc = context deadline exceeded',
+        'Failed to pull image "{repo}": '
+        "rpc error: code = DeadlineExceeded desc = context deadline exceeded",
     ),
     (None, ""),
 ]
@@ -91,8 +97,8 @@ ANSWERED = [
     ("unauthorized", TOKEN + "unexpected status: 403 Forbidden"),
     (
         "unauthorized",
-        CRI
-        + "pulling from host {host} failed with status code [manifests {tag}]: 401 Unauthorized",
+        CRI + "pulling from host {host} failed with status code "
+        "[manifests {tag}]: 401 Unauthorized",
     ),
     (
         "unauthorized",
@@ -100,8 +106,8 @@ ANSWERED = [
     ),
     (
         "unauthorized",
-        DOCKER
-        + "pull access denied for {repo}, repository does not exist or may require 'docker login'",
+        DOCKER + "pull access denied for {repo}, "
+        "repository does not exist or may require 'docker login'",
     ),
     (
         "unauthorized",

@@ -1,6 +1,7 @@
 """The pull proof against a stand-in for a runtime's client. The lab has the real runtimes."""
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.containers import Container
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
     DaemonError,
     NoAnswer,
@@ -9,8 +10,8 @@ from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import liv
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import (
     checks,
     journal,
+    probing,
     pulled_images,
-    pulls,
 )
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
 
@@ -71,7 +72,7 @@ class Store:
         }
 
     def containers(self):
-        return [{"image": image_id} for image_id in self.used]
+        return [Container("owner", image_id, "") for image_id in self.used]
 
 
 @pytest.fixture
@@ -80,7 +81,7 @@ def store(monkeypatch, tmp_path):
     monkeypatch.setattr(journal, "ROOT", str(tmp_path))
     monkeypatch.setattr(live, "client", lambda *arguments: client)
     monkeypatch.setattr(
-        pulls, "_probe", lambda spec, check: {"digest": DIGEST, "status": spec.get("status", 404)}
+        probing, "probe", lambda spec, env: {"digest": DIGEST, "status": spec.get("status", 404)}
     )
     return client
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils import _systemd as systemd
-from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import disk, journal
+from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, last_touched, pack
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.authorship import Authorship
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.transaction import apply
 
@@ -161,7 +161,7 @@ def test_our_writes_and_restores_do_not_count_as_someones_edit(etc):
     path = etc / "file"
 
     def edited():
-        return Authorship().file_edited(str(path), disk.touched(str(path)), path.read_bytes())
+        return Authorship().file_edited(str(path), last_touched(str(path)), path.read_bytes())
 
     path.write_text("theirs")
     theirs = edited()
@@ -179,7 +179,7 @@ def test_baking_keeps_no_journal(etc):
 
 
 def test_an_open_entry_of_format_1_is_recovered(etc):
-    """The stored sample must never be regenerated: it stands for what released versions left on nodes."""
+    """Never regenerate the stored sample: it stands for what released versions left on nodes."""
     sample = Path(__file__).with_name("journal-format-1.json").read_text()
     sample = sample.replace("/ETC", str(etc)).replace(
         '"uid": 0, "gid": 0', f'"uid": {os.getuid()}, "gid": {os.getgid()}'

@@ -113,7 +113,8 @@ def test_bearer_login_and_anonymous_tokens(serve):
         return reply(200, {"access_token": "member"}) if BASIC in request else reply(401)
 
     log = []
-    challenge = f'Bearer realm="http://auth.test:{serve(http(tokens, log))}/token?a=b",service="my registry"'
+    realm = f"http://auth.test:{serve(http(tokens, log))}/token?a=b"
+    challenge = f'Bearer realm="{realm}",service="my registry"'
     private, public = (
         url(serve(guarded(f"Bearer {token}", challenge))) for token in ("member", "guest")
     )

@@ -1,0 +1,17 @@
+"""A container, as any runtime lists it."""
+
+from typing import Dict, NamedTuple, Optional
+
+
+class Container(NamedTuple):
+    owner: str  # its pod, or else its own name
+    image: str  # the id or digest of its image
+    image_name: str  # what its creator called the image
+
+
+def pod_name(labels: Dict[str, str]) -> Optional[str]:
+    """Return the pod that the kubelet's labels name, if the container has them."""
+    if "io.kubernetes.pod.name" not in labels:
+        return None
+    namespace = labels.get("io.kubernetes.pod.namespace", "default")
+    return f"{namespace}/{labels['io.kubernetes.pod.name']}"

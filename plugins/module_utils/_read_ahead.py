@@ -1,0 +1,136 @@
+"""Reading the files that planners will probably want. A wrong guess only costs a second look."""
+
+import glob
+import os
+import re
+from typing import TYPE_CHECKING, Dict, List
+
+from . import _systemd as systemd
+from ._files import last_touched, pack, read_bytes, read_text, unpack
+from ._transaction.authorship import Authorship
+
+if TYPE_CHECKING:
+    from ._protocol.daemons import DaemonFacts
+    from ._protocol.observation import DirectoryEntry, FileEntry
+
+_MAX_DEPTH = 4
+_MAX_FILES = 10000
+_MAX_BYTES = 32 * 1024 * 1024
+_PATH_FLAG = re.compile(
+    r"(?:--config(?:-file|-dir)?|--private-registry|\s-c)[=\s]+[\"']?(/[^\s\"']+)"
+)
+_PATH_SETTING = re.compile(
+    r"^\s*(?:imports|config_path|ca|client|\w+_file|private-registry)\s*[=:]\s*(\[[^\]]*\]|\S+)",
+    re.MULTILINE,
+)
+_CONFIG_SUFFIXES = (".toml", ".conf", ".yaml")
+
+
+class Reader:
+    """Collects `files` and `directories` by path."""
+
+    def __init__(self) -> None:
+        self.files: Dict[str, "FileEntry"] = {}
+        self.directories: Dict[str, "DirectoryEntry"] = {}
+        self.last_edit = 0.0  # the latest that `date_edits` found
+        self._bytes_read = 0
+
+    def read_for(self, daemon: "DaemonFacts") -> None:
+        """Read a daemon's usual places, its unit's files, and the files that its flags name."""
+        paths = list(daemon["paths"])
+        commands = list(daemon["process"]["argv"]) if daemon["process"] else []
+        unit = daemon["unit"]
+        if unit:
+            unit_files = unit["files"] + systemd.environment_files(unit)
+            paths += unit_files
+            paths.append(f"/etc/systemd/system/{unit['name']}.d")
+            commands += [read_text(path) for path in unit_files]
+        paths += _PATH_FLAG.findall(" ".join(commands))
+        for path in paths:
+            self.read(path)
+
+    def read(self, path: str, depth: int = _MAX_DEPTH) -> None:
+        """Read a file, or a directory with what it holds down to `depth`."""
+        if os.path.isdir(path):
+            self._read_directory(path, depth)
+        elif path not in self.files:
+            self.directories[path] = None
+            self._read_file(path)
+
+    def date_edits(self, authorship: Authorship) -> None:
+        """Give each file and directory the time at which someone else last `edited` it."""
+        for file in self.files.values():
+            if file and "error" not in file:
+                content = unpack(file["content"])
+                file["edited"] = authorship.file_edited(file["real"], file["touched"], content)
+                self.last_edit = max(self.last_edit, file["edited"])
+        for directory in self.directories.values():
+            if directory and "error" not in directory:
+                edited = authorship.directory_edited(directory["real"], directory["touched"])
+                directory["edited"] = edited
+                self.last_edit = max(self.last_edit, edited)
+
+    def _read_directory(self, path: str, depth: int) -> None:
+        self.files[path] = {"error": "Is a directory"}
+        try:
+            names = sorted(os.listdir(path))
+        except OSError as error:
+            self.directories[path] = {"error": str(error.strerror)}
+            return
+        self.directories[path] = {
+            "names": names,
+            "real": os.path.realpath(path),
+            "touched": os.stat(path).st_mtime,
+            "edited": 0,
+        }
+        if not depth:
+            return
+        for name in names:
+            child = os.path.join(path, name)
+            if child not in self.files and self._has_room():
+                self.read(child, depth - 1)
+
+    def _has_room(self) -> bool:
+        return len(self.files) < _MAX_FILES and self._bytes_read < _MAX_BYTES
+
+    def _read_file(self, path: str) -> None:
+        try:
+            content = read_bytes(path)
+            if content is None:
+                self.files[path] = None
+                return
+            status = os.stat(path)
+        except OSError as error:
+            self.files[path] = {"error": str(error.strerror)}
+            return
+        self._bytes_read += len(content)
+        self.files[path] = {
+            "content": pack(content),
+            "link": os.path.islink(path),
+            "real": os.path.realpath(path),
+            "modified": status.st_mtime,
+            "touched": last_touched(path),
+            "edited": 0,
+        }
+        if path.endswith(_CONFIG_SUFFIXES):
+            for named_path in _paths_named_in(content.decode(errors="replace")):
+                self._follow(os.path.normpath(os.path.join(os.path.dirname(path), named_path)))
+
+    def _follow(self, pattern: str) -> None:
+        paths = [pattern]
+        if "*" in pattern:
+            self.read(os.path.dirname(pattern), depth=0)
+            paths = glob.glob(pattern)
+        for path in paths:
+            if path not in self.files and path != "/":
+                self.read(path, depth=2)
+
+
+def _paths_named_in(config: str) -> List[str]:
+    paths = []
+    for value in _PATH_SETTING.findall(config):
+        quoted = re.findall(r"[\"']([^\"'$\0]+)[\"']", value)
+        bare = re.findall(r"^/[^\0]+", value)
+        for path_list in quoted or bare:
+            paths += re.split(r":(?=/)", path_list)
+    return paths
