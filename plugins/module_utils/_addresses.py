@@ -1,18 +1,10 @@
 """The addresses that the node has for a name."""
 
-from typing import TYPE_CHECKING, List
+from typing import List
 
 from ._commands import run
 
-if TYPE_CHECKING:
-    from ._protocol.daemons import DaemonFacts
-
 _SECONDS = 5
-
-
-def has_insecure_ranges(daemons: List["DaemonFacts"]) -> bool:
-    """Tell whether any runtime chooses by a registry's address whether to verify it."""
-    return any(daemon["kind"] in ("docker", "crio") for daemon in daemons)
 
 
 def addresses(name: str) -> List[str]:

@@ -7,10 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Callable, Dict, List, Optional, cast
 
 from . import _systemd as systemd
-from ._addresses import addresses, has_insecure_ranges
+from ._addresses import addresses
 from ._commands import in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
+from ._discovery.kinds import Kinds
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import reach
@@ -51,15 +52,16 @@ def observe(request: "ObserveRequest") -> "Observation":
             waited_for = journal.await_other_run(request["patience"])
         interrupted = journal.interrupted_change()
 
-    daemons = discover(offline, request["patience"])
+    kinds = Kinds(request["kinds"])
+    daemons = discover(kinds, offline, request["patience"])
     reader = Reader()
     for daemon in daemons:
         reader.read_for(daemon)
-    answers = _answer_and_add_versions(request["questions"], daemons)
+    answers = _answer_and_add_versions(request["questions"], kinds, daemons)
     _read_further(reader, request, answers, interrupted)
     reader.date_edits(Authorship())
     for daemon in daemons:
-        programs.add_default_config(daemon, reader.last_edit)
+        programs.add_default_config(daemon, kinds.of(daemon), reader.last_edit)
 
     return {
         "daemons": daemons,
@@ -78,14 +80,14 @@ def observe(request: "ObserveRequest") -> "Observation":
 
 
 def _answer_and_add_versions(
-    questions: List["Question"], daemons: List["DaemonFacts"]
+    questions: List["Question"], kinds: Kinds, daemons: List["DaemonFacts"]
 ) -> List["Answer"]:
     # Asking a program for its version is slow, and no question waits for it, so all run at once.
     jobs: List[Callable[[], "Answer"]] = []
     for daemon in daemons:
-        jobs.append(partial(programs.add_installed_version, daemon))
+        jobs.append(partial(programs.add_installed_version, daemon, kinds.of(daemon)))
     for question in questions:
-        jobs.append(partial(answer, question, daemons))
+        jobs.append(partial(answer, question, kinds, daemons))
     results = in_parallel(lambda job: job(), jobs)
     return results[len(daemons) :]
 
@@ -115,11 +117,12 @@ def _read_further(
         reader.read(path, depth=2)
 
 
-def answer(question: "Question", daemons: List["DaemonFacts"]) -> "Answer":
+def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> "Answer":
     runtimes = _serving_runtimes(daemons)
     if question["type"] == "addresses":
         # Other nodes have no use for them, and so never wait for a look-up.
-        return addresses(question["name"]) if has_insecure_ranges(daemons) else []
+        is_of_use = any(kinds.of(daemon)["verifies_by_address"] for daemon in daemons)
+        return addresses(question["name"]) if is_of_use else []
     if question["type"] == "command":
         return _run_command(question["argv"])
     if question["type"] == "log":
@@ -131,7 +134,7 @@ def answer(question: "Question", daemons: List["DaemonFacts"]) -> "Answer":
     if question["type"] == "running_images":
         return {runtime["id"]: running_images(runtime, question["since"]) for runtime in runtimes}
     if question["type"] == "service":
-        return describe_service(question["name"], question["offline"])
+        return describe_service(kinds, question["name"], question["offline"])
     return answer_stable_question(question, runtimes)
 
 

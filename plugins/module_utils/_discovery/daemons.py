@@ -6,57 +6,61 @@ from .. import _systemd as systemd
 from .._commands import in_parallel
 from . import monitors, processes, programs
 from .description import describe, examine
-from .kinds import KIND_OF_PROCESS, KIND_OF_UNIT, KINDS, Kind
+from .kinds import ANY_SERVICE, Kinds
 
 if TYPE_CHECKING:
-    from .._protocol.daemons import DaemonFacts, ProcessFacts, UnitFacts
+    from .._protocol.daemons import DaemonFacts, DaemonKind, ProcessFacts, UnitFacts
 
 # With these a daemon's program only answers a question, as for a monitor or another run of ours.
 _ONE_OFF_FLAGS = {"--version", "--help", "-h", "--validate"}
-_ONE_OFF_COMMANDS = {"config", "publish", "oci-hook", "version", "status", "check", "wipe"}
 
 
-def discover(offline: bool, patience: float = 0) -> List["DaemonFacts"]:
-    """Describe every daemon that we recognise. One that is slow is given `patience` seconds.
+def discover(kinds: Kinds, offline: bool, patience: float = 0) -> List["DaemonFacts"]:
+    """Describe every daemon of these kinds. One that is slow is given `patience` seconds.
 
     Offline, nothing is asked of systemd, processes or sockets: while an image is built they are
     someone else's.
     """
-    main_processes = [] if offline else _main_processes()
-    units = _units(main_processes, offline)
+    main_processes = [] if offline else _main_processes(kinds)
+    units = _units(kinds, main_processes, offline)
 
-    daemons = _found_by_process(main_processes, units)
+    daemons = _found_by_process(kinds, main_processes, units)
     taken_ids = {daemon["id"] for daemon in daemons}
     for name, unit in units.items():
-        if name in KIND_OF_UNIT and name not in taken_ids and unit["files"]:
-            daemons.append(describe(KIND_OF_UNIT[name], unit, _process_of(unit, main_processes)))
+        if name in kinds.by_unit and name not in taken_ids and unit["files"]:
+            process = _process_of(kinds, unit, main_processes)
+            daemons.append(describe(kinds, kinds.by_unit[name], unit, process))
     if offline:
-        daemons += _found_by_program(daemons)
+        daemons += _found_by_program(kinds, daemons)
 
     all_monitors = [] if offline else monitors.find()
-    in_parallel(lambda daemon: examine(daemon, all_monitors, patience), daemons)
+    in_parallel(lambda daemon: examine(daemon, kinds.of(daemon), all_monitors, patience), daemons)
     return daemons
 
 
-def describe_service(name: str, offline: bool) -> Optional["DaemonFacts"]:
+def describe_service(kinds: Kinds, name: str, offline: bool) -> Optional["DaemonFacts"]:
     """Describe any unit as `discover` does a daemon. Return None if the node has no such unit."""
     unit = systemd.find_on_disk(name) if offline else systemd.show_one(name)
     if not unit or unit["state"] == systemd.NOT_FOUND:
         return None
     process = processes.describe(unit["pid"]) if unit["pid"] else None
-    service = describe(Kind("service", units=(name,)), unit, process)
+    service = describe(kinds, ANY_SERVICE, unit, process)
     service["binary"] = process["binary"] if process else None
     all_monitors = [] if offline else monitors.find()
-    examine(service, all_monitors, patience=0)
+    examine(service, ANY_SERVICE, all_monitors, patience=0)
     return service
 
 
-def _main_processes() -> List["ProcessFacts"]:
-    running = [process for process in processes.find(KIND_OF_PROCESS) if not _is_one_off(process)]
+def _main_processes(kinds: Kinds) -> List["ProcessFacts"]:
+    running = []
+    for process in processes.find(kinds.by_process):
+        if not _is_one_off(kinds.by_process[process["name"]], process):
+            running.append(process)
     name_by_pid = {process["pid"]: process["name"] for process in running}
     main_processes = []
     for process in running:
-        if name_by_pid.get(process["parent"]) in ("dockerd", process["name"]):
+        parent_name = name_by_pid.get(process["parent"], "")
+        if kinds.serves_docker_api(parent_name) or parent_name == process["name"]:
             continue  # the containerd that a dockerd starts for itself, or a daemon's own fork
         if process["contained"] and process["name"] != "kubelet":
             continue  # a runtime inside a container
@@ -64,16 +68,18 @@ def _main_processes() -> List["ProcessFacts"]:
     return main_processes
 
 
-def _is_one_off(process: "ProcessFacts") -> bool:
+def _is_one_off(kind: "DaemonKind", process: "ProcessFacts") -> bool:
     arguments = set(process["argv"][1:])
-    if process["name"] in ("containerd", "crio") and arguments & _ONE_OFF_COMMANDS:
+    if arguments.intersection(kind["one_off_commands"]):
         return True
     return bool(arguments & _ONE_OFF_FLAGS) or arguments == {"-v"}
 
 
-def _units(main_processes: List["ProcessFacts"], offline: bool) -> Dict[str, "UnitFacts"]:
+def _units(
+    kinds: Kinds, main_processes: List["ProcessFacts"], offline: bool
+) -> Dict[str, "UnitFacts"]:
     """Return the units that we know by name, and those that run these processes."""
-    names = {name for name in KIND_OF_UNIT if systemd.may_exist(name)}
+    names = {name for name in kinds.by_unit if systemd.may_exist(name)}
     for process in main_processes:
         if process["service"]:
             names.add(process["service"])
@@ -89,34 +95,34 @@ def _units(main_processes: List["ProcessFacts"], offline: bool) -> Dict[str, "Un
 
 
 def _found_by_process(
-    main_processes: List["ProcessFacts"], units: Dict[str, "UnitFacts"]
+    kinds: Kinds, main_processes: List["ProcessFacts"], units: Dict[str, "UnitFacts"]
 ) -> List["DaemonFacts"]:
     daemons = []
     for process in main_processes:
-        kind = KIND_OF_PROCESS[process["name"]]
+        kind = kinds.by_process[process["name"]]
         unit = units.get(process["service"]) if process["service"] else None
-        if unit and KIND_OF_UNIT.get(unit["name"], kind).process is None:
+        if unit and kinds.by_unit.get(unit["name"], kind)["process"] is None:
             continue  # part of a distribution, which is found by its unit
-        if unit and unit["name"] not in kind.units and unit["pid"] != process["pid"]:
+        if unit and unit["name"] not in kind["units"] and unit["pid"] != process["pid"]:
             unit = None  # it merely runs in that unit's cgroup
-        daemons.append(describe(kind, unit, process))
+        daemons.append(describe(kinds, kind, unit, process))
     return daemons
 
 
 def _process_of(
-    unit: "UnitFacts", main_processes: List["ProcessFacts"]
+    kinds: Kinds, unit: "UnitFacts", main_processes: List["ProcessFacts"]
 ) -> Optional["ProcessFacts"]:
     for process in main_processes:
-        if process["service"] == unit["name"] and process["name"] == "dockerd":
+        if process["service"] == unit["name"] and kinds.serves_docker_api(process["name"]):
             return process
     return processes.describe(unit["pid"]) if unit["pid"] else None
 
 
-def _found_by_program(daemons: List["DaemonFacts"]) -> List["DaemonFacts"]:
+def _found_by_program(kinds: Kinds, daemons: List["DaemonFacts"]) -> List["DaemonFacts"]:
     """Describe the kinds that are installed, but are not among `daemons`."""
     taken_kinds = {daemon["kind"] for daemon in daemons}
     installed = []
-    for kind in KINDS:
-        if kind.process and kind.name not in taken_kinds and programs.find(kind, None):
-            installed.append(describe(kind, None, None))
+    for kind in kinds.by_process.values():
+        if kind["name"] not in taken_kinds and programs.find(kind, None):
+            installed.append(describe(kinds, kind, None, None))
     return installed

@@ -12,13 +12,12 @@ from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._files import Json, read_text
 
 if TYPE_CHECKING:
-    from .._protocol.daemons import DaemonFacts, LiveState, ProcessFacts, RuntimeAddress
+    from .._protocol.daemons import DaemonFacts, DaemonKind, LiveState, ProcessFacts, RuntimeAddress
 
 Client = Union[CriClient, DockerClient]
 
 _DEFAULT_HEALTH_PORT = 10248
 _STARTING_SECONDS = 30
-_RUNS_A_KUBELET = ("kubelet", "microk8s-kubelet", "k3s", "rke2")
 _ALWAYS_INSECURE = ("127.0.0.0/8", "::1/128")
 
 
@@ -39,13 +38,15 @@ def is_ready(daemon: "DaemonFacts") -> bool:
     return daemon["live"].get("ready", False)
 
 
-def inspect(daemon: "DaemonFacts", process: "ProcessFacts", patience: float) -> "LiveState":
+def inspect(
+    daemon: "DaemonFacts", kind: "DaemonKind", process: "ProcessFacts", patience: float
+) -> "LiveState":
     """Ask a running daemon for its state. One that is slow is given `patience` seconds."""
     state: "LiveState" = {}
     runtime = runtime_address(daemon)
     if runtime and process["uid"] == 0:
         state = _await_runtime_state(runtime, process, patience)
-    if daemon["kind"] in _RUNS_A_KUBELET:
+    if kind["runs_kubelet"]:
         port = _health_port(process)
         state["health_port"] = port if kubelet_is_healthy(port) else None
     return state

@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING, List, Optional
 
 from .._commands import run, which
 from .._files import Json, last_touched, read_text
-from .kinds import Kind
 
 if TYPE_CHECKING:
-    from .._protocol.daemons import DaemonFacts, ProcessFacts, UnitFacts
+    from .._protocol.daemons import DaemonFacts, DaemonKind, ProcessFacts, UnitFacts
 
 _EXEC_START = re.compile(r"^\s*ExecStart\s*=\s*[-@+!:]*(/\S+)", re.MULTILINE)
 
 
-def find(kind: Kind, unit: Optional["UnitFacts"]) -> Optional[str]:
+def find(kind: "DaemonKind", unit: Optional["UnitFacts"]) -> Optional[str]:
     """Return the program that the unit starts, if it is one that we know; else the usual one."""
-    candidates = list(kind.binaries)
+    candidates = list(kind["binaries"])
     if unit:
         unit_text = "\n".join(read_text(path) for path in unit["files"])
         started = _EXEC_START.findall(unit_text)
-        if started and os.path.basename(started[-1]) in kind.binaries:
+        if started and os.path.basename(started[-1]) in kind["binaries"]:
             candidates.insert(0, started[-1])
     for candidate in candidates:
         path = which(candidate)
@@ -51,11 +50,11 @@ def notice_replacement(daemon: "DaemonFacts", process: "ProcessFacts") -> None:
         daemon["binary"] = started_as
 
 
-def add_installed_version(daemon: "DaemonFacts") -> None:
+def add_installed_version(daemon: "DaemonFacts", kind: "DaemonKind") -> None:
     """Ask the program for its version, if the running daemon's is unknown or may be another."""
     if not daemon["binary"]:
         return
-    if daemon["version"] and not _may_have_other_version(daemon):
+    if daemon["version"] and not _may_have_other_version(daemon, kind):
         return
     done = run([daemon["binary"], "--version"], timeout=10)
     version = None if done.rc else re.search(r"\d+\.\d+\.\d+", done.stdout or done.stderr)
@@ -64,21 +63,20 @@ def add_installed_version(daemon: "DaemonFacts") -> None:
         daemon["version"] = daemon["installed_version"]
 
 
-def _may_have_other_version(daemon: "DaemonFacts") -> bool:
-    # The version that k3s and RKE2 report is their containerd's, which their program cannot tell.
-    if daemon["kind"] in ("k3s", "rke2"):
+def _may_have_other_version(daemon: "DaemonFacts", kind: "DaemonKind") -> bool:
+    if kind["reports_other_version"]:
         return False
     return daemon["process"] is not None and daemon["process"]["binary_replaced"]
 
 
-def add_default_config(daemon: "DaemonFacts", last_edit: float) -> None:
-    """Add containerd's default configuration, if a file was edited after it started."""
+def add_default_config(daemon: "DaemonFacts", kind: "DaemonKind", last_edit: float) -> None:
+    """Add the daemon's default configuration, if a file was edited after it started."""
     reported_config: Json = daemon["live"].get("config", {})
-    if daemon["kind"] not in ("containerd", "microk8s") or not reported_config:
+    if not kind["default_config_command"] or not reported_config:
         return
     # Only containerd 1.x reports enough for its defaults to be of use.
     if not re.match(r"v?1\.", daemon["version"] or ""):
         return
     if daemon["binary"] and daemon["process"] and last_edit > daemon["process"]["started"]:
-        done = run([daemon["binary"], "config", "default"], timeout=10)
+        done = run([daemon["binary"], *kind["default_config_command"]], timeout=10)
         daemon["default_config"] = None if done.rc else done.stdout

@@ -3,19 +3,23 @@
 from typing import Any, Dict, List, Literal, Optional, TypedDict
 
 Api = Literal["cri", "docker"]  # how a runtime is asked to pull
-DaemonKind = Literal[
-    "containerd",
-    "cri-dockerd",
-    "crio",
-    "docker",
-    "k0s",
-    "k3s",
-    "kubelet",
-    "microk8s",
-    "microk8s-kubelet",
-    "rke2",
-    "service",  # any other unit, in answer to a question
-]
+
+
+class DaemonKind(TypedDict):
+    """How the node recognises one kind of daemon. The controller sends these with each look."""
+
+    name: str
+    units: List[str]
+    process: Optional[str]  # its command name, if it can run under any unit
+    binaries: List[str]
+    api: Optional[Api]
+    socket: Optional[str]  # the usual one
+    paths: List[str]  # files and whole directories that are worth reading ahead
+    one_off_commands: List[str]  # with one of these, its program only answers a question
+    default_config_command: List[str]  # with these, its program prints its defaults
+    runs_kubelet: bool
+    reports_other_version: bool  # what it tells over its socket is not its program's version
+    verifies_by_address: bool  # a registry's address decides whether it checks the certificate
 
 
 class UnitFacts(TypedDict):
@@ -64,7 +68,7 @@ class LiveState(TypedDict, total=False):
 
 class _DaemonFacts(TypedDict):
     id: str  # its unit's name, if it has a unit
-    kind: DaemonKind
+    kind: str  # the name of a DaemonKind, or "service" for any other unit
     api: Optional[Api]
     unit: Optional[UnitFacts]
     process: Optional[ProcessFacts]

@@ -3,7 +3,7 @@
 from typing import Dict, List, Optional, TypedDict, Union, final
 
 from .changes import InterruptedChange
-from .daemons import DaemonFacts
+from .daemons import DaemonFacts, DaemonKind
 from .failures import Failed
 from .questions import Answer, Question
 
@@ -11,6 +11,7 @@ from .questions import Answer, Question
 class ObserveRequest(TypedDict):
     offline: bool  # an image is being built, so nothing is asked of systemd, processes or sockets
     patience: int  # seconds to wait for another run to finish, and for a slow daemon to answer
+    kinds: List[DaemonKind]  # the daemons to look for
     paths: List[str]  # to read besides those of the daemons
     questions: List[Question]
 

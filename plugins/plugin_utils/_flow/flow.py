@@ -15,6 +15,7 @@ from .._planning.plan import Plan
 from .._planning.requests import Query, Request
 from .._planning.snapshot import NeedMore, Snapshot
 from .._rollout.channel import Unreachable
+from .._runtimes.table import daemon_kinds
 from . import masking, results
 from .planner import fill_plan
 
@@ -123,7 +124,11 @@ def _plan(
     attempts: list[Plan],
 ) -> Plan:
     only_reads = all(isinstance(request, Query) for request in requests)
-    look = {"offline": not settings.activate, "patience": 0 if only_reads else settings.timeout}
+    look = {
+        "offline": not settings.activate,
+        "patience": 0 if only_reads else settings.timeout,
+        "kinds": daemon_kinds(),
+    }
     wanted = NeedMore(
         [path for request in requests for path in request.paths()],
         [question for request in requests for question in request.questions(settings)],

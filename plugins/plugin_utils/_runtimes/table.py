@@ -6,11 +6,22 @@ import importlib
 from functools import cache
 from typing import Any
 
+from ...module_utils._protocol.daemons import DaemonKind
 from .._planning.daemon import Daemon
+from .interface.daemon_kinds import daemon_kind, kubelet_login_files
 from .interface.declaration import Declaration
 
 # Each has a declaration.py with DECLARATIONS in it.
 FOLDERS = ("containerd", "docker", "crio", "microk8s", "rancher", "k0s")
+
+_KUBELET = daemon_kind(
+    "kubelet",
+    units=["kubelet.service"],
+    process="kubelet",
+    binaries=["kubelet"],
+    paths=["/var/lib/kubelet/config.yaml", *kubelet_login_files("/var/lib/kubelet")],
+    runs_kubelet=True,
+)
 
 
 @cache
@@ -44,3 +55,11 @@ def distribution_with_kubelet(daemon: Daemon) -> Declaration[Any] | None:
         if declaration.kubelet_kind == daemon.kind:
             return declaration
     return None
+
+
+def daemon_kinds() -> list[DaemonKind]:
+    """Return every kind of daemon that the node is to look for."""
+    kinds: list[DaemonKind] = []
+    for declaration in declarations():
+        kinds += declaration.daemon_kinds
+    return [*kinds, _KUBELET]

@@ -1,5 +1,7 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import daemons
+from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import Kinds
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
 
 
 @pytest.fixture
@@ -16,9 +18,11 @@ def discover(monkeypatch):
         monkeypatch.setattr(daemons, "_units", lambda *_: {})
         monkeypatch.setattr(daemons, "examine", lambda *_: None)
         monkeypatch.setattr(
-            daemons, "describe", lambda _kind, _unit, process: {"id": process["pid"]}
+            daemons,
+            "describe",
+            lambda _kinds, _kind, _unit, process: {"id": process["pid"], "kind": ""},
         )
-        return [daemon["id"] for daemon in daemons.discover(offline=False)]
+        return [daemon["id"] for daemon in daemons.discover(Kinds(daemon_kinds()), offline=False)]
 
     return run
 

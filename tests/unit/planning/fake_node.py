@@ -8,7 +8,6 @@ import json
 import posixpath
 from functools import partial
 
-from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import KINDS
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
@@ -19,6 +18,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.
     read_registries,
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
 
 STARTED = 1000.0
 CONTAINERD_DEFAULTS = """\
@@ -60,9 +60,11 @@ def daemon(
     kill_mode="process",
 ):
     """A daemon as discovery describes it. FakeNode gives it a unit file that starts it with `flags`."""
-    known = next(each for each in KINDS if (unit in each.units if unit else each.name == kind))
-    name = unit or known.units[0]
-    binary = posixpath.join("/usr/bin", (known.binaries or (kind,))[0])
+    known = next(
+        each for each in daemon_kinds() if (unit in each["units"] if unit else each["name"] == kind)
+    )
+    name = unit or known["units"][0]
+    binary = posixpath.join("/usr/bin", (known["binaries"] or (kind,))[0])
     running = state == "active"
     process = {
         "pid": 7,
@@ -73,7 +75,7 @@ def daemon(
         "binary": binary,
     }
     process |= {"binary_replaced": False, "second_thread_started": STARTED}
-    serving = {"ready": ready, "containers": 0, "config": {}} if running and known.api else {}
+    serving = {"ready": ready, "containers": 0, "config": {}} if running and known["api"] else {}
     if serving and kind == "docker":
         serving["config"] = {"insecure-registries": [], "registry-mirrors": [], "labels": []}
         serving["config"] |= {"live-restore": False, "debug": False}
@@ -81,7 +83,7 @@ def daemon(
     return {
         "id": name,
         "kind": kind,
-        "api": known.api,
+        "api": known["api"],
         "unit": {
             "name": name,
             "state": state,
@@ -101,8 +103,8 @@ def daemon(
         "monitors_inside": 0,
         "monitors_outside": 0,
         "binary": binary,
-        "socket": known.socket,
-        "paths": list(known.paths),
+        "socket": known["socket"],
+        "paths": list(known["paths"]),
         "live": serving
         | live
         | ({"config": serving["config"] | live.get("config", {})} if serving else {}),

@@ -9,6 +9,7 @@ from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
+from ..interface.daemon_kinds import daemon_kind
 from ..interface.declaration import Declaration
 
 if TYPE_CHECKING:
@@ -19,6 +20,19 @@ if TYPE_CHECKING:
 class ContainerdDeclaration(Declaration["Containerd"]):
     name = "containerd"
     engine = "containerd"
+    daemon_kinds = (
+        daemon_kind(
+            "containerd",
+            units=["containerd.service"],
+            process="containerd",
+            binaries=["containerd"],
+            api="cri",
+            socket="/run/containerd/containerd.sock",
+            paths=["/etc/containerd", "/etc/docker/certs.d", "/opt/containerd/image-verifier/bin"],
+            one_off_commands=["config", "publish", "oci-hook"],
+            default_config_command=["config", "default"],
+        ),
+    )
     title = "the host's own containerd"
     audit_paths = (
         "/etc/containerd/certs.d",

@@ -10,6 +10,7 @@ from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
+from ..interface.daemon_kinds import LOGIN_FILES, daemon_kind
 from ..interface.declaration import Declaration
 
 if TYPE_CHECKING:
@@ -23,6 +24,26 @@ _LOCATION = r"""(?m)^[ \t]*location[ \t]*=[ \t]*["']([^"'/\n]+)"""
 class CrioDeclaration(Declaration["Crio"]):
     name = "crio"
     engine = "crio"
+    daemon_kinds = (
+        daemon_kind(
+            "crio",
+            units=["crio.service"],
+            process="crio",
+            binaries=["crio"],
+            api="cri",
+            socket="/run/crio/crio.sock",
+            paths=[
+                "/etc/crio",
+                "/etc/containers",
+                "/etc/docker/certs.d",
+                "/root/.config/containers",
+                "/run/containers/0/auth.json",
+                *LOGIN_FILES,
+            ],
+            one_off_commands=["config", "version", "status", "check", "wipe"],
+            verifies_by_address=True,
+        ),
+    )
     title = "CRI-O and Podman"
     audit_paths = (_REGISTRIES_CONF, f"{_REGISTRIES_CONF}.d")
 

@@ -11,6 +11,7 @@ from ..._planning.draft import Draft
 from ..._planning.kubelet import DOCKERSHIM, Kubelet, socket_path
 from ..._planning.plan import Plan
 from ..._planning.units.unit import Unit
+from ..interface.daemon_kinds import LOGIN_FILES, daemon_kind
 from ..interface.declaration import Declaration
 
 if TYPE_CHECKING:
@@ -23,6 +24,38 @@ _DEFAULT_SOCKET = "/run/docker.sock"
 class DockerDeclaration(Declaration["Docker"]):
     name = "docker"
     engine = "docker"
+    daemon_kinds = (
+        daemon_kind(
+            "docker",
+            units=["docker.service"],
+            process="dockerd",
+            binaries=["dockerd"],
+            api="docker",
+            socket=_DEFAULT_SOCKET,
+            paths=["/etc/docker", *LOGIN_FILES],
+            verifies_by_address=True,
+        ),
+        daemon_kind(
+            "docker",
+            units=["snap.docker.dockerd.service"],
+            binaries=["/snap/docker/current/bin/dockerd"],
+            api="docker",
+            socket=_DEFAULT_SOCKET,
+            paths=[
+                "/var/snap/docker/current/config",
+                "/var/snap/docker/current/etc/docker",
+                *LOGIN_FILES,
+            ],
+            verifies_by_address=True,
+        ),
+        daemon_kind(
+            "cri-dockerd",
+            units=["cri-docker.service", "cri-dockerd.service"],
+            process="cri-dockerd",
+            binaries=["cri-dockerd"],
+            socket="/run/cri-dockerd.sock",
+        ),
+    )
     back_end = "containerd"
     title = "Docker"
     audit_paths = (

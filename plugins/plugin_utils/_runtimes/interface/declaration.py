@@ -6,6 +6,7 @@ from abc import ABC
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
+from ....module_utils._protocol.daemons import DaemonKind
 from ..._core.findings import Refusal
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
@@ -29,6 +30,7 @@ class Declaration(ABC, Generic[R]):
 
     name: ClassVar[str]  # as `nodemend_runtime` takes it, and the kind of its main daemon
     engine: ClassVar[str]  # the runtime that makes its pulls: itself, or the one that it bundles
+    daemon_kinds: ClassVar[tuple[DaemonKind, ...]]  # how the node finds its daemons
     back_end: ClassVar[str | None] = None  # a runtime that it starts its containers through
     is_distribution: ClassVar[bool] = False  # it brings a Kubernetes of its own
     kubelet_kind: ClassVar[str | None] = None  # the kind of the daemon that runs that kubelet

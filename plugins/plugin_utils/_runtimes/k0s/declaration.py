@@ -9,6 +9,7 @@ from ..._core.findings import Refusal
 from ..._planning.daemon import Daemon
 from ..._planning.plan import Plan
 from ..._planning.units.unit import Unit
+from ..interface.daemon_kinds import daemon_kind
 from ..interface.declaration import Declaration
 from ..interface.runtime import Runtime
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 class K0sDeclaration(Declaration[Runtime]):
     name = "k0s"
     engine = "containerd"
+    daemon_kinds = (daemon_kind("k0s", units=["k0sworker.service", "k0scontroller.service"]),)
     is_distribution = True
     kubelet_kind = "k0s"
 

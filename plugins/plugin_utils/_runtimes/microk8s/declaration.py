@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ....module_utils._discovery.kinds import MICROK8S_DATA
 from ..._planning.daemon import Daemon
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
 from ..._planning.units.unit import Unit
+from ..interface.daemon_kinds import daemon_kind, kubelet_login_files
 from ..interface.declaration import Declaration
+from .places import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
 
 if TYPE_CHECKING:
     from ..interface.audit import Audit
@@ -17,9 +18,32 @@ if TYPE_CHECKING:
     from .planner import Microk8s
 
 
+def _paths_to_read_ahead() -> list[str]:
+    paths = [f"{MICROK8S_DATA}/args", f"{MICROK8S_DATA}/var/lock"]
+    for snap in MICROK8S_SNAPS:
+        paths += [f"{snap}/meta/snap.yaml", f"{snap}/{MICROK8S_LIBRARY}"]
+    return paths + kubelet_login_files(f"{MICROK8S_COMMON}/var/lib/kubelet", MICROK8S_DATA)
+
+
 class Microk8sDeclaration(Declaration["Microk8s"]):
     name = "microk8s"
     engine = "containerd"
+    daemon_kinds = (
+        daemon_kind(
+            "microk8s",
+            units=["snap.microk8s.daemon-containerd.service"],
+            binaries=[f"{snap}/bin/containerd" for snap in MICROK8S_SNAPS],
+            api="cri",
+            socket=f"{MICROK8S_COMMON}/run/containerd.sock",
+            paths=_paths_to_read_ahead(),
+            default_config_command=["config", "default"],
+        ),
+        daemon_kind(
+            "microk8s-kubelet",
+            units=["snap.microk8s.daemon-kubelite.service", "snap.microk8s.daemon-kubelet.service"],
+            runs_kubelet=True,
+        ),
+    )
     is_distribution = True
     kubelet_kind = "microk8s-kubelet"
     audit_paths = (f"{MICROK8S_DATA}/args/docker-daemon.json",)

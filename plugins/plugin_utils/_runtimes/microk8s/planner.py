@@ -6,7 +6,6 @@ import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 
-from ....module_utils._discovery.kinds import MICROK8S_DATA
 from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
 from ..._core import tables
@@ -20,6 +19,7 @@ from ..containerd.config import Layout
 from ..containerd.planner import Containerd
 from ..containerd.schema import Key
 from . import template
+from .places import MICROK8S_DATA
 from .service import SnapUnit
 from .snap import ARGS, LAUNCH_SECONDS
 from .template import GENERATED, TEMPLATE

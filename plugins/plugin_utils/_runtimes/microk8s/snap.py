@@ -6,18 +6,13 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._discovery.kinds import (
-    MICROK8S_COMMON,
-    MICROK8S_DATA,
-    MICROK8S_LIBRARY,
-    MICROK8S_SNAPS,
-)
 from ..._formats.flags import Flags
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.kubelet import Kubelet
 from ..._planning.snapshot import Snapshot
 from . import args_file
+from .places import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
 
 ARGS = f"{MICROK8S_DATA}/args"
 # From 1.21 these run inside kubelite, which reads their files itself. Before, each had a unit of this name.

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ....module_utils._protocol.daemons import DaemonKind
 from ..._planning.daemon import Daemon
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
 from ..._planning.units.unit import Unit
+from ..interface.daemon_kinds import daemon_kind, kubelet_login_files
 from ..interface.declaration import Declaration
 from .lookalikes import LOOKALIKE_PATHS
 
@@ -15,6 +17,27 @@ if TYPE_CHECKING:
     from ..interface.audit import Audit
     from ..interface.distribution import Distribution
     from .planner import Rancher
+
+
+def _daemon_kind(name: str, units: list[str]) -> DaemonKind:
+    return daemon_kind(
+        name,
+        units=units,
+        binaries=[name],
+        api="cri",
+        socket="/run/k3s/containerd/containerd.sock",
+        paths=[
+            # Not all of /etc/rancher, which holds the cluster administrator's key.
+            f"/etc/rancher/{name}/config.yaml",
+            f"/etc/rancher/{name}/config.yaml.d",
+            f"/etc/rancher/{name}/registries.yaml",
+            f"/etc/rancher/{name}/registry-tls",
+            f"/var/lib/rancher/{name}/agent/etc/containerd",
+            *kubelet_login_files("/var/lib/kubelet", f"/var/lib/rancher/{name}/server"),
+        ],
+        runs_kubelet=True,
+        reports_other_version=True,  # its containerd's
+    )
 
 
 class _RancherDeclaration(Declaration["Rancher"]):
@@ -43,6 +66,7 @@ class _RancherDeclaration(Declaration["Rancher"]):
 
 class K3sDeclaration(_RancherDeclaration):
     name = "k3s"
+    daemon_kinds = (_daemon_kind("k3s", ["k3s.service", "k3s-agent.service"]),)
     kubelet_kind = "k3s"
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Rancher:
@@ -53,6 +77,7 @@ class K3sDeclaration(_RancherDeclaration):
 
 class Rke2Declaration(_RancherDeclaration):
     name = "rke2"
+    daemon_kinds = (_daemon_kind("rke2", ["rke2-server.service", "rke2-agent.service"]),)
     kubelet_kind = "rke2"
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Rancher:
