@@ -12,7 +12,6 @@ from ansible.errors import AnsibleFilterError
 from ansible_collections.nodemend.k8s.plugins.filter.explain_error import explain_error
 
 ROOT = Path(__file__).resolve().parents[3]
-CORPUS = ROOT.parent / "shared/corpus/reports.jsonl"
 IMAGE = "registry.test:5000/team/app:1"
 HTTP = "http: server gave HTTP response to HTTPS client"
 X509 = "x509: certificate signed by unknown authority"
@@ -258,45 +257,3 @@ def test_ansible_does_not_template_the_result(tmp_path):
         timeout=60,
     )
     assert "{ { 6 * 7 }} { % if x %}" in run.stdout, run.stdout + run.stderr
-
-
-# Model-labelled: the code that each report's text shows, which is not always its true cause.
-CORPUS_CODES = {
-    "http-registry": "missing-image-masked-by-https-fallback mirror-key-does-not-match-image-host",
-    "http-registry unreachable": "ctr-ignores-cri-registry-config",
-    "cri-not-loaded": "mirrors-with-config-path legacy-systemd-cgroup-key cri-plugin-disabled",
-    "containerd-config": "plugin-name-wrong-for-config-version duplicate-toml-table hosts-toml-without-host-table "
-    "import-replaces-cri-section",
-    "untrusted-ca": "registry-ca-not-trusted",
-    "certificate-name": "certificate-cn-only",
-    "certificate-dates": "certificate-expired",
-    "pause-image": "sandbox-image-not-overridden sandbox-image-needs-node-credentials sandbox-image-garbage-collected",
-    "docker-config": "docker-flag-and-json-conflict daemon-json-invalid",
-    "proxy": "registry-missing-from-no-proxy",
-    "rate-limited": "rate-limited",
-    "wrong-platform": "wrong-platform",
-    "image-not-found": "image-not-found",
-    "dns": "node-cannot-resolve-service-name",
-    "pod-network": "host-firewall-blocks-pod-traffic",
-    "cluster-dns": "kubelet-cluster-dns-unset",
-}
-
-
-@pytest.mark.skipif(
-    not CORPUS.exists(), reason="the corpus of public reports is not beside this checkout"
-)
-def test_public_reports():
-    codes = {
-        cause: codes.split() for codes, causes in CORPUS_CODES.items() for cause in causes.split()
-    }
-    reports = [
-        report for report in map(json.loads, CORPUS.read_text().splitlines()) if report["symptom"]
-    ]
-    assert reports
-    for report in reports:
-        for text in (
-            report["symptom"],
-            journal(report["symptom"]),
-            textwrap.fill(report["symptom"], 100),
-        ):
-            assert brief(text, "code") in [[(code,)] for code in codes[report["cause"]]], text

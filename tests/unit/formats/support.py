@@ -2,14 +2,10 @@
 
 import copy
 import os
-from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-CORPUS = Path(__file__).resolve().parents[4] / "shared" / "corpus"
-needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="../shared/corpus is absent")
 seeded = settings(
     derandomize=True,
     database=None,

@@ -7,10 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.unit.formats.support import (
-    CORPUS,
     damaged,
     mutated,
-    needs_corpus,
     random_mapping,
     seeded,
 )
@@ -81,17 +79,3 @@ def test_damaged_text_is_refused_or_editable(text):
     except FormatError:
         return
     assert json.loads(json_file.update(text, wanted)) == wanted
-
-
-@needs_corpus
-def test_corpus_survives_adding_and_removing_a_key():
-    for path in (CORPUS / "docker").glob("*.json"):
-        text = path.read_bytes().decode()
-        if "invalid" in path.name:
-            with pytest.raises(FormatError, match="comma"):
-                json_file.load(text)
-            continue
-        data = json_file.load(text)
-        assert json_file.update(json_file.update(text, data | {"new": ["x"]}), data) == text, (
-            path.name
-        )

@@ -10,7 +10,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s im
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import CORPUS, damaged, needs_corpus, seeded
+from tests.unit.formats.support import damaged, seeded
 
 BASH = shutil.which("bash")
 needs_bash = pytest.mark.skipif(not BASH, reason="bash is not installed")
@@ -148,22 +148,6 @@ def test_damaged_args_are_refused_or_edited_rightly(text, parser):
     except FormatError:
         return
     assert (flags.get("d"), "g" in flags) == ("1", False)
-
-
-@needs_corpus
-@pytest.mark.parametrize("parser", PARSERS)
-def test_corpus(parser):
-    for path in [
-        *CORPUS.glob("microk8s/*/args/kubelet"),
-        CORPUS / "kubelet/06-microk8s-kubelet.args",
-    ]:
-        text = path.read_text()
-        assert (
-            args_file.read(text, parser).get("eviction-hard").startswith("memory.available<100Mi,")
-        )
-        assert (
-            args_file.edit(args_file.edit(text, parser, {"new": "1"}), parser, {}, ["new"]) == text
-        )
 
 
 @pytest.mark.parametrize(

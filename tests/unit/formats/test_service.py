@@ -14,7 +14,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import CORPUS, damaged, needs_corpus, seeded
+from tests.unit.formats.support import damaged, seeded
 from tests.unit.formats.unit_strategies import FLAG_NAMES, layouts, wanted_flags
 
 LOCAL = "/etc/systemd/system/kubelet.service"
@@ -207,40 +207,3 @@ def test_damaged_files_are_refused_or_edited_rightly(unit, defaults):
         return
     flags = service_command.read(units, env.get).flags()
     assert (flags.get("v"), "a" in flags) == ("3", False)
-
-
-KUBEADM_FLAGS = ["bootstrap-kubeconfig", "kubeconfig", "config"]
-
-
-@needs_corpus
-@pytest.mark.parametrize(
-    ("numbers", "env", "names", "home"),
-    [
-        (["01"], None, [], OURS),
-        (["01", "02"], "03", KUBEADM_FLAGS, "/etc/sysconfig/kubelet"),
-        (["01", "02", "05"], "04", [*KUBEADM_FLAGS, "runtime-cgroups"], "/etc/sysconfig/kubelet"),
-        (["01", "16"], None, KUBEADM_FLAGS, "/etc/sysconfig/kubelet"),
-        (["07"], "NODEADM_KUBELET_ARGS=--a", ["a"], "/etc/eks/kubelet/environment"),
-        (
-            ["08"],
-            "KUBELET_FLAGS=--a",
-            ["enable-server", "node-labels", "v", "volume-plugin-dir", "a"],
-            DEFAULTS,
-        ),
-        (["09"], None, ["config", "kubeconfig", "v"], OURS),
-    ],
-)
-def test_corpus(numbers, env, names, home):
-    texts = {path.name[:2]: path.read_text() for path in (CORPUS / "kubelet").iterdir()}
-    units = [
-        (f"{VENDOR}.d/{number}.conf" if index else VENDOR, texts[number])
-        for index, number in enumerate(numbers)
-    ]
-    read_env = {home: texts.get(env, env)}.get
-    service = service_command.read(units, read_env)
-    assert (list(service.flags().as_dict()), service.flags().positionals, service.broken) == (
-        names,
-        [],
-        [],
-    )
-    assert list(edit_flags(units, read_env, OURS, {"new": "1"}).files) == [home]

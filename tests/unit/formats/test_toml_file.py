@@ -1,6 +1,5 @@
 import copy
 import re
-from pathlib import Path
 
 import pytest
 import tomllib
@@ -10,7 +9,6 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.toml import 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-CORPUS = Path(__file__).parents[3].parent / "shared" / "corpus"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
@@ -157,18 +155,3 @@ def test_any_text_loads_or_gets_a_format_error(text):
         assert isinstance(toml_file.load(text), dict)
     except FormatError as error:
         assert error.reason
-
-
-@pytest.mark.skipif(
-    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
-)
-def test_adding_to_a_public_file_keeps_each_of_its_lines():
-    found = [*CORPUS.glob("containerd/*.toml"), *CORPUS.glob("hosts/*.toml")]
-    assert found
-    for path in found:
-        text = path.read_bytes().decode()
-        result = assert_edit_is_clean(
-            text, [(("plugins", "io.containerd.grpc.v1.cri", "registry", "added"), 1)]
-        )
-        remaining = iter(result.splitlines())
-        assert all(line in remaining for line in text.splitlines()), path

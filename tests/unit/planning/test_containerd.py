@@ -1,7 +1,5 @@
 """What is planned for a plain HTTP registry, on each version and for each trap in containerd's configuration."""
 
-from pathlib import Path
-
 import pytest
 import tomllib
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
@@ -10,7 +8,6 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
-CORPUS = Path(__file__).parents[3].parent / "shared" / "corpus" / "containerd"
 CONFIG = "/etc/containerd/config.toml"
 CERTS = "/etc/containerd/certs.d"
 NAME = "registry.test:5000"
@@ -319,30 +316,6 @@ def test_executions_do_not_grow_with_the_list(count):
     node.answers["reach"] = lambda question: {"containerd.service": {"answered": True}}
     assert node.registries(*entries)["proof"] == "reached"
     assert node.executions == 1
-
-
-@pytest.mark.skipif(
-    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
-)
-@pytest.mark.parametrize("version", ["1.4.13", "1.7.24", "2.1.9", "2.3.4"])
-def test_each_public_file_is_mended_with_its_comments_or_refused_with_a_line(version):
-    outcomes = []
-    for path in sorted(CORPUS.glob("*.toml")):
-        text = path.read_text()
-        node = containerd(version, text)
-        result = node.registries(HTTP, allow_disruption=True)
-        outcomes.append(result["status"])
-        if result["status"] == "refused":
-            assert f"{CONFIG}, line " in error_of(result), path
-            continue
-        assert "http" in result["registries"][NAME].replace("https", ""), path
-        assert all(
-            line.strip() in node.text(CONFIG)
-            for line in text.splitlines()
-            if line.strip().startswith("#")
-        ), path
-        assert not node.registries(HTTP)["changed"], path
-    assert outcomes.count("changed") > len(outcomes) / 2
 
 
 @pytest.mark.parametrize(

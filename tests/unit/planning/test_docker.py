@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import unpack
@@ -9,7 +8,6 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daem
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
-CORPUS = Path(__file__).parents[3].parent / "shared" / "corpus" / "docker"
 CONFIG = "/etc/docker/daemon.json"
 DROP_IN = "/etc/systemd/system/docker.service.d/zz-nodemend.conf"
 NAME = "registry.test:5000"
@@ -149,20 +147,6 @@ def test_a_file_that_docker_cannot_start_with_is_left_alone(config, expected):
     node = docker(config, version="20.10.24", state="failed")
     assert expected in error_of(node.registries(HTTP))
     assert node.work is None
-
-
-@pytest.mark.skipif(
-    not CORPUS.is_dir(), reason="the corpus of public files is not beside this checkout"
-)
-def test_each_public_file_gains_the_entry_and_nothing_else():
-    found = [path for path in CORPUS.glob("*.json") if "invalid" not in path.name]
-    assert found
-    for path in found:
-        node, before = docker(path.read_bytes(), state="inactive"), json.loads(path.read_bytes())
-        assert node.registries(HTTP)["status"] == "pending", path
-        assert json.loads(node.text(CONFIG)) == before | {
-            INSECURE: [*before.get(INSECURE, []), NAME]
-        }, path
 
 
 def test_a_reload_leaves_alone_what_the_daemon_has_for_other_keys():

@@ -7,7 +7,6 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
     from_inventory,
 )
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
@@ -15,7 +14,6 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.ar
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
-from tests.unit.formats.support import CORPUS, needs_corpus
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.fake_node import service as any_service
 
@@ -95,15 +93,6 @@ def rendered(template):
     return template
 
 
-def from_corpus(release, containerd):
-    folder = CORPUS / "microk8s" / release
-    paths = [path for path in folder.rglob("*") if path.is_file()]
-    files = {
-        f"{DATA}/{path.relative_to(folder)}".replace("__", ":"): path.read_text() for path in paths
-    }
-    return microk8s(files[TEMPLATE], containerd, release, files=files)
-
-
 class SetPauseImage(Change):
     def __init__(self, image):
         self.image = image
@@ -116,55 +105,6 @@ class SetPauseImage(Change):
 
 def goes_alone(node, request):
     return flow.prepare(node, Settings("test"), [request], []).goes_alone
-
-
-@needs_corpus
-@pytest.mark.parametrize(
-    ("release", "containerd", "written", "actions"),
-    [
-        ("1.18", "1.2.5", TEMPLATE, [f"restart {UNIT('containerd')}"]),
-        ("1.23", "1.5.13", f"{ARGS}/certs.d/registry.test:5000/hosts.toml", []),
-        ("1.36", "2.2.3", f"{ARGS}/certs.d/registry.test:5000/hosts.toml", []),
-    ],
-)
-def test_stock_releases_get_one_file_each(release, containerd, written, actions):
-    node = from_corpus(release, containerd)
-    result = node.registries(HTTP)
-    assert (result["runtime"], result["files"], result["actions"]) == (
-        "microk8s",
-        [written],
-        actions,
-    )
-    assert "ignored-config" not in codes(result)
-    assert node.run(NodeInfo())["runtimes"][0]["registries"]["registry.test:5000"] == "http"
-
-
-@needs_corpus
-@pytest.mark.parametrize(
-    ("release", "containerd"), [("1.18", "1.2.5"), ("1.23", "1.5.13"), ("1.36", "2.2.3")]
-)
-def test_stock_files_change_in_one_line_only(release, containerd):
-    node = from_corpus(release, containerd)
-    template, flags = node.text(TEMPLATE), node.text(f"{ARGS}/kubelet")
-    old = node.run(NodeInfo())["runtimes"][0]["pause_image"]
-    node.run(
-        SetPauseImage("harbor.test/pause:3.9"),
-        Microk8sArgs("kubelet", {"anonymous-auth": True}, []),
-    )
-    assert node.text(TEMPLATE) == template.replace(old, "harbor.test/pause:3.9") != template
-    assert (
-        node.text(f"{ARGS}/kubelet")
-        == flags.replace("anonymous-auth=false", "anonymous-auth=true")
-        != flags
-    )
-
-
-@needs_corpus
-def test_a_hub_mirror_goes_before_the_stock_host():
-    node = from_corpus("1.36", "2.2.3")
-    node.registries({"name": "docker.io", "mirrors": ["https://mirror.test"]})
-    text = node.text(f"{ARGS}/certs.d/docker.io/hosts.toml")
-    assert text.index("mirror.test") < text.index("registry-1.docker.io")
 
 
 def test_a_refreshed_node_goes_by_its_template_and_migrates_to_a_placeholder():

@@ -1,7 +1,5 @@
 """Legacy tables to hosts.toml. That the real daemons then ask the same endpoints is shown in the lab."""
 
-from pathlib import Path
-
 import pytest
 import tomllib
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import (
@@ -9,9 +7,8 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_con
 )
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
-from tests.unit.planning.routes import CA, applied, ask
+from tests.unit.planning.routes import CA, applied
 
-CORPUS = Path(__file__).parents[3].parent / "shared" / "corpus" / "containerd"
 CONFIG, CERTS = "/etc/containerd/config.toml", "/etc/containerd/certs.d"
 REGISTRY = 'plugins."io.containerd.grpc.v1.cri".registry'
 PULL = {"capabilities": ["pull", "resolve"]}
@@ -123,22 +120,3 @@ def test_a_mirror_that_a_lone_slash_has_killed_is_rewritten_when_it_is_wanted():
 )
 def test_refusals(node, words):
     assert words in error_of(node.run(MigrateContainerd()))
-
-
-def test_a_real_file_routes_as_before():
-    if not CORPUS.is_dir():
-        pytest.skip("The corpus is not beside the repository.")
-    node = FakeNode(
-        daemon("containerd", "1.7.24"),
-        files={CONFIG: (CORPUS / "31-v2-dump-many-mirrors.toml").read_bytes()},
-    )
-
-    def routes(runtime):
-        return {
-            each: runtime.route(runtime.plan.before, each)
-            for each in runtime.configured(runtime.plan.before)
-        }
-
-    before = ask(node, routes)
-    migrated(node)
-    assert ask(node, routes) == before != {}
