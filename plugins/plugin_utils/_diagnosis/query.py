@@ -18,15 +18,7 @@ from .._planning.requests import Query, Request
 from .._planning.snapshot import Snapshot
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import select
-from . import (
-    drift,
-    ineffective_settings,
-    kubeadm,
-    pasted,
-    pause,
-    proxies,
-    pull_targets,
-)
+from . import drift, ineffective_settings, kubeadm, pasted, pause, proxies, pull_targets
 from .audits import audit_paths
 from .check_runner import CheckRunner
 from .pull_targets import MOST_PULL_TARGETS, PullTarget

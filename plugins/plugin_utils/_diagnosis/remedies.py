@@ -18,7 +18,7 @@ from .._features.pause_image.name import PauseName
 from .._features.proposals import changes_for
 from .._features.registries.change import Registries
 from .._flow.planner import fill_plan
-from .._flow.restarts import stopped_containers
+from .._flow.restart_effects import stopped_containers
 from .._guards.pause_image import LacksPauseImage
 from .._guards.runtime_proofs import why_reach_shows_nothing
 from .._planning.daemon import Daemon

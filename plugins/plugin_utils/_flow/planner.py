@@ -10,7 +10,7 @@ from .._planning.plan import Plan
 from .._planning.requests import Change, Query, Request
 from .._runtimes.selection import chosen_runtimes
 from .change_summary import summarise
-from .restarts import resolve_restarts
+from .restarts import plan_restarts
 
 
 def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
@@ -30,7 +30,7 @@ def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
     if not all(change.follows_journal for change in changes):
         for runtime in chosen_runtimes(plan):
             runtime.ask_for_activation()
-    resolve_restarts(plan)
+    plan_restarts(plan)
 
     if not plan.settings.activate:
         plan.is_pending = True

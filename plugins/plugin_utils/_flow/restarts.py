@@ -1,218 +1,158 @@
-"""The restart planner. Every restart and reload is decided here, once all edits are made, whoever asked for it."""
+"""The restart planner. Every restart and reload is decided here, once all edits are made."""
 
 from __future__ import annotations
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.daemons import UnitFacts
+from ...module_utils._protocol.journal import UnitActivation
 from .._core.catalogue import Code
-from .._core.disruptions import Disruption
 from .._core.findings import Refusal
-from .._core.versions import parse_version
 from .._guards.cgroup_drivers import new_disagreements
 from .._planning.draft import Draft
 from .._planning.plan import Plan
 from .._planning.restart_wishes import Action, Wish
-from .._planning.units.disruptions import (
-    BreaksRuntime,
-    DoesNotAnswer,
-    LosesContainers,
-    NewProgram,
-    StopsContainers,
-)
 from .._planning.units.unit import Unit
-from .._planning.units.unread_edits import unread_edits
 from .._runtimes.table import distribution_names
 from .._runtimes.units import unit_for
-
-# With any other KillMode, systemd ends every process in the unit's cgroup.
-_SPARING_KILL_MODES = ("process", "none")
+from .restart_effects import affected_units, endangered_monitors, side_effects
 
 
-def resolve_restarts(plan: Plan) -> None:
+def plan_restarts(plan: Plan) -> None:
+    """Turn the plan's wishes into activations, with their checks and their disruptions."""
     wishes = sorted(plan.restarts, key=lambda wish: _turn(unit_for(plan, wish.daemon)))
-    to_activate = [wish for wish in wishes if not _gets_files_only(plan, wish)]
-    for wish in to_activate:
-        _plan_activation(plan, wish)
-    plan.disruptions += new_disagreements(
-        plan, [unit_for(plan, wish.daemon) for wish in to_activate if not wish.only_if_proof_fails]
-    )
-    if plan.settings.activate and (
-        plan.files.changes()
-        or plan.work.steps
-        or plan.work.activations
-        or plan.work.fallback_activations
-    ):
+    to_activate = []
+    for wish in wishes:
+        unit = unit_for(plan, wish.daemon)
+        if plan.settings.activate and not unit.why_left_alone():
+            to_activate.append((unit, wish))
+        elif not wish.only_if_proof_fails:
+            _plan_files_only(unit, wish)
+    for unit, wish in to_activate:
+        _plan_activation(unit, wish)
+
+    certain = [unit for unit, wish in to_activate if not wish.only_if_proof_fails]
+    plan.disruptions += new_disagreements(plan, certain)
+    if plan.settings.activate and _may_change_node(plan):
         plan.is_control_plane = _is_control_plane(plan)
 
 
-def stopped_containers(unit: Unit) -> list[StopsContainers]:
-    """What a restart of the unit would do to running containers."""
-    found = []
-    for affected in _affected(unit, "restart"):
-        if count := _containers_at_risk(affected):
-            found.append(
-                StopsContainers(
-                    unit.daemon.id, count, None if affected is unit else affected.daemon.id
-                )
-            )
-    return found
-
-
-def _disruptions(unit: Unit, action: Action) -> list[Disruption]:
-    """What the action would do besides taking up the plan's own edits."""
-    found: list[Disruption] = [*stopped_containers(unit)] if action == "restart" else []
-    for affected in _affected(unit, action):
-        if affected.is_slow:
-            found.append(DoesNotAnswer(affected.daemon.id))
-        if action == "restart":
-            found += _new_program(affected)
-        found += unread_edits(affected, action)
-    return found
-
-
 def _turn(unit: Unit) -> int:
-    """No kubelet becomes healthy while its runtime is down. A runtime that is up goes last, and checks the kubelet."""
+    """Return the unit's place in the order of activations."""
+    if unit.is_runtime and not unit.daemon.is_ready:
+        return 0  # no kubelet becomes healthy while its runtime is down
     if not unit.is_runtime:
         return 1
-    return 2 if unit.daemon.is_ready else 0
+    return 2  # a runtime that is up goes last, and checks its kubelet too
 
 
-def _gets_files_only(plan: Plan, wish: Wish) -> bool:
-    unit = unit_for(plan, wish.daemon)
+def _plan_files_only(unit: Unit, wish: Wish) -> None:
+    plan = unit.plan
+    _add_validations(unit, wish)
     reason = unit.why_left_alone() if plan.settings.activate else None
-    if plan.settings.activate and not reason:
-        return False
-    if wish.only_if_proof_fails:
-        return True
-    _validate(plan, wish)
-    if reason:
-        plan.is_pending = True
-        plan.add(reason)
-        # A rollback must restart it, if it has been started by then.
-        plan.work.record.setdefault("left_alone", []).append(unit.daemon.id)
-        plan.grounds.rely_on(unit.daemon, same_process=False)
-        if unit.needs_daemon_reload:
-            plan.work.reload_units()
-    return True
+    if reason is None:
+        return
+    plan.is_pending = True
+    plan.add(reason)
+    # A rollback must restart it, if it has been started by then.
+    plan.work.record.setdefault("left_alone", []).append(unit.daemon.id)
+    plan.grounds.rely_on(unit.daemon, same_process=False)
+    if unit.needs_daemon_reload:
+        plan.work.reload_units()
 
 
-def _validate(plan: Plan, wish: Wish) -> None:
-    if wish.must_work and not plan.work.recovery:
-        plan.work.validations += unit_for(plan, wish.daemon).validations()
+def _add_validations(unit: Unit, wish: Wish) -> None:
+    work = unit.plan.work
+    if wish.must_work and not work.recovery:
+        work.validations += unit.validations()
 
 
-def _plan_activation(plan: Plan, wish: Wish) -> None:
-    unit, daemon = unit_for(plan, wish.daemon), wish.daemon
+def _plan_activation(unit: Unit, wish: Wish) -> None:
+    plan = unit.plan
+    facts = unit.daemon.unit
     action = wish.action if unit.can_reload else "restart"
-    if not daemon.unit:
+    if facts is None:
         if wish.only_if_proof_fails:
             return
-        message = f"{daemon.kind} needs a {action}, but no systemd unit runs it."
-        fix = "Write the files alone with `-e nodemend_activate=false` (`activate`), and restart it yourself."
-        raise Refusal(Code.UNSUPPORTED, message, fix)
+        raise _needs_a_unit(unit, action)
 
-    disruptions = _disruptions(unit, action) + unit.displaced_pods()
-    if daemon.containers:
-        disruptions += [LosesContainers(daemon.id, setting) for setting in unit.moved_storage()]
-        if daemon.is_ready and not wish.must_work:
-            disruptions.append(BreaksRuntime(daemon.id))
+    disruptions = side_effects(unit, action, must_work=wish.must_work)
     if wish.only_if_proof_fails and disruptions and not plan.settings.allow_disruption:
         return
-    for affected in _affected(unit, action):
+    for affected in affected_units(unit, action):
         plan.grounds.rely_on(affected.daemon, same_process=affected.was_working)
-    forward = _activation(unit, action, plan.files, must_work=wish.must_work)
-    plan.work.undo_activations.append(
-        _activation(unit, action, plan.before, must_work=unit.was_working)
-    )
+
+    forward = _activation(unit, facts, action, plan.files, must_work=wish.must_work)
+    undo = _activation(unit, facts, action, plan.before, must_work=unit.was_working)
+    plan.work.undo_activations.append(undo)
     if wish.only_if_proof_fails:
         plan.work.fallback_activations.append({**forward, "validations": unit.validations()})
         return
-    _validate(plan, wish)
+
+    _add_validations(unit, wish)
     plan.disruptions += disruptions
     plan.work.activations.append(forward)
     if action == "restart":
-        _tell_of_pauses(plan, unit)
+        _tell_of_pauses(unit)
 
 
-def _activation(unit: Unit, action: Action, files: Draft, *, must_work: bool) -> Json:
-    """How the node makes the daemon take up `files`."""
-    facts = unit.daemon.unit or {}
-    is_restart = action == "restart"
-    return {
+def _needs_a_unit(unit: Unit, action: Action) -> Refusal:
+    message = f"{unit.daemon.kind} needs a {action}, but no systemd unit runs it."
+    fix = (
+        "Write the files alone with `-e nodemend_activate=false` (`activate`), "
+        "and restart it yourself."
+    )
+    return Refusal(Code.UNSUPPORTED, message, fix)
+
+
+def _activation(
+    unit: Unit, facts: UnitFacts, action: Action, files: Draft, *, must_work: bool
+) -> UnitActivation:
+    """Return how the node makes the daemon take up `files`."""
+    activation: UnitActivation = {
         "name": unit.daemon.id,
         "action": action,
         "checks": unit.health(files, action) if must_work else [],
-        "daemon_reload": unit.needs_daemon_reload or (is_restart and facts["needs_daemon_reload"]),
+        "daemon_reload": unit.needs_daemon_reload,
         "by_signal": not facts["can_reload"],
         "was_down": not must_work,
-        "via": None if is_restart else unit.reload_through(files),
-        "start_delay": unit.route_wait if is_restart else 0,
-        "fatal_to": _fatal_to(unit)
-        if is_restart and not unit.plan.settings.allow_disruption
-        else None,
+        "via": None,
+        "start_delay": 0,
+        "fatal_to": None,
     }
+    if action == "reload":
+        activation["via"] = unit.reload_through(files)
+        return activation
+
+    if facts["needs_daemon_reload"]:
+        activation["daemon_reload"] = True
+    activation["start_delay"] = unit.route_wait
+    if not unit.plan.settings.allow_disruption:
+        activation["fatal_to"] = endangered_monitors(unit)
+    return activation
 
 
-def _affected(unit: Unit, action: Action) -> list[Unit]:
-    """The unit, and the running daemons to which systemd spreads its restart."""
-    plan, affected = unit.plan, [unit]
-    running = {daemon.id: daemon for daemon in plan.snapshot.daemons if not daemon.is_stopped}
-    running.pop(unit.daemon.id, None)
-    for current in affected if action == "restart" else ():
-        for name in current.daemon.dependents:
-            if name in running:
-                affected.append(unit_for(plan, running.pop(name)))
-    return affected
-
-
-def _kills_its_cgroup(unit: Unit) -> bool:
-    return (unit.daemon.unit or {}).get("kill_mode") not in _SPARING_KILL_MODES
-
-
-def _containers_at_risk(unit: Unit) -> int:
-    daemon = unit.daemon
-    if unit.stops_its_containers and daemon.containers:
-        return daemon.containers
-    if not _kills_its_cgroup(unit):
-        return 0
-    if daemon.monitors_inside:
-        return daemon.containers or daemon.monitors_inside
-    # Containers whose monitors cannot be found at all are not assumed to be safe.
-    return 0 if daemon.monitors_outside else daemon.containers
-
-
-def _fatal_to(unit: Unit) -> Json | None:
-    """The monitors that must still be absent when the restart comes, which may be long after this plan."""
-    affected = _affected(unit, "restart")
-    stops_docker = any(member.stops_its_containers for member in affected)
-    cgroups = [member.daemon.id for member in affected if _kills_its_cgroup(member)]
-    return {"docker": stops_docker, "services": cgroups} if stops_docker or cgroups else None
-
-
-def _new_program(unit: Unit) -> list[NewProgram]:
-    daemon = unit.daemon
-    is_replaced = bool(daemon.process and daemon.process["binary_replaced"])
-    if unit.is_runtime and daemon.installed_version:
-        # A running runtime tells its version, so the same one, installed again, is known to be harmless.
-        is_replaced = parse_version(daemon.installed_version) != parse_version(daemon.version)
-    return [NewProgram(daemon.id, daemon.version, daemon.installed_version)] if is_replaced else []
-
-
-def _tell_of_pauses(plan: Plan, unit: Unit) -> None:
+def _tell_of_pauses(unit: Unit) -> None:
     name = unit.daemon.id
-    if any(affected.serves_api for affected in _affected(unit, "restart")):
-        plan.note(Code.CONTROL_PLANE, f"This node's API server pauses while {name} restarts.")
+    if any(affected.serves_api for affected in affected_units(unit, "restart")):
+        unit.plan.note(Code.CONTROL_PLANE, f"This node's API server pauses while {name} restarts.")
     if unit.route_wait:
-        message = f"The node has no default route, and {name} waits up to {unit.route_wait} seconds for one to start."
-        plan.warn(
-            Code.SLOW_START,
-            message,
-            "The wait is allowed for. Any default route, even to a dummy device, ends it.",
+        message = (
+            "The node has no default route, "
+            f"and {name} waits up to {unit.route_wait} seconds for one to start."
         )
+        fix = "The wait is allowed for. Any default route, even to a dummy device, ends it."
+        unit.plan.warn(Code.SLOW_START, message, fix)
+
+
+def _may_change_node(plan: Plan) -> bool:
+    work = plan.work
+    return bool(plan.files.changes() or work.steps or work.activations or work.fallback_activations)
 
 
 def _is_control_plane(plan: Plan) -> bool:
     if plan.snapshot.runs_control_plane:
         return True
-    distributions = plan.snapshot.of_kind(*distribution_names())
-    in_use = [daemon for daemon in distributions if not daemon.is_stopped or daemon.starts_at_boot]
-    return any(unit_for(plan, daemon).belongs_to_control_plane for daemon in in_use)
+    for daemon in plan.snapshot.of_kind(*distribution_names()):
+        is_in_use = not daemon.is_stopped or daemon.starts_at_boot
+        if is_in_use and unit_for(plan, daemon).belongs_to_control_plane:
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""A kubelet and a runtime whose cgroup drivers differ can both look healthy, while no pod starts or stays up."""
+"""A kubelet and a runtime with different cgroup drivers look healthy, while no pod stays up."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from .._core.disruptions import Disruption
 from .._core.findings import Refusal
+from .._planning.daemon import Daemon
 from .._planning.draft import Draft
 from .._planning.kubelet import Kubelet
 from .._planning.plan import Plan
@@ -23,44 +24,49 @@ class CgroupDriversDiffer(Disruption):
     of_kubelet: str
 
     def describe(self) -> str:
-        drivers = f"{self.runtime} would use the cgroup driver {self.of_runtime} and the kubelet {self.of_kubelet}"
-        return f"{drivers}, with which pods do not start or stay up"
+        return (
+            f"{self.runtime} would use the cgroup driver {self.of_runtime} "
+            f"and the kubelet {self.of_kubelet}, with which pods do not start or stay up"
+        )
 
     def way_out(self) -> str:
         return "Give both the same driver in one run of playbooks/apply.yml, on a drained node."
 
 
 def disagreement(runtime: Runtime, files: Draft, kubelet: Kubelet) -> CgroupDriversDiffer | None:
-    """Distributions that bring both set both, and a newer kubelet asks containerd 2 for its driver."""
-    if kubelet.daemon.kind != "kubelet" or not kubelet.is_configured or kubelet.daemon.is_stopped:
+    if kubelet.daemon.kind != "kubelet":
+        return None  # a distribution that brings both sets both
+    if not kubelet.is_configured or kubelet.daemon.is_stopped:
         return None
     if kubelet.version >= (1, 31) and runtime.tells_cgroup_driver:
         return None
     driver = runtime.cgroup_driver(files)
-    if driver in (None, kubelet.cgroup_driver):
+    if driver == kubelet.cgroup_driver or driver is None:
         return None
-    return CgroupDriversDiffer(runtime.name, str(driver), kubelet.cgroup_driver)
+    return CgroupDriversDiffer(runtime.name, driver, kubelet.cgroup_driver)
 
 
 def new_disagreements(plan: Plan, activated: Sequence[Unit]) -> Iterator[Disruption]:
-    is_undo = bool(plan.work.recovery) or "undoes" in plan.work.record
+    """Yield the disagreements that the plan would bring about by activating these units."""
+    is_undo = plan.work.recovery is not None or "undoes" in plan.work.record
     # A change may mend, or bring back, a file that cannot be read.
     with suppress(Refusal):
-        for runtime in _concerned(plan, activated):
+        for runtime in _concerned_runtimes(plan, activated):
             if not runtime.kubelet or (is_undo and not runtime.daemon.containers):
                 continue
-            after = disagreement(
-                runtime, plan.files, Kubelet.at_next_start(plan.files, runtime.kubelet.daemon)
-            )
+            next_kubelet = Kubelet.at_next_start(plan.files, runtime.kubelet.daemon)
+            after = disagreement(runtime, plan.files, next_kubelet)
             if after and not disagreement(runtime, plan.before, runtime.kubelet):
                 yield after
 
 
-def _concerned(plan: Plan, activated: Sequence[Unit]) -> list[Runtime]:
-    for daemon in (unit.daemon for unit in activated if unit.daemon.kind == "kubelet"):
-        if (
-            Kubelet(plan.before, daemon).cgroup_driver
-            != Kubelet.at_next_start(plan.files, daemon).cgroup_driver
-        ):
+def _concerned_runtimes(plan: Plan, activated: Sequence[Unit]) -> list[Runtime]:
+    for unit in activated:
+        if unit.daemon.kind == "kubelet" and _gets_another_driver(plan, unit.daemon):
             return select(plan)
     return [unit for unit in activated if isinstance(unit, Runtime)]
+
+
+def _gets_another_driver(plan: Plan, kubelet: Daemon) -> bool:
+    before = Kubelet(plan.before, kubelet).cgroup_driver
+    return Kubelet.at_next_start(plan.files, kubelet).cgroup_driver != before

@@ -8,9 +8,11 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ...module_utils._files import MAX_FILE_SIZE, Json, digest, pack, unpack
+from ...module_utils._protocol.journal import Attributes, CapturedFile, DirectoryStep
+from ...module_utils._protocol.transaction import FileStep, Step
 from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .._formats.text import BOM, FormatError, decode, require_utf8
@@ -26,34 +28,50 @@ def parsing(path: str, code: Code = Code.BAD_FILE) -> Iterator[None]:
     try:
         yield
     except FormatError as error:
-        place = getattr(error, "path", path) + (f", line {error.line}" if error.line else "")
+        # A unit's error may lie in another of its files.
+        place = getattr(error, "path", path)
+        if error.line:
+            place += f", line {error.line}"
         fix = "The file was left alone. Correct it by hand, then run again."
         raise Refusal(code, f"{place}: {error.reason}.", fix) from None
 
 
+class FileChange(NamedTuple):
+    """None stands for a file that is not there."""
+
+    path: str
+    old: bytes | None
+    new: bytes | None
+
+
 class Draft:
+    """Every file and directory that is read lands in `grounds`, so that a stale plan is refused."""
+
     def __init__(self, snapshot: Snapshot, grounds: Grounds) -> None:
-        """Every file and directory that is read lands in `grounds`, so that a stale plan is refused."""
         self._snapshot = snapshot
         self._grounds = grounds
-        self._edits: dict[str, bytes | None] = {}
-        self._first_name: dict[str, str] = {}
-        self._secret: set[str] = set()
-        self._added: dict[str, set[str]] = defaultdict(set)
+        self._edits: dict[str, bytes | None] = {}  # None removes the file
+        self._first_path: dict[str, str] = {}  # by a file's real path
+        self._secret_paths: set[str] = set()
+        self._added_names: dict[str, set[str]] = defaultdict(set)  # by directory
         self._removed_directories: list[str] = []
-        self._restored: dict[str, Json] = {}
-        self._restored_directories: list[Json] = []
-        self._memos: dict[Hashable, Any] = {}
+        self._restored_files: dict[str, CapturedFile | None] = {}
+        self._restored_directories: list[DirectoryStep] = []
+        self._remembered: dict[Hashable, Any] = {}
+
+    # Reading files
 
     def original(self, path: str) -> bytes | None:
-        found = self._snapshot.file(path)
-        content = unpack(found["content"]) if found else None
+        file = self._snapshot.file(path)
+        content = unpack(file["content"]) if file else None
         self._grounds.files[path] = digest(content)
         return content
 
     def content(self, path: str) -> bytes | None:
-        name = self._name(path)
-        return self._edits[name] if name in self._edits else self.original(path)
+        edited_path = self._path_of_edits(path)
+        if edited_path in self._edits:
+            return self._edits[edited_path]
+        return self.original(path)
 
     def lenient_text(self, path: str) -> str | None:
         """Return the text of a file, such as a unit, whose comments may be in any encoding."""
@@ -74,47 +92,54 @@ class Draft:
         except Refusal:
             return ""
 
-    def load(
-        self, path: str, file_format: ModuleType, code: Code = Code.BAD_FILE
-    ) -> dict[str, Any]:
-        """The data in a TOML, JSON or YAML file, to change and `save`. A missing file is empty."""
+    def load(self, path: str, file_format: ModuleType, code: Code = Code.BAD_FILE) -> Json:
+        """Return the data of a TOML, JSON or YAML file. A missing file is empty."""
         with parsing(path, code):
-            data: dict[str, Any] = file_format.load(self.text(path, code) or "")
+            data: Json = file_format.load(self.text(path, code) or "")
         return data
 
+    def has_byte_order_mark(self, path: str) -> bool:
+        return (self.content(path) or b"").startswith(BOM)
+
+    # Reading directories
+
     def is_directory(self, path: str) -> bool:
-        if self._added.get(path):
+        if self._added_names.get(path):
             return True
         if path in self._removed_directories:
             return False
-        exists = self._grounds.directories[path] = self._snapshot.directory(path) is not None
+        exists = self._snapshot.directory(path) is not None
+        self._grounds.directories[path] = exists
         return exists
 
     def names(self, directory: str) -> list[str]:
-        on_disk = self._grounds.listings[directory] = self._snapshot.directory(directory)
-        listed = {*(on_disk or ()), *self._added.get(directory, ())}
-        return sorted(name for name in listed if not self._is_gone(posixpath.join(directory, name)))
+        on_disk = self._snapshot.directory(directory)
+        self._grounds.listings[directory] = on_disk
+        names = {*(on_disk or ()), *self._added_names.get(directory, ())}
+        return sorted(name for name in names if not self._is_gone(posixpath.join(directory, name)))
 
     def _is_gone(self, path: str) -> bool:
-        return self._edits.get(path, b"") is None or (
-            path in self._removed_directories and not self._added.get(path)
-        )
+        if path in self._edits and self._edits[path] is None:
+            return True
+        return path in self._removed_directories and not self._added_names.get(path)
 
     def glob(self, pattern: str) -> list[str]:
-        directory, name = posixpath.split(pattern)
+        directory, name_pattern = posixpath.split(pattern)
         parents = self.glob(directory) if "*" in directory else [directory]
-        return [
-            f"{parent}/{each}"
-            for parent in parents
-            for each in fnmatch.filter(self.names(parent), name)
-        ]
+        paths = []
+        for parent in parents:
+            for name in fnmatch.filter(self.names(parent), name_pattern):
+                paths.append(f"{parent}/{name}")
+        return paths
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """A result that holds until the next edit."""
-        if key not in self._memos:
-            self._memos[key] = compute()
-        value: Value = self._memos[key]
+        """Compute a value once, and keep it until the next edit."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: Value = self._remembered[key]
         return value
+
+    # Editing
 
     def save(
         self,
@@ -125,6 +150,7 @@ class Draft:
         secret: bool = False,
         **options: Any,
     ) -> None:
+        """Make the smallest edit after which the file holds this data."""
         old = self.text(path) or ""
         with parsing(path):
             new = file_format.update(old, data, **options)
@@ -132,30 +158,16 @@ class Draft:
             self.write(path, new, secret=secret)
 
     def write(self, path: str, text: str, *, secret: bool = False) -> None:
-        """A byte-order mark stays. A `secret` file stops being world-readable."""
-        content = (BOM if (self.content(path) or b"").startswith(BOM) else b"") + text.encode(
-            errors="surrogateescape"
-        )
+        """Replace a file's text. A `secret` file stops being world-readable."""
+        content = text.encode(errors="surrogateescape")
+        if self.has_byte_order_mark(path):
+            content = BOM + content
         if len(content) > MAX_FILE_SIZE:
-            raise Refusal(
-                Code.BAD_FILE, f"{path} would grow past the 1 MiB limit.", "Ask for fewer settings."
-            )
+            message = f"{path} would grow past the 1 MiB limit."
+            raise Refusal(Code.BAD_FILE, message, "Ask for fewer settings.")
         self._edit(path, content)
         if secret:
-            self._secret.add(self._name(path))
-
-    def restore(self, path: str, captured: Json | None) -> None:
-        """Bring back a file as the node's journal has it, with its owner, mode and date."""
-        self._edit(path, unpack(captured["content"]) if captured else None)
-        self._restored[path] = captured or {}
-
-    def restore_directory(self, path: str, attributes: Json | None) -> None:
-        if attributes:
-            self._restored_directories.append(
-                {"type": "directory", "path": path, "present": True, "attributes": attributes}
-            )
-        elif self.is_directory(path) and not self.names(path):
-            self.delete_directory(path)
+            self._secret_paths.add(self._path_of_edits(path))
 
     def delete(self, path: str) -> None:
         if self.content(path) is not None:
@@ -166,63 +178,100 @@ class Draft:
             return
         for name in self.names(path):
             child = posixpath.join(path, name)
-            (self.delete_directory if self.is_directory(child) else self.delete)(child)
-        self._added.pop(path, None)
+            if self.is_directory(child):
+                self.delete_directory(child)
+            else:
+                self.delete(child)
+        self._added_names.pop(path, None)
         self._removed_directories.append(path)
-        self._memos.clear()
+        self._remembered.clear()
+
+    def restore(self, path: str, captured: CapturedFile | None) -> None:
+        """Bring back a file as the node's journal has it, with its owner, mode and date."""
+        self._edit(path, _content_of(captured))
+        self._restored_files[path] = captured
+
+    def restore_directory(self, path: str, attributes: Attributes | None) -> None:
+        if attributes:
+            self._restored_directories.append(
+                {"type": "directory", "path": path, "present": True, "attributes": attributes}
+            )
+        elif self.is_directory(path) and not self.names(path):
+            self.delete_directory(path)
 
     def _edit(self, path: str, content: bytes | None) -> None:
-        found = self._snapshot.file(path)
-        if found and content is None and found.get("link"):
+        file = self._snapshot.file(path)
+        if file and file["link"] and content is None:
             self._edits[path] = None  # the link goes, and its target stays
         else:
-            if found:
-                self._first_name.setdefault(found["real"], path)
-            self._edits[self._name(path)] = content
-        self._memos.clear()
-        while content is not None and path != "/":
+            if file:
+                self._first_path.setdefault(file["real"], path)
+            self._edits[self._path_of_edits(path)] = content
+        self._remembered.clear()
+        if content is not None:
+            self._add_to_parents(path)
+
+    def _add_to_parents(self, path: str) -> None:
+        while path != "/":
             path, name = posixpath.split(path)
-            self._added[path].add(name)
+            self._added_names[path].add(name)
 
-    def _name(self, path: str) -> str:
-        """Links can give one file several paths; its edits are kept under the first that was used."""
-        found = None if path in self._edits else self._snapshot.file(path)
-        return self._first_name.get(found["real"], path) if found else path
+    def _path_of_edits(self, path: str) -> str:
+        """Links can give one file several paths. Its edits are kept under the first one used."""
+        if path in self._edits:
+            return path
+        file = self._snapshot.file(path)
+        if file is None:
+            return path
+        return self._first_path.get(file["real"], path)
 
-    def is_as_captured(self, path: str, captured: Json | None) -> bool:
-        return self.content(path) == (unpack(captured["content"]) if captured else None)
+    # What has changed
+
+    def is_as_captured(self, path: str, captured: CapturedFile | None) -> bool:
+        return self.content(path) == _content_of(captured)
 
     def has_edit(self, path: str) -> bool:
         return path in self._edits
 
     def is_changed(self, *paths: str) -> bool:
-        return any(
-            self._name(path) in self._edits and self.content(path) != self.original(path)
-            for path in paths
-        )
+        for path in paths:
+            if self._path_of_edits(path) in self._edits and self.content(path) != self.original(
+                path
+            ):
+                return True
+        return False
 
-    def changes(self) -> list[tuple[str, bytes | None, bytes | None]]:
-        """Path, old content and new content, in the order of the edits."""
-        return [
-            (path, self.original(path), new)
-            for path, new in self._edits.items()
-            if new != self.original(path)
-        ]
+    def changes(self) -> list[FileChange]:
+        """Return the files that differ, in the order of the edits."""
+        changes = []
+        for path, new in self._edits.items():
+            old = self.original(path)
+            if new != old:
+                changes.append(FileChange(path, old, new))
+        return changes
 
-    def steps(self) -> list[Json]:
-        files = [
-            {
-                "type": "file",
-                "path": path,
-                "content": None if new is None else pack(new),
-                "secret": path in self._secret,
-            }
-            | self._restored.get(path, {})
-            for path, _old, new in self.changes()
-        ]
-        emptied = [path for path in self._removed_directories if not self._added.get(path)]
-        return (
-            self._restored_directories
-            + files
-            + [{"type": "directory", "path": path, "present": False} for path in emptied]
-        )
+    def steps(self) -> list[Step]:
+        """Return what the node must do to have these files."""
+        steps: list[Step] = [*self._restored_directories]
+        steps += [self._file_step(change) for change in self.changes()]
+        for path in self._removed_directories:
+            if not self._added_names.get(path):
+                steps.append({"type": "directory", "path": path, "present": False})
+        return steps
+
+    def _file_step(self, change: FileChange) -> FileStep:
+        step: FileStep = {
+            "type": "file",
+            "path": change.path,
+            "content": None if change.new is None else pack(change.new),
+            "secret": change.path in self._secret_paths,
+        }
+        captured = self._restored_files.get(change.path)
+        if captured:
+            step["attributes"] = captured["attributes"]
+            step["link"] = captured["link"]
+        return step
+
+
+def _content_of(captured: CapturedFile | None) -> bytes | None:
+    return unpack(captured["content"]) if captured else None

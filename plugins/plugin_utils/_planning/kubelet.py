@@ -6,6 +6,7 @@ import posixpath
 from functools import cached_property
 from typing import Any
 
+from ...module_utils._files import Json
 from .._core.versions import Version, parse_version
 from .._formats.flags import Flags
 from .._formats.yaml import yaml_file
@@ -16,14 +17,17 @@ from .draft import Draft
 DOCKERSHIM = "dockershim"
 PAUSE_FLAG = "pod-infra-container-image"
 _DEFAULT_ENDPOINT = "/run/containerd/containerd.sock"
-_DEFAULT_HEALTH_PORT = 10248
+DEFAULT_HEALTH_PORT = 10248
 _REACHED_BY_LOOPBACK = ("127.0.0.1", "0.0.0.0", "::", "localhost")
 _NEWEST: Version = (99,)
 
 
 def socket_path(endpoint: str) -> str:
+    """Return one spelling for a socket's path or `unix:` URL."""
     path = posixpath.normpath("/" + endpoint.removeprefix("unix:").lstrip("/"))
-    return path.removeprefix("/var") if path.startswith("/var/run/") else path
+    if path.startswith("/var/run/"):
+        return path.removeprefix("/var")
+    return path
 
 
 class Kubelet:
@@ -61,69 +65,75 @@ class Kubelet:
 
     @cached_property
     def config_directory(self) -> str | None:
-        directory = self.flags.get("config-dir")
-        return self._absolute(directory) if directory else None
+        return self._path_in_flag("config-dir")
+
+    @property
+    def credential_providers_path(self) -> str | None:
+        return self._path_in_flag("image-credential-provider-config")
+
+    @property
+    def root(self) -> str:
+        return self._path_in_flag("root-dir") or "/var/lib/kubelet"
+
+    def _path_in_flag(self, name: str) -> str | None:
+        path = self.flags.get(name)
+        if not path:
+            return None
+        return posixpath.normpath(posixpath.join(self.daemon.working_directory, path))
 
     @cached_property
     def config_paths(self) -> list[str]:
-        """Its config file, and then its drop-ins."""
-        paths = [self._absolute(path)] if (path := self.flags.get("config")) else []
+        """Return its config file, and then its drop-ins."""
+        paths = []
+        main_file = self._path_in_flag("config")
+        if main_file:
+            paths.append(main_file)
         if self.config_directory:
             paths += self._files.glob(f"{self.config_directory}/*.conf")
         return paths
 
     @cached_property
-    def config(self) -> dict[str, Any]:
-        """The top-level keys of its config file and drop-ins."""
-        documents = [self._files.load(path, yaml_file) for path in self.config_paths]
-        return {key: value for document in documents for key, value in document.items()}
-
-    @property
-    def credential_providers_path(self) -> str | None:
-        path = self.flags.get("image-credential-provider-config")
-        return self._absolute(path) if path else None
-
-    def _absolute(self, path: str) -> str:
-        return posixpath.normpath(posixpath.join(self.daemon.working_directory, path))
+    def config(self) -> Json:
+        """Return the top-level keys of its config file and drop-ins."""
+        config: Json = {}
+        for path in self.config_paths:
+            config.update(self._files.load(path, yaml_file))
+        return config
 
     def setting(self, flag: str, key: str) -> Any:
+        """Return a flag's value, or else that of the same setting in the config file."""
         return self.flags.get(flag) or self.config.get(key)
 
     @property
     def is_configured(self) -> bool:
-        """False for a kubelet package on a node that has not joined a cluster: its config file is not there yet."""
-        path = self.flags.get("config")
-        return (
-            bool(self.daemon.process)
-            or not path
-            or self._files.content(self._absolute(path)) is not None
-        )
+        """Return False on a node that has not joined a cluster, and so lacks the config file."""
+        main_file = self._path_in_flag("config")
+        if self.daemon.process or not main_file:
+            return True
+        return self._files.content(main_file) is not None
 
     @property
     def health_port(self) -> int | None:
-        """None if it has none that loopback reaches."""
+        """Return None if it has none that loopback reaches."""
         address = self.setting("healthz-bind-address", "healthzBindAddress") or "127.0.0.1"
-        port = str(
-            self.flags.get("healthz-port", self.config.get("healthzPort", _DEFAULT_HEALTH_PORT))
-        )
-        return int(port) or None if port.isdecimal() and address in _REACHED_BY_LOOPBACK else None
+        configured = self.config.get("healthzPort", DEFAULT_HEALTH_PORT)
+        port = str(self.flags.get("healthz-port", configured))
+        if not port.isdecimal() or address not in _REACHED_BY_LOOPBACK:
+            return None
+        return int(port) or None  # 0 switches it off
 
     @property
     def cgroup_driver(self) -> str:
         return str(self.setting("cgroup-driver", "cgroupDriver") or "cgroupfs")
 
     @property
-    def root(self) -> str:
-        return self._absolute(self.flags.get("root-dir") or "/var/lib/kubelet")
-
-    @property
     def endpoint(self) -> str:
-        """The socket that it sends pulls to, or DOCKERSHIM."""
+        """Return the socket that it sends pulls to, or DOCKERSHIM."""
         if self.version < (1, 24) and self.flags.get("container-runtime", "docker") == "docker":
             return DOCKERSHIM
         config = self.config if self.version >= (1, 27) else {}
-        images = self.flags.get("image-service-endpoint") or config.get("imageServiceEndpoint")
-        runtime = self.flags.get("container-runtime-endpoint") or config.get(
+        for_images = self.flags.get("image-service-endpoint") or config.get("imageServiceEndpoint")
+        for_containers = self.flags.get("container-runtime-endpoint") or config.get(
             "containerRuntimeEndpoint"
         )
-        return socket_path(str(images or runtime or _DEFAULT_ENDPOINT))
+        return socket_path(str(for_images or for_containers or _DEFAULT_ENDPOINT))

@@ -1,4 +1,4 @@
-"""A daemon's command line: as it runs now, and as its unit would start it next."""
+"""A daemon's command line and variables: as it runs now, and as its unit would start it next."""
 
 from __future__ import annotations
 
@@ -7,75 +7,99 @@ import re
 from collections.abc import Collection
 from functools import partial
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.daemons import UnitFacts
 from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
 from .._formats.flags import Flags, Wanted
 from .._formats.systemd import service_command, unit_file
+from .._formats.systemd.service_command import Service
 from .daemon import Daemon
 from .draft import Draft, parsing
 
+_SPECIFIER = re.compile("%[A-Za-z]")
+
 
 def drop_in_path(unit_name: str) -> str:
-    """Our own drop-in, named to sort after everyone else's."""
+    """Return our own drop-in, which is named to sort after everyone else's."""
     return f"/etc/systemd/system/{unit_name}.d/zz-nodemend.conf"
 
 
-def unit_texts(files: Draft, unit: Json) -> list[tuple[str, str]]:
-    """The fragment and its drop-ins, as systemd will have them after a daemon-reload."""
-    ours = drop_in_path(unit["name"])
-    unloaded = (
-        _glob(files, f"{posixpath.dirname(ours)}/*.conf") if unit.get("needs_daemon_reload") else []
-    )
-    found = [*unit["files"][1:], *unloaded, *([ours] if files.has_edit(ours) else [])]
-    drop_ins = {posixpath.basename(path): path for path in found}
-    paths = [*unit["files"][:1], *(drop_ins[name] for name in sorted(drop_ins))]
-    texts = ((path, files.lenient_text(path)) for path in paths)
-    return [(path, text) for path, text in texts if text is not None]
+def unit_texts(files: Draft, unit: UnitFacts) -> list[tuple[str, str]]:
+    """Return each path and text of a unit, as systemd will have them after a daemon-reload."""
+    our_drop_in = drop_in_path(unit["name"])
+    drop_ins = unit["files"][1:]
+    if unit["needs_daemon_reload"]:
+        drop_ins += _glob(files, f"{posixpath.dirname(our_drop_in)}/*.conf")
+    if files.has_edit(our_drop_in):
+        drop_ins.append(our_drop_in)
+
+    by_name = {posixpath.basename(path): path for path in drop_ins}
+    paths = unit["files"][:1] + [by_name[name] for name in sorted(by_name)]
+    texts = []
+    for path in paths:
+        text = files.lenient_text(path)
+        if text is not None:
+            texts.append((path, text))
+    return texts
 
 
 def _glob(files: Draft, pattern: str) -> list[str]:
+    """As in systemd, a wildcard matches no hidden file."""
     return [path for path in files.glob(pattern) if "/." in pattern or "/." not in path]
 
 
-def read_service(files: Draft, daemon: Daemon) -> service_command.Service | None:
+def read_service(files: Draft, daemon: Daemon) -> Service | None:
     unit = daemon.unit
     if not unit or not unit["files"]:
         return None
 
-    def read() -> service_command.Service:
+    def read() -> Service:
         with parsing(unit["files"][0]):
-            return service_command.read(
-                unit_texts(files, unit), files.lenient_text, partial(_glob, files)
-            )
+            texts = unit_texts(files, unit)
+            return service_command.read(texts, files.lenient_text, partial(_glob, files))
 
     return files.remember(("service", daemon.id), read)
 
 
-def starts_program_itself(service: service_command.Service, daemon: Daemon) -> bool:
-    """False for a unit that starts a wrapper, which hides the daemon's flags."""
+def starts_program_itself(service: Service, daemon: Daemon) -> bool:
+    """Return False for a unit that starts a wrapper, which hides the daemon's flags."""
     if not service.argv:
         return False
-    return not daemon.process or posixpath.basename(service.argv[0]) == posixpath.basename(
-        daemon.binary or ""
-    )
+    if not daemon.process:
+        return True
+    return posixpath.basename(service.argv[0]) == posixpath.basename(daemon.binary or "")
 
 
 def is_oneshot(files: Draft, daemon: Daemon) -> bool:
-    types = []
-    for path, text in unit_texts(files, daemon.unit) if daemon.unit else ():
+    if not daemon.unit:
+        return False
+    service_type = None
+    for path, text in unit_texts(files, daemon.unit):
         with parsing(path):
             directives = unit_file.parse(text)
-        types += [
-            found.value.text
-            for found in directives
-            if (found.section, found.key) == ("Service", "Type")
-        ]
-    return types[-1:] == ["oneshot"]
+        for directive in directives:
+            if directive.section == "Service" and directive.key == "Type":
+                service_type = directive.value.text
+    return service_type == "oneshot"
+
+
+def unit_environment(files: Draft, daemon: Daemon) -> dict[str, str]:
+    """Return the variables that its unit would give it."""
+    service = read_service(files, daemon)
+    if service is None:
+        return {}
+    return {name: variable.value for name, variable in service.environment.items()}
+
+
+def environment(files: Draft, daemon: Daemon) -> dict[str, str]:
+    """Return the variables of its process or, if it has none, those of its next start."""
+    if daemon.process:
+        return daemon.env
+    return unit_environment(files, daemon) if read_service(files, daemon) else daemon.env
 
 
 def next_flags(files: Draft, daemon: Daemon) -> Flags:
-    """The flags of the next start. A unit that starts a wrapper hides them, so the running ones stand in."""
+    """Return the flags of the next start. Behind a wrapper, the running ones stand in."""
     service = read_service(files, daemon)
     if service and starts_program_itself(service, daemon):
         return service.flags()
@@ -83,65 +107,72 @@ def next_flags(files: Draft, daemon: Daemon) -> Flags:
 
 
 def current_flags(files: Draft, daemon: Daemon) -> Flags:
-    return Flags(daemon.process["argv"][1:]) if daemon.process else next_flags(files, daemon)
+    if daemon.process:
+        return Flags(daemon.process["argv"][1:])
+    return next_flags(files, daemon)
 
 
 def pending_flags(files: Draft, daemon: Daemon) -> list[str]:
-    """The names of the flags that a restart would change. Only systemd knows what a specifier such as %H is."""
+    """Return the names of the flags that a restart would change."""
+    # Only systemd knows what a specifier such as %H is, so whatever has one is passed over.
     service = read_service(files, daemon)
-    if service and any("%" in each.path for each in service.env_files):
+    if service and any("%" in env_file.path for env_file in service.env_files):
         return []
-    now, then = current_flags(files, daemon).as_dict(), next_flags(files, daemon).as_dict()
-    differing = [name for name in {**now, **then} if now.get(name) != then.get(name)]
-    return [
-        name
-        for name in differing
-        if not any(re.search("%[A-Za-z]", each or "") for each in then.get(name, ()))
-    ]
+    current = current_flags(files, daemon).as_dict()
+    upcoming = next_flags(files, daemon).as_dict()
+
+    pending = []
+    for name in {**current, **upcoming}:
+        has_specifier = any(_SPECIFIER.search(value or "") for value in upcoming.get(name, ()))
+        if current.get(name) != upcoming.get(name) and not has_specifier:
+            pending.append(name)
+    return pending
 
 
 def flag_sources(files: Draft, daemon: Daemon) -> dict[str, str]:
-    """The file and line of each flag's winning value."""
+    """Return the file and line of each flag's winning value."""
     service = read_service(files, daemon)
-    sources = {name: service.source_of(name) for name in service.flags().by_name} if service else {}
-    return {name: f"{source.path}:{source.line}" for name, source in sources.items() if source}
+    if service is None:
+        return {}
+    sources = {}
+    for name in service.flags().by_name:
+        source = service.source_of(name)
+        if source:
+            sources[name] = f"{source.path}:{source.line}"
+    return sources
 
 
 def broken_continuations(files: Draft, daemon: Daemon) -> list[Finding]:
     service = read_service(files, daemon)
-    message = f"A comment or a space follows a backslash in {daemon.id}, so systemd drops the lines below it."
+    if service is None:
+        return []
+    message = (
+        f"A comment or a space follows a backslash in {daemon.id}, "
+        "so systemd drops the lines below it."
+    )
     fix = "Make the backslash the last character of that line."
     findings = []
-    for path, broken in service.broken if service else ():
-        dropped = f", which drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
-        findings.append(
-            Finding(
-                Code.KUBELET_FLAG, "warning", message, fix, f"{path}, line {broken.line}{dropped}"
-            )
-        )
+    for path, broken in service.broken:
+        evidence = f"{path}, line {broken.line}"
+        if broken.dropped_flags:
+            evidence += f", which drops {', '.join(broken.dropped_flags)}"
+        findings.append(Finding(Code.KUBELET_FLAG, "warning", message, fix, evidence))
     return findings
 
 
 def mend_continuations(files: Draft, daemon: Daemon) -> bool:
-    """Say whether none is broken any more. A vendor's file is never edited."""
+    """Return whether none is broken any more. A vendor's file is never edited."""
     service = read_service(files, daemon)
-    for path in {path for path, _broken in service.broken} if service else ():
+    if service is None:
+        return True
+    for path in dict.fromkeys(path for path, _broken in service.broken):
         if not unit_file.is_vendor(path):
             files.write(path, unit_file.mend_continuations(files.lenient_text(path) or ""))
     return not broken_continuations(files, daemon)
 
 
-def environment(files: Draft, daemon: Daemon) -> dict[str, str]:
-    service = None if daemon.process else read_service(files, daemon)
-    return (
-        {name: variable.value for name, variable in service.environment.items()}
-        if service
-        else daemon.env
-    )
-
-
 def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[str] = ()) -> bool:
-    """Edit the source that wins, and say whether systemd must reload its units."""
+    """Edit the source that wins, and return whether systemd must reload its units."""
     from .._formats.systemd import service_editor  # large, and most runs never need it
 
     unit = daemon.unit

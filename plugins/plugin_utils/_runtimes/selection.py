@@ -1,4 +1,4 @@
-"""Which of a node's runtimes a request is for. Being installed proves nothing: the kubelet decides."""
+"""Which of a node's runtimes a request is for. The kubelet decides, not what is installed."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ def _left_alone(name: str, pulling: list[Daemon]) -> NotApplicable:
 
 
 def _require_own_configuration(daemon: Daemon) -> None:
-    """Refuse a distribution's engine under an unknown unit. The distribution overwrites its files."""
+    """Refuse a distribution's engine under an unknown unit, whose files it overwrites."""
     if not daemon.process:
         return
     command = " ".join(daemon.process["argv"])

@@ -11,44 +11,43 @@ from ..restart_wishes import Action
 _DOING = {"restart": "restarting", "reload": "reloading"}
 
 
-@dataclass(frozen=True)
-class StopsContainers(Disruption):
-    unit: str
-    count: int
-    by_way_of: str | None = (
-        None  # the unit that is restarted with it, and whose containers they are
-    )
-
-    def describe(self) -> str:
-        spreads = f" restarts {self.by_way_of}, and" if self.by_way_of else ""
-        containers = "container" if self.count == 1 else "containers"
-        return f"restarting {self.unit}{spreads} stops {self.count} running {containers}"
+class NeedsDrain(Disruption):
+    """It would do no harm on a node without pods."""
 
     def way_out(self) -> str:
         return "Drain the node first."
 
 
 @dataclass(frozen=True)
-class LosesContainers(Disruption):
+class StopsContainers(NeedsDrain):
+    unit: str
+    count: int
+    by_way_of: str | None = None  # the unit that is restarted with it, and has the containers
+
+    def describe(self) -> str:
+        spread = f" restarts {self.by_way_of}, and" if self.by_way_of else ""
+        containers = "container" if self.count == 1 else "containers"
+        return f"restarting {self.unit}{spread} stops {self.count} running {containers}"
+
+
+@dataclass(frozen=True)
+class LosesContainers(NeedsDrain):
     unit: str
     setting: str
 
     def describe(self) -> str:
         return f"with another {self.setting}, {self.unit} loses its running containers"
 
-    def way_out(self) -> str:
-        return "Drain the node first."
-
 
 @dataclass(frozen=True)
-class BreaksRuntime(Disruption):
+class BreaksRuntime(NeedsDrain):
     unit: str
 
     def describe(self) -> str:
-        return f"{self.unit} has running containers, and did not work with the files that it would get back"
-
-    def way_out(self) -> str:
-        return "Drain the node first."
+        return (
+            f"{self.unit} has running containers, "
+            "and did not work with the files that it would get back"
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,10 @@ class DoesNotAnswer(Disruption):
     unit: str
 
     def describe(self) -> str:
-        return f"{self.unit} runs but does not answer, so what a restart would stop or take up is not known"
+        return (
+            f"{self.unit} runs but does not answer, "
+            "so what a restart would stop or take up is not known"
+        )
 
     def way_out(self) -> str:
         return "If it is only busy, run again later or with a longer `nodemend_timeout`."
@@ -84,7 +86,8 @@ class UnreadSettings(Disruption):
     action: Action = "restart"
 
     def describe(self) -> str:
-        return f"{_DOING[self.action]} {self.unit} takes up an earlier edit of {some_of(self.settings)}"
+        listed = some_of(self.settings)
+        return f"{_DOING[self.action]} {self.unit} takes up an earlier edit of {listed}"
 
     def way_out(self) -> str:
         return "Review that edit, and undo it if it is not wanted."
@@ -92,7 +95,7 @@ class UnreadSettings(Disruption):
 
 @dataclass(frozen=True)
 class UnreadFiles(Disruption):
-    """Someone changed these after the daemon read them, and it cannot show that they are in force."""
+    """These were changed after the daemon read them, and it cannot show them to be in force."""
 
     unit: str
     paths: tuple[str, ...]
@@ -100,7 +103,10 @@ class UnreadFiles(Disruption):
 
     def describe(self) -> str:
         listed = some_of(self.paths)
-        return f"{_DOING[self.action]} {self.unit} takes up whatever was changed in {listed} after it started"
+        return (
+            f"{_DOING[self.action]} {self.unit} "
+            f"takes up whatever was changed in {listed} after it started"
+        )
 
     def way_out(self) -> str:
         return f"Review what was changed, and {self.action} {self.unit} yourself."

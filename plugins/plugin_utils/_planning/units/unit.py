@@ -1,10 +1,11 @@
-"""A systemd service, as the restart planner sees it. Runtimes and the other daemons that we know refine this."""
+"""A systemd service, as the restart planner sees it."""
 
 from __future__ import annotations
 
 import posixpath
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.checks import Check
+from ....module_utils._protocol.journal import HealthCheck, InterimFile
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
@@ -15,16 +16,20 @@ from ..plan import Plan
 from ..restart_wishes import Action
 from .disruptions import UnreadSettings
 
-# Process start times are only as exact as the clock tick, and the clock may have been stepped since.
-_CLOCK_SLACK = 0.05
+# Process start times are only as exact as the clock tick, and the clock may have been stepped.
+CLOCK_SLACK = 0.05
 _STEADY_SECONDS = 3
 # A service that has run for less may be between two crashes.
-_SETTLED_SECONDS = 60
+_STABLE_SECONDS = 60
 _CONFIG_FLAGS = ("config", "config-file", "c")
 
 
 class Unit:
-    """Methods that take `files` answer for that draft: `plan.before` is the node now, `plan.files` the node after."""
+    """Runtimes, and the other daemons that we know, refine this.
+
+    A method that takes `files` answers for that draft: `plan.before` is the node as it is, and
+    `plan.files` the node afterwards.
+    """
 
     is_runtime = False
 
@@ -32,40 +37,40 @@ class Unit:
         self.plan = plan
         self.daemon = daemon
         self.needs_daemon_reload = False
-        self.requested_flags: set[str] = (
-            set()
-        )  # an earlier edit of these is what the request wants anyway
+        # Someone's earlier edit of these flags is what the request wants anyway.
+        self.requested_flags: set[str] = set()
 
     # What it reads
 
     def config_files(self, files: Draft) -> list[str]:
-        """The files that the daemon reads only when it starts or reloads, besides its unit's."""
+        """Return the files, besides its unit's, that it reads only when it starts or reloads."""
         flags = services.current_flags(files, self.daemon)
-        named = [flags.get(name) or "" for name in _CONFIG_FLAGS]
-        return [path for path in named if posixpath.isabs(path) and not files.is_directory(path)]
+        paths = [flags.get(name) or "" for name in _CONFIG_FLAGS]
+        return [path for path in paths if posixpath.isabs(path) and not files.is_directory(path)]
 
     def config_directories(self) -> list[str]:
-        """Those from which the loss of a file changes its settings."""
+        """Return the directories in which the loss of a file changes its settings."""
         return []
 
     @property
     def read_files_at(self) -> float:
-        """When the running daemon read its files, as it started."""
-        process = self.daemon.process
-        return float(process["started"] + _CLOCK_SLACK) if process else float("inf")
+        """Return the time at which the running daemon read its files, as it started."""
+        if self.daemon.process is None:
+            return float("inf")
+        return self.daemon.process["started"] + CLOCK_SLACK
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
-        """Settings that are seen to differ between the files and the running daemon, besides those requested."""
+        """Return the settings, besides those requested, in which it is seen to lag its files."""
         return []
 
     def reports_on(self, path: str, action: Action) -> bool:
-        """The daemon reports all that the action takes from this path, so `pending_edits` has any difference."""
+        """Return whether `pending_edits` would show all that the action takes from this path."""
         return False
 
     # What state it is in
 
     def why_left_alone(self) -> Finding | None:
-        """Why it gets its files and no activation, if that is so."""
+        """Return why it gets its files and no activation, if that is so."""
         if not self.daemon.is_stopped:
             return None
         message = f"{self.daemon.id} is stopped and stays stopped, so its settings are not proven."
@@ -79,12 +84,13 @@ class Unit:
 
     @property
     def was_working(self) -> bool:
-        """An undo must then find it healthy again."""
+        """If it was, an undo must find it healthy again."""
         daemon = self.daemon
         if not daemon.unit or daemon.unit["state"] != "active":
             return False
-        age = self.plan.snapshot.now - daemon.process["started"] if daemon.process else 0
-        return age > _SETTLED_SECONDS or services.is_oneshot(self.plan.before, daemon)
+        if daemon.process and self.plan.snapshot.now - daemon.process["started"] > _STABLE_SECONDS:
+            return True
+        return services.is_oneshot(self.plan.before, daemon)
 
     # What a restart does
 
@@ -94,11 +100,11 @@ class Unit:
         return False
 
     def moved_storage(self) -> list[str]:
-        """The settings, changed by this plan, with which it would no longer find the containers that it has."""
+        """Return the plan's changes of settings after which it would not find its containers."""
         return []
 
     def displaced_pods(self) -> list[Disruption]:
-        """What it would do to running pods once it has this plan's settings."""
+        """Return what it would do to running pods once it has this plan's settings."""
         return []
 
     @property
@@ -112,32 +118,27 @@ class Unit:
 
     @property
     def route_wait(self) -> int:
-        """Seconds for which its launcher will wait for a default route that the node lacks."""
+        """Return the seconds for which its launcher will wait for a missing default route."""
         return 0
 
     @property
     def can_reload(self) -> bool:
-        """A reload does now what it should."""
+        """A reload would now do what it should."""
         return True
 
     # How it is checked
 
-    def validations(self) -> list[Json]:
-        """Checks by the daemon's own program that it would start with the files as they are on the disk."""
+    def validations(self) -> list[Check]:
+        """Return the checks, by its own program, that it would start with the written files."""
         return []
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
-        """For a oneshot service, systemctl's own verdict is all that there is."""
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
+        """Return the checks that it works once it has taken up these files."""
         if services.is_oneshot(self.plan.before, self.daemon):
-            return []
-        return [
-            {
-                "type": "service",
-                "unit": self.daemon.id,
-                "steady": _STEADY_SECONDS if action == "restart" else 0,
-            }
-        ]
+            return []  # systemctl's own answer is all that there is
+        steady = _STEADY_SECONDS if action == "restart" else 0
+        return [{"type": "service", "unit": self.daemon.id, "steady": steady}]
 
-    def reload_through(self, files: Draft) -> Json | None:
-        """A file's `path`, and the `content` that it must hold during a reload if that is not its own."""
+    def reload_through(self, files: Draft) -> InterimFile | None:
+        """Return what a file must hold during a reload, if that is not its own content."""
         return None

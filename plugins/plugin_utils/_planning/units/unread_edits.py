@@ -11,60 +11,69 @@ from ..._core.findings import Refusal
 from ..._formats.systemd import unit_file
 from ..._formats.systemd.service_command import Service
 from .. import services
+from ..daemon import Daemon
+from ..plan import Plan
 from ..restart_wishes import Action
 from .disruptions import UnreadFiles
 from .unit import Unit
 
 # The process shows what these directives have done. It shows nothing of the others.
-_VISIBLE_DIRECTIVES = (
+_VISIBLE_DIRECTIVES = {
     "ExecStart",
     "Environment",
     "EnvironmentFile",
     "Description",
     "Documentation",
-)
+}
 _SET_BY_SYSTEMD = re.compile(
-    r"PATH|LANG|LANGUAGE|LC_\w+|HOME|USER|LOGNAME|SHELL|INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET|LISTEN_\w+"
-    r"|WATCHDOG_\w+|SYSTEMD_\w+|MEMORY_PRESSURE_\w+|\w+_DIRECTORY"
+    r"PATH|LANG|LANGUAGE|LC_\w+|HOME|USER|LOGNAME|SHELL|INVOCATION_ID|JOURNAL_STREAM|NOTIFY_SOCKET"
+    r"|LISTEN_\w+|WATCHDOG_\w+|SYSTEMD_\w+|MEMORY_PRESSURE_\w+|\w+_DIRECTORY"
 )
 # systemd writes these itself: at each daemon-reload, and for properties that are in force at once.
-_NOT_EDITS = re.compile(r"/run/systemd/generator|/(etc|run)/systemd/system\.control/")
-# A directory's time is that of the last file that was put in it, unless one has been taken out since.
+_WRITTEN_BY_SYSTEMD = re.compile(r"/run/systemd/generator|/(etc|run)/systemd/system\.control/")
+_VARIABLE = re.compile(r"\$\{?(\w+)")
 _SAME_MOMENT = 0.05
 
 
 def unread_edits(unit: Unit, action: Action) -> list[Disruption]:
-    """A daemon with no process has nothing in force that could be lost."""
     daemon = unit.daemon
     if not daemon.process:
-        return []
+        return []  # nothing is in force that could be lost
+
     read_at = unit.read_files_at
     if action == "reload" and daemon.unit:
         read_at = max(read_at, daemon.unit["reloaded"] or 0)
-    newer = _edited_since(
-        unit, read_at, unit.config_files(unit.plan.before), unit.config_directories()
-    )
+    config_files = unit.config_files(unit.plan.before)
+    newer = _edited_since(unit.plan, read_at, config_files, unit.config_directories())
     unread = [path for path in newer if not unit.reports_on(path, action)]
     if action == "restart":
         unread += _unread_unit_files(unit)
-    found: list[Disruption] = [*unit.pending_edits(action)]
+
+    disruptions: list[Disruption] = [*unit.pending_edits(action)]
     if unread:
-        found.append(UnreadFiles(daemon.id, tuple(dict.fromkeys(unread)), action))
-    return found
+        disruptions.append(UnreadFiles(daemon.id, tuple(dict.fromkeys(unread)), action))
+    return disruptions
 
 
-def _edited_since(unit: Unit, time: float, paths: list[str], directories: list[str]) -> list[str]:
-    files, snapshot = unit.plan.before, unit.plan.snapshot
-    present = [path for path in paths if files.content(path) is not None]
-    edited = [path for path in present if snapshot.changed_at(path, "edited") > time]
+def _edited_since(plan: Plan, time: float, paths: list[str], directories: list[str]) -> list[str]:
+    edited = []
+    for path in paths:
+        exists = plan.before.content(path) is not None
+        if exists and plan.snapshot.changed_at(path, "edited") > time:
+            edited.append(path)
     for directory in directories:
-        children = [posixpath.join(directory, name) for name in files.names(directory)]
-        last_addition = max(
-            (snapshot.changed_at(child, "touched") for child in children), default=0
-        )
-        if snapshot.changed_at(directory, "edited") > max(time, last_addition + _SAME_MOMENT):
+        if _has_lost_a_file(plan, directory, time):
             edited.append(directory)
     return edited
+
+
+def _has_lost_a_file(plan: Plan, directory: str, since: float) -> bool:
+    """A directory's time is that of the last file put in it, unless one was taken out since."""
+    last_addition = 0.0
+    for name in plan.before.names(directory):
+        touched = plan.snapshot.changed_at(posixpath.join(directory, name), "touched")
+        last_addition = max(last_addition, touched)
+    return plan.snapshot.changed_at(directory, "edited") > max(since, last_addition + _SAME_MOMENT)
 
 
 def _unread_unit_files(unit: Unit) -> list[str]:
@@ -73,37 +82,44 @@ def _unread_unit_files(unit: Unit) -> list[str]:
         service = services.read_service(unit.plan.before, daemon)
     except Refusal:
         service = None
-    paths = list(daemon.unit["files"]) if daemon.unit else []
+
+    paths = daemon.unit["files"] if daemon.unit else []
     if service:
         paths = [*service.texts, *(env_file.path for env_file in service.env_files)]
-    paths = [path for path in paths if not _NOT_EDITS.match(path)]
-    drop_ins = posixpath.dirname(services.drop_in_path(daemon.id))
-    newer = _edited_since(unit, unit.read_files_at, paths, [drop_ins])
-    if not (newer and service and _runs_as_written(unit, service)):
-        return newer
-    return [path for path in newer if not _is_visible(unit, service, service.texts.get(path, ""))]
+    paths = [path for path in paths if not _WRITTEN_BY_SYSTEMD.match(path)]
+    drop_in_directory = posixpath.dirname(services.drop_in_path(daemon.id))
+    newer = _edited_since(unit.plan, unit.read_files_at, paths, [drop_in_directory])
+
+    if newer and service and _runs_as_written(unit, service):
+        return [path for path in newer if not _shows_in_process(daemon, service, path)]
+    return newer
 
 
 def _runs_as_written(unit: Unit, service: Service) -> bool:
-    """The process has the flags and the variables that its unit would give it now."""
+    """Return whether the process has the flags and variables that its unit would give it now."""
     daemon = unit.daemon
-    written = {name: variable.value for name, variable in service.environment.items()}
-    names = set(written)
+    written = services.unit_environment(unit.plan.before, daemon)
+    to_compare = set(written)
     if services.starts_program_itself(service, daemon):
         if set(services.pending_flags(unit.plan.before, daemon)) - unit.requested_flags:
             return False
-        names |= {name for name in daemon.env_digests if not _SET_BY_SYSTEMD.fullmatch(name)}
+        to_compare.update(
+            name for name in daemon.env_digests if not _SET_BY_SYSTEMD.fullmatch(name)
+        )
         # Variables that only make up the command line have just been compared as flags.
-        names -= {name for word in service.written for name in re.findall(r"\$\{?(\w+)", word.text)}
-    return all(_digest(written.get(name)) == daemon.env_digests.get(name) for name in names)
+        for word in service.written:
+            to_compare.difference_update(_VARIABLE.findall(word.text))
+    return all(_digest(written.get(name)) == daemon.env_digests.get(name) for name in to_compare)
 
 
 def _digest(value: str | None) -> str | None:
     return None if value is None else digest(value.encode(errors="replace"))
 
 
-def _is_visible(unit: Unit, service: Service, text: str) -> bool:
-    keys = {directive.key for directive in unit_file.parse(text) if directive.section != "Install"}
-    if "ExecStart" in keys and not services.starts_program_itself(service, unit.daemon):
+def _shows_in_process(daemon: Daemon, service: Service, path: str) -> bool:
+    """Return whether all that a unit's file sets can be seen in the running process."""
+    directives = unit_file.parse(service.texts.get(path, ""))
+    keys = {directive.key for directive in directives if directive.section != "Install"}
+    if "ExecStart" in keys and not services.starts_program_itself(service, daemon):
         return False
-    return keys <= set(_VISIBLE_DIRECTIVES)
+    return keys <= _VISIBLE_DIRECTIVES

@@ -67,5 +67,5 @@ class Declaration(ABC, Generic[R]):
     def registries_in_usual_files(
         self, files: Draft, except_directories: Collection[str]
     ) -> Iterator[tuple[str, str]]:
-        """Yield each registry that its usual files name, and the place. It need not be installed."""
+        """Yield each registry that its usual files name, and where. It need not be installed."""
         return iter(())
