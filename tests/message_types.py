@@ -1,0 +1,54 @@
+"""Checking a message between controller and node against its type, as JSON carries it."""
+
+import types
+from functools import cache
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+
+_fields_of = cache(get_type_hints)
+
+
+def assert_fits(message, expected):
+    assert mismatches(message, expected) == []
+
+
+def mismatches(value, expected, place="message"):
+    """Return a line for each missing key, unknown key and value of the wrong type."""
+    origin = get_origin(expected)
+    if expected in (Any, object):
+        return []
+    if is_typeddict(expected):
+        return _of_typed_dict(value, expected, place)
+    if origin in (Union, types.UnionType):
+        attempts = [mismatches(value, option, place) for option in get_args(expected)]
+        return min(attempts, key=len)
+    if origin is Literal:
+        return [] if value in get_args(expected) else [f"{place} is {value!r}"]
+
+    accepted = (int, float) if expected is float else origin or expected
+    if not isinstance(value, accepted) or (isinstance(value, bool) and expected is not bool):
+        return [f"{place} is {value!r:.60}, not {expected}"]
+    if origin is list:
+        return _of_items(enumerate(value), get_args(expected)[0], place)
+    if origin is dict:
+        return _of_items(value.items(), get_args(expected)[1], place)
+    return []
+
+
+def _of_typed_dict(value, expected, place):
+    if not isinstance(value, dict):
+        return [f"{place} is {value!r:.60}, not {expected.__name__}"]
+    fields = _fields_of(expected)
+    found = [f"{place} lacks {key}" for key in sorted(expected.__required_keys__ - value.keys())]
+    for key, item in value.items():
+        if key in fields:
+            found += mismatches(item, fields[key], f"{place}.{key}")
+        else:
+            found.append(f"{place} has the unknown key {key}")
+    return found
+
+
+def _of_items(items, expected, place):
+    found = []
+    for key, item in items:
+        found += mismatches(item, expected, f"{place}[{key}]")
+    return found
