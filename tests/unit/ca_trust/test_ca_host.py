@@ -16,6 +16,10 @@ UPDATE = "update-ca-certificates"
 YEAR = 365 * 86400
 
 
+def local_anchors(node):
+    return {node.text(path) for path in node.files if path.startswith(LOCAL)}
+
+
 @pytest.mark.parametrize(
     ("marker", "anchor", "refresh"),
     [
@@ -37,10 +41,8 @@ YEAR = 365 * 86400
 def test_stand_ins_for_other_layouts(marker, anchor, refresh):
     node = TrustNode(marker=marker, program=refresh.split()[0])
     result = node.trust(ca=ROOT.pem, name="lab")
-    assert (result["files"], result["actions"]) == (
-        [anchor.format(f"nodemend-lab_{digest(ROOT)[:16]}")],
-        [refresh],
-    )
+    assert result["files"] == [anchor.format(f"nodemend-lab_{digest(ROOT)[:16]}")]
+    assert result["actions"] == [refresh]
     assert node.work["steps"][-1]["trust_store"]["expected"] == [digest(ROOT)]
 
 
@@ -63,10 +65,7 @@ def test_only_a_name_rotates():
     node.trust(ca=OTHER.pem)
     node.trust(ca=INTERMEDIATE.pem + LEAF.pem, name="lab")
     node.trust(ca=ROOT.pem, name="lab")
-    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {
-        OTHER.pem,
-        ROOT.pem,
-    }
+    assert local_anchors(node) == {OTHER.pem, ROOT.pem}
 
 
 def test_a_rotation_that_would_cut_off_an_endpoint_is_refused():
@@ -110,9 +109,8 @@ def test_a_fetched_ca_is_not_fetched_again():
 
 
 def test_endpoints_alone_change_nothing():
-    assert "It does not send the certificate of the issuer" in error_of(
-        TrustNode().trust(endpoints=URL)
-    )
+    refusal = error_of(TrustNode().trust(endpoints=URL))
+    assert "It does not send the certificate of the issuer" in refusal
     result = TrustNode(probe=lambda spec: None).trust(endpoints=URL, service="agent")
     assert (result["status"], codes(result)) == ("ok", ["already-trusted"])
 
@@ -152,15 +150,12 @@ def test_an_inventory_refreshes_once_and_restarts_last():
     ]
     node = TrustNode()
     node.run(*trusted_cas_requests(fields({"trusted_cas": entries})))
-    assert [each["name"] for each in node.work["activations"]] == ["daemon-reload", "agent.service"]
+    activated = [activation["name"] for activation in node.work["activations"]]
+    assert activated == ["daemon-reload", "agent.service"]
     assert [step["label"] for step in node.work["steps"] if step["type"] == "command"] == [UPDATE]
-    assert {node.text(path) for path in node.files if path.startswith(LOCAL)} == {
-        OTHER.pem,
-        INTERMEDIATE.pem,
-    }
-    assert (
-        node.run(*trusted_cas_requests(fields({"trusted_cas": entries[3:]})))["status"] == "skipped"
-    )
+    assert local_anchors(node) == {OTHER.pem, INTERMEDIATE.pem}
+    only_missing = trusted_cas_requests(fields({"trusted_cas": entries[3:]}))
+    assert node.run(*only_missing)["status"] == "skipped"
 
 
 def test_the_playbook_gives_its_inventory_entry():
@@ -173,6 +168,5 @@ def test_the_playbook_gives_its_inventory_entry():
         "service": "agent.service",
         "scope": "service",
     }
-    assert TrustNode().run(*fix_ca_trust.requests(variables))["inventory"] == {
-        "nodemend_trusted_cas": [entry]
-    }
+    result = TrustNode().run(*fix_ca_trust.requests(variables))
+    assert result["inventory"] == {"nodemend_trusted_cas": [entry]}

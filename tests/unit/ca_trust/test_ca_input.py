@@ -77,7 +77,7 @@ def test_only_the_origin_of_a_url_is_kept():
 
 def test_a_fingerprint_picks_one_certificate_of_a_bundle():
     wanted = read_trusted_ca(fields({"ca": INTERMEDIATE.pem + ROOT.pem, "fingerprint": HEX}))
-    assert [each.pem for each in wanted.certificates] == [ROOT.pem]
+    assert [certificate.pem for certificate in wanted.certificates] == [ROOT.pem]
 
 
 def test_an_inventory_cannot_use_a_name_twice():

@@ -86,11 +86,8 @@ def test_an_undo_demands_health_only_of_a_service_that_had_it(state, started, wa
     node = TrustNode(state=state, started=started)
     node.trust(**FOR_AGENT)
     forward, undo = node.work["activations"][-1], node.work["undo_activations"][-1]
-    assert (forward["was_down"], forward["checks"][0]["steady"], undo["was_down"]) == (
-        False,
-        3,
-        was_down,
-    )
+    assert (forward["was_down"], forward["checks"][0]["steady"]) == (False, 3)
+    assert undo["was_down"] == was_down
 
 
 def test_a_oneshot_service_need_not_stay_up():
@@ -120,11 +117,8 @@ def test_a_stopped_runtime_is_left_alone_by_a_rollback_too():
 
 def test_baking_an_image_does_not_use_systemd():
     result = TrustNode().trust({"activate": False, "prove": False}, **FOR_AGENT)
-    assert (result["status"], result["actions"], DROP_IN in result["files"]) == (
-        "pending",
-        [],
-        True,
-    )
+    assert (result["status"], result["actions"]) == ("pending", [])
+    assert DROP_IN in result["files"]
 
 
 def test_a_service_that_is_older_than_the_ca_is_restarted():
@@ -148,10 +142,8 @@ def test_files_are_removed_after_their_service():
 def test_a_runtime_is_not_restarted_over_its_containers():
     node = TrustNode(daemon("docker", "28.0.0", live={"containers": 2}))
     result = node.trust(ca=ROOT.pem, service="docker")
-    assert (codes(result), "stops 2 running containers" in error_of(result)) == (
-        ["disruption"],
-        True,
-    )
+    assert codes(result) == ["disruption"]
+    assert "stops 2 running containers" in error_of(result)
     result = node.trust({"allow_disruption": True}, ca=ROOT.pem, service="docker")
     assert result["actions"][1:] == ["restart docker.service"]
 

@@ -26,12 +26,20 @@ def digest(issued):
 
 
 def answer(code, *chain, now=None):
-    certificates = [base64.b64encode(each.der).decode() for each in chain]
+    """Return a probe's result from a server that presents this chain."""
+    certificates = [base64.b64encode(issued.der).decode() for issued in chain]
     return {"code": code, "certificates": certificates, "now": now or time.time()}
 
 
 def serving(*chain, issuer=ROOT):
-    return lambda spec: answer(None if issuer.pem in spec.get("ca", "") else "untrusted-ca", *chain)
+    """Return a server that verifies only for a probe that is handed the issuer."""
+
+    def probe(spec):
+        if issuer.pem in spec.get("ca", ""):
+            return answer(None, *chain)
+        return answer("untrusted-ca", *chain)
+
+    return probe
 
 
 class TrustNode(FakeNode):
@@ -39,44 +47,54 @@ class TrustNode(FakeNode):
         self,
         *daemons,
         marker="/etc/ca-certificates.conf",
+        program="update-ca-certificates",
         unit="",
+        state="active",
+        started=STARTED,
+        env=None,
         files=None,
         probe=None,
-        **service,
     ):
-        program = service.pop("program", "update-ca-certificates")
-        self.stored = {}
-        self.service = any_service("agent.service", service.pop("state", "active"))
-        self.service["env"] = service.pop("env", {})
-        started = service.pop("started", STARTED)
-        self.service["process"] = (
-            started and self.service["process"] and self.service["process"] | {"started": started}
-        )
-        self.service["unit"] |= service
+        """`marker` and `program` decide the layout. The next four describe the service."""
+        self.program = program
+        self.stored = {}  # by path, the certificates in each file of the store
+        self.service = any_service("agent.service", state)
+        self.service["env"] = env or {}
+        if started is None:
+            self.service["process"] = None
+        elif self.service["process"]:
+            self.service["process"]["started"] = started
         answers = {
-            "certificates": lambda question: {
-                path: list(map(digest, held)) for path, held in self.stored.items()
-            },
-            "program": lambda question: question["name"] if question["name"] == program else None,
-            "service": self._service,
+            "certificates": self._stored_digests,
+            "program": self._find_program,
+            "service": self._describe_service,
         }
         files = {marker: "", UNIT: f"[Service]\nExecStart=/bin/agent\n{unit}\n", **(files or {})}
         super().__init__(*daemons, files=files, probe=probe or serving(LEAF), answers=answers)
 
-    def _service(self, question):
-        if question["name"] != self.service["id"]:
-            return None
-        unit = self.service["unit"]
-        return self.service | {
-            "unit": unit | {"files": unit["files"] + [DROP_IN] * (DROP_IN in self.files)}
-        }
-
     def trust(self, settings=None, **options):
-        return self.run(CaTrust([read_trusted_ca(fields(options))]), **settings or {})
+        wanted = read_trusted_ca(fields(options))
+        return self.run(CaTrust([wanted]), **(settings or {}))
 
     def refresh(self):
-        """As Debian would."""
-        anchors = {
-            path: [ROOT] for path, content in self.files.items() if content == ROOT.pem.encode()
-        }
-        self.stored = anchors | {BUNDLE: [ROOT] * len(anchors)}
+        """Put ROOT in the bundle if a file holds it, as Debian would."""
+        anchors = [path for path, content in self.files.items() if content == ROOT.pem.encode()]
+        self.stored = {path: [ROOT] for path in anchors}
+        self.stored[BUNDLE] = [ROOT for _path in anchors]
+
+    def _stored_digests(self, question):
+        digests = {}
+        for path, certificates in self.stored.items():
+            digests[path] = [digest(issued) for issued in certificates]
+        return digests
+
+    def _find_program(self, question):
+        return self.program if question["name"] == self.program else None
+
+    def _describe_service(self, question):
+        if question["name"] != self.service["id"]:
+            return None
+        unit_files = list(self.service["unit"]["files"])
+        if DROP_IN in self.files:
+            unit_files.append(DROP_IN)
+        return self.service | {"unit": self.service["unit"] | {"files": unit_files}}

@@ -1,21 +1,28 @@
-"""Our certificate files in one directory. Each holds one certificate, and its name says which and for what."""
+"""Our certificate files in one directory, which trust stores call anchors.
+
+Each holds one certificate, and is named nodemend-NAME_DIGITS or nodemend_DIGITS. NAME is what the
+operator calls the CA, and DIGITS are the start of the certificate's SHA-256.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from ....module_utils._trust_store.anchors import ANCHOR_DIGITS, ANCHOR_PATH
 from ..._core.certificates import Certificate, describe, hex_digits
 from ..._core.findings import BadInput
 from ..._planning.draft import Draft
 from .wanted import NAME_PATTERN, TrustedCa
 
-_DIGITS = 16
-_ANY_ANCHOR = re.compile(rf"/nodemend[^/]*_[0-9a-f]{{{_DIGITS}}}\.\w+$")
+_STEM = rf"nodemend(?:-(?P<name>{NAME_PATTERN}))?_(?P<digits>[0-9a-f]{{{ANCHOR_DIGITS}}})"
 
 
-def any_is_removed(files: Draft) -> bool:
-    return any(new is None and _ANY_ANCHOR.search(path) for path, _old, new in files.changes())
+class _Anchor(NamedTuple):
+    path: str
+    name: str | None
+    digits: str
 
 
 class Anchors:
@@ -23,43 +30,72 @@ class Anchors:
         self._files = files
         self._directory = directory
         self._suffix = suffix
-        self._pattern = re.compile(
-            rf"nodemend(?:-({NAME_PATTERN}))?_([0-9a-f]{{{_DIGITS}}}){re.escape(suffix)}"
-        )
+        self._file_name = re.compile(_STEM + re.escape(suffix))
 
     def paths(self) -> list[str]:
-        return [path for path, _name, _digits in self._listed()]
+        return [anchor.path for anchor in self._anchors()]
 
     def certificates(self) -> list[Certificate]:
-        return list(dict.fromkeys(each for path in self.paths() for each in self._read(path)))
+        certificates = []
+        for path in self.paths():
+            certificates += self._read(path)
+        return list(dict.fromkeys(certificates))
+
+    def digests(self) -> set[str]:
+        return digests_of(self.certificates())
 
     def install(self, name: str | None, certificates: Sequence[Certificate]) -> list[str]:
-        """What had the same name goes, which is how a CA is rotated. Without a name, nothing does."""
-        stem = f"{self._directory}/nodemend-{name}" if name else f"{self._directory}/nodemend"
-        wanted = {
-            f"{stem}_{hex_digits(each.fingerprint)[:_DIGITS]}{self._suffix}": each
-            for each in certificates
-        }
-        for path, its_name, _digits in self._listed():
-            if name and its_name == name and path not in wanted:
-                self._files.delete(path)
-        for path, certificate in wanted.items():
+        """Write a file for each certificate, and return their paths."""
+        by_path = {self._path_for(name, certificate): certificate for certificate in certificates}
+        # What had the same name goes, which is how a CA is rotated. Without a name, nothing does.
+        for anchor in self._anchors():
+            if name and anchor.name == name and anchor.path not in by_path:
+                self._files.delete(anchor.path)
+        for path, certificate in by_path.items():
             self._files.write(path, certificate.pem)
-        return list(wanted)
+        return list(by_path)
 
     def remove(self, wanted: TrustedCa) -> None:
-        """All that have the name, and the given certificates under whichever name."""
-        given = {hex_digits(each)[:_DIGITS] for each in wanted.fingerprints}
-        for path, name, digits in self._listed():
-            if digits in given or (name and name == wanted.name):
-                self._files.delete(path)
+        """Remove all that have the name, and the given certificates under whichever name."""
+        given_digits = {_digits(fingerprint) for fingerprint in wanted.fingerprints}
+        for anchor in self._anchors():
+            has_the_name = wanted.name is not None and anchor.name == wanted.name
+            if has_the_name or anchor.digits in given_digits:
+                self._files.delete(anchor.path)
 
-    def _listed(self) -> list[tuple[str, str | None, str]]:
-        matches = filter(None, map(self._pattern.fullmatch, self._files.names(self._directory)))
-        return [(f"{self._directory}/{match[0]}", match[1], match[2]) for match in matches]
+    def _path_for(self, name: str | None, certificate: Certificate) -> str:
+        prefix = f"nodemend-{name}" if name else "nodemend"
+        return f"{self._directory}/{prefix}_{_digits(certificate.fingerprint)}{self._suffix}"
+
+    def _anchors(self) -> list[_Anchor]:
+        anchors = []
+        for file_name in self._files.names(self._directory):
+            match = self._file_name.fullmatch(file_name)
+            if match:
+                path = f"{self._directory}/{file_name}"
+                anchors.append(_Anchor(path, match["name"], match["digits"]))
+        return anchors
 
     def _read(self, path: str) -> list[Certificate]:
         try:
             return describe(self._files.content(path) or b"")
         except BadInput:
             return []  # a damaged one is still there to be replaced or removed
+
+
+def removes_an_anchor(files: Draft) -> bool:
+    removed_paths = [path for path, _old, new in files.changes() if new is None]
+    return any(ANCHOR_PATH.search(path) for path in removed_paths)
+
+
+def digest_of(certificate: Certificate) -> str:
+    """Return the hexadecimal SHA-256, by which a node knows a certificate."""
+    return hex_digits(certificate.fingerprint)
+
+
+def digests_of(certificates: Iterable[Certificate]) -> set[str]:
+    return {digest_of(certificate) for certificate in certificates}
+
+
+def _digits(fingerprint: str) -> str:
+    return hex_digits(fingerprint)[:ANCHOR_DIGITS]

@@ -4,69 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._files import Json
-from ..._core import certificates
+from ....module_utils._protocol.questions import ProbeQuestion
 from ..._core.catalogue import Code
+from ..._core.certificates import Certificate
 from ..._core.expiry import NOTICE, ending_soon, expiry_finding, read_few
 from ..._core.findings import Finding, Severity
-from ..._core.fixes import RunPlaybook
+from ..._core.fixes import Fix, RunPlaybook
 from ..._guards.probes import probe_finding
 from ..._planning.plan import Plan
+from .endpoints import handshake_spec
+from .host_layouts import DEBIAN, RHEL, SUSE
 
-PATHS = (
-    "/usr/local/share/ca-certificates",
-    "/etc/pki/ca-trust/source/anchors",
-    "/etc/pki/trust/anchors",
-)
+PATHS = (DEBIAN.directory, RHEL.directory, SUSE.directory)
 
 
-def host_anchors(plan: Plan) -> dict[certificates.Certificate, str]:
+def host_anchors(plan: Plan) -> dict[Certificate, str]:
+    """Return each CA that anyone has added to the host, with the path of its file."""
     files = plan.before
-    paths = [path for directory in PATHS for path in files.glob(f"{directory}/*")]
-    paths += [path for each in paths for path in files.glob(f"{each}/*")]
-    return {
-        certificate: path
-        for path in paths
-        for certificate in read_few(files.text_if_readable(path).encode(errors="replace"))
-    }
+    top_paths = []
+    for directory in PATHS:
+        top_paths += files.glob(f"{directory}/*")
+    nested_paths = []
+    for path in top_paths:
+        nested_paths += files.glob(f"{path}/*")
+
+    anchors = {}
+    for path in top_paths + nested_paths:
+        content = files.text_if_readable(path).encode(errors="replace")
+        for certificate in read_few(content):
+            anchors[certificate] = path
+    return anchors
 
 
 def expiring_anchors(plan: Plan) -> Iterator[Finding]:
-    """An anchor that has already expired is most likely a leftover. If it is not, a walk fails on it."""
-    places, now = host_anchors(plan), plan.snapshot.now
-    for certificate in ending_soon(list(places), now, NOTICE):
-        severity: Severity = "note" if certificate.not_after.timestamp() < now else "warning"
-        fix = "Install its successor with playbooks/fix_ca_trust.yml, or remove it."
-        yield expiry_finding(
-            "A CA that was added to the host", certificate, now, severity, fix, places[certificate]
-        )
+    anchors = host_anchors(plan)
+    now = plan.snapshot.now
+    what = "A CA that was added to the host"
+    fix = "Install its successor with playbooks/fix_ca_trust.yml, or remove it."
+    for certificate in ending_soon(list(anchors), now, NOTICE):
+        severity: Severity = "warning"
+        if certificate.not_after.timestamp() < now:
+            severity = "note"  # most likely a leftover; if it is not, a pull trace fails on it
+        yield expiry_finding(what, certificate, now, severity, fix, anchors[certificate])
 
 
-def handshake(origin: str) -> Json:
-    """With no variables, so with the trust that any program on the host has."""
-    return {"type": "probe", "spec": {"url": origin, "handshake_only": True}, "env": {}}
+def handshake(origin: str) -> ProbeQuestion:
+    """Return a probe with no variables, and so with the trust that any program on the host has."""
+    return {"type": "probe", "spec": handshake_spec(origin), "env": {}}
 
 
 def host_trust(plan: Plan, origin: str) -> Iterator[Finding]:
+    """Tell whether the host trusts a server, and what to do if it does not."""
     result = plan.snapshot.ask(handshake(origin))[0]["result"]
+    fix: Fix
     if result["code"] is None:
-        message = f"The host trusts {origin}. A program that still does not was started before the CA was added."
-        fix = "Restart that program. If it runs in a container or sets SSL_CERT_FILE, give it the CA there."
+        message = (
+            f"The host trusts {origin}. "
+            "A program that still does not was started before the CA was added."
+        )
+        fix = (
+            "Restart that program. "
+            "If it runs in a container or sets SSL_CERT_FILE, give it the CA there."
+        )
         yield Finding(Code.TRUST_WORKS, "note", message, fix, result["detail"])
         return
-    finding = probe_finding(origin, result)
-    if finding.code == Code.UNTRUSTED_CA:
-        message = f"{finding.message} Add `-e nodemend_ca=FILE` to the command, then start the program again."
-        yield Finding(
-            finding.code,
-            "error",
-            message,
-            RunPlaybook("fix_ca_trust", {"ca_endpoints": origin}),
-            finding.evidence,
-        )
-    elif finding.code in (Code.CERTIFICATE_NAME, Code.CERTIFICATE_DATES):
+
+    failure = probe_finding(origin, result)
+    message = failure.message
+    if failure.code == Code.UNTRUSTED_CA:
+        message += " Add `-e nodemend_ca=FILE` to the command, then start the program again."
+        fix = RunPlaybook("fix_ca_trust", {"ca_endpoints": origin})
+    elif failure.code in (Code.CERTIFICATE_NAME, Code.CERTIFICATE_DATES):
         fix = "Reissue the certificate on the server. Trusting its CA will not help."
-        yield Finding(finding.code, "error", finding.message, fix, finding.evidence)
     else:
         fix = "Check the address, and run this on the machine where the error appeared."
-        yield Finding(finding.code, "error", finding.message, fix, finding.evidence)
+    yield Finding(failure.code, "error", message, fix, failure.evidence)

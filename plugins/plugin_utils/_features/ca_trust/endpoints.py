@@ -1,124 +1,152 @@
-"""Handshakes with the endpoints: fetching a CA by its fingerprint, foreseeing failure, and the proof."""
+"""Handshakes with a CA's endpoints: to fetch it, to see that it will help, and to prove it has."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.checks import ProbeCheck
+from ....module_utils._protocol.probes import ProbeResult, ProbeSpec
+from ....module_utils._protocol.questions import Question
 from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, describe_chain, presented
 from ..._core.findings import Refusal
 from ..._planning.plan import Plan
-from . import faults
+from .handshake_faults import is_verified, refusal_for
+from .service import CERT_DIR, CERT_FILE
 from .wanted import TrustedCa
-
-_NO_ROOTS = {"SSL_CERT_FILE": os.devnull, "SSL_CERT_DIR": os.devnull}
-_WANTS_CLIENT = Code.CLIENT_CERTIFICATE
-_CHECK_IT = (
-    "Get the CA from whoever runs the server, and give it as `ca` (`-e nodemend_ca=ca.pem`). Or confirm one of these "
-    "fingerprints with them by another channel, and give it as `fingerprint` (`-e nodemend_ca_fingerprint=...`)."
-)
 
 
 class Endpoints:
     def __init__(self, wanted: TrustedCa, env: dict[str, str]) -> None:
         """`env` has the proxy and trust variables of the program that is to connect."""
         self._wanted = wanted
+        self._urls = wanted.endpoints
         self._env = env
+        self._env_without_roots = env | {CERT_FILE: os.devnull, CERT_DIR: os.devnull}
 
-    def questions(self) -> list[Json]:
-        given = self._wanted.certificates
-        probes = [self._as_installed(url) for url in self._wanted.endpoints]
-        probes += [self._with_only(url, given) for url in self._wanted.endpoints if given]
-        return [{"type": "probe", **probe} for probe in probes]
+    def questions(self) -> list[Question]:
+        """Return the handshakes that planning is known to need."""
+        questions: list[Question] = []
+        for url in self._urls:
+            questions.append({"type": "probe", "spec": handshake_spec(url), "env": self._env})
+        if self._wanted.certificates:
+            for url in self._urls:
+                spec = _handshake_spec_with(url, self._wanted.certificates)
+                questions.append({"type": "probe", "spec": spec, "env": self._env_without_roots})
+        return questions
 
-    def fetch(self, plan: Plan) -> list[Certificate]:
-        """The certificate with the given fingerprint. With no fingerprint, an endpoint must be trusted already."""
+    def fetch_ca(self, plan: Plan) -> list[Certificate]:
+        """Return the certificate that has the wanted fingerprint.
+
+        With no fingerprint there is none to return, and the endpoints must be trusted already.
+        """
         wanted = self._wanted
-        results = _results(plan, [self._as_installed(url) for url in wanted.endpoints])
-        seen = [each for result in results for each in presented(result)]
-        if matching := [each for each in seen if each.fingerprint == wanted.fingerprint]:
-            return matching[:1]
+        results = self._probe_as_installed(plan)
         for result in results:
-            if result["code"] != Code.UNTRUSTED_CA and not _is_verified(result):
-                raise faults.refusal(result, (), wanted.asked_at)
+            for certificate in presented(result):
+                if certificate.fingerprint == wanted.fingerprint:
+                    return [certificate]
+
+        failures = [result for result in results if not is_verified(result)]
+        for result in failures:
+            if result["code"] != Code.UNTRUSTED_CA:
+                raise refusal_for(result, (), wanted.asked_at)
         if wanted.fingerprint:
-            message = "No certificate that the endpoints present has the given fingerprint, so none is trusted."
-            fix = "Many servers do not send their root: give it as `ca`. Otherwise, this may not be the right server."
-            raise Refusal(
-                Code.FINGERPRINT_MISMATCH, message, fix, "\n".join(map(describe_chain, results))
-            )
-        if untrusted := [result for result in results if not _is_verified(result)]:
-            message = "The node does not trust what the endpoint presents, and nodemend never trusts on first use."
-            raise Refusal(
-                Code.UNTRUSTED_CA, message, _CHECK_IT, "\n".join(map(describe_chain, untrusted))
-            )
+            raise _fingerprint_mismatch(results)
+        if failures:
+            raise _no_trust_on_first_use(failures)
         return []
 
-    def foresee(
-        self, plan: Plan, certificates: Sequence[Certificate], going: Sequence[Certificate]
+    def require_verifiable(
+        self, plan: Plan, added: Sequence[Certificate], removed: Sequence[Certificate]
     ) -> None:
-        """Refuse unless each endpoint will verify with `certificates` added to the trust, and `going` taken from it."""
-        urls = self._wanted.endpoints
-        now = _results(plan, [self._as_installed(url) for url in urls])
-        then = (
-            _results(plan, [self._with_only(url, certificates) for url in urls])
-            if certificates
-            else now
-        )
-        for url, installed, result in zip(urls, now, then, strict=True):
-            if result["code"] == _WANTS_CLIENT and _is_verified(result):
-                plan.note(
-                    _WANTS_CLIENT, f"{url} is verified, but it also wants a client certificate."
-                )
-            if _is_verified(result):
-                continue
-            issuers = {each.issuer for each in presented(installed)}
-            if not _is_verified(installed) or any(each.subject in issuers for each in going):
-                raise faults.refusal(result, certificates, self._wanted.asked_at)
-            message = f"{url} is trusted already, but not through the given CA."
-            plan.warn(
-                Code.UNTRUSTED_CA,
-                message,
-                "Check that this is the CA, and the endpoint, that you meant.",
-            )
+        """Refuse unless each endpoint will verify once these CAs are added and removed."""
+        results_now = self._probe_as_installed(plan)
+        results_with_ca = results_now
+        if added:
+            specs = [_handshake_spec_with(url, added) for url in self._urls]
+            results_with_ca = plan.snapshot.probe(specs, self._env_without_roots)
 
-    def prove(self, plan: Plan, is_changed: bool) -> None:
-        """No CA is handed to these probes: they have only the trust that is installed."""
-        for url in self._wanted.endpoints:
-            probe = self._as_installed(url)
-            seen = None if is_changed else plan.snapshot.probed(probe["spec"], probe["env"])
-            check = {
-                "type": "probe",
-                "message": f"The handshake with {url} fails with the trust that is installed.",
-                "fix": "Check that the server has not just changed, and that the node's trust store is in order.",
-                "tolerates": [_WANTS_CLIENT],
-                "observed": bool(seen and _is_verified(seen)),
-            }
-            plan.work.proofs.append(check | probe)
-        plan.work.proof_levels.append("reached" if self._wanted.endpoints else "none")
+        for url, now, with_ca in zip(self._urls, results_now, results_with_ca, strict=True):
+            if is_verified(with_ca):
+                if with_ca["code"] == Code.CLIENT_CERTIFICATE:
+                    message = f"{url} is verified, but it also wants a client certificate."
+                    plan.note(Code.CLIENT_CERTIFICATE, message)
+            elif is_verified(now) and not _is_issued_by_any(now, removed):
+                message = f"{url} is trusted already, but not through the given CA."
+                fix = "Check that this is the CA, and the endpoint, that you meant."
+                plan.warn(Code.UNTRUSTED_CA, message, fix)
+            else:
+                raise refusal_for(with_ca, added, self._wanted.asked_at)
 
-    def _as_installed(self, url: str) -> Json:
-        return {"spec": {"url": url, "handshake_only": True}, "env": self._env}
+    def add_proofs(self, plan: Plan) -> None:
+        for url in self._urls:
+            plan.work.proofs.append(self._proof(plan, url))
+        plan.work.proof_levels.append("reached" if self._urls else "none")
 
-    def _with_only(self, url: str, certificates: Sequence[Certificate]) -> Json:
-        spec = {
-            "url": url,
-            "handshake_only": True,
-            "ca": "".join(each.pem for each in certificates),
+    def _proof(self, plan: Plan, url: str) -> ProbeCheck:
+        # No CA is handed to this probe: it has only the trust that is installed.
+        spec = handshake_spec(url)
+        is_observed = False
+        if not plan.files.changes():
+            result = plan.snapshot.probed(spec, self._env)
+            is_observed = result is not None and is_verified(result)
+        return {
+            "type": "probe",
+            "spec": spec,
+            "env": self._env,
+            "message": f"The handshake with {url} fails with the trust that is installed.",
+            "fix": (
+                "Check that the server has not just changed, "
+                "and that the node's trust store is in order."
+            ),
+            "tolerates": [Code.CLIENT_CERTIFICATE.value],
+            "observed": is_observed,
         }
-        return {"spec": spec, "env": self._env | _NO_ROOTS}
+
+    def _probe_as_installed(self, plan: Plan) -> list[ProbeResult]:
+        return plan.snapshot.probe([handshake_spec(url) for url in self._urls], self._env)
 
 
-def _results(plan: Plan, probes: list[Json]) -> list[Json]:
-    return (
-        plan.snapshot.probe([probe["spec"] for probe in probes], probes[0]["env"]) if probes else []
+def handshake_spec(url: str) -> ProbeSpec:
+    return {"url": url, "handshake_only": True}
+
+
+def _handshake_spec_with(url: str, certificates: Sequence[Certificate]) -> ProbeSpec:
+    spec = handshake_spec(url)
+    spec["ca"] = "".join(certificate.pem for certificate in certificates)
+    return spec
+
+
+def _is_issued_by_any(result: ProbeResult, cas: Sequence[Certificate]) -> bool:
+    issuers = {certificate.issuer for certificate in presented(result)}
+    return any(ca.subject in issuers for ca in cas)
+
+
+def _fingerprint_mismatch(results: list[ProbeResult]) -> Refusal:
+    message = (
+        "No certificate that the endpoints present has the given fingerprint, so none is trusted."
     )
-
-
-def _is_verified(result: Json) -> bool:
-    """A server that goes on to ask who we are has passed our check, though under TLS 1.2 not yet that of its name."""
-    return result["code"] is None or (
-        result["code"] == _WANTS_CLIENT and faults.has_right_name(result)
+    fix = (
+        "Many servers do not send their root: give it as `ca`. "
+        "Otherwise, this may not be the right server."
     )
+    return Refusal(Code.FINGERPRINT_MISMATCH, message, fix, _describe_chains(results))
+
+
+def _no_trust_on_first_use(results: list[ProbeResult]) -> Refusal:
+    message = (
+        "The node does not trust what the endpoint presents, "
+        "and nodemend never trusts on first use."
+    )
+    fix = (
+        "Get the CA from whoever runs the server, and give it as `ca` (`-e nodemend_ca=ca.pem`). "
+        "Or confirm one of these fingerprints with them by another channel, "
+        "and give it as `fingerprint` (`-e nodemend_ca_fingerprint=...`)."
+    )
+    return Refusal(Code.UNTRUSTED_CA, message, fix, _describe_chains(results))
+
+
+def _describe_chains(results: list[ProbeResult]) -> str:
+    return "\n".join(describe_chain(result) for result in results)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 
 from ....module_utils._probe.address import Address
@@ -16,134 +17,169 @@ from .wanted import NAME_PATTERN, TrustedCa
 
 OPTIONS = ("ca", "fingerprint", "name", "endpoints", "service", "scope", "state")
 
-
 _MOST_ENDPOINTS = 50
-
-
 _MOST_CERTIFICATES = 200
-
-
+_MOST_CERTIFICATES_SHOWN = 5
+_SERVICE_STEM = re.compile(r"\w[\w.@-]{0,200}", re.ASCII)
 _OTHER_UNITS = (".socket", ".timer", ".target", ".mount", ".path", ".slice", ".scope")
 
 
 def trusted_cas_requests(variables: Fields) -> list[Change]:
-    """One request for the whole of `nodemend_trusted_cas`, so that the store is refreshed once."""
-
-    entries = [
-        read_trusted_ca(variables.nested(values, OPTIONS, f"trusted_cas[{index}]"))
-        for index, values in enumerate(variables.items("trusted_cas") or ())
-    ]
-    named = [(each.name, None if each.for_host else each.service) for each in entries if each.name]
-    for name, service in named:
-        if named.count((name, service)) > 1:
-            fix = (
-                "A name stands for one set of certificates. Use two names, or put both in one file."
-            )
-            raise BadInput(f"{variables.label('trusted_cas')} has the name {name} twice.", fix)
-    return [CaTrust(entries, optional=True)] if entries else []
+    """Return one request for all of `nodemend_trusted_cas`, so that the store is refreshed once."""
+    wanted_cas = []
+    for index, values in enumerate(variables.items("trusted_cas") or ()):
+        fields = variables.nested(values, OPTIONS, f"trusted_cas[{index}]")
+        wanted_cas.append(read_trusted_ca(fields))
+    if not wanted_cas:
+        return []
+    _require_distinct_names(wanted_cas, variables.label("trusted_cas"))
+    return [CaTrust(wanted_cas, optional=True)]
 
 
 def read_trusted_ca(fields: Fields, spelling: Mapping[str, str] | None = None) -> TrustedCa:
-    """`spelling` gives the variable for each option, where that is not the option's own name."""
-    key = {option: option for option in OPTIONS} | dict(spelling or {})
+    """Read one CA. `spelling` gives the key of each option that does not go by its own name."""
+    key_of = {option: option for option in OPTIONS}
+    if spelling:
+        key_of.update(spelling)
+
     absent = fields.choice("state", ("present", "absent")) == "absent"
-    fields.require_any("ca", key["fingerprint"], key["name" if absent else "endpoints"])
-    text = fields.text(key["fingerprint"])
-    fingerprint = read_fingerprint(text, fields.label(key["fingerprint"])) if text else None
+    if absent:
+        fields.require_any("ca", key_of["fingerprint"], key_of["name"])
+    else:
+        fields.require_any("ca", key_of["fingerprint"], key_of["endpoints"])
+    fingerprint = _read_fingerprint(fields, key_of["fingerprint"])
     wanted = TrustedCa(
-        certificates=_certificates(fields, fingerprint),
+        certificates=_read_certificates(fields, fingerprint),
         fingerprint=fingerprint,
-        name=_name(fields, key["name"]),
-        endpoints=_endpoints(fields, key["endpoints"]),
-        service=_service(fields, key["service"]),
-        for_host=fields.choice(key["scope"], ("host", "service")) != "service",
+        name=_read_name(fields, key_of["name"]),
+        endpoints=_read_endpoints(fields, key_of["endpoints"]),
+        service=_read_service(fields, key_of["service"]),
+        for_host=fields.choice(key_of["scope"], ("host", "service")) != "service",
         absent=absent,
         asked_at=datetime.now(timezone.utc),
     )
-    if not (wanted.for_host or wanted.service):
-        raise BadInput(
-            "The scope service needs a service.",
-            f"Name its unit in {fields.label(key['service'])}.",
+
+    if not wanted.for_host and not wanted.service:
+        fix = f"Name its unit in {fields.label(key_of['service'])}."
+        raise BadInput("The scope service needs a service.", fix)
+    if absent:
+        return wanted
+    if wanted.certificates:
+        _require_not_all_expired(wanted, fields.label("ca"))
+    elif not wanted.endpoints:
+        fix = (
+            f"Give {fields.label(key_of['endpoints'])} to fetch it from, "
+            f"or the certificate as {fields.label('ca')}."
         )
-    if not (absent or wanted.certificates or wanted.endpoints):
-        fix = f"Give {fields.label(key['endpoints'])} to fetch it from, or the certificate as {fields.label('ca')}."
         raise BadInput("A fingerprint alone is not a certificate.", fix)
-    if wanted.certificates and not absent:
-        _require_current(wanted, fields.label("ca"))
     return wanted
 
 
-def _certificates(fields: Fields, fingerprint: str | None) -> tuple[Certificate, ...]:
-    source, label = fields.pem("ca"), fields.label("ca")
-    if source is None:
-        return ()
-    given = describe(read_certificates(source, label).encode())
-    if len(given) > _MOST_CERTIFICATES:
-        raise BadInput(
-            f"{label} holds {len(given)} certificates.",
-            "Give only your own: the public roots are kept.",
-        )
-    matching = tuple(each for each in given if fingerprint in (None, each.fingerprint))
-    if not matching:
-        held = "; ".join(f"{each.subject} (SHA-256 {each.fingerprint})" for each in given[:5])
-        raise BadInput(
-            f"No certificate in {label} has the given fingerprint.", f"Check both. It holds {held}."
-        )
-    return matching
+def _require_distinct_names(wanted_cas: Sequence[TrustedCa], label: str) -> None:
+    """Refuse a name that is used twice in one store: the host's, or one service's."""
+    uses: Counter[tuple[str, str | None]] = Counter()
+    for wanted in wanted_cas:
+        if wanted.name:
+            store = None if wanted.for_host else wanted.service
+            uses[wanted.name, store] += 1
+    for (name, _store), count in uses.items():
+        if count > 1:
+            fix = (
+                "A name stands for one set of certificates. Use two names, or put both in one file."
+            )
+            raise BadInput(f"{label} has the name {name} twice.", fix)
 
 
-def _require_current(wanted: TrustedCa, label: str) -> None:
-    newest = max(wanted.certificates, key=lambda each: each.not_after)
+def _require_not_all_expired(wanted: TrustedCa, label: str) -> None:
+    newest = max(wanted.certificates, key=lambda certificate: certificate.not_after)
     if newest.not_after < wanted.asked_at:
-        message = f"{label} ({newest.subject}) expired on {newest.not_after:%Y-%m-%d}, so trusting it cannot help."
+        message = (
+            f"{label} ({newest.subject}) expired on {newest.not_after:%Y-%m-%d}, "
+            "so trusting it cannot help."
+        )
         raise BadInput(message, "Give the CA that replaced it.")
 
 
-def _name(fields: Fields, key: str) -> str | None:
-    name = fields.text(key)
-    if name and not re.fullmatch(NAME_PATTERN, name.lower()):
+def _read_fingerprint(fields: Fields, key: str) -> str | None:
+    text = fields.text(key)
+    if not text:
+        return None
+    return read_fingerprint(text, fields.label(key))
+
+
+def _read_certificates(fields: Fields, fingerprint: str | None) -> tuple[Certificate, ...]:
+    """Return the certificates in `ca`. A fingerprint picks one of them."""
+    source = fields.pem("ca")
+    if source is None:
+        return ()
+    label = fields.label("ca")
+    given = describe(read_certificates(source, label).encode())
+    if len(given) > _MOST_CERTIFICATES:
+        fix = "Give only your own: the public roots are kept."
+        raise BadInput(f"{label} holds {len(given)} certificates.", fix)
+    if fingerprint is None:
+        return tuple(given)
+
+    for certificate in given:
+        if certificate.fingerprint == fingerprint:
+            return (certificate,)
+    held = "; ".join(
+        f"{certificate.subject} (SHA-256 {certificate.fingerprint})"
+        for certificate in given[:_MOST_CERTIFICATES_SHOWN]
+    )
+    message = f"No certificate in {label} has the given fingerprint."
+    raise BadInput(message, f"Check both. It holds {held}.")
+
+
+def _read_name(fields: Fields, key: str) -> str | None:
+    text = fields.text(key)
+    if not text:
+        return None
+    name = text.lower()
+    if not re.fullmatch(NAME_PATTERN, name):
         fix = "Use up to 64 letters, digits, dots, dashes and underscores."
         raise BadInput(f"{fields.label(key)} cannot be part of a file name.", fix)
-    return name and name.lower()
+    return name
 
 
-def _service(fields: Fields, key: str) -> str | None:
+def _read_service(fields: Fields, key: str) -> str | None:
     name = fields.text(key)
     if name is None:
         return None
     stem = name.removesuffix(".service")
-    if (
-        not re.fullmatch(r"\w[\w.@-]{0,200}", stem, re.ASCII)
-        or name.endswith(_OTHER_UNITS)
-        or stem.endswith("@")
-    ):
+    is_template = stem.endswith("@")
+    if is_template or name.endswith(_OTHER_UNITS) or not _SERVICE_STEM.fullmatch(stem):
         fix = "Name one, such as virtual-kubelet or agent@blue.service."
         raise BadInput(f"{fields.label(key)} is not the name of a systemd service.", fix)
     return f"{stem}.service"
 
 
-def _endpoints(fields: Fields, key: str) -> tuple[str, ...]:
-    urls = tuple(dict.fromkeys(_origin(word, fields.label(key)) for word in fields.words(key)))
-    if len(urls) > _MOST_ENDPOINTS:
-        raise BadInput(
-            f"{fields.label(key)} names {len(urls)} servers.", f"Name at most {_MOST_ENDPOINTS}."
-        )
-    return urls
+def _read_endpoints(fields: Fields, key: str) -> tuple[str, ...]:
+    label = fields.label(key)
+    origins = [_origin(url, label) for url in fields.words(key)]
+    distinct = tuple(dict.fromkeys(origins))
+    if len(distinct) > _MOST_ENDPOINTS:
+        fix = f"Name at most {_MOST_ENDPOINTS}."
+        raise BadInput(f"{label} names {len(distinct)} servers.", fix)
+    return distinct
 
 
 def _origin(url: str, label: str) -> str:
-    """A handshake needs only the host and the port, and a path or a query may hold a token."""
-    scheme, separator, rest = url.partition("://")
-    authority = re.split(r"[/?#]", rest if separator else url)[0]
+    """Return the URL without its path and query. A handshake needs none, and they may be secret."""
+    scheme, separator, after_scheme = url.partition("://")
+    if not separator:
+        after_scheme = url
+    authority = re.split(r"[/?#]", after_scheme)[0]
     if "@" in authority:
-        raise BadInput(
-            f"A URL in {label} has a login in it.", "Leave it out: a handshake needs none."
-        )
+        fix = "Leave it out: a handshake needs none."
+        raise BadInput(f"A URL in {label} has a login in it.", fix)
     try:
-        origin = f"https://{Address(f'https://{authority}').authority}"
+        address = Address(f"https://{authority}")
     except ValueError:
         fix = "Write it like https://keystone.test:5000/v3."
         raise BadInput(f"A URL in {label} does not have a valid host and port.", fix) from None
+
+    origin = f"https://{address.authority}"
     if not separator:
         fix = (
             f"Start it with {origin}, here and in the program's own settings, such as OS_AUTH_URL."

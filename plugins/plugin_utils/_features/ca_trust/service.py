@@ -1,198 +1,127 @@
-"""The named service: the variables that it starts with, CAs for it alone, and its restart."""
+"""The service that needs a CA: the variables that it starts with, and its restart."""
 
 from __future__ import annotations
 
 import posixpath
-import re
-from collections import Counter
 from collections.abc import Iterable
 
 from ....module_utils._probe_rules import network_variables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._formats.systemd import service_command
+from ..._formats.systemd.service_command import Variable
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.plan import Plan
 from ..._runtimes.units import unit_for
-from .anchors import Anchors
-from .stores import Layout
-from .subject_hash import subject_hash
 
-_ROOT = "/etc/nodemend/ca-trust"
-_FILE, _DIRECTORY = "SSL_CERT_FILE", "SSL_CERT_DIR"
-_GO_DIRECTORIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
-_DERIVED = re.compile(r"bundle\.pem|environment|[0-9a-f]{8}\.\d+")
-_HEADER = "# Written by nodemend, so that this service trusts more CAs than the host does.\n"
+# Go has two sources of roots, a bundle and some directories. Each variable replaces one of them.
+CERT_FILE = "SSL_CERT_FILE"
+CERT_DIR = "SSL_CERT_DIR"
+GO_DIRECTORIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 
-
-def usual_paths(name: str) -> list[str]:
-    units = [f"{folder}/systemd/system/{name}" for folder in ("/etc", "/lib", "/usr/lib")]
-    return [*units, *(f"{unit}.d" for unit in units), f"{_ROOT}/{name}", posixpath.dirname(_ROOT)]
-
-
-def usual_environment(name: str) -> dict[str, str]:
-    """What a service that sets no such variable itself has, on most layouts, once it has CAs of its own."""
-    return {_FILE: f"{_ROOT}/{name}/bundle.pem"}
+SERVICE_STORES = "/etc/nodemend/ca-trust"  # a service with CAs of its own has a directory here
 
 
 class Service:
     def __init__(self, plan: Plan, name: str, daemon: Daemon | None) -> None:
-        """`daemon` is None for a service that has been uninstalled, and may have left our files behind."""
+        """`daemon` is None for a service that has been uninstalled."""
         self._plan = plan
         self._daemon = daemon
-        self._unit_files: list[str] = daemon.unit["files"] if daemon and daemon.unit else []
+        self._reloads_unit = False
         self.name = name
-        self._directory = f"{_ROOT}/{self.name}"
-        self._drop_in = f"/etc/systemd/system/{self.name}.d/zz-nodemend-ca-trust.conf"
-        self._is_reloaded = False
-        self.is_changed = False
+        self.our_drop_in = f"/etc/systemd/system/{name}.d/zz-nodemend-ca-trust.conf"
+        # Its own file and then its drop-ins, as systemd has loaded them. A masked unit has none.
+        self.loaded_files: list[str] = []
+        if daemon and daemon.unit:
+            self.loaded_files = daemon.unit["files"]
 
-    def anchors(self, files: Draft) -> Anchors:
-        return Anchors(files, self._directory)
+    # Its variables
 
     def environment(self, files: Draft) -> dict[str, str]:
-        """The proxy and trust variables of its next start."""
-        return self._declared(files) | self._inherited()
+        """Return the proxy and trust variables of its next start."""
+        return self._declared_environment(files) | self.inherited_environment()
+
+    def inherited_environment(self) -> dict[str, str]:
+        """Return what the process has from systemd's defaults or from a wrapper script."""
+        declared = self._declared_environment(self._plan.before)
+        if self._daemon is None:
+            return {}
+        inherited = {}
+        for name, value in network_variables(self._daemon.env).items():
+            if name not in declared and SERVICE_STORES not in value:
+                inherited[name] = value
+        return inherited
+
+    def variables_without_our_drop_in(self) -> dict[str, Variable]:
+        return self._read_variables(self._plan.files, with_our_drop_in=False)
 
     def require_host_trust(self) -> None:
+        """Refuse a service that does not read the host's trust store."""
         env = self.environment(self._plan.files)
-        places = [posixpath.dirname(env.get(_FILE, "")), *env.get(_DIRECTORY, "").split(":")]
-        is_cut_off = _FILE in env and _DIRECTORY in env
-        if is_cut_off and not {*_GO_DIRECTORIES} & {place.rstrip("/") for place in places}:
-            message = f"{self.name} sets both {_FILE} and {_DIRECTORY}, so it does not read the host's trust store."
-            raise Refusal(
-                Code.TRUST_STORE, message, "Use the scope service (`-e nodemend_ca_scope=service`)."
-            )
-
-    def settle(self, layout: Layout | None) -> None:
-        """Point the service at its own anchors, or stop doing so if none is left."""
-        plan, files = self._plan, self._plan.files
-        wanted = self._pointing_files(layout) if self.anchors(files).paths() else {}
-        derived = [
-            f"{self._directory}/{name}"
-            for name in files.names(self._directory)
-            if _DERIVED.fullmatch(name)
-        ]
-        for path in sorted({*derived, self._drop_in} - wanted.keys()):
-            files.delete(path)
-        for path, text in wanted.items():
-            files.write(path, text)
-        if not wanted and files.is_changed(self._drop_in):
-            for directory in (
-                self._directory,
-                _ROOT,
-                posixpath.dirname(_ROOT),
-                posixpath.dirname(self._drop_in),
-            ):
-                if not files.names(directory):
-                    files.delete_directory(directory)
-        anchors = [*self.anchors(plan.before).paths(), *self.anchors(files).paths()]
-        self.is_changed = files.is_changed(*anchors, *derived, *wanted, self._drop_in)
-        if wanted and not any(
-            self._directory in value for value in self.environment(files).values()
-        ):
-            raise self._overridden()
-        loaded = self._unit_files  # a masked unit has none
-        is_unloaded = bool(wanted and loaded) and self._drop_in not in loaded
-        if plan.settings.activate and (files.is_changed(self._drop_in) or is_unloaded):
-            plan.work.reload_units()
-            self._is_reloaded = True
-
-    def _pointing_files(self, layout: Layout | None) -> dict[str, str]:
-        """Each variable replaces one of Go's two sources of roots. The other must still lead to the public ones."""
-        theirs = self._read(self._plan.files, with_ours=False).environment
-        own = self._inherited() | {name: each.value for name, each in theirs.items() if each.value}
-        certificates = self.anchors(self._plan.files).certificates()
-        sets_neither = _FILE not in own and _DIRECTORY not in own
-        if sets_neither and layout and layout.has_hashed_directory:
-            name, value = _FILE, f"{self._directory}/bundle.pem"
-            files = {value: "".join(each.pem for each in certificates)}
-        else:
-            others = (
-                []
-                if sets_neither
-                else own[_DIRECTORY].split(":")
-                if _DIRECTORY in own
-                else _GO_DIRECTORIES
-            )
-            name, value = _DIRECTORY, ":".join(dict.fromkeys([*others, self._directory]))
-            files, seen = {}, Counter[str]()
-            for (
-                certificate
-            ) in certificates:  # OpenSSL, unlike Go, reads only files that are named like this
-                hashed = subject_hash(certificate)
-                files[f"{self._directory}/{hashed}.{seen[hashed]}"] = certificate.pem
-                seen[hashed] += 1
-        if not re.fullmatch(r"[\w./:@+ -]+", value):
-            raise self._overridden()
-        if name not in theirs or not theirs[name].in_env_file:
-            return files | {self._drop_in: f'{_HEADER}[Service]\nEnvironment="{name}={value}"\n'}
-        # Any EnvironmentFile= beats every Environment=.
-        path = f"{self._directory}/environment"
-        return files | {
-            path: f'{name}="{value}"\n',
-            self._drop_in: f"{_HEADER}[Service]\nEnvironmentFile={path}\n",
-        }
-
-    def _overridden(self) -> Refusal:
-        message = f"{self.name} sets {_FILE} or {_DIRECTORY} in a way that a drop-in cannot add to."
-        return Refusal(
-            Code.TRUST_STORE,
-            message,
-            "Add the CA to the place that it names, or use the scope host.",
+        if CERT_FILE not in env or CERT_DIR not in env:
+            return
+        directories = [posixpath.dirname(env[CERT_FILE]), *env[CERT_DIR].split(":")]
+        if any(directory.rstrip("/") in GO_DIRECTORIES for directory in directories):
+            return
+        message = (
+            f"{self.name} sets both {CERT_FILE} and {CERT_DIR}, "
+            "so it does not read the host's trust store."
         )
+        fix = "Use the scope service (`-e nodemend_ca_scope=service`)."
+        raise Refusal(Code.TRUST_STORE, message, fix)
 
-    def is_behind(self, anchors: Iterable[str]) -> bool:
-        """It has failed, or it read its roots before these were there."""
-        snapshot, daemon = self._plan.snapshot, self._daemon
+    def _declared_environment(self, files: Draft) -> dict[str, str]:
+        variables = self._read_variables(files, with_our_drop_in=True)
+        return network_variables({name: variable.value for name, variable in variables.items()})
+
+    def _read_variables(self, files: Draft, *, with_our_drop_in: bool) -> dict[str, Variable]:
+        other_paths = [path for path in self.loaded_files if path != self.our_drop_in]
+        drop_ins = other_paths[1:]
+        if with_our_drop_in:
+            drop_ins.append(self.our_drop_in)
+        paths = other_paths[:1] + sorted(drop_ins, key=posixpath.basename)
+
+        texts = []
+        for path in paths:
+            text = files.lenient_text(path)
+            if text is not None:
+                texts.append((path, text))
+        with parsing(self.name):
+            return service_command.read(texts, files.lenient_text, files.glob).environment
+
+    # Its restart
+
+    def reload_unit(self) -> None:
+        """Have systemd read the unit's files again. The process then lacks what is new in them."""
+        self._plan.work.reload_units()
+        self._reloads_unit = True
+
+    def has_yet_to_read(self, anchor_paths: Iterable[str]) -> bool:
+        """Tell whether it has failed, or read its roots before these were there."""
+        daemon = self._daemon
         if daemon is None or daemon.unit is None:
             return False
+        snapshot = self._plan.snapshot
         started = daemon.process["started"] if daemon.process else snapshot.now
-        written = [file["modified"] for file in map(snapshot.file, anchors) if file]
-        is_older = any(started < time <= snapshot.now for time in written)
-        return is_older or daemon.unit["state"] == "failed" or self._is_reloaded
+        for path in anchor_paths:
+            file = snapshot.file(path)
+            if file and started < file["modified"] <= snapshot.now:
+                return True
+        return daemon.unit["state"] == "failed" or self._reloads_unit
 
-    def restart(self, must_work: bool) -> None:
-        """Go reads its roots once. A service that has just lost a CA is not expected to work."""
+    def restart(self, *, must_work: bool) -> None:
+        """Ask for a restart, since Go reads its roots only once.
+
+        `must_work` is false for a service that has just lost its CA.
+        """
         plan = self._plan
         if not plan.settings.activate or self._daemon is None:
             return
         unit = unit_for(plan, self._daemon)
-        must_work |= self._daemon.kind != "service"  # a runtime or a kubelet starts without it
-        if not (must_work or unit.why_left_alone()):
+        if self._daemon.kind != "service":
+            must_work = True  # a runtime or a kubelet starts without the CA
+        if not must_work and not unit.why_left_alone():
             message = f"{self.name} is restarted without the CA, and fails if it still needs it."
             plan.warn(Code.UNTRUSTED_CA, message, f"Look at `systemctl status {self.name}`.")
         plan.restarts.want(unit.daemon, "restart", must_work=must_work)
-
-    def _inherited(self) -> dict[str, str]:
-        """What the process has from elsewhere than its unit: systemd's defaults, or a wrapper script."""
-        declared = self._declared(self._plan.before)
-        running = network_variables(self._daemon.env) if self._daemon else {}
-        return {
-            name: value
-            for name, value in running.items()
-            if name not in declared and _ROOT not in value
-        }
-
-    def _declared(self, files: Draft) -> dict[str, str]:
-        return network_variables(
-            {name: each.value for name, each in self._read(files).environment.items()}
-        )
-
-    def _read(self, files: Draft, with_ours: bool = True) -> service_command.Service:
-        with parsing(self.name):
-            return service_command.read(
-                self._texts(files, with_ours), files.lenient_text, files.glob
-            )
-
-    def _texts(self, files: Draft, with_ours: bool = True) -> list[tuple[str, str]]:
-        theirs = [path for path in self._unit_files if path != self._drop_in]
-        drop_ins = sorted(
-            theirs[1:] + ([self._drop_in] if with_ours else []), key=posixpath.basename
-        )
-        return [
-            (path, text)
-            for path in theirs[:1] + drop_ins
-            if (text := files.lenient_text(path)) is not None
-        ]

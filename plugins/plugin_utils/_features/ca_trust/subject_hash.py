@@ -1,4 +1,4 @@
-"""The name under which OpenSSL looks for a CA in a directory, as `openssl x509 -subject_hash` prints it."""
+"""The name under which OpenSSL looks for a CA in a directory."""
 
 from __future__ import annotations
 
@@ -7,39 +7,51 @@ import hashlib
 from ....module_utils._probe import x509
 from ..._core.certificates import Certificate
 
-_IDENTIFIER, _UTF8, _SEQUENCE, _SET = 0x06, 0x0C, 0x30, 0x31
-_ENCODINGS = {
-    _UTF8: "utf-8",
-    0x13: "latin-1",
-    0x14: "latin-1",
-    0x16: "latin-1",
-    0x1C: "utf-32-be",
-    0x1E: "utf-16-be",
+# The tags of DER.
+_OBJECT_IDENTIFIER = 0x06
+_UTF8_STRING = 0x0C
+_SEQUENCE = 0x30
+_SET = 0x31
+_TEXT_ENCODINGS = {
+    _UTF8_STRING: "utf-8",
+    0x13: "latin-1",  # PrintableString
+    0x14: "latin-1",  # TeletexString
+    0x16: "latin-1",  # IA5String
+    0x1C: "utf-32-be",  # UniversalString
+    0x1E: "utf-16-be",  # BMPString
 }
+_LONG_LENGTH = 0x80  # a length of this or more takes several bytes
 
 
 def subject_hash(certificate: Certificate) -> str:
-    subject = x509.Certificate(x509.pem_certificates(certificate.pem)[0]).subject
-    canonical = b"".join(
-        _encode(_SET, b"".join(sorted(_attribute(each) for _tag, each in x509.elements(part))))
-        for _tag, part in x509.elements(subject)
-    )
-    return hashlib.sha1(canonical, usedforsecurity=False).digest()[3::-1].hex()
+    """Return what `openssl x509 -subject_hash` prints."""
+    der = x509.pem_certificates(certificate.pem)[0]
+    canonical = b""
+    for _tag, attribute_set in x509.elements(x509.Certificate(der).subject):
+        canonical += _canonical_set(attribute_set)
+    digest = hashlib.sha1(canonical, usedforsecurity=False).digest()
+    number = int.from_bytes(digest[:4], "little")
+    return f"{number:08x}"
 
 
-def _attribute(content: bytes) -> bytes:
-    """Text is compared as UTF-8, with ASCII letters in lower case and single spaces."""
+def _canonical_set(content: bytes) -> bytes:
+    attributes = [_canonical_attribute(attribute) for _tag, attribute in x509.elements(content)]
+    return _encode(_SET, b"".join(sorted(attributes)))
+
+
+def _canonical_attribute(content: bytes) -> bytes:
     (_tag, identifier), (tag, value) = x509.elements(content)
-    if tag in _ENCODINGS:
-        tag, value = (
-            _UTF8,
-            b" ".join(value.decode(_ENCODINGS[tag], "replace").encode().lower().split()),
-        )
-    return _encode(_SEQUENCE, _encode(_IDENTIFIER, identifier) + _encode(tag, value))
+    if tag in _TEXT_ENCODINGS:
+        # Text is compared as UTF-8, with ASCII letters in lower case and single spaces.
+        utf8 = value.decode(_TEXT_ENCODINGS[tag], "replace").encode()
+        value = b" ".join(utf8.lower().split())
+        tag = _UTF8_STRING
+    return _encode(_SEQUENCE, _encode(_OBJECT_IDENTIFIER, identifier) + _encode(tag, value))
 
 
 def _encode(tag: int, content: bytes) -> bytes:
-    size = len(content).to_bytes(max(1, (len(content).bit_length() + 7) // 8), "big")
-    return (
-        bytes([tag]) + (size if len(content) < 0x80 else bytes([0x80 | len(size)]) + size) + content
-    )
+    length = len(content)
+    if length < _LONG_LENGTH:
+        return bytes([tag, length]) + content
+    length_size = (length.bit_length() + 7) // 8
+    return bytes([tag, _LONG_LENGTH | length_size]) + length.to_bytes(length_size, "big") + content

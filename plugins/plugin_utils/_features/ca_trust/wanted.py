@@ -12,30 +12,22 @@ NAME_PATTERN = r"[a-z0-9][a-z0-9._-]{0,63}"
 
 @dataclass(frozen=True)
 class TrustedCa:
-    """`asked_at` is the controller's time, against which a node's clock is judged."""
-
-    certificates: tuple[Certificate, ...]
+    certificates: tuple[Certificate, ...]  # none, if they go by fingerprint or name alone
     fingerprint: str | None
     name: str | None
-    endpoints: tuple[str, ...]
-    service: str | None
-    for_host: bool
+    endpoints: tuple[str, ...]  # the URLs of servers that must then verify
+    service: str | None  # the unit that needs the CA
+    for_host: bool  # false if only the service is to trust it
     absent: bool
-    asked_at: datetime
+    asked_at: datetime  # the controller's time, against which a node's clock is judged
 
     @property
     def fingerprints(self) -> set[str]:
-        return (
-            {self.fingerprint}
-            if self.fingerprint
-            else {each.fingerprint for each in self.certificates}
-        )
+        if self.fingerprint:
+            return {self.fingerprint}
+        return {certificate.fingerprint for certificate in self.certificates}
 
-    def __str__(self) -> str:
-        label = (
-            self.name
-            or next((each.subject for each in self.certificates), None)
-            or self.fingerprint
-            or "check"
-        )
-        return f"CA {label} {'removed ' if self.absent else ''}for {'the host' if self.for_host else self.service}"
+    @property
+    def only_checks_endpoints(self) -> bool:
+        """Tell whether there is no CA to install or to remove."""
+        return not self.absent and not self.fingerprints
