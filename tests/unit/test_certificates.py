@@ -1,7 +1,9 @@
 import base64
 import random
+import sys
 import time
 
+import cryptography
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
     describe,
@@ -9,7 +11,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates im
     read_certificates,
     read_client_pair,
 )
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput, Refusal
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import (
     BestAvailableEncryption,
@@ -27,6 +29,17 @@ def block(label, data):
     return f"-----BEGIN {label}-----\n{base64.encodebytes(data).decode()}-----END {label}-----\n"
 
 
+def failed_probe(code, host, chain):
+    return {
+        "url": f"https://{host}/v2",
+        "code": code,
+        "detail": "the probe's detail",
+        "host": None,
+        "certificates": [base64.b64encode(link.der).decode() for link in chain],
+        "now": time.time(),
+    }
+
+
 FORMS = {
     "plain": BUNDLE.encode(),
     "windows": BUNDLE.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -34,17 +47,59 @@ FORMS = {
     "spaces": BUNDLE.replace("\n", " ").encode(),
     "escaped": BUNDLE.replace("\n", "\\r\\n").encode(),
     "joined": BUNDLE.replace("\n", "").encode(),
+    "indented": BUNDLE.replace("\n", "\n    ").encode(),
+    "double-spaced": BUNDLE.replace("\n", "\n\n").encode(),
     "commented": f"subject=é\n{INTERMEDIATE.pem}\n# root\n{ROOT.pem}bye".encode("latin-1"),
     "repeated": (BUNDLE + ROOT.pem).encode(),
     "trusted": (
         INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")
     ).encode(),
 }
+REFUSED_FORMS = {
+    "utf-16": "is saved as UTF-16. Save it as UTF-8",
+    "escaped": "in place of line breaks. Give the path of the file",
+    "trusted": "holds a TRUSTED CERTIFICATE block.* `openssl x509 -in FILE`",
+}
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [form for form in FORMS if form not in REFUSED_FORMS])
 def test_every_form_reads_the_same(form):
     assert read_certificates(FORMS[form], "ca") == BUNDLE
+
+
+@pytest.mark.parametrize("form", REFUSED_FORMS)
+def test_a_form_that_is_not_read_is_refused_with_its_cause(form):
+    with pytest.raises(BadInput, match=f"^ca .*{REFUSED_FORMS[form]}"):
+        read_certificates(FORMS[form], "ca")
+    with pytest.raises(BadInput, match=f"^The certificate of r.test .*{REFUSED_FORMS[form]}"):
+        read_client_pair(FORMS[form], CLIENT.key_pem.encode(), "r.test")
+
+
+def test_trust_settings_in_a_nodes_file_do_not_hide_its_other_certificates():
+    assert [certificate.pem for certificate in describe(FORMS["trusted"])] == [INTERMEDIATE.pem]
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", " ", "", "\n    ", "\n\n"])
+def test_a_pasted_key_is_read_whatever_became_of_its_line_ends(line_end):
+    key = CLIENT.key_pem.replace("\n", line_end).encode()
+    assert read_client_pair(CLIENT.der, key, "r.test") == (CLIENT.pem, CLIENT.key_pem)
+
+
+def test_an_old_cryptography_is_named(monkeypatch):
+    monkeypatch.setattr(cryptography, "__version__", "41.0.7")
+    with pytest.raises(Refusal, match=r"version 41\.0\.7 .*'cryptography>=42'") as refusal:
+        read_certificates(ROOT.der, "ca")
+    assert refusal.value.finding.code == "missing-library"
+
+    explanation = explain(failed_probe("untrusted-ca", "r.test", [LEAF]))
+    assert explanation.startswith("the probe's detail")
+    assert "'cryptography>=42'" in explanation
+
+
+def test_a_missing_cryptography_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography", None)
+    with pytest.raises(Refusal, match="cryptography is missing on the controller"):
+        read_client_pair(CLIENT.der, CLIENT.key_pem.encode(), "r.test")
 
 
 def test_der():
@@ -97,7 +152,12 @@ def test_client_pairs():
 
 
 def test_unusable_keys():
-    keys = {LEAF.key_pem.encode(): "does not belong", CLIENT.pem.encode(): "is not a private key"}
+    keys = {
+        LEAF.key_pem.encode(): "does not belong",
+        CLIENT.pem.encode(): "is not a private key",
+        CLIENT.key_pem.encode("utf-16"): "is saved as UTF-16",
+        CLIENT.key_pem.replace("\n", "\\n").encode(): "has the characters",
+    }
     for form in (PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL):
         keys[CLIENT.key.private_bytes(Encoding.PEM, form, BestAvailableEncryption(b"x"))] = (
             "is encrypted"
@@ -140,14 +200,7 @@ def test_unusable_keys():
     ids=range(11),
 )
 def test_explain(code, host, chain, expected):
-    certificates = [base64.b64encode(link.der).decode() for link in chain]
-    result = {
-        "url": f"https://{host}/v2",
-        "code": code,
-        "certificates": certificates,
-        "now": time.time(),
-    }
-    assert expected in explain({**result, "detail": "the probe's detail"})
+    assert expected in explain(failed_probe(code, host, chain))
 
 
 @pytest.mark.filterwarnings("ignore::cryptography.utils.CryptographyDeprecationWarning")

@@ -1,0 +1,184 @@
+"""Loading certificates and keys from PEM or DER, with errors that name what is wrong with a file.
+
+`cryptography` is imported where it is used: it is slow to load, and most runs need no certificate.
+In each function, `what` names the file in messages.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .catalogue import Code
+from .findings import BadInput, Refusal
+from .versions import parse_version
+
+if TYPE_CHECKING:
+    from cryptography import x509
+    from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
+
+_OLDEST_CRYPTOGRAPHY = 42
+_SIZE_LIMIT = 1024 * 1024
+_BEGIN_LINE = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----")
+_BEGIN_IN_UTF16 = b"-\0B\0E\0G\0I\0N"  # in either byte order
+_CERTIFICATE_LABELS = ("CERTIFICATE", "X509 CERTIFICATE")
+# cryptography parses these only when they are asked for.
+_LAZY_PARTS = ("subject", "issuer", "extensions", "not_valid_before_utc", "not_valid_after_utc")
+_GIVE_CERTIFICATE = "Give a certificate in PEM (-----BEGIN CERTIFICATE-----) or DER form."
+_COPY_AGAIN = "Copy the whole text again."
+
+
+@dataclass(frozen=True)
+class _Block:
+    label: str
+    body: str = field(repr=False)
+
+    @property
+    def is_private_key(self) -> bool:
+        return self.label.endswith("PRIVATE KEY")
+
+    @property
+    def pem(self) -> bytes:
+        # YAML and forms fold, indent or double the lines of pasted text.
+        lines = self.body.split()
+        begin = f"-----BEGIN {self.label}-----"
+        end = f"-----END {self.label}-----"
+        return "\n".join([begin, *lines, end]).encode()
+
+
+def require_cryptography() -> None:
+    fix = (
+        f"Install it beside Ansible: `pip install 'cryptography>={_OLDEST_CRYPTOGRAPHY}'`. "
+        "In AWX, use the collection's execution environment."
+    )
+    try:
+        from cryptography import __version__ as installed
+    except ImportError:
+        message = "The Python library cryptography is missing on the controller."
+        raise Refusal(Code.MISSING_LIBRARY, message, fix) from None
+
+    version = parse_version(installed)
+    if version is None or version < (_OLDEST_CRYPTOGRAPHY,):
+        message = (
+            f"The controller has version {installed} of the Python library cryptography, "
+            f"and reading certificates takes {_OLDEST_CRYPTOGRAPHY} or later."
+        )
+        raise Refusal(Code.MISSING_LIBRARY, message, fix)
+
+
+def refuse_private_key(source: bytes, what: str) -> None:
+    if any(block.is_private_key for block in _blocks(source, what)):
+        raise BadInput(
+            f"{what} holds a private key, which must not be copied to nodes as a certificate.",
+            "Give only the certificate: the blocks that start with -----BEGIN CERTIFICATE-----.",
+        )
+
+
+def refuse_trust_settings(source: bytes, what: str) -> None:
+    """Refuse OpenSSL's own form of a certificate, which Go and cryptography silently skip."""
+    if any(block.label == "TRUSTED CERTIFICATE" for block in _blocks(source, what)):
+        raise BadInput(
+            f"{what} holds a TRUSTED CERTIFICATE block, which container runtimes do not read.",
+            "Convert each such block with `openssl x509 -in FILE`.",
+        )
+
+
+def load_certificates(source: bytes, what: str) -> list[x509.Certificate]:
+    """Return every certificate in the file, in order and without repeats."""
+    blocks = _blocks(source, what)
+    if not blocks:
+        certificate = parse_certificate(source, is_pem=False)
+        if certificate is not None:
+            return [certificate]
+        if not source.strip():
+            raise BadInput(f"{what} is empty.", _GIVE_CERTIFICATE)
+        raise BadInput(f"{what} is not a certificate.", _GIVE_CERTIFICATE)
+
+    certificates = []
+    for number, block in enumerate(blocks, 1):
+        if block.label not in _CERTIFICATE_LABELS:
+            continue
+        certificate = parse_certificate(block.pem, is_pem=True)
+        if certificate is None:
+            raise BadInput(f"{what} is damaged: block {number} cannot be read.", _COPY_AGAIN)
+        certificates.append(certificate)
+
+    if not certificates:
+        label = blocks[0].label
+        fix = _GIVE_CERTIFICATE
+        if label == "PKCS7":
+            fix = "Convert it with `openssl pkcs7 -print_certs -in FILE`."
+        raise BadInput(f"{what} holds a {label} block, but no certificate.", fix)
+    return list(dict.fromkeys(certificates))
+
+
+def parse_certificate(encoded: bytes, *, is_pem: bool) -> x509.Certificate | None:
+    """Return one certificate, or None if a part of it that we use cannot be read."""
+    require_cryptography()
+    from cryptography import x509
+
+    load = x509.load_pem_x509_certificate if is_pem else x509.load_der_x509_certificate
+    with warnings.catch_warnings():
+        # Some public roots have a serial number of zero, which draws a warning.
+        warnings.simplefilter("ignore")
+        try:
+            certificate = load(encoded)
+            for part in _LAZY_PARTS:
+                getattr(certificate, part)
+        except Exception:  # cryptography's parse errors share no base class.
+            return None
+    return certificate
+
+
+def load_private_key(source: bytes, what: str) -> PrivateKeyTypes:
+    """Return the first private key in the file."""
+    require_cryptography()
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    encrypted = BadInput(
+        f"{what} is encrypted, and a runtime cannot ask for its passphrase.",
+        "Decrypt it with `openssl pkey -in FILE`, and keep the result in Ansible Vault.",
+    )
+    key_blocks = [block for block in _blocks(source, what) if block.is_private_key]
+    if key_blocks and "Proc-Type:" in key_blocks[0].body:
+        raise encrypted
+    try:
+        if key_blocks:
+            return serialization.load_pem_private_key(key_blocks[0].pem, password=None)
+        return serialization.load_der_private_key(source, password=None)
+    except TypeError:
+        raise encrypted from None
+    except (ValueError, UnsupportedAlgorithm):
+        fix = "Give an RSA, ECDSA or Ed25519 key, as PEM or DER."
+        raise BadInput(f"{what} is not a private key.", fix) from None
+
+
+def _blocks(source: bytes, what: str) -> list[_Block]:
+    """Return the file's PEM blocks. A DER file has none.
+
+    Given a whole file, cryptography would skip a private key or a block that is cut short without
+    a word, and would not say which block is damaged.
+    """
+    if len(source) > _SIZE_LIMIT:
+        fix = "Give only the certificates that are needed."
+        raise BadInput(f"{what} is larger than 1 MiB.", fix)
+    if _BEGIN_IN_UTF16 in source:
+        fix = "Save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8 FILE`."
+        raise BadInput(f"{what} is saved as UTF-16.", fix)
+
+    _preamble, *parts = _BEGIN_LINE.split(source.decode(errors="replace"))
+    blocks = []
+    for label, following_text in zip(parts[::2], parts[1::2], strict=True):
+        body, end_line, _trailer = following_text.partition(f"-----END {label}-----")
+        if not end_line:
+            raise BadInput(f"{what} is cut short: a {label} block has no END line.", _COPY_AGAIN)
+        if "\\n" in body or "\\r" in body:
+            raise BadInput(
+                f"{what} has the characters \\n or \\r in place of line breaks.",
+                "Give the path of the file, or the text with real line breaks (`|` in YAML).",
+            )
+        blocks.append(_Block(label, body))
+    return blocks
