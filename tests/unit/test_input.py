@@ -99,12 +99,39 @@ def test_survey_answers_are_split_and_empty_ones_are_unset():
         "transport": "",
         "ca": "",
     }
-    found = named_registries(fields(answers), "detect")
-    assert [(each.name, each.access.transport, bool(each.image)) for each in found] == [
+    registries = named_registries(fields(answers), "detect")
+    summaries = [
+        (registry.name, registry.access.transport, bool(registry.image)) for registry in registries
+    ]
+    assert summaries == [
         ("a.test", "detect", False),
         ("b.test", "detect", True),
         ("c.test:1", "detect", False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meaning"),
+    [
+        (True, True),
+        (" Yes ", True),
+        (1, True),
+        ("t", True),
+        ("OFF", False),
+        (0, False),
+        (" ", None),
+    ],
+)
+def test_a_flag_takes_the_words_that_ansible_takes(typed, meaning):
+    assert fields({"prove": typed}).flag("prove") is meaning
+
+
+@pytest.mark.parametrize("typed", ["sesame", 2, ["true"]])
+def test_any_other_flag_is_refused_without_being_quoted(typed):
+    with pytest.raises(
+        BadInput, match=r"^prove is neither true nor false\. Write true or false\.$"
+    ):
+        fields({"prove": typed}).flag("prove")
 
 
 def test_an_image_on_another_port_proves_nothing():

@@ -74,7 +74,8 @@ def run(playbook, text, node):
         ),
         (
             apply,
-            "registries: [{name: a.test, mirrors: [{url: m.test, username: bob, password: 12:34:56}]}]",
+            "registries: [{name: a.test, "
+            "mirrors: [{url: m.test, username: bob, password: 12:34:56}]}]",
             "nodemend_registries[0].mirrors[0].password",
         ),
     ],

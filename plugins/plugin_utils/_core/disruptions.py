@@ -1,4 +1,7 @@
-"""What a change would do beyond what was asked for. Each kind is a class, beside the code that finds it."""
+"""What a change would do beyond what was asked for.
+
+Each kind is a class, beside the code that finds it.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +15,14 @@ _CONSENT = "accept it with `-e nodemend_allow_disruption=true` (`allow_disruptio
 
 
 class Disruption(ABC):
-    """Subclasses are frozen dataclasses. Decisions read their types and fields, never their words."""
+    """Subclasses are frozen dataclasses. Decisions read their types and fields, not their words."""
 
     @abstractmethod
     def describe(self) -> str:
-        """A clause for a list, with no capital and no full stop."""
+        """Return a clause for a list, with no capital and no full stop."""
 
     def way_out(self) -> str:
-        """A sentence on how to get the change without this disruption, if there is a way."""
+        """Return a sentence on how to get the change without this disruption, if there is a way."""
         return ""
 
 
@@ -28,9 +31,12 @@ def describe_all(disruptions: Sequence[Disruption]) -> str:
 
 
 def refusal(disruptions: Sequence[Disruption]) -> Refusal:
-    ways_out = [
-        way for way in dict.fromkeys(disruption.way_out() for disruption in disruptions) if way
-    ]
+    ways_out = []
+    for disruption in disruptions:
+        way_out = disruption.way_out()
+        if way_out and way_out not in ways_out:
+            ways_out.append(way_out)
+
     fix = f"Deal with what is listed, or {_CONSENT}"
     if ways_out:
         fix = f"{' '.join(ways_out)} Or {_CONSENT}"

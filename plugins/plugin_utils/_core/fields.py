@@ -1,4 +1,4 @@
-"""Reading options and variables, which may all arrive as strings, with errors that never quote a secret."""
+"""Reading options and variables, which may all arrive as strings. No error quotes a secret."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import difflib
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from .catalogue import Code
 from .findings import BadInput, Finding
@@ -15,18 +17,28 @@ from .wording import some_of
 
 FileReader = Callable[[str], bytes | None]
 
-
-_TRUE = ("true", "yes", "on", "y", "1")
-_FALSE = ("false", "no", "off", "n", "0")
+_LONGEST_QUOTE = 60
+_LONGEST_PATH = 255
+_WORD_SEPARATOR = re.compile(r"[,\s\ufeff]+")
+# Anything else may be a key that was pasted without its BEGIN line.
+_PATH_FIT_TO_QUOTE = re.compile(r"[\w ./~-]{1,200}\.\w+")
+_KINDS = {
+    bool: "true or false",
+    int: "a number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "a mapping",
+}
 
 
 def suggestion(word: str, choices: Collection[str], prefix: str = "") -> str:
-    close = difflib.get_close_matches(word, choices, n=1, cutoff=0.6)
-    return (
-        f"Did you mean {prefix}{close[0]}?"
-        if close
-        else f"Use one of: {', '.join(prefix + each for each in sorted(choices))}."
-    )
+    """Return a sentence that offers the choice closest to a misspelt word, or else all of them."""
+    closest = difflib.get_close_matches(word, choices, n=1, cutoff=0.6)
+    if closest:
+        return f"Did you mean {prefix}{closest[0]}?"
+    listed = ", ".join(prefix + choice for choice in sorted(choices))
+    return f"Use one of: {listed}."
 
 
 class Fields:
@@ -36,22 +48,26 @@ class Fields:
     """
 
     def __init__(
-        self, values: Any, known: Collection[str], read_file: FileReader, prefix: str = ""
+        self, values: object, known: Collection[str], read_file: FileReader, prefix: str = ""
     ) -> None:
         if not isinstance(values, Mapping):
-            fix = f"Write it as keys and values, such as `{next(iter(known))}: ...`."
-            raise BadInput(f"{prefix.rstrip('.')} must be a mapping, not {_kind(values)}.", fix)
-        for key in values:
-            if key not in known:
-                fix = suggestion(str(key), known)
-                raise BadInput(
-                    f"{prefix}{str(key)[:60]} is not a setting that nodemend knows.", fix
-                )
-        self._values = {
-            key: value for key, value in values.items() if value is not None and value != ""
-        }
-        self._read_file = read_file
+            example_key = next(iter(known))
+            raise BadInput(
+                f"{prefix.rstrip('.')} must be a mapping, not {_kind(values)}.",
+                f"Write it as keys and values, such as `{example_key}: ...`.",
+            )
+
         self.prefix = prefix
+        self._read_file = read_file
+        self._values: dict[str, Any] = {}
+        for key, value in values.items():
+            if key not in known:
+                raise BadInput(
+                    f"{prefix}{str(key)[:_LONGEST_QUOTE]} is not a setting that nodemend knows.",
+                    suggestion(str(key), known),
+                )
+            if value is not None and value != "":
+                self._values[key] = value
 
     def __contains__(self, key: str) -> bool:
         return key in self._values
@@ -59,40 +75,47 @@ class Fields:
     def label(self, key: str) -> str:
         return self.prefix + key
 
-    def nested(self, values: Any, known: Collection[str], place: str) -> Fields:
+    def nested(self, values: object, known: Collection[str], place: str) -> Fields:
         return Fields(values, known, self._read_file, f"{self.label(place)}.")
 
     def only(self, *keys: str) -> Fields:
-        return Fields({key: self.raw(key) for key in keys}, keys, self._read_file, self.prefix)
+        values = {key: self.raw(key) for key in keys}
+        return Fields(values, keys, self._read_file, self.prefix)
 
     def raw(self, key: str) -> Any:
         return self._values.get(key)
 
     def secret(self, key: str) -> str | None:
-        """Text exactly as given. YAML has already mangled a bare 1.10 or yes, so those are refused."""
+        """Return the text exactly as it was given."""
         value = self._values.get(key)
+        if value is None:
+            return None
+        # YAML has already mangled a bare 1.10 or yes.
         if isinstance(value, (bool, float, list, Mapping)):
-            raise BadInput(
-                f"{self.label(key)} must be text, not {_kind(value)}.", "Put one value in quotes."
-            )
-        return None if value is None else str(value)
+            message = f"{self.label(key)} must be text, not {_kind(value)}."
+            raise BadInput(message, "Put one value in quotes.")
+        return str(value)
 
     def warnings(self) -> list[Finding]:
-        """A number is taken for a login, but YAML may have changed it: 0123456 is read as 42798."""
-        labels = [
-            label
-            for key, value in self._values.items()
-            for label in _numbers(self.label(key), key, value)
-        ]
+        """Warn of logins that were given as numbers, since YAML reads 0123456 as 42798."""
+        labels: list[str] = []
+        for key, value in self._values.items():
+            labels += _labels_of_numeric_logins(self.label(key), key, value)
         if not labels:
             return []
-        message = "A password or user name was given as a number. YAML drops a leading 0, so it may not be as typed."
-        return [
-            Finding(Code.UNQUOTED_NUMBER, "warning", message, "Put it in quotes.", some_of(labels))
-        ]
+        message = (
+            "A password or user name was given as a number. "
+            "YAML drops a leading 0, so it may not be as typed."
+        )
+        fix = "Put it in quotes."
+        return [Finding(Code.UNQUOTED_NUMBER, "warning", message, fix, some_of(labels))]
 
     def text(self, key: str) -> str | None:
-        return (self.secret(key) or "").strip() or None
+        """Return the text without the space around it, or None if nothing is left."""
+        text = self.secret(key)
+        if text is None:
+            return None
+        return text.strip() or None
 
     def required(self, key: str) -> str:
         text = self.text(key)
@@ -102,99 +125,106 @@ class Fields:
 
     def require_any(self, *keys: str) -> None:
         if not any(key in self for key in keys):
-            raise BadInput("There is nothing to do.", f"Give {' or '.join(map(self.label, keys))}.")
+            alternatives = " or ".join(self.label(key) for key in keys)
+            raise BadInput("There is nothing to do.", f"Give {alternatives}.")
 
     def flag(self, key: str) -> bool | None:
-        word = str(self._values.get(key, "")).strip().lower()
-        if word and word not in _TRUE + _FALSE:
-            raise BadInput(f"{self.label(key)} is neither true nor false.", "Write true or false.")
-        return word in _TRUE if word else None
+        word = str(self._values.get(key, "")).strip()
+        if not word:
+            return None
+        try:
+            return bool(boolean(word))
+        except TypeError:
+            message = f"{self.label(key)} is neither true nor false."
+            raise BadInput(message, "Write true or false.") from None
 
     def choice(self, key: str, choices: Sequence[str]) -> str | None:
         word = self.text(key)
-        return None if word is None else self._chosen(key, word, choices)
+        if word is None:
+            return None
+        return self._checked_choice(key, word, choices)
 
     def choices(self, key: str, choices: Sequence[str]) -> list[str]:
-        return [self._chosen(key, word, choices) for word in self.words(key)]
+        return [self._checked_choice(key, word, choices) for word in self.words(key)]
 
-    def _chosen(self, key: str, word: str, choices: Sequence[str]) -> str:
-        if word.lower() not in choices:
-            raise BadInput(
-                f"{self.label(key)} cannot be {word[:60]!r}.", suggestion(word.lower(), choices)
-            )
-        return word.lower()
+    def _checked_choice(self, key: str, word: str, choices: Sequence[str]) -> str:
+        choice = word.lower()
+        if choice not in choices:
+            message = f"{self.label(key)} cannot be {word[:_LONGEST_QUOTE]!r}."
+            raise BadInput(message, suggestion(choice, choices))
+        return choice
 
     def number(self, key: str, default: int, lowest: int = 0) -> int:
         word = self.text(key) or str(default)
         if not re.fullmatch(r"[0-9]{1,9}", word) or int(word) < lowest:
-            raise BadInput(
-                f"{self.label(key)} is not a whole number from {lowest} up.",
-                f"The default is {default}.",
-            )
+            message = f"{self.label(key)} is not a whole number from {lowest} up."
+            raise BadInput(message, f"The default is {default}.")
         return int(word)
 
     def words(self, key: str) -> list[str]:
-        """A list, or text split at commas, spaces and line ends."""
+        """Return the words of a text or a list of texts, split at commas, spaces and line ends."""
         value = decoded(self._values.get(key))
-        items = value if isinstance(value, list) else [] if value is None else [value]
-        if any(isinstance(item, (list, Mapping)) for item in items):
-            raise BadInput(
-                f"{self.label(key)} must be text or a list of texts.", "Split several with commas."
-            )
-        return [word for item in items for word in re.split(r"[,\s\ufeff]+", str(item)) if word]
+        if value is None:
+            return []
+        items = value if isinstance(value, list) else [value]
+
+        words = []
+        for item in items:
+            if isinstance(item, (list, Mapping)):
+                message = f"{self.label(key)} must be text or a list of texts."
+                raise BadInput(message, "Split several with commas.")
+            words += _WORD_SEPARATOR.split(str(item))
+        return [word for word in words if word]
 
     def items(self, key: str) -> list[Any] | None:
         value = decoded(self._values.get(key))
-        if value is not None and not isinstance(value, list):
-            raise BadInput(
-                f"{self.label(key)} must be a list, not {_kind(value)}.",
-                "Start each entry with `- `.",
-            )
+        if value is None:
+            return None
+        if not isinstance(value, list):
+            message = f"{self.label(key)} must be a list, not {_kind(value)}."
+            raise BadInput(message, "Start each entry with `- `.")
         return value
 
     def mapping(self, key: str) -> dict[str, Any]:
         value = decoded(self._values.get(key))
-        if value is not None and not isinstance(value, Mapping):
-            raise BadInput(
-                f"{self.label(key)} must be a mapping, not {_kind(value)}.",
-                "Write it as `key: value`.",
-            )
-        return dict(value or {})
+        if value is None:
+            return {}
+        if not isinstance(value, Mapping):
+            message = f"{self.label(key)} must be a mapping, not {_kind(value)}."
+            raise BadInput(message, "Write it as `key: value`.")
+        return dict(value)
 
     def pem(self, key: str) -> bytes | None:
-        """PEM text, or the content of the file on the controller that it names."""
+        """Return the PEM text that was given, or the content of the controller's file it names."""
         text = self.text(key)
-        if text is None or "-----BEGIN" in text:
-            return text.encode() if text else None
-        content = None if "\n" in text or len(text) > 255 else self._read_file(text)
-        if content is None:
-            named = f" ({text})" if re.fullmatch(r"[\w ./~-]{1,200}\.\w+", text) else ""
-            message = f"{self.label(key)} is neither PEM text nor a file on the controller{named}."
-            raise BadInput(
-                message, "Give a path from the current folder, the inventory or the playbook."
-            )
-        return content
+        if text is None:
+            return None
+        if "-----BEGIN" in text:
+            return text.encode()
+
+        if "\n" not in text and len(text) <= _LONGEST_PATH:
+            content = self._read_file(text)
+            if content is not None:
+                return content
+
+        message = f"{self.label(key)} is neither PEM text nor a file on the controller"
+        if _PATH_FIT_TO_QUOTE.fullmatch(text):
+            message += f" ({text})"
+        fix = "Give a path from the current folder, the inventory or the playbook."
+        raise BadInput(f"{message}.", fix)
 
 
-def _numbers(label: str, key: str, value: Any) -> Iterator[str]:
-    """The labels of the logins and secrets, at any depth, that are numbers."""
+def _labels_of_numeric_logins(label: str, key: str, value: object) -> Iterator[str]:
+    """Yield the label of each user name or secret, at any depth, that is a number."""
     if isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _numbers(f"{label}.{name}", str(name), item)
+            yield from _labels_of_numeric_logins(f"{label}.{name}", str(name), item)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _numbers(f"{label}[{index}]", key, item)
+            yield from _labels_of_numeric_logins(f"{label}[{index}]", key, item)
     elif type(value) in (int, float) and (key.endswith("username") or is_secret_key(key)):
         yield label
 
 
-def _kind(value: Any) -> str:
-    kinds = {
-        bool: "true or false",
-        int: "a number",
-        float: "a number",
-        str: "text",
-        list: "a list",
-        dict: "a mapping",
-    }
-    return kinds.get(type(value), "empty")
+def _kind(value: object) -> str:
+    return _KINDS.get(type(value), "empty")

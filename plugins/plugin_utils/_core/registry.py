@@ -10,7 +10,7 @@ from . import names
 
 @dataclass(frozen=True)
 class Login:
-    """A wanted login may lack its user name, to rotate the password of the one that the node has."""
+    """A wanted login may lack its user name, to rotate the password of the node's own login."""
 
     username: str
     password: str = field(repr=False)
@@ -48,7 +48,7 @@ class Access:
 
     @property
     def given(self) -> dict[str, object]:
-        """By the words that `remove` takes."""
+        """Return what was given, under the words that `remove` takes."""
         return {
             "login": self.login,
             "ca": self.ca or self.ca_fingerprint,
@@ -56,12 +56,13 @@ class Access:
         }
 
     def joined(self, other: Access) -> Access:
+        """Return both wishes as one. Where they differ, `other` wins."""
         return Access(
-            other.transport or self.transport,
-            other.ca or self.ca,
-            other.client or self.client,
-            other.login or self.login,
-            other.remove | self.remove,
+            transport=other.transport or self.transport,
+            ca=other.ca or self.ca,
+            client=other.client or self.client,
+            login=other.login or self.login,
+            remove=other.remove | self.remove,
         )
 
 
@@ -87,14 +88,19 @@ class Registry:
 
     @property
     def proven_name(self) -> str:
-        """The registry that its proof is about. That of "*" is the image's."""
+        """Return the registry that its proof is about. That of "*" is the image's."""
         return self.image.registry if self.image else self.name
 
     @property
     def contacts(self) -> list[tuple[str, Access]]:
-        """Each host that is contacted for this registry, with what is wanted for it. Two mirrors may share one."""
-        own = [] if self.name == names.EVERY_OTHER else [(names.api_host(self.name), self.access)]
-        return [*((mirror.host, mirror.access) for mirror in self.mirrors or ()), *own]
+        """Return each host that is contacted for this registry, with what is wanted for it.
+
+        Two mirrors may share a host.
+        """
+        contacts = [(mirror.host, mirror.access) for mirror in self.mirrors or ()]
+        if self.name != names.EVERY_OTHER:
+            contacts.append((names.api_host(self.name), self.access))
+        return contacts
 
     @property
     def hosts(self) -> dict[str, Access]:
@@ -102,27 +108,36 @@ class Registry:
 
 
 def by_host(registries: Sequence[Registry]) -> dict[str, Access]:
-    """All that is wanted for each host, whichever entry or mirror says it."""
-    found: dict[str, Access] = {}
-    for host, access in (contact for registry in registries for contact in registry.contacts):
-        found[host] = found[host].joined(access) if host in found else access
-    return found
+    """Return all that is wanted for each host, whichever entry or mirror says it."""
+    wanted: dict[str, Access] = {}
+    for registry in registries:
+        for host, access in registry.contacts:
+            if host in wanted:
+                wanted[host] = wanted[host].joined(access)
+            else:
+                wanted[host] = access
+    return wanted
 
 
 def with_shared_certificates(registries: Sequence[Registry]) -> list[Registry]:
-    """Give each HTTPS mirror what the list says about its host elsewhere, for runtimes that do not go by host."""
+    """Give each HTTPS mirror what the list says about its host elsewhere.
+
+    This is for runtimes that do not keep their settings by host.
+    """
     hosts = by_host(registries)
+    completed = []
+    for registry in registries:
+        if registry.mirrors:
+            mirrors = [_with_host_access(mirror, hosts[mirror.host]) for mirror in registry.mirrors]
+            registry = replace(registry, mirrors=tuple(mirrors))
+        completed.append(registry)
+    return completed
 
-    def shared(mirror: Mirror) -> Mirror:
-        access = replace(hosts[mirror.host], login=mirror.access.login)
-        access = (
-            replace(access, transport=mirror.access.transport)
-            if access.transport == "http"
-            else access
-        )
-        return replace(mirror, access=access) if mirror.url.startswith("https://") else mirror
 
-    return [
-        replace(each, mirrors=tuple(map(shared, each.mirrors))) if each.mirrors else each
-        for each in registries
-    ]
+def _with_host_access(mirror: Mirror, host_access: Access) -> Mirror:
+    if not mirror.url.startswith("https://"):
+        return mirror
+    access = replace(host_access, login=mirror.access.login)
+    if access.transport == "http":
+        access = replace(access, transport=mirror.access.transport)
+    return replace(mirror, access=access)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.probes import ProbeSpec
 from . import names
 from .registry import Login
 
@@ -28,8 +28,9 @@ class Endpoint:
 
     @property
     def public_url(self) -> str:
-        """Without any login or query that someone wrote into it."""
-        return re.sub(r"(?<=://).*@", "", self.url, count=1).partition("?")[0]
+        """Return the URL without any login or query that someone wrote into it."""
+        without_login = re.sub(r"(?<=://).*@", "", self.url, count=1)
+        return without_login.partition("?")[0]
 
     @property
     def is_http(self) -> bool:
@@ -37,11 +38,11 @@ class Endpoint:
 
     @property
     def is_secured(self) -> bool:
-        """It has something that must not travel unprotected, or be made pointless."""
+        """Tell whether it has something that must not travel unprotected, or be made pointless."""
         return bool(self.ca or self.client or self.login or self.headers)
 
     def serves(self, name: str) -> bool:
-        """True for the registry itself, false for a mirror."""
+        """Tell whether this is the registry itself, and not a mirror."""
         return self.host in names.spellings(name)
 
     def as_http(self) -> Endpoint:
@@ -51,43 +52,69 @@ class Endpoint:
     def transport(self) -> str:
         if self.is_http:
             return "http"
-        return "unverified or http" if self.then_http else "https" if self.verify else "unverified"
+        if self.then_http:
+            return "unverified or http"
+        if self.verify:
+            return "https"
+        return "unverified"
 
     def describe(self) -> str:
-        extras = {"private CA": self.ca, "client certificate": self.client, "login": self.login}
-        return ", ".join([self.transport, *(label for label, value in extras.items() if value)])
-
-    def probe_spec(self, name: str, image: names.Image | None) -> Json:
-        """What `module_utils/_probe/registry.py` takes. Equal endpoints give equal specs, which are probed once."""
-        spec: Json = {"url": self.url, "headers": dict(self.headers)}
-        if not self.is_http:
-            spec.update(ca=self.ca.strip(), client=self.client.strip())
+        parts = [self.transport]
+        if self.ca:
+            parts.append("private CA")
+        if self.client:
+            parts.append("client certificate")
         if self.login:
-            spec.update(username=self.login.username, password=self.login.password)
+            parts.append("login")
+        return ", ".join(parts)
+
+    def probe_spec(self, name: str, image: names.Image | None) -> ProbeSpec:
+        """Return the probe that asks this endpoint for the image, or else for its API root."""
+        # Nothing empty or unused goes in, so that equal probes have equal specs and run only once.
+        spec: ProbeSpec = {"url": self.url}
+        if self.headers:
+            spec["headers"] = dict(self.headers)
+        if not self.is_http:
+            if self.ca.strip():
+                spec["ca"] = self.ca.strip()
+            if self.client.strip():
+                spec["client"] = self.client.strip()
+            if not self.verify:
+                spec["verify"] = False
+        if self.login:
+            if self.login.username:
+                spec["username"] = self.login.username
+            if self.login.password:
+                spec["password"] = self.login.password
         if image:
-            spec.update(repository=image.repository, reference=image.reference, platform="native")
-            spec.update(namespace=None if self.serves(name) else image.registry)
-        spec = {key: value for key, value in spec.items() if value}
-        return spec if self.verify or self.is_http else {**spec, "verify": False}
+            spec["repository"] = image.repository
+            spec["reference"] = image.reference
+            spec["platform"] = "native"
+            if not self.serves(name):
+                spec["namespace"] = image.registry
+        return spec
 
 
 Route = tuple[Endpoint, ...]
 
 
 def own_login(route: Route, name: str) -> Login | None:
-    """The login for the registry itself, as opposed to its mirrors."""
-    return next((endpoint.login for endpoint in route if endpoint.serves(name)), None)
+    """Return the login for the registry itself, as opposed to its mirrors."""
+    for endpoint in route:
+        if endpoint.serves(name):
+            return endpoint.login
+    return None
 
 
 def endpoints_for(route: Route, image: names.Image | None) -> Route:
-    """Those that are asked for this image by its name. An endpoint may serve digests and no tags."""
+    """Return the endpoints that are asked for this image. Some serve digests and no tags."""
     if image is None or image.digest:
         return route
     return tuple(endpoint for endpoint in route if endpoint.resolves)
 
 
-def probe_specs(route: Route, name: str, image: names.Image | None) -> list[Json]:
-    """A probe for each attempt of a pull, in order."""
+def probe_specs(route: Route, name: str, image: names.Image | None) -> list[ProbeSpec]:
+    """Return a probe for each attempt of a pull, in order."""
     specs = []
     for endpoint in route:
         specs.append(endpoint.probe_spec(name, image))
@@ -101,8 +128,10 @@ def own_url(name: str, scheme: str = "https") -> str:
 
 
 def short_url(api_root: str) -> str:
-    """As people write it: without the /v2 that every runtime adds to a bare host."""
-    return api_root.removesuffix("/v2") if api_root.count("/") == 3 else api_root
+    """Return the URL as people write it: without the /v2 that runtimes add to a bare host."""
+    if api_root.count("/") == 3:
+        return api_root.removesuffix("/v2")
+    return api_root
 
 
 def with_scheme(url: str, scheme: str) -> str:
@@ -110,8 +139,11 @@ def with_scheme(url: str, scheme: str) -> str:
 
 
 def describe_route(name: str, route: Route) -> str:
-    steps = [
-        each.describe() if each.serves(name) else f"mirror {each.public_url} ({each.describe()})"
-        for each in route
-    ]
-    return ", then ".join(dict.fromkeys(steps)) or "https"
+    steps = []
+    for endpoint in route:
+        step = endpoint.describe()
+        if not endpoint.serves(name):
+            step = f"mirror {endpoint.public_url} ({step})"
+        if step not in steps:
+            steps.append(step)
+    return ", then ".join(steps) or "https"

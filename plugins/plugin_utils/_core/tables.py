@@ -11,7 +11,9 @@ Key = tuple[str, ...]
 def get(table: Mapping[str, Any], path: Key) -> Any:
     value: Any = table
     for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
+        if not isinstance(value, Mapping):
+            return None
+        value = value.get(key)
     return value
 
 
@@ -38,18 +40,26 @@ def leaves(table: Mapping[str, Any], path: Key = ()) -> Iterator[tuple[Key, Any]
 
 
 def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
-    """Key by key, later ones winning. Lists are replaced."""
+    """Merge the tables key by key, with later ones winning. Lists are replaced."""
     result: dict[str, Any] = {}
     for table in tables:
         for key, value in table.items():
-            old = result.get(key)
-            result[key] = (
-                merged(old if isinstance(old, dict) else {}, value)
-                if isinstance(value, Mapping)
-                else value
-            )
+            earlier = result.get(key)
+            if not isinstance(value, Mapping):
+                result[key] = value
+            elif isinstance(earlier, dict):
+                result[key] = merged(earlier, value)
+            else:
+                result[key] = merged(value)  # a copy, so that the result shares no table
     return result
 
 
 def dotted(path: Key) -> str:
-    return ".".join(f'"{key}"' if set(key) & set(".:* ") else key for key in path)
+    """Return the path as TOML spells it."""
+    return ".".join(_quoted_if_needed(key) for key in path)
+
+
+def _quoted_if_needed(key: str) -> str:
+    if any(character in key for character in ".:* "):
+        return f'"{key}"'
+    return key
