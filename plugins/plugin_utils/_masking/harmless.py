@@ -7,30 +7,33 @@ from collections.abc import Collection
 
 from .._core.secrets import Place, Span, is_secret_key, login_span
 
-# Settings whose value is a name, a path, an address or a quantity. Keys are spelt as `Place` has them.
+# Settings whose value is a name, a path, an address or a quantity, spelt as `Place` has them.
 # In order: containerd, Docker, CRI-O, k3s, Kubernetes, systemd and the network.
 _KEYS = frozenset(
     """
-    accepts address base-runtime-spec bin-dirs binaryname ca capabilities client default-runtime-name disabled-plugins
-    endpoint format imports key-model level path platform platforms required-plugins returns root runtime
-    runtime-engine runtime-type sandbox sandbox-image sandboxer server shim snapshotter state type username
+    accepts address base-runtime-spec bin-dirs binaryname ca capabilities client
+    default-runtime-name disabled-plugins endpoint format imports key-model level path platform
+    platforms required-plugins returns root runtime runtime-engine runtime-type sandbox
+    sandbox-image sandboxer server shim snapshotter state type username
 
-    authorization-plugins base bridge cgroup-parent credsstore data-root default-runtime dns dns-search host hosts
-    insecure-registries insecure-registry log-level mode native.cgroupdriver registry-mirror registry-mirrors tag
+    authorization-plugins base bridge cgroup-parent credsstore data-root default-runtime dns
+    dns-search host hosts insecure-registries insecure-registry log-level mode native.cgroupdriver
+    registry-mirror registry-mirrors tag
 
-    cgroup-manager conmon-cgroup location pause-image prefix pull-from-mirror unqualified-search-registries
+    cgroup-manager conmon-cgroup location pause-image prefix pull-from-mirror
+    unqualified-search-registries
 
-    container-runtime-endpoint disable flannel-backend flannel-iface image-service-endpoint node-label node-name
-    node-taint private-registry system-default-registry tls-san
+    container-runtime-endpoint disable flannel-backend flannel-iface image-service-endpoint
+    node-label node-name node-taint private-registry system-default-registry tls-san
 
     cgroup-root cloud-provider cluster-domain config container-runtime disable-admission-plugins
-    enable-admission-plugins enforce-node-allocatable eviction-hard eviction-soft feature-gates hostname-override
-    kube-reserved kubeconfig kubelet-cgroups network-plugin node-labels pod-infra-container-image register-with-taints
-    resolv-conf runtime-cgroups runtime-config service-node-port-range system-reserved tls-cipher-suites
-    tls-min-version
+    enable-admission-plugins enforce-node-allocatable eviction-hard eviction-soft feature-gates
+    hostname-override kube-reserved kubeconfig kubelet-cgroups network-plugin node-labels
+    pod-infra-container-image register-with-taints resolv-conf runtime-cgroups runtime-config
+    service-node-port-range system-reserved tls-cipher-suites tls-min-version
 
-    after before bindsto conditionpathexists documentation environmentfile killmode partof requires restart slice
-    wantedby wants
+    after before bindsto conditionpathexists documentation environmentfile killmode partof requires
+    restart slice wantedby wants
 
     ctstate dport dports unmanaged-devices
     """.split()  # noqa: SIM905
@@ -78,25 +81,32 @@ _ORDINARY_WORD = re.compile(
     rf"[a-z]{{1,24}}|[A-Z]{{1,12}}|{_CAMEL_CASE}|\d{{1,12}}|\d{{1,6}}[A-Za-z]{{1,3}}|\w{{1,3}}"
 )
 _PART = re.compile(r"[A-Za-z0-9]+")
-_SETTING = re.compile(r"(?<![^,; ])([\w.-]+)=([^,]*)")
+_SETTING = re.compile(r"(?<![^,; ])(?P<name>[\w.-]+)=(?P<value>[^,]*)")
 # A comment or another assignment on the same line.
 _RUNS_ON = re.compile(r" [#;]|[ ;][\w.-]+=")
 _OUR_COMMENT = re.compile(r"[A-Za-z ,.]{0,80}Written by nodemend[A-Za-z ,.]{0,80}\.")
+_QUERY_START = re.compile(r"[?#]")
 _SENTENCE = re.compile(r"[A-Za-z :,.-]*")
+# A key without a dot or a slash is shown, unless it has a random word longer than this.
+_LONGEST_WORD_IN_KEY = 24
 
 Requested = Collection[tuple[str, str]]
 
 
 def as_requested(place: Place, value: str) -> tuple[str, str]:
-    """The same for a value as it was given and as a file quotes it."""
-    return place.key.rpartition(".")[2], " ".join(_PART.findall(value))
+    """Return a form that is the same for a value as it was given and as a file quotes it."""
+    last_key = place.key.rpartition(".")[2]
+    return last_key, " ".join(_PART.findall(value))
 
 
 def is_ordinary(value: str) -> bool:
-    """It is made of words and numbers as people write them, which few passwords and no keys are."""
-    return bool(_NAMES.fullmatch(value)) and all(
-        map(_ORDINARY_WORD.fullmatch, _PART.findall(value))
-    )
+    """Tell whether it has only words and numbers as people write them.
+
+    Few passwords are like that, and no keys.
+    """
+    if not _NAMES.fullmatch(value):
+        return False
+    return all(_ORDINARY_WORD.fullmatch(part) for part in _PART.findall(value))
 
 
 def is_our_comment(words: str) -> bool:
@@ -104,74 +114,95 @@ def is_our_comment(words: str) -> bool:
 
 
 def hidden_in_key(key: str) -> list[Span]:
-    """A key may be a URL."""
+    """Return the spans to hide in a key, which may be a URL."""
     if "@" in key or "://" in key:
         return _hidden_in_name(key)
-    return (
-        []
-        if "." in key or "/" in key
-        else [span for span in _random_words(key, 0) if span[1] - span[0] > 24]
-    )
+    if "." in key or "/" in key:
+        return []
+    spans = _random_words(key, 0)
+    return [(start, end) for start, end in spans if end - start > _LONGEST_WORD_IN_KEY]
 
 
 def hidden_in_value(place: Place, value: str, requested: Requested) -> list[Span]:
-    whole = [(0, len(value))]
+    """Return the spans to hide in a value."""
     if not value:
         return []
     if place.is_secret(value):
-        return whole
+        return [(0, len(value))]
     if value.strip().lower() in _WORDS or _HARMLESS_SHAPE.fullmatch(value):
         return []
     if place.key in _KEYS or place.key.endswith(_KEY_ENDINGS):
         return _hidden_in_name(value)
     if place.key == "description" and _SENTENCE.fullmatch(value):
         return []
-    if (
-        not place.is_in_free_table
-        and as_requested(place, value) in requested
-        and is_ordinary(value)
-    ):
+    if _is_ordinary_request(place, value, requested):
         return _hidden_in_name(value)
-    # Under an unknown key a URL may be a webhook, whose path is its password.
+    return _hidden_under_unknown_key(value)
+
+
+def _is_ordinary_request(place: Place, value: str, requested: Requested) -> bool:
+    if place.is_in_free_table:
+        return False
+    return as_requested(place, value) in requested and is_ordinary(value)
+
+
+def _hidden_under_unknown_key(value: str) -> list[Span]:
+    """Hide all but the scheme and host of a URL: it may be a webhook, whose path is a password."""
+    spans = []
+    origin = _ORIGIN.match(value)
     login = login_span(value)
-    origin = _HOST.match(value, login[1] + 1) if login and login[0] else _ORIGIN.match(value)
+    if login:
+        spans.append(login)
+        login_start, login_end = login
+        has_scheme = login_start > 0
+        if has_scheme:
+            origin = _HOST.match(value, login_end + 1)
     if origin is None:
-        return whole
-    path = [(origin.end() + 1, len(value))] if len(value) > origin.end() + 1 else []
-    return [login, *path] if login else path
+        return [(0, len(value))]
+
+    path_start = origin.end() + 1
+    if path_start < len(value):
+        spans.append((path_start, len(value)))
+    return spans
 
 
 def _hidden_in_name(value: str) -> list[Span]:
-    """Even a known setting may have a login, a query or a token in it."""
+    """Hide a login, a query or a token, which even a known setting may have in it."""
+    everything = [(0, len(value))]
+    spans = []
+
+    # The name itself runs from the end of any login to the start of any query.
     login = login_span(value)
-    start = login[1] + 1 if login else 0
-    query = re.search(r"[?#]", value[start:])
-    end = start + query.start() if query else len(value)
-    host = _HOST.match(value, start) if login else _ORIGIN.match(value)
-    is_address = login or re.match(r"https?://", value)
-    if (
-        (is_address and not host)
-        or not _NAMES.fullmatch(value, start, end)
-        or _RUNS_ON.search(value)
-    ):
-        return [(0, len(value))]
-    host = host or _HOST.match(value)
-    hidden = [login] if login else []
-    hidden += _random_words(value[:end], host.end() if host and "." in host[0] else start)
-    hidden += [
-        found.span(2)
-        for found in _SETTING.finditer(value, start, end)
-        if _sets_secret(*found.groups())
-    ]
+    if login:
+        spans.append(login)
+        start = login[1] + 1
+        host = _HOST.match(value, start)
+    else:
+        start = 0
+        host = _ORIGIN.match(value)
+    query = _QUERY_START.search(value, start)
+    end = query.start() if query else len(value)
+
+    if host is None:
+        if login or value.startswith(("http://", "https://")):
+            return everything
+        host = _HOST.match(value)
+    if not _NAMES.fullmatch(value, start, end) or _RUNS_ON.search(value):
+        return everything
+
+    # A domain name may look random without being a secret.
+    if host and "." in host[0]:
+        spans += _random_words(value[:end], host.end())
+    else:
+        spans += _random_words(value[:end], start)
+    for setting in _SETTING.finditer(value, start, end):
+        if is_secret_key(setting["name"]) and setting["value"] not in ("true", "false"):
+            spans.append(setting.span("value"))
     if end + 1 < len(value):
-        hidden.append((end + 1, len(value)))
-    return hidden
-
-
-def _sets_secret(name: str, value: str) -> bool:
-    return is_secret_key(name) and value not in ("true", "false")
+        spans.append((end + 1, len(value)))
+    return spans
 
 
 def _random_words(text: str, start: int) -> list[Span]:
-    found = _LONG_WORD.finditer(text, start)
-    return [word.span() for word in found if not _ORDINARY_WORD.fullmatch(word[0])]
+    long_words = _LONG_WORD.finditer(text, start)
+    return [word.span() for word in long_words if not _ORDINARY_WORD.fullmatch(word[0])]

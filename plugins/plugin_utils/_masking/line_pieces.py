@@ -1,4 +1,4 @@
-"""The pieces of a file that is made of lines: a unit, an env file, an args file, sysctl settings or firewall rules."""
+"""The pieces of a file of lines: a unit, an env or args file, sysctl settings or firewall rules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .pieces import TOP, Piece, comment, unquoted
 
 _QUOTED = r""""(?:[^"\\]|\\[\s\S])*"|'[^']*'"""
 _ESCAPE_QUOTED = r'\\"(?:[^"\\]|\\[^"])*\\"'
-# A quote opens only at the start of a word or of a value, since a password may have a lone one in its middle.
+# A quote opens only at the start of a word or a value, since a password may hold a lone one.
 _OPENS = r"""(?<![^\s="'])"""
 _LINE = re.compile(
     rf"(?:{_OPENS}(?:{_QUOTED})|\\\r?\n(?:[ \t]*[#;].*\n)*|(?<=\s)#[^\r\n]*|[^\r\n])+"
@@ -21,82 +21,102 @@ _LINE_START = re.compile(r"\S")
 _COMMENT = re.compile(r"[#;][^\r\n]*")
 _SECTION = re.compile(r"\[[A-Za-z-]{1,40}\][ \t]*")
 _ASSIGNMENT = re.compile(r"(?:export[ \t]+)?(-?[A-Za-z_][\w./-]{0,127}(?<!-))[ \t]*\+?=(?!=)[ \t]*")
-_FLAG = re.compile(r"(--[A-Za-z][\w.-]{0,127}|-[A-Za-z])(=|\Z)")
+_FLAG = re.compile(r"(?P<name>--[A-Za-z][\w.-]{0,127}|-[A-Za-z])(?P<equals>=|\Z)")
 _COMMAND_LINES = re.compile(
     r"exec(?:start|stop|reload|condition)[a-z]*|(?:.*-)?(?:args|opts|options|flags?)"
 )
-_MAX_QUOTING = 3
+_MAX_QUOTE_DEPTH = 3
 
 
 def line_pieces(text: str) -> Iterator[Piece]:
     position = 0
-    while first := _LINE_START.search(text, position):
-        start = first.start()
-        whole_comment = _COMMENT.match(text, start)
-        line = whole_comment or _LINE.match(text, start) or first
+    while first_character := _LINE_START.search(text, position):
+        start = first_character.start()
+        comment_line = _COMMENT.match(text, start)
+        line = comment_line or _LINE.match(text, start) or first_character
         position = line.end()
         end = start + len(line[0].rstrip())
-        if whole_comment:
+
+        if comment_line:
             yield comment(text, start, end)
         elif _SECTION.fullmatch(text, start, end):
             continue
         elif not text.startswith("--", start) and _ASSIGNMENT.match(text, start, end):
-            yield from _assignment(text, start, end, TOP, 0)
+            yield from _assignment(text, start, end, TOP, quote_depth=0)
         else:
-            yield from _words(text, start, end, TOP, 0)
+            yield from _command_line(text, start, end, TOP, quote_depth=0)
 
 
-def _assignment(text: str, start: int, end: int, outer: Place, quoting: int) -> Iterator[Piece]:
+def _assignment(text: str, start: int, end: int, outer: Place, quote_depth: int) -> Iterator[Piece]:
+    """Yield the pieces of NAME=value."""
     name = _ASSIGNMENT.match(text, start, end)
     if name is None:
         yield Piece("secret", start, end)
         return
     yield Piece("key", *name.span(1))
-    place, start = outer.child(name[1]), name.end()
-    inner_start, inner_end = unquoted(text, start, end)
+
+    place = outer.child(name[1])
+    value_start, value_end = unquoted(text, name.end(), end)
     if place.key == "environment" and outer is TOP:
-        for word in _WORD.finditer(text, start, end):
-            if word["comment"]:
-                yield comment(text, *word.span())
-            elif word["word"]:
-                yield from _assignment(text, *unquoted(text, *word.span()), place, quoting + 1)
+        yield from _environment(text, name.end(), end, place, quote_depth)
     elif place.has_secret_key:
-        yield Piece("value", inner_start, inner_end, place)
-    elif _COMMAND_LINES.fullmatch(place.key) or text.startswith("--", inner_start):
-        yield from _words(text, start, end, place, quoting)
+        yield Piece("value", value_start, value_end, place)
+    elif _COMMAND_LINES.fullmatch(place.key) or text.startswith("--", value_start):
+        yield from _command_line(text, name.end(), end, place, quote_depth)
     else:
-        yield Piece("value", inner_start, inner_end, place)
+        yield Piece("value", value_start, value_end, place)
 
 
-def _words(text: str, start: int, end: int, outer: Place, quoting: int) -> Iterator[Piece]:
-    """A command line. A word that follows a flag is taken for its value."""
-    loose = outer.child("")
-    awaiting: Place | None = None
+def _environment(
+    text: str, start: int, end: int, place: Place, quote_depth: int
+) -> Iterator[Piece]:
+    """Yield the pieces of a unit's Environment=, in which each word is an assignment."""
+    for word in _WORD.finditer(text, start, end):
+        if word["comment"]:
+            yield comment(text, *word.span())
+        elif word["word"]:
+            word_start, word_end = unquoted(text, *word.span())
+            yield from _assignment(text, word_start, word_end, place, quote_depth + 1)
+
+
+def _command_line(
+    text: str, start: int, end: int, outer: Place, quote_depth: int
+) -> Iterator[Piece]:
+    """Yield the pieces of a command line. A word that follows a flag is taken for its value."""
+    keyless_place = outer.child("")
+    open_flag: Place | None = None  # the flag that still waits for its value
     for word in _WORD.finditer(text, start, end):
         if word["comment"]:
             yield comment(text, *word.span())
         if not word["word"]:
             continue
-        first, last = unquoted(text, *word.span())
-        is_quoted = first > word.start()
-        flag = _FLAG.match(text, first, last)
-        if awaiting and _is_value(word[0], flag, awaiting):
-            yield Piece("value", first, last, awaiting)
-            # A password with a space in it may have lost its quotes.
-            awaiting = awaiting if awaiting.has_secret_key else None
-        elif is_quoted and quoting < _MAX_QUOTING and (word.start() == start or " -" in word[0]):
-            yield from _words(text, first, last, outer, quoting + 1)
+
+        word_start, word_end = unquoted(text, *word.span())
+        flag = _FLAG.match(text, word_start, word_end)
+        is_quoted = word_start > word.start()
+        is_quoted_command = is_quoted and (word.start() == start or " -" in word[0])
+
+        if open_flag and _is_value_of(open_flag, word[0], looks_like_flag=flag is not None):
+            yield Piece("value", word_start, word_end, open_flag)
+            # A secret's flag stays open: a password with a space in it may have lost its quotes.
+            if not open_flag.has_secret_key:
+                open_flag = None
+        elif is_quoted_command and quote_depth < _MAX_QUOTE_DEPTH:
+            yield from _command_line(text, word_start, word_end, outer, quote_depth + 1)
         elif flag:
-            yield Piece("key", *flag.span(1))
-            place = outer.child(flag[1])
-            awaiting = None if flag[2] else place
-            yield Piece("value", *unquoted(text, flag.end(), last), place)
+            place = outer.child(flag["name"])
+            value_start, value_end = unquoted(text, flag.end(), word_end)
+            yield Piece("key", *flag.span("name"))
+            yield Piece("value", value_start, value_end, place)
+            open_flag = None if flag["equals"] else place
         else:
-            yield Piece("value", first, last, loose)
+            yield Piece("value", word_start, word_end, keyless_place)
 
 
-def _is_value(word: str, flag: re.Match[str] | None, awaiting: Place) -> bool:
-    if awaiting.has_secret_key:
-        return not (flag and word.startswith("--"))
-    is_script = awaiting.key == "c" and " -" in word
-    return not (flag or is_script)
+def _is_value_of(open_flag: Place, word: str, *, looks_like_flag: bool) -> bool:
+    if open_flag.has_secret_key:
+        # A password may start with a dash, so only a long flag ends it.
+        is_long_flag = looks_like_flag and word.startswith("--")
+        return not is_long_flag
+    is_shell_script = open_flag.key == "c" and " -" in word
+    return not looks_like_flag and not is_shell_script

@@ -1,4 +1,7 @@
-"""Masking what a daemon or a person wrote. Prose has no keys to go by, so this looks for the signs of a secret."""
+"""Masking what a daemon or a person wrote.
+
+Prose has no keys to go by, so this looks for the signs of a secret.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,10 @@ _SIGNS = [
 ]
 # "token: expired" is a sentence, so a colon and a space count only after a quoted key.
 _KEY = re.compile(
-    r"""(?<![\w./-])(?:([\w.-]+)(?:\\?["'] ?[=:] ?| ?= ?|:(?![ /]|\d{1,5}\b))|(--[\w-]+) (?!-))"""
+    r"(?<![\w./-])(?:"
+    r"""(?P<name>[\w.-]+)(?:\\?["'] ?[=:] ?| ?= ?|:(?![ /]|\d{1,5}\b))"""
+    r"|(?P<flag>--[\w-]+) (?!-)"
+    r")"
 )
 _VALUE = re.compile(r"""\[?(?:\\?"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s,]+)""")
 
@@ -42,72 +48,98 @@ _LONGEST_PART = 32
 
 
 def without_secrets(text: str) -> str:
-    signs = [found.span(1) for sign in _SIGNS for found in sign.finditer(text)]
-    return _covered(text, [*signs, *logins_in(text), *_values_of_secret_keys(text)])
+    spans = []
+    for sign in _SIGNS:
+        for match in sign.finditer(text):
+            spans.append(match.span(1))
+    spans += logins_in(text)
+    spans += _values_of_secret_keys(text)
+    return _mask_spans(text, spans)
 
 
 def without_logins(text: str) -> str:
-    """For our own sentences, in which only a URL from the node can hold a secret."""
-    spans = [(start, end) for start, end in logins_in(text) if text.endswith("://", 0, start)]
-    return _covered(text, spans)
+    """Mask the logins of URLs. In our own sentences, nothing else can hold a secret."""
+    spans = []
+    for start, end in logins_in(text):
+        if text.endswith("://", 0, start):
+            spans.append((start, end))
+    return _mask_spans(text, spans)
 
 
 def _values_of_secret_keys(text: str) -> Iterator[Span]:
     position = 0
     while key := _KEY.search(text, position):
         position = key.end()
-        value = _VALUE.match(text, position) if is_secret_key(key[1] or key[2]) else None
+        if not is_secret_key(key["name"] or key["flag"]):
+            continue
+        value = _VALUE.match(text, position)
         if value:
             yield value.span()
             position = value.end()
 
 
-def _covered(text: str, spans: Iterable[Span]) -> str:
-    """Spans that touch get one mask."""
-    parts: list[str] = []
+def _mask_spans(text: str, spans: Iterable[Span]) -> str:
+    """Return the text with a mask in place of each span. Spans that touch get one mask."""
+    output: list[str] = []
     position = 0
-    for start, end in sorted(span for span in spans if span[0] < span[1]):
-        if start > position or not parts:
-            parts += [text[position:start], MASK]
+    for start, end in sorted(spans):
+        if start >= end:
+            continue
+        if start > position or not output:
+            output.append(text[position:start])
+            output.append(MASK)
         position = max(position, end)
-    return "".join([*parts, text[position:]])
+    output.append(text[position:])
+    return "".join(output)
 
 
 class Scrubber:
-    """Masks known secrets wherever they stand: in clear, escaped or in base64. Their number adds no time to that."""
+    """Masks known secrets wherever they stand: in clear, escaped or in base64."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._parts = {
-            part for secret in set(secrets) for form in _forms(secret) for part in _parts(form)
-        }
-        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._parts: set[str] = set()
+        for secret in set(secrets):
+            for spelling in _spellings(secret):
+                self._parts.update(_parts(spelling))
+
+        # With this index, the time to scrub a text does not grow with the number of secrets.
+        self._lengths_by_prefix: dict[str, set[int]] = defaultdict(set)
         for part in self._parts:
-            self._lengths[part[:_SHORTEST]].add(len(part))
+            self._lengths_by_prefix[part[:_SHORTEST]].add(len(part))
 
     def scrub(self, text: str) -> str:
+        if not self._parts:
+            return text
         spans = []
-        for start in range(len(text) if self._parts else 0):
-            for length in self._lengths.get(text[start : start + _SHORTEST], ()):
-                if text[start : start + length] in self._parts:
-                    spans.append((start, min(start + length, len(text))))
-        return _covered(text, spans)
+        for start in range(len(text)):
+            prefix = text[start : start + _SHORTEST]
+            for length in self._lengths_by_prefix.get(prefix, ()):
+                candidate = text[start : start + length]
+                if candidate in self._parts:
+                    spans.append((start, start + len(candidate)))
+        return _mask_spans(text, spans)
 
 
-def _forms(secret: str) -> set[str]:
+def _spellings(secret: str) -> set[str]:
+    """Return the ways in which a log may spell the secret."""
     if len(secret) < _SHORTEST:
         return set()
     raw = secret.encode(errors="replace")
-    escaped = (
+    spellings = {
+        secret,
         json.dumps(secret)[1:-1],
         json.dumps(secret, ensure_ascii=False)[1:-1],
-        quote(raw, ""),
+        quote(raw, safe=""),
         unquote(secret),
-    )
-    forms = {secret, *escaped, base64.b64encode(raw).decode().rstrip("=")}
-    return {form for form in forms if len(form) >= _SHORTEST}
+        base64.b64encode(raw).decode().rstrip("="),
+    }
+    return {spelling for spelling in spellings if len(spelling) >= _SHORTEST}
 
 
-def _parts(form: str) -> list[str]:
-    """A long secret is looked for in parts, which also finds one that a log has cut short."""
-    starts = range(0, len(form) - _LONGEST_PART, _LONGEST_PART)
-    return [*(form[start : start + _LONGEST_PART] for start in starts), form[-_LONGEST_PART:]]
+def _parts(spelling: str) -> list[str]:
+    """Cut a long secret into parts, so that it is found even if a log has cut it short."""
+    parts = []
+    for start in range(0, len(spelling) - _LONGEST_PART, _LONGEST_PART):
+        parts.append(spelling[start : start + _LONGEST_PART])
+    parts.append(spelling[-_LONGEST_PART:])
+    return parts

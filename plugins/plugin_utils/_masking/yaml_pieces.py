@@ -10,7 +10,7 @@ from .._formats.text import FormatError
 from .._formats.yaml.tree import Document, Node
 from .pieces import TOP, Piece, comment, unquoted
 
-_COMMENT_OR_WORD = re.compile(r"(#[^\r\n]*)|[^\s#:,?\[\]{}-][^\s,\[\]{}]*")
+_COMMENT_OR_WORD = re.compile(r"(?P<comment>#[^\r\n]*)|[^\s#:,?\[\]{}-][^\s,\[\]{}]*")
 _LINE = re.compile(r"\S[^\r\n]*")
 
 
@@ -18,10 +18,15 @@ def yaml_pieces(text: str) -> Iterator[Piece]:
     try:
         root = Document(text).root
     except FormatError:
-        yield from (Piece("comment", *line.span()) for line in _LINE.finditer(text))
+        for line in _LINE.finditer(text):
+            yield Piece("comment", *line.span())
         return
+    if root is None:
+        yield from _between(text, 0, len(text))
+        return
+
     position = 0
-    for piece in _scalars(text, root, TOP) if root else ():
+    for piece in _scalars(text, root, TOP):
         yield from _between(text, position, piece.start)
         start, end = unquoted(text, piece.start, piece.end)
         yield piece._replace(start=start, end=end)
@@ -33,9 +38,12 @@ def _scalars(text: str, node: Node, place: Place, *, is_key: bool = False) -> It
     if not node.entries:
         written = text[node.start : node.end].rstrip()
         if written not in ("", "{}", "[]"):
-            yield Piece("key" if is_key else "value", node.start, node.start + len(written), place)
+            end = node.start + len(written)
+            yield Piece("key" if is_key else "value", node.start, end, place)
+        return
+
     for key, value in node.entries:
-        if key is None:
+        if key is None:  # an item of a list
             yield from _scalars(text, value, place)
             continue
         # In {password: one,two}, the rest of the password has become a key with no value.
@@ -45,6 +53,9 @@ def _scalars(text: str, node: Node, place: Place, *, is_key: bool = False) -> It
 
 
 def _between(text: str, start: int, end: int) -> Iterator[Piece]:
-    """Comments, and the anchors and tags of mappings and lists."""
-    for found in _COMMENT_OR_WORD.finditer(text, start, end):
-        yield comment(text, *found.span()) if found[1] else Piece("comment", *found.span())
+    """Yield what stands between scalars: comments, and the anchors and tags of collections."""
+    for match in _COMMENT_OR_WORD.finditer(text, start, end):
+        if match["comment"]:
+            yield comment(text, *match.span())
+        else:
+            yield Piece("comment", *match.span())

@@ -1,4 +1,7 @@
-"""A diff shows the edit and what is known to be harmless. No secret is shown, whether given or in the file already."""
+"""A diff shows the edit and what is known to be harmless.
+
+No secret is shown, whether given or in the file already.
+"""
 
 import base64
 import json
@@ -89,7 +92,8 @@ STORED = [
     (JSON, '{"labels": ["site=zebra", "zebra"],} // zebra'),
     (
         LOGINS,
-        '{"auths":{"a.test":{"auth":"zebra","email":"zebra@a.test"}},"HttpHeaders":{"Tag":"zebra"}}',
+        '{"auths":{"a.test":{"auth":"zebra","email":"zebra@a.test"}},'
+        '"HttpHeaders":{"Tag":"zebra"}}',
     ),
     (K3S, 'vpn-auth: "name=tailscale,joinKey=zebra"'),
     (K3S, "datastore-endpoint: mysql://k3s:zebra@tcp(db.test:3306)/k3s"),
@@ -112,11 +116,13 @@ STORED = [
     (ENV, "KUBELET_EXTRA_ARGS=--node-labels=a=b,token=zebra"),
     (
         UNIT,
-        '[Service]\nEnvironment="A=1" "HTTP_PROXY=http://bob:a zebra@proxy.test" SITE=zebra\n; zebra',
+        "[Service]\n"
+        'Environment="A=1" "HTTP_PROXY=http://bob:a zebra@proxy.test" SITE=zebra\n; zebra',
     ),
     (
         UNIT,
-        "[Service]\nExecStart=/usr/bin/k3s server \\\n# zebra\n  '--token' \\\n  '-zebra' -t zebra -pzebra",
+        "[Service]\nExecStart=/usr/bin/k3s server \\\n# zebra\n"
+        "  '--token' \\\n  '-zebra' -t zebra -pzebra",
     ),
     (
         UNIT,
@@ -151,7 +157,8 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
         (ENV, f"SITE={quoted}\nHTTP_PROXY={url}"),
         (
             UNIT,
-            f'Environment="SITE={quoted[1:]} "HTTP_PROXY={url[1:]}\nExecStart=/bin/a --site={quoted} --b {quoted}',
+            f'Environment="SITE={quoted[1:]} "HTTP_PROXY={url[1:]}\n'
+            f"ExecStart=/bin/a --site={quoted} --b {quoted}",
         ),
     ):
         assert "zebra" not in shown(path, text), text
@@ -162,7 +169,8 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
     [
         (
             TOML,
-            f'version = 2\n[{CRI}]\n  sandbox_image = "a.test:5000/pause:3.10@sha256:{"0f" * 32}"\n',
+            f"version = 2\n[{CRI}]\n"
+            f'  sandbox_image = "a.test:5000/pause:3.10@sha256:{"0f" * 32}"\n',
         ),
         (TOML, 'token_file = "/etc/a"\npassword = ""\nSystemdCgroup = true\ntimeout = "4h0m0s"\n'),
         (
@@ -171,15 +179,18 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
         ),
         (
             HOSTS,
-            '[host."https://m.test"]\ncapabilities = ["pull", "resolve"]\nclient = [["a.cert", "a.key"]]\n',
+            '[host."https://m.test"]\ncapabilities = ["pull", "resolve"]\n'
+            'client = [["a.cert", "a.key"]]\n',
         ),
         (
             JSON,
-            '{"exec-opts":["native.cgroupdriver=systemd"],"log-opts":{"max-size":"100m"},"tlskey":"/etc/a.pem"}',
+            '{"exec-opts":["native.cgroupdriver=systemd"],'
+            '"log-opts":{"max-size":"100m"},"tlskey":"/etc/a.pem"}',
         ),
         (
             JSON,
-            '{"insecure-registries": ["10.0.0.0/8", "a.test:5000"], "proxies": {"no-proxy": "*.test,localhost"}}',
+            '{"insecure-registries": ["10.0.0.0/8", "a.test:5000"], '
+            '"proxies": {"no-proxy": "*.test,localhost"}}',
         ),
         (
             YAML,
@@ -188,15 +199,18 @@ def test_no_character_lets_a_password_out_of_its_quotes(head, tail):
         (K3S, "pause-image: a.test/pause:3.10\nkubelet-arg: [max-pods=110]\n"),
         (
             ENV,
-            'KUBELET_EXTRA_ARGS="--authorization-mode=Webhook --feature-gates=RotateKubeletServerCertificate=true"',
+            'KUBELET_EXTRA_ARGS="--authorization-mode=Webhook '
+            '--feature-gates=RotateKubeletServerCertificate=true"',
         ),
         (
             UNIT,
-            '[Service]\nEnvironment="A_ARGS=--node-ip=10.0.0.1 --v 2"\nExecStart=\nExecStart=/usr/bin/a $A_ARGS\n',
+            '[Service]\nEnvironment="A_ARGS=--node-ip=10.0.0.1 --v 2"\n'
+            "ExecStart=\nExecStart=/usr/bin/a $A_ARGS\n",
         ),
         (
             ARGS,
-            '--cert-dir=${SNAP_DATA}/certs\n--anonymous-auth=false\n--eviction-hard="memory.available<100Mi"\n',
+            "--cert-dir=${SNAP_DATA}/certs\n--anonymous-auth=false\n"
+            '--eviction-hard="memory.available<100Mi"\n',
         ),
         (
             "/etc/sysctl.d/zz-nodemend.conf",
@@ -214,7 +228,10 @@ def test_what_is_known_to_be_harmless_is_shown_without_being_given(path, text):
 
 
 def test_the_edit_shows_in_a_file_of_one_line():
-    text = '{"log-opts":{"splunk-token":"zebra"},"proxies":{"http-proxy":"http://bob:zebra@proxy.test:3128"}}'
+    text = (
+        '{"log-opts":{"splunk-token":"zebra"},'
+        '"proxies":{"http-proxy":"http://bob:zebra@proxy.test:3128"}}'
+    )
     node = FakeNode(daemon("docker", "26.1.5"), files={JSON: text})
     [diff] = applied(node, {"name": "a.test:5000", "transport": "http"})["diff"]
     assert diff["before"] == text.replace("bob:zebra", MASK).replace("zebra", MASK)
@@ -301,7 +318,10 @@ def test_a_secret_that_is_copied_into_a_new_file_is_hidden():
     ['a "Zebra7"', 'a \\"Zebra7\\"', "a%20%22Zebra7%22", "YSAiWmVicmE3Ig", "heron!4", "proxied"],
 )
 def test_a_daemon_may_quote_a_stored_secret_in_any_form(quoted):
-    text = "password = 'a \"Zebra7\"'\nsite = 'heron!4'\nproxy = 'http://bob:proxied@p.test'\nname = 'cannot'\n"
+    text = (
+        "password = 'a \"Zebra7\"'\nsite = 'heron!4'\n"
+        "proxy = 'http://bob:proxied@p.test'\nname = 'cannot'\n"
+    )
     node = FakeNode(files={TOML: text})
     failure = {"code": "containerd-config", "message": "No.", "evidence": f"cannot use {quoted}"}
     node.apply = lambda request: {"status": "restored", "failure": failure}
@@ -370,10 +390,10 @@ def test_a_result_shows_that_a_password_changed_and_no_more(runtime):
     first = applied(node, {"name": "a.test", "username": "alice", "password": "old-Heron4", **PAIR})
     second = applied(node, {"name": "a.test", "password": "new-Zebra7"})
     output = json.dumps([first, second])
-    hidden = [f"{user}{word}" for user in ("", "alice:") for word in ("old-Heron4", "new-Zebra7")]
-    hidden += [base64.b64encode(each.encode()).decode()[:12] for each in hidden] + [
-        PAIR["client_key"].split()[3]
-    ]
-    assert [each for each in hidden if each in output] == []
+    logins = ["old-Heron4", "new-Zebra7", "alice:old-Heron4", "alice:new-Zebra7"]
+    encoded_logins = [base64.b64encode(login.encode()).decode()[:12] for login in logins]
+    line_of_key = PAIR["client_key"].split()[3]
+    secrets = [*logins, *encoded_logins, line_of_key]
+    assert [secret for secret in secrets if secret in output] == []
     assert f"{MASK} (new)" in second["diff"][0]["after"]
     assert set(second["files"]) <= node.secret_files
