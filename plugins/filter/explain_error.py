@@ -108,9 +108,8 @@ def _as_text(value: object) -> str:
     if isinstance(value, Sequence):
         return "\n".join(_as_text(item) for item in value)
     # An undefined variable raises its own, clearer error when it is turned into text.
-    raise BadInput(
-        f"Expected text, not {str(value)[:40]!r}.", "Pass the error's text, or a list of its lines."
-    )
+    message = f"Expected text, not {str(value)[:40]!r}."
+    raise BadInput(message, "Pass the error's text, or a list of its lines.")
 
 
 class FilterModule:

@@ -18,18 +18,17 @@ class Fault:
     message: str
     fix: Fix
     text: str
+    # Tells whether a stretch of `text` shows the fault, to choose the evidence.
     shown_by: Callable[[str], object] = field(repr=False)
-    """Tells whether a piece of `text` shows the fault, to choose the evidence."""
     image: str | None = None
     registry: str | None = None
-    cause: Code | None = None
+    cause: Code | None = None  # why the pause image cannot be pulled, if that is known
+    # The scheme and host that a program other than a runtime failed to verify.
     origin: str | None = None
-    """The scheme and host that a program other than a runtime failed to verify."""
     from_ctr: bool = False
-    is_late: bool = False
-    """A look at the manifest cannot show it."""
+    is_late: bool = False  # a look at the manifest cannot show it
+    # The scheme and host, other than the registry's, from which layers failed to come.
     layer_store: str | None = None
-    """The scheme and host, other than the registry's, from which layers failed to come."""
 
     @property
     def evidence(self) -> str:

@@ -1,24 +1,34 @@
-"""Turn pasted error text into findings. No I/O."""
+"""Turn pasted error text into faults, and those into findings. No I/O."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypedDict
+from dataclasses import dataclass
+from typing import TypedDict
 
 from ...module_utils._pull_errors import PROBE_REPOSITORY
 from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, BadInput, Severity
+from .._core.names import split_image
 from .daemons import Readiness, daemon_fault
 from .fault import Fault
-from .names import canonical
 from .pulls import pull_fault
 from .records import records
 
 MAX_BYTES = 10 * 1024 * 1024
 # No fault that we know is told in fewer characters.
-_SHORTEST = 15
+_SHORTEST_FAULT = 15
+
+
+@dataclass
+class ParsedError:
+    fault: Fault
+    node: str | None  # as Kubernetes or the log names it
+    count: int  # how often it occurs, including the repeats that an event reports
 
 
 class Explanation(TypedDict):
+    """A parsed error as the filter `explain_error` returns it."""
+
     code: str
     severity: Severity
     message: str
@@ -31,98 +41,119 @@ class Explanation(TypedDict):
     count: int
 
 
-class ParsedError(NamedTuple):
-    told: Explanation
-    fault: Fault
-
-
 def explain(text: str) -> list[Explanation]:
-    return [each.told for each in parse_errors(text)]
+    return [_worded(error) for error in parse_errors(text)]
 
 
 def parse_errors(text: str) -> list[ParsedError]:
-    """One for each fault, image and node: the gravest first, then in the order of the text."""
+    """Return one error for each fault, image and node: the gravest first, then in text order."""
     if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
-        raise BadInput(
-            "The error text is larger than 10 MiB.", "Pass only the lines around the failure."
-        )
+        message = "The error text is larger than 10 MiB."
+        raise BadInput(message, "Pass only the lines around the failure.")
+
     readiness = Readiness(text)
-    found: dict[tuple[str | None, ...], ParsedError] = {}
+    errors: dict[tuple[str | None, ...], ParsedError] = {}
     for record in records(text):
-        if len(record.readings[0]) < _SHORTEST or _is_our_probe(record.readings[0]):
+        likeliest_reading = record.readings[0]
+        if len(likeliest_reading) < _SHORTEST_FAULT or _is_our_probe(likeliest_reading):
             continue
-        fault = _read(record.readings, readiness)
+        fault = _clearest_fault(record.readings, readiness)
         if fault is None:
             continue
-        key = (fault.message, fault.severity, fault.image and canonical(fault.image), record.node)
-        if key not in found:
-            found[key] = ParsedError(_explanation(fault, record.node), fault)
-        found[key].told["count"] += record.count
-    return sorted(
-        _without_echoes(list(found.values())),
-        key=lambda each: -SEVERITIES.index(each.fault.severity),
-    )
+        key = (fault.message, fault.severity, _full_image_name(fault), record.node)
+        if key in errors:
+            errors[key].count += record.count
+        else:
+            errors[key] = ParsedError(fault, record.node, record.count)
+
+    distinct_errors = _without_echoes(list(errors.values()))
+    return sorted(distinct_errors, key=_gravity, reverse=True)
+
+
+def _worded(error: ParsedError) -> Explanation:
+    fault = error.fault
+    return {
+        "code": fault.code.value,
+        "severity": fault.severity,
+        "message": fault.message,
+        "evidence": fault.evidence,
+        "fix": str(fault.fix),
+        "image": fault.image,
+        "registry": fault.registry,
+        "node": error.node,
+        "cause": fault.cause.value if fault.cause else None,
+        "count": error.count,
+    }
+
+
+def _gravity(error: ParsedError) -> int:
+    return SEVERITIES.index(error.fault.severity)
 
 
 def _is_our_probe(text: str) -> bool:
-    """Docker's log does not name the image, but other clients put an API version before the path."""
-    return (
-        PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/")
-        or "Handler for POST /images/create" in text
-    )
+    if PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/"):
+        return True
+    # Docker's log does not name the image, but other clients put an API version before the path.
+    return "Handler for POST /images/create" in text
 
 
-def _read(readings: tuple[str, ...], readiness: Readiness) -> Fault | None:
-    vague = None
+def _clearest_fault(readings: tuple[str, ...], readiness: Readiness) -> Fault | None:
+    """Return the first fault that has a cause, or else the best one that the readings show."""
+    fallback = None
     for text in readings:
         fault = pull_fault(text) or daemon_fault(text) or readiness.fault(text)
-        if fault and not _is_vague(fault.code, fault.cause):
+        if fault is None:
+            continue
+        if not _is_vague(fault):
             return fault
-        vague = vague or (fault and (daemon_fault(text) or fault))
-    return vague
+        if fallback is None:
+            # A pull may have failed because the daemon itself is at fault.
+            fallback = daemon_fault(text) or fault
+    return fallback
 
 
-def _is_vague(code: str, cause: str | None) -> bool:
-    return code == Code.PULL_FAILED or (code == Code.PAUSE_IMAGE and cause is None)
+def _is_vague(fault: Fault) -> bool:
+    if fault.code == Code.PAUSE_IMAGE:
+        return fault.cause is None
+    return fault.code == Code.PULL_FAILED
 
 
-def _explanation(fault: Fault, node: str | None) -> Explanation:
-    return Explanation(
-        code=fault.code.value,
-        severity=fault.severity,
-        message=fault.message,
-        evidence=fault.evidence,
-        fix=str(fault.fix),
-        image=fault.image,
-        registry=fault.registry,
-        node=node,
-        cause=fault.cause.value if fault.cause else None,
-        count=0,
-    )
+def _full_image_name(fault: Fault) -> str | None:
+    """Return one spelling: the kubelet's `app` is containerd's `docker.io/library/app:latest`."""
+    if fault.image is None:
+        return None
+    return str(split_image(fault.image))
 
 
-def _without_echoes(found: list[ParsedError]) -> list[ParsedError]:
-    """One failure is logged by several programs. Drop the tellings that add nothing to a fuller one."""
-    explained = set()
-    fuller = set()
-    for item, _fault in found:
-        if (
-            item["image"]
-            and item["severity"] == "error"
-            and not _is_vague(item["code"], item["cause"])
-        ):
-            for node in (item["node"], None):
-                explained.add((canonical(item["image"]), node))
-                fuller |= {
-                    (item["cause"] or item["code"], registry, node)
-                    for registry in (item["registry"], None)
-                }
+def _tells_all(fault: Fault) -> bool:
+    """Tell whether the fault is an error that names both its image and its cause."""
+    return fault.image is not None and fault.severity == "error" and not _is_vague(fault)
 
-    def is_echo(item: Explanation) -> bool:
-        if item["image"] and _is_vague(item["code"], item["cause"]):
-            return (canonical(item["image"]), item["node"]) in explained
-        if item["image"] and item["severity"] == "error":
-            return False
-        return (item["code"], item["registry"], item["node"]) in fuller
 
-    return [each for each in found if not is_echo(each.told)]
+def _without_echoes(errors: list[ParsedError]) -> list[ParsedError]:
+    """Drop the errors that add nothing to a fuller one, as several programs log one failure."""
+    explained_images = set()
+    explained_causes = set()
+    for error in errors:
+        fault = error.fault
+        if not _tells_all(fault):
+            continue
+        cause = fault.cause or fault.code
+        # An echo may lack the node or the registry.
+        for node in (error.node, None):
+            explained_images.add((_full_image_name(fault), node))
+            explained_causes.add((cause, fault.registry, node))
+            explained_causes.add((cause, None, node))
+
+    kept = []
+    for error in errors:
+        fault = error.fault
+        if _tells_all(fault):
+            is_echo = False
+        elif fault.image and _is_vague(fault):
+            is_echo = (_full_image_name(fault), error.node) in explained_images
+        else:
+            is_echo = (fault.code, fault.registry, error.node) in explained_causes
+        if not is_echo:
+            kept.append(error)
+    return kept

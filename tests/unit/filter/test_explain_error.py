@@ -19,7 +19,8 @@ X509 = "x509: certificate signed by unknown authority"
 
 def failed(cause=HTTP, image=IMAGE):
     return (
-        f'Failed to pull image "{image}": rpc error: code = Unknown desc = failed to resolve reference "{image}": '
+        f'Failed to pull image "{image}": rpc error: code = Unknown desc = '
+        f'failed to resolve reference "{image}": '
         f'failed to do request: Head "https://registry.test:5000/v2/team/app/manifests/1": {cause}'
     )
 
@@ -29,7 +30,8 @@ def brief(text, *keys):
 
 
 def journal(message, node="node-1"):
-    return f'Mar  4 10:00:01 {node} kubelet[812]: E0304 10:00:01.1 812 log.go:32] "Failed" err={json.dumps(message)}'
+    prefix = f"Mar  4 10:00:01 {node} kubelet[812]: E0304 10:00:01.1 812 log.go:32]"
+    return f'{prefix} "Failed" err={json.dumps(message)}'
 
 
 DESCRIBE = f"""Name:         web
@@ -101,7 +103,8 @@ def test_faults_on_adjacent_lines_and_nodes_stay_apart():
             "unauthorized",
         ),
         (
-            f"creating pod sandbox with name x: initializing source docker://{IMAGE}: manifest unknown",
+            f"creating pod sandbox with name x: "
+            f"initializing source docker://{IMAGE}: manifest unknown",
             "image-not-found",
         ),
         (f'failed to get sandbox image "{IMAGE}": something new', None),
@@ -152,10 +155,12 @@ def test_kinds_of_fault(code, text):
         None,
         "My proxy is unauthorized, the page says 404 not found, and DNS is unreachable.",
         f'Successfully pulled image "{IMAGE}" in 401ms',
-        'Get "https://192.0.2.5:6443/api/v1/nodes": dial tcp 192.0.2.5:6443: connect: connection refused',
+        'Get "https://192.0.2.5:6443/api/v1/nodes": '
+        "dial tcp 192.0.2.5:6443: connect: connection refused",
         f"Unable to connect to the server: {X509}",
         f'Liveness probe failed: Get "https://192.0.2.9:8080/healthz": {HTTP}',
-        "1m Warning Unhealthy pod/web Readiness probe failed: HTTP probe failed with statuscode: 503",
+        "1m Warning Unhealthy pod/web "
+        "Readiness probe failed: HTTP probe failed with statuscode: 503",
         "Error response from daemon: network front.test not found",
         "kubectl: unknown flag: --colour",
         journal(failed(image="registry.test:5000/nodemend-probe/absent:1")),
@@ -165,8 +170,17 @@ def test_no_known_fault_gives_nothing(text):
     assert explain_error(text) == []
 
 
+@pytest.mark.parametrize(
+    "host", ["Registry-1.docker.io", "index.docker.io", "registry.hub.docker.com"]
+)
+def test_every_name_of_docker_hub_is_one_registry(host):
+    text = [failed(image="app"), failed(image=f"{host}/library/app:latest")]
+    assert brief(text, "registry", "count") == [("docker.io", 2)]
+
+
 def test_an_attempt_that_docker_gets_past_is_a_note():
-    attempt = f'msg="Attempting next endpoint for pull after error: Get https://registry.test:5000/v2/: {HTTP}"'
+    error = f"Get https://registry.test:5000/v2/: {HTTP}"
+    attempt = f'msg="Attempting next endpoint for pull after error: {error}"'
     assert brief(attempt, "code", "severity") == [("http-registry", "note")]
     assert brief(f"{attempt}\n{failed()}", "severity", "image") == [("error", IMAGE)]
 
