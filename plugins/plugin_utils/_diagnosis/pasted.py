@@ -49,13 +49,11 @@ def related_codes(code: str) -> tuple[str, ...]:
 
 
 def not_seen(seen: ParsedError) -> Iterator[Finding]:
-    told = seen.told
-    if told["code"] in _NOT_ON_THE_NODE:
-        yield Finding(
-            Code(told["code"]), "warning", told["message"], seen.fault.fix, told["evidence"]
-        )
+    fault = seen.fault
+    if fault.code in _NOT_ON_THE_NODE:
+        yield Finding(fault.code, "warning", fault.message, fault.fix, fault.evidence)
         return
-    if told["code"] in PULL_FAULTS:
+    if fault.code in PULL_FAULTS:
         message = (
             "The pasted error names no registry, and none that this node is set up for fails that way. "
             "It may be from ctr, which ignores the runtime's registry settings."
@@ -63,10 +61,10 @@ def not_seen(seen: ParsedError) -> Iterator[Finding]:
         fix = "Diagnose again with nodemend_image set to the image that fails."
     else:
         message = (
-            f"Nothing on this node accounts for the pasted error now. It means: {told['message']}"
+            f"Nothing on this node accounts for the pasted error now. It means: {fault.message}"
         )
         fix = "" if _only_says_to_diagnose(seen.fault) else seen.fault.fix
-    yield Finding(Code.NOT_REPRODUCED, "note", message, fix, told["evidence"])
+    yield Finding(Code.NOT_REPRODUCED, "note", message, fix, fault.evidence)
 
 
 def not_understood() -> Iterator[Finding]:

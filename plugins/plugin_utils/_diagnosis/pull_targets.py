@@ -47,7 +47,8 @@ class PullTarget:
 def from_errors(
     seen: Iterable[ParsedError], source: Literal["pasted", "journal"]
 ) -> Iterator[PullTarget]:
-    for _told, fault in seen:
+    for error in seen:
+        fault = error.fault
         image = valid_image(fault.image)
         if registry := image.registry if image else valid_registry(fault.registry or ""):
             yield with_fault(
