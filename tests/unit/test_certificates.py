@@ -7,11 +7,11 @@ import cryptography
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
     describe,
-    explain,
     read_certificates,
     read_client_pair,
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput, Refusal
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.handshakes import explain
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import (
     BestAvailableEncryption,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ...module_utils._files import Json
-from .._core import certificates, names
+from .._core import handshakes, names
 from .._core.catalogue import Code
 from .._core.route import Endpoint, Route, own_url, short_url, with_scheme
 from .._guards.probes import got_through
@@ -53,7 +53,7 @@ class Attempt:
     @property
     def detail(self) -> str:
         return (
-            certificates.explain(self.result)
+            handshakes.explain(self.result)
             if self.result["step"] == "tls"
             else str(self.result["detail"])
         )

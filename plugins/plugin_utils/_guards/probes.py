@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._files import Json
 from ...module_utils._probe_rules import rejected_logins, route_works
-from .._core import certificates, names
+from .._core import handshakes, names
 from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
 from .._core.registry import Registry
@@ -30,7 +30,7 @@ def got_through(result: Json) -> bool:
 
 def probe_finding(subject: str, result: Json) -> Finding:
     code = Code(result["code"])
-    evidence = certificates.explain(result) if result["step"] == "tls" else result["detail"]
+    evidence = handshakes.explain(result) if result["step"] == "tls" else result["detail"]
     return Finding(code, "error", f"{subject} {code.of_server}.", code.advice, evidence)
 
 

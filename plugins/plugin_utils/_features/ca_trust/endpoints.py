@@ -9,8 +9,9 @@ from ....module_utils._protocol.checks import ProbeCheck
 from ....module_utils._protocol.probes import ProbeResult, ProbeSpec
 from ....module_utils._protocol.questions import Question
 from ..._core.catalogue import Code
-from ..._core.certificates import Certificate, describe_chain, presented
+from ..._core.certificates import Certificate, presented
 from ..._core.findings import Refusal
+from ..._core.handshakes import describe_chain
 from ..._planning.plan import Plan
 from .handshake_faults import is_verified, refusal_for
 from .service import CERT_DIR, CERT_FILE

@@ -11,8 +11,9 @@ from ....module_utils._probe import x509
 from ....module_utils._probe.address import Address
 from ....module_utils._protocol.probes import ProbeResult
 from ..._core.catalogue import Code
-from ..._core.certificates import Certificate, describe_chain, explain, presented
+from ..._core.certificates import Certificate, presented
 from ..._core.findings import Refusal
+from ..._core.handshakes import describe_chain
 
 _MOMENT = "%Y-%m-%d %H:%M UTC"
 _MOST_SUBJECTS_SHOWN = 5

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ....module_utils._files import Json
 from ....module_utils._probe.x509 import pem_certificates
-from ..._core import certificates
+from ..._core import certificates, handshakes
 from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
 from ..._core.fixes import RunPlaybook
@@ -57,7 +57,7 @@ def _fetched(runtime: Runtime, registry: Registry) -> str:
         raise Refusal.of(finding)
     message = f"No certificate that {name} presents has the given fingerprint, so none is trusted."
     fix = "Many servers do not send their root: give it as `ca`. Otherwise, this may not be the right server."
-    raise Refusal(Code.FINGERPRINT_MISMATCH, message, fix, certificates.describe_chain(result))
+    raise Refusal(Code.FINGERPRINT_MISMATCH, message, fix, handshakes.describe_chain(result))
 
 
 def unknown_issuer(
@@ -87,7 +87,7 @@ def unknown_issuer(
     }
     playbook = "fix_pause_image" if pause_image else "fix_insecure_registry"
     fix = RunPlaybook(playbook, {name: value for name, value in variables.items() if value})
-    return Refusal(Code.UNTRUSTED_CA, message, fix, certificates.describe_chain(result))
+    return Refusal(Code.UNTRUSTED_CA, message, fix, handshakes.describe_chain(result))
 
 
 def _highest_issuer(chain: list[certificates.Certificate]) -> certificates.Certificate:
