@@ -1,5 +1,5 @@
 ---
-# The image that AWX needs to run nodemend: `ansible-builder build --tag IMAGE`. See docs/awx.md.
+# The image that AWX needs to run nodemend: `ansible-builder build --tag IMAGE`. See docs/guides/awx.md.
 version: 3
 images:
   base_image:

@@ -1,5 +1,5 @@
 ---
-# Creates or updates nodemend's objects in AWX. It needs the awx.awx collection. See docs/awx.md.
+# Creates or updates nodemend's objects in AWX. It needs the awx.awx collection. See docs/guides/awx.md.
 - name: Set nodemend up in AWX
   hosts: localhost
   gather_facts: false

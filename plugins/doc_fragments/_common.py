@@ -12,7 +12,7 @@ requirements:
   - Python 3.6 or later, and root, on the node
 attributes:
   check_mode:
-    description: Reports what would change, and what a probe can foresee. It writes nothing and pulls no image.
+    description: Reports what would change, and probes the servers. It writes nothing and pulls no image.
     support: full
   diff_mode:
     description: Shows each file that changes, with secrets masked.
@@ -23,8 +23,9 @@ attributes:
 options:
   allow_disruption:
     description:
-      - Go ahead even if a restart would stop running containers, or the change would wake settings that were not asked
-        for, such as a pending edit. Otherwise the module refuses before any write, and lists them.
+      - Go ahead even if the change would do more than was asked for, such as stop running containers, or apply an edit
+        that someone else made and the daemon has not read yet.
+      - Otherwise the module refuses before any write, and lists what would happen.
     type: bool
     default: false
   timeout:

@@ -9,9 +9,9 @@ description:
   - Mends C(certificate signed by unknown authority) with verification left on. It needs no container runtime.
   - Installs the CA, restarts the named service, and proves a handshake with each endpoint, using the trust that is
     then installed. If anything fails, it puts everything back.
-  - What no CA can help, such as a missing subject alternative name, an expired certificate, a wrong clock or an
-    incomplete chain, is refused before any change.
-  - Knows the trust stores of Debian, RHEL, SUSE, Alpine, Arch and Flatcar, by what is on the node.
+  - It refuses before any change if the CA would not help, as with a missing subject alternative name, an expired
+    certificate, a wrong clock or an incomplete chain.
+  - Recognises the trust stores of Debian, RHEL, SUSE, Alpine, Arch and Flatcar from the files on the node.
     A refresh that would drop or start to trust any other CA needs O(allow_disruption).
   - For a registry's CA, M(nodemend.k8s.registries) is narrower and usually needs no restart.
 version_added: 0.1.0
@@ -65,19 +65,19 @@ options:
 EXAMPLES = r"""
 - name: Let virtual-kubelet, and nothing else, trust the cloud's CA
   nodemend.k8s.ca_trust:
-    name: cloud
-    ca: files/cloud-ca.pem
+    name: keystone
+    ca: files/ca.pem
     endpoints:
-      - https://keystone.test:5000/v3
+      - https://private.test/v3
     service: virtual-kubelet
     scope: service
 
 - name: Trust a CA on the whole host, fetching it by a fingerprint that its owner confirmed
   nodemend.k8s.ca_trust:
     name: office
-    fingerprint: "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+    fingerprint: "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"
     endpoints:
-      - https://vault.test:8200
+      - https://selfsigned.test
 
 - name: Stop trusting it
   nodemend.k8s.ca_trust:

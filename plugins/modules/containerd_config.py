@@ -8,7 +8,7 @@ short_description: Set or remove keys of containerd's config.toml
 description:
   - Writes each key in the file that wins, among config.toml and its imports, or in MicroK8s's template.
   - A CRI key may be given under the table name of any schema. It is written under the one that this containerd reads.
-  - containerd checks the result and is restarted once. A key that it does not know, or a failed start, puts everything
+  - containerd checks the result and is restarted once. If it does not know a key, or does not start, everything is put
     back.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)

@@ -22,8 +22,8 @@ options:
     type: str
     required: true
   state:
-    description: V(absent) takes away all of this registry's settings, whoever wrote them. Cutting off an image
-      that is in use is a disruption.
+    description: V(absent) takes away all of this registry's settings, whoever wrote them. If an image in use
+      could then no longer be pulled, this needs O(allow_disruption).
     type: str
     choices: [present, absent]
     default: present
@@ -110,7 +110,7 @@ options:
   method:
     description:
       - V(auto) keeps hosts.toml or the legacy tables, whichever is in use, and migrates only if the request cannot be
-        met otherwise. With neither in use, it takes hosts.toml from containerd 1.5 on.
+        met otherwise. With neither in use, it takes hosts.toml from containerd 1.6.9 on.
       - V(hosts) migrates any legacy tables. V(legacy) is refused where C(config_path) is set.
     type: str
     choices: [auto, hosts, legacy]

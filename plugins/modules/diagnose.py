@@ -7,7 +7,7 @@ module: diagnose
 short_description: Find why a node cannot pull images or start pods, and how to mend it
 description:
   - Audits the runtime in use, the kubelet, the pause image, certificates and the pod network.
-  - Walks each pull that is named, pasted, or logged as failed in the last hour, as the runtime would make it.
+  - Tests each pull that is named, pasted, or logged as failed in the last hour, with the runtime's own settings.
   - It changes nothing, pulls no image, and costs at most two module executions.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
@@ -16,11 +16,11 @@ extends_documentation_fragment:
   - nodemend.k8s._common.runtime
 options:
   image:
-    description: Images to walk, as pods name them.
+    description: Images to test, as pods name them.
     type: list
     elements: str
   registry:
-    description: Registries to walk as far as their API, as C(host[:port]).
+    description: Registries to test as far as their API, as C(host[:port]).
     type: list
     elements: str
   error:
@@ -96,7 +96,7 @@ pulls:
       type: list
       elements: dict
 registries:
-  description: How the runtime reaches each registry that has settings or was walked.
+  description: How the runtime reaches each registry that has settings or was tested.
   returned: when the node was examined
   type: dict
 pause_image:

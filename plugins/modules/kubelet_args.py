@@ -13,6 +13,34 @@ description:
     put back.
   - A comment after a continuation backslash makes systemd drop the flags below it. Such a unit is refused with the line
     named, or mended if O(allow_disruption) is set.
+notes:
+  - A new flag goes to C(KUBELET_EXTRA_ARGS) in C(/etc/default/kubelet) or C(/etc/sysconfig/kubelet) on kubeadm's
+    layout, to C(KUBELET_ARGS) in C(kubelet.env) on Kubespray's, and to C(ExecStart=) in a hand-written unit.
+  - Nothing under C(/usr), C(/lib) or C(/run) is edited. If a vendor's unit has no variable for a new flag, it goes to
+    C(/etc/systemd/system/kubelet.service.d/zz-nodemend.conf).
+  - C(EnvironmentFile=) wins over C(Environment=), and a later file wins over an earlier one. The forms C(--flag value)
+    and C(--flag_name=value) are recognised too.
+  - Of a repeated flag, only the last is changed. If its repeats add up, as with C(--cluster-dns) and C(--node-labels),
+    the value that you give becomes the whole list.
+  - An installer may overwrite its own files, such as C(kubeadm-flags.env) and C(kubelet.env), so give it the flag too.
+  - The node's own kubelet parses the flags with C(--help) before any write. After the restart, it must answer on its
+    health port and keep running for five more seconds.
+  - MicroK8s's kubelite cannot be asked about a flag beforehand, and does not show its flags. The proof there is a new,
+    healthy process. An unknown flag stops it, and the change is undone.
+  - A kubelet that is stopped, or whose node has not joined a cluster, only gets its files, and RV(status) is
+    V(pending). A rollback restarts it if it has been started since.
+  - A unit that starts the kubelet through C(sh -c) is refused. So is an environment file whose flags directly follow a
+    byte-order mark, since systemd ignores that assignment.
+  - A restart leaves pods running, but the kubelet then stops those that no longer fit or are not its own. While the
+    node has running containers, the changes in the next three notes therefore need O(allow_disruption), in a rollback
+    too. Values in the kubelet's config file count as the flags do.
+  - Any change to C(hostname-override), C(root-dir), the runtime's endpoint, C(cgroup-driver), C(cgroup-root),
+    C(cgroups-per-qos), C(reserved-cpus), or a policy of the CPU, memory or topology manager can stop pods.
+  - So can changing or removing C(pod-manifest-path), C(manifest-url) or C(kubeconfig), and removing an entry of
+    C(allowed-unsafe-sysctls).
+  - So can lowering C(max-pods) or C(pods-per-core) below the number of running containers. For C(kube-reserved),
+    C(system-reserved), C(eviction-hard) and C(eviction-soft), it is raising an amount, or changing one between a size
+    and a percentage.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -7,11 +7,22 @@ module: microk8s_args
 short_description: Set or remove flags and variables in MicroK8s's args files
 description:
   - Edits one file in C(/var/snap/microk8s/current/args), as bash or kubelite reads it, and restarts the one unit that
-    takes it up. If that unit does not come back, the file is restored.
+    reads it. If that unit does not come back, the file is restored.
   - From MicroK8s 1.21 the Kubernetes components share one process, so a kubelet flag also pauses that node's API
     server. Pods keep running.
   - A flag that the node's MicroK8s deletes at every start is refused. So is a control plane's file on a worker node.
   - After C(microk8s stop), the file is written and nothing is started.
+notes:
+  - The files of the kubelet and the C(kube-) components restart C(snap.microk8s.daemon-kubelite), or before 1.21 the
+    component's own unit. C(ctr), C(kubectl) and C(kubectl-env) restart nothing. Any other file restarts the unit of its
+    name.
+  - After a restart, containerd must serve CRI, and a kubelet must answer on its health port and stay up for 5 seconds.
+    Any other service must stay up for 10.
+  - The flags that MicroK8s deletes, such as C(--pod-infra-container-image), are read from the node's own snap.
+  - containerd's C(--address) and C(--config), and kubelite's C(--start-control-plane), are refused.
+  - A value with a space or a quote is refused in a file that kubelite reads. Command substitution and file name
+    patterns are refused in a file that bash reads.
+  - The playbooks skip a control plane's file on a worker node, where this module refuses it.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -7,6 +7,7 @@ module: node_info
 short_description: Describe a node's runtimes, kubelet and registry settings
 description:
   - Reports what is in force. It changes nothing, so its diff is always empty, and it returns no secret.
+  - For k3s and RKE2, the version is that of the bundled containerd, while it runs.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -10,7 +10,8 @@ description:
     sets the image where the runtime reads it, puts the login where that pull finds it, and pre-pulls the image.
   - The registry is asked with what the node has stored. A copy that is already on the node proves nothing, and is never
     removed or replaced. An image that the node neither has nor can pull is refused before any write.
-  - The kubelet's C(--pod-infra-container-image) is kept in step to 1.28, left alone to 1.34, and then removed.
+  - The kubelet's C(--pod-infra-container-image) is set to the same image up to kubelet 1.28, left alone up to 1.34,
+    and removed from 1.35.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -23,8 +24,9 @@ options:
   image:
     description:
       - The image, such as V(harbor.test/k8s/pause:3.10).
-      - What is left out stays as the node has it. V(harbor.test/k8s/pause) keeps the tag, V(harbor.test/k8s/) also the
-        last part of the name, and V(harbor.test) the whole repository.
+      - What is left out stays as the node has it. On a node that uses C(old.test/base/pause:3.10),
+        V(harbor.test/k8s/sandbox) becomes C(harbor.test/k8s/sandbox:3.10), V(harbor.test/k8s/) becomes
+        C(harbor.test/k8s/pause:3.10), and V(harbor.test) becomes C(harbor.test/base/pause:3.10).
     type: str
     required: true
   transport:
@@ -64,16 +66,17 @@ options:
 EXAMPLES = r"""
 - name: Start pods from a private Harbor project
   nodemend.k8s.pause_image:
-    image: harbor.test/k8s/pause:3.10
-    ca: files/harbor-ca.pem
+    image: harbor.test/k8s/pause:3.9
+    ca: files/ca.pem
     username: robot$nodes
     password: "{{ vault_harbor }}"
 
 - name: Keep each node's tag, and pre-pull without leaving the login there
   nodemend.k8s.pause_image:
-    image: harbor.test/k8s/pause
-    username: admin
-    password: "{{ vault_harbor_admin }}"
+    image: basic.test/k8s/pause
+    ca: files/ca.pem
+    username: alice
+    password: "{{ vault_alice }}"
     store_login: false
 """
 

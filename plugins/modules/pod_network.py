@@ -69,10 +69,10 @@ EXAMPLES = r"""
 - name: Mend whatever blocks pod traffic
   nodemend.k8s.pod_network:
 
-- name: Also let Prometheus reach the node exporter
+- name: Also let Prometheus reach kube-proxy's metrics
   nodemend.k8s.pod_network:
     pod_host_ports:
-      - 9100/tcp
+      - 10249/tcp
 
 - name: Mend it on a dual-stack cluster, whose firewalld is managed elsewhere
   nodemend.k8s.pod_network:

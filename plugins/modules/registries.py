@@ -8,7 +8,12 @@ short_description: Set how a node reaches image registries, on whichever runtime
 description:
   - Finds the runtime that the kubelet uses, makes the smallest edit, activates it with the least disruption and proves
     it. If anything fails, everything is put back. The whole list is one transaction.
-  - A field that is left out stays as the node has it, and a registry that is not named resolves as before.
+  - A field that is left out stays as the node has it, and a registry that is not named is reached as before.
+notes:
+  - Certificates and logins belong to a host. Give them once, and they also serve that host as another registry's
+    mirror. A list that gives one host two different CAs or logins is refused.
+  - A registry that is given a transport, a certificate or a mirror keeps the mirrors that it had at that moment, and no
+    longer follows V(*).
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -31,12 +36,13 @@ options:
       name:
         description:
           - C(host) or C(host:port), as image references spell it. Case, a scheme and a trailing slash are forgiven.
-          - V(*) stands for every registry with no settings of its own, and can only have mirrors.
+          - V(*) stands for every registry with no settings of its own, and takes only mirrors and fallback.
+          - V(index.docker.io), V(registry-1.docker.io) and V(registry.hub.docker.com) all mean V(docker.io).
         type: str
         required: true
       state:
-        description: V(absent) takes away all of this registry's settings, whoever wrote them. Cutting off an image
-          that is in use is a disruption.
+        description: V(absent) takes away all of this registry's settings, whoever wrote them. The hosts of its
+          mirrors keep their logins. If an image in use could then no longer be pulled, this needs O(allow_disruption).
         type: str
         choices: [present, absent]
         default: present
@@ -54,6 +60,7 @@ options:
         choices: [https, http, unverified, detect]
       ca:
         description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
+          It replaces the CAs that this registry had.
         type: str
       ca_fingerprint:
         description:
@@ -88,12 +95,14 @@ options:
         description: V(false) never goes to the registry itself, only to its mirrors.
         type: bool
       mirrors:
-        description: The mirrors to try first, in order. An empty list takes them away.
+        description: The mirrors to try before the registry itself, in order. An empty list takes them away. A mirror
+          that needs only its URL may be given as that URL.
         type: list
         elements: dict
         suboptions:
           url:
-            description: The API root, such as V(https://mirror.test) or V(https://harbor.test/v2/hub).
+            description: The API root. V(https://mirror.test) means V(https://mirror.test/v2), and the Harbor project
+              C(hub) is V(https://harbor.test/v2/hub).
             type: str
             required: true
           transport:
@@ -123,6 +132,7 @@ options:
             choices: [login, ca, client_cert]
       runtimes:
         description: Apply this entry only on these runtimes. V(containerd) covers MicroK8s, k3s and RKE2 too.
+          A name may appear once for each runtime.
         type: list
         elements: str
         choices: [containerd, crio, docker, k3s, microk8s, rke2]
@@ -140,14 +150,13 @@ EXAMPLES = r"""
   nodemend.k8s.registries:
     registries:
       - name: harbor.test
-        ca: files/harbor-ca.pem
+        ca: files/ca.pem
         username: robot$nodes
         password: "{{ vault_harbor }}"
       - name: docker.io
         runtimes: [containerd]
         mirrors:
           - url: https://harbor.test/v2/hub
-            ca: files/harbor-ca.pem
         fallback: false
 
 - name: Take a registry's settings away

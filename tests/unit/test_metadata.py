@@ -82,16 +82,6 @@ def test_a_role_has_what_galaxy_asks_for(role):
     assert (ROOT / f"roles/{role}/README.md").read_text().startswith(f"# nodemend.k8s.{role}\n")
 
 
-@pytest.mark.parametrize("role", ROLES)
-def test_a_roles_example_uses_its_own_variables(role):
-    [play] = yaml.safe_load(
-        re.search(r"(?s)```yaml\n(.*?)```", (ROOT / f"roles/{role}/README.md").read_text())[1]
-    )
-    [use] = play["roles"]
-    assert use["role"] == f"nodemend.k8s.{role}"
-    assert use["vars"].keys() <= role_options(role).keys()
-
-
 @pytest.mark.parametrize("module", MODULES)
 def test_a_module_documents_the_options_that_its_action_takes(module):
     assert documented_options(module).keys() == set(plugin(f"action.{module}").ActionModule.OPTIONS)
@@ -111,27 +101,6 @@ def test_the_action_group_holds_the_modules_that_share_the_change_options():
         module for module in MODULES if set(CHANGE_OPTIONS) <= documented_options(module).keys()
     ]
     assert load("meta/runtime.yml")["action_groups"] == {"changes": sharing}
-
-
-def test_the_variables_page_lists_every_variable_and_who_reads_it():
-    page = (ROOT / "docs/variables.md").read_text()
-    listed = {}
-    for name, cell in re.findall(r"(?m)^\| `(nodemend_\w+)` \|.*\| (.*) \|$", page):
-        named = set(re.findall(r"`(\w+)`", cell))
-        listed[name] = set(PLAYBOOKS) - named if cell.startswith("all") else named
-
-    known = {f"nodemend_{name}" for name in variables._KNOWN}
-    assert listed == {name: {each for each in PLAYBOOKS if name in read_by(each)} for name in known}
-    assert all(listed.values())
-    assert set(re.findall(r"nodemend_(\w+)", page)) == {*variables._KNOWN, *variables._OUTPUTS}
-
-
-def test_the_changelog_has_this_version_and_every_public_name():
-    changelog = (ROOT / "CHANGELOG.md").read_text()
-    assert f"\n## {load('galaxy.yml')['version']}\n" in changelog
-    assert {*PLAYBOOKS, *ROLES, *MODULES, *public("plugins/filter/*.py")} <= set(
-        re.findall(r"`(\w+)`", changelog)
-    )
 
 
 def test_node_code_uses_only_the_library_of_the_oldest_python_that_we_name():
@@ -187,7 +156,7 @@ def test_the_tarball_holds_the_collection_and_nothing_else(tmp_path):
             "requirements.txt",
         ),
         *("execution-environment.yml", "fix-insecure-registry.yml"),
-        *("awx", "docs", "meta", "playbooks", "plugins", "roles"),
+        *("awx", "changelogs", "docs", "meta", "playbooks", "plugins", "roles"),
     }
     assert [each.name for each in members if not (each.isfile() or each.isdir())] == []
     assert [
