@@ -6,45 +6,52 @@ import argparse
 import signal
 import sys
 
-from . import awx, control, images, scenario
+from . import awx, control, images, scenario, slots
 from .bench import bench
-from .core import Lab
 from .demo import demo
 from .host import LabError
 from .suite import run_scenarios
 
 
-def _test(names: list[str]) -> bool:
-    scenarios = [scenario.Scenario(name) for name in names or scenario.names()]
-    return scenarios[0].test() if len(scenarios) == 1 else run_scenarios(scenarios)
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m lab")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("images", help="build the images and fetch the programs that are missing")
+    commands.add_parser("demo", help="show the main job")
+    commands.add_parser("bench", help="time the main job")
+    test = commands.add_parser("test", help="run Molecule scenarios (default: all)")
+    test.add_argument("names", nargs="*")
+    step = commands.add_parser("step", help="one step of a scenario, for Molecule's playbooks")
+    step.add_argument("step", choices=("reserve", "create", "prepare", "destroy"))
+    return parser.parse_args()
+
+
+def _fill_cache() -> None:
+    images.build_all()
+    control.old_ansible()
+    control.newest_ansible()
+    awx.collections_path()
+
+
+def _run_step(step: str) -> None:
+    folder = slots.molecule_scenario()
+    if folder is None:
+        raise LabError("Only Molecule runs steps. Try `molecule create`.")
+    getattr(scenario.MoleculeLab(folder), step)()
 
 
 def main() -> bool:
-    parser = argparse.ArgumentParser(prog="python -m lab")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("images", help="build the images and fetch the programs that are not cached yet")
-    commands.add_parser("demo", help="show the main job")
-    commands.add_parser("bench", help="time the main job")
-    commands.add_parser("test", help="run Molecule scenarios (default: all)").add_argument("names", nargs="*")
-    step = commands.add_parser("step", help="one step of a scenario, for Molecule's playbooks")
-    step.add_argument("step", choices=("create", "prepare", "destroy"))
-    step.add_argument("name")
-    args = parser.parse_args()
-
+    args = _parse_arguments()
     if args.command == "demo":
         return demo()
     if args.command == "bench":
         return bench()
     if args.command == "test":
-        return _test(args.names)
+        return run_scenarios(args.names or scenario.names())
     if args.command == "images":
-        images.build_all()
-        control.old_ansible()
-        control.newest_ansible()
-        awx.collections_path()
+        _fill_cache()
     else:
-        with Lab() as lab:
-            getattr(scenario.Scenario(args.name), args.step)(lab)
+        _run_step(args.step)
     return True
 
 

@@ -19,6 +19,8 @@ from . import conda, host, network
 from .node import Node
 
 SSH = network.FOLDER / "ssh"
+# The `env` for a playbook that has no collections folder beside it.
+COLLECTION = {"ANSIBLE_COLLECTIONS_PATH": str(host.REPOSITORY / "collections")}
 _TIMED_OUT = 124
 # Every name goes through the proxy command, so SSH never opens a network connection.
 SSH_CONFIG = f"""\
@@ -64,7 +66,11 @@ def create_ssh_files() -> None:
 
 
 def write_inventory(path: Path, nodes: Iterable[Node]) -> Path:
-    connection = {"ansible_ssh_common_args": f"-F {SSH}/config"}
+    connection = {
+        "ansible_ssh_common_args": f"-F {SSH}/config",
+        # Ansible names a shared connection by its host, and two labs may use the same node name.
+        "ansible_control_path_dir": str(network.FOLDER / "connections"),
+    }
     path.write_text(json.dumps({"all": {"hosts": {node.name: connection | node.host_vars for node in nodes}}}))
     return path
 
@@ -75,8 +81,6 @@ def environment() -> dict[str, str]:
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_HOME": str(network.FOLDER / "ansible"),
-        # Ansible names a shared connection by its host, and two slots may have a node of the same name.
-        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(network.FOLDER / "connections"),
         "ANSIBLE_FORKS": "10",
         "ANSIBLE_PIPELINING": "true",
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",

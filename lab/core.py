@@ -8,11 +8,10 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import boot, control, network, registry
+from . import boot, control, network, registry, slots
 from .control import Run
 from .host import REPOSITORY, LabError, locked
 from .node import Node
@@ -20,10 +19,6 @@ from .spec import Spec
 
 Nodes = Node | Iterable[Node] | Mapping[str, Node]
 T = TypeVar("T")
-
-STATE = network.FOLDER / "nodes.json"
-# Set for the children of a process that runs a lab, such as the steps of a Molecule scenario.
-INHERITED = "NODEMEND_LAB_INHERITED"
 
 
 def _listed(nodes: Nodes) -> list[Node]:
@@ -39,7 +34,17 @@ def each(nodes: Nodes, action: Callable[[Node], T]) -> dict[str, T]:
     return {name: job.result() for name, job in jobs.items()}
 
 
-def _clean_up() -> None:
+def set_up() -> None:
+    """Start the network and the registry host, in place of whatever a killed lab left."""
+    tear_down()
+    network.FOLDER.mkdir(mode=0o700)
+    network.create()
+    control.create_ssh_files()
+    registry.start()
+    registry.wait()
+
+
+def tear_down() -> None:
     network.destroy()
     shutil.rmtree(network.FOLDER, ignore_errors=True)
 
@@ -54,28 +59,16 @@ class Lab:
         self._exit = ExitStack()
 
     def __enter__(self) -> Lab:
-        if os.environ.get(INHERITED):
-            self.nodes = {fields["name"]: Node(**fields) for fields in json.loads(STATE.read_text())}
-            self._exit.callback(self._save)
-            return self
         with ExitStack() as stack:
             stack.enter_context(locked(network.NAME))
-            stack.callback(_clean_up)
-            _clean_up()
-            network.FOLDER.mkdir(mode=0o700)
-            network.create()
-            control.create_ssh_files()
-            registry.start()
-            registry.wait()
-            self._save()
+            slots.require_unreserved(network.SLOT)
+            stack.callback(tear_down)
+            set_up()
             self._exit = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._exit.close()
-
-    def _save(self) -> None:
-        STATE.write_text(json.dumps([asdict(node) for node in self.nodes.values()]))
 
     def start(self, specs: Mapping[str, Spec]) -> dict[str, Node]:
         """Boot nodes in parallel. Their names are their inventory names."""
@@ -143,7 +136,7 @@ class Lab:
         play = {"hosts": "all", "gather_facts": False, "become": True, "ignore_errors": True, "tasks": tasks}
         path = network.FOLDER / f"tasks-{os.urandom(4).hex()}.json"
         path.write_text(json.dumps([play], default=str, ensure_ascii=False), encoding="utf-8")
-        env = {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections"), **(env or {})}
+        env = {**control.COLLECTION, **(env or {})}
         run = self.playbook(path, nodes, vars, args, env=env, cwd=cwd)
         if not run.results:
             raise LabError(f"Ansible ran no task:\n{run.output}")

@@ -6,7 +6,7 @@ import hashlib
 import os
 import tempfile
 import time
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from .host import locked, podman, run, say
@@ -15,32 +15,46 @@ BUILD_TIMEOUT = 1800
 
 
 def image_tag(name: str, *recipe: object) -> str:
-    return f"localhost/nodemend-lab/{name}:{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(repr(recipe).encode()).hexdigest()
+    return f"localhost/nodemend-lab/{name}:{digest[:12]}"
 
 
 def image_exists(tag: str) -> bool:
     return podman("image", "exists", tag, check=False).ok
 
 
-def bootstrap(suite: str, packages: Sequence[str], variant: str = "minbase") -> str:
-    """Return the tag of an image with these packages, building it if this recipe is new."""
-    options = [
-        f"--variant={variant}",
-        f"--include={','.join(sorted(packages))}",
-        '--aptopt=Acquire::Check-Valid-Until "false"',
-        '--aptopt=Acquire::Retries "3"',
-        "--dpkgopt=path-exclude=/usr/share/doc/*",
-        "--dpkgopt=path-exclude=/usr/share/locale/*",
-    ]
-    tag = image_tag(suite, options)
-    with locked(f"image-{suite}"):
-        if not image_exists(tag):
-            say(f"building Debian {suite} (a few minutes, once) with {', '.join(packages)}")
+@dataclass(frozen=True)
+class Base:
+    suite: str
+    packages: tuple[str, ...]
+    variant: str = "minbase"
+
+    @property
+    def tag(self) -> str:
+        return image_tag(self.suite, self._options())
+
+    def build(self) -> None:
+        """Build the image, unless one with this recipe exists."""
+        with locked(f"image-{self.suite}"):
+            if image_exists(self.tag):
+                return
+            packages = ", ".join(self.packages)
+            say(f"building Debian {self.suite} (a few minutes, once) with {packages}")
             started = time.monotonic()
+            mirror = os.environ.get("NODEMEND_LAB_DEBIAN_MIRROR", "").split()
             with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
                 archive = Path(folder, "root.tar")
-                mirror = os.environ.get("NODEMEND_LAB_DEBIAN_MIRROR", "").split()
-                run(["mmdebstrap", *options, suite, archive, *mirror], timeout=BUILD_TIMEOUT)
-                podman("import", archive, tag, timeout=BUILD_TIMEOUT)
-            say(f"built Debian {suite} in {time.monotonic() - started:.0f} s")
-    return tag
+                arguments = [*self._options(), self.suite, str(archive), *mirror]
+                run(["mmdebstrap", *arguments], timeout=BUILD_TIMEOUT)
+                podman("import", archive, self.tag, timeout=BUILD_TIMEOUT)
+            say(f"built Debian {self.suite} in {time.monotonic() - started:.0f} s")
+
+    def _options(self) -> list[str]:
+        return [
+            f"--variant={self.variant}",
+            f"--include={','.join(sorted(self.packages))}",
+            '--aptopt=Acquire::Check-Valid-Until "false"',
+            '--aptopt=Acquire::Retries "3"',
+            "--dpkgopt=path-exclude=/usr/share/doc/*",
+            "--dpkgopt=path-exclude=/usr/share/locale/*",
+        ]

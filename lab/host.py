@@ -44,32 +44,54 @@ def say(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 
 
-def run(argv: Sequence[str | Path], *, stdin: bytes = b"", check: bool = True, timeout: float = 120) -> Result:
+def run(
+    argv: Sequence[str | Path], *, stdin: bytes = b"", check: bool = True, timeout: float = 120
+) -> Result:
     words = [str(word) for word in argv]
-    done = subprocess.run(words, input=stdin, capture_output=True, timeout=timeout, check=False)
-    result = Result(done.returncode, *(out.decode(errors="surrogateescape") for out in (done.stdout, done.stderr)))
-    if check and not result.ok:
-        raise LabError(f"{shlex.join(words)} exited {result.rc}:\n{result.stdout[-4000:]}{result.stderr[-4000:]}")
-    return result
+    process = subprocess.run(words, input=stdin, capture_output=True, timeout=timeout, check=False)
+    stdout = process.stdout.decode(errors="surrogateescape")
+    stderr = process.stderr.decode(errors="surrogateescape")
+    if check and process.returncode != 0:
+        output = stdout[-4000:] + stderr[-4000:]
+        raise LabError(f"{shlex.join(words)} exited {process.returncode}:\n{output}")
+    return Result(process.returncode, stdout, stderr)
 
 
-def podman(*args: str | Path, stdin: bytes = b"", check: bool = True, timeout: float = 120) -> Result:
+def podman(
+    *args: str | Path, stdin: bytes = b"", check: bool = True, timeout: float = 120
+) -> Result:
     return run([*PODMAN, *args], stdin=stdin, check=check, timeout=timeout)
+
+
+def require_root() -> None:
+    if os.geteuid() != 0:
+        raise LabError("The lab starts privileged containers, so it needs root. Use sudo.")
 
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Hold a machine-wide lock, which the kernel releases if this process dies."""
-    if os.geteuid() != 0:
-        raise LabError("The lab starts privileged containers, so it needs root. Use sudo, or `make test`.")
+    require_root()
     RUNTIME.mkdir(exist_ok=True)
-    with _THREAD_LOCKS.setdefault(name, threading.RLock()), (RUNTIME / f"{name}.lock").open("a+") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    thread_lock = _THREAD_LOCKS.setdefault(name, threading.RLock())
+    with thread_lock, (RUNTIME / f"{name}.lock").open("a+") as lock:
+        if not _try_to_lock(lock.fileno()):
             lock.seek(0)
             say(f"waiting for the {name} lock, held by {lock.read().strip()}")
             fcntl.flock(lock, fcntl.LOCK_EX)
         lock.truncate(0)
         print(f"process {os.getpid()}: {shlex.join(sys.argv)}", file=lock, flush=True)
         yield
+
+
+def is_locked(name: str) -> bool:
+    with (RUNTIME / f"{name}.lock").open("a") as lock:
+        return not _try_to_lock(lock.fileno())
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,19 +1,19 @@
-"""Running many scenarios, two at a time, since much of a scenario's time is spent waiting."""
+"""Running `molecule test` for many scenarios, side by side."""
 
 from __future__ import annotations
 
 import os
-import queue
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 
-from . import network
+from . import slots
 from .host import REPOSITORY, say
-from .scenario import Scenario
+from .scenario import SCENARIOS
 
 SIDE_BY_SIDE = 2
 
@@ -24,44 +24,45 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-def run_scenarios(scenarios: list[Scenario]) -> bool:
-    """Each runs in a process and a slot of its own, and its output is printed when it ends."""
-    slots: queue.Queue[int] = queue.Queue()
-    for offset in range(SIDE_BY_SIDE):
-        slots.put(network.SLOT + offset)
-
-    def run_in_free_slot(scenario: Scenario) -> Outcome:
-        slot = slots.get()
-        try:
-            return _run(scenario, slot)
-        finally:
-            slots.put(slot)
-
+def run_scenarios(names: list[str]) -> bool:
+    """Return whether all passed. With several, the output of each is printed when it ends."""
+    if len(names) == 1:
+        return _molecule_test(names[0], dict(os.environ), log=None)
     # The largest go first, so that none of them is left to run alone at the end.
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-        outcomes = list(pool.map(run_in_free_slot, sorted(scenarios, key=_size, reverse=True)))
+        outcomes = list(pool.map(_run_beside_others, sorted(names, key=_size, reverse=True)))
     for name, passed, seconds in outcomes:
-        say(f"{name:<24} {'passed' if passed else 'FAILED'} {seconds:5.0f} s")
+        verdict = "passed" if passed else "FAILED"
+        say(f"{name:<24} {verdict} {seconds:5.0f} s")
     return bool(outcomes) and all(outcome.passed for outcome in outcomes)
 
 
-def _size(scenario: Scenario) -> int:
-    return sum(path.stat().st_size for path in scenario.folder.glob("tests/*.py"))
+def _size(name: str) -> int:
+    return sum(path.stat().st_size for path in (SCENARIOS / name).glob("tests/*.py"))
 
 
-def _run(scenario: Scenario, slot: int) -> Outcome:
-    say(f"starting {scenario.name}")
+def _run_beside_others(name: str) -> Outcome:
+    say(f"starting {name}")
     started = time.monotonic()
+    env = dict(os.environ)
+    env.pop(slots.VARIABLE, None)  # each takes a free slot
     # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
     with tempfile.TemporaryFile() as log:
-        code = subprocess.call(
-            [sys.executable, "-m", "lab", "test", scenario.name],
-            cwd=REPOSITORY,
-            env={**os.environ, "NODEMEND_LAB_SLOT": str(slot)},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
+        passed = _molecule_test(name, env, log)
         log.seek(0)
         print(log.read().decode(errors="replace"), flush=True)
-    return Outcome(scenario.name, code == 0, time.monotonic() - started)
+    return Outcome(name, passed, time.monotonic() - started)
+
+
+def _molecule_test(name: str, env: dict[str, str], log: IO[bytes] | None) -> bool:
+    molecule = Path(sys.executable).with_name("molecule")
+    code = subprocess.call(
+        [molecule, "test", "-s", name],
+        cwd=REPOSITORY,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        timeout=1800,
+    )
+    return code == 0

@@ -1,31 +1,47 @@
 """Fixtures for every scenario. They work under Molecule and under plain pytest alike."""
 
 import json
-import os
 from contextlib import ExitStack
 
 import pytest
 
-from lab import Lab
-from lab.core import INHERITED
-from lab.scenario import BEFORE, SCENARIOS, Scenario
+from lab import Lab, LabError, slots
+from lab.scenario import BEFORE, SCENARIOS, MoleculeLab, Scenario
+
+MOLECULE_SCENARIO = slots.molecule_scenario()
 
 
 def scenario_of(path):
-    return Scenario(path.relative_to(SCENARIOS).parts[0])
+    name = path.relative_to(SCENARIOS).parts[0]
+    return Scenario(SCENARIOS / name)
 
 
 def pytest_generate_tests(metafunc):
     if "fleet_node" in metafunc.fixturenames:
-        metafunc.parametrize("fleet_node", scenario_of(metafunc.definition.path).specs, indirect=True)
+        names = list(scenario_of(metafunc.definition.path).specs)
+        metafunc.parametrize("fleet_node", names, indirect=True)
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Fail a scenario in which no test passed, as when all were skipped."""
+    terminal = session.config.pluginmanager.getplugin("terminalreporter")
+    nothing_failed = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if MOLECULE_SCENARIO and nothing_failed and not terminal.stats.get("passed"):
+        terminal.write_line(f"\nThe scenario {MOLECULE_SCENARIO.name} ran no test.", red=True)
+        session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
 
 @pytest.fixture(scope="session")
 def lab(pytestconfig):
+    manager = MoleculeLab(MOLECULE_SCENARIO).attach() if MOLECULE_SCENARIO else Lab()
+    capture = pytestconfig.pluginmanager.getplugin("capturemanager")
     with ExitStack() as stack:
-        # Let the lab say that it is waiting its turn, or building an image.
-        with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-            lab = stack.enter_context(Lab())
+        try:
+            # Let the lab say that it is waiting its turn, or building an image.
+            with capture.global_and_fixture_disabled():
+                lab = stack.enter_context(manager)
+        except LabError as error:
+            pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
         yield lab
 
 
@@ -39,7 +55,11 @@ def start(lab):
 @pytest.fixture
 def start_node(start):
     """Start one node that lasts for one test."""
-    return lambda spec, name="node": start({name: spec})[name]
+
+    def start_node(spec, name="node"):
+        return start({name: spec})[name]
+
+    return start_node
 
 
 @pytest.fixture(scope="module")
@@ -51,18 +71,16 @@ def start_for_module(lab):
 
 @pytest.fixture(scope="module")
 def fleet(lab, request):
-    """The scenario's nodes after converge.yml. Without Molecule, this runs the earlier steps itself."""
+    """The scenario's nodes after converge.yml. Without Molecule, this runs the earlier steps."""
     scenario = scenario_of(request.path)
-    if os.environ.get(INHERITED):
+    if MOLECULE_SCENARIO:
         yield scenario.nodes(lab)
         return
-    scenario.create(lab)
-    try:
+    with lab.scope() as start:
+        nodes = start(scenario.specs)
         scenario.prepare(lab)
         scenario.converge(lab)
-        yield scenario.nodes(lab)
-    finally:
-        lab.remove(scenario.nodes(lab))
+        yield nodes
 
 
 @pytest.fixture

@@ -5,5 +5,6 @@
   tasks:
     - name: Assert that the fault is there
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, lab, step, prepare, "{{ lookup('env', 'MOLECULE_SCENARIO_NAME') }}"]
+        argv: ["{{ ansible_playbook_python }}", -m, lab, step, prepare]
+        chdir: "{{ lookup('env', 'MOLECULE_PROJECT_DIRECTORY') }}"
       changed_when: false
