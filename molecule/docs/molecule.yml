@@ -1,4 +1,4 @@
 ---
-# The settings are in ../shared/base.yml, and the nodes in nodes.py.
+# The settings are in .config/molecule/config.yml, and the nodes in nodes.py.
 scenario:
   name: docs

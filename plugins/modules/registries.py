@@ -92,7 +92,7 @@ options:
         elements: str
         choices: [login, ca, client_cert]
       fallback:
-        description: V(false) never goes to the registry itself, only to its mirrors.
+        description: V(false) never goes to the registry itself, only to its mirrors. V(true) undoes that.
         type: bool
       mirrors:
         description: The mirrors to try before the registry itself, in order. An empty list takes them away. A mirror
