@@ -75,13 +75,7 @@ NODES = {
         units=["containerd", "kubelet", "virtual-kubelet"],
     ),
     "worker7": pod_network.spec(
-        "firewalld",
-        dual_stack=True,
-        files={
-            "/run/flannel/subnet.env": (
-                "FLANNEL_NETWORK=10.244.0.0/16\nFLANNEL_IPV6_NETWORK=fd00:10:244::/56\n"
-            )
-        },
+        "firewalld", files={"/run/flannel/subnet.env": "FLANNEL_NETWORK=10.244.0.0/16\n"}
     ),
     "microk8s": microk8s.spec(
         files={

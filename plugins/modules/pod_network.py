@@ -74,11 +74,10 @@ EXAMPLES = r"""
     pod_host_ports:
       - 10249/tcp
 
-- name: Mend it on a dual-stack cluster, whose firewalld is managed elsewhere
+- name: Name the pod range, and leave a firewalld that is managed elsewhere alone
   nodemend.k8s.pod_network:
     pod_cidr:
       - 10.244.0.0/16
-      - fd00:10:244::/56
     skip:
       - firewalld
 """

@@ -37,8 +37,9 @@ class Outcome:
 class Reader:
     """An example runs as printed, but with the reader's own change id and fingerprint."""
 
-    def __init__(self, folder, node_names):
+    def __init__(self, folder, node_names, installed_collections):
         self.folder = folder
+        self.installed_collections = installed_collections
         self.last_change = ""
         for name in CHECKOUT:
             shutil.copytree(REPOSITORY / name, folder / name, symlinks=True)
@@ -53,7 +54,7 @@ class Reader:
         self._save("inventory.ini", "\n".join(["[nodes]", *node_names, ""]))
         self._save("group_vars/all.yml", yaml.safe_dump(variables))
         self._save("files/ca.pem", registry.CA.read_text())
-        self._save("describe-pod.txt", PULL_ERROR)
+        self._save("plays/describe-pod.txt", PULL_ERROR)
 
     def follow(self, examples):
         outcomes = []
@@ -80,8 +81,8 @@ class Reader:
             return [*command, "playbooks/apply.yml"]
         if isinstance(example, Tasks):
             text = PLAY_HEAD + textwrap.indent(text, "    ")
-        self._save("site.yml", text)
-        return [*command, "site.yml"]
+        self._save("plays/site.yml", text)
+        return [*command, "plays/site.yml"]
 
     def _run(self, example):
         results_file = self.folder / "results.jsonl"
@@ -93,7 +94,7 @@ class Reader:
         }
         if not isinstance(example, Command):
             # The reader's own plays use the installed collection.
-            environment["ANSIBLE_COLLECTIONS_PATH"] = str(self.folder / "collections")
+            environment["ANSIBLE_COLLECTIONS_PATH"] = str(self.installed_collections)
         done = control.run_command(self._command_for(example), environment, self.folder)
 
         if announced := re.search(r"starting the change (\S+)\.", done.stdout):

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lab import REPOSITORY, control
 from molecule.docs.tests.examples import Command, examples_by_source
 from molecule.docs.tests.reader import Reader, error_codes_in, matches
 
@@ -88,12 +89,23 @@ def is_read_only(example):
 
 
 @pytest.fixture(scope="module")
-def outcomes(fleet, tmp_path_factory):
+def installed(lab, tmp_path_factory):
+    """A collections path, with the collection installed as the README says."""
+    folder = tmp_path_factory.mktemp("collections")
+    command = ["ansible-galaxy", "collection", "install", "--offline", "."]
+    done = control.run_command(command, {"ANSIBLE_COLLECTIONS_PATH": str(folder)}, REPOSITORY)
+    assert done.ok, done.stdout
+    return folder
+
+
+@pytest.fixture(scope="module")
+def outcomes(fleet, installed, tmp_path_factory):
     """For each source, what came of each of its examples."""
     readers = {}
     for nodes, sources in READING_ORDER.items():
         for source in sources:
-            readers[source] = Reader(tmp_path_factory.mktemp("reader"), ONLY_ON.get(source, nodes))
+            folder = tmp_path_factory.mktemp("reader")
+            readers[source] = Reader(folder, ONLY_ON.get(source, nodes), installed)
 
     outcomes = {}
 
