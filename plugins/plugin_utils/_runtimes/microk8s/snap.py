@@ -6,18 +6,13 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._discovery.kinds import (
-    MICROK8S_COMMON,
-    MICROK8S_DATA,
-    MICROK8S_LIBRARY,
-    MICROK8S_SNAPS,
-)
 from ..._formats.flags import Flags
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.kubelet import Kubelet
 from ..._planning.snapshot import Snapshot
 from . import args_file
+from .places import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
 
 ARGS = f"{MICROK8S_DATA}/args"
 # From 1.21 these run inside kubelite, which reads their files itself. Before, each had a unit of this name.
@@ -119,6 +114,8 @@ class Snap:
 class SnapKubelet(Kubelet):
     """Its flags come from args/kubelet, since kubelite's command line shows none."""
 
+    restarts_with_control_plane = True
+
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         process = daemon.process and {**daemon.process, "cwd": MICROK8S_DATA}
         super().__init__(
@@ -136,3 +133,9 @@ class SnapKubelet(Kubelet):
     @cached_property
     def flags(self) -> Flags:
         return Snap(self._files).flags("kubelet")
+
+    def next_flags(self, files: Draft) -> Flags:
+        return Snap(files).flags("kubelet")
+
+    def deletes_flag(self, name: str, value: str) -> bool:
+        return Snap(self._files).deletes("kubelet", name, value)
