@@ -5,11 +5,7 @@ import time
 
 import cryptography
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
-    describe,
-    read_certificates,
-    read_client_pair,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import describe, read_certificates, read_client_pair
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput, Refusal
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.handshakes import explain
 from cryptography.hazmat.primitives import hashes

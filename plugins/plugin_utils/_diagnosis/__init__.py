@@ -1,1 +1,1 @@
-"""Pull traces, and the checks that hold for any runtime."""
+"""Pull traces, and the checks that hold for any runtime. `query.py` is the way in."""

@@ -1,100 +1,127 @@
-"""Running many checks on one snapshot, so that none hides another and all share one further look at the node."""
+"""Running many checks on one snapshot.
+
+No check hides another by failing, and all share one further look at the node.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import ParamSpec, TypeVar
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, Finding, Refusal, Severity
+from .._core.fixes import Fix
 from .._planning.snapshot import NeedMore
 
 Item = TypeVar("Item")
-
+Arguments = ParamSpec("Arguments")
 _MOST_EVIDENCE = 8
 
 
 class CheckRunner:
+    """A `subject` names a check in the note that says which ones were left out."""
+
     def __init__(self) -> None:
-        self._found: list[Finding] = []
-        self._unreadable: list[Finding] = []
-        self._paths: list[str] = []
-        self._questions: list[Json] = []
-        self._unfinished: list[str] = []
+        self._findings: list[Finding] = []
+        self._refusals: list[Finding] = []
+        self._needed_paths: list[str] = []
+        self._needed_questions: list[Question] = []
+        self._unfinished_subjects: list[str] = []
 
     def gather(
-        self, subject: str, source: Callable[..., Iterable[Item]], *arguments: Any
+        self,
+        subject: str,
+        source: Callable[Arguments, Iterable[Item]],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
     ) -> list[Item]:
-        """What `source` gives until it meets something that is unreadable, which is a finding, or not yet observed."""
-        items: list[Item] = []
+        """Return what `source` yields until it meets something unreadable or not yet observed."""
+        items = []
         try:
-            for item in source(*arguments):
+            for item in source(*args, **kwargs):
                 items.append(item)
         except Refusal as refusal:
-            self._unreadable.append(refusal.finding)
+            self._refusals.append(refusal.finding)
         except NeedMore as more:
-            self._paths += more.paths
-            self._questions += [each for each in more.questions if each not in self._questions]
-            self._unfinished.append(subject)
+            self._unfinished_subjects.append(subject)
+            self._needed_paths += more.paths
+            self._needed_questions += [
+                question for question in more.questions if question not in self._needed_questions
+            ]
         return items
 
     def check(
-        self, subject: str, source: Callable[..., Iterable[Finding]], *arguments: Any
+        self,
+        subject: str,
+        source: Callable[Arguments, Iterable[Finding]],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
     ) -> list[Finding]:
-        found = self.gather(subject, source, *arguments)
-        self._found += found
-        return found
+        """Gather findings, and keep them for the result."""
+        findings = self.gather(subject, source, *args, **kwargs)
+        self._findings += findings
+        return findings
 
-    def has(self, *codes: str) -> bool:
-        """Whether one of these has been found, as more than a note."""
-        return any(each.code in codes and each.severity != "note" for each in self._all())
+    def add(self, finding: Finding) -> None:
+        self._findings.append(finding)
 
-    def confirm(self, code: str, severity: Severity) -> bool:
-        """Raise the notes with this code, now that they are known to matter. False if there is no such finding."""
-        self._found = [
-            replace(each, severity=severity)
-            if (each.code, each.severity) == (code, "note")
-            else each
-            for each in self._found
-        ]
-        return any(each.code == code for each in self._found)
+    def has(self, *codes: Code) -> bool:
+        """Return whether one of these has been found, as more than a note."""
+        return any(finding.code in codes and finding.severity != "note" for finding in self._all())
 
-    def _all(self) -> list[Finding]:
-        """An unreadable file stops many checks, and an audit may have said more about it."""
-        restated = [finding.restates for finding in self._found if finding.severity == "error"]
-        unexplained = [finding for finding in self._unreadable if finding not in restated]
-        return [*unexplained, *self._found]
+    def raise_notes(self, code: Code, severity: Severity) -> bool:
+        """Give the notes with this code a severity. Return False if no finding has the code."""
+        has_code = False
+        for index, finding in enumerate(self._findings):
+            if finding.code == code:
+                has_code = True
+                if finding.severity == "note":
+                    self._findings[index] = replace(finding, severity=severity)
+        return has_code
 
-    @property
-    def missing(self) -> NeedMore | None:
-        return NeedMore(dict.fromkeys(self._paths), self._questions) if self._unfinished else None
+    def further_look(self) -> NeedMore | None:
+        """Return what the unfinished checks need, if there are any."""
+        if not self._unfinished_subjects:
+            return None
+        return NeedMore(dict.fromkeys(self._needed_paths), self._needed_questions)
 
     def findings(self) -> list[Finding]:
-        """The gravest first. Those with one message are folded, and the gravest telling of it wins."""
-        found = sorted(self._all(), key=lambda each: -SEVERITIES.index(each.severity))
-        if self._unfinished:
+        """Return the gravest first, with those that have one message folded together."""
+        findings = sorted(self._all(), key=lambda finding: -SEVERITIES.index(finding.severity))
+        if self._unfinished_subjects:
             message = "Some checks were left out, since they need more than two looks at the node."
-            found.append(
-                Finding(
-                    Code.NOT_CHECKED,
-                    "note",
-                    message,
-                    evidence=", ".join(dict.fromkeys(self._unfinished)),
-                )
-            )
-        alike: dict[tuple[str, str], list[Finding]] = {}
-        for each in found:
-            alike.setdefault((each.code, each.message), []).append(each)
-        return [folded for group in alike.values() for folded in _folded(group)]
+            subjects = ", ".join(dict.fromkeys(self._unfinished_subjects))
+            findings.append(Finding(Code.NOT_CHECKED, "note", message, evidence=subjects))
+
+        groups: dict[tuple[Code, str], list[Finding]] = {}
+        for finding in findings:
+            groups.setdefault((finding.code, finding.message), []).append(finding)
+        folded: list[Finding] = []
+        for group in groups.values():
+            folded += _fold(group)
+        return folded
+
+    def _all(self) -> list[Finding]:
+        # An unreadable file stops many checks, and an audit may have said more about it.
+        restated = [finding.restates for finding in self._findings if finding.severity == "error"]
+        refusals = [refusal for refusal in self._refusals if refusal not in restated]
+        return [*refusals, *self._findings]
 
 
-def _folded(group: list[Finding]) -> Iterable[Finding]:
-    gravest = [each for each in group if each.severity == group[0].severity]
-    for fix in dict.fromkeys(each.fix for each in gravest):
-        evidence = list(
-            dict.fromkeys(each.evidence for each in gravest if each.fix == fix and each.evidence)
-        )
-        more = [f"and {len(evidence) - _MOST_EVIDENCE} more"] if evidence[_MOST_EVIDENCE:] else []
-        yield replace(group[0], fix=fix, evidence="\n".join(evidence[:_MOST_EVIDENCE] + more))
+def _fold(group: list[Finding]) -> Iterator[Finding]:
+    """Yield one finding for each fix among the gravest, which come first, with all its evidence."""
+    evidence_by_fix: dict[Fix, list[str]] = {}
+    for finding in group:
+        if finding.severity != group[0].severity:
+            continue
+        evidence = evidence_by_fix.setdefault(finding.fix, [])
+        if finding.evidence:
+            evidence.append(finding.evidence)
+
+    for fix, evidence in evidence_by_fix.items():
+        lines = list(dict.fromkeys(evidence))
+        if len(lines) > _MOST_EVIDENCE:
+            lines[_MOST_EVIDENCE:] = [f"and {len(lines) - _MOST_EVIDENCE} more"]
+        yield replace(group[0], fix=fix, evidence="\n".join(lines))

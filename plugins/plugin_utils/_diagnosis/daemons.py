@@ -5,26 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...module_utils._files import Json
 from ...module_utils._probe_rules import network_variables
+from ...module_utils._protocol.questions import LogQuestion
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.versions import parse_version
 from .._explain.evidence import excerpt
-from .._explain.parsed_errors import explain
+from .._explain.parsed_errors import parse_errors
 from .._planning import services
 from .._planning.daemon import Daemon
 from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
 
-LAST_WORDS: Json = {
+_LAST_WORDS: LogQuestion = {
     "type": "log",
-    "pattern": r"failed to (?:load|start|run|parse|validate)|level=fatal|unable to configure|^(?:containerd|Error): "
-    r"|unknown (?:flag|command)|command failed|^F\d{4} |invalid ",
+    "pattern": (
+        r"failed to (?:load|start|run|parse|validate)|level=fatal|unable to configure"
+        r"|^(?:containerd|Error): |unknown (?:flag|command)|command failed|^F\d{4} |invalid "
+    ),
     "seconds": 30 * 24 * 3600,
 }
-# containerd says this of every plugin that the node has no use for.
+# Such lines are logged for every plugin that the node has no use for.
 _HARMLESS = re.compile(
     r"level=info|skip|failed to load (?:plugin (?!io.containerd.(?:grpc.v1.)?cri)|cni)"
 )
@@ -39,72 +41,71 @@ _START_FAULTS = (
 
 
 def is_unused(runtime: Runtime) -> bool:
-    """Stopped, not started at boot, and with no kubelet waiting for it."""
-    is_awaited = runtime.kubelet and not runtime.kubelet.daemon.is_stopped
-    return runtime.daemon.is_stopped and not runtime.daemon.starts_at_boot and not is_awaited
+    """Return whether it is stopped, does not start at boot, and has no kubelet waiting for it."""
+    if runtime.kubelet and not runtime.kubelet.daemon.is_stopped:
+        return False
+    return runtime.daemon.is_stopped and not runtime.daemon.starts_at_boot
 
 
 def why_down(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
-    """For a daemon that does not serve, when its files show no reason."""
+    """Yield why a daemon does not serve, when its files show no reason."""
     if daemon.is_stopped:
-        yield Finding(
-            Code.SERVICE_STOPPED,
-            "error",
-            f"{name} is stopped.",
-            f"Start it: `systemctl start {daemon.id}`.",
-        )
+        fix = f"Start it: `systemctl start {daemon.id}`."
+        yield Finding(Code.SERVICE_STOPPED, "error", f"{name} is stopped.", fix)
         return
-    lines, fix = _last_words(plan, daemon), _how_to_start(daemon)
-    if known := _known_fault(lines, fix):
-        yield known
+
+    lines = _last_words(plan, daemon)
+    recognised = _recognised_fault(daemon, lines)
+    if recognised:
+        yield recognised
         return
-    evidence = excerpt(lines[-1] if lines else daemon.live.get("error", ""), bool)
-    if daemon.process and daemon.api == "cri":
-        yield Finding(
-            Code.CRI_NOT_LOADED,
-            "error",
-            f"{name} runs, but its CRI does not answer.",
-            fix,
-            evidence,
-        )
+
+    if not lines and "error" in daemon.live:
+        lines = [daemon.live["error"]]
+    evidence = excerpt(lines[-1] if lines else "", bool)
+    code = Code.SERVICE_FAILED
+    if not daemon.process:
+        message = f"{name} fails to start."
+    elif daemon.api == "cri":
+        code = Code.CRI_NOT_LOADED
+        message = f"{name} runs, but its CRI does not answer."
     else:
-        state = "does not answer" if daemon.process else "fails to start"
-        yield Finding(Code.SERVICE_FAILED, "error", f"{name} {state}.", fix, evidence)
+        message = f"{name} does not answer."
+    yield Finding(code, "error", message, _how_to_start(daemon), evidence)
 
 
 def why_kubelet_fails(plan: Plan, daemon: Daemon) -> Iterator[Finding]:
-    """One that has a process may just keep its health port closed, so that takes a known fault."""
     if not daemon.process:
         yield from why_down(plan, daemon, "The kubelet")
-    elif plan.snapshot.now - daemon.process["started"] < _STARTING_SECONDS:
-        yield from filter(
-            None, [_known_fault(_last_words(plan, daemon)[-1:], _how_to_start(daemon))]
-        )
+        return
+    # One that runs may just keep its health port closed. It counts as failing only if it has
+    # just started again, after a fault that we recognise.
+    if plan.snapshot.now - daemon.process["started"] < _STARTING_SECONDS:
+        recognised = _recognised_fault(daemon, _last_words(plan, daemon)[-1:])
+        if recognised:
+            yield recognised
 
 
 def _last_words(plan: Plan, daemon: Daemon) -> list[str]:
-    return [
-        line
-        for line in plan.snapshot.ask(LAST_WORDS).get(daemon.id, ())
-        if not _HARMLESS.search(line)
-    ][-5:]
+    lines = plan.snapshot.ask(_LAST_WORDS).get(daemon.id, [])
+    return [line for line in lines if not _HARMLESS.search(line)][-5:]
 
 
 def _how_to_start(daemon: Daemon) -> str:
-    return f"Correct what it names, then restart it. `journalctl -u {daemon.id}` on the node has the rest."
+    return (
+        "Correct what it names, then restart it. "
+        f"`journalctl -u {daemon.id}` on the node has the rest."
+    )
 
 
-def _known_fault(lines: list[str], fix: str) -> Finding | None:
-    told = (
-        each for line in reversed(lines) for each in explain(line) if each["code"] in _START_FAULTS
-    )
-    return next(
-        (
-            Finding(Code(each["code"]), "error", each["message"], fix, each["evidence"])
-            for each in told
-        ),
-        None,
-    )
+def _recognised_fault(daemon: Daemon, lines: list[str]) -> Finding | None:
+    for line in reversed(lines):
+        for error in parse_errors(line):
+            fault = error.fault
+            if fault.code in _START_FAULTS:
+                fix = _how_to_start(daemon)
+                return Finding(fault.code, "error", fault.message, fix, fault.evidence)
+    return None
 
 
 def staleness(runtime: Runtime) -> Iterator[Finding]:
@@ -112,39 +113,36 @@ def staleness(runtime: Runtime) -> Iterator[Finding]:
     daemon = runtime.daemon
     if not daemon.process:
         return
-    pending = runtime.pending_edits() if daemon.is_ready else []
-    differences = [*(edit.describe() for edit in pending), *_changed_in_unit(runtime)]
-    newer = runtime.files_newer_than_daemon() if runtime.refresh == "restart" else []
+    pending_edits = runtime.pending_edits() if daemon.is_ready else []
+    differences = [edit.describe() for edit in pending_edits]
+    changed_variables = _changed_variables(runtime)
+    if changed_variables:
+        # Only names are shown, since a proxy's URL may hold a login.
+        differences.append(
+            f"{', '.join(changed_variables)} changed in {daemon.id} after it started"
+        )
+    newer_files = runtime.files_newer_than_daemon() if runtime.refresh == "restart" else []
+
     if differences:
         message = f"{runtime.name} runs with other settings than its files have now."
         finding = Finding(Code.STALE_DAEMON, "warning", message, evidence="; ".join(differences))
         yield remedies.restart_by_hand(runtime).given_to(finding)
-    elif newer:
+    elif newer_files:
         message = f"{runtime.name} is older than its configuration, so it may not have read it."
-        yield remedies.restart_by_hand(runtime).given_to(
-            Finding(Code.STALE_DAEMON, "note", message, "", ", ".join(newer))
-        )
-    if daemon.installed_version and parse_version(daemon.installed_version) != parse_version(
-        daemon.version
-    ):
+        finding = Finding(Code.STALE_DAEMON, "note", message, evidence=", ".join(newer_files))
+        yield remedies.restart_by_hand(runtime).given_to(finding)
+
+    installed = daemon.installed_version
+    if installed and parse_version(installed) != parse_version(daemon.version):
         message = (
             f"{runtime.name} has been replaced on disk, and its next restart changes its version."
         )
         yield Finding(
-            Code.STALE_DAEMON,
-            "note",
-            message,
-            evidence=f"{daemon.version} to {daemon.installed_version}",
+            Code.STALE_DAEMON, "note", message, evidence=f"{daemon.version} to {installed}"
         )
 
 
-def _changed_in_unit(runtime: Runtime) -> Iterator[str]:
-    """Only names are shown: a proxy's URL may hold a login."""
-    service = services.read_service(runtime.plan.before, runtime.daemon)
-    written = network_variables(
-        {name: each.value for name, each in service.environment.items()} if service else {}
-    )
-    if changed := [
-        name for name, value in written.items() if runtime.daemon.env.get(name) != value
-    ]:
-        yield f"{', '.join(changed)} changed in {runtime.daemon.id} after it started"
+def _changed_variables(runtime: Runtime) -> list[str]:
+    """Return the proxy and trust variables that its unit sets otherwise than it runs with."""
+    written = network_variables(services.unit_environment(runtime.plan.before, runtime.daemon))
+    return [name for name, value in written.items() if runtime.daemon.env.get(name) != value]

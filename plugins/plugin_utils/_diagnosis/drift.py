@@ -5,34 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
 from .._core.findings import Finding, NotApplicable, Refusal
+from .._core.fixes import RunPlaybook
 from .._core.settings import Settings
+from .._core.wording import some_of
 from .._features.registries.change import Registries
 from .._planning.plan import Plan
-from .._planning.requests import Request
-from .remedies import as_command, rehearse
+from .._planning.requests import Change
+from .rehearsal import as_command, rehearse
 
 _MOST_SHOWN = 12
 
 
-def _needs_probes(wanted: Sequence[Request]) -> bool:
-    """Only a registry can say what the transport `detect` stands for."""
-    listed = (
-        each for request in wanted if isinstance(request, Registries) for each in request.registries
-    )
-    return any(each.access.transport == "detect" for each in listed)
-
-
-def questions(wanted: Sequence[Request], settings: Settings) -> list[Json]:
+def questions(wanted: Sequence[Change], settings: Settings) -> list[Question]:
     settings = replace(settings, prove=_needs_probes(wanted), check_mode=True)
-    return [question for request in wanted for question in request.questions(settings)]
+    asked: list[Question] = []
+    for change in wanted:
+        asked += change.questions(settings)
+    return asked
 
 
-def drift(plan: Plan, wanted: Sequence[Request]) -> Iterator[Finding]:
+def drift(plan: Plan, wanted: Sequence[Change]) -> Iterator[Finding]:
     try:
-        applied = rehearse(plan, wanted, prove=_needs_probes(wanted))
+        rehearsal = rehearse(plan, wanted, prove=_needs_probes(wanted))
     except NotApplicable:
         return
     except Refusal as refusal:
@@ -40,27 +37,39 @@ def drift(plan: Plan, wanted: Sequence[Request]) -> Iterator[Finding]:
         message = f"The inventory's wanted state cannot be applied to the node. {cause.message}"
         yield Finding(Code.DRIFT, "warning", message, cause.fix, cause.evidence)
         return
-    changes = [f"{_verb(old, new)} {path}" for path, old, new in applied.files.changes()]
-    changes += [
-        " ".join(step["run"]) if step["type"] == "command" else step["type"]
-        for step in applied.work.steps
-    ]
-    changes += [
-        " ".join(each.get("argv") or (each["action"], each["name"]))
-        for each in applied.work.activations
-    ]
-    if changes:
-        more = f" and {len(changes) - _MOST_SHOWN} more" if changes[_MOST_SHOWN:] else ""
-        evidence = f"apply would: {', '.join(changes[:_MOST_SHOWN])}{more}"
-        finding = Finding(
-            Code.DRIFT,
-            "warning",
-            "The node differs from the inventory's wanted state.",
-            "",
-            evidence,
-        )
-        yield as_command(plan, applied.disruptions, "apply").given_to(finding)
+
+    actions = _describe_work(rehearsal)
+    if actions:
+        message = "The node differs from the inventory's wanted state."
+        evidence = f"apply would: {some_of(actions, _MOST_SHOWN)}"
+        remedy = as_command(plan, RunPlaybook("apply"), rehearsal.disruptions)
+        yield remedy.given_to(Finding(Code.DRIFT, "warning", message, evidence=evidence))
 
 
-def _verb(old: bytes | None, new: bytes | None) -> str:
-    return "create" if old is None else "remove" if new is None else "edit"
+def _needs_probes(wanted: Sequence[Change]) -> bool:
+    """Only a registry can say what the transport `detect` stands for."""
+    for change in wanted:
+        if isinstance(change, Registries):
+            transports = [registry.access.transport for registry in change.registries]
+            if "detect" in transports:
+                return True
+    return False
+
+
+def _describe_work(rehearsal: Plan) -> list[str]:
+    actions = []
+    for path, old, new in rehearsal.files.changes():
+        if old is None:
+            actions.append(f"create {path}")
+        elif new is None:
+            actions.append(f"remove {path}")
+        else:
+            actions.append(f"edit {path}")
+    for step in rehearsal.work.steps:
+        actions.append(" ".join(step["run"]))
+    for activation in rehearsal.work.activations:
+        if activation["action"] == "command":
+            actions.append(" ".join(activation["argv"]))
+        else:
+            actions.append(f"{activation['action']} {activation['name']}")
+    return actions

@@ -1,36 +1,45 @@
-"""Settings that are in force and were plainly meant for a failing registry, but do not do what their author hoped."""
+"""Settings that were plainly meant for a failing registry, and do not do what was hoped."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from ...module_utils._protocol.probes import ProbeResult
 from .._core import names
 from .._core.catalogue import Code
+from .._core.certificates import presented
+from .._features.ca_trust import audit as ca_trust_audit
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.interface.unread_setting import UnreadSetting
 from .._runtimes.shared.logins import LoginFiles
-from . import misplaced_files, proxies
+from . import proxies
 from .audits import audit_of
-from .pull_trace import Attempt
+from .pull_trace import OUT_OF_REACH, Attempt
 
 _ROOT_LOGINS = "/root/.docker/config.json"
 PATHS = (_ROOT_LOGINS,)
 
 
-def near_misses(runtime: Runtime, name: str, failed: Attempt) -> Iterator[UnreadSetting]:
-    code, endpoint = failed.code, failed.endpoint
-    is_cut_off = code in (Code.DNS, Code.UNREACHABLE) and not failed.result["status"]
+def ineffective_settings(runtime: Runtime, name: str, failed: Attempt) -> Iterator[UnreadSetting]:
+    code = failed.code
+    endpoint = failed.endpoint
+    is_cut_off = code in OUT_OF_REACH and not failed.result["status"]
     lacks_a_setting = code in (Code.HTTP_REGISTRY, Code.UNTRUSTED_CA, Code.CLIENT_CERTIFICATE)
     lacks_a_login = code in (Code.UNAUTHORIZED, Code.RATE_LIMITED) and not endpoint.login
+
     yield from audit_of(runtime).misread_entries(name, endpoint, code)
     if (lacks_a_setting or is_cut_off) and not failed.is_mirror:
         yield from _under_another_name(runtime, name, is_cut_off)
     if lacks_a_setting or is_cut_off or lacks_a_login:
-        yield from misplaced_files.settings(runtime, name)
+        yield from _in_lookalike_files(runtime, name)
     if code == Code.UNTRUSTED_CA:
-        yield from misplaced_files.anchors(runtime, name, failed.result)
+        yield from _unused_host_cas(runtime, name, failed.result)
     if code == Code.HTTP_REGISTRY and not endpoint.verify:
-        reason = "Verification is off for the registry, but that does not allow plain HTTP: only an http:// URL does."
+        reason = (
+            "Verification is off for the registry, but that does not allow plain HTTP: "
+            "only an http:// URL does."
+        )
         yield UnreadSetting(name, reason, endpoint.public_url)
     if lacks_a_login:
         yield from _unused_logins(runtime, name, endpoint.host)
@@ -38,34 +47,79 @@ def near_misses(runtime: Runtime, name: str, failed: Attempt) -> Iterator[Unread
         yield from proxies.unused_proxies(runtime, name, endpoint)
 
 
+def _without_port(host: str) -> str:
+    return names.split_port(host)[0]
+
+
 def _under_another_name(runtime: Runtime, name: str, is_cut_off: bool) -> Iterator[UnreadSetting]:
-    """Only a mirror would have helped a registry that is out of reach."""
-    files, host = runtime.plan.before, names.split_port(name)[0]
+    files = runtime.plan.before
     configured = runtime.configured(files)
-    for other in sorted(configured - {name}) if name not in configured else ():
-        hosts = [each.host for each in runtime.route(files, other) if not each.serves(other)]
-        if name in hosts and "://" not in other and not is_cut_off:
-            reason = f"{name} is set up only as a mirror of {other}. Settings go by the name in the image reference."
+    if name in configured:
+        return
+    for other in sorted(configured):
+        route = runtime.route(files, other)
+        mirrors = [endpoint.host for endpoint in route if not endpoint.serves(other)]
+        is_same_host = _without_port(names.host_of(other).lower()) == _without_port(name)
+        # Only a mirror would have helped a registry that is out of reach.
+        would_have_helped = bool(mirrors) or not is_cut_off
+
+        if name in mirrors and "://" not in other and not is_cut_off:
+            reason = (
+                f"{name} is set up only as a mirror of {other}. "
+                "Settings go by the name in the image reference."
+            )
             yield UnreadSetting(name, reason, f"the entry for {other}")
-        elif names.split_port(names.host_of(other).lower())[0] == host and (
-            hosts or not is_cut_off
-        ):
-            reason = f"The node has settings for this host under another spelling. They must be for exactly {name}."
+        elif is_same_host and would_have_helped:
+            reason = (
+                "The node has settings for this host under another spelling. "
+                f"They must be for exactly {name}."
+            )
             yield UnreadSetting(name, reason, f"the entry for {other}")
+
+
+def _in_lookalike_files(runtime: Runtime, name: str) -> Iterator[UnreadSetting]:
+    files = runtime.plan.before
+    if name in runtime.configured(files):
+        return
+    # The whole name, on a line that is no comment and no NO_PROXY list.
+    mention = re.compile(
+        rf"(?im)^(?!.*no[_-]proxy)[^#\n]*(?<![\w.-]){re.escape(name)}(?![\w.-]|:\d)"
+    )
+    for path, proper_path in audit_of(runtime).lookalike_files(name):
+        if path not in runtime.config_files(files) and mention.search(files.text_if_readable(path)):
+            reason = (
+                f"{path} names the registry, "
+                f"but {runtime.name} takes such settings from {proper_path}."
+            )
+            yield UnreadSetting(name, reason, path, f"Move them to {proper_path}.")
+
+
+def _unused_host_cas(runtime: Runtime, name: str, result: ProbeResult) -> Iterator[UnreadSetting]:
+    issuers = {certificate.issuer for certificate in presented(result)}
+    if not issuers:
+        return
+    reason = (
+        "The host has a CA of that issuer's name, which is not in force: "
+        "the bundle was not rebuilt, the file does not end in .crt as Debian requires, "
+        "or it is an older CA."
+    )
+    fix = "Install the current CA with playbooks/fix_ca_trust.yml."
+    for certificate, path in ca_trust_audit.host_anchors(runtime.plan).items():
+        if certificate.subject in issuers:
+            yield UnreadSetting(name, reason, path, fix)
 
 
 def _unused_logins(runtime: Runtime, name: str, host: str) -> Iterator[UnreadSetting]:
-    files = runtime.plan.before
-    if LoginFiles([_ROOT_LOGINS]).get(files, name):
+    if LoginFiles([_ROOT_LOGINS]).get(runtime.plan.before, name):
         reason = "root has a `docker login` for the registry, but pulls for pods do not use it."
         yield UnreadSetting(name, reason, _ROOT_LOGINS, is_login=True)
-    for other in audit_of(runtime).hosts_with_logins():
-        if (
-            other in names.spellings(name)
-            or names.split_port(names.host_of(other))[0] == names.split_port(host)[0]
-        ):
-            reason = f"{runtime.engine.name} has a login under another name. It must be for the host that is contacted, {host}."
-            fix = f"Move the login to {host}."
-            yield UnreadSetting(
-                name, reason, f"the login for {names.host_of(other)}", fix, is_login=True
-            )
+
+    reason = (
+        f"{runtime.engine.name} has a login under another name. "
+        f"It must be for the host that is contacted, {host}."
+    )
+    for key in audit_of(runtime).hosts_with_logins():
+        other_host = names.host_of(key)
+        if key in names.spellings(name) or _without_port(other_host) == _without_port(host):
+            place = f"the login for {other_host}"
+            yield UnreadSetting(name, reason, place, f"Move the login to {host}.", is_login=True)

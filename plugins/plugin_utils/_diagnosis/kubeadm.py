@@ -9,7 +9,10 @@ from .._planning.draft import Draft
 _API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 PATHS = (_API_SERVER,)
 
-_IMAGE = re.compile(r"""^[ \t-]*image: *["']?(\S+)/kube-apiserver:v1\.(\d{1,3})\b""", re.MULTILINE)
+_API_SERVER_IMAGE = re.compile(
+    r"""^[ \t-]*image: *["']?(?P<repository>\S+)/kube-apiserver:v1\.(?P<minor>\d{1,3})\b""",
+    re.MULTILINE,
+)
 # By the first minor release that uses it. A private repository is likely to hold no other.
 _PAUSE_TAGS = {
     34: "3.10.1",
@@ -25,8 +28,9 @@ _PAUSE_TAGS = {
 
 
 def pause_image(files: Draft) -> str | None:
-    """The one that kubeadm pulls, from its --image-repository."""
-    found = _IMAGE.search(files.text_if_readable(_API_SERVER))
-    if not found:
+    """Return the pause image that kubeadm pulls, from its --image-repository."""
+    image = _API_SERVER_IMAGE.search(files.text_if_readable(_API_SERVER))
+    if not image:
         return None
-    return f"{found[1]}/pause:{next(tag for since, tag in _PAUSE_TAGS.items() if int(found[2]) >= since)}"
+    release = max(first for first in _PAUSE_TAGS if first <= int(image["minor"]))
+    return f"{image['repository']}/pause:{_PAUSE_TAGS[release]}"

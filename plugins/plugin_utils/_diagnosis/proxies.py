@@ -18,30 +18,36 @@ _IN_UNIT = re.compile(r"^[ \t]*Environment=.*\bhttps?_proxy=\w", re.IGNORECASE |
 
 
 def unused_proxies(runtime: Runtime, name: str, endpoint: Endpoint) -> Iterator[UnreadSetting]:
-    """For an endpoint that cannot be reached directly."""
-    files, unit = runtime.plan.before, runtime.daemon.id
-    own = {variable.lower() for variable in runtime.network_environment}
-    where = audit_of(runtime).where_to_set_proxy()
-    fix = f"If this registry needs the proxy, set HTTPS_PROXY and NO_PROXY {where}, and restart {unit}."
-    if "https_proxy" in own or ("http_proxy" in own and endpoint.is_http):
+    """Yield the proxies that might have served an endpoint which cannot be reached directly."""
+    files = runtime.plan.before
+    unit = runtime.daemon.id
+    variables = {variable.lower() for variable in runtime.network_environment}
+    if "https_proxy" in variables or ("http_proxy" in variables and endpoint.is_http):
         return
-    if "http_proxy" in own:
-        yield UnreadSetting(
-            name, f"{runtime.name} has only HTTP_PROXY, which is not used for HTTPS.", unit, fix
-        )
+
+    fix = (
+        "If this registry needs the proxy, set HTTPS_PROXY and NO_PROXY "
+        f"{audit_of(runtime).where_to_set_proxy()}, and restart {unit}."
+    )
+    if "http_proxy" in variables:
+        reason = f"{runtime.name} has only HTTP_PROXY, which is not used for HTTPS."
+        yield UnreadSetting(name, reason, unit, fix)
         return
+
     if _IN_SHELL.search(files.text_if_readable(_SHELL_ENVIRONMENT)):
-        reason = f"A proxy is set in {_SHELL_ENVIRONMENT}, which shells read and {runtime.name} does not."
+        reason = (
+            f"A proxy is set in {_SHELL_ENVIRONMENT}, "
+            f"which shells read and {runtime.name} does not."
+        )
         yield UnreadSetting(name, reason, _SHELL_ENVIRONMENT, fix)
-    for directory in (each for each in _drop_in_directories() if not each.endswith(f"/{unit}.d")):
+
+    reason = f"A proxy is set for another unit, but pulls are made by {unit}."
+    for directory in _drop_in_directories():
+        if directory.endswith(f"/{unit}.d"):
+            continue
         for path in files.glob(f"{directory}/*.conf"):
             if _IN_UNIT.search(files.text_if_readable(path)):
-                yield UnreadSetting(
-                    name,
-                    f"A proxy is set for another unit, but pulls are made by {unit}.",
-                    path,
-                    fix,
-                )
+                yield UnreadSetting(name, reason, path, fix)
 
 
 def paths() -> list[str]:

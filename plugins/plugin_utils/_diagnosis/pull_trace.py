@@ -1,17 +1,19 @@
-"""One pull, walked endpoint by endpoint as the runtime's files say that it would go."""
+"""How far one pull gets, endpoint by endpoint. `tracing.py` makes a trace."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import TypedDict
 
-from ...module_utils._files import Json
-from .._core import handshakes, names
+from ...module_utils._protocol.daemons import StoredImage
+from ...module_utils._protocol.probes import ProbeResult
+from ...module_utils._protocol.questions import Reach
+from .._core import handshakes
 from .._core.catalogue import Code
-from .._core.route import Endpoint, Route, own_url, short_url, with_scheme
-from .._guards.probes import got_through
-from .._planning.snapshot import NeedMore
+from .._core.findings import Finding
+from .._core.route import Endpoint, short_url
+from .._guards.probes import got_through, probe_finding
 from .._runtimes.interface.runtime import Runtime
-from .audits import audit_of
 from .pull_targets import PullTarget
 
 NEEDS_A_SETTING = (
@@ -20,26 +22,45 @@ NEEDS_A_SETTING = (
     Code.UNTRUSTED_CA,
     Code.CLIENT_CERTIFICATE,
 )
-_STEP_NAMES = {"dns": "DNS", "tcp": "TCP", "tls": "TLS", "http": "HTTP"}
+OUT_OF_REACH = (Code.DNS, Code.UNREACHABLE)
+_STEP_NAMES: dict[str | None, str] = {"dns": "DNS", "tcp": "TCP", "tls": "TLS", "http": "HTTP"}
+
+
+class ReturnedEndpoint(TypedDict):
+    url: str
+    code: str | None
+    step: str | None
+    detail: str
+
+
+class ReturnedPull(TypedDict):
+    """An item of the `pulls` that diagnose returns."""
+
+    runtime: str
+    registry: str
+    image: str | None
+    works: bool
+    endpoints: list[ReturnedEndpoint]
 
 
 @dataclass(frozen=True)
 class Attempt:
     endpoint: Endpoint
     is_mirror: bool
-    result: Json
-    over_http: Json | None = None  # what plain HTTP gives, where HTTPS fails
-    without_proxy: Json | None = None
+    result: ProbeResult
+    over_http: ProbeResult | None = None  # what plain HTTP gives, where HTTPS fails
+    without_proxy: ProbeResult | None = None
 
     @property
-    def code(self) -> str | None:
-        """Nothing on port 443 and a registry on port 80 is an HTTP registry too."""
-        is_http = self.over_http is not None and got_through(self.over_http)
-        return (
-            Code.HTTP_REGISTRY
-            if is_http and self.result["code"] == Code.UNREACHABLE
-            else self.result["code"]
-        )
+    def code(self) -> Code | None:
+        """Return why it fails, or None if it works."""
+        if self.result["code"] is None:
+            return None
+        code = Code(self.result["code"])
+        # Nothing on port 443 and a registry on port 80 is an HTTP registry too.
+        if code == Code.UNREACHABLE and self.over_http and got_through(self.over_http):
+            return Code.HTTP_REGISTRY
+        return code
 
     @property
     def got_through(self) -> bool:
@@ -52,197 +73,92 @@ class Attempt:
 
     @property
     def detail(self) -> str:
-        return (
-            handshakes.explain(self.result)
-            if self.result["step"] == "tls"
-            else str(self.result["detail"])
-        )
+        if self.result["step"] == "tls":
+            return handshakes.explain(self.result)
+        return self.result["detail"]
+
+    def failure(self, subject: str) -> Finding:
+        """Return the finding for an attempt that fails. `subject` begins its message."""
+        return probe_finding(subject, {**self.result, "code": self.code})
 
     def __str__(self) -> str:
-        step = _STEP_NAMES.get(self.result["step"], self.result["step"])
-        outcome = f"fails at the {step} step" if self.code else "works"
-        proxy = f", through {self.result['proxy']}" if self.result["proxy"] else ""
-        place = f"{'mirror ' if self.is_mirror else ''}{short_url(self.result['url'])}"
-        return f"{place} ({self.endpoint.describe()}{proxy}) {outcome}: {self.detail}"
+        place = short_url(self.result["url"])
+        if self.is_mirror:
+            place = f"mirror {place}"
+        way = self.endpoint.describe()
+        if self.result["proxy"]:
+            way += f", through {self.result['proxy']}"
+        outcome = "works"
+        if self.code:
+            step = self.result["step"]
+            outcome = f"fails at the {_STEP_NAMES.get(step, step)} step"
+        return f"{place} ({way}) {outcome}: {self.detail}"
 
 
 @dataclass(frozen=True)
 class PullTrace:
     runtime: Runtime
-    lead: PullTarget
+    target: PullTarget
     attempts: tuple[Attempt, ...]
-    reach: Json | None  # the running daemon's own try, for an image that cannot exist
-    copy: Json | None  # the image, if the node has it and was asked
-    layer_store: Json | None = None  # the probe of the server that the error names for layers
+    reach: Reach | None  # the running daemon's own try, for an image that cannot exist
+    copy: StoredImage | None  # the image, if the node has it and was asked
+    layer_store: ProbeResult | None = None  # of the server that the error names for layers
 
     @property
     def tried(self) -> tuple[Attempt, ...]:
-        """Up to the first endpoint that has the image. The runtime goes no further, even for another platform."""
-        ends = (
-            index
-            for index, each in enumerate(self.attempts)
-            if each.code in (None, Code.WRONG_PLATFORM)
-        )
-        return self.attempts[: next(ends, len(self.attempts)) + 1]
+        """Return the attempts up to the first endpoint that has the image, for any platform."""
+        for index, attempt in enumerate(self.attempts):
+            if attempt.code in (None, Code.WRONG_PLATFORM):
+                return self.attempts[: index + 1]
+        return self.attempts
 
     @property
     def works(self) -> bool:
         return bool(self.attempts) and self.tried[-1].code is None
 
     @property
+    def got_through(self) -> bool:
+        """Some endpoint's transport works, whatever it then said."""
+        return any(attempt.got_through for attempt in self.attempts)
+
+    @property
     def culprit(self) -> Attempt:
-        """Of a walk that fails: the registry itself, unless it is out of reach, as in a closed network."""
-
-        def rank(each: Attempt) -> tuple[bool, ...]:
-            has_answered = each.got_through or each.was_sent_on
-            is_telling = (
-                has_answered or each.code in NEEDS_A_SETTING or each.result["step"] == "tls"
-            )
-            return (
-                each.code == Code.WRONG_PLATFORM,
-                is_telling,
-                each.is_mirror != is_telling,
-                each.got_through,
-            )
-
-        return max(self.tried, key=rank)
+        """Return the attempt that best explains a failed pull."""
+        return max(self.tried, key=_blame)
 
     @property
     def evidence(self) -> str:
-        return "\n".join(dict.fromkeys(map(str, self.tried)))
+        return "\n".join(dict.fromkeys(str(attempt) for attempt in self.tried))
 
-    def as_dict(self) -> Json:
-        endpoints = [
-            {
-                "url": each.result["url"],
-                "code": each.code,
-                "step": each.result["step"],
-                "detail": each.detail,
-            }
-            for each in self.tried
-        ]
-        image = str(self.lead.image) if self.lead.image else None
-        named = {"runtime": self.runtime.name, "registry": self.lead.registry, "image": image}
-        return {**named, "works": self.works, "endpoints": endpoints}
-
-
-def likely_questions(lead: PullTarget) -> list[Json]:
-    """All that a walk needs, unless the node has a mirror, a CA, a login or a proxy for the registry."""
-    return [_reach(lead), _probe(Endpoint(own_url(lead.registry)), lead)]
-
-
-def walk(runtime: Runtime, lead: PullTarget, *, ask_daemon: bool = True) -> PullTrace:
-    """Raises one NeedMore for everything that the walk lacks."""
-    snapshot, env = runtime.plan.snapshot, runtime.network_environment
-    of_daemon = [_reach(lead)] if ask_daemon and not runtime.cannot_show_reach() else []
-    of_daemon += (
-        [_image(lead)] if lead.image and (lead.source == "journal" or lead.is_sandbox) else []
-    )
-    missing = [each for each in of_daemon if not snapshot.has_answer(each)]
-    try:
-        route = audit_of(runtime).route_as_taken(lead.registry, lead.image, _route(runtime, lead))
-    except NeedMore as more:
-        raise NeedMore(more.paths, [*more.questions, *missing, *likely_questions(lead)]) from None
-    attempts = []
-    for endpoint in route:
-        try:
-            attempts.append(_attempt(runtime, lead, endpoint, env))
-        except NeedMore as more:
-            missing += more.questions
-    store = _layer_store(lead, route)
-    missing += (
-        [{"type": "probe", "spec": store, "env": env}]
-        if store and not snapshot.probed(store, env)
-        else []
-    )
-    if missing:
-        raise NeedMore(questions=missing)
-    answers = {each["type"]: snapshot.ask(each).get(runtime.daemon.id) for each in of_daemon}
-    layers = snapshot.probed(store, env) if store else None
-    return PullTrace(
-        runtime, lead, tuple(attempts), answers.get("reach"), answers.get("image"), layers
-    )
-
-
-def _layer_store(lead: PullTarget, route: Route) -> Json | None:
-    """A runtime follows a redirect with the registry's trust, and without its login."""
-    origin = lead.late_fault.layer_store if lead.late_fault else None
-    if not (origin and route):
-        return None
-    trust = Endpoint(
-        f"{origin}/v2", all(each.verify for each in route), ca="\n".join(each.ca for each in route)
-    )
-    return {**trust.probe_spec(lead.registry, None), "handshake_only": not trust.is_http}
-
-
-def _reach(lead: PullTarget) -> Json:
-    return {"type": "reach", "registry": lead.registry}
-
-
-def _image(lead: PullTarget) -> Json:
-    return {"type": "image", "image": str(lead.image)}
-
-
-def _route(runtime: Runtime, lead: PullTarget) -> Route:
-    """A login that the kubelet finds is sent in place of the runtime's, but never for the pause image."""
-    files, name = runtime.plan.before, lead.registry
-    if lead.is_sandbox:
-        return runtime.sandbox_route(files, name)
-    login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
-    return tuple(
-        replace(each, login=login) if login and each.serves(name) else each
-        for each in runtime.route(files, name)
-    )
-
-
-def _bare(endpoint: Endpoint, lead: PullTarget, scheme: str) -> Json:
-    """For a way that the runtime does not take, so with no login, header or client certificate."""
-    return Endpoint(with_scheme(endpoint.url, scheme), verify=False).probe_spec(
-        lead.registry, lead.image
-    )
-
-
-def _probe(endpoint: Endpoint, lead: PullTarget) -> Json:
-    question = {"type": "probe", "spec": endpoint.probe_spec(lead.registry, lead.image)}
-    if endpoint.is_http:
-        return question
-    if endpoint.then_http:
-        plain = endpoint.as_http().probe_spec(lead.registry, lead.image)
+    def as_dict(self) -> ReturnedPull:
+        endpoints: list[ReturnedEndpoint] = []
+        for attempt in self.tried:
+            endpoints.append(
+                {
+                    "url": attempt.result["url"],
+                    "code": attempt.code.value if attempt.code else None,
+                    "step": attempt.result["step"],
+                    "detail": attempt.detail,
+                }
+            )
         return {
-            **question,
-            "then": dict.fromkeys((Code.HTTP_REGISTRY, Code.UNREACHABLE, Code.PROXY), plain),
+            "runtime": self.runtime.name,
+            "registry": self.target.registry,
+            "image": str(self.target.image) if self.target.image else None,
+            "works": self.works,
+            "endpoints": endpoints,
         }
-    may_use_port_80 = not names.split_port(endpoint.host)[1] and lead.registry != names.DOCKER_HUB
-    codes = (Code.HTTP_REGISTRY, Code.UNREACHABLE)[: 1 + may_use_port_80]
-    return {**question, "then": dict.fromkeys(codes, _bare(endpoint, lead, "http"))}
 
 
-def _attempt(
-    runtime: Runtime, lead: PullTarget, endpoint: Endpoint, env: dict[str, str]
-) -> Attempt:
-    snapshot = runtime.plan.snapshot
-    question = _probe(endpoint, lead)
-    result = snapshot.probed(question["spec"], env)
-    follow_up = question.get("then", {}).get(result["code"]) if result else None
-    over_http = snapshot.probed(follow_up, env) if follow_up else None
-    missing = (
-        [{**question, "env": env}] if result is None or (follow_up and over_http is None) else []
+def _blame(attempt: Attempt) -> tuple[bool, ...]:
+    """Rank an attempt as the cause of a failure. The highest is to blame."""
+    was_reached = (
+        attempt.got_through
+        or attempt.was_sent_on
+        or attempt.code in NEEDS_A_SETTING
+        or attempt.result["step"] == "tls"
     )
-
-    without_proxy = None
-    direct_env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
-    if direct_env != env and (result is None or result["code"] == Code.PROXY):
-        direct = _bare(endpoint, lead, "http" if endpoint.is_http else "https")
-        without_proxy = snapshot.probed(direct, direct_env)
-        missing += [] if without_proxy else [{"type": "probe", "spec": direct, "env": direct_env}]
-    if missing or result is None:
-        raise NeedMore(questions=missing)
-
-    is_mirror = not endpoint.serves(lead.registry)
-    if (
-        endpoint.then_http
-        and over_http
-        and (result["code"] == Code.HTTP_REGISTRY or got_through(over_http))
-    ):
-        return Attempt(endpoint.as_http(), is_mirror, over_http)
-    return Attempt(endpoint, is_mirror, result, over_http, without_proxy)
+    # Among servers that were reached, the registry itself counts. If none was, as in a closed
+    # network, it is the mirror that should have been.
+    is_preferred = not attempt.is_mirror if was_reached else attempt.is_mirror
+    return attempt.code == Code.WRONG_PLATFORM, was_reached, is_preferred, attempt.got_through

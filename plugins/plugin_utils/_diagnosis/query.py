@@ -1,29 +1,39 @@
-"""The request to find what is wrong with a node. It changes nothing, and looks at the node at most twice."""
+"""The query for what is wrong with a node. It looks at the node at most twice."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Sequence
 
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
-from .._core.findings import SEVERITIES, Finding, NotApplicable
+from .._core.findings import SEVERITIES, Finding, NotApplicable, Severity
 from .._core.settings import Settings
-from .._explain.parsed_errors import ParsedError, parse_errors
+from .._explain.fault import Fault
+from .._explain.parsed_errors import parse_errors
 from .._features.ca_trust import audit as ca_trust_audit
 from .._features.pod_network.audit import AUDIT_PATHS, audit_pod_network
 from .._features.pod_network.change import PodNetwork
 from .._features.pod_network.survey import Wanted
 from .._planning.plan import Plan
-from .._planning.requests import Query, Request
+from .._planning.requests import Change, Query
 from .._planning.snapshot import Snapshot
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import select
-from . import drift, ineffective_settings, kubeadm, pasted, pause, proxies, pull_targets
+from . import (
+    drift,
+    ineffective_settings,
+    kubeadm,
+    pasted_errors,
+    pause_image_pull,
+    proxies,
+    pull_targets,
+)
 from .audits import audit_paths
 from .check_runner import CheckRunner
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
-from .pull_trace import likely_questions
 from .runtime_diagnosis import RuntimeDiagnosis
+from .tracing import likely_questions
 
 THRESHOLDS = ("never", *SEVERITIES)
 
@@ -33,128 +43,133 @@ class Diagnose(Query):
         self,
         named: Sequence[PullTarget] = (),
         error: str | None = None,
-        wanted: Sequence[Request] = (),
+        wanted: Sequence[Change] = (),
         fail_on: str = "never",
         network: Wanted | None = None,
     ) -> None:
-        """`wanted` is what `apply` would ask for, and `network` what is told of the pod network."""
-        self._has_error = bool(error)
-        self._seen = parse_errors(error or "")
-        self._leads = pull_targets.distinct(
-            [*self._with_reports(named), *pull_targets.from_errors(self._seen, "pasted")]
-        )
-        self._origins = list(
-            dict.fromkeys(each.fault.origin for each in self._seen if each.fault.origin)
-        )[:MOST_PULL_TARGETS]
+        """`wanted` is what `apply` would ask for, and `network` is what is told of pods' ranges."""
+        self._has_error_text = bool(error)
+        self._errors = parse_errors(error or "")
         self._wanted = wanted
         self._fail_on = fail_on
         self._network = network or Wanted()
         self._looked_again_at: Snapshot | None = None
 
-    def _with_reports(self, named: Sequence[PullTarget]) -> Iterator[PullTarget]:
-        """An error that is pasted beside a name is about that name, unless it has one of its own."""
-        for lead in named:
-            about = (
-                each.fault for each in self._seen if each.fault.registry in (lead.registry, None)
-            )
-            of_pulls = (
-                each
-                for each in about
-                if each.is_late or (each.code in pasted.PULL_FAULTS and not each.origin)
-            )
-            fault = next(of_pulls, None)
-            yield pull_targets.with_fault(lead, fault) if fault else lead
+        targets = [self._with_pasted_error(target) for target in named]
+        targets += pull_targets.from_errors(self._errors, "pasted")
+        self._targets = pull_targets.distinct(targets)
+        # The servers that some other program than a runtime failed to verify.
+        origins = [error.fault.origin for error in self._errors if error.fault.origin]
+        self._origins = list(dict.fromkeys(origins))[:MOST_PULL_TARGETS]
+
+    def _with_pasted_error(self, target: PullTarget) -> PullTarget:
+        """An error that is pasted beside a name is about that name, unless it has its own."""
+        for error in self._errors:
+            fault = error.fault
+            is_of_a_pull = fault.code in pasted_errors.PULL_FAULTS and not fault.origin
+            if fault.registry in (target.registry, None) and (fault.is_late or is_of_a_pull):
+                return target.with_fault(fault)
+        return target
 
     def questions(self, settings: Settings) -> list[Question]:
-        first = [lead for lead in self._leads[:MOST_PULL_TARGETS] if not lead.is_sandbox]
-        asked = [
-            pull_targets.RECENT_PULLS,
-            *PodNetwork(self._network).questions(settings),
-            *(question for lead in first for question in likely_questions(lead)),
-            *map(ca_trust_audit.handshake, self._origins),
-            *drift.questions(self._wanted, settings),
-        ]
-        return [question for index, question in enumerate(asked) if question not in asked[:index]]
+        questions: list[Question] = [pull_targets.RECENT_PULLS]
+        questions += PodNetwork(self._network).questions(settings)
+        for target in self._targets[:MOST_PULL_TARGETS]:
+            if not target.is_sandbox:
+                questions += likely_questions(target)
+        questions += [ca_trust_audit.handshake(origin) for origin in self._origins]
+        questions += drift.questions(self._wanted, settings)
+
+        distinct = {json.dumps(question, sort_keys=True): question for question in questions}
+        return list(distinct.values())
 
     def paths(self) -> list[str]:
-        wanted = (path for request in self._wanted for path in request.paths())
-        own = [
+        paths = [
             *audit_paths(),
             *ineffective_settings.PATHS,
             *proxies.paths(),
             *ca_trust_audit.PATHS,
             *kubeadm.PATHS,
+            *AUDIT_PATHS,
         ]
-        return [*own, *AUDIT_PATHS, *wanted]
+        for change in self._wanted:
+            paths += change.paths()
+        return paths
 
     def answer(self, plan: Plan) -> None:
         checks = CheckRunner()
-        runtimes = checks.gather("the choice of runtime", self._runtimes, plan, checks)
-        examinations = [RuntimeDiagnosis(checks, runtime) for runtime in runtimes]
-        for examination in examinations:
-            examination.run(self._leads, self._vague_error())
+        runtimes = checks.gather("the choice of runtime", _runtimes, plan, checks)
+        traces = []
+        for runtime in runtimes:
+            diagnosis = RuntimeDiagnosis(checks, runtime)
+            diagnosis.run(self._targets, self._vague_error())
+            traces += [trace for trace in diagnosis.traces if trace.target.source != "suspect"]
+
         for origin in self._origins:
             checks.check(f"the host's trust in {origin}", ca_trust_audit.host_trust, plan, origin)
         checks.check("the host's CAs", ca_trust_audit.expiring_anchors, plan)
         checks.check("the pod network", audit_pod_network, plan, self._network)
-        self._account_for_error(checks, runtimes)
+        self._account_for_errors(checks, runtimes)
         if self._wanted:
             checks.check("drift", drift.drift, plan, self._wanted)
-        pause_images = checks.gather(
-            "the pause image", lambda: filter(None, map(pause.image_of, runtimes))
-        )
-        if checks.missing and self._looked_again_at is not plan.snapshot:
+        pause_images = checks.gather("the pause image", pause_image_pull.images_of, runtimes)
+
+        further_look = checks.further_look()
+        if further_look and self._looked_again_at is not plan.snapshot:
             self._looked_again_at = plan.snapshot
-            raise checks.missing
+            raise further_look
 
         plan.findings += checks.findings()
-        walks = [
-            walk for each in examinations for walk in each.walks if walk.lead.source != "suspect"
-        ]
-        plan.work.record["registries"] += [walk.lead.registry for walk in walks]
-        plan.returned["pulls"] = [walk.as_dict() for walk in walks]
-        plan.returned["pause_image"] = ", ".join(dict.fromkeys(map(str, pause_images))) or None
-        plan.returned["over_threshold"] = any(map(self._meets_threshold, plan.findings))
+        plan.work.record["registries"] += [trace.target.registry for trace in traces]
+        plan.returned["pulls"] = [trace.as_dict() for trace in traces]
+        image_names = dict.fromkeys(str(image) for image in pause_images)
+        plan.returned["pause_image"] = ", ".join(image_names) or None
+        plan.returned["over_threshold"] = self._is_over_threshold(plan.findings)
 
-    def _runtimes(self, plan: Plan, checks: CheckRunner) -> list[Runtime]:
-        try:
-            return select(plan)
-        except NotApplicable as reason:
-            note = Finding(reason.finding.code, "note", reason.finding.message)
-            checks.check("the choice of runtime", lambda: [note])
-            return []
+    def _nameless_faults(self) -> list[Fault]:
+        """Return the pasted faults that name no server."""
+        faults = [error.fault for error in self._errors]
+        return [fault for fault in faults if not (fault.registry or fault.origin)]
 
-    def _is_nameless(self, seen: ParsedError) -> bool:
-        return not (seen.fault.registry or seen.fault.origin)
+    def _vague_error(self) -> Code | None:
+        """Return the code of a pasted pull error, if nothing tells which registry it is about."""
+        if self._targets:
+            return None
+        for fault in self._nameless_faults():
+            if fault.code in pasted_errors.PULL_FAULTS:
+                return fault.code
+        return None
 
-    def _vague_error(self) -> str | None:
-        codes = (each.fault.code for each in self._seen if self._is_nameless(each))
-        return (
-            None
-            if self._leads
-            else next((code for code in codes if code in pasted.PULL_FAULTS), None)
-        )
-
-    def _account_for_error(self, checks: CheckRunner, runtimes: Sequence[Runtime]) -> None:
-        """A pasted error that names a server has been walked. Any other must match a finding, or is said not to."""
-        if self._has_error and not self._seen:
-            checks.check("the pasted error", pasted.not_understood)
-        for seen in filter(self._is_nameless, self._seen):
+    def _account_for_errors(self, checks: CheckRunner, runtimes: Sequence[Runtime]) -> None:
+        """Match each pasted error that was not traced to a finding, or say that none fits."""
+        if self._has_error_text and not self._errors:
+            checks.add(pasted_errors.NOT_UNDERSTOOD)
+        for fault in self._nameless_faults():
             for runtime in runtimes:
-                checks.check("the pasted error", pasted.missing_handler, runtime, seen)
-            # A kubelet warns of this at each pod's start, so beside another error it is only noise.
-            if seen.fault.code == Code.CLUSTER_DNS and checks.confirm(
-                Code.CLUSTER_DNS, "note" if self._seen[1:] else "warning"
-            ):
-                continue
-            is_walked = bool(self._leads) and seen.fault.code in (
-                *pasted.PULL_FAULTS,
-                Code.IMAGE_NOT_FOUND,
-            )
-            if not is_walked and not checks.has(*pasted.related_codes(seen.fault.code)):
-                checks.check("the pasted error", pasted.not_seen, seen)
+                checks.check("the pasted error", pasted_errors.missing_handler, runtime, fault)
+            if not self._is_accounted_for(checks, fault):
+                checks.add(pasted_errors.not_seen(fault))
 
-    def _meets_threshold(self, finding: Finding) -> bool:
-        return self._fail_on != "never" and THRESHOLDS.index(finding.severity) >= THRESHOLDS.index(
-            self._fail_on
-        )
+    def _is_accounted_for(self, checks: CheckRunner, fault: Fault) -> bool:
+        if fault.code == Code.CLUSTER_DNS:
+            # A kubelet warns of this at each pod's start, so beside another error it is only noise.
+            severity: Severity = "note" if len(self._errors) > 1 else "warning"
+            if checks.raise_notes(Code.CLUSTER_DNS, severity):
+                return True
+        if self._targets and fault.code in (*pasted_errors.PULL_FAULTS, Code.IMAGE_NOT_FOUND):
+            return True  # the trace of a named pull has answered it
+        return checks.has(*pasted_errors.related_codes(fault.code))
+
+    def _is_over_threshold(self, findings: list[Finding]) -> bool:
+        if self._fail_on == "never":
+            return False
+        threshold = THRESHOLDS.index(self._fail_on)
+        return any(THRESHOLDS.index(finding.severity) >= threshold for finding in findings)
+
+
+def _runtimes(plan: Plan, checks: CheckRunner) -> list[Runtime]:
+    try:
+        return select(plan)
+    except NotApplicable as reason:
+        checks.add(Finding(reason.finding.code, "note", reason.finding.message))
+        return []

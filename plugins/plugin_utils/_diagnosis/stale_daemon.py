@@ -2,60 +2,87 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
+from ...module_utils._protocol.questions import Reach
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
 from .._explain.evidence import excerpt
+from .._runtimes.interface.runtime import Runtime
 from . import remedies
 from .pull_trace import PullTrace
 
 _WRONG_SCHEME = (Code.HTTP_REGISTRY, Code.HTTPS_REGISTRY)
 
 
-def contradiction(walk: PullTrace) -> Finding | None:
-    runtime, name = walk.runtime, walk.lead.registry
-    if not (runtime.daemon.is_ready and any(each.got_through for each in walk.attempts)):
-        return None
-    failure = walk.reach if walk.reach and not walk.reach["answered"] else None
-    # A runtime reports one endpoint's error for all. So its error counts only if no endpoint gave us the same.
-    code = (
-        failure["code"]
-        if failure and failure["code"] not in {each.result["code"] for each in walk.attempts}
-        else None
-    )
-    is_pending = any(name in edit.registries for edit in runtime.pending_edits())
-    is_older = runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon("touched"))
-    severity: Severity = "warning" if walk.lead.source == "suspect" else "error"
-    evidence = walk.evidence + (
-        f"\n{runtime.name} says: {excerpt(failure['error'], bool)}" if failure else ""
-    )
+def is_older_than_its_files(
+    runtime: Runtime, clock: Literal["modified", "touched"] = "modified"
+) -> bool:
+    """Times tell nothing about a runtime that takes up its registries by a reload."""
+    return runtime.refresh == "restart" and bool(runtime.files_newer_than_daemon(clock))
 
-    if is_pending or (
-        code and (is_older or (runtime.refresh == "reload" and code in _WRONG_SCHEME))
-    ):
-        message = f"The settings for {name} are right, but {runtime.name} has not read them since they were edited."
-    elif code == Code.UNTRUSTED_CA and walk.tried[-1].endpoint.verify:
-        message = f"The node trusts the CA of {name}, but {runtime.name} loaded its CAs before that one was added."
-        if runtime.refresh == "reload":
-            return remedies.restart_by_hand(runtime).given_to(
-                Finding(Code.STALE_DAEMON, severity, message, "", evidence)
-            )
+
+def stale_daemon_finding(trace: PullTrace) -> Finding | None:
+    """Return a finding if the files give a way to the registry, and the daemon does not take it."""
+    runtime = trace.runtime
+    name = trace.target.registry
+    if not (runtime.daemon.is_ready and trace.got_through):
+        return None
+
+    failure = trace.reach if trace.reach and not trace.reach["answered"] else None
+    code = _code_of_daemon_alone(trace, failure)
+    is_pending = any(name in edit.registries for edit in runtime.pending_edits())
+    is_older = is_older_than_its_files(runtime, "touched")
+    missed_a_reload = runtime.refresh == "reload" and code in _WRONG_SCHEME
+
+    severity: Severity = "warning" if trace.target.source == "suspect" else "error"
+    evidence = trace.evidence
+    if failure:
+        evidence += f"\n{runtime.name} says: {excerpt(failure['error'], bool)}"
+
+    if is_pending or missed_a_reload or (code and is_older):
+        message = (
+            f"The settings for {name} are right, "
+            f"but {runtime.name} has not read them since they were edited."
+        )
+    elif code == Code.UNTRUSTED_CA and trace.tried[-1].endpoint.verify:
+        message = (
+            f"The node trusts the CA of {name}, "
+            f"but {runtime.name} loaded its CAs before that one was added."
+        )
+        if runtime.refresh == "reload":  # a reload does not load the host's CAs again
+            finding = Finding(Code.STALE_DAEMON, severity, message, evidence=evidence)
+            return remedies.restart_by_hand(runtime).given_to(finding)
     elif code == Code.UNTRUSTED_CA:
         message = f"{runtime.name} verifies {name}, although its files now say not to."
     elif code:
         message = (
             f"{runtime.name} fails to reach {name}, although the node can with the same settings."
         )
-        return Finding(Code(code), severity, message, "Its own words give the cause.", evidence)
-    elif (
-        failure
-        and walk.works
-        and walk.lead.source != "suspect"
-        and runtime.files_newer_than_daemon()
-        and is_older
-    ):
+        return Finding(code, severity, message, "Its own words give the cause.", evidence)
+    elif failure and _may_be_stale(trace):
         message = f"The settings for {name} are right, but {runtime.name} is older than they are."
         severity = "warning"
     else:
         return None
-    remedy = remedies.refresh(runtime, name, walk.lead.image if walk.works else None)
-    return remedy.given_to(Finding(Code.STALE_DAEMON, severity, message, evidence=evidence))
+
+    proof_image = trace.target.image if trace.works else None
+    finding = Finding(Code.STALE_DAEMON, severity, message, evidence=evidence)
+    return remedies.refresh(runtime, name, proof_image).given_to(finding)
+
+
+def _code_of_daemon_alone(trace: PullTrace, failure: Reach | None) -> Code | None:
+    """Return the code of the daemon's failure, unless one of our own probes failed like that."""
+    # A runtime reports one endpoint's error for all of them.
+    if failure is None or failure["code"] is None:
+        return None
+    if any(attempt.result["code"] == failure["code"] for attempt in trace.attempts):
+        return None
+    return Code(failure["code"])
+
+
+def _may_be_stale(trace: PullTrace) -> bool:
+    runtime = trace.runtime
+    if not trace.works or trace.target.source == "suspect":
+        return False
+    return is_older_than_its_files(runtime) and is_older_than_its_files(runtime, "touched")

@@ -26,26 +26,36 @@ def requests(variables: Fields) -> list[Request]:
 
 
 def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
-    images = [names.image(each) for each in fields.words("image")]
-    registries = [names.registry_name(each) for each in fields.words("registry")]
-    if names.EVERY_OTHER in registries:
-        raise BadInput(
-            '"*" is not a registry that can be asked.',
-            f"Name one, or give {fields.label('image')}.",
-        )
-    named = [*(PullTarget(each.registry, each) for each in images), *map(PullTarget, registries)]
-    if len(named) > _MOST_NAMED:
-        message = f"{len(named)} images and registries are named, and diagnose walks at most {_MOST_NAMED}."
-        raise BadInput(message, "Split them over several runs.")
+    """`wanted` has the wanted state, which the module takes in an option of its own."""
+    targets = _named_targets(fields)
     fail_on = fields.choice("fail_on", THRESHOLDS) or "never"
-    return Diagnose(
-        named, _error_text(fields), wanted_requests(wanted), fail_on, read_variables(wanted)
-    )
+    error = _error_text(fields)
+    return Diagnose(targets, error, wanted_requests(wanted), fail_on, read_variables(wanted))
+
+
+def _named_targets(fields: Fields) -> list[PullTarget]:
+    images = [names.image(word) for word in fields.words("image")]
+    registries = [names.registry_name(word) for word in fields.words("registry")]
+    if names.EVERY_OTHER in registries:
+        fix = f"Name one, or give {fields.label('image')}."
+        raise BadInput('"*" is not a registry that can be asked.', fix)
+
+    targets = [PullTarget(image.registry, image) for image in images]
+    targets += [PullTarget(registry) for registry in registries]
+    if len(targets) > _MOST_NAMED:
+        message = (
+            f"{len(targets)} images and registries are named, "
+            f"and diagnose walks at most {_MOST_NAMED}."
+        )
+        raise BadInput(message, "Split them over several runs.")
+    return targets
 
 
 def _error_text(fields: Fields) -> str | None:
-    """Ansible turns pasted JSON into data, and a registered command gives a list of lines."""
     error = fields.raw("error")
+    # A registered command gives a list of lines, and Ansible turns pasted JSON into data.
     if isinstance(error, list) and all(isinstance(line, str) for line in error):
         return "\n".join(error)
-    return json.dumps(error) if isinstance(error, (list, dict)) else fields.text("error")
+    if isinstance(error, (list, dict)):
+        return json.dumps(error)
+    return fields.text("error")

@@ -2,18 +2,10 @@ import subprocess
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils import _trust
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
-    describe,
-    read_fingerprint,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import describe, read_fingerprint
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
-    read_trusted_ca,
-    trusted_cas_requests,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import (
-    subject_hash,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import read_trusted_ca, trusted_cas_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import subject_hash
 
 from tests.unit.ca_trust.trust_node import digest
 from tests.unit.planning.fake_node import fields

@@ -2,15 +2,9 @@
 
 import json
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import (
-    audit_pod_network,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
-    PodNetwork,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import (
-    read_options,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import audit_pod_network
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import read_options
 
 from tests.unit.planning.fake_node import FakeNode, daemon, fields
 from tests.unit.planning.kubelets import Audit, kubelet, unreplaced

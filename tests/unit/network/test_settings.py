@@ -1,11 +1,7 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
-    PodNetwork,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.survey import (
-    Wanted,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.survey import Wanted
 
 from tests.unit.network.support import (
     ARGS,

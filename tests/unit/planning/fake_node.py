@@ -11,12 +11,8 @@ from functools import partial
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
-    Registries,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
-    read_registries,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
 

@@ -2,9 +2,7 @@
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
-    ContainerdConfig,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 

@@ -1,18 +1,10 @@
 """Changes that cut off an image in use, and registries that are down while a run is about others."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
-    ContainerdConfig,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
-    DockerDaemon,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
-    Registries,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
-    read_registries,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import kubelet

@@ -3,9 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
-    ContainerdConfig,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 from tests.unit.planning.kubelets import kubelet

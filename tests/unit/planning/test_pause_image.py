@@ -3,21 +3,11 @@ import json
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import (
-    audit_pause_image,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import (
-    PauseName,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import (
-    pause_image_requests,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
-    Registries,
-)
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
-    read_registries,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import audit_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import PauseName
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import pause_image_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pause_image
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 

@@ -6,10 +6,7 @@ import shlex
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import fingerprint
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
-    fix_insecure_registry,
-    fix_pause_image,
-)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_insecure_registry, fix_pause_image
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.routes import route

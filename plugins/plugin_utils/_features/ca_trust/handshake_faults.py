@@ -10,6 +10,7 @@ from datetime import datetime, timezone
 from ....module_utils._probe import x509
 from ....module_utils._probe.address import Address
 from ....module_utils._protocol.probes import ProbeResult
+from ..._core import handshakes
 from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, presented
 from ..._core.findings import Refusal
@@ -99,7 +100,7 @@ def _name_fault(result: ProbeResult) -> Refusal:
         "Reissue it with a subject alternative name (SAN) for this name or address, "
         "or use one that it has."
     )
-    evidence = explain({**result, "code": Code.CERTIFICATE_NAME.value})
+    evidence = handshakes.explain({**result, "code": Code.CERTIFICATE_NAME.value})
     return Refusal(Code.CERTIFICATE_NAME, message, fix, evidence)
 
 

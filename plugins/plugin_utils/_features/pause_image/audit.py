@@ -10,16 +10,7 @@ from ..._core.fixes import RunPlaybook
 from ..._core.names import is_same_image
 from ..._planning.kubelet import PAUSE_FLAG
 from ..._runtimes.interface.runtime import Runtime
-from .garbage_collection import (
-    UNGUARDED,
-    describe_versions,
-    flag_effect,
-    flag_value,
-    how_to_guard,
-    idle_flag_note,
-    is_spared,
-    unit_gives_flag,
-)
+from .garbage_collection import UNGUARDED, describe_versions, flag_effect, flag_value, how_to_guard, idle_flag_note, is_spared, unit_gives_flag
 
 
 def audit_pause_image(runtime: Runtime) -> Iterator[Finding]:

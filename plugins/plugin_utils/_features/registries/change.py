@@ -14,23 +14,12 @@ from ..._core.findings import Finding, NotApplicable, Refusal
 from ..._core.registry import Access, Registry
 from ..._core.route import Endpoint, own_url
 from ..._core.settings import Settings
-from ..._guards.kubelet_logins import (
-    guard_new_login,
-    part_for_the_runtime,
-    pull_route,
-    sent_login,
-    update_kubelet_logins,
-)
+from ..._guards.kubelet_logins import guard_new_login, part_for_the_runtime, pull_route, sent_login, update_kubelet_logins
 from ..._guards.other_registries import guard_other_registries
 from ..._guards.outages import outage, warn_of_outage
 from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, check_route, warn_of_unused_certificates
 from ..._guards.running_images import RUNNING_IMAGES, guard_images, name_mirrored_registries
-from ..._guards.runtime_proofs import (
-    observed_reach,
-    prove_by_pull,
-    prove_by_reach,
-    why_reach_shows_nothing,
-)
+from ..._guards.runtime_proofs import observed_reach, prove_by_pull, prove_by_reach, why_reach_shows_nothing
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..._planning.snapshot import NeedMore

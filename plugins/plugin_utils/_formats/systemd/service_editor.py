@@ -13,16 +13,7 @@ from ..shell.shell_words import with_lines
 from ..splice import Splice, apply
 from ..text import newline_of
 from . import env_file, service_command, unit_file, word_splices
-from .service_command import (
-    REFERENCE,
-    EnvReader,
-    Glob,
-    Service,
-    SourceError,
-    Variable,
-    blaming,
-    split_name,
-)
+from .service_command import REFERENCE, EnvReader, Glob, Service, SourceError, Variable, blaming, split_name
 from .unit_file import is_vendor
 
 Units = Sequence[tuple[str, str]]

@@ -8,17 +8,7 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from .. import json_file
-from ..splice import (
-    Splice,
-    align,
-    apply,
-    identity,
-    line_start,
-    next_line,
-    refuse_bare_carriage_return,
-    rejoin,
-    same,
-)
+from ..splice import Splice, align, apply, identity, line_start, next_line, refuse_bare_carriage_return, rejoin, same
 from ..text import FormatError, line_at, newline_of
 from .tree import Document, Node
 

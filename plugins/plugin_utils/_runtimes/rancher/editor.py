@@ -17,14 +17,7 @@ from ..shared import logins
 from ..shared.certs_directory import pem_text
 from . import sharing
 from .options import Options
-from .registries_file import (
-    LOGIN_FIELDS,
-    NO_FALLBACK,
-    RegistriesFile,
-    api_root,
-    paths_in,
-    stored_login,
-)
+from .registries_file import LOGIN_FIELDS, NO_FALLBACK, RegistriesFile, api_root, paths_in, stored_login
 
 
 class Editor:

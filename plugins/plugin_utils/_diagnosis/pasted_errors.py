@@ -1,0 +1,82 @@
+"""Pasted errors that name no pull. Each is checked against the node, and never just repeated."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .._core.catalogue import Code
+from .._core.findings import Finding
+from .._core.fixes import Fix, RunPlaybook
+from .._explain import layers
+from .._explain.fault import Fault
+from .._guards.probes import TRANSPORT_FAULTS
+from .._runtimes.interface.runtime import Runtime
+from .audits import audit_of
+
+PULL_FAULTS = (
+    *TRANSPORT_FAULTS,
+    Code.UNAUTHORIZED,
+    Code.RATE_LIMITED,
+    Code.DNS,
+    Code.UNREACHABLE,
+    Code.PROXY,
+)
+NOT_UNDERSTOOD = Finding(
+    Code.NOT_REPRODUCED,
+    "note",
+    "The pasted text holds no error that nodemend knows, so the node was only audited.",
+    "Paste the whole event, or name the image with nodemend_image.",
+)
+_CONFIGURATION_FAULTS = (
+    Code.CRI_NOT_LOADED,
+    Code.CONTAINERD_CONFIG,
+    Code.DOCKER_CONFIG,
+    Code.IGNORED_CONFIG,
+    Code.STALE_DAEMON,
+)
+# No look at a node confirms these, or clears them.
+_NOT_ON_THE_NODE = (Code.POD_SPEC, *layers.CODES)
+_MISSING_HANDLER = re.compile(r'no runtime for "?([\w.-]{1,63})"? is configured')
+
+
+def missing_handler(runtime: Runtime, fault: Fault) -> Iterable[Finding]:
+    handler = _MISSING_HANDLER.search(fault.text)
+    if not handler:
+        return ()
+    return audit_of(runtime).missing_handler(handler[1])
+
+
+def related_codes(code: Code) -> tuple[Code, ...]:
+    """Return the codes of the findings that would account for a pasted error."""
+    if code in _CONFIGURATION_FAULTS:
+        return (*_CONFIGURATION_FAULTS, Code.SERVICE_FAILED, Code.SERVICE_STOPPED)
+    if code in PULL_FAULTS:
+        return (*PULL_FAULTS, Code.STALE_DAEMON)
+    return (code,)
+
+
+def not_seen(fault: Fault) -> Finding:
+    """Return what to say of a pasted error that nothing on the node accounts for."""
+    if fault.code in _NOT_ON_THE_NODE:
+        return Finding(fault.code, "warning", fault.message, fault.fix, fault.evidence)
+
+    fix: Fix
+    if fault.code in PULL_FAULTS:
+        message = (
+            "The pasted error names no registry, and none that this node is set up for fails "
+            "that way. It may be from ctr, which ignores the runtime's registry settings."
+        )
+        fix = "Diagnose again with nodemend_image set to the image that fails."
+    else:
+        message = (
+            f"Nothing on this node accounts for the pasted error now. It means: {fault.message}"
+        )
+        fix = "" if _only_says_to_diagnose(fault) else fault.fix
+    return Finding(Code.NOT_REPRODUCED, "note", message, fix, fault.evidence)
+
+
+def _only_says_to_diagnose(fault: Fault) -> bool:
+    if isinstance(fault.fix, RunPlaybook):
+        return fault.fix.playbook == "diagnose"
+    return fault.from_ctr or fault.code == Code.PULL_FAILED

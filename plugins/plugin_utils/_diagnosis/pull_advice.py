@@ -1,0 +1,165 @@
+"""The way out of a pull that fails."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .._core import names
+from .._core.catalogue import Code
+from . import remedies
+from .pull_trace import NEEDS_A_SETTING, OUT_OF_REACH, Attempt, PullTrace
+from .rehearsal import Remedy
+
+ADD_LOGIN = "add nodemend_username and nodemend_password to the command, with `-e @FILE`."
+# Also service.namespace, where the namespace could not be a top-level domain.
+_SERVICE_NAME = re.compile(
+    r"\.svc(?:\.|:|$)|\.cluster\.local(?::|$)|^[\w-]+\.(?:default|\w+(?:-\w+)+)(?::|$)"
+)
+_OFFICIAL_IMAGES = f"{names.DOCKER_HUB}/library/"
+
+
+class Advice(NamedTuple):
+    explanation: str  # what else to say about the failure; it may be empty
+    remedy: Remedy
+
+
+def advice_for(trace: PullTrace, culprit: Attempt) -> Advice:
+    advice = _for_any_endpoint(trace, culprit)
+    if advice is None and culprit.is_mirror:
+        advice = _for_mirror(trace, culprit)
+    elif advice is None:
+        advice = _for_registry(trace, culprit)
+    return advice or Advice("", _usual_remedy(culprit))
+
+
+def rate_limit_fix(trace: PullTrace) -> str:
+    if any(attempt.endpoint.login for attempt in trace.attempts):
+        return (
+            "Wait for the limit to reset, "
+            "or give the registry a caching mirror in nodemend_registries."
+        )
+    return (
+        "The node pulls with no login. "
+        "Give the registry one, or a caching mirror, in nodemend_registries."
+    )
+
+
+def _usual_remedy(culprit: Attempt) -> Remedy:
+    return Remedy(culprit.code.advice if culprit.code else "")
+
+
+def _for_any_endpoint(trace: PullTrace, culprit: Attempt) -> Advice | None:
+    code = culprit.code
+    if code == Code.PROXY:
+        return _for_proxy(trace, culprit)
+    if code == Code.RATE_LIMITED:
+        return Advice("", Remedy(rate_limit_fix(trace)))
+
+    also_tries_https = any(attempt.code == Code.HTTP_REGISTRY for attempt in trace.attempts)
+    if code == Code.IMAGE_NOT_FOUND and also_tries_https:
+        explanation = (
+            "The runtime then tries HTTPS and may report only that error, "
+            "but its settings are right."
+        )
+        return Advice(explanation, _usual_remedy(culprit))
+
+    if culprit.was_sent_on and code in OUT_OF_REACH:
+        fix = (
+            "Correct the address that the registry announces (Harbor's external URL), "
+            "or let the node reach it."
+        )
+        return Advice("That is its token service or a redirect.", Remedy(fix))
+
+    if code == Code.DNS and _SERVICE_NAME.search(culprit.endpoint.host):
+        explanation = (
+            "It looks like a Service's name, which only pods resolve: pulls use the node's DNS."
+        )
+        fix = (
+            "Name the image by a node port or an ingress, "
+            "or give this name a mirror that the node can reach."
+        )
+        return Advice(explanation, Remedy(fix))
+    return None
+
+
+def _for_proxy(trace: PullTrace, culprit: Attempt) -> Advice:
+    direct = culprit.without_proxy
+    if not direct or direct["code"] in OUT_OF_REACH:
+        return Advice("", _usual_remedy(culprit))
+    host, _port = names.split_port(culprit.endpoint.host)
+    explanation = (
+        "It answers without the proxy, but is not in the daemon's NO_PROXY. "
+        "A shell's does not count."
+    )
+    fix = (
+        f"Add {host} to NO_PROXY where `systemctl cat {trace.runtime.daemon.id}` shows it set, "
+        "then reload systemd and restart that unit."
+    )
+    return Advice(explanation, Remedy(fix))
+
+
+def _for_mirror(trace: PullTrace, culprit: Attempt) -> Advice | None:
+    if culprit.code not in (*NEEDS_A_SETTING, Code.UNAUTHORIZED):
+        return None
+    fix = (
+        f"Correct that mirror's url, ca or login under {trace.target.registry} "
+        "in nodemend_registries, and run `apply`."
+    )
+    return Advice("", Remedy(fix))
+
+
+def _for_registry(trace: PullTrace, culprit: Attempt) -> Advice | None:
+    image = trace.target.image
+    if culprit.code == Code.HTTP_REGISTRY:
+        return _for_plain_http(trace, culprit)
+    if culprit.code in (Code.HTTPS_REGISTRY, Code.UNTRUSTED_CA):
+        return _for_ca(trace, culprit)
+
+    is_refused_anonymously = culprit.result["status"] == 401 and not culprit.endpoint.login
+    if is_refused_anonymously and str(image).startswith(_OFFICIAL_IMAGES):
+        explanation = (
+            "A bare name means one of Docker Hub's own images, and it has none by this one."
+        )
+        fix = (
+            "Put the registry in the image's name, "
+            "or import it on each node and set imagePullPolicy: IfNotPresent."
+        )
+        return Advice(explanation, Remedy(fix))
+
+    if culprit.code == Code.UNAUTHORIZED and image:
+        if culprit.endpoint.login:
+            explanation = (
+                "The node's login is wrong, or the repository does not exist. "
+                f"To replace the login, {ADD_LOGIN}"
+            )
+        else:
+            explanation = (
+                "The node has no login for it, so a pod needs imagePullSecrets. "
+                f"To give the node one, {ADD_LOGIN}"
+            )
+        return Advice(explanation, remedies.add_login(trace.runtime, image))
+    return None
+
+
+def _for_plain_http(trace: PullTrace, culprit: Attempt) -> Advice:
+    target = trace.target
+    works_over_http = culprit.over_http is not None and culprit.over_http["code"] is None
+    proof_image = target.image if target.is_asked and works_over_http else None
+    caution = "The fix lets its login travel in clear text." if culprit.endpoint.login else ""
+    remedy = remedies.set_transport(trace.runtime, target.registry, "http", proof_image)
+    return Advice(caution, remedy)
+
+
+def _for_ca(trace: PullTrace, culprit: Attempt) -> Advice:
+    sentences = []
+    if culprit.endpoint.missing_files:
+        sentences.append("Its settings name a certificate file that does not exist.")
+    elif culprit.endpoint.ca:
+        sentences.append("The node has another CA for it, or the chain lacks an intermediate.")
+    if culprit.code == Code.HTTPS_REGISTRY:
+        sentences.append("If its CA is a private one, add `-e nodemend_ca=FILE` to the command.")
+    else:
+        sentences.append("Add `-e nodemend_ca=FILE` to the command.")
+    remedy = remedies.set_transport(trace.runtime, trace.target.registry, "https")
+    return Advice(" ".join(sentences), remedy)

@@ -1,0 +1,89 @@
+"""Planning a fix on the snapshot before it is shown, to learn what it would disrupt or refuse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .._core.catalogue import Code
+from .._core.disruptions import Disruption, describe_all
+from .._core.findings import Finding, Refusal
+from .._core.fixes import Fix, RunPlaybook
+from .._features.proposals import changes_for
+from .._flow.planner import fill_plan
+from .._guards.pause_image import LacksPauseImage
+from .._planning.plan import Plan
+from .._planning.requests import Change
+from .._planning.snapshot import NeedMore
+from .._runtimes.interface.unread_setting import UnreadSetting
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A fix that works as printed, with what else it would do."""
+
+    fix: Fix
+    disruptions: tuple[Disruption, ...] = ()
+
+    @property
+    def is_command(self) -> bool:
+        return isinstance(self.fix, RunPlaybook)
+
+    def given_to(self, finding: Finding) -> Finding:
+        if not self.disruptions:
+            return replace(finding, fix=self.fix)
+        message = f"{finding.message} The fix does more than mend this: read the evidence first."
+        evidence = f"With this fix, {describe_all(self.disruptions)}."
+        if finding.evidence:
+            evidence = f"{finding.evidence}\n{evidence}"
+        return replace(finding, message=message, fix=self.fix, evidence=evidence)
+
+
+def rehearse(plan: Plan, changes: Sequence[Change], *, prove: bool = False) -> Plan:
+    """Return what these changes would do to the node. `plan` stays as it is."""
+    settings = replace(plan.settings, prove=prove, allow_disruption=True, check_mode=True)
+    rehearsal = Plan(plan.snapshot, settings)
+    fill_plan(rehearsal, changes)
+    return rehearsal
+
+
+def as_command(plan: Plan, run: RunPlaybook, disruptions: Sequence[Disruption]) -> Remedy:
+    """Return the run with the runtime that was diagnosed, and with any consent that it needs."""
+    variables = dict(run.variables)
+    if plan.settings.runtime != "auto":
+        variables["runtime"] = plan.settings.runtime
+    if disruptions:
+        variables["allow_disruption"] = True
+    return Remedy(RunPlaybook(run.playbook, variables), tuple(dict.fromkeys(disruptions)))
+
+
+def rehearsed(plan: Plan, run: RunPlaybook, changes: Sequence[Change]) -> Remedy:
+    """Return the remedy for a run of a playbook that makes these changes."""
+    try:
+        disruptions = rehearse(plan, changes).disruptions
+    except Refusal as refusal:
+        return Remedy(f"First mend this by hand, then diagnose again: {refusal.finding.message}")
+    except NeedMore:
+        disruptions = []  # the playbook looks for itself, and refuses what would disrupt
+    # The playbook pulls a missing pause image as its proof, which a rehearsal leaves out.
+    real = [disruption for disruption in disruptions if not isinstance(disruption, LacksPauseImage)]
+    return as_command(plan, run, real)
+
+
+def with_rehearsed_fix(plan: Plan, finding: Finding) -> Finding:
+    """Return an audit's finding with its command as it would work on this node."""
+    # What a later upgrade needs is not to be run on the node as it is now.
+    if not isinstance(finding.fix, RunPlaybook) or finding.code == Code.UPGRADE:
+        return finding
+    return _rehearsed_once(plan, finding.fix).given_to(finding)
+
+
+def with_rehearsed_setting_fix(plan: Plan, setting: UnreadSetting) -> UnreadSetting:
+    if not isinstance(setting.fix, RunPlaybook):
+        return setting
+    remedy = _rehearsed_once(plan, setting.fix)
+    return replace(setting, fix=remedy.fix, disruptions=remedy.disruptions)
+
+
+def _rehearsed_once(plan: Plan, run: RunPlaybook) -> Remedy:
+    return plan.before.remember(("rehearsed", run), lambda: rehearsed(plan, run, changes_for(run)))

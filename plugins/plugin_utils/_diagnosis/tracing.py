@@ -1,0 +1,168 @@
+"""Tracing a pull: probing each endpoint as the runtime's files say that it would."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils._protocol.probes import ProbeSpec
+from ...module_utils._protocol.questions import (
+    ImageQuestion,
+    ProbeQuestion,
+    Question,
+    ReachQuestion,
+)
+from .._core import names
+from .._core.catalogue import Code
+from .._core.route import Endpoint, Route, own_url, with_scheme
+from .._guards.probes import got_through
+from .._planning.snapshot import NeedMore, Snapshot
+from .._runtimes.interface.runtime import Runtime
+from .audits import audit_of
+from .pull_targets import PullTarget
+from .pull_trace import Attempt, PullTrace
+
+
+def likely_questions(target: PullTarget) -> list[Question]:
+    """Return all that a trace needs, unless the node has settings or a proxy for the registry."""
+    return [_reach_question(target), _probe_question(Endpoint(own_url(target.registry)), target)]
+
+
+def trace_pull(runtime: Runtime, target: PullTarget, *, ask_daemon: bool = True) -> PullTrace:
+    """Raise one NeedMore for everything that the trace lacks."""
+    snapshot = runtime.plan.snapshot
+    env = runtime.network_environment
+    reach_question = None
+    if ask_daemon and not runtime.cannot_show_reach():
+        reach_question = _reach_question(target)
+    image_question: ImageQuestion | None = None
+    if target.image and (target.source == "journal" or target.is_sandbox):
+        image_question = {"type": "image", "image": str(target.image)}
+
+    unanswered: list[Question] = []
+    for question in (reach_question, image_question):
+        if question and not snapshot.has_answer(question):
+            unanswered.append(question)
+    try:
+        route = _route(runtime, target)
+    except NeedMore as more:
+        questions = [*more.questions, *unanswered, *likely_questions(target)]
+        raise NeedMore(more.paths, questions) from None
+
+    attempts = []
+    for endpoint in route:
+        try:
+            attempts.append(_attempt(snapshot, target, endpoint, env))
+        except NeedMore as more:
+            unanswered += more.questions
+
+    layer_store = None
+    store_spec = _layer_store_spec(target, route)
+    if store_spec:
+        layer_store = snapshot.probed(store_spec, env)
+        if layer_store is None:
+            unanswered.append({"type": "probe", "spec": store_spec, "env": env})
+    if unanswered:
+        raise NeedMore(questions=unanswered)
+
+    daemon_id = runtime.daemon.id
+    reach = snapshot.ask(reach_question).get(daemon_id) if reach_question else None
+    copy = snapshot.ask(image_question).get(daemon_id) if image_question else None
+    return PullTrace(runtime, target, tuple(attempts), reach, copy, layer_store)
+
+
+def _route(runtime: Runtime, target: PullTarget) -> Route:
+    files = runtime.plan.before
+    name = target.registry
+    if target.is_sandbox:
+        route = runtime.sandbox_route(files, name)
+    else:
+        route = _route_of_a_pod(runtime, name)
+    return audit_of(runtime).route_as_taken(name, target.image, route)
+
+
+def _route_of_a_pod(runtime: Runtime, name: str) -> Route:
+    """A login that the kubelet finds is sent in place of the runtime's."""
+    files = runtime.plan.before
+    login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
+    endpoints = []
+    for endpoint in runtime.route(files, name):
+        if login and endpoint.serves(name):
+            endpoint = replace(endpoint, login=login)
+        endpoints.append(endpoint)
+    return tuple(endpoints)
+
+
+def _attempt(
+    snapshot: Snapshot, target: PullTarget, endpoint: Endpoint, env: dict[str, str]
+) -> Attempt:
+    question = _probe_question(endpoint, target)
+    unanswered: list[Question] = []
+
+    over_http = None
+    result = snapshot.probed(question["spec"], env)
+    is_probed = result is not None
+    if result and "then" in question and result["code"] and result["code"] in question["then"]:
+        over_http = snapshot.probed(question["then"][result["code"]], env)
+        is_probed = over_http is not None
+    if not is_probed:
+        question["env"] = env
+        unanswered.append(question)
+
+    without_proxy = None
+    direct_env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
+    if direct_env != env and (result is None or result["code"] == Code.PROXY):
+        direct = _bare_spec(endpoint, target, "http" if endpoint.is_http else "https")
+        without_proxy = snapshot.probed(direct, direct_env)
+        if without_proxy is None:
+            unanswered.append({"type": "probe", "spec": direct, "env": direct_env})
+    if unanswered or result is None:
+        raise NeedMore(questions=unanswered)
+
+    is_mirror = not endpoint.serves(target.registry)
+    if endpoint.then_http and over_http:
+        speaks_http = result["code"] == Code.HTTP_REGISTRY or got_through(over_http)
+        if speaks_http:
+            return Attempt(endpoint.as_http(), is_mirror, over_http)
+    return Attempt(endpoint, is_mirror, result, over_http, without_proxy)
+
+
+def _reach_question(target: PullTarget) -> ReachQuestion:
+    return {"type": "reach", "registry": target.registry}
+
+
+def _probe_question(endpoint: Endpoint, target: PullTarget) -> ProbeQuestion:
+    """Return an endpoint's probe, with one over plain HTTP to follow some of its failures."""
+    spec = endpoint.probe_spec(target.registry, target.image)
+    if endpoint.is_http:
+        return {"type": "probe", "spec": spec}
+
+    failures = [Code.HTTP_REGISTRY]
+    if endpoint.then_http:
+        plain = endpoint.as_http().probe_spec(target.registry, target.image)
+        failures += [Code.UNREACHABLE, Code.PROXY]
+    else:
+        plain = _bare_spec(endpoint, target, "http")
+        _host, port = names.split_port(endpoint.host)
+        if not port and target.registry != names.DOCKER_HUB:
+            failures.append(Code.UNREACHABLE)  # it may listen on port 80
+    return {"type": "probe", "spec": spec, "then": {code.value: plain for code in failures}}
+
+
+def _bare_spec(endpoint: Endpoint, target: PullTarget, scheme: str) -> ProbeSpec:
+    """A way that the runtime does not take gets no login, header or client certificate."""
+    bare = Endpoint(with_scheme(endpoint.url, scheme), verify=False)
+    return bare.probe_spec(target.registry, target.image)
+
+
+def _layer_store_spec(target: PullTarget, route: Route) -> ProbeSpec | None:
+    """A runtime follows a redirect with the registry's trust, and without its login."""
+    if not (route and target.late_fault and target.late_fault.layer_store):
+        return None
+    store = Endpoint(
+        f"{target.late_fault.layer_store}/v2",
+        verify=all(endpoint.verify for endpoint in route),
+        ca="\n".join(endpoint.ca for endpoint in route),
+    )
+    spec = store.probe_spec(target.registry, None)
+    spec["handshake_only"] = not store.is_http
+    return spec
