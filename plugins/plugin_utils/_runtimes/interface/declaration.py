@@ -38,6 +38,10 @@ class Declaration(ABC, Generic[R]):
     title: ClassVar[str] = ""  # whom its files are for, on a node that uses another runtime
     audit_paths: ClassVar[tuple[str, ...]] = ()  # to read at the first look, on any node
     proxy_unit: ClassVar[str | None] = None  # a unit on which people set a proxy for pulls
+    # For the pod network, on any node:
+    cni_directories: ClassVar[tuple[str, ...]] = ()  # searched ahead of /etc/cni/net.d
+    datastore_ports: ClassVar[tuple[int, ...]] = ()  # besides etcd's; they stay closed to pods
+    datastore_programs: ClassVar[tuple[str, ...]] = ()  # besides etcd
 
     def refusal(self) -> Refusal | None:
         """Return why nodemend does not serve it, if it is only recognised."""

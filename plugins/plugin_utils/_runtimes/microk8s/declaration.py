@@ -47,6 +47,9 @@ class Microk8sDeclaration(Declaration["Microk8s"]):
     is_distribution = True
     kubelet_kind = "microk8s-kubelet"
     audit_paths = (f"{MICROK8S_DATA}/args/docker-daemon.json",)
+    cni_directories = (f"{MICROK8S_DATA}/args/cni-network",)
+    datastore_ports = (12379, 19001)  # its etcd, and dqlite
+    datastore_programs = ("k8s-dqlite",)
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Microk8s:
         from .planner import Microk8s

@@ -68,6 +68,7 @@ class K3sDeclaration(_RancherDeclaration):
     name = "k3s"
     daemon_kinds = (_daemon_kind("k3s", ["k3s.service", "k3s-agent.service"]),)
     kubelet_kind = "k3s"
+    cni_directories = ("/var/lib/rancher/k3s/agent/etc/cni/net.d",)
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Rancher:
         from .planner import K3s
