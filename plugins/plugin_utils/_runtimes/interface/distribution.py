@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
@@ -13,6 +13,9 @@ from ..._planning.draft import Draft
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
+
+if TYPE_CHECKING:
+    from .cluster_network import ClusterNetwork
 
 
 class Program(NamedTuple):
@@ -38,7 +41,7 @@ class Distribution(ABC):
 
     @property
     def brings_runtime(self) -> bool:
-        """It has not been told to use another runtime, or to run no pods at all."""
+        """Return False if it is told to use another runtime, or to run no pods at all."""
         return True
 
     def own_kubelet(self) -> Kubelet | None:
@@ -55,6 +58,12 @@ class Distribution(ABC):
     def kubelet_to_try_flags_on(self) -> Program | None:
         """Return a kubelet that can be asked whether it accepts the flags that were changed."""
         return None
+
+    def network(self) -> ClusterNetwork:
+        """Return where it keeps the settings of the cluster's network."""
+        from .cluster_network import ClusterNetwork  # most runs leave the pod network alone
+
+        return ClusterNetwork(self.plan.before)
 
     def _refuse_kubelet_flags(self, way_out: str) -> Refusal:
         message = f"{self.daemon.kind} starts its own kubelet, whose flags nodemend does not edit."

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ..._planning.kubelet import Kubelet
 from ..._planning.requests import Change
 from ..interface.distribution import Distribution, Program
 from .snap import ARGS, Snap, SnapKubelet
+
+if TYPE_CHECKING:
+    from ..interface.cluster_network import ClusterNetwork
 
 
 class Microk8sDistribution(Distribution):
@@ -25,3 +29,8 @@ class Microk8sDistribution(Distribution):
         if snap.is_lite or not self.plan.files.is_changed(f"{ARGS}/kubelet"):
             return None
         return Program(f"{snap.root}/kubelet", snap.version)
+
+    def network(self) -> ClusterNetwork:
+        from .network import Microk8sNetwork  # most runs leave the pod network alone
+
+        return Microk8sNetwork(self.plan.before)

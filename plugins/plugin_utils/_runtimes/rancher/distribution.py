@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ..._core.findings import Refusal
 from ..._planning.daemon import Daemon
@@ -13,6 +14,9 @@ from ..._planning.requests import Change
 from ..interface.distribution import Distribution, OwnShim
 from ..units import unit_for
 from .options import PAUSE_OPTION, BundledKubelet, Options
+
+if TYPE_CHECKING:
+    from ..interface.cluster_network import ClusterNetwork
 
 
 class RancherDistribution(Distribution):
@@ -38,6 +42,11 @@ class RancherDistribution(Distribution):
             f"List them under `kubelet-arg` in /etc/rancher/{self.daemon.kind}/config.yaml, "
             f"and restart {self.daemon.id}."
         )
+
+    def network(self) -> ClusterNetwork:
+        from .network import RancherNetwork  # most runs leave the pod network alone
+
+        return RancherNetwork(self.plan.before, self.daemon)
 
 
 class _K3sShim(OwnShim):
