@@ -1,123 +1,161 @@
-"""Faults that are only reported, since mending them is a decision about the whole cluster."""
+"""Faults that are only reported, since fixing them is a decision about the whole cluster."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from .firewalld.zones import running_zones
-from .iptables import Network, Packet, Ruleset, covers
-from .survey import Fault, Survey
+from .addresses import Network, covers
+from .fault import Fault
+from .firewalld.zones import Zone, Zones
+from .host import Host
+from .iptables import Packet, Ruleset
+from .survey import NetworkState
 
 _WIREGUARD_PORTS = {"wireguard.cali": 51820, "flannel-wg": 51820, "cilium_wg0": 51871}
+_KERNELS_VXLAN_PORT = 8472
+_IP_IN_IP = "4"
 
 
-def pod_range(survey: Survey) -> Iterator[Fault]:
-    if hazards := survey.hazards():
-        message = "The pod range overlaps the node's own networks, or is far too wide."
+class _Tunnel(NamedTuple):
+    interface: str
+    protocol: str
+    port: int | None
+
+
+def check_pod_range(state: NetworkState) -> Iterator[Fault]:
+    hazards = state.range_hazards()
+    if hazards:
         yield Fault(
-            message,
-            "; ".join(hazards),
-            "Move the cluster's pods to a range that nothing else uses.",
+            message="The pod range overlaps the node's own networks, or is far too wide.",
+            evidence="; ".join(hazards),
+            advice="Move the cluster's pods to a range that nothing else uses.",
         )
-    has_firewall = survey.host.is_active("firewalld") or any(
-        ruleset.drop("FORWARD", Packet(None, None)) for ruleset in survey.host.rulesets
-    )
-    if has_firewall and not survey.networks:
-        message = "The pod range could not be found, so the node's firewall was not checked."
-        is_failing = survey.severity("node", "service", "pod") == "error"
-        advice = "Give it with `-e nodemend_pod_cidr=...` (`pod_cidr`)."
-        yield Fault(message, "", advice, severity="warning" if is_failing else "note")
+    if not state.pod_networks and _has_firewall(state.host):
+        is_failing = state.severity_for("node", "service", "pod") == "error"
+        yield Fault(
+            message="The pod range could not be found, so the node's firewall was not checked.",
+            severity="warning" if is_failing else "note",
+            advice="Give it with `-e nodemend_pod_cidr=...` (`pod_cidr`).",
+        )
 
 
-def iptables_backends(survey: Survey) -> Iterator[Fault]:
-    used = [
-        each for each in survey.host.rulesets if each.version == 4 and (each.chains or each.owners)
-    ]
-    nft, legacy = [each for each in used if each.is_nft], [each for each in used if not each.is_nft]
+def _has_firewall(host: Host) -> bool:
+    if host.is_active("firewalld"):
+        return True
+    return any(ruleset.drop("FORWARD", Packet(None, None)) for ruleset in host.rulesets)
+
+
+def check_iptables_backends(state: NetworkState) -> Iterator[Fault]:
+    host = state.host
+    in_use = []
+    for ruleset in host.rulesets:
+        if ruleset.version == 4 and (ruleset.chains or ruleset.owners):
+            in_use.append(ruleset)
+    uses_nft = any(ruleset.is_nft for ruleset in in_use)
+    uses_legacy = any(not ruleset.is_nft for ruleset in in_use)
     # A snap or a container brings its own legacy program to a host that has none.
-    is_unreadable = "nat" in survey.host.legacy_tables and all(
-        each.is_nft for each in survey.host.rulesets
-    )
-    if not (nft and (legacy or is_unreadable)):
+    lacks_legacy_program = all(ruleset.is_nft for ruleset in host.rulesets)
+    has_unread_legacy = lacks_legacy_program and "nat" in host.legacy_tables
+    if not (uses_nft and (uses_legacy or has_unread_legacy)):
         return
-    message = "Both iptables back ends, legacy and nft, hold rules. A packet must pass both."
-    advice = "Have kube-proxy and the network plugin use the host's (for Calico, FELIX_IPTABLESBACKEND), then reboot."
-    is_split = all(each.owners for each in used) and bool(legacy)
-    evidence = "; ".join(
-        f"{each.program}: {', '.join(each.owners) or 'host rules'}" for each in used
+
+    contents = []
+    for ruleset in in_use:
+        owners = ", ".join(ruleset.owners) or "host rules"
+        contents.append(f"{ruleset.program}: {owners}")
+    cluster_uses_both = uses_legacy and all(ruleset.owners for ruleset in in_use)
+    yield Fault(
+        message="Both iptables back ends, legacy and nft, hold rules. A packet must pass both.",
+        evidence="; ".join(contents),
+        severity="warning" if cluster_uses_both else "note",
+        advice=(
+            "Have kube-proxy and the network plugin use the host's "
+            "(for Calico, FELIX_IPTABLESBACKEND), then reboot."
+        ),
     )
-    yield Fault(message, evidence, advice, severity="warning" if is_split else "note")
 
 
-def overlay_ports(survey: Survey) -> Iterator[Fault]:
-    for interface, protocol, port in _overlays(survey):
-        closed_by = [
-            each.program for each in survey.host.rulesets if _drops(survey, each, protocol, port)
-        ]
-        closed_by += ["firewalld"] if _firewalld_rejects(survey, protocol, port) else []
-        if closed_by:
-            what = f"{port}/{protocol}" if port else "IP protocol 4"
-            message = "The firewall does not admit the overlay network, so pods on other nodes cannot reach this one."
-            evidence = f"{what} for {interface}, in {', '.join(closed_by)}"
-            yield Fault(
-                message, evidence, f"Open {what} to the other nodes' addresses, and to no others."
-            )
+def check_overlay_ports(state: NetworkState) -> Iterator[Fault]:
+    message = (
+        "The firewall does not admit the overlay network, "
+        "so pods on other nodes cannot reach this one."
+    )
+    for tunnel in _tunnels_to_other_nodes(state.host):
+        closed_by = []
+        for ruleset in state.host.rulesets:
+            if _iptables_drops(state, ruleset, tunnel):
+                closed_by.append(ruleset.program)
+        if _firewalld_rejects(state, tunnel):
+            closed_by.append("firewalld")
+        if not closed_by:
+            continue
+        traffic = f"{tunnel.port}/{tunnel.protocol}" if tunnel.port else "IP protocol 4"
+        yield Fault(
+            message=message,
+            evidence=f"{traffic} for {tunnel.interface}, in {', '.join(closed_by)}",
+            advice=f"Open {traffic} to the other nodes' addresses, and to no others.",
+        )
 
 
-def _overlays(survey: Survey) -> Iterator[tuple[str, str, int | None]]:
-    """The tunnels that lead to other nodes."""
-    routes = [
-        route
-        for route in survey.host.routes
-        if "via" in route or route.get("dev") in _WIREGUARD_PORTS
-    ]
-    used = {route.get("dev") for route in routes}
-    for name, details in survey.host.links.items():
+def _tunnels_to_other_nodes(host: Host) -> Iterator[_Tunnel]:
+    routed = set()
+    for route in host.routes:
+        if route.gateway or route.interface in _WIREGUARD_PORTS:
+            routed.add(route.interface)
+
+    for name, details in host.links.items():
         port = re.search(r"\b(?:vxlan|geneve) .*dstport (\d+)", details)
-        if port and (name in used or (name.startswith("cilium_") and "cilium_host" in used)):
-            yield name, "udp", int(port[1]) or 8472
-        elif name in used and name in _WIREGUARD_PORTS:
-            yield name, "udp", _WIREGUARD_PORTS[name]
-        elif name in used and name == "tunl0":
-            yield name, "4", None
+        is_used_by_cilium = name.startswith("cilium_") and "cilium_host" in routed
+        if port and (name in routed or is_used_by_cilium):
+            yield _Tunnel(name, "udp", int(port[1]) or _KERNELS_VXLAN_PORT)
+        elif name in routed and name in _WIREGUARD_PORTS:
+            yield _Tunnel(name, "udp", _WIREGUARD_PORTS[name])
+        elif name in routed and name == "tunl0":
+            yield _Tunnel(name, _IP_IN_IP, None)
 
 
-def _may_be_peers(survey: Survey, source: Network) -> bool:
-    return not any(
-        covers(network, source) for network in (*survey.networks, *survey.service_networks)
-    )
+def _may_be_other_nodes(state: NetworkState, source: Network) -> bool:
+    """Return whether a source may stand for other nodes, whose addresses are not known here."""
+    cluster_networks = state.pod_networks + state.service_networks
+    return not any(covers(network, source) for network in cluster_networks)
 
 
-def _drops(survey: Survey, ruleset: Ruleset, protocol: str, port: int | None) -> bool:
-    """The peers' addresses are not known here, so an opening for any source counts. Calico makes its own."""
-    if (
-        ruleset.version != survey.versions[0]
-        or ruleset.has_firewalld
-        or ruleset.jumps("INPUT", "cali-INPUT")
-    ):
+def _iptables_drops(state: NetworkState, ruleset: Ruleset, tunnel: _Tunnel) -> bool:
+    if ruleset.version != state.ip_versions[0] or ruleset.has_firewalld:
         return False
-    sources = [
-        None,
-        *(each for each in ruleset.sources if _may_be_peers(survey, each) and not each.is_loopback),
-    ]
-    packets = (
-        Packet(each, None, survey.host.uplink, protocol=protocol, port=port, is_local=True)
-        for each in sources
-    )
-    return all(ruleset.drop("INPUT", packet) for packet in packets)
+    if ruleset.jumps("INPUT", "cali-INPUT"):
+        return False  # Calico makes its own opening
+
+    sources: list[Network | None] = [None]
+    for network in ruleset.sources:
+        if _may_be_other_nodes(state, network) and not network.is_loopback:
+            sources.append(network)
+    for source in sources:
+        packet = Packet(
+            source,
+            None,
+            incoming=state.host.uplink,
+            protocol=tunnel.protocol,
+            port=tunnel.port,
+            is_local=True,
+        )
+        if ruleset.drop("INPUT", packet) is None:
+            return False
+    return True
 
 
-def _firewalld_rejects(survey: Survey, protocol: str, port: int | None) -> bool:
-    zones = running_zones(survey.host)
-    if zones is None:
+def _firewalld_rejects(state: NetworkState, tunnel: _Tunnel) -> bool:
+    if "zones" not in state.host.printed:
         return False
-    for_peers = [
-        zone
-        for zone in zones.all
-        if any(_may_be_peers(survey, source) for source in zone.sources)
-        or "ipset:" in " ".join(zone.words("sources"))
-    ]
-    return not any(
-        zone.opens(protocol, port) for zone in (zones.of_interface(survey.host.uplink), *for_peers)
-    )
+    zones = Zones(state.host, "running")
+    zones_of_nodes = [zone for zone in zones.all if _may_hold_other_nodes(state, zone)]
+    zones_of_nodes.append(zones.of_interface(state.host.uplink))
+    return not any(zone.opens(tunnel.protocol, tunnel.port) for zone in zones_of_nodes)
+
+
+def _may_hold_other_nodes(state: NetworkState, zone: Zone) -> bool:
+    if any(_may_be_other_nodes(state, source) for source in zone.sources):
+        return True
+    return any("ipset:" in source for source in zone.words("sources"))

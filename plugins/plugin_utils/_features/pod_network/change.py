@@ -1,4 +1,4 @@
-"""The request to mend what keeps pods from the API server and from each other, and the same look for diagnosis."""
+"""The change that fixes what keeps pods from the API server and from each other."""
 
 from __future__ import annotations
 
@@ -11,174 +11,197 @@ from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..kubelet_args import KubeletArgs
 from . import proof
-from .causes import CAUSES, PATHS, REPORTS, Cause
-from .host import question
+from .addresses import list_networks
+from .checks import CHECKS, PATHS, NetworkCheck
+from .fault import Fault
+from .fix_builder import FixBuilder
+from .host import network_question
 from .host_ports import HostPorts
-from .ports import listing, shared
-from .survey import Fault, Repair, Survey, Wanted
+from .ports import list_ports, shared
+from .survey import NetworkState, Wanted
 
 _MOST_LISTENERS = 30
 _GIVE_THE_RANGE = "Give the cluster's real pod range with `-e nodemend_pod_cidr=...` (`pod_cidr`)."
 
 
 class PodNetwork(Change):
-    def __init__(self, wanted: Wanted, *, optional: bool = False) -> None:
-        self.wanted = wanted
+    # `edit` sets these anew each time that planning starts over.
+    _state: NetworkState
+    _faults: list[tuple[NetworkCheck, Fault]]
+    _builder: FixBuilder
+
+    def __init__(self, options: Wanted, *, optional: bool = False) -> None:
+        self.options = options
         self.optional = optional
 
     def questions(self, settings: Settings) -> list[Question]:
-        return [question()] if settings.activate else []
+        return [network_question()] if settings.activate else []
 
     def paths(self) -> list[str]:
         return list(PATHS)
 
     def edit(self, plan: Plan) -> None:
-        survey = self._survey = Survey(plan, self.wanted)
-        if not survey.runs_kubernetes and (self.optional or not survey.has_pod_network):
-            message = "This node has no kubelet, and no pod network."
-            raise NotApplicable(
-                Code.NO_POD_NETWORK,
-                message,
-                "Leave it out of the play, or install Kubernetes first.",
-            )
-        if complaint := survey.host.complaints.get("addresses"):
-            message = "The node's own networks cannot be listed, so no range can be trusted safely."
-            raise Refusal(
-                Code.UNSUPPORTED,
-                message,
-                "Install iproute2 (iproute on RHEL), then run again.",
-                complaint,
-            )
-        survey.look_in_named_namespaces()
-        self._faults = [
-            (cause, fault) for cause in (*CAUSES, *REPORTS) for fault in cause.find(survey)
-        ]
+        self._state = NetworkState(plan, self.options)
+        self._require_suitable_node()
+        self._state.look_in_named_namespaces()
+        self._faults = self._find_faults()
         self._require_safe_range()
-        self._repair = Repair(plan)
-        for cause, fault in self._faults:
-            self._handle(cause, fault)
-        if self._repair.kubelet_flags:
-            self._repair.requests.append(KubeletArgs(self._repair.kubelet_flags, are_known=True))
-        for request in self._repair.requests:
-            request.edit(plan)
+        self._require_pods_in_given_range()
+
+        self._builder = FixBuilder(plan)
+        for check, fault in self._faults:
+            self._fix_or_report(plan, check, fault)
+        if self._builder.kubelet_flags:
+            self._builder.changes.append(KubeletArgs(self._builder.kubelet_flags, are_known=True))
+        for change in self._builder.changes:
+            change.edit(plan)
+
         self._add_caveats(plan)
-        self._name_listeners(plan)
+        self._note_closed_listeners(plan)
+        self._warn_of_open_datastore(plan)
         plan.returned["pod_network"] = {
-            "pod_cidr": [str(network) for network in survey.networks],
-            "service_cidr": [str(network) for network in survey.service_networks],
-            "found": list(dict.fromkeys(cause.name for cause, _fault in self._faults)),
-            "fixed": self._fixed,
+            "pod_cidr": [str(network) for network in self._state.pod_networks],
+            "service_cidr": [str(network) for network in self._state.service_networks],
+            "found": list(dict.fromkeys(check.name for check, _fault in self._faults)),
+            "fixed": self._fixed_checks(),
         }
 
     def verify(self, plan: Plan) -> None:
-        for request in self._repair.requests:
-            request.verify(plan)
+        for change in self._builder.changes:
+            change.verify(plan)
         if not plan.settings.prove:
             plan.work.proof_levels.append("none")
             return
-        left = [
-            (cause, fault)
-            for cause, fault in self._faults
-            if cause.can_cut_off_api and not self._mends(cause, fault)
-        ]
-        skipped = [cause.name for cause, _fault in left if cause.name in self.wanted.skip]
-        if skipped and proof.failed_attempts(self._survey):
-            proof.give_up(self._survey, f"it is closed now, and {skipped[0]} is skipped")
-            return
-        suspects = [
-            str(_as_advice(cause, fault)) for cause, fault in left if fault.severity != "note"
-        ]
-        proof.add_proof(self._survey, suspects, restarts_proxy="proxy-mode" in self._fixed)
 
-    def _mends(self, cause: Cause, fault: Fault) -> bool:
-        return fault.mend is not None and cause.name not in self.wanted.skip
+        is_closed_now = bool(proof.failed_attempts(self._state.host))
+        suspects = []
+        for check, fault in self._faults:
+            if not check.can_cut_off_api or self._is_fixed(check, fault):
+                continue
+            if is_closed_now and check.name in self.options.skip:
+                proof.note_no_proof(plan, f"it is closed now, and {check.name} is skipped")
+                return
+            if fault.severity != "note":
+                suspects.append(str(_unfixed_finding(check, fault)))
+        proof.add_proof(self._state, suspects, restarts_proxy="proxy-mode" in self._fixed_checks())
 
-    @property
-    def _fixed(self) -> list[str]:
-        return list(
-            dict.fromkeys(cause.name for cause, fault in self._faults if self._mends(cause, fault))
-        )
+    def _find_faults(self) -> list[tuple[NetworkCheck, Fault]]:
+        faults = []
+        for check in CHECKS:
+            for fault in check.find_faults(self._state):
+                faults.append((check, fault))
+        return faults
 
-    @property
+    def _is_fixed(self, check: NetworkCheck, fault: Fault) -> bool:
+        return fault.automatic_fix is not None and check.name not in self.options.skip
+
+    def _fixed_checks(self) -> list[str]:
+        names = [check.name for check, fault in self._faults if self._is_fixed(check, fault)]
+        return list(dict.fromkeys(names))
+
     def _opens_firewall(self) -> bool:
-        return any(
-            fault.opens_firewall and self._mends(cause, fault) for cause, fault in self._faults
-        )
+        for check, fault in self._faults:
+            fix = fault.automatic_fix
+            if fix and fix.opens_firewall and check.name not in self.options.skip:
+                return True
+        return False
+
+    def _require_suitable_node(self) -> None:
+        state = self._state
+        if not state.runs_kubernetes and (self.optional or not state.has_pod_network):
+            message = "This node has no kubelet, and no pod network."
+            fix = "Leave it out of the play, or install Kubernetes first."
+            raise NotApplicable(Code.NO_POD_NETWORK, message, fix)
+        complaint = state.host.complaints.get("addresses")
+        if complaint:
+            message = "The node's own networks cannot be listed, so no range can be trusted safely."
+            fix = "Install iproute2 (iproute on RHEL), then run again."
+            raise Refusal(Code.UNSUPPORTED, message, fix, complaint)
 
     def _require_safe_range(self) -> None:
-        survey = self._survey
-        if (self.wanted.pod_cidr or self._opens_firewall) and (hazards := survey.hazards()):
-            message = (
-                "The pod range holds more than pods, so the firewall would open to other hosts too."
-            )
-            fix = f"{_GIVE_THE_RANGE} If this is the real one, move the pods to a range that nothing else uses."
-            raise Refusal(Code.POD_NETWORK, message, fix, "; ".join(hazards))
-        if self.wanted.pod_cidr and survey.pod_ranges.misses_pods(survey.host):
-            stray = next(
-                pod for pod in survey.host.pods if not any(pod in each for each in survey.networks)
-            )
-            evidence = f"{', '.join(map(str, self.wanted.pod_cidr))} was given; a pod has {stray}"
-            raise Refusal(
-                Code.POD_NETWORK,
-                "The node's pods are not in the range that was given.",
-                _GIVE_THE_RANGE,
-                evidence,
-            )
+        if not (self.options.pod_cidr or self._opens_firewall()):
+            return
+        hazards = self._state.range_hazards()
+        if not hazards:
+            return
+        message = (
+            "The pod range holds more than pods, so the firewall would open to other hosts too."
+        )
+        fix = (
+            f"{_GIVE_THE_RANGE} "
+            "If this is the real one, move the pods to a range that nothing else uses."
+        )
+        raise Refusal(Code.POD_NETWORK, message, fix, "; ".join(hazards))
 
-    def _handle(self, cause: Cause, fault: Fault) -> None:
-        plan = self._repair.plan
-        if fault.mend is None:
-            plan.add(_as_advice(cause, fault))
-        elif cause.name in self.wanted.skip:
-            plan.warn(
-                cause.code,
-                fault.message,
-                f"Left alone, since {cause.name} is skipped.",
-                fault.evidence,
-            )
+    def _require_pods_in_given_range(self) -> None:
+        state = self._state
+        if not (self.options.pod_cidr and state.pod_ranges.misses_pods(state.host)):
+            return
+        for pod in state.host.pods:
+            if not any(pod in network for network in state.pod_networks):
+                message = "The node's pods are not in the range that was given."
+                evidence = f"{list_networks(self.options.pod_cidr)} was given; a pod has {pod}"
+                raise Refusal(Code.POD_NETWORK, message, _GIVE_THE_RANGE, evidence)
+
+    def _fix_or_report(self, plan: Plan, check: NetworkCheck, fault: Fault) -> None:
+        fix = fault.automatic_fix
+        if fix is None:
+            plan.add(_unfixed_finding(check, fault))
+        elif check.name in self.options.skip:
+            plan.add(check.skipped_finding(fault, "warning"))
         else:
-            fault.mend(self._repair)
-            plan.note(cause.code, f"{fault.message} {fault.remedy}", evidence=fault.evidence)
-
-    def _name_listeners(self, plan: Plan) -> None:
-        reachable = self._repair.reachable_ports
-        if reachable and (closed := HostPorts(self._survey).closed_listeners(reachable)):
-            message = "Other programs listen on the host, and stay closed to pods."
-            fix = f"If pods need one, name it, as in `-e nodemend_pod_host_ports={closed[0].port}` (`pod_host_ports`)."
-            plan.note(
-                Code.POD_NETWORK,
-                message,
-                fix,
-                some_of(list(dict.fromkeys(map(str, closed))), _MOST_LISTENERS),
-            )
-        if self._opens_firewall and (
-            exposed := shared(self.wanted.pod_host_ports, HostPorts(self._survey).datastore)
-        ):
-            message = "The ports that were asked for include those of the cluster's datastore."
-            plan.warn(
-                Code.POD_NETWORK,
-                message,
-                "Unless that is meant, roll back and leave them out.",
-                listing(exposed),
-            )
+            fix.add_to(self._builder)
+            plan.note(check.code, f"{fault.message} {fix.description}", evidence=fault.evidence)
 
     def _add_caveats(self, plan: Plan) -> None:
-        ranges = self._survey.pod_ranges
-        if self._opens_firewall and ranges.is_one_nodes_share:
-            message = "The range that was found may be only this node's share, which leaves out pods on other nodes."
-            plan.warn(Code.POD_NETWORK, message, _GIVE_THE_RANGE, str(ranges))
-        if not self._survey.host.has_ipv6 and any(
-            network.version == 6 for network in self.wanted.pod_cidr
-        ):
-            plan.note(
-                Code.POD_NETWORK, "IPv6 is off on this node, so the IPv6 pod range is left out."
+        ranges = self._state.pod_ranges
+        if self._opens_firewall() and ranges.is_one_nodes_share:
+            message = (
+                "The range that was found may be only this node's share, "
+                "which leaves out pods on other nodes."
             )
+            plan.warn(Code.POD_NETWORK, message, _GIVE_THE_RANGE, str(ranges))
+        was_given_ipv6 = any(network.version == 6 for network in self.options.pod_cidr)
+        if was_given_ipv6 and not self._state.host.has_ipv6:
+            message = "IPv6 is off on this node, so the IPv6 pod range is left out."
+            plan.note(Code.POD_NETWORK, message)
         if not plan.settings.activate:
             message = "Firewalls and NetworkManager are checked only while they run."
             plan.note(Code.POD_NETWORK, message, "Run again on the started node.")
 
+    def _note_closed_listeners(self, plan: Plan) -> None:
+        if not self._builder.reachable_ports:
+            return
+        listeners = HostPorts(self._state).closed_listeners(self._builder.reachable_ports)
+        if not listeners:
+            return
+        message = "Other programs listen on the host, and stay closed to pods."
+        fix = (
+            "If pods need one, name it, "
+            f"as in `-e nodemend_pod_host_ports={listeners[0].port}` (`pod_host_ports`)."
+        )
+        names = list(dict.fromkeys(str(listener) for listener in listeners))
+        plan.note(Code.POD_NETWORK, message, fix, some_of(names, _MOST_LISTENERS))
 
-def _as_advice(cause: Cause, fault: Fault) -> Finding:
-    """An error is for what fails a run, and whether this one fails is for the proof to say."""
+    def _warn_of_open_datastore(self, plan: Plan) -> None:
+        if not self._opens_firewall():
+            return
+        exposed = shared(self.options.pod_host_ports, HostPorts(self._state).datastore)
+        if exposed:
+            message = "The ports that were asked for include those of the cluster's datastore."
+            fix = "Unless that is meant, roll back and leave them out."
+            plan.warn(Code.POD_NETWORK, message, fix, list_ports(exposed))
+
+
+class RememberedPodNetwork(PodNetwork):
+    """The same change, which also gives the inventory entry that makes it permanent."""
+
+    def as_inventory(self) -> dict[str, object]:
+        return {"nodemend_pod_network": self.options.given() or True}
+
+
+def _unfixed_finding(check: NetworkCheck, fault: Fault) -> Finding:
+    # An error is for what fails a run, and whether this one fails is for the proof to say.
     severity: Severity = "note" if fault.severity == "note" else "warning"
-    return Finding(cause.code, severity, fault.message, fault.remedy, fault.evidence)
+    fix = fault.automatic_fix.description if fault.automatic_fix else fault.advice
+    return Finding(check.code, severity, fault.message, fix, fault.evidence)

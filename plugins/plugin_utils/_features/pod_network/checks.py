@@ -1,4 +1,4 @@
-"""Every known cause, by the name that `skip` takes, in the order in which they are mended."""
+"""Every check of the pod network, in the order in which their faults are fixed."""
 
 from __future__ import annotations
 
@@ -6,15 +6,27 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..._core.catalogue import Code
-from . import between_nodes, filters, kernel, kubernetes, network_manager, ranges
-from .firewalld import faults as firewalld
-from .survey import Fault, Survey
-from .ufw import faults as ufw
+from ..._core.findings import Finding, Severity
+from . import (
+    between_nodes,
+    cni,
+    forward_chain,
+    input_chain,
+    kernel,
+    kubernetes,
+    network_manager,
+    ranges,
+)
+from .fault import Fault
+from .firewalld.faults import check_firewalld
+from .survey import NetworkState
 from .ufw import rules as ufw_rules
+from .ufw.faults import check_ufw
 
 PATHS = (
     *ranges.PATHS,
-    *filters.PATHS,
+    *cni.PATHS,
+    *forward_chain.PATHS,
     *ufw_rules.PATHS,
     *kernel.PATHS,
     *kubernetes.PATHS,
@@ -23,29 +35,34 @@ PATHS = (
 
 
 @dataclass(frozen=True)
-class Cause:
-    name: str
-    find: Callable[[Survey], Iterator[Fault]]
+class NetworkCheck:
+    name: str  # as `skip` takes it, and as the result lists it
+    find_faults: Callable[[NetworkState], Iterator[Fault]]
     code: Code = Code.POD_NETWORK
-    can_cut_off_api: bool = False
+    can_cut_off_api: bool = False  # its faults can keep pods from the API server
+
+    def skipped_finding(self, fault: Fault, severity: Severity) -> Finding:
+        fix = f"Left alone, since {self.name} is skipped."
+        return Finding(self.code, severity, fault.message, fix, fault.evidence)
 
 
-CAUSES = (
-    Cause("firewalld", firewalld.firewalld, can_cut_off_api=True),
-    Cause("ufw", ufw.ufw, can_cut_off_api=True),
-    Cause("forward-chain", filters.forward_chain, can_cut_off_api=True),
-    Cause("ip-forward", kernel.ip_forward, can_cut_off_api=True),
-    Cause("br-netfilter", kernel.br_netfilter, can_cut_off_api=True),
-    Cause("proxy-mode", kubernetes.proxy_mode, can_cut_off_api=True),
-    Cause("network-manager", network_manager.network_manager, can_cut_off_api=True),
-    Cause("cluster-dns", kubernetes.cluster_dns, Code.CLUSTER_DNS),
-    Cause("resolv-conf", kubernetes.resolv_conf, Code.CLUSTER_DNS),
+_CHECKS_THAT_FIX = (
+    NetworkCheck("firewalld", check_firewalld, can_cut_off_api=True),
+    NetworkCheck("ufw", check_ufw, can_cut_off_api=True),
+    NetworkCheck("forward-chain", forward_chain.check_forward_chain, can_cut_off_api=True),
+    NetworkCheck("ip-forward", kernel.check_ip_forward, can_cut_off_api=True),
+    NetworkCheck("br-netfilter", kernel.check_br_netfilter, can_cut_off_api=True),
+    NetworkCheck("proxy-mode", kubernetes.check_proxy_mode, can_cut_off_api=True),
+    NetworkCheck("network-manager", network_manager.check_network_manager, can_cut_off_api=True),
+    NetworkCheck("cluster-dns", kubernetes.check_cluster_dns, Code.CLUSTER_DNS),
+    NetworkCheck("resolv-conf", kubernetes.check_resolv_conf, Code.CLUSTER_DNS),
 )
-REPORTS = (
-    Cause("pod-range", between_nodes.pod_range, can_cut_off_api=True),
-    Cause("input-chain", filters.input_chain, can_cut_off_api=True),
-    Cause("iptables-backends", between_nodes.iptables_backends, can_cut_off_api=True),
-    Cause("overlay-ports", between_nodes.overlay_ports),
-    Cause("host-name", kubernetes.host_name),
+_CHECKS_THAT_ONLY_REPORT = (
+    NetworkCheck("pod-range", between_nodes.check_pod_range, can_cut_off_api=True),
+    NetworkCheck("input-chain", input_chain.check_input_chain, can_cut_off_api=True),
+    NetworkCheck("iptables-backends", between_nodes.check_iptables_backends, can_cut_off_api=True),
+    NetworkCheck("overlay-ports", between_nodes.check_overlay_ports),
+    NetworkCheck("host-name", kubernetes.check_host_name),
 )
-NAMES = tuple(cause.name for cause in CAUSES)
+CHECKS = (*_CHECKS_THAT_FIX, *_CHECKS_THAT_ONLY_REPORT)
+SKIPPABLE = tuple(check.name for check in _CHECKS_THAT_FIX)

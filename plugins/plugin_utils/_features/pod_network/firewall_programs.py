@@ -1,4 +1,7 @@
-"""Which firewall a command changes. Commands on one firewall build on each other, so they are undone in order."""
+"""Which firewall a command changes.
+
+Commands on one firewall build on each other, so they are undone in order.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +12,9 @@ _PROGRAMS = {"firewalld": "firewall-cmd", "ufw": "ufw", "iptables": "ip6?tables(
 
 
 def firewalls_changed_by(programs: Iterable[str]) -> set[str]:
-    return {
-        name
-        for program in programs
-        for name, pattern in _PROGRAMS.items()
-        if re.fullmatch(pattern, program)
-    }
+    firewalls = set()
+    for program in programs:
+        for firewall, pattern in _PROGRAMS.items():
+            if re.fullmatch(pattern, program):
+                firewalls.add(firewall)
+    return firewalls

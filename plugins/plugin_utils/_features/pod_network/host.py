@@ -1,4 +1,4 @@
-"""A node's interfaces, routes and packet filters, read from what `module_utils/_network/facts.py` returns."""
+"""A node's interfaces, routes and packet filters, read from the facts that the node sends."""
 
 from __future__ import annotations
 
@@ -7,23 +7,52 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
-from ....module_utils._files import Json
-from .iptables import Network, Ruleset, as_network
+from ....module_utils._protocol.network import Destination, PodNetworkFacts
+from ....module_utils._protocol.questions import PodNetworkQuestion
+from .addresses import Address, Network, as_network
+from .iptables import Ruleset
 from .ports import PortRange, one_port
 
-Destination = Literal["node", "service", "pod"]
-
 _POD_INTERFACE = re.compile(
-    r"cali|tunl\d|vxlan(-v6)?\.calico|w(ireguard|g-v6)\.cali|flannel|cni\d|cbr\d|kube-|weave|cilium_|lxc[0-9a-f_]{6}"
-    r"|veth|antrea-|ovn-k8s|nodelocaldns"
+    r"cali|tunl\d|vxlan(-v6)?\.calico|w(ireguard|g-v6)\.cali|flannel|cni\d|cbr\d|kube-|weave"
+    r"|cilium_|lxc[0-9a-f_]{6}|veth|antrea-|ovn-k8s|nodelocaldns"
 )
+# In the output of `ip -o` and `ss`:
+_LINK = re.compile(r"(?m)^\d+: ([^:@\s]+)\S* (.*)")
+_VIRTUAL_LINK = re.compile(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ")
+_ADDRESS = re.compile(r"(?m)^\d+: (\S+)\s+inet6? (\S+)(?: peer (\S+))?")
+_ROUTE_DETAIL = re.compile(r"\b(via|dev|proto) (?:inet6? )?(\S+)")
 _LISTENER = re.compile(r"(?m)^(tcp|udp) +\S+ +\d+ +\d+ +(\S+):(\d+) (.*)")
+_LOOPBACK = re.compile(r"(::ffff:)?127\.|::1$")
+
+_NO_FACTS: PodNetworkFacts = {
+    "units": {},
+    "printed": {},
+    "complaints": {},
+    "rulesets": [],
+    "legacy_tables": [],
+    "sysctls": {},
+    "flags": {},
+    "api_endpoint_ports": [],
+    "firewalld_services": {},
+    "icmp_versions": {},
+    "node_addresses": [],
+    "pods": [],
+    "has_system_pod": False,
+    "has_named_namespaces": False,
+    "attempts": [],
+}
 
 
-def question(ranges: Sequence[Network] = ()) -> Json:
-    return {"type": "pod_network", "ranges": [str(each) for each in ranges]}
+def network_question(ranges: Sequence[Network] = ()) -> PodNetworkQuestion:
+    return {"type": "pod_network", "ranges": [str(network) for network in ranges]}
+
+
+def bridge_sysctl(version: int) -> str:
+    """Return the setting that sends bridged traffic through the packet filter."""
+    program = "ip6tables" if version == 6 else "iptables"
+    return f"net/bridge/bridge-nf-call-{program}"
 
 
 @dataclass(frozen=True, order=True)
@@ -36,85 +65,121 @@ class Listener:
         return f"{self.port} ({self.program})" if self.program else str(self.port)
 
 
+@dataclass(frozen=True)
+class IpRoute:
+    """Whatever `ip route` does not tell is empty."""
+
+    destination: str
+    gateway: str
+    interface: str
+    protocol: str
+
+    def leads_to(self, address: Address) -> bool:
+        network = as_network(self.destination)
+        return network is not None and address in network
+
+
 class Host:
-    """With no facts, as while an image is built, it knows of nothing."""
+    """`PodNetworkFacts` says what the fields hold. While an image is built, all are empty."""
 
-    def __init__(self, facts: Json | None) -> None:
-        self.is_live = facts is not None
-        facts = facts or {}
-        self.units: dict[str, Json] = facts.get("units", {})
-        self.printed: dict[str, str] = facts.get("printed", {})
-        self.complaints: dict[str, str] = facts.get("complaints", {})
-        self.sysctls: dict[str, str] = facts.get("sysctls", {})
-        self.flags: dict[str, str] = facts.get("flags", {})
-        self.legacy_tables: list[str] = facts.get("legacy_tables", [])
-        self.node_addresses: list[str] = facts.get("node_addresses", [])
-        self.attempts: list[Json] = facts.get("attempts", [])
-        self.has_named_namespaces: bool = facts.get("has_named_namespaces", False)
-        self.has_system_pod: bool = facts.get("has_system_pod", False)
-        self.api_endpoint_ports: list[int] = facts.get("api_endpoint_ports", [])
-        self.firewalld_services: dict[str, list[str]] = facts.get("firewalld_services", {})
-        self._icmp_versions: dict[str, list[int]] = facts.get("icmp_versions", {})
-        self.pods = [
-            ipaddress.ip_address(address) for pod in facts.get("pods", ()) for address in pod
-        ]
-        self.rulesets = [Ruleset(**each) for each in facts.get("rulesets", ())]
+    def __init__(self, observed: PodNetworkFacts | None) -> None:
+        self.is_live = observed is not None
+        facts = _NO_FACTS.copy()
+        if observed:
+            facts.update(observed)
+        self._units = facts["units"]
+        self.printed = facts["printed"]
+        self.complaints = facts["complaints"]
+        self.sysctls = facts["sysctls"]
+        self.flags = facts["flags"]
+        self.legacy_tables = facts["legacy_tables"]
+        self.node_addresses = facts["node_addresses"]
+        self.attempts = facts["attempts"]
+        self.has_named_namespaces = facts["has_named_namespaces"]
+        self.has_system_pod = facts["has_system_pod"]
+        self.api_endpoint_ports = facts["api_endpoint_ports"]
+        self.firewalld_services = facts["firewalld_services"]
+        self._icmp_versions = facts["icmp_versions"]
+        self.rulesets = [Ruleset(**ruleset) for ruleset in facts["rulesets"]]
+        self.pods: list[Address] = []
+        for addresses in facts["pods"]:
+            self.pods += [ipaddress.ip_address(address) for address in addresses]
 
-    def is_active(self, unit: str) -> bool:
-        return bool(self.units.get(f"{unit}.service", {}).get("state") == "active")
+    def is_active(self, service: str) -> bool:
+        unit = self._units.get(f"{service}.service")
+        return unit is not None and unit["state"] == "active"
 
-    def is_enabled(self, unit: str) -> bool:
-        return bool(self.units.get(f"{unit}.service", {}).get("enabled"))
+    def is_enabled(self, service: str) -> bool:
+        unit = self._units.get(f"{service}.service")
+        return unit is not None and unit["enabled"]
 
     def gets_through(self, destination: Destination, version: int | None = None) -> bool | None:
-        """Whether a pod was seen to connect. None if that could not be tried."""
-        errors = [
-            each["error"]
-            for each in self.attempts
-            if each["kind"] == destination
-            and version in (None, ipaddress.ip_address(each["address"]).version)
-        ]
-        # One pod's network policy may shut the others out.
-        return None if not errors else not (all(errors) if destination == "pod" else any(errors))
+        """Return whether a pod was seen to connect, or None if that could not be tried."""
+        successes = []
+        for attempt in self.attempts:
+            if attempt["kind"] != destination:
+                continue
+            if version is None or version == ipaddress.ip_address(attempt["address"]).version:
+                successes.append(not attempt["error"])
+        if not successes:
+            return None
+        if destination == "pod":
+            return any(successes)  # one pod's network policy may shut the others out
+        return all(successes)
+
+    def is_cut_off(self, destination: Destination) -> bool:
+        """Return whether a pod tried to connect, and failed."""
+        return self.gets_through(destination) is False
 
     def reaches_api(self, version: int) -> bool:
-        """By the port on this node or, where none listens, by whichever way was tried."""
-        seen = (
-            self.gets_through("node", version),
-            self.gets_through("node"),
-            self.gets_through("service"),
-        )
-        return bool(next((each for each in seen if each is not None), False))
+        """Return whether pods reach the API server on this node or, with none, its service."""
+        outcome = self.gets_through("node", version)
+        if outcome is None:
+            outcome = self.gets_through("node")
+        if outcome is None:
+            outcome = self.gets_through("service")
+        return bool(outcome)
 
     @property
     def misses_remote_api(self) -> bool:
-        return self.gets_through("node") is None and self.gets_through("service") is False
+        return self.gets_through("node") is None and self.is_cut_off("service")
+
+    @property
+    def tried_api_ports(self) -> list[int]:
+        """Return the ports of this node on which pods tried the API server."""
+        return [attempt["port"] for attempt in self.attempts if attempt["kind"] == "node"]
 
     @property
     def has_ipv6(self) -> bool:
         return not self.is_live or " inet6 " in self.printed.get("addresses", "")
 
     def pods_lack(self, version: int) -> bool:
-        """A pod's address shows only in the families that the node has too."""
-        could_show = any(
-            ipaddress.ip_address(each).version == version for each in self.node_addresses
-        )
-        return could_show and bool(self.pods) and all(pod.version != version for pod in self.pods)
+        """Return whether pods are seen to have no address of this IP version."""
+        node_versions = {ipaddress.ip_address(address).version for address in self.node_addresses}
+        # A pod's address shows only in the versions that the node has too.
+        if not self.pods or version not in node_versions:
+            return False
+        return all(pod.version != version for pod in self.pods)
+
+    @property
+    def service_rules(self) -> list[str]:
+        """Return kube-proxy's rules for the API server and for DNS."""
+        rules: list[str] = []
+        for ruleset in self.rulesets:
+            rules += ruleset.services
+        return rules
 
     def service_address(self, pattern: str) -> str | None:
-        """A service's address, from kube-proxy's rules."""
-        rules = (
-            rule
-            for ruleset in self.rulesets
-            for rule in ruleset.services
-            if re.search(pattern, rule)
-        )
-        return next(
-            (found[1] for rule in rules if (found := re.search(r" -d ([0-9a-f.:]+)/", rule))), None
-        )
+        """Return the address in the first of kube-proxy's rules that matches."""
+        for rule in self.service_rules:
+            destination = re.search(r" -d ([0-9a-f.:]+)/", rule)
+            if destination and re.search(pattern, rule):
+                return destination[1]
+        return None
 
-    def has_icmp_type(self, name: str | None, version: int) -> bool:
-        return name is None or version in self._icmp_versions.get(name, [version])
+    def has_icmp_type(self, name: str, version: int) -> bool:
+        """Return whether an IP version has one of firewalld's ICMP types, or may have it."""
+        return name not in self._icmp_versions or version in self._icmp_versions[name]
 
     @property
     def uses_ipvs(self) -> bool:
@@ -122,82 +187,91 @@ class Host:
 
     @cached_property
     def listeners(self) -> list[Listener]:
-        """Other than on loopback."""
-        found = set()
-        for protocol, address, port, rest in _LISTENER.findall(self.printed.get("listeners", "")):
-            host = address.partition("%")[0].strip("[]")
-            if not re.match(r"(::ffff:)?127\.|::1$", host):
-                program = re.search(r'"([\w.+-]+)', rest)
-                is_everywhere = host in ("*", "0.0.0.0", "::")
-                found.add(
-                    Listener(
-                        one_port(int(port), protocol), program[1] if program else "", is_everywhere
-                    )
-                )
-        return sorted(found)
+        """Return the programs that listen on an address other than loopback."""
+        listeners = set()
+        for protocol, local, port, details in _LISTENER.findall(self.printed.get("listeners", "")):
+            address = local.partition("%")[0].strip("[]")
+            if _LOOPBACK.match(address):
+                continue
+            program = re.search(r'"([\w.+-]+)', details)
+            listener = Listener(
+                port=one_port(int(port), protocol),
+                program=program[1] if program else "",
+                is_on_every_address=address in ("*", "0.0.0.0", "::"),
+            )
+            listeners.add(listener)
+        return sorted(listeners)
 
     @cached_property
     def links(self) -> dict[str, str]:
-        return dict(
-            re.findall(r"^\d+: ([^:@\s]+)\S* (.*)", self.printed.get("links", ""), re.MULTILINE)
-        )
+        """Return the details of each interface, by its name."""
+        return dict(_LINK.findall(self.printed.get("links", "")))
 
     @cached_property
-    def routes(self) -> list[dict[str, str]]:
-        """Each has `to`, and may have `via`, `dev` and `proto`."""
-        lines = (self.printed.get("routes4", "") + self.printed.get("routes6", "")).splitlines()
-        details = re.compile(r"\b(via|dev|proto) (?:inet6? )?(\S+)")
-        return [
-            {"to": line.split()[0], **dict(details.findall(line))} for line in lines if line.strip()
-        ]
+    def routes(self) -> list[IpRoute]:
+        listing = self.printed.get("routes4", "") + self.printed.get("routes6", "")
+        routes = []
+        for line in listing.splitlines():
+            if not line.strip():
+                continue
+            details = dict(_ROUTE_DETAIL.findall(line))
+            route = IpRoute(
+                destination=line.split()[0],
+                gateway=details.get("via", ""),
+                interface=details.get("dev", ""),
+                protocol=details.get("proto", ""),
+            )
+            routes.append(route)
+        return routes
 
     def own_networks(self, pod_bridges: Collection[str]) -> list[tuple[str, Network]]:
-        """Its attached networks and its gateways, by interface, other than those that carry only pod traffic."""
-        lines = re.findall(
-            r"(?m)^\d+: (\S+)\s+inet6? (\S+)(?: peer (\S+))?", self.printed.get("addresses", "")
-        )
-        addresses = [
-            (interface, address) for interface, *ends in lines for address in ends if address
-        ]
-        gateways = [(route.get("dev", ""), route["via"]) for route in self.routes if "via" in route]
-        return [
-            (interface, ipaddress.ip_network(address, strict=False))
-            for interface, address in addresses + gateways
-            if interface in self._leading_out
-            or not (_POD_INTERFACE.match(interface) or interface in pod_bridges)
-        ]
+        """Return the attached networks and the gateways, each with its interface.
+
+        Interfaces that carry only pod traffic are left out.
+        """
+        addresses = []
+        for interface, address, peer in _ADDRESS.findall(self.printed.get("addresses", "")):
+            addresses.append((interface, address))
+            if peer:
+                addresses.append((interface, peer))
+        addresses += [(route.interface, route.gateway) for route in self.routes if route.gateway]
+
+        networks = []
+        for interface, address in addresses:
+            is_for_pods = _POD_INTERFACE.match(interface) or interface in pod_bridges
+            if not is_for_pods or interface in self._interfaces_leading_out:
+                networks.append((interface, ipaddress.ip_network(address, strict=False)))
+        return networks
+
+    @property
+    def _default_route_interfaces(self) -> list[str]:
+        return [route.interface for route in self.routes if route.destination == "default"]
 
     @cached_property
-    def _leading_out(self) -> set[str]:
-        """The interfaces of default routes, and the bridges that hold a network card: pods may share those."""
-        cards = (
-            details
-            for name, details in self.links.items()
-            if not _POD_INTERFACE.match(name)
-            and not re.search(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ", details)
-        )
-        bridges = {bridge for details in cards for bridge in re.findall(r" master (\S+)", details)}
-        return bridges | {route.get("dev", "") for route in self.routes if route["to"] == "default"}
+    def _interfaces_leading_out(self) -> set[str]:
+        """Return those of default routes, and bridges with a network card. Pods may share them."""
+        interfaces = set(self._default_route_interfaces)
+        for name, details in self.links.items():
+            is_network_card = not (_POD_INTERFACE.match(name) or _VIRTUAL_LINK.search(details))
+            if is_network_card:
+                interfaces.update(re.findall(r" master (\S+)", details))
+        return interfaces
 
     def pod_interfaces(self, pod_bridges: Collection[str]) -> list[str]:
-        """Where the packets of this node's pods come in, as its packet filters see it."""
-        routed = [
-            route["dev"]
-            for route in self.routes
-            if "via" not in route
-            and "dev" in route
-            and any(_covers(route["to"], str(pod)) for pod in self.pods)
-        ]
-        return list(dict.fromkeys(routed or pod_bridges))
+        """Return where the packets of this node's pods come in, as its packet filters see it."""
+        interfaces = []
+        for route in self.routes:
+            is_direct = route.interface and not route.gateway
+            if is_direct and any(route.leads_to(pod) for pod in self.pods):
+                interfaces.append(route.interface)
+        return list(dict.fromkeys(interfaces or pod_bridges))
 
     @property
     def uplink(self) -> str:
-        defaults = [route.get("dev", "") for route in self.routes if route["to"] == "default"]
-        return next(
-            iter(defaults + [name for name, _network in self.own_networks(()) if name != "lo"]), ""
-        )
-
-
-def _covers(destination: str, address: str) -> bool:
-    network = as_network(destination)
-    return network is not None and ipaddress.ip_address(address) in network
+        """Return the interface by which other hosts come in."""
+        if self._default_route_interfaces:
+            return self._default_route_interfaces[0]
+        for interface, _network in self.own_networks(pod_bridges=()):
+            if interface != "lo":
+                return interface
+        return ""

@@ -2,41 +2,31 @@
 
 from __future__ import annotations
 
-import ipaddress
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
+from .addresses import Network, as_network, covers, networks_among
 from .ports import PortRange
-
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 _OPTION = re.compile(r"(?:^| )(! )?(--?[a-z][\w-]*)((?: (?![-!])\S+)*)")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _NOT_CONDITIONS = ("-A", "-m", "-j", "-g", "--comment", "--reject-with")
+_BROAD_CONDITIONS = ("-p", "--ctstate", "--state")  # they single out no particular traffic
 # Calico and kube-router mark what their policies allow, and accept it at the end of the chain.
 _POLICY_ALLOWED = re.compile(r"(cali:|netpol|network polic).* -m mark .*-j ACCEPT")
 _PROTOCOL_NAMES = {"ipencap": "4", "ipv4": "4", "ipip": "4"}
-_NAMES_NO_TRAFFIC = (*_NOT_CONDITIONS, "-p", "--ctstate", "--state")
 _MAX_DEPTH = 20
-
-
-def as_network(text: str) -> Network | None:
-    try:
-        return ipaddress.ip_network(text, strict=False)
-    except ValueError:
-        return None
-
-
-def covers(wide: Network, narrow: Network) -> bool:
-    return narrow.network_address in wide and narrow.broadcast_address in wide
 
 
 @dataclass(frozen=True)
 class Packet:
-    """A rule applies if it takes all such packets. None stands for an address that no rule names."""
+    """A kind of packet. A rule applies if it takes all of that kind."""
 
+    # None stands for an address that no rule names.
     source: Network | None
     destination: Network | None
     incoming: str = ""
@@ -48,14 +38,32 @@ class Packet:
 
 @dataclass(frozen=True)
 class Drop:
-    """`position` is that of the rule in the built-in chain which led here, or None for the chain's policy."""
-
     rule: str
-    position: int | None
+    position: int | None  # of the rule in the built-in chain that led here; None for its policy
+
+
+class _Decision(NamedTuple):
+    position: int  # of the rule in the outermost chain that led here
+    rule: str
+    accepts: bool
+
+
+class _Condition(NamedTuple):
+    name: str
+    value: str
+    is_negated: bool
+
+
+class _ParsedRule(NamedTuple):
+    conditions: list[_Condition]
+    target: str
+    is_goto: bool  # the packet does not come back from the target
 
 
 @dataclass
 class Ruleset:
+    """`RulesetFacts` says what the fields hold."""
+
     program: str
     filter: Sequence[str]
     is_nft: bool = False
@@ -79,116 +87,149 @@ class Ruleset:
 
     @property
     def has_ufw(self) -> bool:
-        """`ufw disable` leaves its chains in place, but empty."""
+        # `ufw disable` leaves its chains in place, but empty.
         return bool(self.chains.get("ufw-before-input") or self.chains.get("ufw6-before-input"))
 
     @property
     def has_firewalld(self) -> bool:
         return self.jumps("INPUT", "INPUT_(ZONES|direct|POLICIES)")
 
+    @property
+    def sources(self) -> set[Network]:
+        """Return the ranges that rules name as a source."""
+        values = []
+        for rule in self.filter:
+            for condition in _parse(rule).conditions:
+                if condition.name == "-s":
+                    values.append(condition.value)
+        return set(networks_among(values))
+
     def drop(self, chain: str, packet: Packet) -> Drop | None:
-        for position, rule, verdict in self._verdicts(chain, packet, 0):
-            return None if verdict == "ACCEPT" else Drop(rule, position)
-        is_dropping = any(line.startswith(f":{chain} DROP") for line in self.filter)
-        return Drop(f"-P {chain} DROP", None) if is_dropping else None
+        """Return what drops a packet in a built-in chain, or None if it passes."""
+        decision = self._decide(chain, packet, depth=0)
+        if decision is None:
+            return self._drop_by_policy(chain)
+        if decision.accepts:
+            return None
+        return Drop(decision.rule, decision.position)
+
+    def _drop_by_policy(self, chain: str) -> Drop | None:
+        if any(line.startswith(f":{chain} DROP") for line in self.filter):
+            return Drop(f"-P {chain} DROP", None)
+        return None
+
+    def _decide(self, chain: str, packet: Packet, depth: int) -> _Decision | None:
+        """Return the first rule that accepts or drops the packet, here or in a chain below."""
+        if depth >= _MAX_DEPTH:
+            return None
+        for position, rule in enumerate(self.chains.get(chain, ()), start=1):
+            parsed = _parse(rule)
+            applies = all(_holds(condition, packet) for condition in parsed.conditions)
+            if not (applies or _POLICY_ALLOWED.search(rule)):
+                continue
+            if parsed.target in ("ACCEPT", "DROP", "REJECT"):
+                return _Decision(position, rule, accepts=parsed.target == "ACCEPT")
+            inner = self._decide(parsed.target, packet, depth + 1)
+            if inner:
+                return _Decision(position, inner.rule, inner.accepts)
+            if parsed.target == "RETURN" or parsed.is_goto:
+                return None
+        return None
 
     def drops_by_port(
         self, chain: str, packet: Packet, ranges: Sequence[PortRange]
     ) -> Iterator[tuple[PortRange, Drop | None]]:
-        """The ranges in pieces, each with what drops it. A rule's ports can begin or end only between two pieces."""
-        edges: set[int] = set()
+        """Yield the ranges in pieces that every rule treats alike, each with what drops it."""
+        edges = self._port_edges()
+        for ports in ranges:
+            inner_edges = [edge for edge in edges if ports.first < edge <= ports.last]
+            bounds = [ports.first, *inner_edges, ports.last + 1]
+            for start, next_start in itertools.pairwise(bounds):
+                drop = self.drop(chain, replace(packet, protocol=ports.protocol, port=start))
+                yield PortRange(ports.protocol, start, next_start - 1), drop
+
+    def _port_edges(self) -> list[int]:
+        """Return each port at which some rule begins or ceases to apply."""
+        edges = set()
         for numbers in re.findall(r"--dports? (\S+)", "\n".join(self.filter)):
             for first, last in re.findall(r"(\d+)(?::(\d+))?", numbers):
-                edges |= {int(first), int(last or first) + 1}
-        for ports in ranges:
-            starts = [
-                ports.first,
-                *sorted(edge for edge in edges if ports.first < edge <= ports.last),
-            ]
-            for start, following in zip(starts, [*starts[1:], ports.last + 1], strict=True):
-                drop = self.drop(chain, replace(packet, protocol=ports.protocol, port=start))
-                yield PortRange(ports.protocol, start, following - 1), drop
+                edges.add(int(first))
+                edges.add(int(last or first) + 1)
+        return sorted(edges)
 
-    def denial(self, chain: str, drop: Drop) -> str | None:
-        """A rule against some particular traffic, which a rule put just ahead of the drop would overrule."""
-        rules = [self.chains[chain][drop.position - 1]] if drop.position else []
-        for rule in rules:
-            options = _options(rule)
-            target = _target(options)[1]
-            if target in ("DROP", "REJECT") or target in self.chains:
-                if any(name not in _NAMES_NO_TRAFFIC for _no, name, _value in options):
-                    return rule
-                rules += [each for each in self.chains.get(target, ()) if each not in rules]
-        return None
-
-    @property
-    def sources(self) -> set[Network]:
-        """The ranges that rules name as a source."""
-        named = (
-            value for rule in self.filter for _no, name, value in _options(rule) if name == "-s"
-        )
-        return {network for each in named if (network := as_network(each))}
-
-    def _verdicts(self, chain: str, packet: Packet, depth: int) -> Iterator[tuple[int, str, str]]:
-        for position, rule in enumerate(
-            self.chains.get(chain, ()) if depth < _MAX_DEPTH else (), 1
-        ):
-            options = _options(rule)
-            applies = all(
-                _holds(*option, packet) for option in options if option[1] not in _NOT_CONDITIONS
-            )
-            if not (applies or _POLICY_ALLOWED.search(rule)):
+    def particular_denial(self, chain: str, drop: Drop) -> str | None:
+        """Return a rule against particular traffic that a rule just ahead of the drop overrules."""
+        if drop.position is None:
+            return None
+        rules = [self.chains[chain][drop.position - 1]]
+        for rule in rules:  # the list grows by the rules of each chain that is jumped to
+            parsed = _parse(rule)
+            if parsed.target not in ("DROP", "REJECT") and parsed.target not in self.chains:
                 continue
-            how, target = _target(options)
-            if target in ("ACCEPT", "DROP", "REJECT"):
-                yield position, rule, target
-            for _inner, decisive, verdict in self._verdicts(target, packet, depth + 1):
-                yield position, decisive, verdict
-            if target == "RETURN" or how == "-g":
-                return
+            if any(condition.name not in _BROAD_CONDITIONS for condition in parsed.conditions):
+                return rule
+            rules += [inner for inner in self.chains.get(parsed.target, ()) if inner not in rules]
+        return None
 
 
 @lru_cache(maxsize=8192)
-def _options(rule: str) -> list[tuple[bool, str, str]]:
-    """Whether each is negated, its name and its value."""
-    return [
-        (bool(no), name, value.strip())
-        for no, name, value in _OPTION.findall(_QUOTED.sub("x", rule))
-    ]
+def _parse(rule: str) -> _ParsedRule:
+    conditions = []
+    jumps = []
+    for negation, name, value in _OPTION.findall(_QUOTED.sub("x", rule)):
+        if name in ("-j", "-g"):
+            jumps.append((name, value.strip()))
+        elif name not in _NOT_CONDITIONS:
+            conditions.append(_Condition(name, value.strip(), is_negated=bool(negation)))
+    if not jumps:
+        return _ParsedRule(conditions, target="", is_goto=False)
+    option, target = jumps[0]
+    return _ParsedRule(conditions, target, is_goto=option == "-g")
 
 
-def _target(options: list[tuple[bool, str, str]]) -> tuple[str, str]:
-    return next(((name, value) for _no, name, value in options if name in ("-j", "-g")), ("", ""))
+def _holds(condition: _Condition, packet: Packet) -> bool:
+    matches = _matches(condition.name, condition.value, packet)
+    if matches is None:
+        return False  # such a rule is about some special traffic, negated or not
+    return matches != condition.is_negated
 
 
-def _holds(negated: bool, name: str, value: str, packet: Packet) -> bool:
-    """A condition that is not understood never holds: such a rule is about some special traffic."""
-    if name in ("-s", "-d"):
-        address = packet.source if name == "-s" else packet.destination
-        if (named := as_network(value)) is None:
-            return False
-        found = address is not None and covers(named, address)
-    elif name in ("-i", "-o"):
-        found = names_interface(value, packet.incoming if name == "-i" else packet.outgoing)
-    elif name == "-p":
-        found = _PROTOCOL_NAMES.get(value, value) in (packet.protocol, "all")
-    elif name in ("--dport", "--dports"):
-        found = any(names_port(each, packet.port) for each in value.split(","))
-    elif name in ("--ctstate", "--state"):
-        found = "NEW" in value.split(",")
-    elif name == "--dst-type":
-        found = packet.is_local and "LOCAL" in value.split(",")
-    else:
-        return False
-    return found != negated
+def _matches(name: str, value: str, packet: Packet) -> bool | None:
+    """Return whether the packet has what an option names, or None if that is not understood."""
+    if name == "-s":
+        return _names_address(value, packet.source)
+    if name == "-d":
+        return _names_address(value, packet.destination)
+    if name == "-i":
+        return names_interface(value, packet.incoming)
+    if name == "-o":
+        return names_interface(value, packet.outgoing)
+    if name == "-p":
+        return _PROTOCOL_NAMES.get(value, value) in (packet.protocol, "all")
+    if name in ("--dport", "--dports"):
+        return any(names_port(ports, packet.port) for ports in value.split(","))
+    if name in ("--ctstate", "--state"):
+        return "NEW" in value.split(",")
+    if name == "--dst-type":
+        return packet.is_local and "LOCAL" in value.split(",")
+    return None
+
+
+def _names_address(text: str, address: Network | None) -> bool | None:
+    network = as_network(text)
+    if network is None:
+        return None
+    return address is not None and covers(network, address)
 
 
 def names_interface(pattern: str, interface: str) -> bool:
-    return (
-        interface.startswith(pattern[:-1]) if pattern.endswith(("+", "*")) else interface == pattern
-    )
+    if pattern.endswith(("+", "*")):
+        return interface.startswith(pattern[:-1])
+    return interface == pattern
 
 
 def names_port(ports: str, port: int | None) -> bool:
     bounds = [int(bound) for bound in re.findall(r"\d+", ports)]
-    return port is not None and bool(bounds) and bounds[0] <= port <= bounds[-1]
+    if port is None or not bounds:
+        return False
+    return bounds[0] <= port <= bounds[-1]

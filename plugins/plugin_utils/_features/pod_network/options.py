@@ -2,110 +2,113 @@
 
 from __future__ import annotations
 
+import dataclasses
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import fields as dataclass_fields
 
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._planning.requests import Change
-from .causes import NAMES
+from .addresses import Network, why_unfit
 from .change import PodNetwork
-from .iptables import Network
+from .checks import SKIPPABLE
 from .ports import LAST_PORT, PROTOCOLS, PortRange, parse_ports
-from .ranges import unfit
 from .survey import Wanted
 
-OPTIONS = tuple(field.name for field in dataclass_fields(Wanted))
+OPTIONS = tuple(field.name for field in dataclasses.fields(Wanted))
 _MAX_VALUES = 16
 _MAX_PORT_RANGES = 64
 
 
-def read_options(options: Fields, skip: str = "skip") -> Wanted:
-    wanted = Wanted(
-        _networks(options, "pod_cidr"),
-        _networks(options, "service_cidr"),
-        _addresses(options, "cluster_dns"),
-        tuple(options.choices(skip, NAMES)),
-        _port_ranges(options, "pod_host_ports"),
+def read_options(fields: Fields, skip_key: str = "skip") -> Wanted:
+    options = Wanted(
+        pod_cidr=_read_networks(fields, "pod_cidr"),
+        service_cidr=_read_networks(fields, "service_cidr"),
+        cluster_dns=_read_addresses(fields, "cluster_dns"),
+        skip=tuple(fields.choices(skip_key, SKIPPABLE)),
+        pod_host_ports=_read_port_ranges(fields, "pod_host_ports"),
     )
-    for pods in wanted.pod_cidr:
-        if any(pods.overlaps(services) for services in wanted.service_cidr):
-            message = f"{options.label('pod_cidr')} overlaps {options.label('service_cidr')}."
+    for pods in options.pod_cidr:
+        if any(pods.overlaps(services) for services in options.service_cidr):
+            message = f"{fields.label('pod_cidr')} overlaps {fields.label('service_cidr')}."
             raise BadInput(message, "A cluster's two ranges are apart. Check both.")
-    return wanted
+    return options
 
 
 def read_variables(variables: Fields) -> Wanted:
-    """A variable of its own, as from `-e`, wins over the same option within `nodemend_pod_network`."""
-    named = read_options(variables, skip="pod_network_skip")
-    if not _is_mapping(variables):
-        return named
-    listed = read_options(
-        variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network")
-    )
-    return Wanted(**{name: getattr(named, name) or getattr(listed, name) for name in OPTIONS})
+    """Return the options in a playbook's variables.
+
+    A variable of its own, as from `-e`, wins over the same option within `nodemend_pod_network`.
+    """
+    separate = read_options(variables, skip_key="pod_network_skip")
+    if not _has_nested_options(variables):
+        return separate
+    nested_fields = variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network")
+    nested = read_options(nested_fields)
+    return Wanted(**{name: getattr(separate, name) or getattr(nested, name) for name in OPTIONS})
 
 
 def pod_network_requests(variables: Fields) -> list[Change]:
-    """For `apply`: nothing unless `nodemend_pod_network` is true or a mapping."""
-    is_wanted = _is_mapping(variables) or variables.flag("pod_network")
-    return [PodNetwork(read_variables(variables), optional=True)] if is_wanted else []
+    """Return the change for `apply`, if `nodemend_pod_network` is true or a mapping."""
+    if _has_nested_options(variables) or variables.flag("pod_network"):
+        return [PodNetwork(read_variables(variables), optional=True)]
+    return []
 
 
-def _is_mapping(variables: Fields) -> bool:
+def _has_nested_options(variables: Fields) -> bool:
     value = variables.raw("pod_network")
-    return isinstance(value, Mapping) or (isinstance(value, str) and value.lstrip().startswith("{"))
+    if isinstance(value, str):
+        return value.lstrip().startswith("{")
+    return isinstance(value, Mapping)
 
 
-def _words(options: Fields, key: str) -> list[str]:
-    words = options.words(key)
+def _read_few_words(fields: Fields, key: str) -> list[str]:
+    words = fields.words(key)
     if len(words) > _MAX_VALUES:
-        raise BadInput(
-            f"{options.label(key)} has more than {_MAX_VALUES} values.",
-            "Give the cluster's own only.",
-        )
+        message = f"{fields.label(key)} has more than {_MAX_VALUES} values."
+        raise BadInput(message, "Give the cluster's own only.")
     return words
 
 
-def _networks(options: Fields, key: str) -> tuple[Network, ...]:
-    return tuple(dict.fromkeys(_network(word, options.label(key)) for word in _words(options, key)))
+def _read_networks(fields: Fields, key: str) -> tuple[Network, ...]:
+    networks = [_parse_network(word, fields.label(key)) for word in _read_few_words(fields, key)]
+    return tuple(dict.fromkeys(networks))
 
 
-def _network(word: str, label: str) -> Network:
-    example = (
-        "Write it like 10.244.0.0/16, or 10.244.0.0/16,fd00:10:244::/56 for a dual-stack cluster."
-    )
+def _parse_network(word: str, label: str) -> Network:
     try:
         address = ipaddress.ip_interface(word)
     except ValueError:
         address = None
     if address is None or "/" not in word or "%" in word:
-        raise BadInput(f"{label} has {word[:60]!r}, which is not an address range.", example)
-    if reason := unfit(address.network):
-        raise BadInput(
-            f"{label} has {word}, which {reason}.",
-            "Give the range that the cluster was built with.",
+        message = f"{label} has {word[:60]!r}, which is not an address range."
+        fix = (
+            "Write it like 10.244.0.0/16, "
+            "or 10.244.0.0/16,fd00:10:244::/56 for a dual-stack cluster."
         )
+        raise BadInput(message, fix)
+
+    reason = why_unfit(address.network)
+    if reason:
+        message = f"{label} has {word}, which {reason}."
+        raise BadInput(message, "Give the range that the cluster was built with.")
     if address.ip != address.network.network_address:
-        raise BadInput(
-            f"{label} has {word}, which is not the start of a range.",
-            f"Did you mean {address.network}?",
-        )
+        message = f"{label} has {word}, which is not the start of a range."
+        raise BadInput(message, f"Did you mean {address.network}?")
     return address.network
 
 
-def _port_ranges(options: Fields, key: str) -> tuple[PortRange, ...]:
-    words, label = options.words(key), options.label(key)
+def _read_port_ranges(fields: Fields, key: str) -> tuple[PortRange, ...]:
+    words = fields.words(key)
+    label = fields.label(key)
     if len(words) > _MAX_PORT_RANGES:
-        raise BadInput(
-            f"{label} has more than {_MAX_PORT_RANGES} values.",
-            "Join them in ranges, as in 8000-8099/tcp.",
-        )
-    return tuple(dict.fromkeys(_port_range(word, label) for word in words))
+        message = f"{label} has more than {_MAX_PORT_RANGES} values."
+        raise BadInput(message, "Join them in ranges, as in 8000-8099/tcp.")
+    ranges = [_parse_port_range(word, label) for word in words]
+    return tuple(dict.fromkeys(ranges))
 
 
-def _port_range(word: str, label: str) -> PortRange:
+def _parse_port_range(word: str, label: str) -> PortRange:
     ports = parse_ports(word.lower())
     if ports is None or ports.protocol not in PROTOCOLS:
         message = f"{label} has {word[:60]!r}, which is not a port with the protocol tcp or udp."
@@ -116,24 +119,17 @@ def _port_range(word: str, label: str) -> PortRange:
     return ports
 
 
-def _addresses(options: Fields, key: str) -> tuple[str, ...]:
-    return tuple(_address(word, options.label(key)) for word in _words(options, key))
+def _read_addresses(fields: Fields, key: str) -> tuple[str, ...]:
+    return tuple(_parse_address(word, fields.label(key)) for word in _read_few_words(fields, key))
 
 
-def _address(word: str, label: str) -> str:
+def _parse_address(word: str, label: str) -> str:
+    message = f"{label} has {word[:60]!r}, which is not an address that pods can ask."
+    fix = "Give the cluster IP that `kubectl -n kube-system get service kube-dns` shows."
     try:
         address = ipaddress.ip_address(word)
     except ValueError:
-        address = None
-    if (
-        address is None
-        or "%" in word
-        or address.is_loopback
-        or address.is_unspecified
-        or address.is_multicast
-    ):
-        fix = "Give the cluster IP that `kubectl -n kube-system get service kube-dns` shows."
-        raise BadInput(
-            f"{label} has {word[:60]!r}, which is not an address that pods can ask.", fix
-        )
+        raise BadInput(message, fix) from None
+    if "%" in word or address.is_loopback or address.is_unspecified or address.is_multicast:
+        raise BadInput(message, fix)
     return str(address)

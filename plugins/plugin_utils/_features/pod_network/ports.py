@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
 
 PROTOCOLS = ("tcp", "udp")
 LAST_PORT = 65535
+
+Rule = TypeVar("Rule")
 
 
 @dataclass(frozen=True, order=True)
@@ -28,6 +31,21 @@ class PortRange:
 EVERY_PORT = tuple(PortRange(protocol, 1, LAST_PORT) for protocol in PROTOCOLS)
 
 
+@dataclass
+class Verdicts(Generic[Rule]):
+    """What a firewall's rules do with packets to ports of the host."""
+
+    opened: list[PortRange] = field(default_factory=list)
+    denials: dict[Rule, list[PortRange]] = field(default_factory=dict)  # what each rule closes
+
+    @property
+    def denied(self) -> list[PortRange]:
+        ranges = []
+        for closed in self.denials.values():
+            ranges += closed
+        return merged(ranges)
+
+
 def one_port(number: int, protocol: str = "tcp") -> PortRange:
     return PortRange(protocol, number, number)
 
@@ -37,20 +55,34 @@ def parse_ports(text: str) -> PortRange | None:
     match = re.fullmatch(r"([0-9]{1,5})(?:[-:]([0-9]{1,5}))?/([a-z]+)", text)
     if match is None:
         return None
-    return PortRange(match[3], int(match[1]), int(match[2] or match[1]))
+    first, last, protocol = match.groups()
+    return PortRange(protocol, int(first), int(last or first))
+
+
+def port_ranges_among(texts: Iterable[str]) -> list[PortRange]:
+    """Return the texts that are ranges of ports, as such."""
+    ranges = []
+    for text in texts:
+        ports = parse_ports(text)
+        if ports is not None:
+            ranges.append(ports)
+    return ranges
 
 
 def merged(ranges: Iterable[PortRange]) -> list[PortRange]:
-    """The same ports in order, as the fewest ranges."""
+    """Return the same ports in order, as the fewest ranges."""
     result: list[PortRange] = []
     for ports in sorted(ranges):
-        if result and result[-1].protocol == ports.protocol and ports.first <= result[-1].last + 1:
-            result[-1] = PortRange(
-                ports.protocol, result[-1].first, max(result[-1].last, ports.last)
-            )
+        if result and _continues(result[-1], ports):
+            previous = result.pop()
+            result.append(replace(previous, last=max(previous.last, ports.last)))
         else:
             result.append(ports)
     return result
+
+
+def _continues(previous: PortRange, ports: PortRange) -> bool:
+    return previous.protocol == ports.protocol and ports.first <= previous.last + 1
 
 
 def without(ranges: Iterable[PortRange], taken: Iterable[PortRange]) -> list[PortRange]:
@@ -70,9 +102,11 @@ def without(ranges: Iterable[PortRange], taken: Iterable[PortRange]) -> list[Por
 
 
 def shared(ranges: Iterable[PortRange], others: Iterable[PortRange]) -> list[PortRange]:
-    listed = list(ranges)
-    return without(listed, without(listed, others))
+    """Return the ports that are in both."""
+    candidates = list(ranges)
+    not_shared = without(candidates, others)
+    return without(candidates, not_shared)
 
 
-def listing(ranges: Iterable[PortRange]) -> str:
-    return ", ".join(map(str, merged(ranges)))
+def list_ports(ranges: Iterable[PortRange]) -> str:
+    return ", ".join(str(ports) for ports in merged(ranges))

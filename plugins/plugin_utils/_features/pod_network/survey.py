@@ -1,31 +1,30 @@
-"""What each cause looks at, and the faults that it gives."""
+"""The state of a node's pod network, which every check looks at."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from ..._core.catalogue import Code
+from ....module_utils._protocol.network import Destination
 from ..._core.findings import Severity
-from ..._core.fixes import Fix
 from ..._formats.flags import Flags
 from ..._planning.kubelet import Kubelet
 from ..._planning.plan import Plan
-from ..._planning.requests import Change
 from ..._planning.services import next_flags
-from ..._runtimes.microk8s.snap import Snap, SnapKubelet
+from ..._runtimes.interface.cluster_network import ClusterNetwork
 from ..._runtimes.selection import every_runtime
-from . import ranges
-from .host import Destination, Host, question
-from .iptables import Network, covers
+from .addresses import Network, covers, list_networks, why_unfit
+from .cni import read_cni
+from .distributions import installed_distributions
+from .host import Host, bridge_sysctl, network_question
 from .ports import PortRange
-from .ranges import Ranges
+from .ranges import PodRanges, find_pod_ranges, find_service_networks
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What the operator said. Whatever is left empty is discovered."""
+    """The options that the operator gave. Whatever is left empty is discovered."""
 
     pod_cidr: tuple[Network, ...] = ()
     service_cidr: tuple[Network, ...] = ()
@@ -34,187 +33,156 @@ class Wanted:
     pod_host_ports: tuple[PortRange, ...] = ()
 
     def given(self) -> dict[str, list[str]]:
-        return {
-            name: [str(each) for each in values] for name, values in vars(self).items() if values
-        }
+        """Return the options that are not empty, as text."""
+        options = {}
+        for name, values in vars(self).items():
+            if values:
+                options[name] = [str(value) for value in values]
+        return options
 
 
-@dataclass(frozen=True)
-class Command:
-    """Once all commands have run, the output of `witness` must hold each text of `prints`."""
-
-    run: list[str]
-    undo: list[str]
-    undo_label: str | None = None
-    witness: Sequence[str] = ()
-    prints: Sequence[str] = ()
-
-
-@dataclass
-class Repair:
-    """What mends add to. Flags are gathered, so that the kubelet is edited once.
-
-    `reachable_ports` are the host's ports that pods can reach now or once mended, where a firewall is first opened.
-    """
-
-    plan: Plan
-    kubelet_flags: dict[str, str] = field(default_factory=dict)
-    requests: list[Change] = field(default_factory=list)
-    reachable_ports: list[PortRange] = field(default_factory=list)
-
-    def add(self, command: Command) -> None:
-        """A command that another pod range needs too is run once."""
-        if any(step.get("run") == command.run for step in self.plan.work.steps):
-            return
-        self.run(command.run, command.undo, command.undo_label)
-        if len(command.prints) > 1:
-            check = {
-                "type": "command",
-                "argv": list(command.witness),
-                "prints": list(command.prints),
-            }
-            self.plan.work.validations.append(
-                {**check, "code": Code.POD_NETWORK, "message": "The rules cannot be listed."}
-            )
-
-    def run(self, command: list[str], undo: list[str], undo_label: str | None = None) -> None:
-        self.plan.work.steps.append(
-            {"type": "command", "run": command, "undo": undo, "undo_label": undo_label}
-        )
-
-    def add_lines(self, path: str, header: str, lines: list[str]) -> None:
-        """To a file of our own, which an earlier change may have begun."""
-        present = (self.plan.files.lenient_text(path) or header).splitlines()
-        self.plan.files.write(
-            path, "\n".join([*present, *(line for line in lines if line not in present)]) + "\n"
-        )
-
-
-@dataclass(frozen=True)
-class Fault:
-    """`remedy` says what `mend` does or, where there is no `mend`, what the operator can do."""
-
-    message: str
-    evidence: str
-    remedy: Fix
-    mend: Callable[[Repair], None] | None = None
-    severity: Severity = "warning"
-    opens_firewall: bool = False
-
-
-class Survey:
-    def __init__(self, plan: Plan, wanted: Wanted) -> None:
+class NetworkState:
+    def __init__(self, plan: Plan, options: Wanted) -> None:
         self.plan = plan
-        self.wanted = wanted
-        self.host = Host(plan.snapshot.ask(question()) if plan.settings.activate else None)
-        self.cni = ranges.read_cni(plan.before)
-        self.pod_ranges = Ranges(wanted.pod_cidr, "pod_cidr")
-        if not wanted.pod_cidr:
-            self.pod_ranges = ranges.pod_ranges(plan, self.host, self.cni)
+        self.options = options
+        facts = plan.snapshot.ask(network_question()) if plan.settings.activate else None
+        self.host = Host(facts)
+        self.cni = read_cni(plan.before)
+        self._distribution_of = installed_distributions(plan)
+        self.distributions = list(self._distribution_of.values())
+        self.pod_ranges = self._find_pod_ranges()
+
+    def _find_pod_ranges(self) -> PodRanges:
+        if self.options.pod_cidr:
+            ranges = PodRanges(self.options.pod_cidr, "pod_cidr")
+        else:
+            ranges = find_pod_ranges(self.plan.before, self.distributions, self.host, self.cni)
         if not self.host.has_ipv6:
-            self.pod_ranges = self.pod_ranges.without(6)
+            return ranges.without_version(6)
+        return ranges
 
     def look_in_named_namespaces(self) -> None:
-        """With no pod running, one made by hand will do. It takes the range to tell it from other namespaces."""
-        if self.host.has_named_namespaces and not self.host.pods and self.networks:
-            self.host = Host(self.plan.snapshot.ask(question(self.networks)))
+        """With no pod running, look again and take a namespace that was made by hand for one."""
+        # Only the pod range tells such a namespace from others.
+        if self.host.has_named_namespaces and not self.host.pods and self.pod_networks:
+            self.host = Host(self.plan.snapshot.ask(network_question(self.pod_networks)))
+
+    @cached_property
+    def cluster(self) -> ClusterNetwork:
+        """Return the ways of the node's first distribution, or else those of kubeadm."""
+        if self.distributions:
+            return self.distributions[0]
+        return ClusterNetwork(self.plan.before)
 
     @property
-    def networks(self) -> tuple[Network, ...]:
+    def pod_networks(self) -> tuple[Network, ...]:
         return self.pod_ranges.networks
 
     @property
-    def versions(self) -> list[int]:
-        """The IP versions that pods use."""
-        return sorted(
-            {each.version for each in self.networks}
-            or {pod.version for pod in self.host.pods}
-            or {4}
-        )
+    def ip_versions(self) -> list[int]:
+        """Return the IP versions that pods use."""
+        if self.pod_networks:
+            return sorted({network.version for network in self.pod_networks})
+        if self.host.pods:
+            return sorted({pod.version for pod in self.host.pods})
+        return [4]
 
     @cached_property
     def service_networks(self) -> tuple[Network, ...]:
-        return self.wanted.service_cidr or ranges.service_ranges(self.plan, self.host).networks
+        if self.options.service_cidr:
+            return self.options.service_cidr
+        return find_service_networks(
+            self.plan.before, self.cluster.api_server_file, self.distributions, self.host
+        )
 
     @cached_property
     def kubelet(self) -> Kubelet | None:
-        """k3s and RKE2 choose their kubelet's DNS settings and name themselves."""
-        runtimes = [each for each in every_runtime(self.plan) if each.name not in ("k3s", "rke2")]
-        return next((each.kubelet for each in runtimes if each.kubelet), None)
+        """Return the kubelet to check, leaving out one that its distribution configures."""
+        for runtime in every_runtime(self.plan):
+            distribution = self._distribution_of.get(runtime.daemon.id)
+            if distribution and distribution.configures_kubelet:
+                continue
+            if runtime.kubelet:
+                return runtime.kubelet
+        return None
 
     @cached_property
     def kubelet_flags(self) -> Flags:
-        """As other requests leave them, so that a flag which the inventory sets is not overruled."""
+        """Return the flags as other requests leave them, so that the inventory is not overruled."""
         if self.kubelet is None:
             return Flags(())
-        if isinstance(self.kubelet, SnapKubelet):
-            return Snap(self.plan.files).flags("kubelet")
+        if self.kubelet.has_editable_flags:
+            return self.kubelet.next_flags(self.plan.files)
+        # The daemon that holds this kubelet takes the DNS settings as flags of its own.
         return next_flags(self.plan.files, self.kubelet.daemon)
 
     @property
-    def is_microk8s(self) -> bool:
-        return bool(self.plan.snapshot.of_kind("microk8s"))
-
-    @property
     def runs_kubernetes(self) -> bool:
-        return bool(self.plan.snapshot.of_kind("kubelet", "microk8s", "k3s", "rke2", "k0s"))
+        return bool(self.distributions or self.plan.snapshot.of_kind("kubelet"))
 
     @property
     def has_pod_network(self) -> bool:
-        return bool(self.networks or self.cni.path or self.host.pods)
+        return bool(self.pod_networks or self.cni.path or self.host.pods)
 
     @property
     def pod_interfaces(self) -> list[str]:
-        """Before the first pod starts, those that the network plugin will make."""
-        return self.host.pod_interfaces(self.cni.bridges) or (
-            ["cali0"] if "calico" in self.cni.types else []
-        )
+        """Return the pods' interfaces or, before the first pod, those that the plugin will make."""
+        interfaces = self.host.pod_interfaces(self.cni.bridges)
+        if not interfaces and "calico" in self.cni.types:
+            return ["cali0"]
+        return interfaces
+
+    @property
+    def first_pod_interface(self) -> str:
+        interfaces = self.pod_interfaces
+        return interfaces[0] if interfaces else ""
 
     def is_seen_to_forward(self, version: int) -> bool:
-        """Traffic between two pods on a bridge may never meet the packet filter, and then shows nothing about it."""
-        is_filtered = self.host.sysctls.get(bridge_sysctl(version)) == "1" or not self.cni.bridges
-        return is_filtered and bool(self.host.gets_through("pod", version))
+        """Return whether one pod was seen to reach another through the packet filter."""
+        if self.cni.bridges and self.host.sysctls.get(bridge_sysctl(version)) != "1":
+            return False  # traffic on that bridge may never meet the filter
+        return bool(self.host.gets_through("pod", version))
 
-    def local_parts(self, network: Network, sources: Iterable[Network | None]) -> list[Network]:
-        """The sources that are narrower than the range and hold a pod of this node.
+    def local_parts(self, network: Network, sources: Iterable[Network]) -> list[Network]:
+        """Return the sources that are narrower than the range and hold a pod of this node.
 
-        Where a firewall is open to one, a connection from here shows nothing about the pods of other nodes.
+        Where a firewall is open to one, a connection from here shows nothing about the pods of
+        other nodes.
         """
-        parts = {
-            source for source in sources if source and source != network and covers(network, source)
-        }
-        return sorted(
-            (part for part in parts if any(pod in part for pod in self.host.pods)), key=str
+        parts = set()
+        for source in sources:
+            is_part = source != network and covers(network, source)
+            if is_part and any(pod in source for pod in self.host.pods):
+                parts.add(source)
+        return sorted(parts, key=str)
+
+    def describe_partly_open(self, firewall: str, parts: Sequence[Network]) -> tuple[str, str]:
+        """Return the message and the evidence for a firewall that is open to just these parts."""
+        message = (
+            f"{firewall} is open to only a part of the pod range, "
+            "which leaves out pods on other nodes."
         )
+        return message, f"{list_networks(parts)} of {self.pod_ranges}"
 
-    def partly_open(self, firewall: str, parts: Sequence[Network]) -> tuple[str, str]:
-        """A fault's message and evidence."""
-        message = f"{firewall} is open to only a part of the pod range, which leaves out pods on other nodes."
-        return message, f"{', '.join(map(str, parts))} of {self.pod_ranges}"
+    def severity_for(self, *destinations: Destination) -> Severity:
+        """Return `error` if a pod was seen to fail to reach one of these, and else `warning`."""
+        if any(self.host.is_cut_off(destination) for destination in destinations):
+            return "error"
+        return "warning"
 
-    def severity(self, *destinations: Destination) -> Severity:
-        return (
-            "error"
-            if any(self.host.gets_through(each) is False for each in destinations)
-            else "warning"
-        )
+    def range_hazards(self) -> list[str]:
+        """Return the reasons why trusting the pod range would let in more than pods."""
+        own_networks = dict.fromkeys(self.host.own_networks(self.cni.bridges))
+        unfit = []
+        overlaps = []
+        for network in self.pod_networks:
+            reason = why_unfit(network)
+            if reason:
+                unfit.append(f"{network} {reason}")
+            for interface, own_network in own_networks:
+                if network.overlaps(own_network):
+                    overlaps.append(f"{network} overlaps {own_network} on {interface}")
+        return unfit or overlaps
 
-    def hazards(self) -> list[str]:
-        """Why trusting the pod range would let in more than pods."""
-        own = self.host.own_networks(self.cni.bridges)
-        found = [
-            f"{network} {reason}" for network in self.networks if (reason := ranges.unfit(network))
-        ]
-        return found or [
-            f"{network} overlaps {other} on {interface}"
-            for network in self.networks
-            for interface, other in dict.fromkeys(own)
-            if network.overlaps(other)
-        ]
-
-    def text(self, path: str) -> str:
+    def read_text(self, path: str) -> str:
         return self.plan.before.text_if_readable(path)
-
-
-def bridge_sysctl(version: int) -> str:
-    return f"net/bridge/bridge-nf-call-{'ip6' if version == 6 else 'ip'}tables"

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from ..iptables import Network, as_network, covers
-from ..ports import EVERY_PORT, PortRange, merged, parse_ports, without
+from ..addresses import Network, as_network, covers
+from ..ports import EVERY_PORT, PortRange, Verdicts, port_ranges_among, without
+
+LAST_PRIORITY = 32767
 
 _RULE = re.compile(
-    r'rule(?: priority="(?P<priority>-?\d+)")?(?: family="ipv(?P<version>[46])")?'
-    r'(?: source (?P<source>(?:NOT )?\w+="[^"]*"))?(?: destination (?P<destination>(?:NOT |not )?\w+="[^"]*"))?'
-    r'(?: (?P<element>(?:service|port|protocol|source-port|icmp-type|icmp-block)(?: \w+="[^"]*")+))?'
+    r"rule"
+    r'(?: priority="(?P<priority>-?\d+)")?'
+    r'(?: family="ipv(?P<version>[46])")?'
+    r'(?: source (?P<source>(?:NOT )?\w+="[^"]*"))?'
+    r'(?: destination (?P<destination>(?:NOT |not )?\w+="[^"]*"))?'
+    r"(?: (?P<element>(?:service|port|protocol|source-port|icmp-type|icmp-block)"
+    r'(?: \w+="[^"]*")+))?'
     r"(?: (?P<ending>.*))?"
 )
-_ADDRESS = re.compile(r'(NOT )?address="([^"]*)"')
+_ADDRESS = re.compile(r'(?P<negation>NOT )?address="(?P<address>[^"]*)"')
 
 Services = Mapping[str, Sequence[str]]  # the ports of each service, as in 22/tcp
 
 
 @dataclass(frozen=True)
 class RichRule:
-    """The parts are kept as text. `ending` is any logging, then the action."""
+    """The parts are kept as text."""
 
-    ending: str
+    ending: str  # any logging, then the action
     element: str = ""
     source: str = ""
     destination: str = ""
@@ -41,68 +48,76 @@ class RichRule:
             parts.append(f"source {self.source}")
         if self.destination:
             parts.append(f"destination {self.destination}")
-        return " ".join(filter(None, [*parts, self.element, self.ending]))
+        if self.element:
+            parts.append(self.element)
+        if self.ending:
+            parts.append(self.ending)
+        return " ".join(parts)
 
     @property
-    def _words(self) -> list[str]:
+    def _keywords(self) -> list[str]:
+        """Return the words of its ending that are not in quotes."""
         return re.sub('"[^"]*"', "", self.ending).split()
 
     @property
     def accepts(self) -> bool:
-        return "accept" in self._words
+        return "accept" in self._keywords
 
     @property
     def denies(self) -> bool:
-        return (
-            "reject" in self._words
-            or "drop" in self._words
-            or self.element.startswith("icmp-block")
-        )
+        if self.element.startswith("icmp-block"):
+            return True
+        return "reject" in self._keywords or "drop" in self._keywords
 
     @property
     def source_network(self) -> Network | None:
         match = _ADDRESS.fullmatch(self.source)
-        return as_network(match[2]) if match and not match[1] else None
+        if match is None or match["negation"]:
+            return None
+        return as_network(match["address"])
 
     @property
     def has_opaque_source(self) -> bool:
-        """An ipset or a MAC address, which may or may not stand for pods."""
+        """Return whether its source is an ipset or a MAC address, which may or may not be pods."""
         return bool(self.source) and not _ADDRESS.fullmatch(self.source)
 
     @property
     def icmp_type(self) -> str | None:
-        return self.element.split('"')[1] if self.element.startswith("icmp-") else None
+        if self.element.startswith("icmp-"):
+            return self.element.split('"')[1]
+        return None
 
     def sent_from(self, network: Network) -> RichRule:
         return replace(self, source=f'address="{network}"', version=network.version)
 
     def limited_to(self, network: Network) -> list[RichRule]:
-        """Rules that do to the range what this one does. One with an opaque source cannot be limited."""
+        """Return rules that do to the range what this one does."""
         if self.version not in (None, network.version):
             return []
         if self.has_opaque_source:
-            return [self]
+            return [self]  # it cannot be limited
         match = _ADDRESS.fullmatch(self.source)
         if match is None:
             return [self.sent_from(network)]
-        named = as_network(match[2])
-        if named is None:
+        source = as_network(match["address"])
+        if source is None:
             return []
-        parts = _outside(network, named) if match[1] else _inside(network, named)
-        return [self.sent_from(part) for part in parts]
+        if match["negation"]:
+            return [self.sent_from(part) for part in _parts_outside(network, source)]
+        return [self.sent_from(part) for part in _parts_inside(network, source)]
 
     def ports(self, services: Services) -> list[PortRange]:
         if not self.element:
             return list(EVERY_PORT)
-        kind, values = self.element.split()[0], re.findall('"([^"]*)"', self.element)
+        kind = self.element.split()[0]
+        values = re.findall('"([^"]*)"', self.element)
         if kind == "protocol":
             return [ports for ports in EVERY_PORT if ports.protocol == values[0]]
-        texts: Sequence[str] = ()
         if kind == "port":
-            texts = ["/".join(values)]
-        elif kind == "service":
-            texts = services.get(values[0], ())
-        return list(filter(None, map(parse_ports, texts)))
+            return port_ranges_among(["/".join(values)])
+        if kind == "service":
+            return port_ranges_among(services.get(values[0], ()))
+        return []
 
 
 def parse_rule(text: str) -> RichRule | None:
@@ -110,20 +125,23 @@ def parse_rule(text: str) -> RichRule | None:
     if match is None:
         return None
     parts = match.groupdict(default="")
-    version = int(parts["version"]) if parts["version"] else None
-    priority = int(parts["priority"] or 0)
     return RichRule(
-        parts["ending"], parts["element"], parts["source"], parts["destination"], version, priority
+        ending=parts["ending"],
+        element=parts["element"],
+        source=parts["source"],
+        destination=parts["destination"],
+        version=int(parts["version"]) if parts["version"] else None,
+        priority=int(parts["priority"] or 0),
     )
 
 
 def accept_ports(
     network: Network, ports: PortRange, destination: Network | None = None
 ) -> RichRule:
-    element = f'port port="{ports.numbers()}" protocol="{ports.protocol}"'
-    return RichRule(
-        "accept", element, destination=f'address="{destination}"' if destination else ""
-    ).sent_from(network)
+    rule = RichRule("accept", f'port port="{ports.numbers()}" protocol="{ports.protocol}"')
+    if destination:
+        rule = replace(rule, destination=f'address="{destination}"')
+    return rule.sent_from(network)
 
 
 def accept_icmp(network: Network) -> RichRule:
@@ -131,37 +149,36 @@ def accept_icmp(network: Network) -> RichRule:
     return RichRule("accept", f'protocol value="{protocol}"').sent_from(network)
 
 
-def _inside(network: Network, named: Network) -> list[Network]:
-    if covers(named, network):
+def guard_of(network: Network) -> RichRule:
+    """Return the rule that rejects whatever a range sends to the host and no other rule accepts."""
+    return RichRule("reject", priority=LAST_PRIORITY).sent_from(network)
+
+
+def _parts_inside(network: Network, source: Network) -> list[Network]:
+    if covers(source, network):
         return [network]
-    return [named] if covers(network, named) else []
+    if covers(network, source):
+        return [source]
+    return []
 
 
-def _outside(network: Network, named: Network) -> list[Network]:
-    if covers(named, network):
+def _parts_outside(network: Network, source: Network) -> list[Network]:
+    if covers(source, network):
         return []
-    if covers(network, named):
-        return sorted(network.address_exclude(named))  # type: ignore[arg-type]
-    return [network]
+    if not covers(network, source):
+        return [network]
+    # Both are of one IP version here, which the type checker has to be shown.
+    if isinstance(network, ipaddress.IPv4Network):
+        return sorted(network.address_exclude(ipaddress.IPv4Network(source)))
+    return sorted(network.address_exclude(ipaddress.IPv6Network(source)))
 
 
-@dataclass
-class Verdicts:
-    """The host's ports that rules open to a whole range, and those that each denial closes to it."""
-
-    opened: list[PortRange] = field(default_factory=list)
-    denials: dict[RichRule, list[PortRange]] = field(default_factory=dict)
-
-    @property
-    def denied(self) -> list[PortRange]:
-        return merged(ports for closed in self.denials.values() for ports in closed)
-
-
-def judge(rules: Iterable[RichRule], network: Network, services: Services) -> Verdicts:
-    """`rules` are in the order in which firewalld tries them."""
-    verdicts = Verdicts()
+def judge(rules: Iterable[RichRule], network: Network, services: Services) -> Verdicts[RichRule]:
+    """Return what rules do to a whole range. They must be in the order that they are tried."""
+    verdicts: Verdicts[RichRule] = Verdicts()
     for rule in rules:
-        if rule.destination or rule.limited_to(network) != [rule.sent_from(network)]:
+        takes_whole_range = rule.limited_to(network) == [rule.sent_from(network)]
+        if rule.destination or not takes_whole_range:
             continue
         if rule.accepts:
             verdicts.opened += without(rule.ports(services), verdicts.denied)

@@ -1,11 +1,12 @@
 """The opening for firewalld 0.7 and later.
 
-Only a zone whose target is ACCEPT forwards everywhere, and a new zone or policy would take a reload. So the pod range
-becomes a source of the zone `trusted`, where rich rules, which do not touch forwarded traffic, guard the host:
+Only a zone whose target is ACCEPT forwards everywhere, and a new zone or policy would take a
+reload. So the pod range becomes a source of the zone `trusted`, where rich rules, which do not
+touch forwarded traffic, protect the host. Their priorities are:
 
     32100 and up  copies of the rules that pods met before they moved
     32700         what the cluster needs, and what the operator asked for
-    32767         reject the rest
+    32767         the guard, which rejects the rest
 """
 
 from __future__ import annotations
@@ -14,262 +15,199 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from ..iptables import Network, covers
-from ..ports import listing, shared, without
-from ..survey import Command, Survey
-from .opening import TRUSTED, Opening
-from .rich_rules import RichRule, accept_icmp, accept_ports
-from .zones import Zone, Zones
+from ..addresses import Network, covers, widest
+from ..fix_builder import FirewallCommand
+from ..ports import list_ports, shared, without
+from ..survey import NetworkState
+from .commands import add_guard, add_rules, add_trusted_source, remove_rules
+from .left_behind import LeftBehind, Place
+from .opening import Opening, ports_opened_to
+from .rich_rules import RichRule, accept_icmp, accept_ports, guard_of
+from .zones import TRUSTED, Zones
 
-_COPIES = range(32100, 32700)
-_NEEDS = 32700
-_LAST = 32767
-# A query that answers no exits with 1.
-_UNLESS_TRUSTED = (
-    'removal=$1; shift; "$@" --query-source="$0" >/dev/null; '
-    'test $? = 1 || { echo "$0 may still be trusted" >&2; exit 1; }; exec "$@" "$removal"'
-)
-_IF_TRUSTED = '"$@" --query-source="$0" >/dev/null; test $? = 1 || exec "$@" --remove-source="$0"'
-
-Order = tuple[
-    int, int, bool
-]  # the policy's priority, the rule's, and whether it accepts: denials go first
-
-
-def _reject_the_rest(network: Network) -> RichRule:
-    return RichRule("reject", priority=_LAST).sent_from(network)
+_COPY_PRIORITIES = range(32100, 32700)
+_NEEDS_PRIORITY = 32700
+# These are always counted, so that a new rule seldom renumbers the other copies.
+_USUAL_PLACES = {Place(0, 0, accepts=False), Place(0, 0, accepts=True)}
+# The usual places take two priorities, and the first and the last have uses of their own.
+_MOST_PLACES = len(_COPY_PRIORITIES) - 4
 
 
 class TrustedOpening(Opening):
-    def __init__(self, survey: Survey, zones: Zones, network: Network) -> None:
+    def __init__(self, state: NetworkState, zones: Zones, network: Network) -> None:
         self._trusted = zones.named(TRUSTED)
-        guarded = [
-            source
-            for source in self._trusted.sources
-            if self._is_guarded(source) and covers(source, network)
-        ]
-        super().__init__(
-            survey, zones, min(guarded, key=lambda source: source.prefixlen, default=network)
-        )
+        # If an earlier run opened a wider range, that is the one to keep up to date.
+        covering = [source for source in self._guarded_sources if covers(source, network)]
+        super().__init__(state, zones, widest(covering, default=network))
 
     def _is_guarded(self, network: Network) -> bool:
-        return _reject_the_rest(network) in self._trusted.rich_rules
+        return guard_of(network) in self._trusted.rich_rules
+
+    @property
+    def _guarded_sources(self) -> list[Network]:
+        return [source for source in self._trusted.sources if self._is_guarded(source)]
+
+    @property
+    def _is_in_trusted(self) -> bool:
+        return self.zones.of_source(self.network) == self._trusted
 
     @property
     def is_made(self) -> bool:
-        return (
-            self._is_guarded(self.network) and self.zones.of_source(self.network) == self._trusted
-        )
+        return self._is_guarded(self.network) and self._is_in_trusted
 
     @property
     def operators_rules(self) -> list[RichRule]:
-        rules = [
-            rule
-            for rule in self._trusted.rules
-            if rule.priority < _COPIES.start or self._is_late_denial(rule)
-        ]
-        return rules + [rule for _order, rule in self._left_behind]
+        left_behind = [rule for _place, rule in self._left_behind.host_rules]
+        return self._rules_ahead_of_ours + self._late_denials + left_behind
 
-    @staticmethod
-    def _is_late_denial(rule: RichRule) -> bool:
-        """One of the operator's that would come after our openings."""
-        return rule.denies and rule.priority >= _NEEDS and bool(rule.element or rule.destination)
+    @property
+    def _rules_ahead_of_ours(self) -> list[RichRule]:
+        return [rule for rule in self._trusted.rules if rule.priority < _COPY_PRIORITIES.start]
 
-    @cached_property
-    def _left_zones(self) -> list[Zone]:
-        """Pods on other nodes may come in by the uplink."""
-        zones = dict.fromkeys([*self.home_zones, self.zones.of_uplink])
-        return [zone for zone in zones if zone != self._trusted]
-
-    def _is_left(self, policy: Zone, side: str) -> bool:
-        named = policy.words(f"{side}-zones")
-        return TRUSTED not in named and any(zone.name in named for zone in self._left_zones)
+    @property
+    def _late_denials(self) -> list[RichRule]:
+        """Return the operator's denials in `trusted` that would come after our openings."""
+        denials = []
+        for rule in self._trusted.rules:
+            is_particular = rule.element or rule.destination  # unlike a guard
+            if rule.denies and is_particular and rule.priority >= _NEEDS_PRIORITY:
+                denials.append(rule)
+        return denials
 
     @cached_property
-    def _left_behind(self) -> list[tuple[Order, RichRule]]:
-        """The rules for the host that pods no longer meet, or would meet too late, once they are in `trusted`."""
-        found = [(0, rule) for rule in self._trusted.rules if self._is_late_denial(rule)]
-        for zone in self._left_zones:
-            found += [(0, rule) for rule in zone.rules if rule.denies or zone in self.home_zones]
-        ordered = [((stage, rule.priority, rule.accepts), rule) for stage, rule in found]
-        home = {"ANY", *(zone.name for zone in self.home_zones)}
-        for policy in self.zones.policies:
-            ingress = set(policy.words("ingress-zones"))
-            is_too_late = policy.priority > 0 and bool(ingress & {"ANY", TRUSTED})
-            if "HOST" not in policy.words("egress-zones") or not (
-                is_too_late or self._is_left(policy, "ingress")
-            ):
-                continue
-            rules = list(policy.rules)
-            if policy.accepts or policy.refuses:
-                rules.append(RichRule("accept" if policy.accepts else "reject", priority=_LAST + 1))
-            for rule in rules:
-                if rule.denies or ingress & home:
-                    ordered.append(((policy.priority, rule.priority, rule.accepts), rule))
-        return sorted(ordered, key=lambda item: item[0])
+    def _left_behind(self) -> LeftBehind:
+        return LeftBehind(self.zones, self.home_zones, self._late_denials)
+
+    def commands(self) -> list[FirewallCommand]:
+        zones = self.zones
+        wanted = self._copies + self._rules_for_needs()
+        missing = [rule for rule in wanted if rule not in self._trusted.rich_rules]
+        stale = self._stale_copies()
+
+        # Whatever closes comes before whatever opens.
+        commands = []
+        if not self._is_guarded(self.network):
+            commands.append(add_guard(zones, self.network))
+        for rule in missing:
+            if rule.denies:
+                # Each has a command of its own, so that a failure stops the change.
+                commands += add_rules(zones, TRUSTED, [rule])
+        commands += remove_rules(zones, TRUSTED, [rule for rule in stale if rule.accepts])
+
+        commands += add_rules(zones, TRUSTED, [rule for rule in missing if rule.accepts])
+        commands += remove_rules(zones, TRUSTED, [rule for rule in stale if rule.denies])
+        if not self._is_in_trusted:
+            commands.append(add_trusted_source(zones, self.network))
+        return commands
 
     @cached_property
     def _copies(self) -> list[RichRule]:
-        """In their old order. The usual places are always counted, so that a new rule seldom renumbers the rest."""
-        copies: list[tuple[Order, RichRule]] = []
-        for order, rule in self._left_behind:
-            if self.host.has_icmp_type(rule.icmp_type, self.network.version):
-                copies += [(order, copy) for copy in rule.limited_to(self.network)]
-        places = sorted(
-            {(0, 0, False), (0, 0, True), *(order for order, _rule in self._left_behind)}
-        )
-        priorities = {order: _COPIES.start + 1 + index for index, order in enumerate(places)}
-        rules = [replace(copy, priority=priorities[order]) for order, copy in copies]
-        rules += [
-            RichRule("accept", priority=_COPIES.start).sent_from(part)
-            for part in self._wide_parts()
-        ]
+        """Return the rules that treat pods in `trusted` as they were treated before they moved."""
+        copies = self._copies_of_rules_left_behind()
+        for part in self._wide_open_parts():
+            copies.append(RichRule("accept", priority=_COPY_PRIORITIES[0]).sent_from(part))
         for ports in without(self.open_to_other_hosts, self.verdicts.denied):
-            rules.append(replace(accept_ports(self.network, ports), priority=_COPIES[-1]))
-        return list(dict.fromkeys(rules))
+            copies.append(replace(accept_ports(self.network, ports), priority=_COPY_PRIORITIES[-1]))
+        return list(dict.fromkeys(copies))
 
-    def _wide_parts(self) -> Iterator[Network]:
-        """Parts of the range that someone has opened wide, and that stay so."""
-        for zone in self.zones.all:
-            for source in zone.sources if zone.accepts else ():
-                if (
-                    source != self.network
-                    and covers(self.network, source)
-                    and not self._is_guarded(source)
-                ):
-                    yield source
+    def _copies_of_rules_left_behind(self) -> list[RichRule]:
+        """Return those rules limited to pods, with priorities that keep their old order."""
+        places = sorted(_USUAL_PLACES | self._left_behind.places)
+        copies = []
+        for place, rule in self._left_behind.host_rules:
+            if rule.icmp_type and not self.host.has_icmp_type(rule.icmp_type, self.network.version):
+                continue
+            priority = _COPY_PRIORITIES[1] + places.index(place)
+            for copy in rule.limited_to(self.network):
+                copies.append(replace(copy, priority=priority))
+        return copies
 
-    def _needs(self) -> list[RichRule]:
-        """Rules at this priority are never taken away, so a port that one run asked for outlasts the next."""
-        lasting = [rule for rule in self._trusted.rules if rule.priority == _NEEDS]
-        mended = [
-            part
-            for part in self._trusted.sources
-            if covers(self.network, part) and self._is_guarded(part)
-        ]
-        wanted = [*self.ports.needed, *self.ports_opened_to(mended, lasting)]
-        missing = without(wanted, [*self.judge(lasting).opened, *self.verdicts.denied])
+    def _wide_open_parts(self) -> Iterator[Network]:
+        """Yield the parts of the range that someone has opened wide. They stay so."""
+        for source in self.zones.accepted_sources:
+            is_part = source != self.network and covers(self.network, source)
+            if is_part and not self._is_guarded(source):
+                yield source
+
+    def _rules_for_needs(self) -> list[RichRule]:
+        # These rules are never taken away, so a port that one run asked for outlasts the next.
+        present = [rule for rule in self._trusted.rules if rule.priority == _NEEDS_PRIORITY]
+        earlier_parts = [part for part in self._guarded_sources if covers(self.network, part)]
+        wanted = self.ports.needed + ports_opened_to(earlier_parts, present)
+        missing = without(wanted, self.judge(present).opened + self.verdicts.denied)
+
         rules = [accept_ports(self.network, ports) for ports in missing]
         rules += self.service_rules()
         if self.wants_icmp:
             rules.append(accept_icmp(self.network))
-        return [replace(rule, priority=_NEEDS) for rule in rules]
+        return [replace(rule, priority=_NEEDS_PRIORITY) for rule in rules]
 
     def _stale_copies(self) -> list[RichRule]:
-        stale = []
-        for rule in self._trusted.rules:
-            if rule.priority not in _COPIES or rule in self._copies:
-                continue
-            if rule.has_opaque_source:
-                is_ours = self.is_made and rule.version in (None, self.network.version)
-            else:
-                is_ours = rule.source_network is not None and covers(
-                    self.network, rule.source_network
-                )
-            # A narrower range's copy stays while the whole range has its like, so widening closes nothing.
-            if is_ours and (
-                rule.has_opaque_source or rule.sent_from(self.network) not in self._copies
-            ):
-                stale.append(rule)
-        return stale
+        return [rule for rule in self._trusted.rules if self._is_stale_copy(rule)]
 
-    def commands(self) -> list[Command]:
-        """Whatever closes comes before whatever opens."""
-        missing = [
-            rule for rule in (*self._copies, *self._needs()) if rule not in self._trusted.rich_rules
-        ]
-        stale = self._stale_copies()
-        commands = []
-        if not self._is_guarded(self.network):
-            commands.append(self._guard())
-        for denial in (rule for rule in missing if rule.denies):
-            commands += self.add_rules(
-                TRUSTED, [denial]
-            )  # alone, so that a failure stops the change
-        commands += self._remove_rules([rule for rule in stale if rule.accepts])
-        commands += self.add_rules(TRUSTED, [rule for rule in missing if rule.accepts])
-        commands += self._remove_rules([rule for rule in stale if rule.denies])
-        if self.zones.of_source(self.network) != self._trusted:
-            commands.append(self._add_source())
-        return commands
-
-    def _remove_rules(self, rules: list[RichRule]) -> list[Command]:
-        return [Command(command.undo, command.run) for command in self.add_rules(TRUSTED, rules)]
-
-    def _guard(self) -> Command:
-        """An undo goes on after a command has failed, so this one looks whether the range has really left."""
-        [command] = self.add_rules(TRUSTED, [_reject_the_rest(self.network)])
-        *start, removal = command.undo
-        undo = ["sh", "-c", _UNLESS_TRUSTED, str(self.network), removal, *start]
-        return Command(command.run, undo, " ".join(command.undo))
-
-    def _add_source(self) -> Command:
-        start = [*self.zones.command, f"--zone={TRUSTED}"]
-        undo = [
-            "sh",
-            "-c",
-            _IF_TRUSTED,
-            str(self.network),
-            *start,
-        ]  # a reboot may have taken it away
-        label = " ".join([*start, f"--remove-source={self.network}"])
-        return Command([*start, f"--add-source={self.network}"], undo, label)
+    def _is_stale_copy(self, rule: RichRule) -> bool:
+        if rule.priority not in _COPY_PRIORITIES or rule in self._copies:
+            return False
+        if rule.has_opaque_source:
+            return self.is_made and rule.version in (None, self.network.version)
+        if rule.source_network is None or not covers(self.network, rule.source_network):
+            return False
+        # A narrower range's copy stays while the whole has its like, so widening closes nothing.
+        return rule.sent_from(self.network) not in self._copies
 
     def obstacles(self) -> Iterator[str]:
-        yield from self._claims()
-        yield from self.bans()
-        yield from self._forwarding_policies()
-        yield from self._clashes_in_trusted()
-        if len({order for order, _rule in self._left_behind}) > len(_COPIES) - 4:
-            yield f"the rules that pods meet have more than {len(_COPIES) - 4} different priorities"
-
-    def _claims(self) -> Iterator[str]:
-        network, trusted = self.network, self._trusted
-        if not trusted.accepts:
+        if not self._trusted.accepts:
             yield f"the target of the zone {TRUSTED} is not ACCEPT"
-        zone = self.zones.of_source(network)
-        if zone and zone != trusted and (network in zone.sources or zone.rank < trusted.rank):
-            yield f"the zone {zone.name} claims {network} as a source"
-        for later in self.zones.all:
-            for source in later.sources if later.rank > trusted.rank and not later.accepts else ():
-                if covers(network, source):
-                    yield f"the zone {later.name} claims {source} as a source"
+        yield from self._claims_of_other_zones()
+        yield from self.bans()
+        yield from self._left_behind.forwarding_obstacles(self.network)
+        yield from self._ports_that_trusted_exposes()
+        yield from self._copies_that_hit_other_members()
+        if len(self._left_behind.places) > _MOST_PLACES:
+            yield f"the rules that pods meet have more than {_MOST_PLACES} different priorities"
 
-    def _forwarding_policies(self) -> Iterator[str]:
-        """No rule of a zone can stand in for these."""
-        for policy in self.zones.policies:
-            if "HOST" in policy.words("egress-zones"):
+    def _claims_of_other_zones(self) -> Iterator[str]:
+        trusted = self._trusted
+        current = self.zones.of_source(self.network)
+        if current and current != trusted:
+            would_keep_range = self.network in current.sources or current.rank < trusted.rank
+            if would_keep_range:
+                yield f"the zone {current.name} claims {self.network} as a source"
+        # `trusted` would take these parts of the range away from a stricter zone.
+        for zone in self.zones.all:
+            if zone.accepts or zone.rank <= trusted.rank:
                 continue
-            denials = [rule for rule in policy.rules if rule.denies]
-            is_from_pods = any(rule.limited_to(self.network) for rule in denials)
-            if self._is_left(policy, "ingress") and (policy.refuses or is_from_pods):
-                yield f"the policy {policy.name} limits traffic from pods, and does not list {TRUSTED} for ingress"
-            if self._is_left(policy, "egress") and (policy.refuses or denials):
-                yield f"the policy {policy.name} limits traffic to pods, and does not list {TRUSTED} for egress"
+            for source in zone.sources:
+                if covers(self.network, source):
+                    yield f"the zone {zone.name} claims {source} as a source"
 
-    def _clashes_in_trusted(self) -> Iterator[str]:
-        """The zone's own openings come before our rules, and its other members meet a copy that is not limited."""
-        services = self.host.firewalld_services
-        denials = [rule for rule in self._copies if rule.denies]
-        if not self.is_made:
-            own = self.judge(
-                [rule for rule in self._trusted.rules if rule.priority < _COPIES.start]
-            ).opened
-            closed = [
-                *self.ports.datastore,
-                *(ports for rule in denials for ports in rule.ports(services)),
-            ]
-            if exposed := shared(own, without(closed, self.ports.asked)):
-                yield f"the zone {TRUSTED} would open {listing(exposed)} to pods"
-        others = [
-            word for word in self._trusted.words("sources") if not self._is_guarded_word(word)
-        ]
-        for rule in denials if others or self._trusted.words("interfaces") else ():
-            if rule.has_opaque_source and rule not in self._trusted.rich_rules:
-                yield f"{replace(rule, priority=0)} cannot be limited to pods, and the zone {TRUSTED} has other members"
+    def _ports_that_trusted_exposes(self) -> Iterator[str]:
+        """Yield an obstacle if the zone's own openings, which come before ours, open too much."""
+        if self.is_made:
+            return
+        to_keep_closed = list(self.ports.datastore)
+        for rule in self._copies:
+            if rule.denies:
+                to_keep_closed += rule.ports(self.host.firewalld_services)
+        opened = self.judge(self._rules_ahead_of_ours).opened
+        exposed = shared(opened, without(to_keep_closed, self.ports.asked))
+        if exposed:
+            yield f"the zone {TRUSTED} would open {list_ports(exposed)} to pods"
 
-    def _is_guarded_word(self, source: str) -> bool:
-        return any(
-            str(network) == source and self._is_guarded(network)
-            for network in self._trusted.sources
-        )
+    def _copies_that_hit_other_members(self) -> Iterator[str]:
+        if not self._has_other_members:
+            return
+        for rule in self._copies:
+            if rule.denies and rule.has_opaque_source and rule not in self._trusted.rich_rules:
+                yield (
+                    f"{replace(rule, priority=0)} cannot be limited to pods, "
+                    f"and the zone {TRUSTED} has other members"
+                )
+
+    @property
+    def _has_other_members(self) -> bool:
+        """Return whether `trusted` holds anything but the pod ranges that we put there."""
+        if self._trusted.words("interfaces"):
+            return True
+        pod_ranges = [str(source) for source in self._guarded_sources]
+        return any(source not in pod_ranges for source in self._trusted.words("sources"))

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from ..addresses import Network, covers, networks_among
 from ..host import Host
-from ..iptables import Network, as_network, covers, names_interface, names_port
+from ..iptables import names_interface, names_port
 from .rich_rules import RichRule, parse_rule
 
 Scope = Literal["running", "permanent"]
 
+TRUSTED = "trusted"
 _BLOCK = re.compile(r"(?m)^(\S+).*\n((?:[ \t].*\n?)*)")
+_OPENS_IP_IN_IP = re.compile(r'(protocols:.*|protocol value=")\b(4|ipencap|ipip|ipv4)\b')
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Zone:
 
     def words(self, key: str) -> list[str]:
         return " ".join(re.findall(rf"(?m)^ +{key}:(.*)", self.text)).split()
+
+    def _number(self, key: str) -> int:
+        words = self.words(key)
+        return int(words[0]) if words else 0
 
     @property
     def accepts(self) -> bool:
@@ -41,32 +48,37 @@ class Zone:
 
     @property
     def sources(self) -> list[Network]:
-        """Other than ipsets and MAC addresses."""
-        return list(filter(None, map(as_network, self.words("sources"))))
+        """Return its sources other than ipsets and MAC addresses."""
+        return networks_among(self.words("sources"))
 
     @property
     def rank(self) -> tuple[int, str]:
-        """Of the zones whose sources match, firewalld takes the first by priority, then by name."""
-        return int((self.words("ingress-priority") or ["0"])[0]), self.name
+        """Return its place among the zones whose sources match. firewalld takes the lowest."""
+        return self._number("ingress-priority"), self.name
 
     @property
     def priority(self) -> int:
-        """A policy runs before the zone if this is negative, and else after it."""
-        return int((self.words("priority") or ["0"])[0])
+        """Return a policy's priority. It runs before the zone if that is negative, else after."""
+        return self._number("priority")
 
     @cached_property
     def rich_rules(self) -> list[RichRule]:
-        return list(filter(None, map(parse_rule, re.findall(r"(?m)^\s+(rule .*)", self.text))))
+        rules = []
+        for text in re.findall(r"(?m)^\s+(rule .*)", self.text):
+            rule = parse_rule(text)
+            if rule is not None:
+                rules.append(rule)
+        return rules
 
     @cached_property
     def rules(self) -> list[RichRule]:
-        """All that it accepts or denies, as rich rules in the order in which they are tried."""
-        deciding = [
-            rule for rule in (*self.rich_rules, *self._settings()) if rule.accepts or rule.denies
-        ]
+        """Return all that it accepts or denies, as rich rules in the order that they are tried."""
+        rules = [*self.rich_rules, *self._settings_as_rules()]
+        deciding = [rule for rule in rules if rule.accepts or rule.denies]
+        # At one priority, denials come first.
         return sorted(deciding, key=lambda rule: (rule.priority, rule.accepts))
 
-    def _settings(self) -> Iterator[RichRule]:
+    def _settings_as_rules(self) -> Iterator[RichRule]:
         for name in self.words("services"):
             yield RichRule("accept", f'service name="{name}"')
         for kind in ("port", "source-port"):
@@ -75,36 +87,43 @@ class Zone:
                 yield RichRule("accept", f'{kind} port="{numbers}" protocol="{protocol}"')
         for protocol in self.words("protocols"):
             yield RichRule("accept", f'protocol value="{protocol}"')
+        icmp_action = "accept" if self.lists_allowed_icmp else "reject"
         for name in self.words("icmp-blocks"):
-            yield RichRule(
-                "accept" if self.lists_allowed_icmp else "reject", f'icmp-type name="{name}"'
-            )
+            yield RichRule(icmp_action, f'icmp-type name="{name}"')
 
     def opens(self, protocol: str, port: int | None) -> bool:
-        """To any source at all. With no port, the protocol is IP-in-IP."""
+        """Return whether it opens a port to any source at all. No port stands for IP-in-IP."""
+        if self.accepts:
+            return True
         if port is None:
-            return self.accepts or bool(
-                re.search(r'(protocols:.*|protocol value=")\b(4|ipencap|ipip|ipv4)\b', self.text)
-            )
-        ports = re.findall(rf'([\d-]+)(?:/|" protocol="){protocol}', self.text)
-        return self.accepts or any(names_port(numbers, port) for numbers in ports)
+            return bool(_OPENS_IP_IN_IP.search(self.text))
+        opened = re.findall(rf'([\d-]+)(?:/|" protocol="){protocol}', self.text)
+        return any(names_port(numbers, port) for numbers in opened)
 
 
 class Zones:
     """The running or the permanent configuration."""
 
     def __init__(self, host: Host, scope: Scope) -> None:
-        prefix = "permanent_" if scope == "permanent" else ""
-        self.scope = scope
-        self.command = ["firewall-cmd", "--permanent"] if prefix else ["firewall-cmd"]
-        self.all = sorted(_read(host.printed[f"{prefix}zones"]), key=lambda zone: zone.rank)
-        self.policies = _read(host.printed.get(f"{prefix}policies", ""))
+        self._host = host
+        self._scope = scope
+        self.command = ["firewall-cmd"]
+        prefix = ""
+        if scope == "permanent":
+            self.command.append("--permanent")
+            prefix = "permanent_"
+        zones = _parse_listing(host.printed[f"{prefix}zones"])
+        self.all = sorted(zones, key=lambda zone: zone.rank)
+        self.policies = _parse_listing(host.printed.get(f"{prefix}policies", ""))
         self.direct_rules = host.printed.get(f"{prefix}direct_rules", "").splitlines()
         self.default = self.named(host.printed.get("default_zone", "").strip())
-        self._host = host
 
     def named(self, name: str) -> Zone:
-        return next((zone for zone in self.all if zone.name == name), Zone(name, ""))
+        """Return the zone of this name, or an empty one."""
+        for zone in self.all:
+            if zone.name == name:
+                return zone
+        return Zone(name, "")
 
     def of_source(self, network: Network, besides: str = "") -> Zone | None:
         for zone in self.all:
@@ -119,25 +138,35 @@ class Zones:
         return self.default
 
     def of_pods(self, network: Network, interfaces: Sequence[str], besides: str = "") -> list[Zone]:
-        """Where this node's pods are, or would be if their range were no source of the zone `besides`."""
-        if zone := self.of_source(network, besides):
+        """Return the zones of this node's pods, ignoring the sources of the zone `besides`."""
+        zone = self.of_source(network, besides)
+        if zone:
             return [zone]
-        return list(dict.fromkeys(self.of_interface(interface) for interface in interfaces or [""]))
+        zones = [self.of_interface(interface) for interface in interfaces or [""]]
+        return list(dict.fromkeys(zones))
 
     @cached_property
     def of_uplink(self) -> Zone:
-        """The zone of other hosts. NetworkManager's choice of it shows only in the running configuration."""
+        """Return the zone of other hosts."""
         zone = self.of_interface(self._host.uplink)
-        if self.scope == "permanent" and zone == self.default:
+        if self._scope == "permanent" and zone == self.default:
+            # NetworkManager's choice of it shows only in the running configuration.
             return self.named(Zones(self._host, "running").of_uplink.name)
         return zone
 
+    @property
+    def accepted_sources(self) -> list[Network]:
+        """Return the sources of the zones whose target is ACCEPT."""
+        sources = []
+        for zone in self.all:
+            if zone.accepts:
+                sources += zone.sources
+        return sources
 
-def running_zones(host: Host) -> Zones | None:
-    return Zones(host, "running") if "zones" in host.printed else None
 
-
-def _read(listing: str) -> list[Zone]:
-    return [
-        Zone(name, text) for name, text in _BLOCK.findall(listing) if "disable: yes" not in text
-    ]
+def _parse_listing(listing: str) -> list[Zone]:
+    zones = []
+    for name, text in _BLOCK.findall(listing):
+        if "disable: yes" not in text:
+            zones.append(Zone(name, text))
+    return zones

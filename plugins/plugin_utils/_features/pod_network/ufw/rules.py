@@ -1,34 +1,38 @@
 """ufw's commands, and our rules for ports of the host.
 
-A rule's comment says why it is there. Only ufw's own files keep comments, so our rules are read from those.
+A rule's comment says why it is there. Only ufw's own files keep comments, so our rules are read
+from those.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from ..iptables import Network, Ruleset, as_network
-from ..ports import PROTOCOLS, PortRange, merged, parse_ports
-from ..survey import Command, Survey
+from ..addresses import Network, as_network
+from ..fix_builder import FirewallCommand
+from ..iptables import Ruleset
+from ..ports import PROTOCOLS, PortRange, merged, port_ranges_among
+from ..survey import NetworkState
 
 _FILES = {4: "/etc/ufw/user.rules", 6: "/etc/ufw/user6.rules"}
 PATHS = tuple(_FILES.values())
 
-_PORTS_IN_A_RULE = 7  # iptables takes 15 numbers, and a range has two
+_RANGES_IN_A_RULE = 7  # iptables takes 15 numbers, and a range has two
 _SAVED_RULE = re.compile(
-    r"(?m)^### tuple ### allow (tcp|udp) ([\d,:]+) (?:0\.0\.0\.0|::)/0 any (\S+) in comment=([0-9a-f]+)$"
+    r"(?m)^### tuple ### allow (tcp|udp) ([\d,:]+) (?:0\.0\.0\.0|::)/0 "
+    r"any (\S+) in comment=([0-9a-f]+)$"
 )
 
 
 class Purpose(Enum):
-    """The value is the rule's comment."""
+    """Why a rule is there. The value is the rule's comment."""
 
-    CLUSTER = "nodemend"
-    NAMED = "nodemend-named"
-    COPY = "nodemend-copy"
+    CLUSTER = "nodemend"  # the cluster needs these ports
+    NAMED = "nodemend-named"  # the operator asked for them
+    COPY = "nodemend-copy"  # they are open to other hosts
 
 
 @dataclass(frozen=True)
@@ -36,44 +40,46 @@ class PortRule:
     purpose: Purpose
     source: Network
     protocol: str
-    numbers: str
+    numbers: str  # as in 53,8000:8099
     destination: Network | None = None
 
     @property
     def ports(self) -> list[PortRange]:
-        return list(
-            filter(
-                None, (parse_ports(f"{each}/{self.protocol}") for each in self.numbers.split(","))
-            )
-        )
+        texts = [f"{numbers}/{self.protocol}" for numbers in self.numbers.split(",")]
+        return port_ranges_among(texts)
 
     @property
     def words(self) -> list[str]:
         destination = self.destination or "any"
-        return f"allow proto {self.protocol} from {self.source} to {destination} port {self.numbers}".split()
+        text = (
+            f"allow proto {self.protocol} from {self.source} to {destination} port {self.numbers}"
+        )
+        return text.split()
 
     @property
-    def addition(self) -> Command:
-        return addition(self.words, self.purpose)
+    def addition(self) -> FirewallCommand:
+        return addition_of(self.words, self.purpose)
 
     @property
-    def removal(self) -> Command:
-        return Command(self.addition.undo, self.addition.run)
+    def removal(self) -> FirewallCommand:
+        return self.addition.inverse()
 
     def is_loaded_as(self, line: str) -> bool:
-        start = f"-user-input -s {self.source} -p {self.protocol} -m "
-        return bool(
-            re.fullmatch(rf"-A ufw6?{re.escape(start)}\w+ --dports? {self.numbers} -j ACCEPT", line)
-        )
+        """Return whether a line of iptables-save is this rule."""
+        start = re.escape(f"-user-input -s {self.source} -p {self.protocol} -m ")
+        return bool(re.fullmatch(rf"-A ufw6?{start}\w+ --dports? {self.numbers} -j ACCEPT", line))
 
 
-def command(verb: str, rule: list[str]) -> list[str]:
-    place = rule.index("allow")
+def ufw_command(verb: str, rule: list[str]) -> list[str]:
+    """Return the command that applies a verb, such as `delete`, to a rule."""
+    place = rule.index("allow")  # `route` stays ahead of the verb
     return ["ufw", *rule[:place], verb, *rule[place:]]
 
 
-def addition(rule: list[str], purpose: Purpose = Purpose.CLUSTER) -> Command:
-    return Command(["ufw", *rule, "comment", purpose.value], command("delete", rule))
+def addition_of(rule: list[str], purpose: Purpose = Purpose.CLUSTER) -> FirewallCommand:
+    return FirewallCommand(
+        run=["ufw", *rule, "comment", purpose.value], undo=ufw_command("delete", rule)
+    )
 
 
 def port_rules(
@@ -81,31 +87,35 @@ def port_rules(
     source: Network,
     ranges: Sequence[PortRange],
     destination: Network | None = None,
-) -> Iterator[PortRule]:
+) -> list[PortRule]:
+    """Return the fewest rules that open these ports."""
+    rules = []
     for protocol in PROTOCOLS:
-        numbers = [ports.numbers(":") for ports in merged(ranges) if ports.protocol == protocol]
-        for start in range(0, len(numbers), _PORTS_IN_A_RULE):
-            yield PortRule(
-                purpose,
-                source,
-                protocol,
-                ",".join(numbers[start : start + _PORTS_IN_A_RULE]),
-                destination,
-            )
+        texts = [ports.numbers(":") for ports in merged(ranges) if ports.protocol == protocol]
+        for start in range(0, len(texts), _RANGES_IN_A_RULE):
+            numbers = ",".join(texts[start : start + _RANGES_IN_A_RULE])
+            rules.append(PortRule(purpose, source, protocol, numbers, destination))
+    return rules
 
 
-def own_rules(survey: Survey, ruleset: Ruleset) -> Iterator[PortRule]:
-    """Those that earlier runs made for every address of the host, and that are in force."""
-    purposes = {purpose.value.encode().hex(): purpose for purpose in Purpose}
-    for protocol, numbers, address, comment in _SAVED_RULE.findall(
-        survey.text(_FILES[ruleset.version])
-    ):
-        if comment in purposes and (source := as_network(address)):
-            rule = PortRule(purposes[comment], source, protocol, numbers)
-            if any(map(rule.is_loaded_as, ruleset.filter)):
-                yield rule
+def our_rules(state: NetworkState, ruleset: Ruleset) -> list[PortRule]:
+    """Return the rules in force that earlier runs made for every address of the host."""
+    purpose_by_comment = {purpose.value.encode().hex(): purpose for purpose in Purpose}
+    saved = state.read_text(_FILES[ruleset.version])
+    rules = []
+    for protocol, numbers, address, comment in _SAVED_RULE.findall(saved):
+        source = as_network(address)
+        if source is None or comment not in purpose_by_comment:
+            continue
+        rule = PortRule(purpose_by_comment[comment], source, protocol, numbers)
+        if any(rule.is_loaded_as(line) for line in ruleset.filter):
+            rules.append(rule)
+    return rules
 
 
-def lacking(ruleset: Ruleset, rules: Sequence[PortRule]) -> Ruleset:
-    kept = [line for line in ruleset.filter if not any(rule.is_loaded_as(line) for rule in rules)]
+def ruleset_without(ruleset: Ruleset, rules: Sequence[PortRule]) -> Ruleset:
+    kept = []
+    for line in ruleset.filter:
+        if not any(rule.is_loaded_as(line) for rule in rules):
+            kept.append(line)
     return replace(ruleset, filter=kept)
