@@ -1,4 +1,7 @@
-"""Nodes for the pod network's planning tests. The tools' output is cut down from what they print in the lab."""
+"""Nodes for the pod network's planning tests.
+
+The tools' output is cut down from what they print in the lab.
+"""
 
 import json
 
@@ -14,11 +17,12 @@ NODE = "198.51.100.10"
 CONTROLLER_MANAGER = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 CNI = "/etc/cni/net.d/10-pods.conflist"
 ARGS = "/var/snap/microk8s/current/args"
+_LIFETIME = "\\       valid_lft forever preferred_lft forever"
 ADDRESSES = f"""\
-1: lo    inet 127.0.0.1/8 scope host lo\\       valid_lft forever preferred_lft forever
-2: eth0    inet {NODE}/24 brd 198.51.100.255 scope global eth0\\       valid_lft forever preferred_lft forever
-2: eth0    inet6 2001:db8:1::10/64 scope global \\       valid_lft forever preferred_lft forever
-5: vxlan.calico    inet 10.244.0.1/32 scope global vxlan.calico\\       valid_lft forever preferred_lft forever
+1: lo    inet 127.0.0.1/8 scope host lo{_LIFETIME}
+2: eth0    inet {NODE}/24 brd 198.51.100.255 scope global eth0{_LIFETIME}
+2: eth0    inet6 2001:db8:1::10/64 scope global {_LIFETIME}
+5: vxlan.calico    inet 10.244.0.1/32 scope global vxlan.calico{_LIFETIME}
 """
 ROUTES = """\
 default via 198.51.100.1 dev eth0 proto dhcp
@@ -78,10 +82,11 @@ def ruleset(*lines, program="iptables-nft", **more):
 def zones(public="", trusted="", **others):
     """`firewall-cmd --list-all-zones`, with one more line for each zone."""
     lines = {"public": public, "trusted": trusted, **others}
-    return "".join(
-        f"{name} (active)\n  target: {'ACCEPT' if name == 'trusted' else 'default'}\n  {line}\n  services: ssh\n\n"
-        for name, line in lines.items()
-    )
+    listing = ""
+    for name, line in lines.items():
+        target = "ACCEPT" if name == "trusted" else "default"
+        listing += f"{name} (active)\n  target: {target}\n  {line}\n  services: ssh\n\n"
+    return listing
 
 
 def firewalld(running=None, permanent=None, printed=None, **changes):
@@ -132,9 +137,8 @@ def mend(target, settings=None, **options):
 
 
 def audit(target, **options):
-    return target.run(Audit(lambda plan: audit_pod_network(plan, read_options(fields(options)))))[
-        "findings"
-    ]
+    request = Audit(lambda plan: audit_pod_network(plan, read_options(fields(options))))
+    return target.run(request)["findings"]
 
 
 def said(result, severity=None):

@@ -229,7 +229,8 @@ def test_a_chain_in_nfts_own_terms_is_reported_if_traffic_is_seen_to_stop(hook):
         (["-A FORWARD -m mark --mark 0x4000/0x4000 -j ACCEPT"], True),
         (
             [
-                '-A FORWARD -m comment --comment "cali:S93h" -m mark --mark 0x10000/0x10000 -j ACCEPT'
+                '-A FORWARD -m comment --comment "cali:S93h" '
+                "-m mark --mark 0x10000/0x10000 -j ACCEPT"
             ],
             False,
         ),
@@ -251,7 +252,10 @@ def test_following_a_packet(rules, is_dropped):
 
 
 OVERLAY = {
-    "links": "5: vxlan.calico: <UP> mtu 1450 \\    vxlan id 4096 dev eth0 srcport 0 0 dstport 4789 nolearning\n",
+    "links": (
+        "5: vxlan.calico: <UP> mtu 1450 \\    "
+        "vxlan id 4096 dev eth0 srcport 0 0 dstport 4789 nolearning\n"
+    ),
     "routes4": ROUTES + "10.244.2.0/26 via 10.244.2.0 dev vxlan.calico onlink\n",
 }
 
@@ -283,7 +287,8 @@ OVERLAY = {
                 rulesets=[
                     ruleset(
                         *UFW,
-                        "-A ufw-user-input -s 198.51.100.11/32 -p udp -m udp --dport 4789 -j ACCEPT",
+                        "-A ufw-user-input -s 198.51.100.11/32 "
+                        "-p udp -m udp --dport 4789 -j ACCEPT",
                     )
                 ],
             ),

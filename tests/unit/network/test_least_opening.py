@@ -34,7 +34,7 @@ Netid State  Recv-Q Send-Q Local Address:Port  Peer Address:Port Process
 tcp   LISTEN 0      4096       127.0.0.1:10248      0.0.0.0:*    users:(("kubelet",pid=151,fd=13))
 tcp   LISTEN 0      4096               *:10250            *:*    users:(("kubelet",pid=151,fd=22))
 tcp   LISTEN 0      128             [::]:22            [::]:*    users:(("sshd",pid=9,fd=3))
-tcp   LISTEN 0      128               :::9100            :::*    users:(("node_exporter",pid=10,fd=3))
+tcp   LISTEN 0      128            :::9100         :::*    users:(("node_exporter",pid=10,fd=3))
 tcp   LISTEN 0      128          0.0.0.0:4001       0.0.0.0:*    users:(("etcd",pid=11,fd=3))
 """
 IPVS = {"links": "7: kube-ipvs0: <BROADCAST,NOARP> mtu 1500\n", "listeners": LISTENERS}
@@ -81,7 +81,10 @@ def mended(public="", **others):
 
 
 def policy(ingress, egress, target="CONTINUE", priority=-1, line=""):
-    text = f"ours\n  priority: {priority}\n  target: {target}\n  ingress-zones: {ingress}\n  egress-zones: {egress}\n"
+    text = (
+        f"ours\n  priority: {priority}\n  target: {target}\n"
+        f"  ingress-zones: {ingress}\n  egress-zones: {egress}\n"
+    )
     return dict.fromkeys(("policies", "permanent_policies"), f"{text}  {line}\n")
 
 
@@ -143,9 +146,11 @@ def test_the_controller_managers_port_is_not_taken_for_the_api_servers():
 def test_the_operators_rules_are_copied_for_pods_alone_in_their_order():
     public = rich(
         'rule priority="5" port port="10250" protocol="tcp" drop',
-        'rule priority="-5" family="ipv4" source address="10.0.0.0/8" port port="80" protocol="tcp" accept',
+        'rule priority="-5" family="ipv4" source address="10.0.0.0/8" '
+        'port port="80" protocol="tcp" accept',
         'rule family="ipv4" source NOT address="10.244.0.0/17" service name="ssh" reject',
-        'rule family="ipv4" source address="198.51.100.0/24" port port="2379" protocol="tcp" accept',
+        'rule family="ipv4" source address="198.51.100.0/24" '
+        'port port="2379" protocol="tcp" accept',
         'rule family="ipv6" port port="81" protocol="tcp" accept',
         'rule family="ipv4" masquerade',
     )
@@ -154,7 +159,8 @@ def test_the_operators_rules_are_copied_for_pods_alone_in_their_order():
 
     assert rules[:4] == [
         f'rule priority="32101" {FROM_PODS} port port="80" protocol="tcp" accept',
-        'rule priority="32102" family="ipv4" source address="10.244.128.0/17" service name="ssh" reject',
+        'rule priority="32102" family="ipv4" source address="10.244.128.0/17" '
+        'service name="ssh" reject',
         f'rule priority="32103" {FROM_PODS} service name="ssh" accept',
         f'rule priority="32104" {FROM_PODS} port port="10250" protocol="tcp" drop',
     ]
@@ -362,7 +368,9 @@ def test_bad_ports_are_refused(ports):
 
 def test_services_and_icmp_types_are_read_from_firewallds_files(tmp_path, monkeypatch):
     files = {
-        "services/outer.xml": '<port protocol="tcp" port="1"/><!-- <port port="9"/> --><include service="inner"/>',
+        "services/outer.xml": (
+            '<port protocol="tcp" port="1"/><!-- <port port="9"/> --><include service="inner"/>'
+        ),
         "services/inner.xml": "<port port='2-3' protocol='udp'/><include service='outer'/>",
         "icmptypes/old.xml": '<destination ipv4="yes"/><destination ipv6="no"/>',
         "icmptypes/new.xml": '<destination ipv4="no"/><destination ipv6="yes"/>',

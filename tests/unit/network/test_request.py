@@ -33,7 +33,10 @@ CALICO_MANIFEST = """\
             - name: CALICO_IPV6POOL_CIDR
               value: "fd01::/64"
 """
-MASQUERADE = '-A KUBE-SVC-NPX4 ! -s 10.244.0.0/18 -d 10.96.0.1/32 -m comment --comment "cluster IP" -j KUBE-MARK-MASQ'
+MASQUERADE = (
+    "-A KUBE-SVC-NPX4 ! -s 10.244.0.0/18 -d 10.96.0.1/32 "
+    '-m comment --comment "cluster IP" -j KUBE-MARK-MASQ'
+)
 NO_PODS = facts(pods=[], attempts=[])
 
 
@@ -90,7 +93,9 @@ def test_the_pod_range_is_discovered(target, expected):
 def test_the_service_range_is_discovered():
     kubeadm = node(
         files={
-            "/etc/kubernetes/manifests/kube-apiserver.yaml": "- --service-cluster-ip-range=10.96.0.0/12\n"
+            "/etc/kubernetes/manifests/kube-apiserver.yaml": (
+                "- --service-cluster-ip-range=10.96.0.0/12\n"
+            )
         }
     )
 

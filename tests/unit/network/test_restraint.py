@@ -138,7 +138,10 @@ def test_a_pod_bridge_that_joins_the_lan_is_the_nodes_own_network(printed):
 def test_a_pod_bridge_with_only_pods_and_a_tunnel_is_not():
     printed = {
         "addresses": ADDRESSES + "3: br0    inet 10.244.0.9/24 scope global br0\n",
-        "links": "4: veth1@if2: <UP> master br0 state UP\n5: vx0: <UP> master br0 state UP \\    vxlan id 1\n",
+        "links": (
+            "4: veth1@if2: <UP> master br0 state UP\n"
+            "5: vx0: <UP> master br0 state UP \\    vxlan id 1\n"
+        ),
     }
 
     assert (

@@ -24,7 +24,10 @@ from tests.unit.planning.kubelets import UNIT
 OURS = "/etc/sysctl.d/zz-nodemend.conf"
 NOT_FORWARDING = facts(sysctls=SYSCTLS | {"net/ipv4/ip_forward": "0"})
 NO_MODULE = facts(sysctls={"net/ipv4/ip_forward": "1"})
-DNS_RULE = '-A KUBE-SERVICES -d 10.96.0.53/32 -p udp -m comment --comment "kube-system/kube-dns:dns cluster IP" -j X'
+DNS_RULE = (
+    "-A KUBE-SERVICES -d 10.96.0.53/32 -p udp "
+    '-m comment --comment "kube-system/kube-dns:dns cluster IP" -j X'
+)
 STUB = {"/etc/resolv.conf": "nameserver 127.0.0.53\n"}
 UPSTREAM = "/run/systemd/resolve/resolv.conf"
 

@@ -18,7 +18,10 @@ def mended(*more, before=(), after=(), source=PODS):
     """A node with the cluster's rules and `more`, between the operator's."""
     saved, loaded = "", []
     for protocol, numbers, comment in (*CLUSTER, *more):
-        saved += f"### tuple ### allow {protocol} {numbers} 0.0.0.0/0 any {source} in comment={comment.encode().hex()}\n"
+        saved += (
+            f"### tuple ### allow {protocol} {numbers} 0.0.0.0/0 any {source} in "
+            f"comment={comment.encode().hex()}\n"
+        )
         match = f"{protocol} --dport" if numbers.isdigit() else "multiport --dports"
         loaded.append(f"-A ufw-user-input -s {source} -p {protocol} -m {match} {numbers} -j ACCEPT")
     lines = (*UFW, *before, *loaded, *after, f"-A ufw-user-forward -s {source} -j ACCEPT")

@@ -1,4 +1,4 @@
-"""A firewall that is open to this node's share of the pod range, whose own pods therefore get through."""
+"""A firewall that is open to this node's share of the pod range, so its own pods get through."""
 
 import pytest
 
