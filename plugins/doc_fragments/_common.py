@@ -8,7 +8,7 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options: {}
 requirements:
-  - tomlkit on the controller
+  - tomlkit and cryptography >= 42 on the controller
   - Python 3.6 or later, and root, on the node
 attributes:
   check_mode:

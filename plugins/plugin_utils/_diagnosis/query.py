@@ -14,7 +14,7 @@ from .._explain.parsed_errors import parse_errors
 from .._features.ca_trust import audit as ca_trust_audit
 from .._features.pod_network.audit import AUDIT_PATHS, audit_pod_network
 from .._features.pod_network.change import PodNetwork
-from .._features.pod_network.survey import Wanted
+from .._features.pod_network.state import PodNetworkOptions
 from .._planning.plan import Plan
 from .._planning.requests import Change, Query
 from .._planning.snapshot import Snapshot
@@ -45,14 +45,14 @@ class Diagnose(Query):
         error: str | None = None,
         wanted: Sequence[Change] = (),
         fail_on: str = "never",
-        network: Wanted | None = None,
+        network: PodNetworkOptions | None = None,
     ) -> None:
         """`wanted` is what `apply` would ask for, and `network` is what is told of pods' ranges."""
         self._has_error_text = bool(error)
         self._errors = parse_errors(error or "")
         self._wanted = wanted
         self._fail_on = fail_on
-        self._network = network or Wanted()
+        self._network = network or PodNetworkOptions()
         self._looked_again_at: Snapshot | None = None
 
         targets = [self._with_pasted_error(target) for target in named]

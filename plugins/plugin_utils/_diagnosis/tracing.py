@@ -5,12 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._protocol.probes import ProbeSpec
-from ...module_utils._protocol.questions import (
-    ImageQuestion,
-    ProbeQuestion,
-    Question,
-    ReachQuestion,
-)
+from ...module_utils._protocol.questions import ImageQuestion, ProbeQuestion, Question, ReachQuestion
 from .._core import names
 from .._core.catalogue import Code
 from .._core.route import Endpoint, Route, own_url, with_scheme

@@ -1,7 +1,11 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.survey import Wanted
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
+    PodNetwork,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.state import (
+    PodNetworkOptions,
+)
 
 from tests.unit.network.support import (
     ARGS,
@@ -181,7 +185,10 @@ def test_the_dns_address_comes_from_kube_proxys_rules():
 def test_a_dns_address_that_the_same_run_sets_is_not_overruled():
     target = node(facts(rulesets=[ruleset(services=[DNS_RULE])]), flags=())
 
-    target.run(KubeletArgs({"cluster-dns": "169.254.20.10"}, are_known=True), PodNetwork(Wanted()))
+    target.run(
+        KubeletArgs({"cluster-dns": "169.254.20.10"}, are_known=True),
+        PodNetwork(PodNetworkOptions()),
+    )
 
     assert target.text(UNIT).endswith("kubelet --cluster-dns=169.254.20.10\n")
 

@@ -11,14 +11,14 @@ from ..._planning.plan import Plan
 from . import proof
 from .checks import CHECKS, PATHS, NetworkCheck
 from .host import Host
-from .survey import NetworkState, Wanted
+from .state import NetworkState, PodNetworkOptions
 
 AUDIT_PATHS: list[str] = list(PATHS)
 
 
-def audit_pod_network(plan: Plan, options: Wanted | None = None) -> list[Finding]:
+def audit_pod_network(plan: Plan, options: PodNetworkOptions | None = None) -> list[Finding]:
     """Return what is wrong with the pod network, and add nothing to the plan."""
-    state = NetworkState(plan, options or Wanted())
+    state = NetworkState(plan, options or PodNetworkOptions())
     if not (state.runs_kubernetes and state.has_pod_network):
         return []
 
@@ -37,7 +37,7 @@ def audit_pod_network(plan: Plan, options: Wanted | None = None) -> list[Finding
     return list(dict.fromkeys(findings))
 
 
-def _playbook_for(options: Wanted) -> RunPlaybook:
+def _playbook_for(options: PodNetworkOptions) -> RunPlaybook:
     variables = {name: ",".join(values) for name, values in options.given().items()}
     if "skip" in variables:
         variables["pod_network_skip"] = variables.pop("skip")

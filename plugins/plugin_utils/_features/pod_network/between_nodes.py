@@ -11,7 +11,7 @@ from .fault import Fault
 from .firewalld.zones import Zone, Zones
 from .host import Host
 from .iptables import Packet, Ruleset
-from .survey import NetworkState
+from .state import NetworkState
 
 _WIREGUARD_PORTS = {"wireguard.cali": 51820, "flannel-wg": 51820, "cilium_wg0": 51871}
 _KERNELS_VXLAN_PORT = 8472

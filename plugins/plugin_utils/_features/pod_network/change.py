@@ -18,7 +18,7 @@ from .fix_builder import FixBuilder
 from .host import network_question
 from .host_ports import HostPorts
 from .ports import list_ports, shared
-from .survey import NetworkState, Wanted
+from .state import NetworkState, PodNetworkOptions
 
 _MOST_LISTENERS = 30
 _GIVE_THE_RANGE = "Give the cluster's real pod range with `-e nodemend_pod_cidr=...` (`pod_cidr`)."
@@ -30,7 +30,7 @@ class PodNetwork(Change):
     _faults: list[tuple[NetworkCheck, Fault]]
     _builder: FixBuilder
 
-    def __init__(self, options: Wanted, *, optional: bool = False) -> None:
+    def __init__(self, options: PodNetworkOptions, *, optional: bool = False) -> None:
         self.options = options
         self.optional = optional
 

@@ -19,7 +19,7 @@ from . import (
 )
 from .fault import Fault
 from .firewalld.faults import check_firewalld
-from .survey import NetworkState
+from .state import NetworkState
 from .ufw import rules as ufw_rules
 from .ufw.faults import check_ufw
 

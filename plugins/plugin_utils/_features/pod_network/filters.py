@@ -12,7 +12,7 @@ from .addresses import Network
 from .fault import Fault
 from .host import Host
 from .iptables import Drop, Packet, Ruleset
-from .survey import NetworkState
+from .state import NetworkState
 
 Chain = Literal["INPUT", "FORWARD", "OUTPUT"]
 

@@ -17,7 +17,7 @@ from .fault import AutomaticFix, Fault
 from .fix_builder import FixBuilder
 from .host import Host
 from .iptables import Drop, Packet, Ruleset
-from .survey import NetworkState
+from .state import NetworkState
 
 # By IP version: the services that load rules at boot, and the file of each.
 _SAVED_RULES = {

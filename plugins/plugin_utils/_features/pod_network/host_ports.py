@@ -13,7 +13,7 @@ from .distributions import datastore_ports, datastore_programs
 from .fault import Fault
 from .host import Listener
 from .ports import EVERY_PORT, LAST_PORT, PortRange, list_ports, merged, one_port, shared, without
-from .survey import NetworkState
+from .state import NetworkState
 
 _DNS = (one_port(53, "tcp"), one_port(53, "udp"))
 _USUAL_KUBELET_PORT = 10250

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from . import filters
 from .fault import Fault
-from .survey import NetworkState
+from .state import NetworkState
 
 _ADVICE = "Accept the pod range as a source there, and in whatever loads those rules."
 

@@ -13,7 +13,7 @@ from . import sysctls
 from .fault import AutomaticFix, Fault
 from .fix_builder import FixBuilder
 from .host import Host, bridge_sysctl
-from .survey import NetworkState
+from .state import NetworkState
 
 _MODULES = "/etc/modules-load.d"
 PATHS = (*sysctls.PATHS, _MODULES)

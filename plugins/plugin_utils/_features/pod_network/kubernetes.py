@@ -11,7 +11,7 @@ from ..._planning.kubelet import Kubelet
 from ..._planning.requests import Change
 from .fault import AutomaticFix, Fault
 from .fix_builder import FixBuilder
-from .survey import NetworkState
+from .state import NetworkState
 
 _RESOLV_CONF = "/etc/resolv.conf"
 # Where local caches list the servers that they forward to.

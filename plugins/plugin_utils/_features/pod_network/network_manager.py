@@ -10,7 +10,7 @@ from ..._planning.units.network_manager import DROP_IN_DIRECTORY, MAIN_FILE
 from ..._runtimes.units import find_daemon
 from .fault import AutomaticFix, Fault
 from .fix_builder import FixBuilder
-from .survey import NetworkState
+from .state import NetworkState
 
 _DROP_IN = f"{DROP_IN_DIRECTORY}/zz-nodemend.conf"
 PATHS = (DROP_IN_DIRECTORY, MAIN_FILE)

@@ -13,15 +13,15 @@ from .addresses import Network, why_unfit
 from .change import PodNetwork
 from .checks import SKIPPABLE
 from .ports import LAST_PORT, PROTOCOLS, PortRange, parse_ports
-from .survey import Wanted
+from .state import PodNetworkOptions
 
-OPTIONS = tuple(field.name for field in dataclasses.fields(Wanted))
+OPTIONS = tuple(field.name for field in dataclasses.fields(PodNetworkOptions))
 _MAX_VALUES = 16
 _MAX_PORT_RANGES = 64
 
 
-def read_options(fields: Fields, skip_key: str = "skip") -> Wanted:
-    options = Wanted(
+def read_options(fields: Fields, skip_key: str = "skip") -> PodNetworkOptions:
+    options = PodNetworkOptions(
         pod_cidr=_read_networks(fields, "pod_cidr"),
         service_cidr=_read_networks(fields, "service_cidr"),
         cluster_dns=_read_addresses(fields, "cluster_dns"),
@@ -35,7 +35,7 @@ def read_options(fields: Fields, skip_key: str = "skip") -> Wanted:
     return options
 
 
-def read_variables(variables: Fields) -> Wanted:
+def read_variables(variables: Fields) -> PodNetworkOptions:
     """Return the options in a playbook's variables.
 
     A variable of its own, as from `-e`, wins over the same option within `nodemend_pod_network`.
@@ -45,7 +45,9 @@ def read_variables(variables: Fields) -> Wanted:
         return separate
     nested_fields = variables.nested(variables.mapping("pod_network"), OPTIONS, "pod_network")
     nested = read_options(nested_fields)
-    return Wanted(**{name: getattr(separate, name) or getattr(nested, name) for name in OPTIONS})
+    return PodNetworkOptions(
+        **{name: getattr(separate, name) or getattr(nested, name) for name in OPTIONS}
+    )
 
 
 def pod_network_requests(variables: Fields) -> list[Change]:

@@ -9,7 +9,7 @@ from ....module_utils._protocol.network import Target
 from ..._core.catalogue import Code
 from ..._planning.plan import Plan
 from .host import Host
-from .survey import NetworkState
+from .state import NetworkState
 
 CANNOT_REACH_API = "Pods cannot reach the API server."
 LOOK_FURTHER = (

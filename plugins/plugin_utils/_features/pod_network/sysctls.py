@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..._planning.draft import Draft
 from .fix_builder import FixBuilder
 from .host import Host
-from .survey import NetworkState
+from .state import NetworkState
 
 # Of two files with one name, the one in the later directory hides the other.
 _DIRECTORIES = ("/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/run/sysctl.d", "/etc/sysctl.d")

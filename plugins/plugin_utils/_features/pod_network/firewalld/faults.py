@@ -16,7 +16,7 @@ from ..fix_builder import FixBuilder
 from ..host import Host
 from ..host_ports import check_service_range_is_known, denied_ports_fault
 from ..ports import PortRange, list_ports, shared, without
-from ..survey import NetworkState
+from ..state import NetworkState
 from .direct_opening import DirectOpening
 from .opening import Opening
 from .trusted_opening import TrustedOpening

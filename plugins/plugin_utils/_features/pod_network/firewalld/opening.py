@@ -11,7 +11,7 @@ from ..addresses import Network, networks_among
 from ..fix_builder import FirewallCommand
 from ..host_ports import HostPorts
 from ..ports import PortRange, Verdicts, shared, without
-from ..survey import NetworkState
+from ..state import NetworkState
 from .rich_rules import RichRule, accept_ports, judge
 from .zones import TRUSTED, Zone, Zones
 

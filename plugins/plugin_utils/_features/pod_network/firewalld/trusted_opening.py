@@ -18,7 +18,7 @@ from functools import cached_property
 from ..addresses import Network, covers, widest
 from ..fix_builder import FirewallCommand
 from ..ports import list_ports, shared, without
-from ..survey import NetworkState
+from ..state import NetworkState
 from .commands import add_guard, add_rules, add_trusted_source, remove_rules
 from .left_behind import LeftBehind, Place
 from .opening import Opening, ports_opened_to

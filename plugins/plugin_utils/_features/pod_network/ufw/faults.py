@@ -17,7 +17,7 @@ from ..fix_builder import FirewallCommand, FixBuilder
 from ..host_ports import check_service_range_is_known, denied_ports_fault
 from ..iptables import Ruleset
 from ..ports import PortRange, list_ports, shared
-from ..survey import NetworkState
+from ..state import NetworkState
 from .opening import UfwOpening, is_default_policy
 from .rules import Purpose, addition_of, port_rules, ufw_command
 

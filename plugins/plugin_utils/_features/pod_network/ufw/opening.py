@@ -16,7 +16,7 @@ from ..fix_builder import FirewallCommand
 from ..host_ports import HostPorts
 from ..iptables import Drop, Packet, Ruleset
 from ..ports import EVERY_PORT, PortRange, Verdicts, shared, without
-from ..survey import NetworkState
+from ..state import NetworkState
 from .rules import PortRule, Purpose, our_rules, port_rules, ruleset_without
 
 

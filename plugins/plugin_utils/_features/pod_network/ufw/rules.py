@@ -15,7 +15,7 @@ from ..addresses import Network, as_network
 from ..fix_builder import FirewallCommand
 from ..iptables import Ruleset
 from ..ports import PROTOCOLS, PortRange, merged, port_ranges_among
-from ..survey import NetworkState
+from ..state import NetworkState
 
 _FILES = {4: "/etc/ufw/user.rules", 6: "/etc/ufw/user6.rules"}
 PATHS = tuple(_FILES.values())

@@ -23,7 +23,7 @@ from .ranges import PodRanges, find_pod_ranges, find_service_networks
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PodNetworkOptions:
     """The options that the operator gave. Whatever is left empty is discovered."""
 
     pod_cidr: tuple[Network, ...] = ()
@@ -42,7 +42,7 @@ class Wanted:
 
 
 class NetworkState:
-    def __init__(self, plan: Plan, options: Wanted) -> None:
+    def __init__(self, plan: Plan, options: PodNetworkOptions) -> None:
         self.plan = plan
         self.options = options
         facts = plan.snapshot.ask(network_question()) if plan.settings.activate else None
