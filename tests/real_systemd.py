@@ -1,4 +1,4 @@
-"""Our reading of generated units and environment files, against what a node's systemd passes to a process."""
+"""Our reading of generated services, against what a node's systemd passes to their process."""
 
 import functools
 import io
@@ -33,7 +33,7 @@ print(json.dumps({os.path.basename(path): read(path) for path in glob.glob("/opt
 
 
 def _examples(strategy, count):
-    found = []
+    examples = []
 
     @settings(
         derandomize=True,
@@ -44,86 +44,93 @@ def _examples(strategy, count):
     )
     @given(strategy)
     def keep(example):
-        found.append(example)
+        examples.append(example)
 
     keep()
-    return found
+    return examples
 
 
 def _edited(layout, flags):
     files = service_editor.edit_flags(layout.units, layout.env_files.get, OURS, flags).files
     units = [(path, files.pop(path, text)) for path, text in layout.units]
-    return Layout(
-        units + ([(OURS, files.pop(OURS))] if OURS in files else []), layout.env_files | files
-    )
+    if OURS in files:
+        units.append((OURS, files.pop(OURS)))
+    return Layout(units, layout.env_files | files)
 
 
 def _is_readable(layout):
-    """False for what we refuse to edit."""
+    """Tell whether a layout is one that we do not refuse to edit."""
     try:
         service = service_command.read(layout.units, layout.env_files.get)
         for text in layout.env_files.values():
             env_file.refuse_continued_comment(text)
     except FormatError:
         return False
-    return service.commands == 1
+    return service.command_count == 1
 
 
 @functools.cache
 def cases():
-    """Usual layouts, the same after an edit of ours, and some full of stray quotes and backslashes."""
+    """Return usual layouts, the same after an edit, and some with stray quotes and backslashes."""
     usual = _examples(
         st.tuples(layouts(PROGRAM, UNIT, env_paths=ENV_PATHS), wanted_flags), EXAMPLES
     )
     noisy = _examples(noisy_layouts(PROGRAM, UNIT, ENV_PATHS[0]), 3 * EXAMPLES)
-    found = [
-        *(layout for layout, _flags in usual),
-        *(_edited(*each) for each in usual),
-        *filter(_is_readable, noisy),
-    ]
-    return {f"case{number}": layout for number, layout in enumerate(found)}
+    all_layouts = [layout for layout, _flags in usual]
+    all_layouts += [_edited(layout, flags) for layout, flags in usual]
+    all_layouts += [layout for layout in noisy if _is_readable(layout)]
+    return {f"case{number}": layout for number, layout in enumerate(all_layouts)}
+
+
+def _files_of_case(name, layout):
+    texts = dict(layout.units) | layout.env_files
+    texts[f"/etc/systemd/system/{UNIT}.d/zzz.conf"] = (
+        "[Unit]\nDefaultDependencies=no\n"
+        f"[Service]\nType=oneshot\nEnvironment=RESULT=/opt/cases/{name}\n"
+    )
+    return {path.replace(CASE, name): text.replace(CASE, name) for path, text in texts.items()}
 
 
 def _archive():
     files = {PROGRAM: SHOW}
     for name, layout in cases().items():
-        harness = f"[Unit]\nDefaultDependencies=no\n[Service]\nType=oneshot\nEnvironment=RESULT=/opt/cases/{name}\n"
-        texts = {
-            **dict(layout.units),
-            **layout.env_files,
-            f"/etc/systemd/system/{UNIT}.d/zzz.conf": harness,
-        }
-        files |= {
-            path.replace(CASE, name): text.replace(CASE, name) for path, text in texts.items()
-        }
+        files |= _files_of_case(name, layout)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, text in files.items():
+            content = text.encode()
             member = tarfile.TarInfo(path.lstrip("/"))
-            member.size, member.mode = len(text.encode()), 0o755 if path == PROGRAM else 0o644
-            archive.addfile(member, io.BytesIO(text.encode()))
+            member.size = len(content)
+            member.mode = 0o755 if path == PROGRAM else 0o644
+            archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
 
+def _our_reading(layout):
+    service = service_command.read(layout.units, layout.env_files.get)
+    environment = service.environment
+    return service.argv, {name: environment[name].value for name in NAMES if name in environment}
+
+
+def _systemds_reading(recorded, case):
+    # The first word is the shell that runs the program.
+    argv = recorded.get(f"{case}.argv", [])[1:]
+    environment = dict(entry.split("=", 1) for entry in recorded.get(f"{case}.env", ()))
+    return argv, {name: environment[name] for name in NAMES if name in environment}
+
+
 def disagreements(node):
+    """Start every case on a node, and return those that its systemd reads otherwise than we do."""
     units = " ".join(f"{name}.service" for name in cases())
     node.run(
         f"tar -xC /; systemctl daemon-reload; systemctl start {units} || true", stdin=_archive()
     )
-    passed = json.loads(node.run("python3 -", stdin=COLLECT.encode()).stdout)
+    recorded = json.loads(node.run("python3 -", stdin=COLLECT.encode()).stdout)
     assert len(cases()) > 3 * EXAMPLES
-    found = []
+    differences = []
     for name, layout in cases().items():
-        service = service_command.read(layout.units, layout.env_files.get)
-        ours = (
-            service.argv,
-            {key: each.value for key, each in service.environment.items() if key in NAMES},
-        )
-        variables = dict(entry.split("=", 1) for entry in passed.get(f"{name}.env", ()))
-        theirs = (
-            passed.get(f"{name}.argv", [])[1:],
-            {key: value for key, value in variables.items() if key in NAMES},
-        )
-        if ours != theirs:
-            found.append({"layout": layout, "ours": ours, "systemd": theirs})
-    return found
+        ours = _our_reading(layout)
+        systemds = _systemds_reading(recorded, name)
+        if ours != systemds:
+            differences.append({"layout": layout, "ours": ours, "systemd": systemds})
+    return differences

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import re
 
 BOM = codecs.BOM_UTF8
+BARE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 
 
 class FormatError(ValueError):
@@ -29,10 +31,49 @@ def require_utf8(text: str) -> None:
         raise FormatError("the file is not UTF-8", line_at(text, error.start)) from None
 
 
+def refuse_nul(text: str) -> None:
+    if "\0" in text:
+        raise FormatError("there is a NUL character", line_at(text, text.index("\0")))
+
+
+def refuse_bare_carriage_return(text: str) -> None:
+    match = BARE_CARRIAGE_RETURN.search(text)
+    if match:
+        reason = "a line ends with a carriage return alone; save the file with Unix line ends"
+        raise FormatError(reason, line_at(text, match.start()))
+
+
 def newline_of(text: str) -> str:
-    """The line end that most of the text uses."""
-    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    """Return the line end that most of the text uses."""
+    windows_ends = text.count("\r\n")
+    unix_ends = text.count("\n") - windows_ends
+    return "\r\n" if windows_ends > unix_ends else "\n"
 
 
 def line_at(text: str, offset: int) -> int:
+    """Return the number of the line that holds an offset, counting from 1."""
     return text.count("\n", 0, offset) + 1
+
+
+def line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def next_line_start(text: str, offset: int) -> int:
+    """Return the offset of the following line, or the end of the text if there is none."""
+    line_end = text.find("\n", offset)
+    if line_end < 0:
+        return len(text)
+    return line_end + 1
+
+
+def skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    """Return the offset after what the pattern matches there, or the same one if it does not."""
+    match = pattern.match(text, offset)
+    return match.end() if match else offset
+
+
+def append_lines(text: str, lines: list[str], newline: str) -> str:
+    if lines and text and not text.endswith("\n"):
+        text += newline
+    return text + "".join(line + newline for line in lines)

@@ -3,7 +3,7 @@
 import copy
 import os
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 seeded = settings(
@@ -35,10 +35,12 @@ SCALARS = [
 
 
 def random_value(rng, depth=2):
-    kind = rng.randrange(3) if depth else 0
-    if kind == 1:
+    kind = rng.choice(["scalar", "list", "mapping"]) if depth else "scalar"
+    if kind == "list":
         return [random_value(rng, depth - 1) for _ in range(rng.randrange(4))]
-    return random_mapping(rng, depth - 1) if kind else rng.choice(SCALARS)
+    if kind == "mapping":
+        return random_mapping(rng, depth - 1)
+    return rng.choice(SCALARS)
 
 
 def random_mapping(rng, depth=2):
@@ -46,16 +48,19 @@ def random_mapping(rng, depth=2):
 
 
 def mutated(rng, data):
-    """A copy with some values changed, added and removed, at any depth."""
+    """Return a copy with some values changed, added and removed, at any depth."""
     data = copy.deepcopy(data)
     if not isinstance(data, (dict, list)):
         return data
-    for place in reversed(list(data) if isinstance(data, dict) else range(len(data))):
-        action = rng.randrange(6)
-        if action:
-            data[place] = random_value(rng) if action == 1 else mutated(rng, data[place])
-        else:
+    places = list(data) if isinstance(data, dict) else range(len(data))
+    for place in reversed(places):
+        throw = rng.randrange(6)
+        if throw == 0:
             del data[place]
+        elif throw == 1:
+            data[place] = random_value(rng)
+        else:
+            data[place] = mutated(rng, data[place])
     if rng.randrange(3) == 0:
         if isinstance(data, dict):
             data[rng.choice(KEYS)] = random_value(rng)
@@ -65,7 +70,7 @@ def mutated(rng, data):
 
 
 def damaged(sample):
-    """The sample with punctuation dropped in and stretches cut out."""
+    """Return a strategy for the sample with punctuation dropped in and stretches cut out."""
     noise = st.sampled_from([*"\"'\\{}[]():,#-*&!|>%$;=`? \t\r\n\0é", "", "\\\n", "<<: ", "---\n"])
     cuts = st.lists(
         st.tuples(st.integers(0, len(sample)), st.integers(0, 4), noise), min_size=1, max_size=4
@@ -78,3 +83,27 @@ def damaged(sample):
         return text
 
     return cuts.map(damage)
+
+
+def given_damaged(*strategies):
+    """Make a property test of a function that returns whether its input was edited.
+
+    Any one input may be refused, but an editor that refuses nearly all of them fails.
+    """
+
+    def decorate(try_edit):
+        def test():
+            outcomes = []
+
+            @settings(seeded, max_examples=max(seeded.max_examples, 150))
+            @given(st.tuples(*strategies))
+            def try_example(arguments):
+                outcomes.append(try_edit(*arguments))
+
+            try_example()
+            edited = outcomes.count(True)
+            assert edited > len(outcomes) / 20, f"only {edited} of {len(outcomes)} were edited"
+
+        return test
+
+    return decorate

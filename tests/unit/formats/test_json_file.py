@@ -6,12 +6,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import (
-    damaged,
-    mutated,
-    random_mapping,
-    seeded,
-)
+from tests.unit.formats.support import damaged, given_damaged, mutated, random_mapping, seeded
 
 
 @pytest.mark.parametrize(
@@ -71,11 +66,16 @@ def test_any_change_reads_back_and_settles(rng, indent):
     assert json_file.update(result, wanted) == result
 
 
-@seeded
-@given(damaged('{\n "a": [1, {"b": null}],\n "c": "d"\n}\n'))
+# JSON survives little damage outside its strings, so the second sample has a long one.
+@given_damaged(
+    damaged('{\n "a": [1, {"b": null}],\n "c": "d"\n}\n')
+    | damaged('{\n "' + "c" * 200 + '": "d",\n "a": [1, {"b": null}]\n}\n')
+)
 def test_damaged_text_is_refused_or_editable(text):
     try:
         wanted = json_file.load(text) | {"a": [2]}
     except FormatError:
-        return
-    assert json.loads(json_file.update(text, wanted)) == wanted
+        return False
+    result = json_file.update(text, wanted)
+    assert json.loads(result) == wanted
+    return result != text

@@ -10,12 +10,20 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s im
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import damaged, seeded
+from tests.unit.formats.support import damaged, given_damaged, seeded
 
 BASH = shutil.which("bash")
 needs_bash = pytest.mark.skipif(not BASH, reason="bash is not installed")
 PARSERS = ["bash", "kubelite"]
-ENV = "# HTTPS_PROXY=x\nulimit -n 65536 || true\nexport A=1 B='2' # c\nPATH=$PATH:$KATA\nif true; then\n  C=3\nfi\n"
+ENV = """\
+# HTTPS_PROXY=x
+ulimit -n 65536 || true
+export A=1 B='2' # c
+PATH=$PATH:$KATA
+if true; then
+  C=3
+fi
+"""
 # No piece can name a command, a file or a redirection, however they are joined.
 INERT = [
     "--a",
@@ -140,14 +148,15 @@ def test_bash_gets_the_value_that_was_set(value):
     assert args_file.edit(result, "bash", {"a": f"1{value}", "b": value}) == result
 
 
-@seeded
-@given(damaged('--a="b c" --d ${SNAP}/e # f\n--g\n'), st.sampled_from(PARSERS))
+@given_damaged(damaged('--a="b c" --d ${SNAP}/e # f\n--g\n'), st.sampled_from(PARSERS))
 def test_damaged_args_are_refused_or_edited_rightly(text, parser):
     try:
-        flags = args_file.read(args_file.edit(text, parser, {"d": "1"}, ["g"]), parser)
+        result = args_file.edit(text, parser, {"d": "1"}, ["g"])
     except FormatError:
-        return
+        return False
+    flags = args_file.read(result, parser)
     assert (flags.get("d"), "g" in flags) == ("1", False)
+    return result != text
 
 
 @pytest.mark.parametrize(
@@ -182,11 +191,12 @@ def test_bash_gets_the_variable_that_was_set(value):
     assert shell_env.edit(result, {"A": value, "B": value}) == result
 
 
-@seeded
-@given(damaged(ENV))
+@given_damaged(damaged(ENV))
 def test_damaged_env_is_refused_or_edited_rightly(text):
     try:
-        variables = shell_env.read(shell_env.edit(text, {"A": "x"}, ["B"]))
+        result = shell_env.edit(text, {"A": "x"}, ["B"])
     except FormatError:
-        return
+        return False
+    variables = shell_env.read(result)
     assert (variables["A"], "B" in variables) == ("x", False)
+    return result != text

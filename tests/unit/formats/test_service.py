@@ -6,7 +6,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import damaged, seeded
+from tests.unit.formats.support import damaged, given_damaged, seeded
 from tests.unit.formats.unit_strategies import FLAG_NAMES, layouts, wanted_flags
 
 LOCAL = "/etc/systemd/system/kubelet.service"
@@ -29,8 +29,10 @@ def read(settings, env=None):
 
 
 def applied(units, env, edit):
-    texts = dict(units) | ({OURS: ""} if OURS in edit.files else {})
-    return [(path, edit.files.get(path, text)) for path, text in texts.items()], env | edit.files
+    texts = {path: edit.files.get(path, text) for path, text in units}
+    if OURS in edit.files:
+        texts[OURS] = edit.files[OURS]
+    return list(texts.items()), env | edit.files
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,8 @@ def applied(units, env, edit):
         ("ExecStart=/old\nExecStart=\nExecStart=-@/k name a", ["name", "a"]),
         ("Environment=A=1\nExecStart=:/k $A $$", ["/k", "$A", "$$"]),
         (
-            "Environment=A=1\nEnvironment=\nEnvironment=B=2 C=3\nUnsetEnvironment=C\nExecStart=/k $A $B $C",
+            "Environment=A=1\nEnvironment=\nEnvironment=B=2 C=3\n"
+            "UnsetEnvironment=C\nExecStart=/k $A $B $C",
             ["/k", "2"],
         ),
         ("ExecStart=/k a \\\n\nb\n[Install]\nExecStart=/other", ["/k", "a"]),
@@ -58,8 +61,11 @@ def test_argv(settings, argv):
 
 
 def test_env_file_syntax():
-    text = '# c\nA = x  y \nB="1\\\n2 \\" \\n" \'3\'\nexport C=1\nD=a"b" # c\r\nE=\'\\\'\nF=\nG=a\\ \\\nb'
-    assert env_file.read(text) == {
+    text = (
+        '# c\nA = x  y \nB="1\\\n2 \\" \\n" \'3\'\nexport C=1\n'
+        "D=a\"b\" # c\r\nE='\\'\nF=\nG=a\\ \\\nb"
+    )
+    assert {name: value.text for name, value, _line in env_file.parse(text)} == {
         "A": "x  y",
         "B": '12 " \\n3',
         "D": 'a"b" # c',
@@ -83,7 +89,7 @@ def test_the_last_file_beats_environment_and_words_know_their_line():
 def test_a_broken_continuation_is_reported_and_left_alone(after):
     text = f"[Service]\nExecStart=/k \\\n --a=1 \\{after}\n --b=2 \\\n --c\nRestart=always\n"
     service = service_command.read([(LOCAL, text)], {}.get)
-    assert [(path, found.line, found.dropped_flags) for path, found in service.broken] == [
+    assert [(path, broken.line, broken.dropped_flags) for path, broken in service.broken] == [
         (LOCAL, 3, ["--b", "--c"])
     ]
     assert "b" not in service.flags()
@@ -139,7 +145,10 @@ def test_a_comment_that_systemd_versions_read_differently_is_refused():
 
 
 def test_kubespray():
-    unit = "[Service]\nEnvironmentFile=-/etc/k.env\nExecStart=/k \\\n\t$KUBELET_ARGS \\\n\t$KUBELET_CLOUDPROVIDER\n"
+    unit = (
+        "[Service]\nEnvironmentFile=-/etc/k.env\n"
+        "ExecStart=/k \\\n\t$KUBELET_ARGS \\\n\t$KUBELET_CLOUDPROVIDER\n"
+    )
     text = 'KUBELET_ARGS="--a=1 \\\n--b=2 \\\n "\nKUBELET_CLOUDPROVIDER=""\n'
     edit = edit_flags([(LOCAL, unit)], {"/etc/k.env": text}.get, OURS, {"n": "3"}, ["a"])
     assert edit.files == {
@@ -174,14 +183,14 @@ def test_refusals(units, cause):
 def test_any_edit_reads_back_spares_vendor_files_and_settles(layout, flags, absent):
     absent -= set(flags)
     intent = service_command.read(layout.units, layout.env_files.get).flags().as_dict()
-    intent |= {
-        canonical(name): values_of(value)
-        for name, value in (flags | dict.fromkeys(absent, ())).items()
-    }
+    for name, value in flags.items():
+        intent[canonical(name)] = values_of(value)
+    for name in absent:
+        intent[canonical(name)] = []
     edit = edit_flags(layout.units, layout.env_files.get, OURS, flags, absent)
     units, env = applied(*layout, edit)
     assert service_command.read(units, env.get).flags().as_dict() == {
-        name: v for name, v in intent.items() if v
+        name: values for name, values in intent.items() if values
     }
     assert not [path for path in edit.files if path.startswith(("/usr", "/run"))]
     for path, text in [*layout.units, *layout.env_files.items()]:
@@ -189,13 +198,17 @@ def test_any_edit_reads_back_spares_vendor_files_and_settles(layout, flags, abse
     assert edit_flags(units, env.get, OURS, flags, absent) == ({}, False)
 
 
-@seeded
-@given(damaged(KUBEADM) | damaged(BY_HAND), damaged('KUBELET_EXTRA_ARGS="--a=1 \\\n--v 2"\n'))
+@given_damaged(
+    damaged(KUBEADM) | damaged(BY_HAND), damaged('KUBELET_EXTRA_ARGS="--a=1 \\\n--v 2"\n')
+)
 def test_damaged_files_are_refused_or_edited_rightly(unit, defaults):
-    units, env = [(LOCAL, unit)], {DEFAULTS: defaults}
+    units = [(LOCAL, unit)]
+    env = {DEFAULTS: defaults}
     try:
-        units, env = applied(units, env, edit_flags(units, env.get, OURS, {"v": "3"}, ["a"]))
+        edit = edit_flags(units, env.get, OURS, {"v": "3"}, ["a"])
     except FormatError:
-        return
+        return False
+    units, env = applied(units, env, edit)
     flags = service_command.read(units, env.get).flags()
     assert (flags.get("v"), "a" in flags) == ("3", False)
+    return bool(edit.files)

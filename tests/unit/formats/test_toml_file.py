@@ -12,10 +12,18 @@ from hypothesis import strategies as st
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
-def edited(text, path, value, **options):
+def change(data, path, value):
+    """Set a key, or remove it if the value is None."""
+    if value is None:
+        tables.discard(data, path)
+    else:
+        tables.put(data, path, copy.deepcopy(value))
+
+
+def edited(text, path, value):
     data = toml_file.load(text)
-    tables.discard(data, path) if value is None else tables.put(data, path, value)
-    return toml_file.update(text, data, **options)
+    change(data, path, value)
+    return toml_file.update(text, data)
 
 
 @pytest.mark.parametrize(
@@ -99,9 +107,10 @@ paths = st.lists(keys, min_size=1, max_size=4).map(tuple)
 
 @st.composite
 def documents(draw):
-    """Valid TOML in mixed styles, with a numbered comment wherever one fits."""
+    """Draw valid TOML in mixed styles, with a numbered comment wherever one fits."""
     lines = []
-    indent, newline = draw(st.sampled_from(["", "  ", "\t"])), draw(st.sampled_from(["\n", "\r\n"]))
+    indent = draw(st.sampled_from(["", "  ", "\t"]))
+    newline = draw(st.sampled_from(["\n", "\r\n"]))
     for number in range(draw(st.integers(0, 10))):
         key = ".".join(f'"{part}"' for part in draw(paths)[:2])
         forms = [
@@ -128,9 +137,7 @@ def documents(draw):
 def assert_edit_is_clean(text, changes):
     wanted = toml_file.load(text)
     for path, value in changes:
-        tables.discard(wanted, path) if value is None else tables.put(
-            wanted, path, copy.deepcopy(value)
-        )
+        change(wanted, path, value)
     result = toml_file.update(text, wanted)
     assert dict(tables.leaves(tomllib.loads(result))) == dict(tables.leaves(wanted))
     assert toml_file.update(result, toml_file.load(result)) == result
@@ -155,3 +162,5 @@ def test_any_text_loads_or_gets_a_format_error(text):
         assert isinstance(toml_file.load(text), dict)
     except FormatError as error:
         assert error.reason
+        with pytest.raises(tomllib.TOMLDecodeError):
+            tomllib.loads(text)

@@ -8,7 +8,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.yaml import 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.formats.support import damaged, mutated, random_mapping, seeded
+from tests.unit.formats.support import damaged, given_damaged, mutated, random_mapping, seeded
 
 SAMPLE = """\
 --- # top
@@ -134,12 +134,12 @@ def test_any_change_reads_back_keeps_comments_and_settles(rng, flow, newline):
     assert yaml_file.update(result, wanted) == result
 
 
-@seeded
-@given(damaged(SAMPLE), st.randoms(use_true_random=True))
+@given_damaged(damaged(SAMPLE), st.randoms(use_true_random=True))
 def test_damaged_text_is_refused_or_edited_rightly(text, rng):
     try:
         wanted = mutated(rng, yaml_file.load(text))
         result = yaml_file.update(text, wanted)
     except FormatError:
-        return
+        return False
     assert yaml_file.load(result) == wanted
+    return result != text

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for services, for unit tests and for comparing our reading with a real systemd's."""
+"""Hypothesis strategies for services, for unit tests and for comparison with a real systemd."""
 
 from typing import NamedTuple
 
@@ -37,16 +37,19 @@ _UNIT_GAPS = [" ", "\t", " \\\n  ", " \\\n# inside\n\t", " \\\n; inside \\\n  "]
 
 
 class Layout(NamedTuple):
-    """`units` is the fragment and then its drop-ins, as (path, text); `env_files` maps a path to its text."""
-
+    # The unit's own file and then its drop-ins, each as (path, text).
     units: list
+    # The text of each environment file, by its path.
     env_files: dict
 
 
 @st.composite
 def _joined(draw, words, gaps):
     pairs = draw(st.lists(st.tuples(st.sampled_from(gaps), st.sampled_from(words)), max_size=4))
-    return "".join(gap + word for gap, word in pairs).removeprefix(pairs[0][0] if pairs else "")
+    text = ""
+    for gap, word in pairs:
+        text += gap + word if text else word
+    return text
 
 
 @st.composite
@@ -77,11 +80,10 @@ def unit_texts(draw, executable, env_paths, with_command):
     ]
     if with_command:
         references = [f"${name}" for name in NAMES] * 3 + ["--node-ip=${OTHER}"]
-        lines += [
-            "ExecStart=",
-            f"ExecStart={executable} {draw(_joined(_FLAGS + _IN_COMMAND + references, _UNIT_GAPS))}",
-        ]
-    return draw(st.sampled_from(["\n", "\r\n"])).join("\n".join([*lines, ""]).split("\n"))
+        arguments = draw(_joined(_FLAGS + _IN_COMMAND + references, _UNIT_GAPS))
+        lines += ["ExecStart=", f"ExecStart={executable} {arguments}"]
+    text = "\n".join(lines) + "\n"
+    return text.replace("\n", draw(st.sampled_from(["\n", "\r\n"])))
 
 
 @st.composite
@@ -92,7 +94,7 @@ def layouts(
     folders=("/usr/lib/systemd/system", "/etc/systemd/system"),
     env_paths=("/etc/default/kubelet", "/var/lib/kubelet/kubeadm-flags.env", "/run/kubelet.env"),
 ):
-    """A service with one command. Some of the environment files that it names are missing."""
+    """Draw a service with one command. Some of the environment files that it names are missing."""
     folder = st.sampled_from(folders)
     units = [(f"{draw(folder)}/{unit}", draw(unit_texts(executable, env_paths, True)))]
     for number in range(draw(st.integers(0, 2))):
@@ -127,7 +129,7 @@ def _noise(*extra):
 
 @st.composite
 def noisy_layouts(draw, executable, unit, env_path):
-    """A service with stray punctuation in its environment file, on its Environment= line and in its command."""
+    """Draw a service with stray punctuation in its environment file and in its settings."""
     filed, inline, other = NAMES
     in_file = draw(_noise("\n", "\r\n", f"\n{other}=", f"${inline}"))
     on_line = draw(_noise(f" {other}=", "\\x41", "%%"))

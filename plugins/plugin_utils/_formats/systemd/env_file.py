@@ -1,4 +1,4 @@
-"""The files that systemd's EnvironmentFile= reads. They look like shell, but nothing in them is expanded."""
+"""The files that systemd's EnvironmentFile= reads. They look like shell, but nothing expands."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..text import FormatError, line_at
+from ..text import FormatError, line_at, refuse_nul
 from .traced import Traced
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 # Since systemd 254 a backslash does not continue a comment.
-_KEY = re.compile(r"[#;][^\r\n]*|([^ \t\r\n][^=\r\n]*)(=?)")
+_COMMENT_OR_KEY = re.compile(
+    r"(?P<comment>[#;][^\r\n]*)|(?P<key>[^ \t\r\n][^=\r\n]*)(?P<equals>=?)"
+)
 _ASSIGNMENT_OR_END = re.compile(r"\n[ \t]*\w+[ \t]*=|\n?\Z")
-_BARE = re.compile(r"[\w@%+=:,./-]*", re.ASCII)
+_NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]*", re.ASCII)
 
 
 class Assignment(NamedTuple):
@@ -24,70 +26,104 @@ class Assignment(NamedTuple):
 
 
 def parse(text: str) -> list[Assignment]:
-    """The assignments that systemd takes, in order. Like systemd, this skips other lines, `export A=b` among them."""
-    if "\0" in text:
-        raise FormatError("there is a NUL character", line_at(text, text.index("\0")))
+    """Return the assignments that systemd takes, in order.
+
+    Like systemd, this skips all other lines, `export A=b` among them.
+    """
+    refuse_nul(text)
     assignments = []
-    counted, line = 0, 1
-    for key, value in _entries(text):
-        if value:
-            line, counted = line + text.count("\n", counted, key.start()), key.start()
-            if NAME.fullmatch(name := key[1].rstrip(" \t")):
-                assignments.append(Assignment(name, value, line))
+    line = 1
+    counted_to = 0
+    for match, value in _entries(text):
+        if value is None:
+            continue
+        line += text.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        name = match["key"].rstrip(" \t")
+        if NAME.fullmatch(name):
+            assignments.append(Assignment(name, value, line))
     return assignments
 
 
 def refuse_continued_comment(text: str) -> None:
-    """Up to version 253, systemd takes the line after such a comment for part of it."""
-    for key, _value in _entries(text):
-        if key[1] is None and key[0].endswith("\\") and _ASSIGNMENT_OR_END.match(text, key.end()):
-            reason = "a comment ends with a backslash, which hides the next line from some systemd versions; remove it"
-            raise FormatError(reason, line_at(text, key.start()))
-
-
-def _entries(text: str) -> Iterator[tuple[re.Match[str], Traced | None]]:
-    position = 0
-    while key := _KEY.search(text, position):
-        value = read_value(text, key.end()) if key[2] else None
-        position = value.end if value else key.end()
-        yield key, value
-
-
-def read(text: str) -> dict[str, str]:
-    return {assignment.name: assignment.value.text for assignment in parse(text)}
+    """Refuse a comment that systemd, up to version 253, continues into an assignment."""
+    for match, _value in _entries(text):
+        comment = match["comment"]
+        if comment and comment.endswith("\\") and _ASSIGNMENT_OR_END.match(text, match.end()):
+            raise FormatError(
+                "a comment ends with a backslash, which hides the next line from some systemd "
+                "versions; remove it",
+                line_at(text, match.start()),
+            )
 
 
 def read_value(text: str, start: int = 0) -> Traced:
+    """Return the value that starts at an offset, without the blanks around it."""
     value = Traced(start, start)
-    # Quotes count only until the first unquoted character.
-    position, quote, bare, length = start, "", False, 0
-    while position < len(text) and (quote or text[position] not in "\r\n"):
-        char, end = text[position], position + 1
-        blank = not quote and char in " \t"
-        if char == "\\" and quote != "'":
+    position = start
+    quote = ""
+    # After the first unquoted character, quotes and blanks are ordinary characters.
+    is_past_quotes = False
+    length_without_blanks = 0
+    while position < len(text):
+        character = text[position]
+        if not quote and character in "\r\n":
+            break
+        is_blank = not quote and character in " \t"
+        end = position + 1
+
+        if character == "\\" and quote != "'":
             escaped = text[end : end + 1]
             end += len(escaped)
-            if not quote:
-                bare = True
-                value.add(escaped.strip("\r\n"), position, end, quote)
-            elif escaped != "\n":
-                value.add(escaped if escaped in '"\\`$' else char + escaped, position, end, quote)
-        elif char == quote or (char in "\"'" and not quote and not bare):
-            quote = "" if quote else char
-        elif bare or not blank:
-            bare = not quote
-            value.add(char, position, end, quote)
-        if not blank:
-            length, value.end = len(value.characters), end
+            value.add(_unescape(escaped, quote), position, end, quote)
+            is_past_quotes = not quote
+        elif character == quote:
+            quote = ""
+        elif character in "\"'" and not quote and not is_past_quotes:
+            quote = character
+        elif is_past_quotes or not is_blank:
+            value.add(character, position, end, quote)
+            is_past_quotes = not quote
+
+        if not is_blank:
+            length_without_blanks = len(value.characters)
+            value.end = end
         position = end
-    return value.part(0, length)
+    return value.part(0, length_without_blanks)
 
 
 def escape(value: str, quote: str) -> str:
-    """The spelling of text that stands inside the given quote, or inside none."""
-    return value if quote == "'" else re.sub(r'["\\`$]' if quote else r"\\", r"\\\g<0>", value)
+    """Return the spelling of text that stands inside the given quote, or inside none."""
+    if quote == "'":
+        return value
+    if quote == '"':
+        return re.sub(r'["\\`$]', r"\\\g<0>", value)
+    return value.replace("\\", "\\\\")
 
 
 def spell(value: str) -> str:
-    """The spelling of a whole value, which a shell would read alike."""
-    return value if _BARE.fullmatch(value) else '"' + escape(value, '"') + '"'
+    """Return the spelling of a whole value, which a shell would read alike."""
+    if _NEEDS_NO_QUOTES.fullmatch(value):
+        return value
+    return '"' + escape(value, '"') + '"'
+
+
+def _entries(text: str) -> Iterator[tuple[re.Match[str], Traced | None]]:
+    """Yield each comment or key, with the value that follows it if there is one."""
+    match = _COMMENT_OR_KEY.search(text)
+    while match:
+        value = read_value(text, match.end()) if match["equals"] else None
+        yield match, value
+        end = value.end if value else match.end()
+        match = _COMMENT_OR_KEY.search(text, end)
+
+
+def _unescape(escaped: str, quote: str) -> str:
+    """Return what a backslash and the character after it stand for, outside single quotes."""
+    if escaped in ("", "\n"):
+        return ""
+    if not quote:
+        return "" if escaped == "\r" else escaped
+    if escaped in '"\\`$':
+        return escaped
+    return "\\" + escaped

@@ -1,4 +1,4 @@
-"""The environment and command line that systemd gives a service, and where each piece comes from."""
+"""The environment and command line that systemd gives a service, and where each piece is from."""
 
 from __future__ import annotations
 
@@ -10,53 +10,28 @@ from typing import NamedTuple
 
 from ..flags import Flags
 from ..text import FormatError
-from . import env_file, unit_file
+from . import env_file, unit_file, unit_words
+from .expansion import Expander, Variable, Word
+from .sources import LineCounter, Source, errors_in
 from .traced import Traced
 from .unit_file import BrokenContinuation, Directive
 
+# The unit's own file and then its drop-ins, in systemd's order, each as (path, text).
+Units = Sequence[tuple[str, str]]
+# Returns the text of an environment file, or None if it is missing.
 EnvReader = Callable[[str], str | None]
+# Returns the paths that a wildcard stands for.
 Glob = Callable[[str], Sequence[str]]
 
-_PREFIXES = re.compile(r"[-@:+!|]*")
-REFERENCE = re.compile(r"\$\$|\$\{([^}:]*)(?:\}|(:|\Z))")
-_MAX_COMMAND_LENGTH = 2 * 1024 * 1024
-
-
-class SourceError(FormatError):
-    """A FormatError that knows which of a service's files it is about."""
-
-    def __init__(self, path: str, reason: str, line: int | None = None) -> None:
-        super().__init__(reason, line)
-        self.path = path
-
-
-class Source(NamedTuple):
-    path: str
-    line: int
-    variable: str | None = None
-
-
-@dataclass(eq=False)
-class Variable:
-    name: str
-    value: str
-    source: Source
-    in_env_file: bool
-    traced: Traced = field(repr=False)
-
-
-@dataclass
-class Word:
-    text: str
-    source: Source
-    # The word of ExecStart= that gave this one, and the variable if that word is a $NAME.
-    written: int
-    variable: Variable | None = None
+_KEYS = ("Environment", "EnvironmentFile", "UnsetEnvironment", "ExecStart")
+_COMMAND_PREFIXES = "-@:+!|"
+_ABSOLUTE_WILDCARD = re.compile(r"/.*[*?\[]")
 
 
 class EnvFile(NamedTuple):
     path: str
     optional: bool
+    # None if the file is missing.
     text: str | None
 
 
@@ -64,211 +39,189 @@ class EnvFile(NamedTuple):
 class Service:
     environment: dict[str, Variable] = field(default_factory=dict)
     env_files: list[EnvFile] = field(default_factory=list)
+    # Each with the path of its file.
     broken: list[tuple[str, BrokenContinuation]] = field(default_factory=list)
+    # The text of every unit and environment file, by its path.
     texts: dict[str, str] = field(default_factory=dict, repr=False)
-    # The rest describes the first command; only a oneshot service may have more.
-    commands: int = 0
+    # Only a oneshot service may have more than one. The fields below describe the first.
+    command_count: int = 0
     executable: str = ""
+    # The characters before the executable that tell systemd how to run it.
     prefixes: str = ""
+    # The words that the process gets.
     words: list[Word] = field(default_factory=list)
+    # The file and line of ExecStart=, and its words before any variable is expanded.
     path: str = ""
-    directive: Directive | None = None
+    line: int | None = None
     written: list[Traced] = field(default_factory=list, repr=False)
 
     @property
     def argv(self) -> list[str]:
         return [word.text for word in self.words]
 
+    @property
+    def expands_variables(self) -> bool:
+        return ":" not in self.prefixes
+
     def flags(self, booleans: Collection[str] = ()) -> Flags:
-        """Each flag's index points into `words[1:]`."""
+        """Return the command's flags. Each flag's index points into `words[1:]`."""
         return Flags(self.argv[1:], booleans)
 
     def source_of(self, flag: str) -> Source | None:
-        """Where the winning value of a flag is written."""
-        found = self.flags().all(flag)
-        return self.words[found[-1].last_index + 1].source if found else None
+        """Return where the winning value of a flag is written."""
+        uses = self.flags().all(flag)
+        if not uses:
+            return None
+        arguments = self.words[1:]
+        return arguments[uses[-1].last_index].source
 
 
-def read(
-    units: Sequence[tuple[str, str]], read_env: EnvReader, glob: Glob | None = None
-) -> Service:
-    """`units` holds the fragment, then its drop-ins in systemd's order, each as (path, text).
+class _Setting(NamedTuple):
+    path: str
+    directive: Directive
 
-    `glob` lists the environment files that a wildcard stands for. Specifiers such as %H stay as written.
-    """
+
+def read(units: Units, read_env: EnvReader, glob: Glob | None = None) -> Service:
+    """Return the service that the units describe. Specifiers such as %H stay as written."""
     service = Service(texts=dict(units))
-    texts = service.texts
-    settings = _settings(units, service)
-    for path, directive in settings["Environment"]:
-        lines = _Lines(texts[path], directive)
-        for name, word in assignments(directive):
-            value = word.part(len(name) + 1)
-            source = Source(path, lines.at(word.start), name)
-            text = unit_file.expand_specifiers(value.text)
-            service.environment[name] = Variable(name, text, source, False, value)
-    for _path, directive in settings["EnvironmentFile"]:
-        setting = unit_file.expand_specifiers(directive.value.text)
-        pattern = setting.removeprefix("-")
-        for path in _matching(pattern, glob):
-            _read_env_file(service, path, setting != pattern, read_env)
-    for _path, directive in settings["UnsetEnvironment"]:
-        for word in _lenient_words(directive):
-            name, equals, unset = word.text.partition("=")
-            if name in service.environment and (
-                not equals or service.environment[name].value == unset
-            ):
-                del service.environment[name]
-    commands = [
-        (path, d, words)
-        for path, d in settings["ExecStart"]
-        for words in _commands(path, texts[path], d)
-    ]
-    service.commands = len(commands)
+    settings = _settings_in_effect(units)
+    for key in _KEYS:
+        for path, directive in settings[key]:
+            if directive.broken:
+                service.broken.append((path, directive.broken))
+
+    # Environment files beat Environment=, and UnsetEnvironment= beats both.
+    for setting in settings["Environment"]:
+        _set_variables(service, setting)
+    for setting in settings["EnvironmentFile"]:
+        _read_env_files(service, setting.directive, read_env, glob)
+    for setting in settings["UnsetEnvironment"]:
+        _unset_variables(service, setting.directive)
+
+    commands = []
+    for setting in settings["ExecStart"]:
+        for words in _split_commands(service.texts[setting.path], setting):
+            commands.append((setting, words))
+    service.command_count = len(commands)
     if commands:
-        service.path, directive, service.written = commands[0]
-        service.directive = directive
-        _expand(service, _Lines(texts[service.path], directive))
+        _set_command(service, *commands[0])
     return service
 
 
-def assignments(directive: Directive) -> Iterator[tuple[str, Traced]]:
-    """The name and the whole word of each valid assignment on an Environment= line."""
-    for word in _lenient_words(directive):
-        name, equals, _value = word.text.partition("=")
-        if equals and env_file.NAME.fullmatch(name):
-            yield name, word
-
-
-def split_name(word: str) -> str | None:
-    """The variable that a word names if it is a $NAME, which systemd splits into any number of words."""
-    return word[1:] if word.startswith("$") and not word.startswith(("${", "$$")) else None
-
-
-@contextlib.contextmanager
-def blaming(path: str, line: int | None = None) -> Iterator[None]:
-    try:
-        yield
-    except FormatError as error:
-        raise SourceError(path, error.reason, error.line or line) from None
-
-
-class _Lines:
-    """Line numbers for rising offsets, counted once."""
-
-    def __init__(self, text: str, first: Directive | Variable) -> None:
-        self.text = text
-        if isinstance(first, Directive):
-            self.offset, self.line = first.start, first.line
-        else:
-            self.offset, self.line = first.traced.start, first.source.line
-
-    def at(self, offset: int) -> int:
-        self.line += self.text.count("\n", self.offset, offset)
-        self.offset = offset
-        return self.line
-
-
-def _settings(
-    units: Sequence[tuple[str, str]], service: Service
-) -> dict[str, list[tuple[str, Directive]]]:
-    settings: dict[str, list[tuple[str, Directive]]] = {
-        key: [] for key in ("Environment", "EnvironmentFile", "UnsetEnvironment", "ExecStart")
-    }
+def _settings_in_effect(units: Units) -> dict[str, list[_Setting]]:
+    """Return the settings of each key in order. An empty value resets those before it."""
+    settings: dict[str, list[_Setting]] = {key: [] for key in _KEYS}
     for path, text in units:
-        with blaming(path):
+        with errors_in(path):
             directives = unit_file.parse(text)
         for directive in directives:
-            if directive.section == "Service" and directive.key in settings:
-                if directive.value.characters:
-                    settings[directive.key].append((path, directive))
-                else:
-                    settings[directive.key].clear()
-    service.broken = [
-        (path, d.broken) for found in settings.values() for path, d in found if d.broken
-    ]
+            if directive.section != "Service" or directive.key not in settings:
+                continue
+            if directive.value.characters:
+                settings[directive.key].append(_Setting(path, directive))
+            else:
+                settings[directive.key].clear()
     return settings
 
 
-def _lenient_words(directive: Directive) -> Iterator[Traced]:
+def _environment_words(directive: Directive) -> Iterator[Traced]:
     # systemd keeps the words before a syntax error, and ignores the rest of the line.
     with contextlib.suppress(FormatError):
-        yield from unit_file.split(directive.value, "environment")
+        yield from unit_words.split(directive.value, "environment")
 
 
-def _matching(pattern: str, glob: Glob | None) -> list[str]:
-    if not (glob and re.match(r"/.*[*?\[]", pattern)):
+def _set_variables(service: Service, setting: _Setting) -> None:
+    path, directive = setting
+    lines = LineCounter(service.texts[path], directive.start, directive.line)
+    for word in _environment_words(directive):
+        name, equals, value = word.text.partition("=")
+        if not equals or not env_file.NAME.fullmatch(name):
+            continue
+        service.environment[name] = Variable(
+            name,
+            unit_words.expand_specifiers(value),
+            Source(path, lines.line_at(word.start), name),
+            in_env_file=False,
+            traced=word.part(len(f"{name}=")),
+        )
+
+
+def _unset_variables(service: Service, directive: Directive) -> None:
+    for word in _environment_words(directive):
+        name, equals, value = word.text.partition("=")
+        variable = service.environment.get(name)
+        # NAME=value unsets the variable only if it has that value.
+        if variable and (not equals or variable.value == value):
+            del service.environment[name]
+
+
+def _read_env_files(
+    service: Service, directive: Directive, read_env: EnvReader, glob: Glob | None
+) -> None:
+    value = unit_words.expand_specifiers(directive.value.text)
+    is_optional = value.startswith("-")
+    for path in _matching_paths(value.removeprefix("-"), glob):
+        if path.startswith("/"):
+            _add_env_file(service, EnvFile(path, is_optional, read_env(path)))
+
+
+def _matching_paths(pattern: str, glob: Glob | None) -> Sequence[str]:
+    if glob is None or not _ABSOLUTE_WILDCARD.match(pattern):
         return [pattern]
-    return [path for path in glob(pattern) if "/." in pattern or "/." not in path]
+    paths = glob(pattern)
+    names_hidden_files = "/." in pattern
+    if names_hidden_files:
+        return paths
+    return [path for path in paths if "/." not in path]
 
 
-def _read_env_file(service: Service, path: str, is_optional: bool, read_env: EnvReader) -> None:
-    if not path.startswith("/"):
-        return
-    text = read_env(path)
-    service.env_files.append(EnvFile(path, is_optional, text))
-    service.texts[path] = text or ""
-    with blaming(path):
-        for name, value, line in env_file.parse(text or ""):
-            service.environment[name] = Variable(
-                name, value.text, Source(path, line, name), True, value
-            )
+def _add_env_file(service: Service, file: EnvFile) -> None:
+    text = file.text or ""
+    service.env_files.append(file)
+    service.texts[file.path] = text
+    with errors_in(file.path):
+        assignments = env_file.parse(text)
+    for name, value, line in assignments:
+        source = Source(file.path, line, name)
+        variable = Variable(name, value.text, source, in_env_file=True, traced=value)
+        service.environment[name] = variable
 
 
-def _commands(path: str, text: str, directive: Directive) -> list[list[Traced]]:
+def _split_commands(text: str, setting: _Setting) -> list[list[Traced]]:
+    """Return the words of each command on an Exec line, where a lone `;` separates two."""
     commands: list[list[Traced]] = [[]]
-    with blaming(path, directive.line):
-        for word in unit_file.split(directive.value, "command"):
+    with errors_in(setting.path, setting.directive.line):
+        for word in unit_words.split(setting.directive.value, "command"):
             spelling = text[word.start : word.end]
             if spelling == ";":
                 commands.append([])
+            elif spelling == "\\;":
+                commands[-1].append(word.part(1))
             else:
-                commands[-1].append(word.part(1) if spelling == "\\;" else word)
+                commands[-1].append(word)
     return [words for words in commands if words]
 
 
-def _expand(service: Service, lines: _Lines) -> None:
-    first = service.written[0].text
-    prefixes = _PREFIXES.match(first)
-    service.prefixes = prefixes[0] if prefixes else ""
-    service.executable = unit_file.expand_specifiers(first[len(service.prefixes) :])
-    room = _MAX_COMMAND_LENGTH
+def _set_command(service: Service, setting: _Setting, written: list[Traced]) -> None:
+    path, directive = setting
+    service.path = path
+    service.line = directive.line
+    service.written = written
+    executable = written[0].text.lstrip(_COMMAND_PREFIXES)
+    service.prefixes = written[0].text.removesuffix(executable)
+    service.executable = unit_words.expand_specifiers(executable)
 
-    def spend(variable: Variable | None) -> str:
-        nonlocal room
-        room -= len(variable.traced.characters) if variable else 0
-        if room < 0:
-            raise SourceError(
-                service.path, "the command line expands to more than 2 MiB", lines.line
-            )
-        return variable.value if variable else ""
-
-    def substitute(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return "$"
-        return match[0] if match[2] is not None else spend(service.environment.get(match[1]))
-
-    for index, written in enumerate(service.written):
-        if not index and "@" in service.prefixes:
-            continue
-        text = unit_file.expand_specifiers(written.text) if index else service.executable
-        source = Source(service.path, lines.at(written.start))
-        if ":" in service.prefixes:
-            service.words.append(Word(text, source, index))
-        elif (name := split_name(text)) is None:
-            used = [
-                service.environment[m[1]]
-                for m in REFERENCE.finditer(text)
-                if m[1] in service.environment
-            ]
-            service.words.append(
-                Word(REFERENCE.sub(substitute, text), used[-1].source if used else source, index)
-            )
-        elif spend(variable := service.environment.get(name)) and variable:
-            service.words += _split_variable(service, variable, index)
-
-
-def _split_variable(service: Service, variable: Variable, index: int) -> Iterator[Word]:
-    lines = _Lines(service.texts[variable.source.path], variable)
-    for word in unit_file.split(variable.traced, "variable"):
-        text = word.text if variable.in_env_file else unit_file.expand_specifiers(word.text)
-        yield Word(text, variable.source._replace(line=lines.at(word.start)), index, variable)
+    lines = LineCounter(service.texts[path], directive.start, directive.line)
+    expander = Expander(service.environment, service.texts)
+    for index, traced in enumerate(written):
+        if index > 0:
+            text = unit_words.expand_specifiers(traced.text)
+        elif "@" in service.prefixes:
+            continue  # The process gets the second word as its name.
+        else:
+            text = service.executable
+        word = Word(text, Source(path, lines.line_at(traced.start)), index)
+        if service.expands_variables:
+            service.words += expander.expand(word)
+        else:
+            service.words.append(word)

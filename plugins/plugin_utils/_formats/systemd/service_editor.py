@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import posixpath
-import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ..flags import Changes, Wanted, plan, verify
-from ..shell.shell_words import with_lines
 from ..splice import Splice, apply
-from ..text import newline_of
-from . import env_file, service_command, unit_file, word_splices
-from .service_command import REFERENCE, EnvReader, Glob, Service, SourceError, Variable, blaming, split_name
+from ..text import append_lines, newline_of
+from . import env_file, flag_variables, service_command, unit_file, unit_words, word_splices
+from .expansion import REFERENCE, Variable, splitting_variable_name
+from .service_command import EnvReader, Glob, Service, Units
+from .sources import SourceError, errors_in
 from .unit_file import is_vendor
 
-Units = Sequence[tuple[str, str]]
-
 _SHELLS = {"sh", "bash", "dash", "ash", "zsh"}
-# The variables that packages and installers leave to the operator, best first.
-_FOR_OPERATORS = (r"\w*EXTRA_(ARGS|FLAGS|OPTS)", r"KUBELET_(ARGS|FLAGS|OPTS)|DOCKER_OPTS|OPTIONS")
 
 
 class Edit(NamedTuple):
-    """The new text of each file that changes or is new."""
-
+    # The new text of each file that changes or is new.
     files: dict[str, str]
     daemon_reload: bool
 
@@ -39,219 +34,215 @@ def edit_flags(
     booleans: Collection[str] = (),
     glob: Glob | None = None,
 ) -> Edit:
-    """`drop_in` is the path of our own drop-in, which overrides vendor files. It is in `units` once it exists."""
+    """Return the files that give a service the wanted flags.
+
+    `drop_in` is the path of our own drop-in, which overrides vendor files. It is among the `units`
+    once it exists.
+    """
     service = service_command.read(units, read_env, glob)
     before = service.flags(booleans)
     changes = plan(before, flags, absent)
     if not changes:
-        return Edit({}, False)
+        return Edit({}, daemon_reload=False)
     _require_editable(service)
     files = _FlagEditor(service, drop_in).edit(changes)
-    result, after = _reread(units, read_env, drop_in, files, glob)
+    if drop_in in files:
+        _require_usable_drop_in(units, drop_in)
+
+    def read_edited_env(path: str) -> str | None:
+        if path in files:
+            return files[path]
+        return read_env(path)
+
+    edited_units = _edited_units(units, drop_in, files)
+    after = service_command.read(edited_units, read_edited_env, glob)
     verify(before, after.flags(booleans), flags, absent)
-    if (after.executable, after.commands) != (service.executable, 1):
+    if after.executable != service.executable or after.command_count != 1:
         raise SourceError(service.path, "the edit would change which command runs")
-    return result
+    return Edit(files, daemon_reload=any(path in files for path, _text in edited_units))
 
 
 def _require_editable(service: Service) -> None:
-    line = service.directive.line if service.directive else None
-    for path, broken in service.broken:
-        dropped = (
-            f", so systemd drops {', '.join(broken.dropped_flags)}" if broken.dropped_flags else ""
-        )
-        raise SourceError(
-            path, f"a space or comment follows the backslash{dropped}; remove it first", broken.line
-        )
+    if service.broken:
+        path, broken = service.broken[0]
+        reason = "a space or comment follows the backslash"
+        if broken.dropped_flags:
+            reason += f", so systemd drops {', '.join(broken.dropped_flags)}"
+        raise SourceError(path, f"{reason}; remove it first", broken.line)
+
     for file in service.env_files:
-        with blaming(file.path):
+        with errors_in(file.path):
             env_file.refuse_continued_comment(file.text or "")
-    if service.commands != 1 or not service.words:
-        path = service.path or next(iter(service.texts), "the unit")
-        raise SourceError(path, "the service needs exactly one ExecStart= command", line)
+
+    if service.command_count != 1 or not service.words:
+        first_file = next(iter(service.texts), "the unit")
+        reason = "the service needs exactly one ExecStart= command"
+        raise SourceError(service.path or first_file, reason, service.line)
     if posixpath.basename(service.executable) in _SHELLS or "|" in service.prefixes:
-        raise SourceError(
-            service.path, "the service starts through a shell; change the flags in its script", line
-        )
+        reason = "the service starts through a shell; change the flags in its script"
+        raise SourceError(service.path, reason, service.line)
 
 
-def _with_settings(text: str, lines: list[str]) -> str:
-    if not lines:
-        return text
-    newline = newline_of(text)
-    probe = unit_file.parse(with_lines(text, ["Probe=1"], newline))[-1:]
-    if [(directive.section, directive.key) for directive in probe] != [("Service", "Probe")]:
-        lines = [*([""] if text else []), "[Service]", *lines]
-    return with_lines(text, lines, newline)
+def _require_usable_drop_in(units: Units, drop_in: str) -> None:
+    if is_vendor(drop_in):
+        raise SourceError(drop_in, "our drop-in must be under /etc")
+    for path, _text in units[1:]:
+        if path != drop_in and posixpath.basename(path) == posixpath.basename(drop_in):
+            reason = "this drop-in has the name of ours, so one would hide the other; rename it"
+            raise SourceError(path, reason)
 
 
-def _reread(
-    units: Units, read_env: EnvReader, drop_in: str, files: dict[str, str], glob: Glob | None
-) -> tuple[Edit, Service]:
-    texts = dict(units)
+def _edited_units(units: Units, drop_in: str, files: dict[str, str]) -> Units:
+    """Return the units as systemd will find them once the files are written."""
+    texts = {path: files.get(path, text) for path, text in units}
     if drop_in in files:
-        if is_vendor(drop_in):
-            raise SourceError(drop_in, "our drop-in must be under /etc")
-        for path, _text in units[1:]:
-            if path != drop_in and posixpath.basename(path) == posixpath.basename(drop_in):
-                raise SourceError(
-                    path,
-                    "this drop-in has the name of ours, so one would hide the other; rename it",
-                )
         texts[drop_in] = files[drop_in]
-    fragment, *drop_ins = [(path, files.get(path, text)) for path, text in texts.items()]
-    drop_ins.sort(key=lambda unit: posixpath.basename(unit[0]))
-    after = service_command.read(
-        [fragment, *drop_ins], lambda path: files[path] if path in files else read_env(path), glob
-    )
-    return Edit(files, not files.keys().isdisjoint(texts)), after
+    unit_path, *drop_in_paths = texts
+    drop_in_paths.sort(key=posixpath.basename)
+    return [(path, texts[path]) for path in [unit_path, *drop_in_paths]]
 
 
 class _FlagEditor:
+    """Turns changes to a service's arguments into changes to the files that they come from."""
+
     def __init__(self, service: Service, drop_in: str) -> None:
-        self.service = service
-        self.drop_in = drop_in
-        self.splices: dict[str, list[Splice]] = defaultdict(list)
-        self.appended: dict[str, list[str]] = defaultdict(list)
-        self.overrides: list[str] = []
-        self.expands = ":" not in service.prefixes
-        self.uses = Counter(
-            name
-            for word in service.written
-            for name in re.findall(r"\$\{?(\w+)", word.text)
-            if self.expands
-        )
+        self._service = service
+        self._drop_in = drop_in
+        self._changeable_names = flag_variables.changeable_names(service)
+        self._splices: dict[str, list[Splice]] = defaultdict(list)
+        self._new_env_lines: dict[str, list[str]] = defaultdict(list)
+        # Settings for our drop-in, in place of edits to vendor files.
+        self._overrides: list[str] = []
 
     def edit(self, changes: Changes) -> dict[str, str]:
-        service = self.service
-        groups: dict[int, list[int]] = defaultdict(list)
-        for index, word in enumerate(service.words):
-            groups[word.written].append(index)
-        home = self._home() if changes.added else None
-        in_command: dict[int, list[str]] = {}
-        for place, written in enumerate(service.written):
-            old = [service.words[index].text for index in groups[place]]
-            replaced = {
-                n: changes.replaced[i - 1]
-                for n, i in enumerate(groups[place])
-                if i - 1 in changes.replaced
-            }
-            added = changes.added if place == home else []
-            if (replaced or added) and not self._edit_variable(written.text, old, replaced, added):
-                new = [item for n, word in enumerate(old) for item in replaced.get(n, [word])]
-                in_command[place] = [self._spell(word) for word in new]
-        added = [self._spell(word) for word in changes.added] if home is None else []
-        if in_command or added:
-            self._edit_command(in_command, added)
-        return self._files()
+        """Return the new text of each file that changes."""
+        service = self._service
+        old_words, changes_by_word = _group_by_written_word(service, changes)
+        command_changes = Changes()
+        if changes.added:
+            index = flag_variables.word_for_new_flags(service)
+            if index is None:
+                command_changes.added = self._spell(changes.added)
+            else:
+                changes_by_word[index].added = changes.added
 
-    def _spell(self, word: str) -> str:
-        return unit_file.spell(word.replace("$", "$$") if self.expands else word)
+        for index, word_changes in enumerate(changes_by_word):
+            if not word_changes:
+                continue
+            if not self._edit_variable(service.written[index].text, old_words[index], word_changes):
+                new_words = word_changes.applied_to(old_words[index])
+                command_changes.replaced[index] = self._spell(new_words)
+        if command_changes:
+            self._edit_command(command_changes)
+        return self._edited_files()
 
-    def _can_change(self, name: str) -> bool:
-        variable = self.service.environment.get(name)
-        # No drop-in's Environment= beats an environment file.
-        return self.uses[name] == 1 and not (
-            variable and variable.in_env_file and is_vendor(variable.source.path)
-        )
+    def _spell(self, words: list[str]) -> list[str]:
+        """Return the spelling of literal words in ExecStart=."""
+        if self._service.expands_variables:
+            words = [word.replace("$", "$$") for word in words]
+        return [unit_words.spell(word) for word in words]
 
-    def _home(self) -> int | None:
-        """The word of ExecStart= whose variable takes new flags; None for ExecStart= itself."""
-        service = self.service
-        names = {}
-        for place, word in enumerate(service.written):
-            name = split_name(word.text)
-            if name and env_file.NAME.fullmatch(name) and self._can_change(name):
-                variable = service.environment.get(name)
-                if not variable or not _is_kubeadms(variable.source.path):
-                    names[place] = name
-        for pattern in _FOR_OPERATORS:
-            if places := [place for place, name in names.items() if re.fullmatch(pattern, name)]:
-                return places[-1]
-        if any(word.text.startswith("-") for word in service.written[1:]) and not is_vendor(
-            service.path
-        ):
-            return None
-        filed = {name for name, variable in service.environment.items() if variable.in_env_file}
-        general = [
-            p
-            for p, name in names.items()
-            if name in filed and re.search("ARGS|FLAGS|OPTS|OPTIONS", name)
-        ]
-        return general[-1] if general else None
-
-    def _edit_variable(
-        self, written: str, old: list[str], replaced: dict[int, list[str]], added: list[str]
-    ) -> bool:
-        """Make the change in the variable behind a word of ExecStart=, if there is one that can take it."""
-        service = self.service
-        name = split_name(written)
+    def _edit_variable(self, written: str, old_words: list[str], changes: Changes) -> bool:
+        """Make changes in the variable behind a word of ExecStart=, and tell whether one could."""
+        name = splitting_variable_name(written)
         if name is None:
-            return self._edit_reference(written, replaced[0])
-        if not self._can_change(name):
+            return self._edit_reference(written, changes.applied_to(old_words))
+        if name not in self._changeable_names:
             return False
-        if variable := service.environment.get(name):
-            text = service.texts[variable.source.path]
-            self._assign(
-                variable, word_splices.rewrite_variable(text, variable, old, replaced, added)
-            )
-            return True
-        value = " ".join(map(word_splices.in_variable, added))
-        paths = [file.path for file in service.env_files if not re.search(r"[*?\[%]", file.path)]
-        if usable := [path for path in paths if not is_vendor(path) and not _is_kubeadms(path)]:
-            self.appended[usable[-1]].append(f"{name}={env_file.spell(value)}")
+
+        variable = self._service.environment.get(name)
+        if variable is None:
+            self._add_variable(name, word_splices.value_of_words(changes.added))
         else:
-            self.overrides.append(f"Environment={word_splices.assignment(name, value)}")
+            text = self._service.texts[variable.source.path]
+            splice = word_splices.rewrite_variable(text, variable, old_words, changes)
+            self._change_variable(variable, splice)
         return True
 
-    def _edit_reference(self, written: str, new: list[str]) -> bool:
-        """For `--flag=${NAME}`, change the variable."""
-        match = REFERENCE.search(written)
-        variable = self.service.environment.get(match[1]) if match and match[2] is None else None
-        if (
-            not match
-            or not variable
-            or match.end() < len(written)
-            or not self._can_change(variable.name)
-        ):
+    def _edit_reference(self, written: str, new_words: list[str]) -> bool:
+        """Change the variable of a word like `--flag=${NAME}`, and tell whether that was enough."""
+        reference = REFERENCE.search(written)
+        if not reference or reference["unsupported"] is not None or reference.end() < len(written):
             return False
-        prefix = written[: match.start()]
-        if len(new) != 1 or not new[0].startswith(prefix) or "%" in prefix:
+        variable = self._service.environment.get(reference["name"])
+        if variable is None or variable.name not in self._changeable_names:
             return False
-        self._assign(variable, word_splices.assigned(variable, new[0][len(prefix) :]))
+        prefix = written[: reference.start()]
+        if len(new_words) != 1 or not new_words[0].startswith(prefix) or "%" in prefix:
+            return False
+        value = new_words[0].removeprefix(prefix)
+        self._change_variable(variable, word_splices.replace_value(variable, value))
         return True
 
-    def _assign(self, variable: Variable, splice: Splice) -> None:
+    def _add_variable(self, name: str, value: str) -> None:
+        path = flag_variables.env_file_for_new_variable(self._service)
+        if path is None:
+            self._overrides.append(f"Environment={word_splices.spell_assignment(name, value)}")
+        else:
+            self._new_env_lines[path].append(f"{name}={env_file.spell(value)}")
+
+    def _change_variable(self, variable: Variable, splice: Splice) -> None:
         if is_vendor(variable.source.path):
-            self.overrides.append(f"Environment={splice.text}")
+            self._overrides.append(f"Environment={splice.text}")
         else:
-            self.splices[variable.source.path].append(splice)
+            self._splices[variable.source.path].append(splice)
 
-    def _edit_command(self, replaced: dict[int, list[str]], added: list[str]) -> None:
-        service = self.service
-        splice = word_splices.rewrite(service.texts[service.path], service.written, replaced, added)
+    def _edit_command(self, changes: Changes) -> None:
+        service = self._service
+        splice = word_splices.rewrite_words(service.texts[service.path], service.written, changes)
         if is_vendor(service.path):
-            self.overrides += ["ExecStart=", f"ExecStart={splice.text}"]
+            self._overrides += ["ExecStart=", f"ExecStart={splice.text}"]
         else:
-            self.splices[service.path].append(splice)
+            self._splices[service.path].append(splice)
 
-    def _files(self) -> dict[str, str]:
-        texts = self.service.texts
-        files = {path: apply(texts[path], splices) for path, splices in self.splices.items()}
-        for path, lines in self.appended.items():
-            files[path] = with_lines(files.get(path, texts[path]), lines, newline_of(texts[path]))
-        if self.overrides:
-            ours = posixpath.basename(self.drop_in)
-            for path in texts:
-                if path.endswith(".conf") and is_vendor(path) and posixpath.basename(path) > ours:
-                    raise SourceError(
-                        path, f"this drop-in sorts after ours, {ours}, and would override it"
-                    )
-            files[self.drop_in] = _with_settings(
-                files.get(self.drop_in, texts.get(self.drop_in, "")), self.overrides
-            )
+    def _edited_files(self) -> dict[str, str]:
+        texts = self._service.texts
+        files = {path: apply(texts[path], splices) for path, splices in self._splices.items()}
+        for path, lines in self._new_env_lines.items():
+            files[path] = append_lines(files.get(path, texts[path]), lines, newline_of(texts[path]))
+        if self._overrides:
+            self._refuse_later_vendor_drop_in()
+            drop_in_text = (texts | files).get(self._drop_in, "")
+            files[self._drop_in] = _append_service_settings(drop_in_text, self._overrides)
         return files
 
+    def _refuse_later_vendor_drop_in(self) -> None:
+        our_name = posixpath.basename(self._drop_in)
+        for path in self._service.texts:
+            if path.endswith(".conf") and is_vendor(path) and posixpath.basename(path) > our_name:
+                reason = f"this drop-in sorts after ours, {our_name}, and would override it"
+                raise SourceError(path, reason)
 
-def _is_kubeadms(path: str) -> bool:
-    return posixpath.basename(path) == "kubeadm-flags.env"
+
+def _group_by_written_word(
+    service: Service, changes: Changes
+) -> tuple[list[list[str]], list[Changes]]:
+    """Return, for each word of ExecStart=, the words that it expands to and their replacements."""
+    old_words: list[list[str]] = [[] for _word in service.written]
+    changes_by_word = [Changes() for _word in service.written]
+    # The changes count from the first argument, which follows the program's name.
+    for argument_index, word in enumerate(service.words, start=-1):
+        group = old_words[word.written_index]
+        if argument_index in changes.replaced:
+            replacement = changes.replaced[argument_index]
+            changes_by_word[word.written_index].replaced[len(group)] = replacement
+        group.append(word.text)
+    return old_words, changes_by_word
+
+
+def _append_service_settings(text: str, settings: list[str]) -> str:
+    newline = newline_of(text)
+    lines = []
+    if not _ends_in_service_section(text, newline):
+        if text:
+            lines.append("")
+        lines.append("[Service]")
+    return append_lines(text, lines + settings, newline)
+
+
+def _ends_in_service_section(text: str, newline: str) -> bool:
+    """Tell whether a line added to a unit would be a setting of its own under [Service]."""
+    directives = unit_file.parse(append_lines(text, ["Probe=1"], newline))
+    if not directives:
+        return False
+    return directives[-1].section == "Service" and directives[-1].key == "Probe"

@@ -1,4 +1,4 @@
-"""The syntax of systemd's unit files: lines, sections, words and specifiers."""
+"""The lines of systemd's unit files: sections, settings and continuations."""
 
 from __future__ import annotations
 
@@ -6,27 +6,27 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ..text import FormatError, line_at
+from ..text import FormatError, refuse_nul
 from .traced import Traced
 
-_VENDOR = ("/usr/", "/lib/", "/lib64/", "/run/", "/var/run/")
-_BLANKS = " \t\r\n"
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n|\n\r(?!\n)|\r|\n|\Z)")
-_BROKEN = re.compile(r"(?<!\\)\\(?:[ \t]+$|[ \t]*#)")
-_BROKEN_END = re.compile(r"(?<!\\)\\[ \t]*(#.*)?$")
+BLANKS = " \t\r\n"
+
+_VENDOR_FOLDERS = ("/usr/", "/lib/", "/lib64/", "/run/", "/var/run/")
+_LINE = re.compile(r"(?P<content>[^\r\n]*)(?P<newline>\r\n|\n\r(?!\n)|\r|\n|\Z)")
+_BROKEN_CONTINUATION = re.compile(r"(?<!\\)\\(?:[ \t]+$|[ \t]*#)")
+_BACKSLASH_AND_REST = re.compile(r"(?<!\\)\\[ \t]*(?P<comment>#.*)?$")
+_ARGUMENT_STARTS = ("-", "$", '"-')
 _FLAG_NAME = re.compile(r"(?<![^\s\"'=])--[A-Za-z][\w.-]*")
-_C_ESCAPE = re.compile(
-    r"[abfnrtvs\\\"']|x(?!00)[0-9a-fA-F]{2}|(?!000)[0-3][0-7]{2}|u(?!0000)[0-9a-fA-F]{4}|U00(?!0{6})(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}"
-)
-_LETTERS = dict(zip("abfnrtvs\\\"'", "\a\b\f\n\r\t\v \\\"'", strict=True))
-_BARE = re.compile(r"[^\s\"'\\;]+")
 
 
 @dataclass
 class BrokenContinuation:
-    """A backslash followed by a space or a comment: the setting ends there, and systemd drops the lines below."""
+    """A backslash that a space or a comment follows.
+
+    The setting ends there, and systemd drops the lines that were meant to continue it.
+    """
 
     line: int
     dropped_flags: list[str] = field(default_factory=list)
@@ -34,6 +34,8 @@ class BrokenContinuation:
 
 
 class Directive(NamedTuple):
+    """One `Key=value`, with the number and the offset of its first line."""
+
     section: str
     key: str
     value: Traced
@@ -42,136 +44,113 @@ class Directive(NamedTuple):
     broken: BrokenContinuation | None
 
 
+class _JoinedLine(NamedTuple):
+    """A line with all its continuations."""
+
+    content: Traced
+    first_number: int
+    last_number: int
+
+
 def parse(text: str) -> list[Directive]:
-    """Every `Key=value` in order, with continuation lines joined. An empty value resets a list setting."""
-    if "\0" in text:
-        raise FormatError("there is a NUL character", line_at(text, text.index("\0")))
+    """Return every `Key=value` in order, with its continuation lines joined."""
+    refuse_nul(text)
     directives = []
     section = ""
     broken = None
-    for line, last_line, joined in _logical_lines(text):
-        content = joined.text
-        first = len(content) - len(content.lstrip(_BLANKS))
-        stripped = content.strip(_BLANKS)
-        if broken and stripped.startswith(("-", "$", '"-')):
+    for line in _joined_lines(text):
+        stripped = line.content.text.strip(BLANKS)
+        if broken and stripped.startswith(_ARGUMENT_STARTS):
             broken.drops_lines = True
             broken.dropped_flags += _FLAG_NAME.findall(stripped)
             continue
+
         broken = None
         if stripped.startswith("["):
             if not stripped.endswith("]"):
-                raise FormatError("a section header does not end with ]", line)
+                raise FormatError("a section header does not end with ]", line.first_number)
             section = stripped[1:-1]
         elif "=" in stripped:
-            key, _equals, rest = stripped.partition("=")
-            stop = first + len(stripped)
-            value = joined.part(stop - len(rest.lstrip(_BLANKS)), stop)
-            value.start, value.end = (
-                value.spans[0][0] if value.spans else joined.end,
-                joined.spans[stop - 1][1],
-            )
-            broken = BrokenContinuation(last_line) if _BROKEN.search(content) else None
-            directives.append(
-                Directive(section, key.rstrip(_BLANKS), value, line, joined.start, broken)
-            )
+            directive = _read_directive(section, line)
+            directives.append(directive)
+            broken = directive.broken
     return directives
 
 
 def is_vendor(path: str) -> bool:
-    """A package or a generator owns this file, and would undo an edit."""
-    return ("/" + posixpath.normpath(path).lstrip("/")).startswith(_VENDOR)
+    """Tell whether a package or a generator owns a file, and would undo an edit."""
+    # normpath() leaves two slashes at the start as they are.
+    normalised = "/" + posixpath.normpath(path).lstrip("/")
+    return normalised.startswith(_VENDOR_FOLDERS)
 
 
 def mend_continuations(text: str) -> str:
-    """Join the lines that a broken continuation drops. Its comment moves above the setting, which any systemd reads."""
+    """Return the text with the lines that broken continuations drop joined again."""
     for directive in parse(text):
-        if not directive.broken or directive.key not in ("ExecStart", "Environment"):
-            continue
-        line = list(_LINE.finditer(text))[directive.broken.line - 1]
-        if end := _BROKEN_END.search(line[1]):
-            kept = line[1][: end.start()]
-            mended = kept + "\\" if directive.broken.drops_lines else kept.rstrip()
-            comment = (
-                end[1].rstrip("\\ \t") + (text[line.end(1) : line.end()] or "\n") if end[1] else ""
-            )
-            before, within, after = (
-                text[: directive.start],
-                text[directive.start : line.start()],
-                text[line.end(1) :],
-            )
-            if mended != line[1]:
-                return mend_continuations(before + comment + within + mended + after)
+        if directive.broken and directive.key in ("ExecStart", "Environment"):
+            mended = _mend_continuation(text, directive, directive.broken)
+            if mended != text:
+                return mend_continuations(mended)
     return text
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, int, Traced]]:
-    joined, first = None, 0
-    for number, match in enumerate(_LINE.finditer(text), 1):
-        line = match[1]
-        if line.lstrip(_BLANKS).startswith(("#", ";")):
+def _mend_continuation(text: str, directive: Directive, broken: BrokenContinuation) -> str:
+    line = list(_LINE.finditer(text))[broken.line - 1]
+    content = line["content"]
+    backslash = _BACKSLASH_AND_REST.search(content)
+    if not backslash:
+        return text
+
+    before_backslash = content[: backslash.start()]
+    mended_line = before_backslash + "\\" if broken.drops_lines else before_backslash.rstrip()
+    # A comment moves above the setting, where any version of systemd reads it as one.
+    comment_line = ""
+    if backslash["comment"]:
+        comment_line = backslash["comment"].rstrip("\\ \t") + (line["newline"] or "\n")
+
+    before_setting = text[: directive.start]
+    earlier_lines = text[directive.start : line.start()]
+    after_line = text[line.end("content") :]
+    return before_setting + comment_line + earlier_lines + mended_line + after_line
+
+
+def _read_directive(section: str, line: _JoinedLine) -> Directive:
+    content = line.content
+    text = content.text.rstrip(BLANKS)
+    key, _equals, after_equals = text.partition("=")
+
+    value_index = len(text) - len(after_equals.lstrip(BLANKS))
+    value = content.part(value_index, len(text))
+    value.start = value.start_of(0) if value.characters else content.end
+    value.end = content.end_of(len(text) - 1)
+
+    broken = None
+    if _BROKEN_CONTINUATION.search(content.text):
+        broken = BrokenContinuation(line.last_number)
+    return Directive(section, key.strip(BLANKS), value, line.first_number, content.start, broken)
+
+
+def _joined_lines(text: str) -> Iterator[_JoinedLine]:
+    """Yield each line with its continuations. Comments are skipped, even among those."""
+    joined = None
+    first_number = 0
+    for number, match in enumerate(_LINE.finditer(text), start=1):
+        line = match["content"]
+        if line.lstrip(BLANKS).startswith(("#", ";")):
             continue
         if joined is None:
-            joined, first = Traced(match.start(), match.start()), number
-        continues = (len(line) - len(line.rstrip("\\"))) % 2
-        joined.characters += line[:-1] + " " if continues else line
-        joined.spans += [(offset, offset + 1) for offset in range(*match.span(1))]
-        joined.quotes += [""] * len(line)
-        joined.end = match.end(1)
-        if not continues:
-            yield first, number, joined
+            joined = Traced(match.start(), match.start())
+            first_number = number
+
+        final_backslashes = len(line) - len(line.rstrip("\\"))
+        is_continued = final_backslashes % 2 == 1
+        if is_continued:
+            line = line[:-1] + " "
+        for offset, character in enumerate(line, start=match.start()):
+            joined.add(character, offset, offset + 1, quote="")
+        joined.end = match.end("content")
+
+        # The last match is always empty, so no continuation is left open.
+        if not is_continued:
+            yield _JoinedLine(joined, first_number, number)
             joined = None
-    if joined:
-        yield first, number, joined
-
-
-def split(value: Traced, syntax: Literal["command", "environment", "variable"]) -> Iterator[Traced]:
-    """The words of an Exec line, of an Environment= line, or of a variable that an Exec line names as $NAME."""
-    text = value.text
-    position = 0
-    while position < len(text):
-        if text[position] in _BLANKS:
-            position += 1
-            continue
-        word, quote = Traced(value.spans[position][0], 0), ""
-        while position < len(text) and (quote or text[position] not in _BLANKS):
-            char, end = text[position], position + 1
-            if char == "\\":
-                char, end = _unescape(text, end, syntax)
-            elif char == quote or (char in "\"'" and not quote):
-                char, quote = "", "" if quote else char
-            word.end = value.spans[end - 1][1]
-            word.add(char, value.spans[position][0], word.end, quote)
-            position = end
-        if quote and syntax != "variable":
-            raise FormatError("a quote is never closed")
-        yield word
-
-
-def _unescape(text: str, position: int, syntax: str) -> tuple[str, int]:
-    following = text[position : position + 1]
-    if syntax == "variable":
-        return following, position + len(following)
-    if match := _C_ESCAPE.match(text, position):
-        code = match[0]
-        return _LETTERS.get(code) or chr(
-            int(code, 8) if code[0].isdigit() else int(code[1:], 16)
-        ), match.end()
-    if syntax == "environment":
-        raise FormatError("a backslash escape is unknown")
-    return "\\" + following, position + len(following)
-
-
-def expand_specifiers(text: str) -> str:
-    """Resolve `%%`. The others stay as written, since only systemd knows them."""
-    return text.replace("%%", "%")
-
-
-def escape(text: str, quote: str = '"') -> str:
-    """The spelling of literal text inside the given quote, or inside none. Exec lines also need `$` doubled."""
-    text = re.sub(r"[\\']" if quote == "'" else r'[\\"]', r"\\\g<0>", text).replace("%", "%%")
-    return re.sub(r"[\x00-\x1f]", lambda match: f"\\x{ord(match[0]):02x}", text)
-
-
-def spell(word: str) -> str:
-    """The spelling of one literal word."""
-    return escape(word) if _BARE.fullmatch(word) else f'"{escape(word)}"'

@@ -1,154 +1,193 @@
-"""The smallest edit to a TOML file.
+"""Read TOML, and change it without disturbing the rest.
 
-tomlkit parses, renders and edits each statement. Whole tables are added and removed here, statement by statement,
-because tomlkit drops the comments inside a table that it deletes, and cannot place a new one among its siblings.
+tomlkit parses, renders and edits each statement. Whole tables are added and removed by our own
+editor, because tomlkit drops the comments inside a table that it deletes, and cannot place a new
+one among its siblings.
 """
 
 from __future__ import annotations
 
 import copy
 import functools
-import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..text import FormatError, newline_of
-from .statements import Key, Statements, parse
+from ..._core.tables import Key
+from ..text import FormatError
+from .editor import Editor
+from .statements import comments_in, is_under, numbered, parse, split
 
 
 def load(text: str) -> dict[str, Any]:
-    return copy.deepcopy(_load(text))
-
-
-@functools.lru_cache(maxsize=4096)
-def _load(text: str) -> dict[str, Any]:
-    data: dict[str, Any] = parse(text).unwrap()
-    return data
+    """Return the data that the text holds. The caller may change it."""
+    return copy.deepcopy(_load_shared(text))
 
 
 def update(text: str, wanted: dict[str, Any], ordered: str | None = None) -> str:
-    """`text`, changed to hold `wanted`.
+    """Return the text with the least change that makes it hold `wanted`.
 
-    A table that is left empty may vanish, unless it is the top-level one named by `ordered`, whose tables are also
-    kept in the wanted order and written as headers.
+    A table that is left empty may vanish. The top-level table that `ordered` names does not, and
+    the tables inside it are kept in the wanted order and written as headers.
     """
-    current = _load(text)
-    if _same(current, wanted) and _order(current, ordered) == _order(wanted, ordered):
+    current = _load_shared(text)
+    if _is_same(current, wanted) and _has_same_order(current, wanted, ordered):
         return text
-    statements = Statements(text)
-    if ordered and ordered in wanted:
-        current = _arrange(statements, current, wanted, ordered)
-    _update_table(statements, (), current, wanted)
-    if ordered and wanted.get(ordered) == {} and not statements.defines((ordered,)):
-        statements.add_table((ordered,))
-    edited = statements.render(newline_of(text))
-    try:
-        result = _load(edited)
-    except FormatError:
-        result = None
-    if (
-        result is None
-        or not _same(_pruned(result), _pruned(wanted))
-        or _order(result, ordered) != _order(wanted, ordered)
-    ):
+
+    editor = Editor(text)
+    if ordered and ordered in wanted and ordered in current:
+        arranged = _arrange_tables(editor, ordered, current[ordered], wanted[ordered])
+        current = {**current, ordered: arranged}
+    _update_table(editor, (), current, wanted)
+    if ordered and wanted.get(ordered) == {} and not editor.defines((ordered,)):
+        editor.add_header((ordered,))
+
+    edited = editor.text()
+    if not _reads_back(edited, wanted, ordered):
         raise FormatError("its layout is too unusual to edit safely")
     return edited
 
 
-def _arrange(
-    statements: Statements, current: dict[str, Any], wanted: dict[str, Any], name: str
-) -> dict[str, Any]:
-    """Rename or drop tables until those that are left stand in the wanted order."""
-    tables, order = dict(current.get(name, {})), list(wanted[name])
-    if len(tables) == len(order):
-        for old, new in zip(list(tables), order, strict=True):
-            if old not in order and new not in tables and statements.rename_table((name, old), new):
-                tables = {new if key == old else key: value for key, value in tables.items()}
-    reached = -1
-    for key in [key for key in tables if key in order]:
-        if order.index(key) > reached:
-            reached = order.index(key)
-        else:
-            statements.remove((name, key))
-            del tables[key]
-    return {**current, name: tables} if name in current else current
-
-
-def _update_table(
-    statements: Statements, path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
-) -> None:
-    keys = list(wanted)
-    for position, (key, value) in enumerate(wanted.items()):
-        here = (*path, key)
-        if key in current and _same(current[key], value):
-            continue
-        if key in current and isinstance(current[key], dict) and isinstance(value, dict):
-            _update_table(statements, here, current[key], value)
-            continue
-        if key in current and (_is_table(current[key]) or isinstance(value, dict)):
-            statements.remove(here)
-        if isinstance(value, dict):
-            following = next(
-                (later for later in keys[position + 1 :] if isinstance(current.get(later), dict)),
-                None,
-            )
-            statements.add(
-                here, value, before=(*path, following) if following is not None else None
-            )
-        else:
-            statements.set(here, value)
-    for key in current.keys() - wanted.keys():
-        statements.remove((*path, key))
-
-
-def _is_table(value: Any) -> bool:
-    return isinstance(value, dict) or (
-        isinstance(value, list) and any(isinstance(item, dict) for item in value)
-    )
-
-
-def _order(data: Mapping[str, Any], name: str | None) -> list[str]:
-    return list(data.get(name, ())) if name else []
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Equality in which true is not 1."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(
-            _same(value, other[key]) for key, value in one.items()
-        )
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
-    return type(one) is type(other) and repr(one) == repr(other)
-
-
-def _pruned(table: Mapping[str, Any]) -> dict[str, Any]:
-    items = (
-        (key, _pruned(value) if isinstance(value, dict) else value) for key, value in table.items()
-    )
-    return {key: value for key, value in items if value != {}}
-
-
 def parse_key(text: str) -> Key:
-    """The parts of a dotted key such as `plugins."io.containerd.grpc.v1.cri".sandbox_image`."""
-    if re.search(r"[\r\n]", text):
+    """Return the parts of a dotted key, such as `plugins."io.containerd.grpc.v1.cri".cni`."""
+    if "\r" in text or "\n" in text:
         raise FormatError("a key cannot span lines")
-    statements = Statements(f"[{text}]\n")
-    if (
-        len(statements.items) != 1
-        or statements.items[0].kind != "table"
-        or statements.items[0].comment
-    ):
+    [header] = split(f"[{text}]\n")
+    if header.kind != "table" or comments_in(header.text):
         raise FormatError("it is not a dotted key")
-    return statements.items[0].path
+    return header.path
 
 
 def line_of(text: str, path: Key) -> int | None:
-    """The line that first defines a key or anything under it."""
-    return Statements(text).line_of(lambda statement: statement.path[: len(path)] == path)
+    """Return the line that first defines a key or anything under it."""
+    for line, statement in numbered(split(text)):
+        if is_under(statement.path, path):
+            return line
+    return None
 
 
 def first_dotted_key(text: str) -> int | None:
-    return Statements(text).line_of(
-        lambda statement: len(statement.path) - len(statement.table) > 1
-    )
+    """Return the line of the first assignment whose key has several parts."""
+    for line, statement in numbered(split(text)):
+        if len(statement.path) > len(statement.table) + 1:
+            return line
+    return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _load_shared(text: str) -> dict[str, Any]:
+    """Return cached data, which must not be changed."""
+    return parse(text).unwrap()
+
+
+def _arrange_tables(
+    editor: Editor, parent: str, current: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Rename or remove tables until the rest stand in the wanted order, and return the rest."""
+    tables = dict(current)
+    wanted_order = list(wanted)
+    if len(tables) == len(wanted_order):
+        for old_name, new_name in zip(list(tables), wanted_order, strict=True):
+            is_replaced = old_name not in wanted_order and new_name not in tables
+            if is_replaced and editor.has_header((parent, old_name)):
+                editor.rename_table((parent, old_name), new_name)
+                tables = _with_renamed_key(tables, old_name, new_name)
+
+    last_position = -1
+    for name in list(tables):
+        if name not in wanted_order:
+            continue
+        position = wanted_order.index(name)
+        if position > last_position:
+            last_position = position
+        else:
+            # It is added again later, in its right place.
+            editor.remove((parent, name))
+            del tables[name]
+    return tables
+
+
+def _with_renamed_key(table: Mapping[str, Any], old_key: str, new_key: str) -> dict[str, Any]:
+    renamed = {}
+    for key, value in table.items():
+        renamed[new_key if key == old_key else key] = value
+    return renamed
+
+
+def _update_table(
+    editor: Editor, path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> None:
+    for key, value in wanted.items():
+        key_path = (*path, key)
+        if key in current:
+            old_value = current[key]
+            if _is_same(old_value, value):
+                continue
+            if isinstance(old_value, dict) and isinstance(value, dict):
+                _update_table(editor, key_path, old_value, value)
+                continue
+            if _is_table_or_array_of_tables(old_value) or isinstance(value, dict):
+                editor.remove(key_path)
+
+        if isinstance(value, dict):
+            editor.add_table(key_path, value, before=_next_present_table(key_path, current, wanted))
+        else:
+            editor.set_value(key_path, value)
+
+    for key in current.keys() - wanted.keys():
+        editor.remove((*path, key))
+
+
+def _next_present_table(
+    path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
+) -> Key | None:
+    """Return the first sibling that is wanted after this key and is a table already."""
+    keys = list(wanted)
+    for later_key in keys[keys.index(path[-1]) + 1 :]:
+        if isinstance(current.get(later_key), dict):
+            return (*path[:-1], later_key)
+    return None
+
+
+def _is_table_or_array_of_tables(value: object) -> bool:
+    if isinstance(value, list):
+        return any(isinstance(item, dict) for item in value)
+    return isinstance(value, dict)
+
+
+def _reads_back(edited: str, wanted: Mapping[str, Any], ordered: str | None) -> bool:
+    try:
+        data = _load_shared(edited)
+    except FormatError:
+        return False
+    if not _is_same(_without_empty_tables(data), _without_empty_tables(wanted)):
+        return False
+    return _has_same_order(data, wanted, ordered)
+
+
+def _has_same_order(left: Mapping[str, Any], right: Mapping[str, Any], ordered: str | None) -> bool:
+    if not ordered:
+        return True
+    return list(left.get(ordered, ())) == list(right.get(ordered, ()))
+
+
+def _is_same(left: object, right: object) -> bool:
+    """Compare by TOML's types, in which true, 1 and 1.0 all differ."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        if left.keys() != right.keys():
+            return False
+        return all(_is_same(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        if len(left) != len(right):
+            return False
+        return all(_is_same(item, right[index]) for index, item in enumerate(left))
+    return type(left) is type(right) and repr(left) == repr(right)
+
+
+def _without_empty_tables(table: Mapping[str, Any]) -> dict[str, Any]:
+    pruned = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            value = _without_empty_tables(value)
+        if value != {}:
+            pruned[key] = value
+    return pruned
