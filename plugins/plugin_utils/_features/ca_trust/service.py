@@ -9,7 +9,7 @@ from ....module_utils._probe_rules import network_variables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._formats.systemd import service_command
-from ..._formats.systemd.service_command import Variable
+from ..._formats.systemd.expansion import Variable
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.plan import Plan
