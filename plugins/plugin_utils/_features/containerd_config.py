@@ -9,6 +9,7 @@ from .._core.catalogue import Code
 from .._core.findings import BadInput, NotApplicable, Refusal
 from .._core.secrets import is_secret_key
 from .._core.tables import Key
+from .._core.versions import Version
 from .._formats.text import FormatError
 from .._formats.toml import toml_file
 from .._guards.running_images import guard_images
@@ -27,43 +28,46 @@ _KEY_FORM = (
 
 
 def containerds(plan: Plan, only_in_use: bool = True) -> list[Containerd]:
-    """`only_in_use` leaves out one that is merely installed, or merely Docker's back end."""
+    """Return the runtimes that have a config.toml of their own, and refuse a node with none.
+
+    `only_in_use` leaves out one that is merely installed, or merely Docker's back end.
+    """
     selected = select(plan) if only_in_use else select(plan, "containerd", even_as_back_end=True)
-    found = [runtime for runtime in selected if isinstance(runtime, Containerd)]
-    if not found:
+    runtimes = [runtime for runtime in selected if isinstance(runtime, Containerd)]
+    if not runtimes:
         message = "This node's runtime has no containerd config.toml that keeps an edit."
-        raise NotApplicable(
-            Code.NO_RUNTIME, message, "k3s and RKE2 generate theirs from a template of their own."
-        )
-    return found
+        fix = "k3s and RKE2 generate theirs from a template of their own."
+        raise NotApplicable(Code.NO_RUNTIME, message, fix)
+    return runtimes
 
 
 class ContainerdConfig(Change):
+    """The top-level keys of `settings` may be dotted. None removes a key, as `absent` does."""
+
     def __init__(self, settings: dict[str, Any], absent: list[str]) -> None:
-        """The top-level keys of `settings` may be dotted. None removes a key, as `absent` does."""
-        nested: dict[str, Any] = {}
-        for key, value in settings.items():
-            wrapped: dict[str, Any] = {}
-            tables.put(wrapped, _path(key), value)
-            nested = tables.merged(nested, wrapped)
-        self._wanted: dict[Key, Any] = {
-            **dict(tables.leaves(nested)),
-            **dict.fromkeys(map(_path, absent)),
-        }
+        self._wanted = _by_path(settings)
+        for key in absent:
+            self._wanted[_parse_key(key)] = None
         for path, value in self._wanted.items():
-            if value is not None and len(path) < 3 and path[0] == "plugins":
-                raise BadInput(f"{tables.dotted(path)} must be a mapping of settings.", _KEY_FORM)
-            if isinstance(value, list) and _holds_null(value):
-                raise BadInput(
-                    f"The list for {tables.dotted(path)} has an empty item.", "Remove that item."
-                )
+            _validate(path, value)
 
     def edit(self, plan: Plan) -> None:
         plan.given.append(self._wanted)
         for runtime in containerds(plan, only_in_use=self.optional):
             config = Reading(plan.files, runtime.layout).config
             for path, value in self._wanted.items():
-                self._edit(runtime, config, path, value)
+                key = schema.cri_key(path)
+                runtime.requested.append(key or path)
+                if key:
+                    self._edit_cri_setting(config, key, value)
+                elif value is None:
+                    config.remove_other(path)
+                else:
+                    config.set_other(path, value)
+
+                dumped_name = _name_in_dump(runtime.version, path)
+                if value and dumped_name is not None:
+                    runtime.must_print.append(dumped_name)
             config.save()
             require_startable(plan.files, runtime.read(plan.files).config)
 
@@ -71,40 +75,66 @@ class ContainerdConfig(Change):
         for runtime in chosen_runtimes(plan):
             guard_images(runtime)
 
-    @property
-    def _may_enable_cri(self) -> bool:
-        """Wanted state is for a containerd in use, whose CRI the same plan's registries switch on."""
-        return self.optional or ("disabled_plugins",) in self._wanted
-
-    def _edit(self, runtime: Containerd, config: Config, path: Key, value: Any) -> None:
-        key = schema.cri_key(path)
-        runtime.requested.append(key or path)
-        if key and value is not None and files_disabling_cri(config) and not self._may_enable_cri:
+    def _edit_cri_setting(self, config: Config, key: Key, value: Any) -> None:
+        if value is None:
+            config.remove(key)
+            return
+        if files_disabling_cri(config) and not self._may_enable_cri:
             message = (
                 f"CRI is disabled in this containerd, so {tables.dotted(key)} would have no effect."
             )
-            raise Refusal(
-                Code.CRI_NOT_LOADED, message, "Set disabled_plugins too, or leave this node out."
-            )
-        if value is None:
-            (config.remove if key else config.remove_other)(key or path)
-        elif not key:
-            config.set_other(path, value)
-        elif config.get(key) != value or type(config.get(key)) is not type(value):
+            fix = "Set disabled_plugins too, or leave this node out."
+            raise Refusal(Code.CRI_NOT_LOADED, message, fix)
+        current = config.get(key)
+        if current != value or type(current) is not type(value):  # to Python, 1 equals True
             config.set(key, value, secret=is_secret_key(key[-1]))
-        # `config dump` shows no migrated settings in early 2.0, and no runtime options in 1.4.
-        if value and not (key and (runtime.version[:2] == (2, 0) or "options" in key)):
-            runtime.must_print.append(
-                schema.spell(3, key)[-1] if key and runtime.version >= (2,) else path[-1]
-            )
+
+    @property
+    def _may_enable_cri(self) -> bool:
+        # Wanted state is for a containerd in use, whose CRI the same plan's registries switch on.
+        return self.optional or ("disabled_plugins",) in self._wanted
+
+
+def _name_in_dump(binary: Version, path: Key) -> str | None:
+    """Return the name under which `config dump` shows a setting that it knows, if it does so."""
+    key = schema.cri_key(path)
+    if not key:
+        return path[-1]
+    # It shows no migrated settings in early 2.0, and no runtime options in 1.4.
+    if binary[:2] == (2, 0) or "options" in key:
+        return None
+    if binary >= (2,):
+        return schema.spell(3, key)[-1]
+    return path[-1]
+
+
+def _by_path(settings: dict[str, Any]) -> dict[Key, Any]:
+    """Return each single value by its whole path, however the keys were dotted or nested."""
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        one_setting: dict[str, Any] = {}
+        tables.put(one_setting, _parse_key(key), value)
+        nested = tables.merged(nested, one_setting)
+    return dict(tables.leaves(nested))
+
+
+def _validate(path: Key, value: Any) -> None:
+    if value is not None and len(path) < 3 and path[0] == "plugins":
+        raise BadInput(f"{tables.dotted(path)} must be a mapping of settings.", _KEY_FORM)
+    if isinstance(value, list) and _holds_null(value):
+        message = f"The list for {tables.dotted(path)} has an empty item."
+        raise BadInput(message, "Remove that item.")
 
 
 def _holds_null(value: Any) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is None or any(map(_holds_null, items))
+    if isinstance(value, dict):
+        return any(_holds_null(item) for item in value.values())
+    if isinstance(value, list):
+        return any(_holds_null(item) for item in value)
+    return value is None
 
 
-def _path(key: Any) -> Key:
+def _parse_key(key: object) -> Key:
     try:
         path = toml_file.parse_key(str(key))
     except FormatError:

@@ -1,4 +1,4 @@
-"""What is planned for a plain HTTP registry, on each version and for each trap in containerd's configuration."""
+"""What is planned for a plain HTTP registry, on each containerd and for each trap in its files."""
 
 import pytest
 import tomllib

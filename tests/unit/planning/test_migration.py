@@ -1,4 +1,4 @@
-"""Legacy tables to hosts.toml. That the real daemons then ask the same endpoints is shown in the lab."""
+"""Legacy tables to hosts.toml. The lab shows that real daemons then ask the same endpoints."""
 
 import pytest
 import tomllib

@@ -2,86 +2,101 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
+from ....module_utils._files import Json
 from ..._core import names
 from ..._core.registry import Login
+from ..._core.tables import Key
 from ..shared import logins
-from .config import REGISTRY, Config
-from .legacy import remove_entry
+from .config import Config
+from .schema import REGISTRY
+
+LOGIN_FIELDS = ("username", "password", "auth", "identitytoken")
+_FIRST_WITH_CONFIGS = (1, 3)
+
+
+class _LoginTable(NamedTuple):
+    key: Key  # ("auths", URL) or ("configs", HOST, "auth")
+    fields: Json
+
+    @property
+    def host(self) -> str:
+        return names.host_of(self.key[1])
+
+    @property
+    def login(self) -> Login | None:
+        if self.fields.get("username"):
+            return Login(str(self.fields["username"]), str(self.fields.get("password", "")))
+        if self.fields.get("auth"):
+            return logins.decode(self.fields["auth"])
+        return None
 
 
 class Auth:
-    """Keyed by the host that is contacted: a mirror's own, or registry-1.docker.io for Docker Hub."""
+    """Logins go by the host that is contacted: a mirror's own, or registry-1.docker.io."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._binary = config.binary
-        self._table: dict[str, Any] = config.get(REGISTRY) or {}
+        table = config.get(REGISTRY) or {}
+        self._auths: dict[str, Json] = table.get("auths", {})
+        self._configs: dict[str, Json] = table.get("configs", {})
 
     @property
     def hosts(self) -> set[str]:
-        configs = {host for host, each in self._table.get("configs", {}).items() if "auth" in each}
-        return configs | set(map(names.host_of, self._table.get("auths", {})))
-
-    def _login_tables(self, host: str) -> list[tuple[tuple[str, ...], dict[str, Any]]]:
-        """Every table that holds a login for this host, the winning one first."""
-        spellings, configs = (
-            sorted(names.spellings(host), key=host.__ne__),
-            self._table.get("configs", {}),
-        )
-        found = [(("auths", url), auth) for url, auth in self._table.get("auths", {}).items()]
-        return [
-            *((key, auth) for key, auth in found if names.host_of(key[1]) in spellings),
-            *(
-                (("configs", each, "auth"), configs[each]["auth"])
-                for each in spellings
-                if "auth" in configs.get(each, {})
-            ),
-        ]
+        in_configs = {host for host, settings in self._configs.items() if "auth" in settings}
+        return in_configs | {names.host_of(url) for url in self._auths}
 
     def get(self, host: str) -> Login | None:
-        for key, auth in self._login_tables(host):
-            if names.host_of(key[1]) == host and (key[0] == "auths" or self._binary >= (1, 3)):
-                return _stored_login(auth)
+        """Return the login that containerd sends to a host."""
+        for table in self._tables_for(host):
+            is_read = table.key[0] == "auths" or self._config.binary >= _FIRST_WITH_CONFIGS
+            if table.host == host and is_read:
+                return table.login
         return None
 
     def store(self, host: str, wanted: Login) -> None:
-        found = self._login_tables(host)
-        login = logins.completed(
-            wanted, next(filter(None, (_stored_login(auth) for _key, auth in found)), None), host
-        )
+        """Put a login in each table that the host has, and in a new one if none is read."""
+        tables = self._tables_for(host)
+        stored = [table.login for table in tables if table.login]
+        login = logins.completed(wanted, stored[0] if stored else None, host)
         if self.get(host) is None:
-            found.append(
-                (
-                    ("configs", host, "auth")
-                    if self._binary >= (1, 3)
-                    else ("auths", f"https://{host}"),
-                    {},
-                )
-            )
-        for key, auth in found:
-            if _stored_login(auth) == login:
-                continue
-            # MicroK8s replaces ${...} anywhere in its template, but cannot in base64.
-            encoded = bool(auth.get("auth")) or "${" in login.username + login.password
-            new = (
-                {"auth": logins.encode(login)}
-                if encoded
-                else {"username": login.username, "password": login.password}
-            )
-            for field in {"username", "password", "auth", "identitytoken"} - new.keys():
-                if auth.get(field):
-                    self._config.remove((*REGISTRY, *key, field))
-            for field, value in new.items():
-                self._config.set((*REGISTRY, *key, field), value, secret=True)
+            tables.append(self._new_table(host))
+        for table in tables:
+            if table.login != login:
+                self._write(table, login)
 
     def remove(self, host: str) -> None:
-        for key, _auth in self._login_tables(host):
-            remove_entry(self._config, *key)
+        for table in self._tables_for(host):
+            self._config.remove_registry_entry(*table.key)
 
+    def _tables_for(self, host: str) -> list[_LoginTable]:
+        """Return the login tables for any spelling of a host, the winning one first."""
+        aliases = [spelling for spelling in names.spellings(host) if spelling != host]
+        spellings = [host, *aliases]
+        tables = []
+        for url, fields in self._auths.items():
+            if names.host_of(url) in spellings:
+                tables.append(_LoginTable(("auths", url), fields))
+        for spelling in spellings:
+            settings = self._configs.get(spelling, {})
+            if "auth" in settings:
+                tables.append(_LoginTable(("configs", spelling, "auth"), settings["auth"]))
+        return tables
 
-def _stored_login(auth: dict[str, Any]) -> Login | None:
-    if auth.get("username"):
-        return Login(str(auth["username"]), str(auth.get("password", "")))
-    return logins.decode(auth["auth"]) if auth.get("auth") else None
+    def _new_table(self, host: str) -> _LoginTable:
+        if self._config.binary >= _FIRST_WITH_CONFIGS:
+            return _LoginTable(("configs", host, "auth"), {})
+        return _LoginTable(("auths", f"https://{host}"), {})
+
+    def _write(self, table: _LoginTable, login: Login) -> None:
+        # MicroK8s replaces ${...} anywhere in its template, but cannot in base64.
+        if table.fields.get("auth") or "${" in login.username + login.password:
+            new_fields = {"auth": logins.encode(login)}
+        else:
+            new_fields = {"username": login.username, "password": login.password}
+        for field in LOGIN_FIELDS:
+            if field not in new_fields and table.fields.get(field):
+                self._config.remove((*REGISTRY, *table.key, field))
+        for field, value in new_fields.items():
+            self._config.set((*REGISTRY, *table.key, field), value, secret=True)

@@ -1,39 +1,59 @@
-"""config.toml and its imports, read as a given containerd reads them, and edited in the file that wins."""
+"""config.toml and its imports: read as a given containerd does, and edited in the winning file."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
+from ..._core.tables import Key
 from ..._core.versions import Version
+from ..._formats.flags import Flags
 from ..._formats.toml import toml_file
 from ..._planning.draft import Draft
 from . import schema
-from .schema import Key
+from .schema import REGISTRY
 
-REGISTRY: Key = ("registry",)
+HOME = "/etc/containerd"
 PLUGIN_LISTS = ("disabled_plugins", "required_plugins")
 _MAX_FILES = 200
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where one containerd keeps things. `expand` turns a path as its config spells it into the node's."""
+    """One containerd's version, and where it keeps things."""
 
     binary: Version
     config: str
     hosts_directory: str
     tls_directory: str
     cwd: str = "/"
-    expand: Callable[[str], str] = str
+    expand: Callable[[str], str] = str  # replaces the placeholders in a path
 
     def path(self, written: str, base: str | None = None) -> str:
+        """Return the node's path for one as the configuration spells it."""
         return posixpath.normpath(posixpath.join(base or self.cwd, self.expand(written)))
+
+
+def layout_from_flags(binary: Version, flags: Flags, cwd: str) -> Layout:
+    written = flags.get("config") or flags.get("c") or f"{HOME}/config.toml"
+    config = posixpath.normpath(posixpath.join(cwd, written))
+    home = posixpath.dirname(config)
+    if "containerd" not in home:
+        home = HOME  # the file's directory is shared with others
+    return Layout(binary, config, f"{home}/certs.d", f"{home}/tls", cwd)
+
+
+class Source(NamedTuple):
+    """A file, and the schema in whose tables it has a say."""
+
+    path: str
+    version: int
 
 
 class Config:
@@ -41,178 +61,238 @@ class Config:
         self._files = files
         self.layout = layout
         self.binary = layout.binary
-        self.documents: dict[str, dict[str, Any]] = {}
-        self.missing_imports: list[tuple[str, str]] = []
+        self.documents: dict[str, Json] = {}  # by path, in the order that containerd reads them
+        self.missing_imports: list[tuple[str, str]] = []  # the importing file, and the missing one
         self.imported_directories: list[str] = []
         self._gains_secret: set[str] = set()
+
         queue = [layout.config]
         while queue and len(self.documents) < _MAX_FILES:
             path = queue.pop(0)
             if path not in self.documents:
                 self.documents[path] = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
-                queue += self._imports(path)
+                queue += self._imports_of(path)
 
-    def _imports(self, path: str) -> list[str]:
-        listed = self.documents[path].get("imports") if self.binary >= (1, 3) else None
-        globs_from_cwd = self.binary < (1, 6, 29) or (1, 7) <= self.binary < (1, 7, 16)
-        found = []
-        for entry in map(str, listed if isinstance(listed, list) else ()):
-            base = None if "*" in entry and globs_from_cwd else posixpath.dirname(path)
-            target = self.layout.path(entry, base)
-            if "*" in entry:
-                found += self._files.glob(target)
-                if "*" not in posixpath.dirname(target):
-                    self.imported_directories.append(posixpath.dirname(target))
-            elif self._files.content(target) is None:
+    def _imports_of(self, path: str) -> list[str]:
+        entries = self.documents[path].get("imports")
+        if self.binary < (1, 3) or not isinstance(entries, list):
+            return []
+        directory = posixpath.dirname(path)
+        imports = []
+        for entry in entries:
+            if "*" in str(entry):
+                imports += self._glob(str(entry), directory)
+                continue
+            target = self.layout.path(str(entry), directory)
+            if self._files.content(target) is None:
                 self.missing_imports.append((path, target))
             else:
-                found.append(target)
-        return found
+                imports.append(target)
+        return imports
+
+    def _glob(self, entry: str, importing_directory: str) -> list[str]:
+        starts_at_cwd = self.binary < (1, 6, 29) or (1, 7) <= self.binary < (1, 7, 16)
+        pattern = self.layout.path(entry, None if starts_at_cwd else importing_directory)
+        directory = posixpath.dirname(pattern)
+        if "*" not in directory:
+            self.imported_directories.append(directory)
+        return self._files.glob(pattern)
+
+    # The files
 
     @property
-    def root(self) -> dict[str, Any]:
+    def root(self) -> Json:
         return self.documents[self.layout.config]
 
+    def merged(self) -> Json:
+        """Return all files as one, for the settings that belong to no plugin."""
+        return tables.merged(*self.documents.values())
+
+    @property
+    def has_plugin_settings(self) -> bool:
+        return any(document.get("plugins") for document in self.documents.values())
+
+    def plugin_leaves(self, path: str) -> Iterator[tuple[Key, Any]]:
+        """Yield each plugin setting in a file with its value, whether it takes effect or not."""
+        return tables.leaves({"plugins": self.documents[path].get("plugins", {})})
+
     def declared(self, path: str | None = None) -> int:
-        """The schema version that governs a file. Until 2.3 the last one that any file states governs them all."""
-        documents = (
-            [self.documents[path or self.layout.config]]
-            if self.binary >= (2, 3)
-            else self.documents.values()
-        )
-        stated = [each["version"] for each in documents if isinstance(each.get("version"), int)]
-        return int(stated[-1]) if stated else 1
+        """Return the `version` that governs a file."""
+        if self.binary >= (2, 3):
+            documents = [self.documents[path or self.layout.config]]
+        else:
+            documents = list(self.documents.values())  # the last one stated governs them all
+        for document in reversed(documents):
+            if isinstance(document.get("version"), int):
+                return int(document["version"])
+        return 1
 
     def schemas(self, path: str | None = None) -> tuple[int, ...]:
+        """Return the schemas whose tables count in a file, the winning one first."""
         return schema.schemas_read(self.binary, self.declared(path))
 
-    def files_with_plugin(self, plugin: str) -> list[str]:
-        return [
-            path
-            for path, each in self.documents.items()
-            if tables.get(each, ("plugins", plugin)) is not None
-        ]
-
-    def sources(self, key: Key) -> list[tuple[str, int]]:
-        """The files, each with a schema, that have a say in a CRI setting. Later ones win."""
-        group = schema.group_of(key)
-
-        def holds(path: str, version: int) -> bool:
-            return tables.get(self.documents[path], schema.spell(version, group)) is not None
-
-        if self.binary < (2,):
-            # The last file that mentions a plugin supplies its whole table.
-            version = self.schemas()[0]
-            return [
-                (path, version)
-                for path in self.files_with_plugin(schema.spell(version, ("registry",))[1])[-1:]
-            ]
-        if self.binary < (2, 3):
-            candidates = (
-                [(path, each) for path in self.documents if holds(path, each)]
-                for each in self.schemas()
-            )
-            return next(filter(None, candidates), [])
-        per_file = (
-            [(path, each) for each in self.schemas(path) if holds(path, each)]
-            for path in self.documents
-        )
-        return [found[0] for found in per_file if found]
+    # Reading settings
 
     def get(self, key: Key) -> Any:
-        values = [
-            tables.get(self.documents[path], schema.spell(version, key))
-            for path, version in self.sources(key)
-        ]
-        values = [value for value in values if value is not None]
-        if values and all(isinstance(value, dict) for value in values):
+        """Return a CRI setting as containerd takes it. A table is a copy."""
+        values = []
+        for source in self.sources(key):
+            value = self._value_in(source, key)
+            if value is not None:
+                values.append(value)
+        if not values:
+            return None
+        if all(isinstance(value, dict) for value in values):
             return tables.merged(*values)
-        return values[-1] if values else None
+        return values[-1]
+
+    def sources(self, key: Key) -> list[Source]:
+        """Return the places that have a say in a CRI setting. Later ones win."""
+        if self.binary < (2,):
+            return self._last_file_with_cri()
+        if self.binary < (2, 3):
+            return self._files_with_winning_schema(schema.group_of(key))
+        return self._winning_schema_of_each_file(schema.group_of(key))
+
+    def _last_file_with_cri(self) -> list[Source]:
+        """In 1.x, the last file that mentions a plugin supplies its whole table."""
+        version = self.schemas()[0]
+        path = self._last_file_with(("plugins", schema.table_name(version)))
+        return [Source(path, version)] if path else []
+
+    def _files_with_winning_schema(self, group: Key) -> list[Source]:
+        """From 2.0 to 2.2, the files are merged first, and old tables then replace new ones."""
+        for version in self.schemas():
+            candidates = [Source(path, version) for path in self.documents]
+            sources = [source for source in candidates if self._states(source, group)]
+            if sources:
+                return sources
+        return []
+
+    def _winning_schema_of_each_file(self, group: Key) -> list[Source]:
+        """From 2.3, old tables replace new ones within each file, and the files are then merged."""
+        sources = []
+        for path in self.documents:
+            for version in self.schemas(path):
+                if self._states(Source(path, version), group):
+                    sources.append(Source(path, version))
+                    break
+        return sources
+
+    def _last_file_with(self, leaf: Key) -> str | None:
+        for path in reversed(self.documents):
+            if tables.get(self.documents[path], leaf) is not None:
+                return path
+        return None
+
+    def _value_in(self, source: Source, key: Key) -> Any:
+        return tables.get(self.documents[source.path], schema.spell(source.version, key))
+
+    def _states(self, source: Source, key: Key) -> bool:
+        return self._value_in(source, key) is not None
 
     def in_force(self) -> dict[Key, Any]:
-        """Every plugin setting that takes effect, by its path; CRI settings as schema 2 spells them."""
-        found = {}
-        for path, document in self.documents.items():
-            for leaf, value in tables.leaves({"plugins": document.get("plugins", {})}):
+        """Return every plugin setting that takes effect, by its canonical path."""
+        settings = {}
+        for path in self.documents:
+            for leaf, value in self.plugin_leaves(path):
                 if self.takes_effect(path, leaf):
-                    key = schema.cri_key(leaf)
-                    found[("plugins", schema.GRPC, *key) if key else leaf] = value
-        return found
+                    settings[schema.canonical(leaf)] = value
+        return settings
 
     def takes_effect(self, path: str, leaf: Key) -> bool:
-        if key := schema.cri_key(leaf):
+        """Return whether containerd reads this plugin setting from this file."""
+        key = schema.cri_key(leaf)
+        if key:
             return any(
-                path == source and schema.spell(each, key) == leaf
-                for source, each in self.sources(key)
+                source.path == path and schema.spell(source.version, key) == leaf
+                for source in self.sources(key)
             )
         if self.binary >= (2,) or len(leaf) < 2:
             return True
-        is_long_name = "." in leaf[1]
-        return (
-            is_long_name == (self.schemas() == (2,)) and path == self.files_with_plugin(leaf[1])[-1]
-        )
+        schema_of_name = 2 if schema.is_long_name(leaf[1]) else 1
+        return schema_of_name in self.schemas() and path == self._last_file_with(leaf[:2])
+
+    # Editing. Nothing is written until `save`.
 
     def set(self, key: Key, value: Any, *, secret: bool = False) -> None:
+        """Set a CRI setting, in the file and table from which this containerd reads it."""
         if self.binary < (2,) and not schema.exists_before_schema_3(key):
-            raise Refusal(
-                Code.UNSUPPORTED,
-                f"containerd has no {key[0]} before 2.0.",
-                "Set it only on newer nodes.",
-            )
+            message = f"containerd has no {key[0]} before 2.0."
+            raise Refusal(Code.UNSUPPORTED, message, "Set it only on newer nodes.")
         self.declare_version()
-        sources = self.sources(key)
-        holders = [each for each in sources if self._states(each, key)]
-        path, version = (
-            holders[-1] if holders else sources[0] if sources else self._place_for_first_setting()
-        )
-        tables.put(self.documents[path], schema.spell(version, key), value)
+        source = self._place_for(key)
+        tables.put(self.documents[source.path], schema.spell(source.version, key), value)
         if secret:
-            self._gains_secret.add(path)
+            self._gains_secret.add(source.path)
 
-    def _states(self, source: tuple[str, int], key: Key) -> bool:
-        return tables.get(self.documents[source[0]], schema.spell(source[1], key)) is not None
+    def _place_for(self, key: Key) -> Source:
+        sources = self.sources(key)
+        for source in reversed(sources):
+            if self._states(source, key):
+                return source
+        if sources:
+            return sources[0]
+        return Source(self.layout.config, self._schema_for_first_setting())
 
-    def _place_for_first_setting(self) -> tuple[str, int]:
-        used = {
-            schema.TABLES[name] for name in self.root.get("plugins", {}) if name in schema.TABLES
-        }
-        natural = (
-            self.declared()
-            if self.declared() in self.schemas() and self.declared() > 1
-            else self.schemas()[-1]
-        )
-        return self.layout.config, next((each for each in self.schemas() if each in used), natural)
+    def _schema_for_first_setting(self) -> int:
+        """Return a schema whose tables the main file has already, or else the one it declares."""
+        schemas = self.schemas()
+        in_use = {schema.TABLES.get(plugin) for plugin in self.root.get("plugins", {})}
+        for version in schemas:
+            if version in in_use:
+                return version
+        declared = self.declared()
+        if declared > 1 and declared in schemas:
+            return declared
+        return schemas[-1]
 
     def remove(self, key: Key) -> None:
-        for path, version in self.sources(key):
-            tables.discard(self.documents[path], schema.spell(version, key))
+        for source in self.sources(key):
+            tables.discard(self.documents[source.path], schema.spell(source.version, key))
 
-    def set_other(self, path: Key, value: Any) -> None:
-        """A setting outside CRI. Later files win, and in 1.x they win a plugin's whole table."""
-        scope = path[:2] if path[0] == "plugins" and self.binary < (2,) else path
-        if path[0] == "plugins" and "." in path[1]:
-            self.declare_version()
-        holders = [each for each in self.documents.values() if tables.get(each, scope) is not None]
-        tables.put(holders[-1] if holders else self.root, path, value)
+    def remove_registry_entry(self, *key: str) -> None:
+        """Remove something below `registry`, and a host's `configs` table if it is left empty."""
+        if self.get(REGISTRY + key) is None:
+            return
+        self.remove(REGISTRY + key)
+        if key[0] == "configs" and self.get(REGISTRY + key[:2]) == {}:
+            self.remove(REGISTRY + key[:2])
 
-    def remove_other(self, path: Key) -> None:
+    def set_other(self, leaf: Key, value: Any) -> None:
+        """Set something outside CRI, in the last file that has a say in it."""
+        scope = leaf
+        if leaf[0] == "plugins":
+            if schema.is_long_name(leaf[1]):
+                self.declare_version()
+            if self.binary < (2,):
+                scope = leaf[:2]  # that file supplies the plugin's whole table
+        path = self._last_file_with(scope) or self.layout.config
+        tables.put(self.documents[path], leaf, value)
+
+    def remove_other(self, leaf: Key) -> None:
         for document in self.documents.values():
-            tables.discard(document, path)
+            tables.discard(document, leaf)
 
     def declare_version(self) -> None:
-        """Give a file with no `version` one, unless it is a true schema 1 file, which that would break.
+        """Give a file with no `version` one, unless it is a true schema 1 file, which would break.
 
         In 1.x this wakes tables with long names. The planner sees that, and asks first.
         """
         documents = self.documents.values()
-        plugins = [name for each in documents for name in each.get("plugins", {})]
-        listed = [name for each in documents for key in PLUGIN_LISTS for name in each.get(key, ())]
-        if self.binary < (1, 3) or any("version" in each for each in documents):
+        if self.binary < (1, 3) or any("version" in document for document in documents):
             return
-        if all("." in str(name) for name in plugins + listed) and (
-            self.binary < (2,) or not plugins
-        ):
-            self.root["version"] = 2 if self.binary < (2,) else 3
+        plugins = []
+        for document in documents:
+            for key in ("plugins", *PLUGIN_LISTS):
+                plugins += document.get(key, [])
+        if not all(schema.is_long_name(str(plugin)) for plugin in plugins):
+            return
+
+        if self.binary < (2,):
+            self.root["version"] = 2
+        elif not self.has_plugin_settings:
+            self.root["version"] = 3
 
     def save(self) -> None:
         for path, document in self.documents.items():

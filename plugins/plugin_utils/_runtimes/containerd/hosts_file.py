@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ....module_utils._files import Json
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.route import Endpoint, Route, short_url
+from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._formats.text import BOM
 from ..._formats.toml import toml_file
@@ -20,36 +22,39 @@ from . import schema
 from .config import Layout
 from .legacy import implicit_endpoint
 
+FIRST_WITH_OVERRIDE_PATH = (1, 6)
 FIRST_WITH_PLAIN_LOOPBACK = (1, 6, 9)
-_CAPABILITIES = {"pull", "resolve", "push"}
-_FIELD_TYPES: dict[str, Any] = {
+_FIRST_WITH_OPTIONAL_HOST_TABLE = (1, 7, 32)
+_CAPABILITIES = frozenset({"pull", "resolve", "push"})
+_FIELD_TYPES: dict[str, tuple[type, ...]] = {
     "ca": (str, list),
     "client": (str, list),
-    "skip_verify": bool,
-    "header": dict,
-    "capabilities": list,
+    "skip_verify": (bool,),
+    "header": (dict,),
+    "capabilities": (list,),
 }
 
 
 @dataclass
 class Entry:
-    """A `host` table or, with its fields at the top of the file, the `server`. No URL means the registry itself."""
+    """A `host` table or, with its fields at the top of the file, the `server`."""
 
-    url: str | None = None
-    fields: dict[str, Any] = field(default_factory=dict)
+    url: str | None = None  # None stands for the registry itself
+    fields: Json = field(default_factory=dict)
 
     @classmethod
     def for_mirror(cls, api_root: str) -> Entry:
-        fields: dict[str, Any] = {"capabilities": ["pull", "resolve"]}
-        return cls(
-            short_url(api_root),
-            fields if api_root.endswith("/v2") else {**fields, "override_path": True},
-        )
+        fields: Json = {"capabilities": ["pull", "resolve"]}
+        if not api_root.endswith("/v2"):
+            fields["override_path"] = True
+        return cls(short_url(api_root), fields)
 
     def host(self, name: str) -> str:
+        """Return the host that this entry contacts, in the file of the registry `name`."""
         return names.host_of(self.url) if self.url else names.api_host(name)
 
     def serves(self, name: str) -> bool:
+        """Return True for the registry itself, and False for a mirror."""
         return self.url is None or names.host_of(self.url) in names.spellings(name)
 
     @property
@@ -58,39 +63,58 @@ class Entry:
 
     @property
     def capabilities(self) -> set[str]:
-        return {str(each).lower() for each in self.fields.get("capabilities") or _CAPABILITIES}
+        written = self.fields.get("capabilities") or _CAPABILITIES
+        return {str(capability).lower() for capability in written}
+
+    @property
+    def gains_v2(self) -> bool:
+        """containerd adds /v2 to its URL."""
+        url = (self.url or "").rstrip("/")
+        return not url.endswith("/v2") and not self.fields.get("override_path")
 
     @property
     def api_root(self) -> str:
         url = (self.url or "").rstrip("/")
-        url = url if "://" in url else f"https://{url}"
-        return url if url.endswith("/v2") or self.fields.get("override_path") else f"{url}/v2"
+        if "://" not in url:
+            url = f"https://{url}"
+        return f"{url}/v2" if self.gains_v2 else url
+
+    @property
+    def headers(self) -> tuple[tuple[str, str], ...]:
+        headers = []
+        for name, values in self.fields.get("header", {}).items():
+            headers.append((name, ", ".join(str(value) for value in _as_list(values))))
+        return tuple(headers)
 
     @property
     def ca_files(self) -> list[str]:
-        return [str(each) for each in _listed(self.fields.get("ca"))]
+        return [str(path) for path in _as_list(self.fields.get("ca"))]
 
     @property
     def client_files(self) -> list[list[str]]:
-        """A flat list is several combined files, not one pair."""
-        return [
-            [str(part) for part in _listed(each) if part]
-            for each in _listed(self.fields.get("client"))
-        ]
+        """Return the files of each client certificate: one that holds its key too, or a pair."""
+        # A flat list is several combined files, not one pair.
+        clients = []
+        for client in _as_list(self.fields.get("client")):
+            clients.append([str(path) for path in _as_list(client) if path])
+        return clients
+
+    @property
+    def first_client_files(self) -> list[str]:
+        clients = self.client_files
+        return clients[0] if clients else []
 
     @property
     def certificate_files(self) -> list[str]:
-        return [*self.ca_files, *(written for pair in self.client_files for written in pair)]
+        paths = self.ca_files
+        for client in self.client_files:
+            paths += client
+        return paths
 
-    def rename_files(self, renamed: Callable[[str], str]) -> None:
-        def walk(value: Any) -> Any:
-            return (
-                list(map(walk, value)) if isinstance(value, list) else value and renamed(str(value))
-            )
-
-        self.fields.update(
-            {key: walk(self.fields[key]) for key in ("ca", "client") if key in self.fields}
-        )
+    def rename_files(self, new_name: Callable[[str], str]) -> None:
+        for key in ("ca", "client"):
+            if key in self.fields:
+                self.fields[key] = _renamed(self.fields[key], new_name)
 
 
 @dataclass
@@ -101,117 +125,106 @@ class HostsFile:
 
     @property
     def path(self) -> str:
-        return f"{self.directory}/hosts.toml"
+        return _path_in(self.directory)
 
     @property
     def entries(self) -> list[Entry]:
         return [*self.hosts, self.server]
 
-    def data(self) -> dict[str, Any]:
-        """Up to 1.7.31 a file with no `host` table is rejected, so there always is one."""
-        hosts: dict[str | None, Any] = {}
+    def data(self) -> Json:
+        """Return a copy of the file's content, as TOML has it."""
+        data: Json = {}
+        if self.server.url:
+            data["server"] = self.server.url
+        data.update(self.server.fields)
+        data["host"] = {}  # older versions reject a file without this table
         for entry in self.hosts:
-            hosts.setdefault(entry.url, entry.fields)
-        server = {"server": self.server.url} if self.server.url else {}
-        return copy.deepcopy({**server, **self.server.fields, "host": hosts})
+            data["host"].setdefault(entry.url, entry.fields)
+        return copy.deepcopy(data)
 
     def save(self, files: Draft, *, secret: bool = False) -> None:
         files.save(self.path, toml_file, self.data(), ordered="host", secret=secret)
 
     def moved_to(self, directory: str, layout: Layout) -> HostsFile:
-        """A copy for another directory, which still finds its certificates."""
+        """Return a copy for another directory, which still finds its certificates."""
         moved = copy.deepcopy(self)
+        moved.directory = directory
         for entry in moved.entries:
             entry.rename_files(lambda written: layout.path(written, self.directory))
-        return replace(moved, directory=directory)
+        return moved
 
     def pem(self, files: Draft, layout: Layout, written: list[str]) -> str:
-        return certs_directory.pem_text(
-            files, [layout.path(each, self.directory) for each in written]
-        )
+        """Return the text of certificate files, given as this file names them."""
+        paths = [layout.path(path, self.directory) for path in written]
+        return certs_directory.pem_text(files, paths)
 
     def route(self, files: Draft, layout: Layout, name: str) -> Route:
-        entries = [each for each in self.entries if each.capabilities & {"pull", "resolve"}]
-        entries = [each for each in entries if each.url or name != names.EVERY_OTHER]
-        return tuple(self._endpoint(files, layout, name, entry) for entry in entries)
+        route = []
+        for entry in self.entries:
+            if not entry.capabilities & {"pull", "resolve"}:
+                continue
+            if entry.url or name != names.EVERY_OTHER:
+                route.append(self._endpoint(files, layout, name, entry))
+        return tuple(route)
 
     def _endpoint(self, files: Draft, layout: Layout, name: str, entry: Entry) -> Endpoint:
-        base = Endpoint(entry.api_root) if entry.url else implicit_endpoint(name, layout.binary)
-        if layout.binary < FIRST_WITH_PLAIN_LOOPBACK:
-            base = replace(base, verify=True, then_http=False)
-        base = replace(base, resolves="resolve" in entry.capabilities)
-        headers = tuple(
-            (key, ", ".join(map(str, _listed(each))))
-            for key, each in entry.fields.get("header", {}).items()
-        )
-        if base.is_http:
-            return replace(base, headers=headers)
-        client = next(iter(entry.client_files), [])
-        paths = [layout.path(each, self.directory) for each in entry.ca_files + client]
+        binary = layout.binary
+        endpoint = Endpoint(entry.api_root) if entry.url else implicit_endpoint(name, binary)
+        if binary < FIRST_WITH_PLAIN_LOOPBACK:
+            endpoint = replace(endpoint, verify=True, then_http=False)
+        resolves = "resolve" in entry.capabilities
+        endpoint = replace(endpoint, resolves=resolves, headers=entry.headers)
+        if endpoint.is_http:
+            return endpoint
+
+        client_files = entry.first_client_files
+        paths = [layout.path(path, self.directory) for path in entry.ca_files + client_files]
         return replace(
-            base,
-            verify=base.verify and not entry.fields.get("skip_verify"),
+            endpoint,
+            verify=endpoint.verify and not entry.fields.get("skip_verify"),
             ca=self.pem(files, layout, entry.ca_files),
-            client=self.pem(files, layout, client),
-            headers=headers,
+            client=self.pem(files, layout, client_files),
             missing_files=tuple(path for path in paths if files.content(path) is None),
         )
 
 
 def read(files: Draft, directory: str, binary: Version) -> HostsFile:
-    """The file as it was meant. Raises a refusal if containerd could not parse it."""
-    path = f"{directory}/hosts.toml"
-    if not files.content(path):
-        return loose_certificates(files, directory)
+    """Return a directory's file as it was meant. Refuse one that containerd cannot parse."""
+    path = _path_in(directory)
+    content = files.content(path)
+    if not content:
+        return _from_loose_certificates(files, directory)
     data = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
-    hosts, server = data.pop("host", {}), data.pop("server", None)
-    if (files.content(path) or b"").startswith(BOM) and not schema.tolerates_byte_order_mark(
-        binary
-    ):
+    if content.startswith(BOM) and not schema.tolerates_byte_order_mark(binary):
         raise _invalid(path, 1, "it starts with a byte-order mark")
-    if not isinstance(hosts, dict) or not all(isinstance(each, dict) for each in hosts.values()):
-        raise _invalid(
-            path, toml_file.line_of(files.text(path) or "", ("host",)), "`host` must hold tables"
-        )
-    found = HostsFile(
-        directory, [Entry(*each) for each in hosts.items()], Entry(str(server or "") or None, data)
-    )
-    for entry in found.entries:
-        if key := _bad_field(entry, binary):
-            place = (key,) if entry is found.server else ("host", entry.url or "", key)
-            raise _invalid(
-                path,
-                toml_file.line_of(files.text(path) or "", place),
-                f"`{key}` has a value that it rejects",
-            )
-    return found
 
-
-def _bad_field(entry: Entry, binary: Version) -> str | None:
-    for key, expected in _FIELD_TYPES.items():
-        if key in entry.fields and not isinstance(entry.fields[key], expected):
-            return key
-    known = _CAPABILITIES | ({"referrers"} if binary >= (2, 2) else set())
-    return "capabilities" if entry.capabilities - known else None
-
-
-def _invalid(path: str, line: int | None, reason: str) -> Refusal:
-    message = f"{path}, line {line or 1}: containerd ignores this file, since {reason}."
-    return Refusal(
-        Code.CONTAINERD_CONFIG,
-        message,
-        "The file was left alone. Correct or remove it, then run again.",
+    hosts = data.pop("host", {})
+    if not isinstance(hosts, dict) or not all(isinstance(host, dict) for host in hosts.values()):
+        raise _invalid(path, _line_of(files, path, ("host",)), "`host` must hold tables")
+    server_url = data.pop("server", None)
+    file = HostsFile(
+        directory,
+        hosts=[Entry(url, fields) for url, fields in hosts.items()],
+        server=Entry(str(server_url) if server_url else None, data),
     )
 
+    for entry in file.entries:
+        key = _bad_field(entry, binary)
+        if key:
+            table = () if entry is file.server else ("host", entry.url or "")
+            line = _line_of(files, path, (*table, key))
+            raise _invalid(path, line, f"`{key}` has a value that it rejects")
+    return file
 
-def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:
-    """Older releases reject such a file, and then pull as if it were not there."""
-    path = f"{directory}/hosts.toml"
-    return (
-        binary < (1, 7, 32)
-        and bool(files.content(path))
-        and "host" not in files.load(path, toml_file, Code.CONTAINERD_CONFIG)
-    )
+
+def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:
+    """Return a directory's settings as containerd takes them: without a file that it rejects."""
+    try:
+        if not lacks_host_table(files, directory, binary):
+            return read(files, directory, binary)
+    except Refusal:
+        pass
+    return _from_loose_certificates(files, directory)
 
 
 def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
@@ -222,25 +235,58 @@ def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
     return lacks_host_table(files, directory, binary)
 
 
-def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:
-    try:
-        if not lacks_host_table(files, directory, binary):
-            return read(files, directory, binary)
-    except Refusal:
-        pass
-    return loose_certificates(files, directory)
+def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:
+    """Return whether this version rejects the file for having no `host` table."""
+    path = _path_in(directory)
+    if binary >= _FIRST_WITH_OPTIONAL_HOST_TABLE or not files.content(path):
+        return False
+    return "host" not in files.load(path, toml_file, Code.CONTAINERD_CONFIG)
 
 
-def loose_certificates(files: Draft, directory: str) -> HostsFile:
-    """Without a usable hosts.toml, containerd reads the directory as Docker does."""
-    fields = {
-        "ca": certs_directory.ca_files(files, directory),
-        "client": certs_directory.client_files(files, directory),
-    }
-    return HostsFile(
-        directory, server=Entry(None, {key: value for key, value in fields.items() if value})
-    )
+def _from_loose_certificates(files: Draft, directory: str) -> HostsFile:
+    """Read a directory as Docker does, which containerd does without a usable hosts.toml."""
+    file = HostsFile(directory)
+    ca_files = certs_directory.ca_files(files, directory)
+    if ca_files:
+        file.server.fields["ca"] = ca_files
+    client_files = certs_directory.client_files(files, directory)
+    if client_files:
+        file.server.fields["client"] = client_files
+    return file
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
+def _bad_field(entry: Entry, binary: Version) -> str | None:
+    for key, types in _FIELD_TYPES.items():
+        if key in entry.fields and not isinstance(entry.fields[key], types):
+            return key
+    unknown = entry.capabilities - _CAPABILITIES
+    if binary >= (2, 2):
+        unknown.discard("referrers")
+    return "capabilities" if unknown else None
+
+
+def _invalid(path: str, line: int | None, reason: str) -> Refusal:
+    message = f"{path}, line {line or 1}: containerd ignores this file, since {reason}."
+    fix = "The file was left alone. Correct or remove it, then run again."
+    return Refusal(Code.CONTAINERD_CONFIG, message, fix)
+
+
+def _line_of(files: Draft, path: str, leaf: Key) -> int | None:
+    return toml_file.line_of(files.text(path) or "", leaf)
+
+
+def _path_in(directory: str) -> str:
+    return f"{directory}/hosts.toml"
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+def _renamed(value: Any, new_name: Callable[[str], str]) -> Any:
+    """Return a file's name, or lists of them, with each name replaced."""
+    if isinstance(value, list):
+        return [_renamed(item, new_name) for item in value]
+    return new_name(str(value)) if value else value

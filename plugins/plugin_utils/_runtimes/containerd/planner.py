@@ -1,14 +1,14 @@
-"""The planner for containerd."""
+"""The planner for containerd. It answers the `Runtime` interface from the files beside it."""
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.checks import Check, CommandCheck
+from ....module_utils._protocol.journal import HealthCheck
 from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
@@ -16,79 +16,43 @@ from ..._core.findings import Refusal
 from ..._core.names import Image
 from ..._core.registry import Registry
 from ..._core.route import Route
-from ..._core.wording import some_of
+from ..._core.tables import Key
 from ..._formats.toml import toml_file
 from ..._planning import services
+from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.runtime import Runtime
-from . import faults, running, schema
-from .config import REGISTRY, Config, Layout
+from . import faults, running, schema, side_effects
+from .config import Config, Layout, layout_from_flags
 from .engine import CONTAINERD, pins_sandbox_image
-from .reading import CONFIG_PATH, Reading
+from .ignored import ignored_settings
+from .reading import Reading
 from .registries import RegistryEditor
-from .schema import Key
+from .schema import CONFIG_PATH, RUNC_V2, SANDBOX_IMAGE
 from .transfer import transfer_losses
-
-SANDBOX_IMAGE: Key = ("sandbox_image",)
-RUNC_V2 = "io.containerd.runc.v2"
-_STORAGE = {"root": "/var/lib/containerd", "state": "/run/containerd"}
-_DEFAULT_CONFIG = "/etc/containerd/config.toml"
-
-
-@dataclass(frozen=True)
-class ChangesOtherSettings(Disruption):
-    path: str
-    woken: tuple[str, ...]
-    silenced: tuple[str, ...]
-
-    def describe(self) -> str:
-        effects = [
-            *(f"wakes {key}" for key in self.woken),
-            *(f"silences {key}" for key in self.silenced),
-        ]
-        return f"in {self.path} it {some_of(effects)}"
 
 
 class Containerd(Runtime):
     name = "containerd"
     engine = CONTAINERD
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.requested: list[
-            Key
-        ] = []  # paths in config.toml that the request sets or removes, as schema 2 has them
-        self.must_print: list[str] = []  # keys that `config dump` shows if this binary knows them
+    def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
+        super().__init__(plan, daemon, kubelet)
+        # The keys that requests set or remove. Those of CRI are as schema.py gives them.
+        self.requested: list[Key] = []
+        # The keys that `config dump` shows if this binary knows them.
+        self.must_print: list[str] = []
+
+    # Its files
 
     @cached_property
     def layout(self) -> Layout:
         flags = services.current_flags(self.plan.before, self.daemon)
-        cwd = self.daemon.working_directory
-        config = posixpath.normpath(
-            posixpath.join(cwd, flags.get("config") or flags.get("c") or _DEFAULT_CONFIG)
-        )
-        home = (
-            posixpath.dirname(config)
-            if "containerd" in posixpath.dirname(config)
-            else "/etc/containerd"
-        )
-        return Layout(self.version, config, f"{home}/certs.d", f"{home}/tls", cwd)
-
-    @property
-    def socket(self) -> str:
-        if self.daemon.process or self.daemon.kind != "containerd":
-            return super().socket
-        flags = services.next_flags(self.plan.before, self.daemon)
-        settings = tables.merged(*Config(self.plan.before, self.layout).documents.values())
-        keys = (("grpc", "address"), ("plugins", "io.containerd.server.v1.grpc", "address"))
-        written = (
-            flags.get("address"),
-            flags.get("a"),
-            *(tables.get(settings, key) for key in keys),
-        )
-        return str(next(filter(None, written), super().socket))
+        return layout_from_flags(self.version, flags, self.daemon.working_directory)
 
     def read(self, files: Draft) -> Reading:
         return files.remember(("containerd", self.daemon.id), lambda: Reading(files, self.layout))
@@ -96,52 +60,54 @@ class Containerd(Runtime):
     def config_files(self, files: Draft) -> list[str]:
         return list(self.read(files).config.documents)
 
+    def config_directories(self) -> list[str]:
+        directories = list(self.read(self.plan.before).config.imported_directories)
+        if self.plan.before.content(self.layout.config) is None:
+            directories.append(posixpath.dirname(self.layout.config))
+        return directories
+
+    def _open_config(self) -> Config:
+        """Return the configuration to edit and `save`, with CRI switched on if pulls are wanted."""
+        config = Reading(self.plan.files, self.layout).config
+        if self.must_serve:
+            disabling = faults.files_disabling_cri(config)
+            if disabling:
+                faults.enable_cri(config)
+                message = "CRI was disabled, and is now enabled."
+                self.plan.note(Code.CRI_NOT_LOADED, message, evidence=", ".join(disabling))
+        faults.require_startable(self.plan.files, config)
+        return config
+
+    # Registries
+
     def configured(self, files: Draft) -> set[str]:
         return self.read(files).registries()
 
     def route(self, files: Draft, name: str) -> Route:
         return self.read(files).route(name)
 
-    def cannot_show_reach(self) -> str | None:
-        return (
-            "containerd 1.2 reports only its last attempt, over HTTPS"
-            if self.version < (1, 3)
-            else None
-        )
-
-    def describe(self, files: Draft) -> Json:
-        reading = self.read(files)
-        return {
-            "schema": reading.config.declared(),
-            "method": reading.method,
-            "hosts_directories": reading.hosts.roots,
-        }
-
-    def open_config(self) -> Config:
-        """The configuration, to edit and then `save`. If pulls are wanted, CRI is switched on."""
-        config = Reading(self.plan.files, self.layout).config
-        if self.must_serve and (disabling := faults.files_disabling_cri(config)):
-            faults.enable_cri(config)
-            self.plan.note(
-                Code.CRI_NOT_LOADED,
-                "CRI was disabled, and is now enabled.",
-                evidence=", ".join(disabling),
-            )
-        faults.require_startable(self.plan.files, config)
-        return config
-
     def set_registries(self, registries: Sequence[Registry]) -> None:
-        RegistryEditor(self, self.open_config()).apply(registries)
-        for ignored in faults.ignored_settings(self.read(self.plan.files).config, REGISTRY[0]):
+        RegistryEditor(self, self._open_config()).set_registries(registries)
+        for ignored in ignored_settings(self.read(self.plan.files).config, "registry"):
             self.plan.add(ignored.finding)
 
+    def migrate(self) -> None:
+        """Move the legacy tables to hosts.toml files."""
+        RegistryEditor(self, self._open_config()).migrate()
+
+    def cannot_show_reach(self) -> str | None:
+        if self.version < (1, 3):
+            return "containerd 1.2 reports only its last attempt, over HTTPS"
+        return None
+
+    # The pause image
+
     def sandbox_image(self, files: Draft) -> str | None:
-        return str(
-            self.read(files).config.get(SANDBOX_IMAGE) or schema.default_sandbox_image(self.version)
-        )
+        image = self.read(files).config.get(SANDBOX_IMAGE)
+        return str(image or schema.default_sandbox_image(self.version))
 
     def set_sandbox_image(self, image: str) -> None:
-        config = self.open_config()
+        config = self._open_config()
         self.requested.append(SANDBOX_IMAGE)
         if config.get(SANDBOX_IMAGE) != image:
             config.set(SANDBOX_IMAGE, image)
@@ -150,21 +116,9 @@ class Containerd(Runtime):
     def sandbox_route(self, files: Draft, name: str) -> Route:
         route = self.route(files, name)
         forgets_logins = self.version == (2, 0, 0) and self.read(files).config_path
-        return tuple(replace(each, login=None) for each in route) if forgets_logins else route
-
-    def default_handler(self, files: Draft) -> Key:
-        name = self.read(files).config.get(("containerd", "default_runtime_name")) or "runc"
-        return ("containerd", "runtimes", str(name))
-
-    def cgroup_driver(self, files: Draft) -> str | None:
-        config, handler = self.read(files).config, self.default_handler(files)
-        is_modelled = (
-            config.binary >= (1, 4)
-            and (config.get((*handler, "runtime_type")) or RUNC_V2) == RUNC_V2
-        )
-        if not is_modelled or config.get(("systemd_cgroup",)):
-            return None
-        return "systemd" if config.get((*handler, "options", "SystemdCgroup")) else "cgroupfs"
+        if forgets_logins:
+            return tuple(replace(endpoint, login=None) for endpoint in route)
+        return route
 
     @property
     def pins_sandbox_image(self) -> bool:
@@ -186,160 +140,182 @@ class Containerd(Runtime):
             "containerd pins no other spelling."
         )
 
+    # Its other settings
+
+    @property
+    def socket(self) -> str:
+        if self.daemon.process or self.daemon.kind != "containerd":
+            return super().socket
+        flags = services.next_flags(self.plan.before, self.daemon)
+        settings = Config(self.plan.before, self.layout).merged()
+        address = (
+            flags.get("address")
+            or flags.get("a")
+            or tables.get(settings, ("grpc", "address"))
+            or tables.get(settings, ("plugins", "io.containerd.server.v1.grpc", "address"))
+        )
+        return str(address or super().socket)
+
+    def describe(self, files: Draft) -> dict[str, object]:
+        reading = self.read(files)
+        return {
+            "schema": reading.config.declared(),
+            "method": reading.method,
+            "hosts_directories": reading.hosts.roots,
+        }
+
+    def default_handler(self, files: Draft) -> Key:
+        """Return the key of the table for the runtime handler that pods get by default."""
+        name = self.read(files).config.get(("containerd", "default_runtime_name")) or "runc"
+        return ("containerd", "runtimes", str(name))
+
+    def cgroup_driver(self, files: Draft) -> str | None:
+        config = self.read(files).config
+        handler = self.default_handler(files)
+        runtime_type = config.get((*handler, "runtime_type")) or RUNC_V2
+        if config.binary < (1, 4) or runtime_type != RUNC_V2 or config.get(("systemd_cgroup",)):
+            return None  # we do not model the older runtimes, nor other people's
+        if config.get((*handler, "options", "SystemdCgroup")):
+            return "systemd"
+        return "cgroupfs"
+
     @property
     def tells_cgroup_driver(self) -> bool:
         return self.version >= (2,)
+
+    # What an edit needs, and what else it does
+
+    def required_action(self) -> Action | None:
+        if super().required_action() is None:
+            if any(self._is_requested(key) for key in self._live_differences()):
+                self.is_stale = True
+            return None
+
+        after = self.read(self.plan.files)
+        if after.has_conflict and not self.read(self.plan.before).has_conflict:
+            message = (
+                "containerd does not load CRI when `config_path` is set "
+                "beside `mirrors` or `tls` tables."
+            )
+            fix = "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml."
+            raise Refusal(Code.CONTAINERD_CONFIG, message, fix)
+        faults.require_startable(self.plan.files, after.config)
+        return "restart"
+
+    def ask_for_activation(self) -> None:
+        super().ask_for_activation()
+        plan = self.plan
+        if not plan.files.is_changed(*self.config_files(plan.files)):
+            return
+        before = self.read(plan.before)
+        after = self.read(plan.files)
+        plan.disruptions += side_effects.unrequested_changes(
+            before.config, after.config, self.daemon.reported_config, self._is_requested
+        )
+        plan.disruptions += transfer_losses(plan.before, before, after)
 
     def side_effects_of_undo(self) -> list[Disruption]:
         plan = self.plan
         if not (self.daemon.is_ready and plan.files.changes()):
             return []
         try:
-            return list(transfer_losses(plan.before, self.read(plan.before), self.read(plan.files)))
+            return transfer_losses(plan.before, self.read(plan.before), self.read(plan.files))
         except Refusal:
             return []  # an undo may bring back a file that cannot be read
 
-    def migrate(self) -> None:
-        RegistryEditor(self, self.open_config()).migrate_only()
+    def moved_storage(self) -> list[str]:
+        before = Config(self.plan.before, self.layout)
+        after = Config(self.plan.files, self.layout)
+        return side_effects.moved_storage(before, after)
 
-    def required_action(self) -> Action | None:
-        if super().required_action() is None:
-            self.is_stale |= any(map(self._is_requested, self._live_differences()))
-            return None
-        after = self.read(self.plan.files)
-        if after.has_conflict and not self.read(self.plan.before).has_conflict:
-            message = "containerd does not load CRI when `config_path` is set beside `mirrors` or `tls` tables."
-            raise Refusal(
-                Code.CONTAINERD_CONFIG,
-                message,
-                "Use one of the two; playbooks/migrate_containerd.yml moves to hosts.toml.",
-            )
-        faults.require_startable(self.plan.files, after.config)
-        return "restart"
+    def _is_requested(self, key: Key) -> bool:
+        """Return whether the plan's requests are about this setting."""
+        if key == CONFIG_PATH and self.named:
+            return True
+        if _registry_of(key) in self.named:
+            return True
+        return any(_overlap(key, requested) for requested in self.requested)
 
-    def ask_for_activation(self) -> None:
-        super().ask_for_activation()
-        if self.plan.files.is_changed(*self.config_files(self.plan.files)):
-            self.plan.disruptions += self._side_effects()
-            before, after = self.read(self.plan.before), self.read(self.plan.files)
-            self.plan.disruptions += transfer_losses(self.plan.before, before, after)
+    # How it is checked
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
-        if faults.files_disabling_cri(self.read(files).config):
+    def validations(self) -> list[Check]:
+        if self.version < (1, 3) or not self.daemon.binary:
+            return []
+        dump: CommandCheck = {
+            "type": "command",
+            "argv": [self.daemon.binary, "--config", self.layout.config, "config", "dump"],
+            "cwd": self.layout.cwd,
+            "prints": self.must_print,
+            "code": Code.CONTAINERD_CONFIG.value,
+            "message": "containerd rejects the configuration.",
+        }
+        return [dump]
+
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
+        if self._has_cri_disabled(files):
             return [{"type": "service", "unit": self.daemon.id, "steady": 1}]
         return super().health(files, action)
 
     @property
     def was_working(self) -> bool:
-        serves_docker_only = self.daemon.process and faults.files_disabling_cri(
-            self.read(self.plan.before).config
-        )
-        return super().was_working or bool(serves_docker_only)
+        if self.daemon.process and self._has_cri_disabled(self.plan.before):
+            return True  # it serves only Docker
+        return super().was_working
 
-    def validations(self) -> list[Json]:
-        if self.version < (1, 3) or not self.daemon.binary:
-            return []
-        argv = [self.daemon.binary, "--config", self.layout.config, "config", "dump"]
-        check = {"type": "command", "argv": argv, "cwd": self.layout.cwd, "prints": self.must_print}
-        return [
-            {
-                **check,
-                "code": Code.CONTAINERD_CONFIG,
-                "message": "containerd rejects the configuration.",
-            }
-        ]
+    def _has_cri_disabled(self, files: Draft) -> bool:
+        return bool(faults.files_disabling_cri(self.read(files).config))
 
-    def _side_effects(self) -> list[Disruption]:
-        """Settings that the edit wakes or silences without being asked to, as adding a `version` can."""
-        before, after = (
-            self.read(files).config.in_force() for files in (self.plan.before, self.plan.files)
-        )
-        live = self.daemon.reported_config
-        woken: list[str] = []
-        silenced: list[str] = []
-        for path in dict.fromkeys([*before, *after]):
-            key, value = schema.cri_key(path), after.get(path)
-            if (
-                before.get(path) == value
-                or (key and key[0] == REGISTRY[0])
-                or self._is_requested(key or path)
-            ):
-                continue
-            if not (key and path in after and running.agrees(live, key, value)) and (
-                value or before.get(path)
-            ):
-                (woken if path in after else silenced).append(tables.dotted(key or path))
-        return (
-            [ChangesOtherSettings(self.layout.config, tuple(woken), tuple(silenced))]
-            if woken or silenced
-            else []
-        )
-
-    def _live_differences(self) -> list[Key]:
-        live = self.daemon.reported_config
-        if not live or not self.files_newer_than_daemon("touched"):
-            return []
-        config, flags = (
-            self.read(self.plan.before).config,
-            services.current_flags(self.plan.before, self.daemon),
-        )
-        moved = running.moved_places(config, live, self.daemon.socket or "")
-        return [*running.differences(config, live), *(key for key in moved if key[-1] not in flags)]
-
-    def _is_requested(self, key: Key) -> bool:
-        is_for_named = key == CONFIG_PATH or (len(key) > 2 and names.host_of(key[2]) in self.named)
-        if key[0] == REGISTRY[0] and self.named and is_for_named:
-            return True
-        return any(key[: len(each)] == each or each[: len(key)] == key for each in self.requested)
+    # What the running daemon shows
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         differences = self._live_differences()
-        keys = [key for key in differences if not self._is_requested(key)]
-        settings = list(map(tables.dotted, keys))
-        registries = {
-            names.host_of(key[2]) for key in keys if key[0] == REGISTRY[0] and len(key) > 2
-        }
+        settings = []
+        registries = set()
+        for key in differences:
+            if self._is_requested(key):
+                continue
+            settings.append(tables.dotted(key))
+            registry = _registry_of(key)
+            if registry is not None:
+                registries.add(registry)
+
         if CONFIG_PATH in differences:
             woken = self.read(self.plan.before).hosts.registries() - self.named
             settings += [f"hosts for {name}" for name in sorted(woken)]
             registries |= woken
-        return (
-            [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
-            if settings
-            else []
-        )
-
-    def moved_storage(self) -> list[str]:
-        drafts = (self.plan.before, self.plan.files)
-        before, after = (
-            tables.merged(*Config(files, self.layout).documents.values()) for files in drafts
-        )
-        return [
-            key
-            for key, default in _STORAGE.items()
-            if (before.get(key) or default) != (after.get(key) or default)
-        ]
-
-    def config_directories(self) -> list[str]:
-        config = self.read(self.plan.before).config
-        is_missing = self.plan.before.content(self.layout.config) is None
-        return [
-            *config.imported_directories,
-            *([posixpath.dirname(self.layout.config)] if is_missing else []),
-        ]
+        if not settings:
+            return []
+        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
 
     def reports_on(self, path: str, action: Action) -> bool:
-        """From 2.0 on, containerd reports nothing of its registries, pause image or snapshotter."""
-        live = self.daemon.reported_config
-        if not (live and self.daemon.default_config) or self.version >= (2,):
+        if not (self.daemon.reported_config and self.daemon.default_config):
             return False
+        if self.version >= (2,):
+            return False  # it reports nothing of its registries, pause image or snapshotter
         files = self.plan.before
         flags = services.current_flags(files, self.daemon)
-        report = running.Report(
-            self.read(files).config, live, toml_file.load(self.daemon.default_config)
-        )
-        doubts = [
-            *report.unconfirmed(files, path),
-            *report.removed(self.daemon.socket or "", flags),
-        ]
-        return all(map(self._is_requested, doubts))
+        report = running.Report(self.read(files).config, self.daemon, flags)
+        defaults = running.default_settings(toml_file.load(self.daemon.default_config))
+        doubts = report.unconfirmed(files, path, defaults) + report.removed(defaults)
+        return all(self._is_requested(key) for key in doubts)
+
+    def _live_differences(self) -> list[Key]:
+        """Return the settings that the running daemon is seen not to have read."""
+        if not self.daemon.reported_config or not self.files_newer_than_daemon("touched"):
+            return []
+        config = self.read(self.plan.before).config
+        flags = services.current_flags(self.plan.before, self.daemon)
+        return running.Report(config, self.daemon, flags).differences()
+
+
+def _registry_of(key: Key) -> str | None:
+    """Return the host that a key such as `registry.mirrors.HOST.endpoint` is about."""
+    if key[0] == "registry" and len(key) > 2:
+        return names.host_of(key[2])
+    return None
+
+
+def _overlap(key: Key, other: Key) -> bool:
+    """Return whether two keys are the same, or one lies below the other."""
+    length = min(len(key), len(other))
+    return key[:length] == other[:length]

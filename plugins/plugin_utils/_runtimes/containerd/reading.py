@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Literal
 
 from ..._core import names
 from ..._core.route import Route
 from ..._planning.draft import Draft
 from .auth import Auth
-from .config import REGISTRY, Config, Layout
+from .config import Config, Layout
 from .faults import require_readable
 from .hosts import Hosts
 from .legacy import Legacy
+from .schema import CONFIG_PATH, FIRST_WITH_HOSTS
 
-CONFIG_PATH = (*REGISTRY, "config_path")
+Method = Literal["hosts", "legacy"]
+
 FIRST_WITH_TRANSFER = (2, 1)
 LOGIN_TABLES = ("registry.configs", "registry.auths")
-_BUILT_IN_LIST = "/etc/containerd/certs.d:/etc/docker/certs.d"
+# With any of these set, containerd pulls by itself and not through its transfer service.
+_LOCAL_PULL_SETTINGS = (
+    "registry.mirrors",
+    *LOGIN_TABLES,
+    "use_local_image_pull",
+    "image_pull_with_sync_fs",
+    "containerd.discard_unpacked_layers",
+)
+_DEFAULT_CONFIG_PATH = "/etc/containerd/certs.d:/etc/docker/certs.d"
 
 
 class Reading:
@@ -28,58 +39,66 @@ class Reading:
         self.legacy = Legacy(files, self.config)
         self.auth = Auth(self.config)
         self.config_path = self._config_path()
-        self.listed_roots = [layout.path(each) for each in self.config_path.split(":") if each]
-        # The transfer service, which pulls from 2.1 on, takes a list for the name of one directory.
-        is_list = len(self.listed_roots) > 1
-        self.list_is_ignored = (
-            is_list and layout.binary >= FIRST_WITH_TRANSFER and not self.local_pull_causes()
-        )
+        self.listed_roots = [layout.path(root) for root in self.config_path.split(":") if root]
+        # The transfer service takes a list for the name of one directory.
+        self.list_is_ignored = len(self.listed_roots) > 1 and self.uses_transfer_service
         self.hosts = Hosts(files, layout, [] if self.list_is_ignored else self.listed_roots)
 
     def _config_path(self) -> str:
+        """Return the `config_path` in force, which may be this version's default."""
         binary = self.config.binary
-        written = str(self.config.get(CONFIG_PATH) or "") if binary >= (1, 5) else ""
-        has_default = binary >= (2, 2) and (binary < (2, 2, 2) or not self.legacy.mirrors)
-        return written or (_BUILT_IN_LIST if has_default else "")
+        if binary < FIRST_WITH_HOSTS:
+            return ""
+        written = self.config.get(CONFIG_PATH)
+        if written:
+            return str(written)
+        if binary < (2, 2):
+            return ""
+        if binary >= (2, 2, 2) and self.legacy.mirrors:
+            return ""
+        return _DEFAULT_CONFIG_PATH
+
+    @property
+    def uses_transfer_service(self) -> bool:
+        return self.config.binary >= FIRST_WITH_TRANSFER and not self.local_pull_causes()
 
     def local_pull_causes(self) -> list[str]:
-        """The settings for which containerd pulls by itself, and not through its transfer service."""
-        get = self.config.get
-        switches = (
-            "use_local_image_pull",
-            "image_pull_with_sync_fs",
-            "containerd.discard_unpacked_layers",
-        )
-        causes = [
-            name
-            for name in ("registry.mirrors", *LOGIN_TABLES, *switches)
-            if get(tuple(name.split(".")))
-        ]
-        if get(("containerd", "disable_snapshot_annotations")) is False:
+        """Return the settings that keep containerd's pulls off its transfer service."""
+        config = self.config
+        causes = [name for name in _LOCAL_PULL_SETTINGS if config.get(tuple(name.split(".")))]
+        if config.get(("containerd", "disable_snapshot_annotations")) is False:
             causes.append("containerd.disable_snapshot_annotations")
-        if get(("max_concurrent_downloads",)) not in (None, 3):
+        if config.get(("max_concurrent_downloads",)) not in (None, 3):
             causes.append("max_concurrent_downloads")
         return causes
 
     @property
     def has_conflict(self) -> bool:
-        """`config_path` beside legacy tables, with which CRI does not load."""
+        """`config_path` stands beside legacy tables, with which CRI does not load."""
         return bool(self.config_path) and self.legacy.is_in_use
 
     @property
-    def method(self) -> str | None:
-        return "hosts" if self.config_path else "legacy" if self.legacy.is_in_use else None
+    def method(self) -> Method | None:
+        if self.config_path:
+            return "hosts"
+        if self.legacy.is_in_use:
+            return "legacy"
+        return None
 
     def registries(self) -> set[str]:
-        hosts = {names.canonical(host) for host in (*self.legacy.tls, *self.auth.hosts)}
-        return {*self.hosts.registries(), *self.legacy.mirrors, *hosts}
+        with_settings = {names.canonical(host) for host in (*self.legacy.tls, *self.auth.hosts)}
+        return {*self.hosts.registries(), *self.legacy.mirrors, *with_settings}
 
     def route(self, name: str) -> Route:
-        """In a conflict nothing is in force; this is then the route that mending it gives."""
-        by_hosts = self.config_path and not (self.has_conflict and self._only_in_legacy(name))
-        found = self.hosts.route(name) if by_hosts else self.legacy.route(name)
-        return tuple(dict.fromkeys(replace(each, login=self.auth.get(each.host)) for each in found))
+        """Return a registry's route. In a conflict, it is the route that mending that gives."""
+        if self._is_routed_by_hosts(name):
+            route = self.hosts.route(name)
+        else:
+            route = self.legacy.route(name)
+        with_logins = [replace(endpoint, login=self.auth.get(endpoint.host)) for endpoint in route]
+        return tuple(dict.fromkeys(with_logins))
 
-    def _only_in_legacy(self, name: str) -> bool:
-        is_legacy = name in self.legacy.mirrors or names.api_host(name) in self.legacy.tls
-        return is_legacy and not self.hosts.own_directory(name)
+    def _is_routed_by_hosts(self, name: str) -> bool:
+        if not self.config_path:
+            return False
+        return not self.legacy.has_settings_for(name) or bool(self.hosts.own_directory(name))

@@ -1,16 +1,26 @@
-"""Where each version of containerd looks for a CRI setting. Keys are given as schema 2 spells them, below its table."""
+"""Where each version of containerd looks for a CRI setting.
+
+Throughout this folder, a `key` names a CRI setting as schema 2 does below the plugin's table, such
+as ("registry", "config_path"). A `leaf` is the whole path of a value in a file, and `binary` is
+the version of the program, as opposed to the `version` that a file declares.
+"""
 
 from __future__ import annotations
 
+from ..._core.tables import Key
 from ..._core.versions import Version
-
-Key = tuple[str, ...]
 
 SHORT_NAME = "cri"
 GRPC = "io.containerd.grpc.v1.cri"
 IMAGES = "io.containerd.cri.v1.images"
 RUNTIME = "io.containerd.cri.v1.runtime"
-TABLES = {SHORT_NAME: 1, GRPC: 2, IMAGES: 3, RUNTIME: 3}
+TABLES = {SHORT_NAME: 1, GRPC: 2, IMAGES: 3, RUNTIME: 3}  # CRI's tables, each with its schema
+
+REGISTRY: Key = ("registry",)
+CONFIG_PATH: Key = ("registry", "config_path")
+SANDBOX_IMAGE: Key = ("sandbox_image",)
+RUNC_V2 = "io.containerd.runc.v2"
+FIRST_WITH_HOSTS = (1, 5)
 
 _PAUSE_TAGS = (
     ((2, 3), "3.10.2"),
@@ -21,12 +31,13 @@ _PAUSE_TAGS = (
     ((1, 5), "3.5"),
     ((1, 4), "3.2"),
 )
-_RENAMED: dict[Key, Key] = {
-    ("sandbox_image",): ("pinned_images", "sandbox"),
+_NEW_NAMES: dict[Key, Key] = {
+    SANDBOX_IMAGE: ("pinned_images", "sandbox"),
     ("containerd", "snapshotter"): ("snapshotter",),
     ("containerd", "disable_snapshot_annotations"): ("disable_snapshot_annotations",),
     ("containerd", "discard_unpacked_layers"): ("discard_unpacked_layers",),
 }
+_OLD_NAMES = {new: old for old, new in _NEW_NAMES.items()}
 _ONLY_IN_SCHEMA_3 = (
     "use_local_image_pull",
     "pinned_images",
@@ -53,58 +64,93 @@ _SERVER_KEYS = (
 
 
 def schemas_read(binary: Version, declared: int) -> tuple[int, ...]:
-    """The schemas whose table names take effect in a file that declares this version, the winning one first."""
+    """Return the schemas whose tables count in a file of this `version`, the winning one first."""
     if binary < (1, 3):
         return (1,)
     if binary < (2,):
         return (1,) if declared < 2 else (2,)
     if binary < (2, 3):
         return (2, 3) if declared == 2 else (3,)
-    return (1, 2, 3) if declared < 2 else (2, 3) if declared < 4 else (3,)
+    if declared < 2:
+        return (1, 2, 3)
+    return (2, 3) if declared < 4 else (3,)
 
 
 def newest_accepted(binary: Version) -> int | None:
-    """The highest `version` with which the daemon starts; None where it takes any."""
+    """Return the highest `version` with which the daemon starts, or None if it takes any."""
+    if binary >= (2, 3):
+        return 4
     if binary >= (2,):
-        return 4 if binary >= (2, 3) else 3
-    return 2 if binary >= (1, 7, 17) or (1, 6, 32) <= binary < (1, 7) else None
+        return 3
+    if binary >= (1, 7, 17) or (1, 6, 32) <= binary < (1, 7):
+        return 2
+    return None
 
 
 def tolerates_byte_order_mark(binary: Version) -> bool:
     return (1, 5) <= binary < (2,)
 
 
+def reads_tls_tables(binary: Version) -> bool:
+    return (1, 3) <= binary < (2,)
+
+
 def default_sandbox_image(binary: Version) -> str:
-    is_old_host = binary < (1, 5, 14) or (1, 6) <= binary < (1, 6, 9)
-    tag = next((tag for since, tag in _PAUSE_TAGS if binary >= since), "3.1")
-    return f"{'k8s.gcr.io' if is_old_host else 'registry.k8s.io'}/pause:{tag}"
+    host = "registry.k8s.io"
+    if binary < (1, 5, 14) or (1, 6) <= binary < (1, 6, 9):
+        host = "k8s.gcr.io"
+    for since, tag in _PAUSE_TAGS:
+        if binary >= since:
+            return f"{host}/pause:{tag}"
+    return f"{host}/pause:3.1"
 
 
 def exists_before_schema_3(key: Key) -> bool:
     return key[0] not in _ONLY_IN_SCHEMA_3
 
 
+def is_image_setting(key: Key) -> bool:
+    """Return whether schema 3 gives a setting to the images plugin."""
+    return key in _NEW_NAMES or key[0] in _IMAGE_KEYS
+
+
+def is_long_name(plugin: str) -> bool:
+    """Return whether a plugin is named as from schema 2 on: io.containerd.*, and not in a word."""
+    return "." in plugin
+
+
+def table_name(schema: int) -> str:
+    """Return the name of CRI's one table in schema 1 or 2."""
+    return SHORT_NAME if schema == 1 else GRPC
+
+
 def spell(schema: int, key: Key) -> Key:
-    """The full path of a key in a file."""
+    """Return the whole path of a CRI setting in a file of this schema."""
     if schema < 3 and exists_before_schema_3(key):
-        return ("plugins", SHORT_NAME if schema == 1 else GRPC, *key)
-    if key in _RENAMED:
-        return ("plugins", IMAGES, *_RENAMED[key])
-    return (
-        "plugins",
-        IMAGES if key[0] in _IMAGE_KEYS else GRPC if key[0] in _SERVER_KEYS else RUNTIME,
-        *key,
-    )
+        return ("plugins", table_name(schema), *key)
+    if is_image_setting(key):
+        return ("plugins", IMAGES, *_NEW_NAMES.get(key, key))
+    if key[0] in _SERVER_KEYS:
+        return ("plugins", GRPC, *key)
+    return ("plugins", RUNTIME, *key)
 
 
-def cri_key(path: Key) -> Key | None:
-    """The inverse of `spell`, for any schema. None for a path that is not a CRI setting."""
-    if len(path) < 3 or path[0] != "plugins" or path[1] not in TABLES:
+def cri_key(leaf: Key) -> Key | None:
+    """Undo `spell`, for any schema. Return None for a path that is not a CRI setting."""
+    if len(leaf) < 3 or leaf[0] != "plugins" or leaf[1] not in TABLES:
         return None
-    old_names = {new: old for old, new in _RENAMED.items()} if path[1] == IMAGES else {}
-    return old_names.get(path[2:], path[2:])
+    key = leaf[2:]
+    if leaf[1] == IMAGES:
+        return _OLD_NAMES.get(key, key)
+    return key
+
+
+def canonical(leaf: Key) -> Key:
+    """Return a path that is the same for a setting in any schema."""
+    key = cri_key(leaf)
+    return ("plugins", GRPC, *key) if key else leaf
 
 
 def group_of(key: Key) -> Key:
-    """The part that containerd's migration moves as one, replacing whatever the newer table has for it."""
+    """Return the part that containerd's migration moves as one, over what a newer table has."""
     return key[:2] if key[0] == "containerd" else key[:1]

@@ -1,15 +1,16 @@
-"""The transfer service, through which containerd pulls from 2.1 on, and what is lost when it stops doing so."""
+"""What is lost when containerd stops pulling through its transfer service, which 2.1 began."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.disruptions import Disruption
 from ..._core.wording import some_of
 from ..._planning.draft import Draft
 from .config import Config
-from .reading import FIRST_WITH_TRANSFER, LOGIN_TABLES, Reading
+from .reading import LOGIN_TABLES, Reading
 
 _VERIFIER = "io.containerd.image-verifier.v1.bindir"
 _VERIFIER_DIRECTORY = "/opt/containerd/image-verifier/bin"
@@ -30,13 +31,17 @@ class LeavesTransferService(Disruption):
 
     def describe(self) -> str:
         return (
-            f"with {some_of(self.causes)} set, containerd takes all pulls off its transfer service, "
+            f"with {some_of(self.causes)} set, "
+            "containerd takes all pulls off its transfer service, "
             f"and so no longer applies {some_of(self.lost)}"
         )
 
     def way_out(self) -> str:
         if set(self.causes) & set(LOGIN_TABLES):
-            return "Let the kubelet keep the login, with `-e nodemend_login_store=kubelet` (`login_store: kubelet`)."
+            return (
+                "Let the kubelet keep the login, "
+                "with `-e nodemend_login_store=kubelet` (`login_store: kubelet`)."
+            )
         if "registry.mirrors" in self.causes:
             return "Put mirrors in hosts.toml, with `method: hosts`."
         return ""
@@ -47,28 +52,35 @@ def transfer_losses(files: Draft, before: Reading, after: Reading) -> list[Disru
 
 
 def losses_from(files: Draft, before: Reading, causes: list[str]) -> list[Disruption]:
-    """What these settings would cost a containerd that has been configured as `before`."""
-    if before.config.binary < FIRST_WITH_TRANSFER or before.local_pull_causes() or not causes:
+    """Return what the settings in `causes` would cost a containerd that is set up as `before`."""
+    if not causes or not before.uses_transfer_service:
         return []
     lost = [f"the image verifier {path}" for path in _verifiers(files, before.config)]
     settings = _plugin_settings(before.config, _TRANSFER)
     for key, default in _PULL_SETTINGS.items():
         if settings.get(key, default) != default:
             lost.append(f"its setting {key}")
-    return [LeavesTransferService(tuple(causes), tuple(lost))] if lost else []
+    if not lost:
+        return []
+    return [LeavesTransferService(tuple(causes), tuple(lost))]
 
 
 def _verifiers(files: Draft, config: Config) -> list[str]:
+    """Return the programs that the transfer service runs to verify each image."""
+    for document in config.documents.values():
+        if _VERIFIER in document.get("disabled_plugins", ()):
+            return []
     settings = _plugin_settings(config, _VERIFIER)
-    is_disabled = any(
-        _VERIFIER in document.get("disabled_plugins", ()) for document in config.documents.values()
-    )
-    if is_disabled or settings.get("max_verifiers") == 0:
+    if settings.get("max_verifiers") == 0:
         return []
     directory = config.layout.path(str(settings.get("bin_dir", _VERIFIER_DIRECTORY)))
     return [f"{directory}/{name}" for name in files.names(directory)]
 
 
-def _plugin_settings(config: Config, plugin: str) -> dict[str, object]:
-    found = [tables.get(document, ("plugins", plugin)) for document in config.documents.values()]
-    return tables.merged(*(table for table in found if isinstance(table, dict)))
+def _plugin_settings(config: Config, plugin: str) -> Json:
+    settings: Json = {}
+    for document in config.documents.values():
+        table = tables.get(document, ("plugins", plugin))
+        if isinstance(table, dict):
+            settings = tables.merged(settings, table)
+    return settings

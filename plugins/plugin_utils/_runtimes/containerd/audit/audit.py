@@ -12,8 +12,8 @@ from ...._core.route import Endpoint, Route
 from ...._planning.kubelet import Kubelet
 from ...interface.audit import Audit, FileCheck, Lookalike
 from ...interface.unread_setting import UnreadSetting
+from ..config import HOME
 from ..planner import Containerd
-from ..usual_files import HOME
 from . import config_toml, entries, unread
 from .kubelet import cgroup_driver_fault, version_faults
 
@@ -48,7 +48,7 @@ class ContainerdAudit(Audit[C]):
         return [cgroup_driver_fault(self.runtime, of_kubelet)]
 
     def route_as_taken(self, name: str, image: Image | None, route: Route) -> Route:
-        return entries.as_taken(self.runtime, name, image, route)
+        return entries.route_as_taken(self.runtime, name, image, route)
 
     def wrong_paths(self, name: str, endpoint: Endpoint) -> Iterable[UnreadSetting]:
         return entries.wrong_paths(self.runtime, name, endpoint)
@@ -56,7 +56,7 @@ class ContainerdAudit(Audit[C]):
     def misread_entries(
         self, name: str, endpoint: Endpoint, code: str | None
     ) -> Iterable[UnreadSetting]:
-        return entries.misread(self.runtime, name, endpoint, code)
+        return entries.misread_entries(self.runtime, name, endpoint, code)
 
     def lookalike_files(self, name: str) -> Iterator[Lookalike]:
         proper_path = self.file_for(name)

@@ -1,163 +1,127 @@
-"""The audit of config.toml: what stops containerd or its CRI, what it ignores, and what an upgrade would change."""
+"""The audit of config.toml: what stops containerd or its CRI, and what it ignores."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...._core import tables
 from ...._core.catalogue import Code
-from ...._core.findings import Finding, Refusal, Severity
-from ...._core.fixes import Fix, RunPlaybook
+from ...._core.findings import Finding, Refusal
+from ...._core.fixes import Fix
+from ...._planning.daemon import Daemon
 from .. import faults, schema
 from ..config import Config
+from ..ignored import WhyIgnored, ignored_settings
 from ..planner import Containerd
-from ..reading import CONFIG_PATH, Reading
+from ..reading import Reading
+from ..schema import CONFIG_PATH, RUNC_V2
 from . import fixes
+from .upgrades import upgrade_findings
 
 _RUNC = ("containerd", "runtimes", "runc")
 
 
 def audit(runtime: Containerd) -> Iterator[Finding]:
+    files = runtime.plan.before
+    daemon = runtime.daemon
     try:
-        reading = runtime.read(runtime.plan.before)
-        faults.require_startable(runtime.plan.before, reading.config)
+        reading = runtime.read(files)
+        faults.require_startable(files, reading.config)
     except Refusal as refusal:
         if refusal.finding.code != Code.CONTAINERD_CONFIG:
             raise
-        state = "would not start again" if runtime.daemon.process else "cannot start"
-        fix = f"Correct that line, then run `systemctl restart {runtime.daemon.id}` on the node."
-        yield Finding(
-            Code.CONTAINERD_CONFIG,
-            "error",
-            f"containerd {state}. {refusal.finding.message}",
-            fix,
-            restates=refusal.finding,
-        )
+        yield _cannot_start(daemon, refusal.finding)
         return
-    for message, evidence, fix in _what_stops_cri(runtime, reading):
-        state = (
-            "will have no CRI after its next restart"
-            if runtime.daemon.is_ready
-            else "has no CRI for the kubelet"
-        )
-        yield Finding(
-            Code.CRI_NOT_LOADED, "error", f"containerd {state}: {message}.", fix, evidence
-        )
-    yield from _ignored(reading)
-    yield from _upgrades(runtime, reading)
+    yield from _disabled_cri(daemon, reading.config)
+    yield from _conflict(daemon, reading)
+    yield from _retired_cgroup_setting(daemon, reading.config)
+    yield from _ignored(reading.config)
+    yield from upgrade_findings(reading)
 
 
-def _what_stops_cri(runtime: Containerd, reading: Reading) -> Iterator[tuple[str, str, Fix]]:
-    config = reading.config
-    if disabling := faults.files_disabling_cri(config):
-        holders = [each for each in config.documents.values() if "disabled_plugins" in each]
-        kept = [name for name in holders[-1]["disabled_plugins"] if name not in schema.TABLES]
-        fix = "Take it out of `disabled_plugins` in each of those files, and restart containerd."
-        if len(holders) == 1:
-            fix = fixes.set_config({"disabled_plugins": kept})
-        yield "the plugin is in `disabled_plugins`", ", ".join(disabling), fix
-    if reading.has_conflict:
-        evidence = f"config_path = {reading.config_path}; {', '.join([*reading.legacy.mirrors, *reading.legacy.tls][:5])}"
-        yield (
-            "`config_path` is set beside legacy `mirrors` or `tls` tables",
-            evidence,
-            fixes.MIGRATE,
-        )
-    runc = config.get((*_RUNC, "runtime_type")) or "io.containerd.runc.v2"
-    if (
-        (1, 3) <= config.binary < (2,)
-        and config.get(("systemd_cgroup",)) is True
-        and "runc" in str(runc)
-    ):
-        wanted = {
+def _cannot_start(daemon: Daemon, fault: Finding) -> Finding:
+    state = "would not start again" if daemon.process else "cannot start"
+    message = f"containerd {state}. {fault.message}"
+    fix = f"Correct that line, then run `systemctl restart {daemon.id}` on the node."
+    return Finding(Code.CONTAINERD_CONFIG, "error", message, fix, restates=fault)
+
+
+def _no_cri(daemon: Daemon, reason: str, fix: Fix, evidence: str) -> Finding:
+    state = "has no CRI for the kubelet"
+    if daemon.is_ready:
+        state = "will have no CRI after its next restart"
+    return Finding(Code.CRI_NOT_LOADED, "error", f"containerd {state}: {reason}.", fix, evidence)
+
+
+def _disabled_cri(daemon: Daemon, config: Config) -> Iterator[Finding]:
+    disabling = faults.files_disabling_cri(config)
+    if not disabling:
+        return
+    lists = []
+    for document in config.documents.values():
+        if "disabled_plugins" in document:
+            lists.append(document["disabled_plugins"])
+    fix: Fix = "Take it out of `disabled_plugins` in each of those files, and restart containerd."
+    if len(lists) == 1:
+        fix = fixes.set_config({"disabled_plugins": faults.without_cri(lists[0])})
+    yield _no_cri(daemon, "the plugin is in `disabled_plugins`", fix, ", ".join(disabling))
+
+
+def _conflict(daemon: Daemon, reading: Reading) -> Iterator[Finding]:
+    if not reading.has_conflict:
+        return
+    with_tables = [*reading.legacy.mirrors, *reading.legacy.tls]
+    evidence = f"config_path = {reading.config_path}; {', '.join(with_tables[:5])}"
+    reason = "`config_path` is set beside legacy `mirrors` or `tls` tables"
+    yield _no_cri(daemon, reason, fixes.MIGRATE, evidence)
+
+
+def _retired_cgroup_setting(daemon: Daemon, config: Config) -> Iterator[Finding]:
+    if not (1, 3) <= config.binary < (2,) or config.get(("systemd_cgroup",)) is not True:
+        return
+    runtime_type = config.get((*_RUNC, "runtime_type")) or RUNC_V2
+    if "runc" not in str(runtime_type):
+        return
+    reason = (
+        "`systemd_cgroup` is for a retired runtime, "
+        "and runc takes `SystemdCgroup` among its options"
+    )
+    fix = fixes.set_config(
+        {
             fixes.cri_setting("systemd_cgroup"): False,
-            fixes.cri_setting(*_RUNC, "runtime_type"): runc,
+            fixes.cri_setting(*_RUNC, "runtime_type"): runtime_type,
             fixes.cri_setting(*_RUNC, "options", "SystemdCgroup"): True,
         }
-        message = "`systemd_cgroup` is for a retired runtime, and runc takes `SystemdCgroup` among its options"
-        yield (
-            message,
-            config.sources(("systemd_cgroup",))[-1][0],
-            fixes.set_config(wanted),
-        )
-
-
-def _ignored(reading: Reading) -> Iterator[Finding]:
-    config = reading.config
-    winner = (
-        next((path for path, _schema in config.sources(CONFIG_PATH)), None)
-        if config.binary < (2,)
-        else None
     )
-    for ignored in faults.ignored_settings(config):
+    yield _no_cri(daemon, reason, fix, config.sources(("systemd_cgroup",))[-1].path)
+
+
+def _ignored(config: Config) -> Iterator[Finding]:
+    winner = _file_with_all_cri_settings(config)
+    for ignored in ignored_settings(config):
         finding = ignored.finding
-        if winner and ignored.why is faults.WhyIgnored.REPLACED:
-            if _is_repeated(config, ignored.path):
-                continue
-            fix = f"Before 2.0, keep all CRI settings in one file: merge {winner} into the other, and restart."
-            yield replace(finding, fix=fix, evidence=f"{finding.evidence}; replaced by {winner}")
-        else:
+        if not winner or ignored.why is not WhyIgnored.REPLACED:
             yield finding
+        elif _loses_settings(config, ignored.path):
+            fix = (
+                "Before 2.0, keep all CRI settings in one file: "
+                f"merge {winner} into the other, and restart."
+            )
+            yield replace(finding, fix=fix, evidence=f"{finding.evidence}; replaced by {winner}")
 
 
-def _is_repeated(config: Config, path: str) -> bool:
-    """An import that says all that it replaces again loses nothing."""
-    leaves = tables.leaves({"plugins": config.documents[path].get("plugins", {})})
-    return all(
-        config.get(key) == value
-        for leaf, value in leaves
-        if value and (key := schema.cri_key(leaf))
-    )
+def _file_with_all_cri_settings(config: Config) -> str | None:
+    """Return the one file from which a 1.x takes CRI's table."""
+    sources = config.sources(CONFIG_PATH)
+    if config.binary < (2,) and sources:
+        return sources[0].path
+    return None
 
 
-def _upgrades(runtime: Containerd, reading: Reading) -> Iterator[Finding]:
-    config, binary, migrate = (
-        reading.config,
-        reading.config.binary,
-        RunPlaybook("migrate_containerd"),
-    )
-    documents = config.documents.values()
-
-    def at(
-        release: str, before_it: tuple[int, int], breaks_pulls: bool, what: str, fix: str
-    ) -> Finding:
-        severity: Severity = "warning" if breaks_pulls and binary[:2] == before_it else "note"
-        return Finding(
-            Code.UPGRADE,
-            severity,
-            f"From containerd {release}, {what}.",
-            fix,
-            runtime.layout.config,
-        )
-
-    if binary < (1, 5) and config.get(CONFIG_PATH) and reading.legacy.is_in_use:
-        what = "CRI does not load with `config_path` beside the legacy tables"
-        yield at("1.5", (1, 4), True, what, "Remove `config_path` before the upgrade.")
-    upgrade_first = "" if binary >= (1, 5) else "After an upgrade to 1.5 or later:"
-    if any(any(table.values()) for table in reading.legacy.tls.values()):
-        what = "`configs.*.tls` tables are dropped, with their CAs and insecure_skip_verify"
-        yield at("2.0", (1, 7), True, what, replace(migrate, lead_in=upgrade_first))
-    elif reading.legacy.mirrors and binary >= (1, 5) and not reading.has_conflict:
-        message = "containerd has deprecated the `mirrors` tables that this node uses."
-        yield Finding(
-            Code.UPGRADE, "note", message, migrate, ", ".join(list(reading.legacy.mirrors)[:5])
-        )
-    if (
-        (1, 3) <= binary < (2,)
-        and config.declared() == 1
-        and any(each.get("plugins") for each in documents)
-    ):
-        what = "CRI's registry and pause image settings are ignored in a file that has no `version = 2`"
-        fix = f'Add `version = 2`, and call the plugin "{schema.GRPC}" throughout.'
-        yield at("2.0", (1, 7), bool(reading.registries()), what, fix)
-    if binary < (2, 1) and len(reading.listed_roots) > 1:
-        what = "a `config_path` that lists several directories is mostly ignored"
-        yield at(
-            "2.1", (2, 0), bool(reading.hosts.registries()), what, "Keep them in one directory."
-        )
-    old_names = (("plugins", schema.GRPC, key) for key in ("registry", "sandbox_image"))
-    is_dead = (2,) <= binary < (2, 3) and config.declared() != 2
-    if is_dead and any(tables.get(each, key) for key in old_names for each in documents):
-        what = f'settings under "{schema.GRPC}", which are ignored now, replace those in force'
-        yield at("2.3", (2, 2), True, what, "Remove them before the upgrade.")
+def _loses_settings(config: Config, path: str) -> bool:
+    """Return False if the import that replaces this file's table says all of it again."""
+    for leaf, value in config.plugin_leaves(path):
+        key = schema.cri_key(leaf)
+        if value and key and config.get(key) != value:
+            return True
+    return False

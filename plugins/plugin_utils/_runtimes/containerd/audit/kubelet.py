@@ -8,7 +8,8 @@ from ...._core import tables
 from ...._core.catalogue import Code
 from ...._core.findings import Finding, Severity
 from ...._planning.kubelet import Kubelet
-from ..planner import RUNC_V2, Containerd
+from ..planner import Containerd
+from ..schema import RUNC_V2
 from . import fixes
 
 _ONLY_UNDER_CGROUP_V2 = "/sys/fs/cgroup/cgroup.controllers"
