@@ -26,6 +26,7 @@ INLINE = f"""version = 2
     endpoint = ["http://localhost:32000"]
 """
 CURRENT = f'version = 2\n[{CRI}.registry]\n  config_path = "${{SNAP_DATA}}/args/certs.d"\n'
+CONTAINERD = "--config ${SNAP_DATA}/args/containerd.toml\n--root ${SNAP_COMMON}/lib\n"
 KUBELET = (
     "--container-runtime=remote\n--container-runtime-endpoint=${SNAP_COMMON}/run/containerd.sock\n"
 )
@@ -67,7 +68,7 @@ def microk8s(
         "/snap/microk8s/current/actions/common/utils.sh": LIBRARY,
         TEMPLATE: template,
         GENERATED: rendered(template),
-        f"{ARGS}/containerd": "--config ${SNAP_DATA}/args/containerd.toml\n--root ${SNAP_COMMON}/lib\n",
+        f"{ARGS}/containerd": CONTAINERD,
         f"{ARGS}/containerd-env": "ulimit -n 65536 || true\n",
         f"{ARGS}/kubelet": KUBELET,
         **{f"{ARGS}/{name}": "--v=1\n" for name in ("kube-proxy", "kube-apiserver", "etcd", "ctr")},

@@ -1,4 +1,4 @@
-"""The planner for MicroK8s: containerd's, on the template that its configuration is generated from."""
+"""The planner for MicroK8s: containerd's, on the template that its configuration is made from."""
 
 from __future__ import annotations
 
@@ -6,18 +6,19 @@ import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 
-from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
+from ....module_utils._protocol.checks import Check
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding
+from ..._core.tables import Key
+from ..._core.wording import some_of
 from ..._formats.shell import shell_env
 from ..._planning.draft import Draft, parsing
 from ..._planning.restart_wishes import Action
 from ..containerd import schema
 from ..containerd.config import Layout
 from ..containerd.planner import Containerd
-from ..containerd.schema import Key
 from . import template
 from .places import MICROK8S_DATA
 from .service import SnapUnit
@@ -34,9 +35,8 @@ class Microk8s(Containerd, SnapUnit):
     @cached_property
     def layout(self) -> Layout:
         flags = self.snap.flags("containerd")
-        config = posixpath.normpath(
-            posixpath.join(MICROK8S_DATA, flags.get("config") or flags.get("c") or GENERATED)
-        )
+        written = flags.get("config") or flags.get("c") or GENERATED
+        config = posixpath.normpath(posixpath.join(MICROK8S_DATA, written))
         tls = f"{ARGS}/registry-tls"
         if config != GENERATED:
             return Layout(self.version, config, f"{ARGS}/certs.d", tls, MICROK8S_DATA)
@@ -45,7 +45,7 @@ class Microk8s(Containerd, SnapUnit):
 
     @property
     def socket(self) -> str:
-        """As the kubelet's args spell it. The running daemon's own has its links resolved."""
+        # The kubelet's args spell it as these flags do. The daemon's own has its links resolved.
         flags = self.snap.flags("containerd")
         return flags.get("address") or flags.get("a") or super().socket
 
@@ -53,33 +53,19 @@ class Microk8s(Containerd, SnapUnit):
     def network_environment(self) -> dict[str, str]:
         if self.daemon.process and not self.plan.files.is_changed(_ENVIRONMENT):
             return super().network_environment
-        with parsing(_ENVIRONMENT):
-            before, after = (
-                shell_env.read(files.lenient_text(_ENVIRONMENT) or "")
-                for files in (self.plan.before, self.plan.files)
-            )
-        inherited = {
-            name: value for name, value in super().network_environment.items() if name not in before
-        }
-        return network_variables(inherited | after)
+        old_variables = _read_environment(self.plan.before)
+        new_variables = _read_environment(self.plan.files)
+        inherited = {}
+        for name, value in super().network_environment.items():
+            if name not in old_variables:
+                inherited[name] = value
+        return network_variables(inherited | new_variables)
 
     def config_files(self, files: Draft) -> list[str]:
         return [*super().config_files(files), _FLAGS, _ENVIRONMENT]
 
-    def describe(self, files: Draft) -> Json:
+    def describe(self, files: Draft) -> dict[str, object]:
         return {**super().describe(files), "distribution_version": self.snap.version}
-
-    def hand_edit_warnings(self) -> Iterator[Finding]:
-        if self._is_edited_by_hand:
-            keys = self._departures or []
-            yield Finding(
-                Code.IGNORED_CONFIG,
-                "warning",
-                "containerd.toml was edited by hand. MicroK8s overwrites it at every start, so the edit never counts.",
-                f"Make the edit in {TEMPLATE}, which is where nodemend makes its own.",
-                f"{GENERATED}: {', '.join(map(tables.dotted, keys[:3])) or 'not valid TOML'}"
-                + (f" and {len(keys) - 3} more" if keys[3:] else ""),
-            )
 
     def ask_for_activation(self) -> None:
         if self.named or self.requested:
@@ -87,39 +73,64 @@ class Microk8s(Containerd, SnapUnit):
                 self.plan.add(finding)
         super().ask_for_activation()
 
-    def validations(self) -> list[Json]:
-        """Placeholders sit inside strings, so containerd can check the template, unless it must follow one."""
+    def validations(self) -> list[Check]:
+        # Placeholders sit inside strings, so containerd can check the template,
+        # unless it must follow one to an import.
         imports = self.read(self.plan.files).config.root.get("imports")
-        return [] if template.has_placeholder(imports) else super().validations()
+        if template.has_placeholder(imports):
+            return []
+        return super().validations()
+
+    # The generated file, which shows what the last start made of the template
+
+    def hand_edit_warnings(self) -> Iterator[Finding]:
+        if not self._is_edited_by_hand:
+            return
+        message = (
+            "containerd.toml was edited by hand. "
+            "MicroK8s overwrites it at every start, so the edit never counts."
+        )
+        fix = f"Make the edit in {TEMPLATE}, which is where nodemend makes its own."
+        edits = "not valid TOML"
+        if self._generated_differences:
+            edits = some_of([tables.dotted(leaf) for leaf in self._generated_differences], 3)
+        yield Finding(Code.IGNORED_CONFIG, "warning", message, fix, f"{GENERATED}: {edits}")
 
     def reports_on(self, path: str, action: Action) -> bool:
-        """The generated file shows what the last start made of the template."""
-        has_generated = (
+        shows_last_start = (
             self.plan.before.content(GENERATED) is not None and not self._is_edited_by_hand
         )
-        if path == self.layout.config == TEMPLATE and has_generated:
-            return self._departures is not None
+        if path == self.layout.config == TEMPLATE and shows_last_start:
+            return self._generated_differences is not None
         return path not in (_FLAGS, _ENVIRONMENT) and super().reports_on(path, action)
 
+    def _live_differences(self) -> list[Key]:
+        differences = super()._live_differences()
+        # containerd reports neither placeholders, nor any registry from 2.0 on.
+        if self.daemon.process and not self._is_edited_by_hand:
+            for leaf in self._generated_differences or ():
+                differences.append(schema.cri_key(leaf) or leaf)
+        return list(dict.fromkeys(differences))
+
     @cached_property
-    def _departures(self) -> list[Key] | None:
-        return template.differences(self.plan.before) if self.layout.config == TEMPLATE else []
+    def _generated_differences(self) -> list[Key] | None:
+        if self.layout.config != TEMPLATE:
+            return []
+        return template.differences(self.plan.before)
 
     @cached_property
     def _is_edited_by_hand(self) -> bool:
-        """Otherwise the two files differ because the template was edited after the last start."""
-        generated, source = self.plan.snapshot.file(GENERATED), self.plan.snapshot.file(TEMPLATE)
-        if self._departures == [] or not generated or not source:
+        """The two files differ, and not because the template was edited after the last start."""
+        generated = self.plan.snapshot.file(GENERATED)
+        source = self.plan.snapshot.file(TEMPLATE)
+        if self._generated_differences == [] or not generated or not source:
             return False
-        launched = (
-            self.daemon.process["started"] + LAUNCH_SECONDS if self.daemon.process else float("inf")
-        )
-        return bool(generated["modified"] > min(source["touched"], launched))
+        if generated["modified"] > source["touched"]:
+            return True
+        process = self.daemon.process
+        return process is not None and generated["modified"] > process["started"] + LAUNCH_SECONDS
 
-    def _live_differences(self) -> list[Key]:
-        """The generated file also shows what containerd does not report: placeholders, and all of 2.x's registries."""
-        reported = super()._live_differences()
-        unread = self._departures if self.daemon.process and not self._is_edited_by_hand else None
-        return list(
-            dict.fromkeys([*reported, *(schema.cri_key(path) or path for path in unread or ())])
-        )
+
+def _read_environment(files: Draft) -> dict[str, str]:
+    with parsing(_ENVIRONMENT):
+        return shell_env.read(files.lenient_text(_ENVIRONMENT) or "")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.journal import HealthCheck, ServiceCheck
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
 from ..._core.versions import parse_version
-from ..._formats.flags import canonical, values_of
+from ..._formats.flags import Wanted, canonical, values_of
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
 from ..._planning.plan import Plan
@@ -27,11 +27,12 @@ CONTROL_PLANE = (
 )
 # Up to 1.24, these launchers wait this many seconds for a default route. Later ones wait for ten.
 _ROUTE_WAITS = {"containerd": 120, "apiserver": 120, "proxy": 120, "kubelite": 240}
-# What a launcher is given to rewrite its files, where it cannot be seen when it gave way to its daemon.
+# The time that a launcher is given, where it cannot be seen when it gave way to its daemon.
 _LAUNCHER_SECONDS = 2
 _CLOCK_TICK = 0.02
-# A launcher runs for a while before its daemon has read a flag, so one without a health port is watched for longer.
-_STEADY_SECONDS, _STEADY_SECONDS_UNASKED = 5, 10
+_STEADY_SECONDS = 5
+# A launcher runs for a while before its daemon has read a flag.
+_STEADY_SECONDS_WITHOUT_HEALTH_PORT = 10
 _DEFAULT_HEALTH_PORT = 10248
 
 
@@ -48,17 +49,18 @@ class SnapUnit(Unit):
 
     @property
     def read_files_at(self) -> float:
-        """A launcher rewrites some of its files before it starts its daemon, under the same process id."""
-        launched = (self.daemon.process or {}).get("second_thread_started")
-        return launched + _CLOCK_TICK if launched else super().read_files_at + _LAUNCHER_SECONDS
+        # A launcher rewrites some of its files and then becomes its daemon, under one process id.
+        process = self.daemon.process
+        if process and process["second_thread_started"]:
+            return process["second_thread_started"] + _CLOCK_TICK
+        return super().read_files_at + _LAUNCHER_SECONDS
 
     def why_left_alone(self) -> Finding | None:
         # A restart of kubelite would even clear the marker.
         if self.snap.is_stopped:
             message = "MicroK8s is stopped and stays stopped, so its settings are not proven."
-            return Finding(
-                Code.SERVICE_STOPPED, "warning", message, "They take effect with `microk8s start`."
-            )
+            fix = "They take effect with `microk8s start`."
+            return Finding(Code.SERVICE_STOPPED, "warning", message, fix)
         return super().why_left_alone()
 
     @property
@@ -67,10 +69,10 @@ class SnapUnit(Unit):
 
     @property
     def serves_api(self) -> bool:
+        if self.snap.is_worker:
+            return False
         restarted = {self.daemon.id, *self.daemon.dependents}
-        return not self.snap.is_worker and any(
-            self.snap.unit_of(service) in restarted for service in CONTROL_PLANE
-        )
+        return any(self.snap.unit_of(service) in restarted for service in CONTROL_PLANE)
 
     @property
     def route_wait(self) -> int:
@@ -81,58 +83,65 @@ class SnapUnit(Unit):
 
 
 class SnapService(SnapUnit):
-    """Any of them but containerd's."""
+    """Any of the snap's units but containerd's."""
 
     def __init__(self, plan: Plan, daemon: Daemon) -> None:
         super().__init__(plan, daemon)
         self._must_have: list[str] = []
         self._must_lack: list[str] = []
 
-    def expect_flags(self, flags: Mapping[str, str | list[str]], absent: Sequence[str]) -> None:
-        """On its command line after the restart. Of a flag with a variable in it, only the name is compared."""
+    def expect_flags(self, flags: Wanted, absent: Sequence[str]) -> None:
+        """Have its command line checked for these flags after the restart."""
         for name, values in flags.items():
+            flag = f"--{canonical(name)}"
             for value in values_of(values):
-                flag = f"--{canonical(name)}"
-                self._must_have.append(f"{flag}={value}" if value and "$" not in value else flag)
+                if value and "$" not in value:
+                    self._must_have.append(f"{flag}={value}")
+                else:
+                    self._must_have.append(flag)  # we cannot know what a variable becomes
         self._must_lack += [f"--{canonical(name)}" for name in absent]
 
     def config_files(self, files: Draft) -> list[str]:
-        services = [
-            service for service in COMPONENTS if self.snap.unit_of(service) == self.daemon.id
-        ]
-        paths = [
-            f"{ARGS}/{name}" for name in (*services, self.short_name, f"{self.short_name}-env")
-        ]
+        names = [service for service in COMPONENTS if self.snap.unit_of(service) == self.daemon.id]
+        names += [self.short_name, f"{self.short_name}-env"]
+        paths = [f"{ARGS}/{name}" for name in names]
         kubelet = self._kubelet(files)
-        paths += kubelet.config_paths if kubelet else []
+        if kubelet:
+            paths += kubelet.config_paths
         return [path for path in dict.fromkeys(paths) if not files.is_directory(path)]
 
-    def _kubelet(self, files: Draft) -> SnapKubelet | None:
-        has_kubelet = self.daemon.id == self.snap.unit_of("kubelet")
-        return SnapKubelet.find(self.plan.snapshot, files) if has_kubelet else None
-
     def displaced_pods(self) -> list[Disruption]:
-        old, new = self._kubelet(self.plan.before), self._kubelet(self.plan.files)
-        return displaced_pods(self.plan.snapshot, old, new) if old and new else []
+        old_kubelet = self._kubelet(self.plan.before)
+        new_kubelet = self._kubelet(self.plan.files)
+        if not old_kubelet or not new_kubelet:
+            return []
+        return displaced_pods(self.plan.snapshot, old_kubelet, new_kubelet)
 
     @property
     def was_working(self) -> bool:
         kubelet = self._kubelet(self.plan.before)
         # Discovery sees no flag of kubelite's, so it can have asked only on the default port.
         was_asked = kubelet is not None and kubelet.health_port == _DEFAULT_HEALTH_PORT
-        was_unwell = was_asked and not self.daemon.health_port
-        return (self.daemon.unit or {}).get("state") == "active" and not was_unwell
+        if was_asked and not self.daemon.health_port:
+            return False
+        return self.daemon.unit is not None and self.daemon.unit["state"] == "active"
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         kubelet = self._kubelet(files)
         port = kubelet.health_port if kubelet else None
-        steady = _STEADY_SECONDS if port else _STEADY_SECONDS_UNASKED
-        check: Json = {
+        check: ServiceCheck = {
             "type": "service",
             "unit": self.daemon.id,
             "health_port": port,
-            "steady": steady,
+            "steady": _STEADY_SECONDS if port else _STEADY_SECONDS_WITHOUT_HEALTH_PORT,
         }
         if files is self.plan.files and (self._must_have or self._must_lack):
-            check |= {"has": self._must_have, "lacks": self._must_lack}
+            check["has"] = self._must_have
+            check["lacks"] = self._must_lack
         return [check]
+
+    def _kubelet(self, files: Draft) -> SnapKubelet | None:
+        """Return the kubelet, if it runs in this unit."""
+        if self.daemon.id != self.snap.unit_of("kubelet"):
+            return None
+        return SnapKubelet.find(self.plan.snapshot, files)

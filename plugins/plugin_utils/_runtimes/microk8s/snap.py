@@ -1,4 +1,4 @@
-"""The MicroK8s snap's places, markers and args files. Paths go through `current`, since a refresh ends a revision."""
+"""The MicroK8s snap: its version, markers, units and args files, and its kubelet."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from . import args_file
 from .places import MICROK8S_COMMON, MICROK8S_DATA, MICROK8S_LIBRARY, MICROK8S_SNAPS
 
 ARGS = f"{MICROK8S_DATA}/args"
-# From 1.21 these run inside kubelite, which reads their files itself. Before, each had a unit of this name.
+# From 1.21 these run inside kubelite, which reads their files itself.
+# Before that, each had a unit of this name.
 COMPONENTS = {
     "kubelet": "kubelet",
     "kube-proxy": "proxy",
@@ -27,6 +28,11 @@ COMPONENTS = {
 LAUNCH_SECONDS = 30
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_VERSION = re.compile(r"^version:\W*v?(\d+\.\d+(?:\.\d+)?)", re.MULTILINE)
+# In the snap's shell library: the functions that strip retired flags, and how they name those.
+_SANITISER = re.compile(r"^sanitise_args\w*\(\) \{$(.*?)^\}", re.MULTILINE | re.DOTALL)
+_LISTED_FLAG = re.compile(r'^\s*"([\w=-]+)"\s*$', re.MULTILINE)
+_GREPPED_FLAG = re.compile(r'grep -- "--([\w=-]+)"')
 
 
 def unit_name(daemon: str) -> str:
@@ -39,75 +45,77 @@ class Snap:
 
     @cached_property
     def root(self) -> str:
-        found = (
-            each
-            for each in MICROK8S_SNAPS
-            if self._files.content(f"{each}/meta/snap.yaml") is not None
-        )
-        return next(found, MICROK8S_SNAPS[0])
+        for root in MICROK8S_SNAPS:
+            if self._files.content(f"{root}/meta/snap.yaml") is not None:
+                return root
+        return MICROK8S_SNAPS[0]
 
     @property
     def version(self) -> str | None:
-        """That of Kubernetes. It says nothing about the template, which a refresh leaves as it was."""
-        text = self._files.lenient_text(f"{self.root}/meta/snap.yaml") or ""
-        found = re.search(r"^version:\W*v?(\d+\.\d+(?:\.\d+)?)", text, re.MULTILINE)
-        return found[1] if found else None
+        """Return Kubernetes's version. It says nothing of the template, which a refresh keeps."""
+        match = _VERSION.search(self._files.lenient_text(f"{self.root}/meta/snap.yaml") or "")
+        return match[1] if match else None
 
-    def has_lock(self, name: str) -> bool:
+    def _has_lock(self, name: str) -> bool:
         return name in self._files.names(f"{MICROK8S_DATA}/var/lock")
 
     @property
     def is_lite(self) -> bool:
-        return self.has_lock("lite.lock")
+        return self._has_lock("lite.lock")
 
     @property
     def is_worker(self) -> bool:
-        return self.has_lock("clustered.lock")
+        return self._has_lock("clustered.lock")
 
     @property
     def is_stopped(self) -> bool:
-        return self.has_lock("stopped.lock")
+        return self._has_lock("stopped.lock")
+
+    def _runs_in_kubelite(self, service: str) -> bool:
+        return service in COMPONENTS and self.is_lite
 
     def unit_of(self, service: str) -> str:
-        """Beside kubelite the old units may still exist, as stubs whose restart succeeds and changes nothing."""
-        return unit_name(
-            "kubelite"
-            if service in COMPONENTS and self.is_lite
-            else COMPONENTS.get(service, service)
-        )
+        # Beside kubelite the old units may still exist, as stubs whose restart changes nothing.
+        if self._runs_in_kubelite(service):
+            return unit_name("kubelite")
+        return unit_name(COMPONENTS.get(service, service))
 
     def parser(self, service: str) -> args_file.Parser:
-        return "kubelite" if service in COMPONENTS and self.is_lite else "bash"
+        return "kubelite" if self._runs_in_kubelite(service) else "bash"
 
     def flags(self, service: str) -> Flags:
-        """With the snap's variables replaced."""
+        """Return the flags in a service's args file, with the snap's variables replaced."""
         path = f"{ARGS}/{service}"
         with parsing(path):
             written = args_file.read(self._files.lenient_text(path) or "", self.parser(service))
         values = {"SNAP": self.root, "SNAP_DATA": MICROK8S_DATA, "SNAP_COMMON": MICROK8S_COMMON}
-        return Flags(
-            _VARIABLE.sub(lambda name: values.get(name[1] or name[2], name[0]), word)
-            for word in written.words
-        )
+
+        def value_of(variable: re.Match[str]) -> str:
+            return values.get(variable[1] or variable[2], variable[0])
+
+        return Flags(_VARIABLE.sub(value_of, word) for word in written.words)
 
     def deletes(self, service: str, flag: str, value: str | None) -> bool:
-        """Kubelite's launcher strips retired flags. They differ by release, so the snap's own list is read."""
-        if service not in COMPONENTS or not self.is_lite or self.has_lock("no-arg-sanitisation"):
+        """Return whether kubelite's launcher strips this flag from the file at every start."""
+        if not self._runs_in_kubelite(service) or self._has_lock("no-arg-sanitisation"):
             return False
+        for retired in self._retired_flags(service):
+            if retired == flag:
+                return True
+            if "=" in retired and f"{flag}={value}".startswith(retired):
+                return True
+        return False
+
+    def _retired_flags(self, service: str) -> list[str]:
+        """Return each as `name` or `name=value`. They differ by release, so the snap is read."""
         script = self._files.lenient_text(f"{self.root}/{MICROK8S_LIBRARY}") or ""
-        functions = re.findall(
-            r"^sanitise_args\w*\(\) \{$(.*?)^\}", script, re.MULTILINE | re.DOTALL
-        )
-        body = next((each for each in functions if f'remove_args "{service}"' in each), "")
-        retired = re.findall(r'(?m)^\s*"([\w=-]+)"\s*$', body) + re.findall(
-            r'grep -- "--([\w=-]+)"', body
-        )
-        return flag in retired or any(
-            "=" in each and f"{flag}={value}".startswith(each) for each in retired
-        )
+        for body in _SANITISER.findall(script):
+            if f'remove_args "{service}"' in body:
+                return _LISTED_FLAG.findall(body) + _GREPPED_FLAG.findall(body)
+        return []
 
     def expand_template(self, text: str) -> str:
-        """The launcher leaves ${SNAP_COMMON}, and any name without braces, as typed."""
+        # The launcher leaves ${SNAP_COMMON}, and any name without braces, as typed.
         return text.replace("${SNAP_DATA}", MICROK8S_DATA).replace("${SNAP}", self.root)
 
 
@@ -117,18 +125,20 @@ class SnapKubelet(Kubelet):
     restarts_with_control_plane = True
 
     def __init__(self, files: Draft, daemon: Daemon) -> None:
-        process = daemon.process and {**daemon.process, "cwd": MICROK8S_DATA}
-        super().__init__(
-            files, replace(daemon, process=process, version=Snap(files).version or daemon.version)
-        )
+        daemon = replace(daemon, version=Snap(files).version or daemon.version)
+        if daemon.process:
+            process = daemon.process.copy()
+            process["cwd"] = MICROK8S_DATA
+            daemon = replace(daemon, process=process)
+        super().__init__(files, daemon)
 
     @classmethod
     def find(cls, snapshot: Snapshot, files: Draft) -> SnapKubelet | None:
         unit = Snap(files).unit_of("kubelet")
-        return next(
-            (cls(files, each) for each in snapshot.of_kind("microk8s-kubelet") if each.id == unit),
-            None,
-        )
+        for daemon in snapshot.of_kind("microk8s-kubelet"):
+            if daemon.id == unit:
+                return cls(files, daemon)
+        return None
 
     @cached_property
     def flags(self) -> Flags:

@@ -24,7 +24,10 @@ def has_placeholder(value: Any) -> bool:
 
 
 def differences(files: Draft) -> list[Key] | None:
-    """The settings in which the generated file departs from the template. None if it is not even TOML."""
+    """Return the settings in which the generated file departs from the template.
+
+    Return None if the generated file is not even TOML.
+    """
     if files.content(GENERATED) is None:
         return []
     template = dict(tables.leaves(files.load(TEMPLATE, toml_file, Code.CONTAINERD_CONFIG)))
@@ -32,19 +35,25 @@ def differences(files: Draft) -> list[Key] | None:
         generated = dict(tables.leaves(files.load(GENERATED, toml_file)))
     except Refusal:
         return None
-    keys = [key for key in {**template, **generated} if not has_placeholder(key)]
-    renamed = [key for key in template if has_placeholder(key)]
-    return [
-        key
-        for key in keys
-        if not _renders_as(template.get(key), generated.get(key))
-        and not any(_renders_as(list(each), list(key)) for each in renamed)
-    ]
+
+    # A table's name may have a placeholder too. What is in such a table is not compared.
+    patterns = [leaf for leaf in template if has_placeholder(leaf)]
+    differing = []
+    for leaf in {**template, **generated}:
+        if has_placeholder(leaf) or _renders_as(template.get(leaf), generated.get(leaf)):
+            continue
+        if not any(_renders_as(list(pattern), list(leaf)) for pattern in patterns):
+            differing.append(leaf)
+    return differing
 
 
 def _renders_as(written: Any, generated: Any) -> bool:
+    """Return whether the launcher could have made one value of the other."""
     if isinstance(written, list) and isinstance(generated, list):
-        return len(written) == len(generated) and all(map(_renders_as, written, generated))
+        if len(written) != len(generated):
+            return False
+        return all(_renders_as(*pair) for pair in zip(written, generated, strict=True))
     if isinstance(written, str) and isinstance(generated, str):
-        return bool(re.fullmatch(".*".join(map(re.escape, _PLACEHOLDER.split(written))), generated))
+        fixed_parts = [re.escape(part) for part in _PLACEHOLDER.split(written)]
+        return bool(re.fullmatch(".*".join(fixed_parts), generated))
     return bool(written == generated) or has_placeholder(written)
