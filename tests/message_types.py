@@ -4,11 +4,22 @@ import types
 from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
+from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.observation import Observation
+from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.questions import ANSWER_TYPES
+
 _fields_of = cache(get_type_hints)
 
 
 def assert_fits(message, expected):
-    assert mismatches(message, expected) == []
+    found = mismatches(message, expected)
+    assert not found, found
+
+
+def assert_is_observation(observed, request):
+    """Each answer must also be of the type that goes with its question."""
+    assert_fits({**observed, "answers": []}, Observation)
+    for question, answer in zip(request["questions"], observed["answers"], strict=True):
+        assert_fits(answer, ANSWER_TYPES[question["type"]])
 
 
 def mismatches(value, expected, place="message"):
@@ -19,7 +30,10 @@ def mismatches(value, expected, place="message"):
     if is_typeddict(expected):
         return _of_typed_dict(value, expected, place)
     if origin in (Union, types.UnionType):
-        attempts = [mismatches(value, option, place) for option in get_args(expected)]
+        options = get_args(expected)
+        if value is not None:
+            options = [option for option in options if option is not types.NoneType]
+        attempts = [mismatches(value, option, place) for option in options]
         return min(attempts, key=len)
     if origin is Literal:
         return [] if value in get_args(expected) else [f"{place} is {value!r}"]

@@ -26,7 +26,7 @@ def digest(issued):
 def answer(code, *chain, now=None):
     """Return a probe's result from a server that presents this chain."""
     certificates = [base64.b64encode(issued.der).decode() for issued in chain]
-    return {"code": code, "certificates": certificates, "now": now or time.time()}
+    return {"code": code, "certificates": certificates, "now": int(now or time.time())}
 
 
 def serving(*chain, issuer=ROOT):

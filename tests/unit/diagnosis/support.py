@@ -45,7 +45,6 @@ def node(*daemons, files=None, log=(), reach=None, copy=None, probe=registries):
         "log": lambda question: dict.fromkeys(ids, log),
         "reach": lambda question: dict.fromkeys(ids, reached) if reach else {},
         "image": lambda question: dict.fromkeys(ids, copy),
-        "pod_network": lambda question: {},
     }
     return FakeNode(*daemons, files=files, probe=probe, answers=answers)
 

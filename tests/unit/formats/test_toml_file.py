@@ -164,3 +164,8 @@ def test_any_text_loads_or_gets_a_format_error(text):
         assert error.reason
         with pytest.raises(tomllib.TOMLDecodeError):
             tomllib.loads(text)
+
+
+def test_a_repeat_that_tomlkit_notices_only_late_is_a_format_error_too():
+    with pytest.raises(FormatError, match="defined twice"):
+        toml_file.load('[[host."c.d"]]\n[other]\n[host."c.d".a]\n')

@@ -5,11 +5,17 @@ The tools' output is cut down from what they print in the lab.
 
 import json
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import audit_pod_network
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import PodNetwork
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import read_options
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.audit import (
+    audit_pod_network,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
+    PodNetwork,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import (
+    read_options,
+)
 
-from tests.unit.planning.fake_node import FakeNode, daemon, fields
+from tests.unit.planning.fake_node import NO_POD_NETWORK, FakeNode, daemon, fields, service
 from tests.unit.planning.kubelets import Audit, kubelet, unreplaced
 
 PODS = "10.244.0.0/16"
@@ -55,16 +61,12 @@ UFW = (
 
 
 def facts(*, printed=None, active=(), enabled=(), **changes):
-    units = {
-        f"{name}.service": {
-            "name": f"{name}.service",
-            "state": "active" if name in active else "inactive",
-            "enabled": True,
-            "can_reload": True,
-        }
-        for name in (*active, *enabled)
-    }
+    units = {}
+    for name in (*active, *enabled):
+        state = "active" if name in active else "inactive"
+        units[f"{name}.service"] = service(f"{name}.service", state, can_reload=True)["unit"]
     return {
+        **NO_POD_NETWORK,
         "units": units,
         "printed": {"addresses": ADDRESSES, "routes4": ROUTES, **(printed or {})},
         "sysctls": SYSCTLS,
@@ -76,7 +78,14 @@ def facts(*, printed=None, active=(), enabled=(), **changes):
 
 
 def ruleset(*lines, program="iptables-nft", **more):
-    return {"program": program, "is_nft": "nft" in program, "filter": list(lines), **more}
+    return {
+        "program": program,
+        "is_nft": "nft" in program,
+        "filter": list(lines),
+        "services": [],
+        "owners": [],
+        **more,
+    }
 
 
 def zones(public="", trusted="", **others):

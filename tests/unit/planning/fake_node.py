@@ -1,7 +1,10 @@
 """A stand-in for a node: files and daemons in memory, behind the real flow.
 
-It answers the private module as a node would, and applies a plan's file steps. It runs no check and no daemon,
-so it shows what is planned, and the lab shows that it works.
+It answers the private module as a node would, and applies a plan's file steps. It runs no check and
+no daemon, so it shows what is planned, and the lab shows that it works.
+
+Every message that it takes or gives is held to the protocol's types. The lab's test_contract.py
+holds the real observer to the same types, and compares the two.
 """
 
 import json
@@ -11,8 +14,12 @@ from functools import partial
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
 
@@ -26,16 +33,34 @@ address = "/run/containerd/containerd.sock"
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "registry.k8s.io/pause:3.8"
 """
+NO_POD_NETWORK = {
+    "units": {},
+    "printed": {},
+    "complaints": {},
+    "rulesets": [],
+    "legacy_tables": [],
+    "sysctls": {},
+    "flags": {},
+    "api_endpoint_ports": [],
+    "firewalld_services": {},
+    "icmp_versions": {},
+    "node_addresses": [],
+    "pods": [],
+    "has_system_pod": False,
+    "has_named_namespaces": False,
+    "attempts": [],
+}
 NO_ANSWERS = {
-    "reach": {},
+    "addresses": [],
+    "changes": [],
     "image": {},
     "log": {},
+    "pod_network": NO_POD_NETWORK,
     "program": None,
+    "reach": {},
+    "running_images": {},
     "service": None,
-    "changes": [],
-    "addresses": [],
 }
-NO_ANSWERS["running_images"] = {}
 _STEPS = {
     "dns": "dns",
     "unreachable": "tcp",
@@ -55,7 +80,7 @@ def daemon(
     env=None,
     kill_mode="process",
 ):
-    """A daemon as discovery describes it. FakeNode gives it a unit file that starts it with `flags`."""
+    """A daemon as discovery describes it. FakeNode gives it a unit file that passes `flags`."""
     known = next(
         each for each in daemon_kinds() if (unit in each["units"] if unit else each["name"] == kind)
     )
@@ -69,8 +94,13 @@ def daemon(
         "cwd": "/",
         "started": STARTED,
         "binary": binary,
+        "binary_replaced": False,
+        "second_thread_started": STARTED,
+        "parent": 1,
+        "name": posixpath.basename(binary),
+        "service": name,
+        "contained": False,
     }
-    process |= {"binary_replaced": False, "second_thread_started": STARTED}
     serving = {"ready": ready, "containers": 0, "config": {}} if running and known["api"] else {}
     if serving and kind == "docker":
         serving["config"] = {"insecure-registries": [], "registry-mirrors": [], "labels": []}
@@ -130,7 +160,10 @@ def fields(values, prefix=""):
 
 class FakeNode:
     def __init__(self, *daemons, files=None, probe=None, answers=None):
-        """`probe` gives the finding code, or whole result, for a probe's spec. `answers` has a function by question."""
+        """`probe` gives the finding code, or the whole result, for a probe's spec.
+
+        `answers` has a function for each type of question.
+        """
         self.daemons = [
             {key: value for key, value in each.items() if key != "unit_text"} for each in daemons
         ]
@@ -195,7 +228,8 @@ class FakeNode:
             "machine": str(id(self)),
             "now": 3 * STARTED,
         }
-        return json.loads(json.dumps(observed))
+        observed = json.loads(json.dumps(observed))
+        return observed
 
     def _file(self, path):
         time = 2 * STARTED if path in self.edited_since_start else 0
@@ -232,7 +266,8 @@ class FakeNode:
             "proxy": None,
             "host": None,
             "certificates": [],
-            "now": 3 * STARTED,
+            "digest": None,
+            "now": int(3 * STARTED),
         }
         return {"spec": spec, "env": env, "result": result | given}
 

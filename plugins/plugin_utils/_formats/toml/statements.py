@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
@@ -84,9 +85,21 @@ def require_tomlkit() -> None:
 
 
 def parse(text: str) -> tomlkit.TOMLDocument:
+    with _reading(text):
+        return tomlkit.parse(text)
+
+
+def parse_data(text: str) -> dict[str, Any]:
+    # tomlkit notices some repeated tables only as it unwraps them.
+    with _reading(text):
+        return tomlkit.parse(text).unwrap()
+
+
+@contextlib.contextmanager
+def _reading(text: str) -> Iterator[None]:
     require_tomlkit()
     try:
-        return tomlkit.parse(text)
+        yield
     except RecursionError:
         raise FormatError("it is nested too deeply") from None
     except TOMLKitError as error:

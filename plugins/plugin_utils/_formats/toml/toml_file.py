@@ -15,7 +15,7 @@ from typing import Any
 from ..._core.tables import Key
 from ..text import FormatError
 from .editor import Editor
-from .statements import comments_in, is_under, numbered, parse, split
+from .statements import comments_in, is_under, numbered, parse_data, split
 
 
 def load(text: str) -> dict[str, Any]:
@@ -76,7 +76,7 @@ def first_dotted_key(text: str) -> int | None:
 @functools.lru_cache(maxsize=4096)
 def _load_shared(text: str) -> dict[str, Any]:
     """Return cached data, which must not be changed."""
-    return parse(text).unwrap()
+    return parse_data(text)
 
 
 def _arrange_tables(
