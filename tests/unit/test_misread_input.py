@@ -42,7 +42,7 @@ def run(playbook, text, node):
     prepared = flow.prepare(
         node, read_settings(variables, "test", False), playbook.requests(variables), []
     )
-    return flow.carry_out(node, prepared, None)
+    return flow.carry_out(node, prepared, None).as_dict()
 
 
 @pytest.mark.parametrize(
