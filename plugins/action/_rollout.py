@@ -1,31 +1,43 @@
-"""The steps that every playbook and role is made of."""
+"""The steps that every playbook and role is made of.
+
+`roles/_rollout/tasks` and `playbooks/_rollout.yml` run them in this order:
+
+    plan       on every host: read its variables, look at it, and store a plan
+    apply      on the hosts that need a change, batch by batch
+    report_*   show the summary and write the report
+    verdict    fail the hosts that need attention
+
+No host fails before `verdict`, or Ansible would end the run without a report.
+"""
 
 from __future__ import annotations
 
 import atexit
-import contextlib
 import gc
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._files import Json
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._core.findings import SEVERITIES, BadInput, Refusal
+from ..plugin_utils._core.findings import BadInput, Refusal
+from ..plugin_utils._core.node_result import NodeResult
 from ..plugin_utils._core.secrets import given_secrets
-from ..plugin_utils._flow import flow, results
+from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
+from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt
-from ..plugin_utils._report.commands import Commands
-from ..plugin_utils._rollout.action import ControllerAction, plain
+from ..plugin_utils._rollout import unfinished
+from ..plugin_utils._rollout.action import ControllerAction, TaskResult
 from ..plugin_utils._rollout.batches import read_serial
 from ..plugin_utils._rollout.channel import Channel
 from ..plugin_utils._rollout.progress import Progress
 from ..plugin_utils._rollout.publish import Heading, expect_report, publish, publish_the_rest
-from ..plugin_utils._rollout.rollout import Limits, Rollout, fails_run, not_reached
-from ..plugin_utils._rollout.run_store import Table, generated_change
-from ..plugin_utils._rollout.vaulted import vaulted_values
+from ..plugin_utils._rollout.rollout import Rollout
+from ..plugin_utils._rollout.run_store import generated_change
+from ..plugin_utils._rollout.stop_rules import Limits
+from ..plugin_utils._rollout.values import plain, vaulted_values
 
 _NO_HOSTS = (
     "No host matched, so nothing was done. Check the inventory (-i), nodemend_hosts and --limit."
@@ -34,10 +46,23 @@ _NO_HOSTS = (
 atexit.register(publish_the_rest)
 
 
+class _Playbook(Protocol):
+    """What each playbook's file in `plugin_utils/_playbooks` has."""
+
+    VARIABLES: Sequence[str]
+
+    def requests(self, variables: Fields) -> list[Request]: ...
+
+
+def _import_playbook(name: str) -> _Playbook:
+    """Import only the code of the playbook that is run, since Ansible compiles it in each run."""
+    return importlib.import_module(f"..plugin_utils._playbooks.{name}", __package__)
+
+
 class ActionModule(ControllerAction):
-    def perform(self) -> Json:
-        """No node fails before `verdict`, or Ansible would end the run without a report."""
-        gc.disable()  # this fork ends with the step, and a collection would copy Ansible's whole heap for nothing
+    def perform(self) -> TaskResult:
+        # This fork ends with the step, and collecting would copy Ansible's whole heap for nothing.
+        gc.disable()
         steps = {
             "plan": self._plan,
             "note_failed_plan": self._note_failed_plan,
@@ -47,161 +72,169 @@ class ActionModule(ControllerAction):
             "report_role": self._report_role,
             "verdict": self._verdict,
         }
-        return steps[self._task.args["step"]]()
+        step = steps[self.task.arguments["step"]]
+        return step()
 
-    def _values(self, names: Sequence[str], vaulted: list[str] | None = None) -> Json:
-        """The values that were encrypted are also added to `vaulted`."""
-        values = {}
-        for name in (name for name in names if PREFIX + name in self.variables):
+    # Planning.
+
+    def _plan(self) -> TaskResult:
+        rollout = self._enter_rollout()
+
+        def plan(channel: Channel) -> NodeResult | None:
             try:
-                templated = self._templar.template(self.variables[PREFIX + name])
-                values[name] = plain(templated)
-                if vaulted is not None:
-                    vaulted += vaulted_values(templated)
-            except AnsibleError:
-                # Ansible's own message quotes the value.
-                fix = "Define the variables that it uses, give the vault password, or mark literal braces !unsafe."
-                raise BadInput(
-                    f"Ansible could not work out the value of {PREFIX}{name}.", fix
-                ) from None
-        return values
-
-    def _fields(self, values: Json) -> Fields:
-        return Fields(values, values.keys(), self.read_file, PREFIX)
-
-    def _enter(self) -> Rollout:
-        playbook = plain(self._task.args["playbook"])
-        rollout = Rollout.enter(self.place(playbook), self.node)
-        rollout.facts.add("playbook", playbook)
-        Table("current").put(self.node, rollout.name)
-        Table("run").put("latest", rollout.name)
-        if rollout.facts.add("has a heading"):
-            expect_report(rollout, self._heading(rollout))
-        return rollout
-
-    def _current(self) -> Rollout:
-        return Rollout(Table("current").get(self.node, "none"))
-
-    def _heading(self, rollout: Rollout) -> Heading:
-        asked: dict[str, str | None] = {"change": None, "report_dir": None}
-        for name in asked:
-            # Planning refuses a host whose value is bad, and the report must still say so.
-            with contextlib.suppress(Refusal):
-                asked[name] = str(self._fields(self._values([name])).raw(name) or "") or None
-        playbook = rollout.facts.get("playbook")
-        commands = Commands.of_run(self.variables)
-        return Heading(
-            playbook, bool(self._task.check_mode), asked["change"], asked["report_dir"], commands
-        )
-
-    def _progress(self, rollout: Rollout, channel: Channel) -> Progress:
-        return Progress(
-            rollout,
-            self.node,
-            channel,
-            lambda: self._prepare(rollout.facts.get("playbook"), channel),
-        )
-
-    def _prepare(self, name: str, channel: Channel) -> flow.Prepared:
-        playbook = importlib.import_module(f"..plugin_utils._playbooks.{name}", __package__)
-        vaulted: list[str] = []
-        try:
-            reject_misspelt(self.variables)
-            values = self._values(playbook.VARIABLES, vaulted)
-            variables = self._fields(values)
-            settings = read_settings(variables, generated_change(), self._task.check_mode)
-            requests = playbook.requests(variables)
-        except Refusal as refusal:
-            return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
-        channel.timeout = settings.timeout
-        return flow.prepare(channel, settings, requests, [*given_secrets(values), *vaulted])
-
-    def _plan(self) -> Json:
-        rollout = self._enter()
-
-        def plan(channel: Channel) -> Json:
-            try:
-                variables = self._fields(self._values(ROLLOUT))
-                limits = Limits(read_serial(variables), variables.number("max_failures", 0))
+                limits = self._read_limits()
             except Refusal as refusal:
-                return rollout.finish(
-                    self.node, results.refused(generated_change(), "refused", [refusal.finding])
-                )
-            return self._progress(rollout, channel).plan(limits) or {
-                "changed": False,
-                "status": "would_change",
-            }
+                return rollout.finish(self.node, unfinished.refused(refusal.finding))
+            return Progress(rollout, self.node, channel, self._prepare).plan(limits)
 
-        result = self.supervised(rollout, plan)
-        if held := rollout.held(self.node):
-            result["waits_as"] = "control plane" if held.waiting.goes_alone else "worker"
-        return result
+        final_result = self.supervised(rollout, plan)
+        if final_result is None:
+            task_result = self.with_facts({"changed": False, "status": "would_change"})
+        else:
+            task_result = self.for_ansible(final_result)
+        held = rollout.held(self.node)
+        if held is not None:
+            task_result["waits_as"] = "control plane" if held.waiting.goes_alone else "worker"
+        return task_result
 
-    def _note_failed_plan(self) -> Json:
-        rollout = self._current()
+    def _note_failed_plan(self) -> TaskResult:
+        rollout = Rollout.current(self.node)
         if not rollout.awaits_report_on(self.node):
-            rollout = self._enter()
+            rollout = self._enter_rollout()  # `plan` never started
         rollout.give_up_on(self.node)
         return {"changed": False}
 
-    def _apply(self) -> Json:
-        rollout = self._current()
+    def _enter_rollout(self) -> Rollout:
+        playbook = plain(self.task.arguments["playbook"])
+        rollout = Rollout.enter(self.place(playbook), self.node)
+        is_first_host = rollout.name_playbook(playbook)
+        rollout.make_current(self.node)
+        if is_first_host:
+            expect_report(rollout, self._heading(rollout))
+        return rollout
+
+    def _prepare(self, channel: Channel) -> flow.Prepared:
+        """Have the playbook's file turn this host's variables into requests, and plan those."""
+        playbook = _import_playbook(Rollout.current(self.node).playbook)
+        try:
+            reject_misspelt(self.variables)
+            values, vaulted = self._read_values(playbook.VARIABLES)
+            variables = self._as_fields(values)
+            settings = read_settings(variables, generated_change(), self.task.check_mode)
+            requests = playbook.requests(variables)
+        except Refusal as refusal:
+            return flow.Prepared(unfinished.refused(refusal.finding))
+        channel.timeout = settings.timeout
+        return flow.prepare(channel, settings, requests, [*given_secrets(values), *vaulted])
+
+    # Applying.
+
+    def _apply(self) -> TaskResult:
+        rollout = Rollout.current(self.node)
         if rollout.held(self.node) is None:
             return {"changed": False, "skipped": True}
 
-        def apply(channel: Channel) -> Json:
-            return self._progress(rollout, channel).take_turn(
-                self.batch(), Commands.of_run(self.variables)
-            )
+        def take_turn(channel: Channel) -> NodeResult:
+            progress = Progress(rollout, self.node, channel, self._prepare)
+            return progress.take_turn(self.batch(), self.commands())
 
-        result = self.supervised(rollout, apply)
-        if result["status"] == "not_attempted":
+        result = self.supervised(rollout, take_turn)
+        if result.status == "not_attempted":
             return {"changed": False, "skipped": True}
-        return result
+        return self.for_ansible(result)
 
-    def _note_failed_apply(self) -> Json:
-        self._current().give_up_on(self.node)
+    def _note_failed_apply(self) -> TaskResult:
+        Rollout.current(self.node).give_up_on(self.node)
         return {"changed": False}
 
-    def _report_playbook(self) -> Json:
+    # Reporting.
+
+    def _report_playbook(self) -> TaskResult:
         rollout = Rollout.latest()
-        found = rollout.results()
-        if not found:
+        results = rollout.results()
+        if not results:
             return {"failed": True, "msg": _NO_HOSTS}
-        rollout.note_reported(found)
-        return publish(self._heading(rollout), found)
+        rollout.note_reported(results)
+        return publish(self._heading(rollout), results)
 
-    def _report_role(self) -> Json:
-        """Every host runs this, since `run_once` may pick one that skips the role. The last to arrive reports."""
-        rollout = self._current()
-        if not rollout.arrive(self.node):
+    def _report_role(self) -> TaskResult:
+        """Report if this is the last host to arrive.
+
+        Every host runs this step, since `run_once` may pick one that skips the role.
+        """
+        rollout = Rollout.current(self.node)
+        rollout.note_reported([self.node])
+        if rollout.awaits_report:
             return {"changed": False}
-        found = rollout.results()
-        return publish(self._heading(rollout), self._later_batches(rollout, found) | found)
+        results = rollout.results()
+        return publish(self._heading(rollout), self._dropped_batches(rollout, results) | results)
 
-    def _later_batches(self, rollout: Rollout, found: dict[str, Json]) -> dict[str, Json]:
-        """Under `serial`, Ansible ends the play after a batch that fails. Return results for the hosts after it."""
+    def _dropped_batches(
+        self, rollout: Rollout, results: Mapping[str, NodeResult]
+    ) -> dict[str, NodeResult]:
+        """Return results for the later hosts, if this batch's failures end a play with `serial`."""
         batch = self.variables["ansible_play_batch"]
-        passed = {*rollout.facts.get("passed", ()), *batch}
-        rollout.facts.put("passed", passed)
-        failed = [host for host in batch if host in found and fails_run(found[host])]
-        play = self._task.get_play()
-        is_strict = play.any_errors_fatal or play.max_fail_percentage is not None
-        if len(failed) < (1 if is_strict else len(batch)):
+        passed = rollout.note_passed(batch)
+        failed = [host for host in batch if host in results and results[host].fails_run]
+        failures_that_end_play = 1 if self.task.one_failure_may_end_play else len(batch)
+        if len(failed) < failures_that_end_play:
             return {}
-        return {
-            host: not_reached()
-            for host in self.variables["ansible_play_hosts"]
-            if host not in passed
-        }
+        dropped = [host for host in self.variables["ansible_play_hosts"] if host not in passed]
+        return dict.fromkeys(dropped, unfinished.not_reached())
 
-    def _verdict(self) -> Json:
-        result = self.for_ansible(self._current().result(self.node) or not_reached())
-        if result["status"] == "unreachable":
-            return {**result, "unreachable": True, "msg": results.failure_message(result)}
-        if fails_run(result):
-            worst = max(
-                result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"])
-            )
-            return {**result, "failed": True, "msg": worst["message"]}
-        return result
+    def _heading(self, rollout: Rollout) -> Heading:
+        return Heading(
+            playbook=rollout.playbook,
+            check_mode=self.task.check_mode,
+            change=self._text_if_readable("change"),
+            report_dir=self._text_if_readable("report_dir"),
+            commands=self.commands(),
+        )
+
+    def _verdict(self) -> TaskResult:
+        result = Rollout.current(self.node).result(self.node) or unfinished.not_reached()
+        task_result = self.for_ansible(result)
+        if result.status == "unreachable":
+            task_result.update(unreachable=True, msg=result.failure_message())
+        elif result.fails_run:
+            task_result.update(failed=True, msg=result.gravest_finding.message)
+        return task_result
+
+    # Reading this host's variables, which go by their names without the prefix.
+
+    def _read_values(self, names: Sequence[str]) -> tuple[dict[str, object], list[str]]:
+        """Return the values of the variables that are set, and the parts that were vaulted."""
+        values = {}
+        vaulted = []
+        for name in names:
+            if PREFIX + name not in self.variables:
+                continue
+            try:
+                expanded = self.expand_templates(self.variables[PREFIX + name])
+                values[name] = plain(expanded)
+                vaulted += vaulted_values(expanded)
+            except AnsibleError:
+                # Ansible's own message quotes the value.
+                message = f"Ansible could not work out the value of {PREFIX}{name}."
+                fix = (
+                    "Define the variables that it uses, give the vault password, "
+                    "or mark literal braces !unsafe."
+                )
+                raise BadInput(message, fix) from None
+        return values, vaulted
+
+    def _as_fields(self, values: Mapping[str, object]) -> Fields:
+        return Fields(values, values.keys(), self.read_file, PREFIX)
+
+    def _read_limits(self) -> Limits:
+        values, _vaulted = self._read_values(ROLLOUT)
+        variables = self._as_fields(values)
+        return Limits(read_serial(variables), variables.number("max_failures", 0))
+
+    def _text_if_readable(self, name: str) -> str | None:
+        try:
+            values, _vaulted = self._read_values([name])
+        except Refusal:
+            return None  # planning refuses this host, and the report must still say so
+        value = values.get(name)
+        return str(value) if value else None

@@ -7,14 +7,11 @@ from ..plugin_utils._flow.options import CHANGE_OPTIONS
 from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction
 
+_REGISTRY_OPTIONS = [name for name in REGISTRY_FIELDS if name != "runtimes"]
+
 
 class ActionModule(ModuleAction):
-    OPTIONS = (
-        *(name for name in REGISTRY_FIELDS if name != "runtimes"),
-        "method",
-        "prove",
-        *CHANGE_OPTIONS,
-    )
+    OPTIONS = (*_REGISTRY_OPTIONS, "method", "prove", *CHANGE_OPTIONS)
 
     def requests(self, options: Fields) -> list[Request]:
         return [Registries([read_registry(options)], runtime="containerd")]

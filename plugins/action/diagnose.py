@@ -1,14 +1,10 @@
 from __future__ import annotations
 
-from typing import Any
-
-from ..module_utils._files import Json
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._core.findings import SEVERITIES
-from ..plugin_utils._flow.results import read_finding
+from ..plugin_utils._core.node_result import NodeResult
 from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._playbooks.diagnose import INPUTS, WANTED, read_diagnosis
-from ..plugin_utils._rollout.action import ModuleAction
+from ..plugin_utils._rollout.action import ModuleAction, TaskResult
 
 
 class ActionModule(ModuleAction):
@@ -18,9 +14,7 @@ class ActionModule(ModuleAction):
         wanted = options.nested(options.mapping("wanted"), WANTED, "wanted")
         return [read_diagnosis(options, wanted)]
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
-        result = super().run(tmp, task_vars)
-        if not result.get("over_threshold"):
-            return result
-        gravest = max(result["findings"], key=lambda finding: SEVERITIES.index(finding["severity"]))
-        return {**result, "failed": True, "msg": str(read_finding(gravest))}
+    def failure_keys(self, result: NodeResult) -> TaskResult:
+        if result.is_over_threshold:
+            return {"failed": True, "msg": str(result.gravest_finding)}
+        return super().failure_keys(result)

@@ -13,11 +13,7 @@ class ActionModule(ModuleAction):
     def requests(self, options: Fields) -> list[Request]:
         service = options.required("service")
         options.require_any("flags", "variables", "absent")
-        return [
-            Microk8sArgs(
-                service,
-                options.mapping("flags"),
-                options.words("absent"),
-                options.mapping("variables"),
-            )
-        ]
+        flags = options.mapping("flags")
+        absent = options.words("absent")
+        variables = options.mapping("variables")
+        return [Microk8sArgs(service, flags, absent, variables)]

@@ -14,5 +14,9 @@ class ActionModule(ModuleAction):
 
     def requests(self, options: Fields) -> list[Request]:
         options.require_any("registries", "pause_image")
+        requests: list[Request] = []
         registries = read_registries(options, "registries")
-        return [*([Registries(registries)] if registries else []), *pause_image_requests(options)]
+        if registries:
+            requests.append(Registries(registries))
+        requests += pause_image_requests(options)
+        return requests

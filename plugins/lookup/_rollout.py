@@ -7,11 +7,13 @@ DOCUMENTATION = r"""
 name: _rollout
 short_description: Private. The hosts and batches of a rollout's later plays
 description:
-  - Used by this collection's playbooks, since a play's hosts cannot depend on variables that an earlier play has set.
+  - Used by this collection's playbooks, since a play's hosts cannot depend on variables that an
+    earlier play has set.
 author: The nodemend maintainers (!UNKNOWN)
 options:
   _terms:
-    description: V(changing) and V(serial) for the play that applies, V(reporting) for the one that reports.
+    description:
+      - V(changing) and V(serial) for the play that applies, V(reporting) for the one that reports.
     required: true
 """
 
@@ -26,7 +28,7 @@ from typing import Any
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._report.host_patterns import exact_pattern
-from ..plugin_utils._rollout.rollout import Rollout, fails_run
+from ..plugin_utils._rollout.rollout import Rollout, in_inventory_order
 
 _NOBODY = ["!all"]
 
@@ -34,26 +36,30 @@ _NOBODY = ["!all"]
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(
         self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any
-    ) -> list[Any]:
-        inventory = list((variables or {}).get("groups", {}).get("all", ()))
+    ) -> list[str] | list[int]:
+        groups = (variables or {}).get("groups", {})
+        inventory = list(groups.get("all", ()))
         rollout = Rollout.latest()
         if terms == ["reporting"]:
-            return _patterns(_reporters(rollout, inventory))
+            return _patterns(_reporting_hosts(rollout, inventory))
+
         batches = rollout.batches(inventory)
         if terms == ["serial"]:
             return [len(batch) for batch in batches] or [1]
-        return _patterns([node for batch in batches for node in batch]) or _NOBODY
+        patterns = []
+        for batch in batches:
+            patterns += _patterns(batch)
+        return patterns or _NOBODY
 
 
-def _reporters(rollout: Rollout, inventory: list[str]) -> list[str]:
-    """Return the nodes that must fail after the report. If there are none, any host will do to make it."""
-    found = rollout.results()
-    planned = [node for node in dict.fromkeys([*inventory, *found]) if node in found]
-    return (
-        [node for node in planned if fails_run(found[node])]
-        or planned[:1]
-        or ["localhost", *inventory]
-    )
+def _reporting_hosts(rollout: Rollout, inventory: list[str]) -> list[str]:
+    """Return the nodes that must fail after the report. Without any, one host will do for it."""
+    results = rollout.results()
+    if not results:
+        return ["localhost", *inventory]
+    planned = in_inventory_order(results, inventory)
+    failing = [node for node in planned if results[node].fails_run]
+    return failing or planned[:1]
 
 
 def _patterns(nodes: list[str]) -> list[str]:

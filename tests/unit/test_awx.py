@@ -23,8 +23,8 @@ def load(path):
 QUESTIONS = load("awx/vars/surveys.yml")["awx_questions"]
 WORKFLOW = load("awx/vars/templates.yml")["awx_workflow"]
 TEMPLATES = {
-    Path(each["playbook"]).stem: each
-    for each in load("awx/vars/templates.yml")["awx_job_templates"]
+    Path(template["playbook"]).stem: template
+    for template in load("awx/vars/templates.yml")["awx_job_templates"]
 }
 ROLES = {
     "fix_insecure_registry": "registries",
@@ -106,13 +106,12 @@ def test_a_blank_answer_cannot_hide_the_inventorys_wanted_state(playbook):
 def test_a_playbook_takes_blank_answers_and_every_choice_offered(playbook):
     questions = [QUESTIONS[name] for name in TEMPLATES[playbook]["survey"]]
     blank = dict.fromkeys(asked(TEMPLATES[playbook]), "") | NEEDED.get(playbook, {})
-    choices = [
-        {each["variable"][len("nodemend_") :]: one}
-        for each in questions
-        for one in each.get("choices", ())
-    ]
+    filled_in_surveys = [blank]
+    for question in questions:
+        name = question["variable"].removeprefix("nodemend_")
+        filled_in_surveys += [blank | {name: choice} for choice in question.get("choices", ())]
 
-    for answers in (blank, *(blank | choice for choice in choices)):
+    for answers in filled_in_surveys:
         fields = Fields(answers, answers.keys(), lambda name: None, "nodemend_")
         assert read_settings(fields, "id", False).allow_disruption == (
             answers.get("allow_disruption") == "true"

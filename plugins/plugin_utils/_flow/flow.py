@@ -1,80 +1,78 @@
-"""Observe, plan, apply. The two halves are apart so that a rollout can plan on every node before it changes one."""
+"""The two halves of the work on a node: `prepare` observes and plans, and `carry_out` applies.
+
+They are apart so that a rollout can plan on every node before it changes one.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from ...module_utils._files import Json
-from .._core.catalogue import Code
-from .._core.findings import Finding, NotApplicable, Refusal
+from ...module_utils._protocol.transaction import ApplyRequest
+from .._core.findings import NotApplicable, Refusal
+from .._core.node_result import FAILED, NodeResult, Status
 from .._core.settings import Settings
 from .._formats.toml.statements import require_tomlkit
-from .._planning.plan import Plan
-from .._planning.requests import Query, Request
-from .._planning.snapshot import NeedMore, Snapshot
-from .._rollout.channel import Unreachable
-from .._runtimes.table import daemon_kinds
+from .._planning.requests import Request
 from . import masking, results
-from .planner import fill_plan
-
-_MAX_LOOKS = 16
-
-
-class Node(Protocol):
-    def observe(self, request: Json) -> Json: ...
-
-    def apply(self, request: Json) -> Json: ...
+from .attempts import PlanAttempts
+from .node import Node, Unreachable
 
 
 @dataclass
 class Prepared:
     """`result` is final if there is no `work`; otherwise it is what success will look like."""
 
-    result: Json
-    work: Json | None = None
-    secrets: list[str] = field(default_factory=list)
+    result: NodeResult
+    work: ApplyRequest | None = None
+    secrets: list[str] = field(default_factory=list)  # to be masked in whatever the node replies
     goes_alone: bool = False  # the node is a control plane
     machine: str | None = None  # the same for every inventory name of one node
-    recovers: bool = (
-        False  # the work undoes an interrupted change, and the request is planned after it
-    )
+    recovers: bool = False  # the work undoes an interrupted change; the request is planned after
 
     @property
     def may_change_node(self) -> bool:
-        parts = ("steps", "activations", "remedies", "recovery")
-        return self.work is not None and any(self.work[part] for part in parts)
+        work = self.work
+        if work is None:
+            return False
+        return bool(work["steps"] or work["activations"] or work["remedies"] or work["recovery"])
 
 
 def prepare(
     node: Node, settings: Settings, requests: Sequence[Request], secrets: list[str]
 ) -> Prepared:
-    """Nothing is written here. On a node with an interrupted change, what is prepared is the undoing of that."""
+    """Look at the node and plan the requests, without writing anything.
+
+    On a node with an interrupted change, what is prepared is the undoing of that change.
+    """
     prepared = _prepare(node, settings, requests, secrets, may_recover=True)
     if prepared.recovers and settings.check_mode:
         requested = _prepare(node, settings, requests, secrets, may_recover=False)
-        return Prepared(
-            results.after_recovery(prepared.result, requested.result), machine=prepared.machine
-        )
+        both = results.after_recovery(prepared.result, requested.result)
+        return Prepared(both, machine=prepared.machine)
     return prepared
 
 
-def carry_out(node: Node, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> Json:
-    """After a recovery the node is not as it was seen, so `prepare_again` plans the request afresh."""
-    if prepared.work is None:
+def carry_out(node: Node, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> NodeResult:
+    """Have the node run the prepared work as one transaction, and return what came of it.
+
+    After a recovery the node is not as it was seen, so `prepare_again` plans the request afresh.
+    """
+    work = prepared.work
+    if work is None:
         return prepared.result
     try:
-        outcome = node.apply(prepared.work)
+        outcome = node.apply(work)
     except Refusal as refusal:
-        outcome = results.lost(refusal.finding, prepared.may_change_node)
-    result = masking.scrubbed(
-        results.concluded(prepared.result, prepared.work, outcome), prepared.secrets
-    )
-    if not prepared.recovers or result["status"] in results.FAILED:
+        outcome = results.outcome_without_reply(refusal.finding, prepared.may_change_node)
+    result = results.concluded(prepared.result, work, outcome)
+    result = masking.scrubbed(result, prepared.secrets)
+    if work["recovery"] is None or result.status in FAILED:
         return result
-    recovered = results.recovered(result, prepared.work["recovery"]["change"])
-    return results.after_recovery(recovered, carry_out(node, prepare_again(), prepare_again))
+
+    recovered = results.recovered(result, work["recovery"]["change"])
+    requested = carry_out(node, prepare_again(), prepare_again)
+    return results.after_recovery(recovered, requested)
 
 
 def _prepare(
@@ -84,119 +82,38 @@ def _prepare(
     secrets: list[str],
     may_recover: bool,
 ) -> Prepared:
-    snapshot = Snapshot()
-    attempts = [Plan(snapshot, settings)]
-    remarks = list(settings.warnings)
+    attempts = PlanAttempts(node, settings, requests)
     try:
         require_tomlkit()
-        plan = _plan(node, snapshot, settings, requests, remarks, may_recover, attempts)
+        plan = attempts.make_plan(may_recover=may_recover)
     except Refusal as refusal:
-        status = {Unreachable: "unreachable", NotApplicable: "skipped"}.get(
-            type(refusal), "refused"
-        )
-        result = results.refused(
-            settings.change, status, [*remarks, refusal.finding], attempts[-1].chosen
-        )
-        return Prepared(masking.scrubbed(result, secrets), machine=snapshot.machine)
-    plan.findings[:0] = remarks
+        findings = [*attempts.remarks, refusal.finding]
+        result = results.unplanned(attempts.latest_plan, _status_after(refusal), findings)
+        return Prepared(masking.scrubbed(result, secrets), machine=attempts.snapshot.machine)
+
+    plan.findings = attempts.remarks + plan.findings
     work = plan.for_the_node()
-    secrets = [*secrets, *masking.secrets_in(plan)]
-    has_work = any(
-        work[part] for part in ("preflight", "steps", "activations", "proofs", "recovery")
-    )
+    secrets = secrets + masking.secrets_in(plan)
+    expected = results.planned(plan, work, secrets)
+    is_to_be_sent = _has_anything_to_do(work) and not settings.check_mode
     return Prepared(
-        masking.scrubbed(results.planned(plan, work, secrets), secrets),
-        work if has_work and not settings.check_mode else None,
+        masking.scrubbed(expected, secrets),
+        work if is_to_be_sent else None,
         secrets,
         goes_alone=plan.is_control_plane,
-        machine=snapshot.machine,
-        recovers=plan.work.recovery is not None,
+        machine=attempts.snapshot.machine,
+        recovers=work["recovery"] is not None,
     )
 
 
-def _plan(
-    node: Node,
-    snapshot: Snapshot,
-    settings: Settings,
-    requests: Sequence[Request],
-    remarks: list[Finding],
-    may_recover: bool,
-    attempts: list[Plan],
-) -> Plan:
-    only_reads = all(isinstance(request, Query) for request in requests)
-    look = {
-        "offline": not settings.activate,
-        "patience": 0 if only_reads else settings.timeout,
-        "kinds": daemon_kinds(),
-    }
-    wanted = NeedMore(
-        [path for request in requests for path in request.paths()],
-        [question for request in requests for question in request.questions(settings)],
-    )
-    paths: list[str] = []
-    for _look in range(_MAX_LOOKS):
-        paths += wanted.paths
-        observed = node.observe({**look, "paths": paths, "questions": wanted.questions})
-        if "failure" in observed:
-            raise _refusal(observed["failure"])
-        look["patience"] = 0  # the time for waiting has been given once
-        snapshot.absorb(wanted.questions, observed)
-        remarks += [remark for remark in _other_runs(observed) if remark not in remarks]
-        must_recover = snapshot.interrupted and may_recover and not only_reads
-        plan = Plan(snapshot, settings)
-        attempts.append(plan)
-        try:
-            fill_plan(plan, _recovery(snapshot) if must_recover else requests)
-            return plan
-        except NeedMore as more:
-            wanted = more
-    raise Refusal(
-        Code.BAD_FILE,
-        "The node's configuration leads to ever more files.",
-        "Flatten its imports.",
-        ", ".join(paths),
-    )
+def _status_after(refusal: Refusal) -> Status:
+    if isinstance(refusal, Unreachable):
+        return "unreachable"
+    if isinstance(refusal, NotApplicable):
+        return "skipped"
+    return "refused"
 
 
-def _other_runs(observed: Json) -> Iterator[Finding]:
-    if change := observed["waited_for"]:
-        yield Finding(
-            Code.BUSY,
-            "note",
-            "Another run was changing the node, so this one waited for it.",
-            evidence=change,
-        )
-    if interrupted := observed["interrupted"]:
-        state = (
-            "is being made right now"
-            if interrupted["running"]
-            else "was interrupted, and must be undone first"
-        )
-        yield Finding(
-            Code.INTERRUPTED, "warning", f"A change {state}.", evidence=interrupted["change"]
-        )
-
-
-def _recovery(snapshot: Snapshot) -> list[Request]:
-    from .._features.undo.recovery import Recovery  # most runs never need it
-
-    entry = snapshot.interrupted or {}
-    if entry.get("error"):
-        raise _refusal(entry["error"])
-    if entry["running"]:
-        raise Refusal(
-            Code.BUSY,
-            "Another nodemend run is changing this node.",
-            Code.BUSY.advice,
-            entry["change"],
-        )
-    return [Recovery(entry)]
-
-
-def _refusal(failure: Json) -> Refusal:
-    return Refusal(
-        Code(failure["code"]),
-        failure["message"],
-        Code(failure["code"]).advice,
-        results.evidence_of(failure),
-    )
+def _has_anything_to_do(work: ApplyRequest) -> bool:
+    has_checks = work["preflight"] or work["proofs"]
+    return bool(has_checks or work["steps"] or work["activations"] or work["recovery"])

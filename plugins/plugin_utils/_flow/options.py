@@ -10,6 +10,7 @@ from .._core.settings import DEFAULT_TIMEOUT, Settings
 from .._runtimes.table import runtime_names
 
 CHANGE_OPTIONS = ("activate", "allow_disruption", "change", "timeout")
+_CHANGE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Settings:
@@ -29,7 +30,7 @@ def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Se
 
 def read_change(fields: Fields) -> str | None:
     change = fields.text("change")
-    if change and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", change):
+    if change and not _CHANGE_ID.fullmatch(change):
         fix = "Use up to 64 letters, digits, dots, dashes and underscores."
         raise BadInput(f"{fields.label('change')} is not a change id.", fix)
     return change

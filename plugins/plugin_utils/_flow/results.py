@@ -1,210 +1,202 @@
-"""A node's result, built from an allow-list: nothing that a node returned is passed on as it came."""
+"""Building a node's result, field by field: nothing that a node sent is passed on as it came."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from dataclasses import replace
+from typing import TypeVar
 
-from ...module_utils._files import Json
+from ...module_utils._protocol.checks import RouteCheck
+from ...module_utils._protocol.failures import FailureReport
+from ...module_utils._protocol.probes import RouteResults
+from ...module_utils._protocol.transaction import ApplyRequest, Outcome
 from .._core.catalogue import Code
-from .._core.findings import Finding, Refusal, WordedFinding
+from .._core.findings import Finding, Refusal
+from .._core.node_result import NodeResult, Returned, Status
 from .._guards.probes import judge
 from .._guards.runtime_proofs import left_images
-from .._planning.daemon import Daemon
 from .._planning.plan import Plan
 from .._planning.snapshot import NeedMore
 from .._runtimes.selection import chosen_runtimes
 from . import masking
+from .actions import describe_activations, describe_commands
+from .failures import failure_finding, restore_failure_finding
 
-FAILED = ("refused", "restored", "failed")
+Item = TypeVar("Item")
 
-
-def refused(
-    change: str, status: str, findings: list[Finding], chosen: Sequence[Daemon] = ()
-) -> Json:
-    return {
-        "changed": False,
-        "status": status,
-        "change": change,
-        "runtime": ", ".join(daemon.kind for daemon in chosen) or None,
-        "version": ", ".join(daemon.version or "unknown" for daemon in chosen) or None,
-        "proof": "none",
-        "files": [],
-        "actions": [],
-        "findings": [
-            {**each.as_dict(), "severity": "note" if status == "skipped" else each.severity}
-            for each in findings
-        ],
-    }
+# The other findings of a plan tell what the change would have done.
+_STILL_TRUE_AFTER_FAILURE = (
+    Code.INTERRUPTED,
+    Code.STALE_DAEMON,
+    Code.IGNORED_CONFIG,
+    Code.UNQUOTED_NUMBER,
+)
 
 
-def planned(plan: Plan, work: Json, known_secrets: list[str]) -> Json:
+def unplanned(abandoned: Plan, status: Status, findings: list[Finding]) -> NodeResult:
+    """Return the result for a node whose planning ended in a refusal."""
+    if status == "skipped":
+        findings = [replace(finding, severity="note") for finding in findings]
+    return NodeResult(
+        change=abandoned.settings.change,
+        status=status,
+        findings=findings,
+        runtime=_runtime_names(abandoned),
+        version=_runtime_versions(abandoned),
+    )
+
+
+def planned(plan: Plan, work: ApplyRequest, known_secrets: list[str]) -> NodeResult:
+    """Return the result that the node will have if its work succeeds."""
     settings = plan.settings
     changed = bool(work["steps"] or work["activations"] or work["recovery"])
-    if settings.check_mode and changed:
-        status = "would_change"
-    else:
-        status = (
-            "pending"
-            if plan.is_pending
-            else "changed"
-            if changed
-            else "skipped"
-            if plan.is_skipped
-            else "ok"
-        )
-    is_unproven = settings.check_mode and (changed or work["proofs"])
-    return {
-        **refused(plan.work.record["change"], "ok", plan.findings, plan.chosen),
-        "changed": changed,
-        "status": status,
-        "proof": "none" if is_unproven else plan.work.weakest_proof,
-        "files": [path for path, _old, _new in plan.files.changes()],
-        "actions": _actions(work["steps"], work["activations"]),
-        "undoable": bool(work["steps"])
-        and settings.activate
-        and not (settings.check_mode or plan.work.recovery),
-        "registries": _registries(plan),
-        "diff": masking.diffs(plan, known_secrets),
-        **plan.returned,
-    }
+    is_unproven = settings.check_mode and (changed or bool(work["proofs"]))
+    is_journalled = settings.activate and not settings.check_mode and not work["recovery"]
+    # Requests may hand over tuples, or a parser's own kinds of string. Only JSON's types go on.
+    returned: Returned = json.loads(json.dumps(plan.returned))
+    return NodeResult(
+        change=plan.work.record["change"],
+        status=_planned_status(plan, changed),
+        findings=list(plan.findings),
+        changed=changed,
+        runtime=_runtime_names(plan),
+        version=_runtime_versions(plan),
+        proof="none" if is_unproven else plan.work.weakest_proof,
+        files=[path for path, _old, _new in plan.files.changes()],
+        actions=describe_commands(work["steps"]) + describe_activations(work["activations"]),
+        has_plan=True,
+        undoable=bool(work["steps"]) and is_journalled,
+        registries=_registry_routes(plan),
+        diff=masking.diffs(plan, known_secrets),
+        returned=returned,
+    )
 
 
-def _actions(steps: list[Json], activations: list[Json]) -> list[str]:
-    commands = [
-        step.get("label") or " ".join(step["run"]) for step in steps if step["type"] == "command"
-    ]
-    return commands + [
-        each.get("label") or " ".join(each.get("argv") or (each["action"], each["name"]))
-        for each in activations
-    ]
+def _planned_status(plan: Plan, changed: bool) -> Status:
+    if changed and plan.settings.check_mode:
+        return "would_change"
+    if plan.is_pending:
+        return "pending"
+    if changed:
+        return "changed"
+    if plan.is_skipped:
+        return "skipped"
+    return "ok"
 
 
-def _registries(plan: Plan) -> dict[str, str]:
-    found: dict[str, str] = {}
+def _runtime_names(plan: Plan) -> str | None:
+    return ", ".join(daemon.kind for daemon in plan.chosen) or None
+
+
+def _runtime_versions(plan: Plan) -> str | None:
+    return ", ".join(daemon.version or "unknown" for daemon in plan.chosen) or None
+
+
+def _registry_routes(plan: Plan) -> dict[str, str]:
+    described: dict[str, str] = {}
     for runtime in chosen_runtimes(plan):
         try:
-            found |= runtime.describe_routes(
-                plan.files,
-                {*runtime.configured(plan.files), *plan.work.record["registries"]},
-            )
+            registries = {*runtime.configured(plan.files), *plan.work.record["registries"]}
+            described.update(runtime.describe_routes(plan.files, registries))
         except (Refusal, NeedMore):
             continue  # a rollback may bring back a file that cannot be read
-    return found
+    return described
 
 
-def lost(finding: Finding, may_have_changed: bool) -> Json:
-    """An outcome for an apply that never answered."""
-    failure = {"code": finding.code, "message": finding.message, "evidence": "", "fix": finding.fix}
-    if may_have_changed and finding.code in (Code.NODE_UNREACHABLE, Code.MODULE_FAILED):
+def outcome_without_reply(reason: Finding, may_have_changed: bool) -> Outcome:
+    """Return an outcome that stands in for the one that a node never sent."""
+    failure: FailureReport = {
+        "code": reason.code.value,
+        "message": reason.message,
+        "evidence": "",
+        "fix": str(reason.fix),
+    }
+    if not may_have_changed:
+        return {"status": "refused", "failure": failure}
+    if reason.code in (Code.NODE_UNREACHABLE, Code.MODULE_FAILED):
         failure["message"] = (
             "Contact with the node was lost during the change, so its outcome is not known."
         )
         failure["fix"] = (
-            "Run again. The change finishes or undoes itself on the node, or the next run undoes it."
+            "Run again. The change finishes or undoes itself on the node, "
+            "or the next run undoes it."
         )
-    return {"status": "failed" if may_have_changed else "refused", "failure": failure}
+    return {"status": "failed", "failure": failure}
 
 
-def concluded(expected: Json, work: Json, outcome: Json) -> Json:
-    checks = {check["id"]: check for check in work["preflight"] if "id" in check}
-    findings = [
-        each
-        for found in outcome.get("found", ())
-        if "id" in found
-        for each in judge(checks[found["id"]], found["results"])
-    ]
+def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> NodeResult:
+    """Return the final result: the expected one, corrected by what the node replied."""
+    findings = _findings_in(outcome, work)
+    if "failure" in outcome:
+        still_true = [
+            finding for finding in expected.findings if finding.code in _STILL_TRUE_AFTER_FAILURE
+        ]
+        return NodeResult(
+            change=expected.change,
+            status=outcome["status"],
+            findings=still_true + findings,
+            changed=outcome["status"] == "failed",
+            runtime=expected.runtime,
+            version=expected.version,
+        )
+
+    result = replace(expected, findings=expected.findings + findings)
+    if "remedied" not in outcome or not outcome["remedied"]:
+        return result
+    actions = expected.actions + describe_activations(work["remedies"])
+    return replace(result, status="changed", changed=True, actions=actions)
+
+
+def _findings_in(outcome: Outcome, work: ApplyRequest) -> list[Finding]:
+    findings = []
+    if "found" in outcome:
+        for route_results in outcome["found"]:
+            findings += _route_findings(route_results, work)
     findings += left_images(outcome)
-    result = dict(expected)
-    if outcome.get("remedied"):
-        result["actions"] = expected["actions"] + _actions([], work["remedies"])
-        result.update(changed=True, status="changed")
-    if failure := outcome.get("failure"):
-        status = outcome["status"]
-        findings += (
-            judge(checks[failure["route"]["id"]], failure["route"]["results"])
-            if "route" in failure
-            else [_finding(failure)]
-        )
-        findings += map(_restore_finding, outcome.get("restore_failures", ()))
-        # Notes on what the change would have done are no longer true.
-        still_true = (
-            Code.INTERRUPTED,
-            Code.STALE_DAEMON,
-            Code.IGNORED_CONFIG,
-            Code.UNQUOTED_NUMBER,
-        )
-        kept = [each for each in expected["findings"] if each["code"] in still_true]
-        result = {key: expected[key] for key in ("change", "runtime", "version")} | {
-            "findings": kept
-        }
-        result.update(status=status, changed=status == "failed", proof="none", files=[], actions=[])
-    return {**result, "findings": result["findings"] + [each.as_dict() for each in findings]}
+    if "failure" not in outcome:
+        return findings
+
+    failure = outcome["failure"]
+    if "route" in failure:
+        findings += _route_findings(failure["route"], work)
+    else:
+        findings.append(failure_finding(failure))
+    if "restore_failures" in outcome:
+        findings += [restore_failure_finding(report) for report in outcome["restore_failures"]]
+    return findings
 
 
-def recovered(result: Json, change: str) -> Json:
-    done = Finding(
-        Code.RECOVERED,
-        "warning",
-        "An earlier change was interrupted, and has been undone.",
-        evidence=change,
+def _route_findings(route_results: RouteResults, work: ApplyRequest) -> list[Finding]:
+    route_checks: dict[int, RouteCheck] = {
+        check["id"]: check for check in work["preflight"] if check["type"] == "route"
+    }
+    return judge(route_checks[route_results["id"]], route_results["results"])
+
+
+def recovered(result: NodeResult, change: str) -> NodeResult:
+    """Return the result of a recovery, which says that the interruption is now undone."""
+    message = "An earlier change was interrupted, and has been undone."
+    undone = Finding(Code.RECOVERED, "warning", message, evidence=change)
+    others = [finding for finding in result.findings if finding.code != Code.INTERRUPTED]
+    return replace(result, findings=[undone, *others])
+
+
+def after_recovery(recovery: NodeResult, requested: NodeResult) -> NodeResult:
+    """Return one result for undoing an interrupted change and then carrying out the request."""
+    had_nothing_to_do = requested.status == "ok" or (
+        requested.status == "skipped" and requested.has_plan
     )
-    others = [finding for finding in result["findings"] if finding["code"] != Code.INTERRUPTED]
-    return {**result, "findings": [done.as_dict(), *others]}
-
-
-def after_recovery(recovery: Json, requested: Json) -> Json:
-    """One result for a node on which an interrupted change is undone, and then the request is carried out."""
-    result = {**requested, "changed": True}
-    for key in ("findings", "files", "actions", "diff"):
-        later = requested.get(key, [])
-        result[key] = [item for item in recovery[key] if item not in later] + later
-    did_nothing = requested["status"] == "ok" or (
-        requested["status"] == "skipped" and "registries" in requested
-    )
-    if did_nothing:
-        result["status"] = recovery["status"]
-    return result
-
-
-def evidence_of(failure: Json) -> str:
-    return "\n".join(filter(None, [failure["evidence"], *failure.get("log", ())]))
-
-
-def _finding(failure: Json) -> Finding:
-    return Finding(
-        Code(failure["code"]),
-        "error",
-        failure["message"],
-        failure.get("fix") or Code(failure["code"]).advice,
-        evidence_of(failure),
+    return replace(
+        requested,
+        status=recovery.status if had_nothing_to_do else requested.status,
+        changed=True,
+        findings=_joined(recovery.findings, requested.findings),
+        files=_joined(recovery.files, requested.files),
+        actions=_joined(recovery.actions, requested.actions),
+        diff=_joined(recovery.diff or [], requested.diff or []),
     )
 
 
-def _restore_finding(failure: Json) -> Finding:
-    message = f"THE NODE COULD NOT BE PUT BACK AS IT WAS. {failure['message']}"
-    fix = "Check this node by hand now. The old files are in /var/lib/nodemend, in open.json or failed-*.json."
-    if failure["code"] == Code.DISRUPTION:
-        fix = "Its files are back. Drain the node and run again, or run with `-e nodemend_allow_disruption=true`."
-    return Finding(Code.RESTORE_FAILED, "error", message, fix, evidence_of(failure))
-
-
-def fails_run(result: Json) -> bool:
-    return result["status"] in (*FAILED, "unreachable") or bool(result.get("over_threshold"))
-
-
-def failure_message(result: Json) -> str:
-    errors = [read_finding(each) for each in result["findings"] if each["severity"] == "error"] or [
-        read_finding(each) for each in result["findings"][-1:]
-    ]
-    ending = " Everything was put back as it was." if result["status"] == "restored" else ""
-    return " ".join(map(str, errors)) + ending
-
-
-def read_finding(worded: WordedFinding) -> Finding:
-    return Finding(
-        Code(worded["code"]),
-        worded["severity"],
-        worded["message"],
-        worded["fix"],
-        worded["evidence"],
-    )
+def _joined(earlier: list[Item], later: list[Item]) -> list[Item]:
+    """Return both lists as one. What is in both keeps its later place."""
+    return [item for item in earlier if item not in later] + later

@@ -14,13 +14,13 @@ VARIABLES = (*WANTED_STATE, *POD_NETWORK, *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:
-    """A host with no wanted state is left alone, since an inventory may well give it only to some groups."""
     return wanted_requests(variables) or [NothingWanted()]
 
 
 class NothingWanted(Query):
+    """Skips the host, since an inventory may well give wanted state only to some groups."""
+
     def answer(self, plan: Plan) -> None:
+        message = "The inventory has no wanted state for this node."
         fix = "Set nodemend_registries, or another variable of docs/variables.md, in the inventory."
-        raise NotApplicable(
-            Code.NO_WANTED_STATE, "The inventory has no wanted state for this node.", fix
-        )
+        raise NotApplicable(Code.NO_WANTED_STATE, message, fix)

@@ -13,5 +13,7 @@ VARIABLES = ("image", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:
-    proven = named_registries(variables)
-    return [MigrateContainerd(), *([Registries(proven, "containerd")] if proven else [])]
+    to_prove = named_registries(variables)
+    if not to_prove:
+        return [MigrateContainerd()]
+    return [MigrateContainerd(), Registries(to_prove, "containerd")]

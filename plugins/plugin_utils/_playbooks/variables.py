@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 from .._core.fields import suggestion
 from .._core.findings import BadInput
@@ -27,7 +26,7 @@ WANTED_STATE = (
     "pod_network",
 )
 DIAGNOSIS = ("error", "fail_on")
-_KNOWN = {
+_INPUTS = {
     *ROLLOUT,
     *SETTINGS,
     *NAMED_REGISTRIES,
@@ -41,23 +40,36 @@ _KNOWN = {
 _OUTPUTS = ("summary", "result")
 
 
-def reject_misspelt(variables: Mapping[str, Any]) -> None:
+def reject_misspelt(variables: Mapping[str, object]) -> None:
     _reject_cut_values(variables)
     for name in variables:
-        if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in (*_KNOWN, *_OUTPUTS):
-            fix = suggestion(name.removeprefix(PREFIX), _KNOWN, PREFIX)
+        if not name.startswith(PREFIX):
+            continue
+        short_name = name.removeprefix(PREFIX)
+        if short_name not in _INPUTS and short_name not in _OUTPUTS:
+            fix = suggestion(short_name, _INPUTS, PREFIX)
             raise BadInput(f"{name} is not a variable that nodemend knows.", fix)
 
 
-def _reject_cut_values(variables: Mapping[str, Any]) -> None:
-    """`-e name=value` ends the value at its first space. The words after it may be a password's, so none is shown."""
-    # Ansible gathers such words in _raw_params, but makes a variable of each field of a line that containerd logs.
-    error = str(variables.get(f"{PREFIX}error")) if "msg" in variables else ""
-    is_cut_log_line = error.startswith(("time=", "level=")) and " msg=" not in error
-    if "_raw_params" in variables or is_cut_log_line:
-        message = "A value that was given with -e has a space in it, and Ansible kept only its first word."
-        fix = (
-            "The shell takes one pair of quotes away, so use two: -e 'nodemend_registry=\"a.test b.test\"'."
-            " Put a password or an error's text in a YAML file, and give that as -e @file.yml."
-        )
-        raise BadInput(message, fix)
+def _reject_cut_values(variables: Mapping[str, object]) -> None:
+    """Refuse a value that `-e name=value` has ended at its first space."""
+    # Ansible gathers the other words in _raw_params. They may be a password's, so none is shown.
+    if "_raw_params" not in variables and not _has_cut_log_line(variables):
+        return
+    message = (
+        "A value that was given with -e has a space in it, and Ansible kept only its first word."
+    )
+    fix = (
+        "The shell takes one pair of quotes away, so use two: "
+        "-e 'nodemend_registry=\"a.test b.test\"'. "
+        "Put a password or an error's text in a YAML file, and give that as -e @file.yml."
+    )
+    raise BadInput(message, fix)
+
+
+def _has_cut_log_line(variables: Mapping[str, object]) -> bool:
+    """Return whether Ansible has made a variable of each field of a line that containerd logged."""
+    if "msg" not in variables:
+        return False
+    error = str(variables.get(f"{PREFIX}error"))
+    return error.startswith(("time=", "level=")) and " msg=" not in error

@@ -1,16 +1,13 @@
-"""The commands that we print, fitted to this run's inventory and to the place of the collection."""
+"""Wording fixes as commands that fit this run's inventory and the place of the collection."""
 
 from __future__ import annotations
 
 import os
-import re
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from .._core.fixes import RunPlaybook
+from .._core.fixes import Fix, RunPlaybook
 from .host_patterns import limit_argument
 
 _LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
@@ -21,46 +18,45 @@ class Commands:
     inventories: Sequence[str]
     playbooks: str | None  # their directory, or None for an installed collection
     all_hosts: Sequence[str]
+    temporary_directory: Path  # Ansible's own; a long --limit is written beside it
 
     @classmethod
-    def of_run(cls, task_vars: Mapping[str, Any]) -> Commands:
-        sources = task_vars.get("ansible_inventory_sources") or ["inventory"]
-        root = Path(__file__).resolve().parents[3]
-        is_checkout = (root / "fix-insecure-registry.yml").exists() and root.parents[
-            1
-        ].name != "ansible_collections"
-        playbooks = _short(str(root / "playbooks")) if is_checkout else None
-        return cls(
-            [_short(source) for source in sources], playbooks, list(task_vars["groups"]["all"])
-        )
+    def of_run(
+        cls, inventories: Sequence[str], all_hosts: Sequence[str], temporary_directory: Path
+    ) -> Commands:
+        short_inventories = [_shortened(inventory) for inventory in inventories]
+        return cls(short_inventories, _playbook_directory(), all_hosts, temporary_directory)
 
-    def localised(self, text: str, nodes: Sequence[str]) -> str:
-        if len(nodes) > _LONG_LIMIT and len(nodes) == len(self.all_hosts):
-            nodes = []
-        return localised(text, self.inventories, self.playbooks, nodes)
+    def word(self, fix: Fix, nodes: Sequence[str] = ()) -> str:
+        """Return the text of a fix. A command is limited to `nodes`, if there are any."""
+        if isinstance(fix, str):
+            return fix
+        is_whole_fleet = len(nodes) > _LONG_LIMIT and len(nodes) == len(self.all_hosts)
+        if not nodes or is_whole_fleet:
+            return fix.worded(self.inventories, self.playbooks)
+        return fix.worded(self.inventories, self.playbooks, self.limit(nodes))
 
-    def rollback(self, **variables: str) -> str:
-        return self.localised(str(RunPlaybook("rollback", variables)), [])
+    def limit(self, nodes: Sequence[str]) -> str:
+        return limit_argument(nodes, self.temporary_directory)
 
+    def undo(self, change: str) -> str:
+        return self.word(RunPlaybook("rollback", {"change": change}))
 
-def _short(path: str) -> str:
-    return os.path.relpath(path) if path.startswith(os.getcwd() + os.sep) else path
-
-
-_COMMAND = re.compile(r"ansible-playbook -i inventory playbooks/(\w+)\.yml")
+    def list_changes(self) -> str:
+        return self.word(RunPlaybook("rollback"))
 
 
-def localised(
-    text: str, inventories: Sequence[str], playbooks: str | None, nodes: Sequence[str] = ()
-) -> str:
-    """`playbooks` is their directory, or None for an installed collection."""
+def _playbook_directory() -> str | None:
+    """Return where the playbooks of a checkout are, or None if the collection is installed."""
+    root = Path(__file__).resolve().parents[3]
+    if not (root / "fix-insecure-registry.yml").exists():
+        return None
+    if root.parents[1].name == "ansible_collections":
+        return None
+    return _shortened(str(root / "playbooks"))
 
-    def fitted(match: re.Match[str]) -> str:
-        words = [
-            "ansible-playbook",
-            *(word for inventory in inventories for word in ("-i", inventory)),
-        ]
-        words.append(f"{playbooks}/{match[1]}.yml" if playbooks else f"nodemend.k8s.{match[1]}")
-        return shlex.join([*words, *(["--limit", limit_argument(nodes)] if nodes else [])])
 
-    return _COMMAND.sub(fitted, text)
+def _shortened(path: str) -> str:
+    if path.startswith(os.getcwd() + os.sep):
+        return os.path.relpath(path)
+    return path

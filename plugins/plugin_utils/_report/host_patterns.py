@@ -1,4 +1,4 @@
-"""Inventory names as Ansible host patterns. Ansible parses whatever it is given as `hosts` or `--limit`."""
+"""Inventory names as host patterns, since Ansible parses whatever `hosts` or `--limit` is given."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ansible import constants
-
-# Ansible takes a pattern that equals a host's name for that host, before it tries groups, globs and subscripts.
-# But first it splits at commas, strips spaces, and looks for a leading !, & or @. A leading - would be an option.
+# Ansible takes a pattern that equals a host's name for that host, before it tries groups, globs
+# and subscripts. But first it splits at commas, strips spaces, and looks for a leading !, & or @.
+# A leading - would be an option.
 _SURVIVES_PARSING = re.compile(r"(?![\s!&@-])[^,{}]+(?<!\s)")
 _ONE_WORD = re.compile(r"[\w.@/-]+")
 _LONGEST_LIMIT = 1000
@@ -20,7 +19,8 @@ def exact_pattern(name: str) -> str:
     """Return a pattern for this host alone. It has no comma, brace or control character."""
     if _SURVIVES_PARSING.fullmatch(name) and name.isprintable():
         return name
-    return "~" + "".join(map(_escaped, name)) + r"\Z"
+    expression = "".join(_escaped(character) for character in name)
+    return rf"~{expression}\Z"
 
 
 def _escaped(character: str) -> str:
@@ -31,14 +31,17 @@ def _escaped(character: str) -> str:
     return rf"\U{ord(character):08x}"
 
 
-def limit_argument(names: Sequence[str]) -> str:
-    """Return the value of a --limit for these hosts. A long list is written to a file that outlasts the run."""
+def limit_argument(names: Sequence[str], temporary_directory: Path) -> str:
+    """Return the value of a --limit for these hosts.
+
+    A long list is written to a file beside Ansible's temporary directory, to outlast the run.
+    """
     patterns = [exact_pattern(name) for name in names]
-    if sum(len(pattern) + 1 for pattern in patterns) > _LONGEST_LIMIT:
-        content = "".join(f"{pattern}\n" for pattern in patterns).encode()
-        path = Path(constants.DEFAULT_LOCAL_TMP).with_name(
-            f"nodemend-{hashlib.sha256(content).hexdigest()[:12]}.limit"
-        )
+    lines = "".join(f"{pattern}\n" for pattern in patterns)
+    if len(lines) > _LONGEST_LIMIT:
+        content = lines.encode()
+        digest = hashlib.sha256(content).hexdigest()
+        path = temporary_directory.with_name(f"nodemend-{digest[:12]}.limit")
         path.write_bytes(content)
         patterns = [f"@{path}"]
     # Ansible splits an argument that has no comma at spaces and colons.

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from .._core.findings import SEVERITIES, Severity
-from .report import standing
+from .document import Cause, Document, NodeEntry, findings_of, shown_status
 
-Nodes = Mapping[str, Mapping[str, Any]]
+Nodes = Mapping[str, NodeEntry]
 
 # Each status with its colour, in the order that they need an operator's attention.
 _TONES = {
@@ -37,107 +36,160 @@ _NOT_SET = "not configured"
 
 @dataclass(frozen=True)
 class _Variant:
+    """One value of a setting, and the nodes that have it."""
+
     value: str
     nodes: list[str]
     is_minority: bool
 
 
 @dataclass(frozen=True)
-class _Cause:
+class _CauseCard:
     code: str
     severity: Severity
     message: str
     fix: str
+    fix_is_command: bool
     nodes: list[str]
-    evidence: dict[str, list[str]]
-    """Each distinct piece of evidence, with the nodes that gave it."""
+    evidence: dict[str, list[str]]  # each distinct piece, with the nodes that gave it
 
 
-def render(report: Mapping[str, Any]) -> str:
-    nodes = {
-        name: report["nodes"][name] for name in sorted(report.get("nodes") or {}, key=_natural)
-    }
-    registries = _registries(nodes)
-    pause_images = _variants(
-        (name, node["pause_image"]) for name, node in nodes.items() if node.get("pause_image")
-    )
+def render(report: Document, command_fixes: Collection[str] = ()) -> str:
+    """Return the page for a report, which may be a stored one with no more than its `nodes`.
+
+    The fixes in `command_fixes` are set as commands to copy, and all others as sentences.
+    """
+    nodes = {name: report["nodes"][name] for name in sorted(report["nodes"], key=_natural_order)}
+    causes = report.get("causes")
+    if causes is None:
+        causes = _causes_from_findings(nodes)
+    cards = [_cause_card(cause, nodes, command_fixes) for cause in causes]
+
+    registries = _registry_variants(nodes)
+    pause_images = _pause_image_variants(nodes)
     settings = [*registries.items(), ("Pause image", pause_images)]
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: "" if value is None else value,
-    )
-    return environment.get_template("report.html.j2").render(
+    return _template().render(
         report=report,
         nodes=nodes,
-        statuses=_by_status(nodes, report.get("playbook")),
+        statuses=_names_by_status(nodes, report.get("playbook")),
         tones=_TONES,
-        causes=_causes(report.get("causes"), nodes),
+        causes=sorted(cards, key=_weight, reverse=True),
         registries=registries,
         pause_images=pause_images,
         drift=[(setting, variants) for setting, variants in settings if len(variants) > 1],
     )
 
 
-def _natural(name: str) -> str:
-    """Sort node-9 before node-10."""
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_blank_for_none,
+    )
+    return environment.get_template("report.html.j2")
+
+
+def _blank_for_none(value: object) -> object:
+    return "" if value is None else value
+
+
+def _natural_order(name: str) -> str:
+    """Return a key that sorts node-9 before node-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _by_status(nodes: Nodes, playbook: str | None) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {status: [] for status in _TONES}
+def _names_by_status(nodes: Nodes, playbook: str | None) -> dict[str, list[str]]:
+    names_by_status: dict[str, list[str]] = {status: [] for status in _TONES}
     for name, node in nodes.items():
-        names.setdefault(standing(node, playbook), []).append(name)
-    return {status: members for status, members in names.items() if members}
+        names_by_status.setdefault(shown_status(node, playbook), []).append(name)
+    return {status: names for status, names in names_by_status.items() if names}
 
 
-def _variants(values: Iterable[tuple[str, str]]) -> list[_Variant]:
-    """Nodes by value, the commonest first. With a tie for commonest, no side of it is the minority."""
-    names = defaultdict(list)
-    for name, value in values:
-        names[value].append(name)
-    most = max(map(len, names.values()), default=0)
-    variants = (_Variant(value, members, len(members) < most) for value, members in names.items())
-    return sorted(variants, key=lambda variant: -len(variant.nodes))
+def _variants(value_by_node: Mapping[str, str]) -> list[_Variant]:
+    """Group nodes by value, the commonest first. No side of a tie for that is a minority."""
+    names_by_value = defaultdict(list)
+    for name, value in value_by_node.items():
+        names_by_value[value].append(name)
+    largest = max((len(names) for names in names_by_value.values()), default=0)
+    variants = [
+        _Variant(value, names, is_minority=len(names) < largest)
+        for value, names in names_by_value.items()
+    ]
+    return sorted(variants, key=lambda variant: len(variant.nodes), reverse=True)
 
 
-def _registries(nodes: Nodes) -> dict[str, list[_Variant]]:
-    # A node that was never read says nothing of its registries, which is not the same as having none.
-    read = {
-        name: node["registries"]
-        for name, node in nodes.items()
-        if node.get("registries") or (node.get("registries") is not None and node.get("runtime"))
-    }
-    uses = Counter(registry for registries in read.values() for registry in registries)
-    return {
-        registry: _variants(
-            (name, registries.get(registry, _NOT_SET)) for name, registries in read.items()
-        )
-        for registry in sorted(uses, key=lambda registry: (-uses[registry], registry))
-    }
-
-
-def _causes(given: Iterable[Mapping[str, Any]] | None, nodes: Nodes) -> list[_Cause]:
-    grouped: dict[tuple[str, str], dict[str, Any]] = {}
-    evidence = defaultdict(list)
+def _pause_image_variants(nodes: Nodes) -> list[_Variant]:
+    image_by_node = {}
     for name, node in nodes.items():
-        for finding in node.get("findings") or ():
-            key = finding["code"], finding["message"]
-            grouped.setdefault(key, {**finding, "nodes": []})["nodes"].append(name)
-            if finding.get("evidence"):
-                evidence[key, name].append(finding["evidence"])
+        if "pause_image" not in node or not node["pause_image"]:
+            continue
+        image_by_node[name] = node["pause_image"]
+    return _variants(image_by_node)
 
-    causes = []
-    for cause in grouped.values() if given is None else given:
-        key = cause["code"], cause["message"]
-        names = sorted(set(cause["nodes"]), key=_natural)
-        shown = defaultdict(list)
-        for name in names:
-            for text in dict.fromkeys(evidence[key, name]):
-                shown[text].append(name)
-        causes.append(
-            _Cause(key[0], cause["severity"], key[1], cause.get("fix") or "", names, dict(shown))
-        )
-    return sorted(causes, key=lambda cause: (-SEVERITIES.index(cause.severity), -len(cause.nodes)))
+
+def _registry_variants(nodes: Nodes) -> dict[str, list[_Variant]]:
+    """Return the ways in which each registry is reached, the most widely used registry first."""
+    routes_by_node = {}
+    node_counts: Counter[str] = Counter()
+    for name, node in nodes.items():
+        # A node that was never read says nothing of its registries, unlike one that has none.
+        if "registries" in node and (node["registries"] or node["runtime"]):
+            routes_by_node[name] = node["registries"]
+            node_counts.update(node["registries"].keys())
+
+    variants = {}
+    for registry in sorted(node_counts, key=lambda registry: (-node_counts[registry], registry)):
+        route_by_node = {
+            name: routes.get(registry, _NOT_SET) for name, routes in routes_by_node.items()
+        }
+        variants[registry] = _variants(route_by_node)
+    return variants
+
+
+def _causes_from_findings(nodes: Nodes) -> list[Cause]:
+    causes: dict[tuple[str, str], Cause] = {}
+    for name, node in nodes.items():
+        for finding in findings_of(node):
+            key = (finding["code"], finding["message"])
+            if key not in causes:
+                causes[key] = {
+                    "code": finding["code"],
+                    "severity": finding["severity"],
+                    "message": finding["message"],
+                    "fix": finding["fix"],
+                    "nodes": [],
+                }
+            causes[key]["nodes"].append(name)
+    return list(causes.values())
+
+
+def _cause_card(cause: Cause, nodes: Nodes, command_fixes: Collection[str]) -> _CauseCard:
+    names = sorted(set(cause["nodes"]), key=_natural_order)
+    names_by_evidence: dict[str, list[str]] = {}
+    for name in names:
+        for evidence in _distinct_evidence(nodes[name], cause):
+            names_by_evidence.setdefault(evidence, []).append(name)
+    return _CauseCard(
+        code=cause["code"],
+        severity=cause["severity"],
+        message=cause["message"],
+        fix=cause["fix"],
+        fix_is_command=cause["fix"] in command_fixes,
+        nodes=names,
+        evidence=names_by_evidence,
+    )
+
+
+def _distinct_evidence(node: NodeEntry, cause: Cause) -> list[str]:
+    pieces = []
+    for finding in findings_of(node):
+        is_of_cause = finding["code"] == cause["code"] and finding["message"] == cause["message"]
+        if is_of_cause and finding["evidence"]:
+            pieces.append(finding["evidence"])
+    return list(dict.fromkeys(pieces))
+
+
+def _weight(card: _CauseCard) -> tuple[int, int]:
+    return SEVERITIES.index(card.severity), len(card.nodes)

@@ -1,89 +1,140 @@
-"""report.json: every node's result, and the findings grouped by cause. docs/formats.md describes it."""
+"""Building and writing a run's report: every node's result, and the findings grouped by cause."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from ...module_utils._files import Json
-from .._core.findings import SEVERITIES
+from .._core.findings import SEVERITIES, Finding
+from .._core.fixes import RunPlaybook
+from .._core.node_result import NodeResult
+from .commands import Commands
+from .document import FORMAT, BriefNodeEntry, Cause, Document, NodeEntry, Statistics
 
-FORMAT = 1
-Localiser = Callable[[str, Sequence[str]], str]
+
+@dataclass(frozen=True)
+class Report:
+    document: Document
+    # The causes' fixes that are a command and nothing else. report.json does not mark them.
+    command_fixes: set[str]
+
+
+@dataclass(frozen=True)
+class _SharedFinding:
+    finding: Finding
+    nodes: list[str]
 
 
 def build(
-    playbook: str, change: str, check_mode: bool, results: dict[str, Json], localised: Localiser
-) -> Json:
-    """`localised` fits the commands in a text to this run, and limits them to some nodes."""
-    causes: dict[tuple[str, ...], Json] = {}
-    nodes = {}
-    for name, result in results.items():
-        for finding in result["findings"]:
-            cause = {key: finding[key] for key in ("code", "severity", "message", "fix")}
-            causes.setdefault(tuple(cause.values()), {**cause, "nodes": {}})["nodes"][name] = None
-        findings = [
-            {**finding, "fix": localised(finding["fix"], [name])} for finding in result["findings"]
-        ]
-        nodes[name] = {key: value for key, value in result.items() if key != "changed"} | {
-            "findings": findings
-        }
-    ranked = sorted(
-        causes.values(),
-        key=lambda cause: (-SEVERITIES.index(cause["severity"]), -len(cause["nodes"])),
-    )
-    return {
+    playbook: str,
+    change: str,
+    check_mode: bool,
+    results: Mapping[str, NodeResult],
+    commands: Commands,
+    *,
+    lists_changes: bool = False,
+) -> Report:
+    causes: list[Cause] = []
+    command_fixes = set()
+    for shared in _group_findings(results):
+        finding = shared.finding
+        fix = commands.word(finding.fix, shared.nodes)
+        causes.append(
+            {
+                "code": finding.code.value,
+                "severity": finding.severity,
+                "message": finding.message,
+                "fix": fix,
+                "nodes": shared.nodes,
+            }
+        )
+        if isinstance(finding.fix, RunPlaybook) and not finding.fix.lead_in:
+            command_fixes.add(fix)
+
+    document: Document = {
         "format": FORMAT,
         "change": change,
         "playbook": playbook,
         "check_mode": check_mode,
-        "counts": dict(Counter(result["status"] for result in results.values())),
-        "causes": [
-            {
-                **each,
-                "nodes": list(each["nodes"]),
-                "fix": localised(each["fix"], list(each["nodes"])),
-            }
-            for each in ranked
-        ],
+        "counts": dict(Counter(result.status for result in results.values())),
+        "causes": causes,
+        "nodes": {name: _node_entry(name, result, commands) for name, result in results.items()},
+        "lists_changes": lists_changes,
+    }
+    return Report(document, command_fixes)
+
+
+def _group_findings(results: Mapping[str, NodeResult]) -> list[_SharedFinding]:
+    """Return the distinct findings, the gravest first and then those that most nodes have."""
+    groups: dict[tuple[str, ...], _SharedFinding] = {}
+    for name, result in results.items():
+        for finding in result.findings:
+            key = (finding.code, finding.severity, finding.message, str(finding.fix))
+            nodes = groups.setdefault(key, _SharedFinding(finding, [])).nodes
+            if not nodes or nodes[-1] != name:  # a node may have it twice, with other evidence
+                nodes.append(name)
+    return sorted(groups.values(), key=_weight, reverse=True)
+
+
+def _weight(shared: _SharedFinding) -> tuple[int, int]:
+    return SEVERITIES.index(shared.finding.severity), len(shared.nodes)
+
+
+def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
+    findings = []
+    for finding in result.findings:
+        worded = finding.as_dict()
+        worded["fix"] = commands.word(finding.fix, [name])
+        findings.append(worded)
+
+    entry: NodeEntry = {
+        "status": result.status,
+        "change": result.change,
+        "runtime": result.runtime,
+        "version": result.version,
+        "proof": result.proof,
+        "files": result.files,
+        "actions": result.actions,
+        "findings": findings,
+    }
+    if result.has_plan:
+        entry["undoable"] = result.undoable
+        entry["registries"] = result.registries
+    return {**entry, **result.returned}
+
+
+def statistics(document: Document) -> Statistics:
+    nodes: dict[str, BriefNodeEntry] = {}
+    for name, node in document["nodes"].items():
+        nodes[name] = {"runtime": node["runtime"], "status": node["status"], "proof": node["proof"]}
+    return {
+        "format": document["format"],
+        "change": document["change"],
+        "playbook": document["playbook"],
+        "check_mode": document["check_mode"],
+        "counts": document["counts"],
+        "causes": document["causes"],
         "nodes": nodes,
+        "lists_changes": document["lists_changes"],
     }
 
 
-def standing(node: Mapping[str, Any], playbook: str | None) -> str:
-    """What to show as a node's status. A diagnosis changes no node, so there the gravest finding says more."""
-    status: str = node.get("status") or "unknown"
-    if playbook != "diagnose" or status != "ok":
-        return status
-    severities = {finding["severity"] for finding in node.get("findings") or ()}
-    return next(
-        (f"with_{each}s" for each in ("error", "warning") if each in severities), "no_fault_found"
-    )
-
-
-def statistics(report: Json) -> Json:
-    """For `set_stats`: the report without its bulk."""
-    nodes = {
-        name: {key: node[key] for key in ("runtime", "status", "proof")}
-        for name, node in report["nodes"].items()
-    }
-    return {**report, "nodes": nodes}
-
-
-def write(report: Json, directory: str) -> Path:
+def write(report: Report, directory: str) -> Path:
+    """Write report.json and report.html, and return their folder."""
     from .html import render  # most runs write no report
 
     folder = Path(directory).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in (
-        ("report.json", json.dumps(report, indent=2) + "\n"),
-        ("report.html", render(report)),
-    ):
-        draft = folder / f".{name}.{os.getpid()}"
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        draft.replace(folder / name)
+    _replace_file(folder / "report.json", json.dumps(report.document, indent=2) + "\n")
+    _replace_file(folder / "report.html", render(report.document, report.command_fixes))
     return folder
+
+
+def _replace_file(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(text, encoding="utf-8", errors="replace")
+    draft.replace(path)

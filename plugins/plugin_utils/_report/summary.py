@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 import yaml
 
-from ...module_utils._files import Json
 from .._core.catalogue import Code
-from .._core.fixes import RunPlaybook
-from .host_patterns import limit_argument
-from .report import Localiser, standing
+from .commands import Commands
+from .document import Cause, Document, NodeEntry, shown_status
+from .phrases import counted, left_out_lines, node_count, node_names
+from .recent_changes import recent_changes
 
+Nodes = Mapping[str, NodeEntry]
+
+# In the order in which they are listed.
 _STATUSES = {
     "failed": "FAILED",
     "restored": "failed, and put back",
@@ -30,175 +33,172 @@ _STATUSES = {
     "ok": "unchanged",
     "skipped": "skipped",
 }
-_AFTER_RECOVERY = {"refused": "refused", "ok": "as wanted"}
+_STATUSES_AFTER_RECOVERY = {"refused": "refused", "ok": "as wanted"}
 _PROOFS = {"pulled": ", proven by a pull", "reached": ", proven by a connection", "none": ""}
-_NAMES_SHOWN = 5
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line feed
 _ACTIONS_SHOWN = 3
 _LONGEST_ACTION = 60
 _CAUSES_SHOWN = 25
-_ENTRIES_SHOWN = 10
+_INVENTORY_ENTRIES_SHOWN = 10
 
 
-def summary(report: Json, localised: Localiser) -> str:
+def summary(report: Document, commands: Commands) -> str:
     nodes = report["nodes"]
-    mode = ", check mode" if report["check_mode"] else ""
-    has_changes = (
-        any(node["files"] or node["actions"] for node in nodes.values())
-        and not report["check_mode"]
-    )
-    change = f", change {report['change']}" if has_changes or _undoable(nodes) else ""
-    blocks = [
-        [f"nodemend {report['playbook']}: {_count(nodes)}{change}{mode}", *_statuses(report)],
-        *(
-            list(_cause(cause, nodes))
-            for cause in report["causes"][:_CAUSES_SHOWN]
-            if not _is_told_by_status(cause)
-        ),
-        _more(report["causes"][_CAUSES_SHOWN:], "findings; nodemend_report_dir writes them all"),
-        list(_recent_changes(report)),
-        list(_next_steps(report, localised)),
-        list(_inventory(nodes)) if has_changes else [],
-    ]
+    blocks = [[_title(report), *_status_lines(report)]]
+    for cause in report["causes"][:_CAUSES_SHOWN]:
+        if not _is_told_by_status(cause):
+            blocks.append(_cause_lines(cause, nodes))
+    left_out = report["causes"][_CAUSES_SHOWN:]
+    blocks.append(left_out_lines(left_out, "findings; nodemend_report_dir writes them all"))
+    if report["lists_changes"]:
+        blocks.append(recent_changes(nodes))
+    blocks.append(_how_to_go_on(nodes, commands) + _how_to_undo(report, commands))
+    if _has_made_changes(report):
+        blocks.append(_how_to_keep(nodes))
+
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     # What a node says must not steer the terminal.
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    return _CONTROL_CHARACTERS.sub(" ", text)
 
 
-def _is_told_by_status(cause: Json) -> bool:
-    return (cause["code"], cause["severity"]) == (Code.NOT_ATTEMPTED, "note")
+def _title(report: Document) -> str:
+    title = f"nodemend {report['playbook']}: {node_count(report['nodes'])}"
+    if _has_made_changes(report) or _change_to_undo(report["nodes"]):
+        title += f", change {report['change']}"
+    if report["check_mode"]:
+        title += ", check mode"
+    return title
 
 
-def _count(nodes: Sequence[str] | Json) -> str:
-    return f"{len(nodes)} node{'' if len(nodes) == 1 else 's'}"
+def _has_made_changes(report: Document) -> bool:
+    if report["check_mode"]:
+        return False
+    return any(node["files"] or node["actions"] for node in report["nodes"].values())
 
 
-def _names(nodes: Sequence[str]) -> str:
-    return ", ".join(nodes[:_NAMES_SHOWN]) + (
-        f" and {len(nodes) - _NAMES_SHOWN} more" if nodes[_NAMES_SHOWN:] else ""
-    )
-
-
-def _more(rest: Sequence[object], what: str) -> list[str]:
-    return [f"  ... and {len(rest)} more {what}"] if rest else []
-
-
-def _statuses(report: Json) -> Iterator[str]:
-    groups = defaultdict(list)
+def _status_lines(report: Document) -> list[str]:
+    names_by_status: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for name, node in report["nodes"].items():
-        status = standing(node, report["playbook"])
-        groups[status, _outcome(status, node)].append(name)
-    for (_status, outcome), names in sorted(
-        groups.items(), key=lambda group: list(_STATUSES).index(group[0][0])
-    ):
-        yield f"  {_count(names)}: {outcome}: {_names(names)}"
+        status = shown_status(node, report["playbook"])
+        names_by_status[status].setdefault(_describe_outcome(status, node), []).append(name)
+
+    lines = []
+    for status in _STATUSES:
+        for outcome, names in names_by_status[status].items():
+            lines.append(f"  {node_count(names)}: {outcome}: {node_names(names)}")
+    return lines
 
 
-def _outcome(status: str, node: Json) -> str:
+def _describe_outcome(status: str, node: NodeEntry) -> str:
     words = _STATUSES[status]
     if any(finding["code"] == Code.RECOVERED for finding in node["findings"]):
-        words = f"{_AFTER_RECOVERY.get(status, words)}, after an interrupted change was undone"
+        words = _STATUSES_AFTER_RECOVERY.get(status, words)
+        words += ", after an interrupted change was undone"
     if node["actions"]:
-        words += f" ({_actions(node['actions'])})"
+        words += f" ({_describe_actions(node['actions'])})"
     return words + _PROOFS[node["proof"]]
 
 
-def _actions(actions: Sequence[str]) -> str:
-    """A program with a long command has its commands counted. The last are shown, since restarts come last."""
-    counted = {action.split()[0] for action in actions if len(action) > _LONGEST_ACTION}
-    programs = [action.split()[0] for action in actions]
-    counts = Counter(
-        program if program in counted else action
-        for program, action in zip(programs, actions, strict=True)
-    )
-    shown = list(counts.items())[-_ACTIONS_SHOWN:]
-    labels = [
-        f"{count} {name} command{'' if count == 1 else 's'}" if name in counted else name
-        for name, count in shown
+def _describe_actions(actions: Sequence[str]) -> str:
+    """Return the last few actions, since restarts come last.
+
+    The commands of a program that has a long one are only counted.
+    """
+    wordy_programs = {_program(action) for action in actions if len(action) > _LONGEST_ACTION}
+    counts: Counter[str] = Counter()
+    for action in actions:
+        if _program(action) in wordy_programs:
+            counts[_program(action)] += 1
+        else:
+            counts[action] += 1
+
+    labels = []
+    left_out = len(actions)
+    for name in list(counts)[-_ACTIONS_SHOWN:]:
+        left_out -= counts[name]
+        if name in wordy_programs:
+            labels.append(counted(counts[name], f"{name} command"))
+        else:
+            labels.append(name)
+    described = ", ".join(labels)
+    if left_out:
+        described += f" and {left_out} more"
+    return described
+
+
+def _program(action: str) -> str:
+    return action.split()[0]
+
+
+def _is_told_by_status(cause: Cause) -> bool:
+    return cause["code"] == Code.NOT_ATTEMPTED and cause["severity"] == "note"
+
+
+def _cause_lines(cause: Cause, nodes: Nodes) -> list[str]:
+    names = cause["nodes"]
+    lines = [
+        f"{cause['severity'].upper()} [{cause['code']}] {node_count(names)}: {cause['message']}",
+        f"  nodes:    {node_names(names)}",
     ]
-    hidden = len(actions) - sum(count for _name, count in shown)
-    return ", ".join(labels) + (f" and {hidden} more" if hidden else "")
-
-
-def _cause(cause: Json, nodes: Json) -> Iterator[str]:
-    yield f"{cause['severity'].upper()} [{cause['code']}] {_count(cause['nodes'])}: {cause['message']}"
-    yield f"  nodes:    {_names(cause['nodes'])}"
-    first = cause["nodes"][0]
-    evidence = "\n".join(
-        each["evidence"] for each in nodes[first]["findings"] if each["message"] == cause["message"]
-    )
+    evidence = _evidence(nodes[names[0]], cause["message"])
     if evidence.strip():
-        whose = f"({first}) " if cause["nodes"][1:] else ""
-        yield f"  evidence: {whose}" + evidence.replace("\n", "\n            ")
+        source = f"({names[0]}) " if len(names) > 1 else ""
+        indented = evidence.replace("\n", "\n            ")
+        lines.append(f"  evidence: {source}{indented}")
     if cause["fix"]:
-        yield f"  fix:      {cause['fix']}"
+        lines.append(f"  fix:      {cause['fix']}")
+    return lines
 
 
-def _recent_changes(report: Json) -> Iterator[str]:
-    if not report.get("lists_changes"):
-        return
-    changes: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
-    times: dict[str, str] = {}
-    for name, node in report["nodes"].items():
-        for entry in reversed(node.get("changes", ())):
-            changes[entry["change"]][name].append(entry)
-            times[entry["change"]] = max(entry["time"], times.get(entry["change"], ""))
-    yield "Recent changes, newest first:" if changes else "No node has a change on record."
-    oldest_first = sorted(times, key=times.__getitem__)
-    for change in reversed(oldest_first):
-        yield from _change(f"{change}  {times[change]}", changes[change])
+def _evidence(node: NodeEntry, message: str) -> str:
+    findings = [finding for finding in node["findings"] if finding["message"] == message]
+    return "\n".join(finding["evidence"] for finding in findings)
 
 
-def _change(title: str, entries_by_node: dict[str, list[Json]]) -> Iterator[str]:
-    """One change may have done different things on different nodes."""
-    nodes_by_summary = defaultdict(list)
-    undone = 0
-    for name, entries in entries_by_node.items():
-        nodes_by_summary["; ".join(dict.fromkeys(entry["summary"] for entry in entries))].append(
-            name
-        )
-        undone += all(entry["undone"] for entry in entries)
-    line = f"  {title}  {_count(entries_by_node)}" + (f" (undone on {undone})" if undone else "")
-    summaries = sorted(nodes_by_summary, key=lambda text: -len(nodes_by_summary[text]))
-    if len(summaries) == 1:
-        yield f"{line}  {summaries[0]}"
-        return
-    yield line
-    for text in summaries[:_ENTRIES_SHOWN]:
-        yield f"    {_names(nodes_by_summary[text])}: {text}"
-    yield from _more(summaries[_ENTRIES_SHOWN:], "variants; nodemend_report_dir writes them all")
-
-
-def _undoable(nodes: Json) -> list[str]:
-    """A node that was lost during its change may well have finished it."""
+def _how_to_go_on(nodes: Nodes, commands: Commands) -> list[str]:
+    not_attempted = [name for name, node in nodes.items() if node["status"] == "not_attempted"]
+    if not not_attempted:
+        return []
     return [
-        name for name, node in nodes.items() if node.get("undoable") or node["status"] == "failed"
+        "The rollout stopped. To go on without the nodes that failed, run the same command with:",
+        f"  --limit {shlex.quote(commands.limit(not_attempted))}",
     ]
 
 
-def _next_steps(report: Json, localised: Localiser) -> Iterator[str]:
-    nodes = report["nodes"]
-    if rest := [name for name, node in nodes.items() if node["status"] == "not_attempted"]:
-        yield "The rollout stopped. To go on without the nodes that failed, run the same command with:"
-        yield f"  --limit {shlex.quote(limit_argument(rest))}"
-    undoable = _undoable(nodes)
-    if report.get("lists_changes"):
-        yield "To undo one:"
-        yield "  " + localised(str(RunPlaybook("rollback", {"change": "ID"})), [])
-    elif undoable and report["playbook"] != "rollback":
-        yield "To undo:"
-        yield "  " + localised(
-            str(RunPlaybook("rollback", {"change": nodes[undoable[0]]["change"]})), []
-        )
+def _how_to_undo(report: Document, commands: Commands) -> list[str]:
+    if report["lists_changes"]:
+        return ["To undo one:", f"  {commands.undo('ID')}"]
+    change = _change_to_undo(report["nodes"])
+    if change and report["playbook"] != "rollback":
+        return ["To undo:", f"  {commands.undo(change)}"]
+    return []
 
 
-def _inventory(nodes: Json) -> Iterator[str]:
-    variables = next((node["inventory"] for node in nodes.values() if node.get("inventory")), None)
-    if not variables:
-        return
-    yield "To keep it, add this to the inventory, for playbooks/apply.yml:"
+def _change_to_undo(nodes: Nodes) -> str | None:
+    for node in nodes.values():
+        is_undoable = "undoable" in node and node["undoable"]
+        # A node that was lost during its change may well have finished it.
+        if is_undoable or node["status"] == "failed":
+            return node["change"]
+    return None
+
+
+def _how_to_keep(nodes: Nodes) -> list[str]:
+    for node in nodes.values():
+        if "inventory" in node:
+            return _inventory_lines(node["inventory"])
+    return []
+
+
+def _inventory_lines(variables: Mapping[str, object]) -> list[str]:
+    lines = ["To keep it, add this to the inventory, for playbooks/apply.yml:"]
     for name, value in variables.items():
-        shown = value[:_ENTRIES_SHOWN] if isinstance(value, list) else value
-        yield from (
-            f"  {line}" for line in yaml.safe_dump({name: shown}, sort_keys=False).splitlines()
-        )
-        yield from _more(value[_ENTRIES_SHOWN:] if isinstance(value, list) else [], "like these")
+        shown = value
+        left_out = []
+        if isinstance(value, list):
+            shown = value[:_INVENTORY_ENTRIES_SHOWN]
+            left_out = value[_INVENTORY_ENTRIES_SHOWN:]
+        text = yaml.safe_dump({name: shown}, sort_keys=False)
+        lines += [f"  {line}" for line in text.splitlines()]
+        lines += left_out_lines(left_out, "like these")
+    return lines

@@ -1,1 +1,5 @@
-"""Running the flow under Ansible, over many hosts: batches, progress and the run store."""
+"""Running the flow under Ansible, over many hosts.
+
+Start at `action.py`. `progress.py` takes one host through the shared state of `rollout.py`, and
+hands `channel.py` to the flow as its way to the node.
+"""

@@ -2,138 +2,141 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
-import shlex
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from ansible.errors import AnsibleError
-from ansible.playbook.task_include import TaskInclude
-from ansible.plugins.action import ActionBase
 
-from ...module_utils._files import MAX_FILE_SIZE, Json
+from ...module_utils._files import MAX_FILE_SIZE
 from ...module_utils._transaction.failure import unexpected
-from .._core.catalogue import Code
 from .._core.fields import Fields
-from .._core.findings import BadInput, Finding, Refusal
+from .._core.findings import BadInput, Refusal
+from .._core.node_result import FAILED, NodeResult
 from .._core.secrets import given_secrets
-from .._flow import flow, results
+from .._flow import flow
+from .._flow.failures import failure_finding
 from .._flow.options import read_settings
 from .._planning.requests import Request
 from .._report.commands import Commands
+from . import unfinished
+from .ansible_internals import Action, Connection, temporary_directory
 from .channel import Channel
 from .control_planes import Batch
 from .processes import in_child_process
 from .progress import Progress
-from .rollout import Limits, Rollout
+from .rollout import Rollout
 from .run_store import generated_change
-from .vaulted import vaulted_values
+from .stop_rules import Limits
+from .values import plain, vaulted_values
+
+TaskResult = dict[str, object]  # what an action plugin returns to Ansible
+Result = TypeVar("Result")
 
 
-def plain(value: Any) -> Any:
-    """Built-in types only, with vaulted values decrypted and Ansible's tags and wrappers left behind."""
-    if isinstance(value, Mapping):
-        return {plain(str(key)): plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [plain(item) for item in value]
-    return json.loads(json.dumps(value, default=str))
+@dataclass(frozen=True)
+class _ChildReply(Generic[Result]):
+    result: Result | NodeResult
+    facts: dict[str, object]
 
 
-class ControllerAction(ActionBase):  # type: ignore[misc]
-    _supports_check_mode = True
+class ControllerAction(Action):
+    """What the public modules share with `action/_rollout.py`, which runs playbooks and roles."""
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Json:
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> TaskResult:
         self.variables = task_vars or {}
         super().run(tmp, self.variables)
         self.node: str = plain(self.variables["inventory_hostname"])
+        self._discovered_facts: dict[str, object] = {}
         return self.perform()
 
     @abstractmethod
-    def perform(self) -> Json: ...
+    def perform(self) -> TaskResult: ...
 
     def place(self, purpose: str) -> str:
-        """Return a name for the play and the includes that led here. Unlike a task's id, every batch has the same."""
-        parts = [self._task.get_play()._uuid, purpose]
-        parent = self._task._parent
-        while parent is not None:
-            if isinstance(parent, TaskInclude):
-                parts.append(parent.get_path())
-            parent = parent._parent
-        return "\n".join(parts)
+        """Return a name for the play and the includes that led here.
+
+        Unlike a task's id, it is the same in every batch.
+        """
+        return "\n".join([self.task.play_id(), purpose, *self.task.include_locations()])
 
     def batch(self) -> Batch:
-        in_lockstep = not re.search("free|host_pinned", self._task.get_play().strategy)
+        in_lockstep = self.task.runs_in_lockstep
         hosts = list(self.variables["ansible_play_batch"])
-        if (self._task.run_once and in_lockstep) or self.node not in hosts:
+        if (self.task.runs_once and in_lockstep) or self.node not in hosts:
             hosts = [self.node]
         forks = self.variables["ansible_forks"]
-        return Batch(hosts, min(forks, self._task.throttle or forks), in_lockstep)
+        if self.task.throttle:
+            forks = min(forks, self.task.throttle)
+        return Batch(hosts, forks, in_lockstep)
 
-    def supervised(self, rollout: Rollout, work: Callable[[Channel], Json]) -> Json:
-        """Run this host's work so that it has a result even if the work raises or its process dies."""
+    def commands(self) -> Commands:
+        inventories = self.variables.get("ansible_inventory_sources") or ["inventory"]
+        all_hosts = list(self.variables["groups"]["all"])
+        return Commands.of_run(inventories, all_hosts, temporary_directory())
 
-        def in_child() -> Json:
-            channel = Channel(self, self.variables)
+    def supervised(
+        self, rollout: Rollout, work: Callable[[Channel], Result]
+    ) -> Result | NodeResult:
+        """Run this host's work so that it has a result even if it raises or its process dies."""
+
+        def work_in_child() -> _ChildReply[Result]:
+            channel = Channel(Connection(self, self.variables))
+            result: Result | NodeResult
             try:
-                result = self.for_ansible(work(channel))
+                result = work(channel)
             except Exception as error:
-                result = rollout.abandon(self.node, _internal_error(error))
+                result = rollout.abandon(self.node, failure_finding(unexpected(error).report))
             channel.close()
-            return {**result, "ansible_facts": channel.facts} if channel.facts else result
+            return _ChildReply(result, plain(channel.facts))
 
-        result = None
         try:
-            result = in_child_process(in_child)
-        finally:
-            if result is None:
-                result = rollout.abandon(self.node)
-        return result
+            reply = in_child_process(work_in_child)
+        except BaseException:
+            rollout.abandon(self.node)
+            raise
+        if reply is None:
+            return rollout.abandon(self.node)
+        self._discovered_facts = reply.facts
+        return reply.result
+
+    def for_ansible(self, result: NodeResult) -> TaskResult:
+        worded: TaskResult = plain(result.as_dict(with_diff=self.task.shows_diff))
+        return self.with_facts(worded)
+
+    def with_facts(self, task_result: TaskResult) -> TaskResult:
+        """Add what Ansible discovered during the supervised work, so that it keeps it."""
+        if not self._discovered_facts:
+            return task_result
+        return {**task_result, "ansible_facts": self._discovered_facts}
 
     def read_file(self, name: str) -> bytes | None:
-        """A file on the controller, vaulted or not: where `copy` would look, then from here, then by the inventory."""
-        name = os.path.expanduser(name)
-        places = [*self._task.get_search_path(), os.getcwd(), self.variables.get("inventory_dir")]
-        candidates = (
-            Path(place, folder, name) for place in places if place for folder in ("files", "")
-        )
-        path = next((candidate for candidate in candidates if os.path.isfile(candidate)), None)
+        """Return a file on the controller, vaulted or not, or None if there is none."""
+        path = self._find_file(os.path.expanduser(name))
         if path is None:
             return None
         try:
             if path.stat().st_size > MAX_FILE_SIZE:
-                raise BadInput(
-                    f"{path} is larger than the 1 MiB limit.", "Name the certificate file itself."
-                )
-            # The loader's public get_real_file would write a vaulted file to disk in clear.
-            content: bytes = self._loader._get_file_contents(str(path))[0]
+                fix = "Name the certificate file itself."
+                raise BadInput(f"{path} is larger than the 1 MiB limit.", fix)
+            return self.read_decrypted(path)
         except (AnsibleError, OSError):
-            raise BadInput(
-                f"{path} cannot be read.", "Check its permissions, and the vault password."
-            ) from None
-        return content
+            fix = "Check its permissions, and the vault password."
+            raise BadInput(f"{path} cannot be read.", fix) from None
 
-    def for_ansible(self, result: Json) -> Json:
-        return {
-            key: value
-            for key, value in result.items()
-            if key != "undoable" and (key != "diff" or self._task.diff)
-        }
-
-    def _transfer_data(self, remote_path: str, data: bytes) -> str:
-        """With pipelining off, Ansible would pass the module and its secrets through a file on the controller."""
-        if not self._connection.has_pipelining:
-            super()._transfer_data(remote_path, data)
-            return remote_path
-        command = f"umask 077 && cat > {shlex.quote(remote_path)}"
-        done = self._low_level_execute_command(command, sudoable=False, in_data=data)
-        if done["rc"] != 0:
-            raise AnsibleError("Failed to create the module's file.")
-        return remote_path
+    def _find_file(self, name: str) -> Path | None:
+        """Look where `copy` would, then in the working directory, then beside the inventory."""
+        directories = [*self.task.search_path(), os.getcwd(), self.variables.get("inventory_dir")]
+        for directory in directories:
+            if not directory:
+                continue
+            for candidate in (Path(directory, "files", name), Path(directory, name)):
+                if os.path.isfile(candidate):
+                    return candidate
+        return None
 
 
 class ModuleAction(ControllerAction):
@@ -144,53 +147,38 @@ class ModuleAction(ControllerAction):
     @abstractmethod
     def requests(self, options: Fields) -> list[Request]: ...
 
-    def perform(self) -> Json:
-        rollout = Rollout.enter(
-            self.place(f"{self._task.action} {self._task.get_path()}"), self.node
-        )
-        result = self.supervised(rollout, partial(self._plan_and_apply, rollout))
-        return result | _verdict(result)
+    def perform(self) -> TaskResult:
+        rollout = Rollout.enter(self.place(self.task.action_and_location()), self.node)
 
-    def _plan_and_apply(self, rollout: Rollout, channel: Channel) -> Json:
-        progress = Progress(rollout, self.node, channel, partial(self._prepare, channel))
-        if result := progress.plan(Limits()):
-            return result
-        return progress.take_turn(self.batch(), Commands.of_run(self.variables))
+        def plan_and_apply(channel: Channel) -> NodeResult:
+            progress = Progress(rollout, self.node, channel, self._prepare)
+            final_result = progress.plan(Limits())
+            if final_result is not None:
+                return final_result
+            return progress.take_turn(self.batch(), self.commands())
+
+        result = self.supervised(rollout, plan_and_apply)
+        return self.for_ansible(result) | self.failure_keys(result)
+
+    def failure_keys(self, result: NodeResult) -> TaskResult:
+        """Return the keys that make Ansible fail the task; none, if it succeeded."""
+        if result.status == "unreachable":
+            return {"unreachable": True, "msg": result.failure_message()}
+        if result.status == "skipped" and not result.has_plan:
+            # A playbook skips a node that lacks what it is about, but a module fails on it.
+            return {"failed": True, "status": "refused", "msg": result.failure_message()}
+        if result.status in (*FAILED, "not_attempted"):
+            return {"failed": True, "msg": result.failure_message()}
+        return {}
 
     def _prepare(self, channel: Channel) -> flow.Prepared:
-        arguments = plain(self._task.args)
+        arguments = plain(self.task.arguments)
         try:
             options = Fields(arguments, self.OPTIONS, self.read_file)
-            settings = read_settings(options, generated_change(), self._task.check_mode)
+            settings = read_settings(options, generated_change(), self.task.check_mode)
             requests = self.requests(options)
         except Refusal as refusal:
-            return flow.Prepared(results.refused(generated_change(), "refused", [refusal.finding]))
+            return flow.Prepared(unfinished.refused(refusal.finding))
         channel.timeout = settings.timeout
-        return flow.prepare(
-            channel,
-            settings,
-            requests,
-            [*given_secrets(arguments), *vaulted_values(self._task.args)],
-        )
-
-
-def _internal_error(error: Exception) -> Finding:
-    report = unexpected(error).report
-    return Finding(
-        Code(report["code"]),
-        "error",
-        report["message"],
-        Code(report["code"]).advice,
-        report["evidence"],
-    )
-
-
-def _verdict(result: Json) -> Json:
-    status = result["status"]
-    if status == "unreachable":
-        return {"unreachable": True, "msg": results.failure_message(result)}
-    if status == "skipped" and "registries" not in result:
-        status = "refused"
-    if status in (*results.FAILED, "not_attempted"):
-        return {"failed": True, "status": status, "msg": results.failure_message(result)}
-    return {}
+        secrets = [*given_secrets(arguments), *vaulted_values(self.task.arguments)]
+        return flow.prepare(channel, settings, requests, secrets)

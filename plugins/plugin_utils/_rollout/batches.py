@@ -11,6 +11,7 @@ from .._core.fields import Fields
 from .._core.findings import BadInput
 
 DEFAULT_SERIAL = ("5", "25", "100")
+_SIZE_OR_PERCENTAGE = re.compile(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%")
 
 
 class Waiting(NamedTuple):
@@ -24,27 +25,44 @@ class Waiting(NamedTuple):
 
 def read_serial(fields: Fields) -> list[str]:
     sizes = fields.words("serial") or list(DEFAULT_SERIAL)
-    if not all(re.fullmatch(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", size) for size in sizes):
+    if not all(_SIZE_OR_PERCENTAGE.fullmatch(size) for size in sizes):
         fix = "Give sizes or percentages, such as 5,25,100 or 10%; the last one repeats."
         raise BadInput(f"{fields.label('serial')} is not a list of batch sizes.", fix)
     return sizes
 
 
 def batches(nodes: Sequence[Waiting], serial: Sequence[str]) -> list[list[str]]:
-    """A canary for each runtime of the workers, then growing batches, then the control planes one at a time."""
-    canaries: dict[str | None, Waiting] = {}
-    for node in nodes:
-        if node.changes and not node.goes_alone:
-            canaries.setdefault(node.runtime, node)
-    others = [node for node in nodes if canaries.get(node.runtime) != node]
-    rest = [node.name for node in others if not node.goes_alone]
-    found = [[node.name] for node in canaries.values()]
-    sizes = [
-        math.ceil(len(nodes) * int(size[:-1]) / 100) if size.endswith("%") else int(size)
-        for size in serial
-    ]
-    while rest:
-        size = sizes.pop(0) if sizes[1:] else sizes[0]
-        found.append(rest[:size])
-        rest = rest[size:]
-    return found + [[node.name] for node in others if node.goes_alone]
+    """Return the batches in order: canaries, the other workers, then each control plane alone."""
+    workers = [node for node in nodes if not node.goes_alone]
+    control_planes = [node.name for node in nodes if node.goes_alone]
+    canaries = _canaries(workers)
+    other_workers = [node.name for node in workers if node.name not in canaries]
+    sizes = [_batch_size(size, len(nodes)) for size in serial]
+    return _split(canaries, [1]) + _split(other_workers, sizes) + _split(control_planes, [1])
+
+
+def _canaries(workers: Sequence[Waiting]) -> list[str]:
+    """Return, for each runtime, the first worker that really changes."""
+    canary_by_runtime: dict[str | None, str] = {}
+    for worker in workers:
+        if worker.changes:
+            canary_by_runtime.setdefault(worker.runtime, worker.name)
+    return list(canary_by_runtime.values())
+
+
+def _batch_size(size: str, node_count: int) -> int:
+    if size.endswith("%"):
+        return math.ceil(node_count * int(size.removesuffix("%")) / 100)
+    return int(size)
+
+
+def _split(names: list[str], sizes: list[int]) -> list[list[str]]:
+    """Cut the names into batches of these sizes. The last size repeats."""
+    parts = []
+    while names:
+        size = sizes[0]
+        parts.append(names[:size])
+        names = names[size:]
+        if len(sizes) > 1:
+            sizes = sizes[1:]
+    return parts

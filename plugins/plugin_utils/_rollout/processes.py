@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
+import pickle
 import signal
-import subprocess
 import threading
-import traceback
 from collections.abc import Callable, Iterator
+from typing import NoReturn, TypeVar
 
-from ...module_utils._files import Json
+from .ansible_internals import end_programs_awaited_by
+
+Value = TypeVar("Value")
 
 # Ansible imports an action plugin, and so this module, before it forks.
 MAIN_PROCESS = os.getpid()
@@ -23,43 +24,35 @@ class Expired(BaseException):
 
 @contextlib.contextmanager
 def deadline(seconds: float) -> Iterator[None]:
-    """Raise `Expired` in the block when the time is up, and end the programs that it was waiting for."""
+    """Raise Expired in the block when the time is up, and end the programs that it waited for."""
 
     def expire(*_arguments: object) -> None:
         raise Expired
 
     # SIGALRM is taken: Ansible uses it for a task's own timeout.
-    previous = signal.signal(signal.SIGUSR2, expire)
+    previous_handler = signal.signal(signal.SIGUSR2, expire)
     timer = threading.Timer(seconds, signal.pthread_kill, (threading.get_ident(), signal.SIGUSR2))
     timer.start()
     try:
         yield
     except Expired as expired:
-        _end_programs(expired)
+        end_programs_awaited_by(expired)
         raise
     finally:
         timer.cancel()
         timer.join()
-        signal.signal(signal.SIGUSR2, previous)
-
-
-def _end_programs(expired: Expired) -> None:
-    # A connection plugin keeps its ssh process in a local variable, and offers no way to end it.
-    for frame, _line in traceback.walk_tb(expired.__traceback__):
-        for value in list(frame.f_locals.values()):
-            if issubclass(type(value), subprocess.Popen):  # isinstance would wake any lazy proxy
-                value.terminate()
+        signal.signal(signal.SIGUSR2, previous_handler)
 
 
 def exit_if_run_has_ended() -> None:
-    """A fork outlives an Ansible that is killed, and must not start a change that nobody watches."""
+    """End this fork if Ansible was killed, so that it starts no change that nobody watches."""
     try:
         os.kill(MAIN_PROCESS, 0)
     except ProcessLookupError:
         raise SystemExit(1) from None
 
 
-def in_child_process(work: Callable[[], Json]) -> Json | None:
+def in_child_process(work: Callable[[], Value]) -> Value | None:
     """Return what `work` returns, or None if its process died.
 
     When one of Ansible's own workers dies, Ansible ends the whole run or waits for ever.
@@ -67,18 +60,12 @@ def in_child_process(work: Callable[[], Json]) -> Json | None:
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
-        code = 1
-        try:
-            os.close(reader)
-            with open(writer, "w") as pipe:
-                json.dump(work(), pipe)
-            code = 0
-        finally:
-            os._exit(code)
+        _work_and_exit(work, reader, writer)
+
     os.close(writer)
     try:
-        with open(reader) as pipe:
-            text = pipe.read()
+        with open(reader, "rb") as pipe:
+            pickled = pipe.read()
     except BaseException:
         os.kill(child, signal.SIGKILL)
         raise
@@ -86,5 +73,17 @@ def in_child_process(work: Callable[[], Json]) -> Json | None:
         _pid, status = os.waitpid(child, 0)
     if status != 0:
         return None
-    returned: Json = json.loads(text)
-    return returned
+    # Only our own child can write to the pipe, so its bytes are safe to unpickle.
+    value: Value = pickle.loads(pickled)
+    return value
+
+
+def _work_and_exit(work: Callable[[], object], reader: int, writer: int) -> NoReturn:
+    exit_code = 1
+    try:
+        os.close(reader)
+        with open(writer, "wb") as pipe:
+            pickle.dump(work(), pipe)
+        exit_code = 0
+    finally:
+        os._exit(exit_code)

@@ -1,6 +1,7 @@
-"""The progress of one playbook, role or module task over its hosts.
+"""The state of one playbook, role or module task over its hosts, shared by all forks.
 
-From the moment that a host enters, it has a result that is true if nothing more is heard of it.
+A host enters, is held with its plan if it needs a change, and finishes. From the moment that it
+enters, it has a stored result that is true if nothing more is heard of it.
 """
 
 from __future__ import annotations
@@ -8,260 +9,177 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from ...module_utils._files import Json
 from .._core.catalogue import Code
 from .._core.findings import Finding
-from .._flow import results
+from .._core.node_result import FAILED, NodeResult
 from .._flow.flow import Prepared
-from . import run_store
-from .batches import DEFAULT_SERIAL, Waiting, batches
+from . import unfinished
+from .batches import Waiting, batches
 from .control_planes import Queue
-from .run_store import Table
+from .run_store import Cell, KeySet, Table, file_name
+from .stop_rules import TOO_MANY_FAILURES, Held, Limits, StopRules
 
-_STOPPED = Finding(
-    Code.NOT_ATTEMPTED,
-    "note",
-    "The rollout stopped before this node, since more nodes failed than nodemend_max_failures allows.",
-)
-_AFTER_A_FAILURE = "This control plane was left alone, since the change failed on another node."
-_AFTER_A_CONTROL_PLANE = (
-    "This control plane was left alone, since a change failed on another control plane."
-)
-_CHECK_IT_FIRST = "Make sure that the other one is healthy before you go on."
-_AFTER_ITS_OTHER_NAME = (
-    "The change has already failed on this machine, under another inventory name."
-)
-_NOT_REACHED = Finding(Code.NOT_ATTEMPTED, "note", "The run ended before this node's turn.")
-_NEVER_STARTED = Finding(
-    Code.BAD_INPUT,
-    "error",
-    "Ansible could not start a task for this host. Its own error is further up.",
-    "Correct the host's variables, such as ansible_host. `ansible NODE -b -m ping` shows the error too.",
-)
-_ENDED = Finding(
-    Code.INTERNAL_ERROR,
-    "error",
-    "The process that worked on this node ended on the controller.",
-    "Run again. If nobody stopped it, check the controller's free memory, and lower `forks`.",
-)
-_OUTCOME_UNKNOWN = Finding(
-    Code.INTERRUPTED,
-    "error",
-    "The change had begun, so its outcome is not known.",
-    "Run again. The change finishes or undoes itself on the node, or the next run undoes it.",
-)
-
-
-@dataclass(frozen=True)
-class Limits:
-    serial: Sequence[str] = DEFAULT_SERIAL
-    max_failures: int | None = None  # None for a module, whose workers do not depend on each other
-
-
-@dataclass(frozen=True)
-class Held:
-    """What is known of a node that waits for its turn, short of the plan itself."""
-
-    waiting: Waiting
-    limits: Limits
-    machine: str
-    planned_at: float
-
-
-def not_attempted(result: Json, reason: Finding) -> Json:
-    return _replaced(result, "not_attempted", [reason])
-
-
-def not_reached() -> Json:
-    return results.refused(run_store.generated_change(), "not_attempted", [_NOT_REACHED])
-
-
-def _replaced(result: Json, status: str, findings: list[Finding]) -> Json:
-    known = {
-        "runtime": result["runtime"],
-        "version": result["version"],
-        "changed": status == "failed",
-    }
-    return results.refused(result["change"], status, findings) | known
-
-
-def fails_run(result: Json) -> bool:
-    return results.fails_run(result) or result["status"] == "not_attempted"
+# The later steps of a playbook or role find their rollout's name here.
+_LATEST: Cell[str] = Cell("latest")
+_CURRENT_BY_NODE: Table[str] = Table("current")
+_EMPTY = "none"  # the name of a rollout that no host has entered
 
 
 class Rollout:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.facts = Table(name, "facts")
-        self._started = Table(name, "started")
-        self._plans = Table(name, "plans")
-        self._held = Table(name, "held")
-        self._results = Table(name, "results")
-        self._finished = Table(name, "finished")
-        self._unreported = Table(name, "unreported")
-        self._failed_plans = Table(name, "failed-plans")
-        self._failed_changes = Table(name, "failed-changes")
-        self._first_names = Table(name, "first-names")
-        self._other_names = Table(name, "other-names")
-        self._machines = Table(name, "machines")
-        self._failed_control_planes = Table("failed-control-planes")
+        self._playbook: Cell[str] = Cell(name, "playbook")
+        self._passed: Cell[set[str]] = Cell(name, "passed")
+        self._entry_times: Table[float] = Table(name, "entry-times")
+        self._plans: Table[Prepared] = Table(name, "plans")
+        self._held: Table[Held] = Table(name, "held")
+        self._results: Table[NodeResult] = Table(name, "results")
+        self._finished = KeySet(name, "finished")
+        self._unreported = KeySet(name, "unreported")
+        self._first_name_by_machine: Table[str] = Table(name, "first-names")
+        self._first_name_by_alias: Table[str] = Table(name, "aliases")
         self.control_planes = Queue(name, self._finished)
+        self.stop_rules = StopRules(name, place=name.partition("-")[0])
+
+    # Finding a rollout.
 
     @classmethod
     def enter(cls, place: str, node: str) -> Rollout:
-        """Join the rollout of a place in the playbook. Batches share one; each round of a loop has its own."""
-        visits = Table("visits", run_store.file_name(place))
-        visit = visits.get(node, 0) + 1
+        """Join the rollout of a place in the playbook.
+
+        All batches of a play share one, but each round of a loop has its own.
+        """
+        visits: Table[int] = Table("visits", file_name(place))
+        visit = (visits.get(node) or 0) + 1
         visits.put(node, visit)
-        rollout = cls(f"{run_store.file_name(place)}-{visit}")
-        rollout._started.put(node, time.time())
-        rollout._unreported.put(node)
-        rollout._results.put(
-            node, results.refused(run_store.generated_change(), "refused", [_ENDED])
-        )
+        rollout = cls(f"{file_name(place)}-{visit}")
+        rollout._entry_times.put(node, time.time())
+        rollout._unreported.mark(node)
+        rollout._results.put(node, unfinished.refused(unfinished.PROCESS_ENDED))
         return rollout
+
+    def make_current(self, node: str) -> None:
+        """Let `current` and `latest` find this rollout."""
+        _CURRENT_BY_NODE.put(node, self.name)
+        _LATEST.put(self.name)
+
+    @classmethod
+    def current(cls, node: str) -> Rollout:
+        """Return the rollout of the playbook or role that the node has entered last."""
+        return cls(_CURRENT_BY_NODE.get(node) or _EMPTY)
 
     @classmethod
     def latest(cls) -> Rollout:
-        """Return the rollout that a playbook's first play has planned. It is empty if no host matched."""
-        rollout = cls(Table("run").get("latest", "none"))
-        return rollout if rollout.awaits_report else cls("none")
+        """Return the rollout that a playbook's first play planned: empty, if no host matched."""
+        rollout = cls(_LATEST.get(default=_EMPTY))
+        if rollout.awaits_report:
+            return rollout
+        return cls(_EMPTY)
+
+    def name_playbook(self, playbook: str) -> bool:
+        """Note which file of `_playbooks` is run. Return whether this host is the first to."""
+        return self._playbook.add(playbook)
 
     @property
-    def _place(self) -> str:
-        return self.name.partition("-")[0]
+    def playbook(self) -> str:
+        return self._playbook.get(default="")
 
-    def hold(self, node: str, prepared: Prepared, limits: Limits) -> None:
-        result = prepared.result
-        changes = result["status"] == "changed" or prepared.recovers
-        waiting = Waiting(node, result["runtime"], changes, prepared.goes_alone)
-        self._plans.put(node, prepared)
-        self._held.put(
-            node, Held(waiting, limits, prepared.machine or node, self._started.get(node))
-        )
-        self._results.put(node, not_attempted(result, _NOT_REACHED))
-        if prepared.goes_alone:
-            self.control_planes.join(node)
+    # Planning.
 
     def recognise(self, node: str, machine: str | None) -> None:
         """Note when two inventory names lead to one machine."""
-        if machine and not self._first_names.add(machine, node):
-            self._other_names.put(node, self._first_names.get(machine))
+        if not machine:
+            return
+        is_first_name = self._first_name_by_machine.add(machine, node)
+        if not is_first_name:
+            self._first_name_by_alias.put(node, self._first_name_by_machine[machine])
+
+    def hold(self, node: str, prepared: Prepared, limits: Limits) -> None:
+        """Keep a node's plan until its turn comes."""
+        result = prepared.result
+        changes = result.status == "changed" or prepared.recovers
+        held = Held(
+            waiting=Waiting(node, result.runtime, changes, prepared.goes_alone),
+            limits=limits,
+            machine=prepared.machine or node,
+            planned_at=self._entry_times[node],
+        )
+        self._plans.put(node, prepared)
+        self._held.put(node, held)
+        self._results.put(node, unfinished.not_attempted(result, unfinished.NOT_REACHED))
+        if prepared.goes_alone:
+            self.control_planes.join(node)
 
     def held(self, node: str) -> Held | None:
         """Return None for a node that has no turn to wait for."""
         if node in self._finished:
             return None
-        held: Held | None = self._held.get(node)
-        return held
+        return self._held.get(node)
 
     def plan(self, node: str) -> Prepared:
-        prepared: Prepared = self._plans.get(node)
-        return prepared
+        return self._plans[node]
 
-    def batches(self, inventory_order: Sequence[str]) -> list[list[str]]:
-        held = dict(self._held.items())
-        ordered = [held[node] for node in dict.fromkeys([*inventory_order, *held]) if node in held]
-        if not ordered or self._has_stopped(ordered[0].limits):
+    def batches(self, inventory: Sequence[str]) -> list[list[str]]:
+        """Return the batches to change; none, if too many nodes have failed already."""
+        held_by_node = self._held.read_all()
+        held_nodes = [held_by_node[node] for node in in_inventory_order(held_by_node, inventory)]
+        if not held_nodes:
             return []
-        return batches([node.waiting for node in ordered], ordered[0].limits.serial)
+        limits = held_nodes[0].limits
+        if self.stop_rules.has_too_many_failures(limits):
+            return []
+        return batches([held.waiting for held in held_nodes], limits.serial)
 
-    def _has_stopped(self, limits: Limits, batch: Collection[str] = ()) -> bool:
-        """Return whether too many nodes have failed. Changes that fail in `batch` count only for the next one."""
-        if limits.max_failures is None:
-            return False
-        failed_changes = self._failed_changes.file_names()
-        if failed_changes:
-            failed_changes -= set(map(run_store.file_name, batch))
-        return len(failed_changes | self._failed_plans.file_names()) > limits.max_failures
-
-    def reason_to_stop(self, node: str, held: Held, batch: Collection[str]) -> Finding | None:
-        if self._has_stopped(held.limits, () if held.waiting.goes_alone else batch):
-            return _STOPPED
-        other_name, status, _time = self._machines.get(held.machine, (None, None, 0))
-        if status in results.FAILED:
-            return Finding(Code.NOT_ATTEMPTED, "note", _AFTER_ITS_OTHER_NAME, evidence=other_name)
-        if not held.waiting.goes_alone:
-            return None
-        for _key, (other, status, place) in self._failed_control_planes.items():
-            # One that was put back stops this change. One that may be down stops every change of the run.
-            if other != node and (status != "restored" or place == self._place):
-                return Finding(
-                    Code.NOT_ATTEMPTED, "warning", _AFTER_A_CONTROL_PLANE, _CHECK_IT_FIRST, other
-                )
-        if held.limits.max_failures is None and self._failed_changes.file_names():
-            return Finding(Code.NOT_ATTEMPTED, "note", _AFTER_A_FAILURE)
-        return None
-
-    def is_outdated(self, held: Held) -> bool:
-        """Return whether the machine was changed under another name after this plan was begun."""
-        _name, _status, changed_at = self._machines.get(held.machine, (None, None, 0))
-        return bool(changed_at > held.planned_at)
+    # Changing.
 
     def begin_change(self, node: str, held: Held) -> None:
-        self._record(
-            node, held, _replaced(self._results.get(node), "failed", [_ENDED, _OUTCOME_UNKNOWN])
-        )
+        """Count the node as failed until `finish` says otherwise."""
+        result = unfinished.outcome_unknown(self._results[node], unfinished.PROCESS_ENDED)
+        self._store(node, held, result)
 
-    def _record(self, node: str, held: Held | None, result: Json) -> None:
-        # What cannot be JSON must fail here, for this node alone, and not in the report.
-        self._results.put(
-            node, json.loads(json.dumps({key: result[key] for key in result if key != "diff"}))
-        )
-        status = result["status"]
-        if held is None or status == "not_attempted":
-            return
-        self._machines.put(held.machine, (node, status, time.time()))
-        if held.waiting.goes_alone:
-            self._record_control_plane(node, status)
+    def finish(self, node: str, result: NodeResult, *, was_lost: bool = False) -> NodeResult:
+        """Store the node's final result, and return it.
 
-    def _record_control_plane(self, node: str, status: str) -> None:
-        key = f"{self.name} {node}"
-        if status in ("failed", "restored", "unreachable"):
-            self._failed_control_planes.put(key, (node, status, self._place))
-        else:
-            self._failed_control_planes.remove(key)
-
-    def finish(self, node: str, result: Json, *, was_lost: bool = False) -> Json:
-        """Store the node's last word, and return it. A node that was down from the start is no failure."""
-        if first_name := self._other_names.get(node):
-            message = (
-                "This machine has another name in the inventory. A change is made to it only once."
-            )
-            note = Finding(Code.SAME_NODE, "note", message, evidence=first_name)
-            result = {**result, "findings": [note.as_dict(), *result["findings"]]}
+        An unreachable node counts as a failure only if it `was_lost`, not if it was down all along.
+        """
+        first_name = self._first_name_by_alias.get(node)
+        if first_name:
+            result = replace(result, findings=[_same_node_note(first_name), *result.findings])
         held = self._held.get(node)
-        self._record(node, held, result)
-        if result["status"] in results.FAILED or was_lost:
-            (self._failed_changes if held else self._failed_plans).put(node)
+        self._store(node, held, result)
+        if result.status in FAILED or was_lost:
+            if held is None:
+                self.stop_rules.count_failed_plan(node)
+            else:
+                self.stop_rules.count_failed_change(node)
         self._plans.remove(node)
-        self._finished.put(node)
+        self._finished.mark(node)
         return result
 
-    def abandon(self, node: str, cause: Finding = _ENDED) -> Json:
+    def abandon(self, node: str, cause: Finding = unfinished.PROCESS_ENDED) -> NodeResult:
         """Finish a node on which our own work broke off."""
-        result = self._results.get(node)
-        if result["status"] == "failed":
-            return self.finish(node, _replaced(result, "failed", [cause, _OUTCOME_UNKNOWN]))
-        if result.get("changed"):
-            return self.finish(node, _replaced(result, "failed", [cause]))
-        return self.finish(node, _replaced(result, "refused", [cause]))
+        return self.finish(node, unfinished.broken_off(self._results[node], cause))
 
     def give_up_on(self, node: str) -> None:
         """Finish a node whose task failed in Ansible, before or around our own work."""
         if node not in self._finished:
-            self.abandon(node, _NEVER_STARTED)
+            self.abandon(node, unfinished.NEVER_STARTED)
 
-    def arrive(self, node: str) -> bool:
-        """Note that the node has nothing left but the report. Return whether it is the last one."""
-        self._unreported.remove(node)
-        return not self.awaits_report
+    def _store(self, node: str, held: Held | None, result: NodeResult) -> None:
+        stored = replace(result, diff=None)
+        # What cannot be JSON must fail here, for this node alone, and not in the report.
+        json.dumps(stored.as_dict())
+        self._results.put(node, stored)
+        if held is not None and result.status != "not_attempted":
+            self.stop_rules.record_change(held, result.status)
+
+    # Reporting.
 
     @property
     def awaits_report(self) -> bool:
-        return bool(self._unreported.file_names())
+        return not self._unreported.is_empty()
 
     def awaits_report_on(self, node: str) -> bool:
         return node in self._unreported
@@ -270,21 +188,42 @@ class Rollout:
         for node in nodes:
             self._unreported.remove(node)
 
-    def result(self, node: str) -> Json | None:
-        result: Json | None = self._results.get(node)
-        if result and (held := self.held(node)) and result["status"] == "not_attempted":
-            return not_attempted(
-                result, _STOPPED if self._has_stopped(held.limits) else _NOT_REACHED
-            )
+    def note_passed(self, batch: Collection[str]) -> set[str]:
+        """Note that a batch of a role's play is over. Return the hosts of all that are."""
+        passed = self._passed.get(default=set()) | set(batch)
+        self._passed.put(passed)
+        return passed
+
+    def result(self, node: str) -> NodeResult | None:
+        result = self._results.get(node)
+        if result is None or result.status != "not_attempted":
+            return result
+        held = self.held(node)
+        if held is not None and self.stop_rules.has_too_many_failures(held.limits):
+            return unfinished.not_attempted(result, TOO_MANY_FAILURES)
         return result
 
-    def results(self) -> dict[str, Json]:
-        found = dict(self._results.items())
-        waiting = [
+    def results(self) -> dict[str, NodeResult]:
+        results = self._results.read_all()
+        still_waiting = [
             node
-            for node in found
-            if found[node]["status"] == "not_attempted" and node not in self._finished
+            for node, result in results.items()
+            if result.status == "not_attempted" and node not in self._finished
         ]
-        if waiting and self._has_stopped(self._held.get(waiting[0]).limits):
-            found |= {node: not_attempted(found[node], _STOPPED) for node in waiting}
-        return found
+        if not still_waiting:
+            return results
+        if self.stop_rules.has_too_many_failures(self._held[still_waiting[0]].limits):
+            for node in still_waiting:
+                results[node] = unfinished.not_attempted(results[node], TOO_MANY_FAILURES)
+        return results
+
+
+def in_inventory_order(nodes: Collection[str], inventory: Sequence[str]) -> list[str]:
+    """Return the nodes as the inventory lists them, and then any that it lacks."""
+    candidates = dict.fromkeys([*inventory, *nodes])
+    return [node for node in candidates if node in nodes]
+
+
+def _same_node_note(first_name: str) -> Finding:
+    message = "This machine has another name in the inventory. A change is made to it only once."
+    return Finding(Code.SAME_NODE, "note", message, evidence=first_name)

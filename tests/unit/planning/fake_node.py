@@ -192,7 +192,10 @@ class FakeNode:
         prepare = partial(
             flow.prepare, self, Settings(**{"change": "test", **settings}), requests, []
         )
-        return flow.carry_out(self, prepare(), prepare)
+        result = flow.carry_out(self, prepare(), prepare)
+        if result.has_plan:
+            return result.as_dict() | {"undoable": result.undoable}
+        return result.as_dict()
 
     def registries(self, *entries, **settings):
         return self.run(

@@ -1,4 +1,4 @@
-"""Real ansible-playbook runs over stand-in nodes, which callback/stand_in_nodes.py keeps in memory."""
+"""Real ansible-playbook runs over the in-memory nodes of callback/stand_in_nodes.py."""
 
 import json
 import os
@@ -65,13 +65,15 @@ class Run:
     @property
     def limit(self):
         """The arguments that the summary gives for going on."""
-        return shlex.split(
-            next(line for line in self.output.splitlines() if line.startswith("  --limit"))
-        )
+        lines = [line for line in self.output.splitlines() if line.startswith("  --limit")]
+        return shlex.split(lines[0])
 
 
 def run(folder, playbook, hosts, *arguments, groups=None, shared=None, **variables):
-    """`playbook` is a path, or a list of plays. The nodes keep their files from one run in `folder` to the next."""
+    """Run a playbook, given as a path or as a list of plays.
+
+    The nodes keep their files from one run in `folder` to the next.
+    """
     (folder / "nodes").mkdir(exist_ok=True)
     (folder / "events").write_text("")
     if not isinstance(playbook, str):

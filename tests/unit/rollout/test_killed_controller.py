@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.action import ControllerAction
+from ansible_collections.nodemend.k8s.plugins.action.node_info import ActionModule
 
 from tests.unit.rollout.support import MODULE, PLAYBOOK, ROLE, node, play, run
 
@@ -76,8 +76,8 @@ def test_a_vaulted_file_is_read_in_memory(tmp_path, monkeypatch):
     loader = DataLoader()
     loader.set_vault_secrets([("default", secret)])
     monkeypatch.delattr(tempfile, "mkstemp")
-    action = SimpleNamespace(
-        _loader=loader, _task=SimpleNamespace(get_search_path=lambda: [tmp_path]), variables={}
-    )
+    task = SimpleNamespace(get_search_path=lambda: [tmp_path])
+    action = ActionModule(task, None, None, loader, None, None)
+    action.variables = {}
 
-    assert ControllerAction.read_file(action, "client.key") == GIVEN.encode()
+    assert action.read_file("client.key") == GIVEN.encode()

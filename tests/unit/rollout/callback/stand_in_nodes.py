@@ -1,4 +1,4 @@
-"""A callback plugin that puts in-memory nodes in the place of every module execution, for real ansible-playbook runs.
+"""A callback plugin that puts in-memory nodes in the place of every module execution.
 
 Each host's variable `stand_in` says how its node behaves. Events go to $STAND_IN_FOLDER/events.
 """
@@ -29,12 +29,15 @@ def log(event, **details):
         file.write(json.dumps({"event": event, "host": current.get("host"), **details}) + "\n")
 
 
+def parent_of(pid):
+    fields_after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields_after_name[1])
+
+
 def worker_process():
     pid = os.getpid()
-    while (
-        parent := int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
-    ) != MAIN_PROCESS:
-        pid = parent
+    while parent_of(pid) != MAIN_PROCESS:
+        pid = parent_of(pid)
     return pid
 
 

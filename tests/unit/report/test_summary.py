@@ -1,43 +1,44 @@
+from pathlib import Path
+
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.catalogue import Code
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Finding
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.results import refused
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.node_result import NodeResult
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.commands import Commands
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.report import build
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.summary import summary
 
-
-def node(status, *severities, evidence=""):
-    return refused(
-        "id",
-        status,
-        [Finding(Code.DNS, each, f"Some {each}.", evidence=evidence) for each in severities],
-    )
+COMMANDS = Commands(["inventory"], "playbooks", [], Path("unused"))
 
 
-def unchanged(text, _nodes):
-    return text
+def node(status, *severities, evidence="", **fields):
+    findings = [
+        Finding(Code.DNS, severity, f"Some {severity}.", evidence=evidence)
+        for severity in severities
+    ]
+    return NodeResult("id", status, findings, **fields)
 
 
-def lines(playbook, nodes):
-    return summary(build(playbook, "id", False, nodes, unchanged), unchanged).splitlines()
+def report(playbook, nodes, **options):
+    return build(playbook, "id", False, nodes, COMMANDS, **options).document
+
+
+def lines(playbook, nodes, **options):
+    return summary(report(playbook, nodes, **options), COMMANDS).splitlines()
 
 
 def test_many_or_long_actions_are_counted_and_the_report_keeps_them_all():
-    rules = [f"firewall-cmd --add-rich-rule={'rule ' * 50}{port}" for port in range(5)] + [
-        "firewall-cmd --add-source"
-    ]
+    rules = [f"firewall-cmd --add-rich-rule={'rule ' * 50}{port}" for port in range(5)]
+    rules.append("firewall-cmd --add-source")
     nodes = {
-        "a": node("changed") | {"actions": [*rules, "restart kubelet.service"]},
-        "b": node("changed") | {"actions": [*rules, "modprobe m", "reload a", "restart b"]},
+        "a": node("changed", actions=[*rules, "restart kubelet.service"]),
+        "b": node("changed", actions=[*rules, "modprobe m", "reload a", "restart b"]),
     }
 
     assert lines("apply", nodes)[1:3] == [
         "  1 node: changed (6 firewall-cmd commands, restart kubelet.service): a",
         "  1 node: changed (modprobe m, reload a, restart b and 6 more): b",
     ]
-    assert (
-        build("apply", "id", False, nodes, unchanged)["nodes"]["a"]["actions"]
-        == nodes["a"]["actions"]
-    )
+    assert report("apply", nodes)["nodes"]["a"]["actions"] == nodes["a"].actions
 
 
 def test_a_diagnosis_counts_nodes_by_their_gravest_finding():
@@ -63,9 +64,8 @@ def test_one_cause_on_many_nodes_is_told_once_and_cannot_steer_the_terminal():
 
 
 def test_a_node_that_was_recovered_is_never_called_untouched():
-    recovered = refused("id", "refused", [Finding(Code.RECOVERED, "warning", "It was undone.")]) | {
-        "changed": True
-    }
+    undone = Finding(Code.RECOVERED, "warning", "It was undone.")
+    recovered = NodeResult("id", "refused", [undone], changed=True)
 
     assert lines("apply", {"a": recovered, "b": node("refused")})[1:3] == [
         "  1 node: refused, after an interrupted change was undone: a",
@@ -79,15 +79,14 @@ def test_the_listing_says_what_a_change_did_on_each_node():
             {"change": change, "time": "T", "summary": text, "undone": False}
             for change, text in summaries
         ]
-        return node("ok") | {"changes": entries}
+        return node("ok", returned={"changes": entries})
 
     nodes = {
         "a": listing(("two", "hosts.toml"), ("one", "pause")),
         "b": listing(("two", "daemon.json")),
     }
-    report = build("rollback", "id", False, nodes, unchanged) | {"lists_changes": True}
 
-    assert summary(report, unchanged).splitlines()[3:8] == [
+    assert lines("rollback", nodes, lists_changes=True)[3:8] == [
         "Recent changes, newest first:",
         "  two  T  2 nodes",
         "    a: hosts.toml",

@@ -92,8 +92,8 @@ def test_causes_come_gravest_first_with_equal_evidence_folded():
     nodes["n11"] = node(findings=[finding(evidence="other")])
     shown = words(section(render({"nodes": nodes}), "causes"))
     assert (
-        "Error on 3 nodes &middot; dns About dns. n9 n10 n11 Evidence n9 n10 same n11 other Note on 2"
-        in shown
+        "Error on 3 nodes &middot; dns About dns. n9 n10 n11 "
+        "Evidence n9 n10 same n11 other Note on 2" in shown
     )
 
 

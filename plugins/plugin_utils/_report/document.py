@@ -1,0 +1,83 @@
+"""The shape of report.json, format 1. docs/reference/formats.md describes it."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from .._core.findings import Severity, WordedFinding
+from .._core.node_result import Proof, Returned, Status
+
+FORMAT = 1
+
+
+class _PlanKeys(Returned, total=False):
+    """Only a node whose plan was made, and did not fail, has any of these."""
+
+    undoable: bool
+    registries: dict[str, str]
+
+
+class NodeEntry(_PlanKeys):
+    status: Status
+    change: str
+    runtime: str | None
+    version: str | None
+    proof: Proof
+    files: list[str]
+    actions: list[str]
+    findings: list[WordedFinding]
+
+
+class Cause(TypedDict):
+    """The findings of several nodes that differ only in their evidence."""
+
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    nodes: list[str]
+
+
+class _Overview(TypedDict):
+    format: int
+    change: str
+    playbook: str
+    check_mode: bool
+    counts: dict[Status, int]
+    causes: list[Cause]
+    lists_changes: bool  # the run was a rollback that named no change
+
+
+class Document(_Overview):
+    nodes: dict[str, NodeEntry]
+
+
+class BriefNodeEntry(TypedDict):
+    runtime: str | None
+    status: Status
+    proof: Proof
+
+
+class Statistics(_Overview):
+    """The report without its bulk, for `set_stats`."""
+
+    nodes: dict[str, BriefNodeEntry]
+
+
+def shown_status(node: NodeEntry, playbook: str | None) -> str:
+    """Return a node's status or, for a diagnosis, which changes no node, its gravest finding."""
+    if playbook != "diagnose" or node["status"] != "ok":
+        return node["status"]
+    severities = {finding["severity"] for finding in findings_of(node)}
+    if "error" in severities:
+        return "with_errors"
+    if "warning" in severities:
+        return "with_warnings"
+    return "no_fault_found"
+
+
+def findings_of(node: NodeEntry) -> list[WordedFinding]:
+    """Return a node's findings. A stored report that has been cut down may lack the key."""
+    if "findings" not in node:
+        return []
+    return node["findings"]
