@@ -210,6 +210,7 @@ def test_a_service_that_the_first_release_left_stopped_is_restarted_by_the_plann
 def test_recovery_restarts_only_a_daemon_that_has_started_since(opened, actions):
     node = FakeNode(daemon("containerd", "1.7.24"), files={CONFIG: "version = 2\noom_score = 1\n"})
     node.interrupted = entry_for(node) | {"opened": opened, "marks": [], "running": False}
+    del node.interrupted["error"]  # a node sends this key only for an entry that it cannot read
     result = node.run(Rollback("old"))
     assert (result["status"], result["actions"], codes(result)) == (
         "changed",
@@ -225,6 +226,7 @@ def test_planning_a_recovery_writes_nothing_and_a_refusal_after_it_says_that_the
     )
     entry = entry_for(node, unit="docker.service", path=DAEMON_JSON, old="{}")
     node.interrupted = entry | {"opened": STARTED + 5, "marks": [], "running": False}
+    del node.interrupted["error"]
     request = DockerDaemon({"log-driver": "local"}, [], {})
     assert (flow.prepare(node, Settings("test"), [request], []).may_change_node, node.work) == (
         True,
