@@ -1,5 +1,6 @@
 ---
 # The second half of every playbook. A play before it has planned on each node.
+# Each `step` is a method of plugins/action/_rollout.py.
 - name: Change the nodes that need it, canaries first
   hosts: "{{ query('nodemend.k8s._rollout', 'changing') }}"
   serial: "{{ query('nodemend.k8s._rollout', 'serial') }}"

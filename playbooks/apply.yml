@@ -7,6 +7,7 @@
     - name: Look at each node and plan
       ansible.builtin.import_tasks: ../roles/_rollout/tasks/plan.yml
       vars:
+        # plugins/plugin_utils/_playbooks/apply.py reads the variables.
         _nodemend_playbook: apply
 
 - name: Apply the plans and report

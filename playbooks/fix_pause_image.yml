@@ -7,6 +7,7 @@
     - name: Look at each node and plan
       ansible.builtin.import_tasks: ../roles/_rollout/tasks/plan.yml
       vars:
+        # plugins/plugin_utils/_playbooks/fix_pause_image.py reads the variables.
         _nodemend_playbook: fix_pause_image
 
 - name: Apply the plans and report
