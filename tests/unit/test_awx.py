@@ -9,9 +9,14 @@ import pytest
 import yaml
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import SEVERITIES
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import TRANSPORTS
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    TRANSPORTS,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import read_settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import ROLLOUT, WANTED_STATE
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    ROLLOUT,
+    WANTED_STATE,
+)
 
 ROOT = Path(__file__).parents[2]
 

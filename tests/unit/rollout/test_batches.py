@@ -1,4 +1,8 @@
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.batches import DEFAULT_SERIAL, Waiting, batches
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.batches import (
+    DEFAULT_SERIAL,
+    Waiting,
+    batches,
+)
 
 
 def node(name, runtime="containerd", changes=True, goes_alone=False):

@@ -6,7 +6,9 @@ import pytest
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import RunPlaybook
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.host_patterns import limit_argument
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._report.host_patterns import (
+    limit_argument,
+)
 
 NAMES = [
     "edge",
