@@ -8,6 +8,7 @@ from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import Finding
 from .._core.fixes import Fix
+from .._core.node_result import Returned
 from .._core.settings import Settings
 from .daemon import Daemon
 from .draft import Draft
@@ -35,7 +36,7 @@ class Plan:
         # What is to be said.
         self.findings: list[Finding] = []
         self.disruptions: list[Disruption] = []
-        self.returned: dict[str, object] = {}  # further keys of the result
+        self.returned: Returned = {}  # further keys of the result
         self.given: list[object] = []  # settings that were spelt out, which a diff may show
         self.is_pending = False  # written, but not in force until a daemon starts
         self.is_skipped = False

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ...module_utils._protocol.checks import Check
 from ...module_utils._protocol.journal import Activation, CommandActivation, CommandStep, Record
 from ...module_utils._protocol.transaction import RecoveryRequest, Remedy
+from .._core.node_result import Proof
 
-Proof = Literal["none", "reached", "pulled"]
 _WEAKEST_FIRST: tuple[Proof, ...] = ("none", "reached", "pulled")
 DAEMON_RELOAD = "daemon-reload"
 

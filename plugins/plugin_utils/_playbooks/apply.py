@@ -22,5 +22,5 @@ class NothingWanted(Query):
 
     def answer(self, plan: Plan) -> None:
         message = "The inventory has no wanted state for this node."
-        fix = "Set nodemend_registries, or another variable of docs/variables.md, in the inventory."
+        fix = "Set nodemend_registries, or another variable of docs/reference/variables.md, in the inventory."
         raise NotApplicable(Code.NO_WANTED_STATE, message, fix)
