@@ -9,23 +9,9 @@ only if a daemon is about to change.
 from typing import Dict, List, Literal, Optional, TypedDict, Union
 
 from .daemons import PullLogin, RuntimeAddress
-from .journal import HealthCheck
+from .journal import CommandCheck, HealthCheck
 from .network import Target
 from .probes import Probe, ProbeSpec
-
-
-class _CommandCheck(TypedDict):
-    type: Literal["command"]
-    argv: List[str]
-    # The finding, if it fails.
-    code: str
-    message: str
-
-
-class CommandCheck(_CommandCheck, total=False):
-    fix: str
-    cwd: str
-    prints: List[str]  # its output must hold each of these, in any letter case
 
 
 class PinCheck(RuntimeAddress):

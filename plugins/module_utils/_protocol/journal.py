@@ -138,7 +138,21 @@ class ServiceCheck(_ServiceCheck, total=False):
     lacks: List[str]  # flags that it must be without, as "--name"
 
 
-HealthCheck = Union[CriCheck, DockerCheck, ServiceCheck]
+class _CommandCheck(TypedDict):
+    type: Literal["command"]
+    argv: List[str]
+    # The finding, if it fails.
+    code: str
+    message: str
+
+
+class CommandCheck(_CommandCheck, total=False):
+    fix: str
+    cwd: str
+    prints: List[str]  # its output must hold each of these, in any letter case
+
+
+HealthCheck = Union[CommandCheck, CriCheck, DockerCheck, ServiceCheck]
 
 
 # Activations.

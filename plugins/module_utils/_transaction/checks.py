@@ -14,8 +14,8 @@ from . import probing, pulled_images, pulls
 from .failure import Failure, NotYet
 
 if TYPE_CHECKING:
-    from .._protocol.checks import Check, CommandCheck, PodNetworkCheck, ProbeCheck, RouteCheck
-    from .._protocol.journal import CriCheck, DockerCheck, ServiceCheck
+    from .._protocol.checks import Check, PodNetworkCheck, ProbeCheck, RouteCheck
+    from .._protocol.journal import CommandCheck, CriCheck, DockerCheck, ServiceCheck
     from .._protocol.probes import RouteResults
 
 

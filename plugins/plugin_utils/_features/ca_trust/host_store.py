@@ -8,8 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ....module_utils._protocol.checks import CommandCheck
-from ....module_utils._protocol.journal import CommandStep
+from ....module_utils._protocol.journal import CommandCheck, CommandStep
 from ....module_utils._trust import P11_KIT_ALL
 from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, hex_digits

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ....module_utils._protocol.checks import CommandCheck
+from ....module_utils._protocol.journal import CommandCheck
 from ..._core.catalogue import Code
 from ..._planning.plan import Plan
 from ..._planning.requests import Change

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._protocol.checks import Check, CommandCheck
-from ....module_utils._protocol.journal import HealthCheck
+from ....module_utils._protocol.checks import Check
+from ....module_utils._protocol.journal import CommandCheck, HealthCheck
 from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
