@@ -1,12 +1,15 @@
-"""The options of k3s or RKE2. Flags beat config.yaml.d, which beats config.yaml, which beats the environment."""
+"""The options of k3s or RKE2.
+
+Flags beat config.yaml.d, which beats config.yaml, which beats the environment.
+"""
 
 from __future__ import annotations
 
 import posixpath
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
+from ....module_utils._files import Json
 from ..._formats.flags import Flags
 from ..._formats.yaml import yaml_file
 from ..._planning import services
@@ -16,6 +19,7 @@ from ..._planning.kubelet import Kubelet, socket_path
 
 PAUSE_OPTION = "pause-image"
 
+# The flags that take no value.
 _SWITCHES = (
     "debug",
     "docker",
@@ -33,68 +37,85 @@ class Options:
         self.home = f"/etc/rancher/{daemon.kind}"
         # The unit is asked, since k3s wipes its own command line to hide the cluster's token.
         self.flags = Flags(services.next_flags(files, daemon).words, _SWITCHES)
-        service = services.read_service(files, daemon)
-        self.environment = (
-            {name: each.value for name, each in service.environment.items()} if service else {}
-        )
-        named = self.flags.get("config") or self.flags.get("c") or self._variable("config-file")
-        self.config = _absolute(named or f"{self.home}/config.yaml")
+        self.environment = services.unit_environment(files, daemon)
+        config = self.flags.get("config") or self.flags.get("c") or self._variable("config-file")
+        self.config = _absolute(config or f"{self.home}/config.yaml")
 
     @classmethod
     def of(cls, files: Draft, daemon: Daemon) -> Options:
         return files.remember(("options", daemon.id), lambda: cls(files, daemon))
 
     @cached_property
-    def documents(self) -> dict[str, dict[str, Any]]:
-        """In the order of loading. The main file may be missing."""
-        drop_ins = [
-            each
-            for each in self._files.glob(f"{self.config}.d/*")
-            if each.lower().endswith((".yaml", ".yml"))
-        ]
-        return {path: self._files.load(path, yaml_file) for path in (self.config, *drop_ins)}
+    def documents(self) -> dict[str, Json]:
+        """Return the data of each config file, in loading order. The main one may be missing."""
+        paths = [self.config]
+        for path in self._files.glob(f"{self.config}.d/*"):
+            if path.lower().endswith((".yaml", ".yml")):
+                paths.append(path)
+        return {path: self._files.load(path, yaml_file) for path in paths}
 
-    def _variable(self, name: str) -> str | None:
-        return self.environment.get(f"{self._daemon.kind}_{name}".upper().replace("-", "_"))
-
-    def _in_files(self, name: str) -> list[str]:
-        values: list[Any] = []
-        for document in self.documents.values():
-            for key, value in document.items():
-                if key in (name, f"{name}+") and value is not None:
-                    values = (values if key != name else []) + (
-                        value if isinstance(value, list) else [value]
-                    )
-        return [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
+    # Any option
 
     def get(self, name: str, *, from_environment: bool = False) -> str | None:
-        written = self.flags.get(name) or next(reversed(self._in_files(name)), None)
-        return written or (self._variable(name) if from_environment else None)
+        """Return the value that wins. Only some options can be set in the environment."""
+        flag_value = self.flags.get(name)
+        if flag_value:
+            return flag_value
+        file_values = self._values_in_files(name)
+        if file_values and file_values[-1]:
+            return file_values[-1]
+        if from_environment:
+            return self._variable(name)
+        return None
 
     def is_on(self, name: str) -> bool:
         return (self.get(name) or "").lower() in ("true", "t", "1")
 
     def all(self, name: str) -> list[str]:
-        """For an option that may be repeated, where flags add to the files."""
-        return self._in_files(name) + [each.value or "" for each in self.flags.all(name)]
+        """Return the values of an option that may be repeated. Flags add to the files."""
+        flag_values = [flag.value or "" for flag in self.flags.all(name)]
+        return self._values_in_files(name) + flag_values
 
     def set(self, name: str, value: str) -> bool:
-        """Edit the source that wins, and say whether systemd must reload its units."""
+        """Edit the source that wins, and return whether systemd must reload its units."""
         if name in self.flags:
             return services.edit_flags(self._files, self._daemon, {name: value})
-        holders = [
-            path for path, each in self.documents.items() if name in each or f"{name}+" in each
-        ]
-        path = holders[-1] if holders else self.config
-        kept = {key: item for key, item in self.documents[path].items() if key != f"{name}+"}
-        self._files.save(path, yaml_file, {**kept, name: value})
+
+        winning_path = self.config
+        for path, document in self.documents.items():
+            if name in document or f"{name}+" in document:
+                winning_path = path
+
+        edited = dict(self.documents[winning_path])
+        edited.pop(f"{name}+", None)
+        edited[name] = value
+        self._files.save(winning_path, yaml_file, edited)
         return False
+
+    def _variable(self, option: str) -> str | None:
+        variable = f"{self._daemon.kind}_{option}".upper().replace("-", "_")
+        return self.environment.get(variable)
+
+    def _values_in_files(self, name: str) -> list[str]:
+        """Return the option's values. A key replaces earlier ones; with a `+` it adds to them."""
+        values: list[str] = []
+        for document in self.documents.values():
+            for key, value in document.items():
+                if value is None:
+                    continue
+                if key == name:
+                    values = _as_flag_values(value)
+                elif key == f"{name}+":
+                    values += _as_flag_values(value)
+        return values
+
+    # Particular options
 
     @property
     def is_server(self) -> bool:
-        return "server" in self.flags.positionals or not (
-            "agent" in self.flags.words or "agent" in self._daemon.id
-        )
+        if "server" in self.flags.positionals:
+            return True
+        return "agent" not in self.flags.words and "agent" not in self._daemon.id
 
     @property
     def registries_path(self) -> str:
@@ -102,12 +123,14 @@ class Options:
 
     @property
     def generated_directory(self) -> str:
-        data = self.get("data-dir", from_environment=True) or self.flags.get("d")
-        return f"{_absolute(data or f'/var/lib/rancher/{self._daemon.kind}')}/agent/etc/containerd"
+        data_directory = self.get("data-dir", from_environment=True) or self.flags.get("d")
+        if not data_directory:
+            data_directory = f"/var/lib/rancher/{self._daemon.kind}"
+        return f"{_absolute(data_directory)}/agent/etc/containerd"
 
     @property
     def other_runtime(self) -> str | None:
-        """The socket that pulls go to, if not to the bundled containerd."""
+        """Return the socket that pulls go to, if they do not go to the bundled containerd."""
         if self.is_on("docker"):
             return _EMBEDDED_SHIM
         endpoint = self.get("image-service-endpoint") or self.get("container-runtime-endpoint")
@@ -115,11 +138,9 @@ class Options:
 
     @property
     def runs_containerd(self) -> bool:
-        return not (
-            self.is_on("disable-agent")
-            or self.is_on("docker")
-            or self.get("container-runtime-endpoint")
-        )
+        if self.is_on("disable-agent") or self.is_on("docker"):
+            return False
+        return not self.get("container-runtime-endpoint")
 
 
 class BundledKubelet(Kubelet):
@@ -129,14 +150,13 @@ class BundledKubelet(Kubelet):
 
     def __init__(self, files: Draft, daemon: Daemon) -> None:
         # The version of a running daemon is its containerd's.
-        super().__init__(
-            files, replace(daemon, version=None if daemon.reported_version else daemon.version)
-        )
+        kubelet_version = None if daemon.reported_version else daemon.version
+        super().__init__(files, replace(daemon, version=kubelet_version))
         self._options = Options.of(files, daemon)
 
     @cached_property
     def flags(self) -> Flags:
-        return Flags(f"--{each.lstrip('-')}" for each in self._options.all("kubelet-arg"))
+        return Flags(f"--{argument.lstrip('-')}" for argument in self._options.all("kubelet-arg"))
 
     def next_flags(self, files: Draft) -> Flags:
         return BundledKubelet(files, self.daemon).flags
@@ -144,6 +164,18 @@ class BundledKubelet(Kubelet):
     @property
     def endpoint(self) -> str:
         return self._options.other_runtime or socket_path(self.daemon.socket or "")
+
+
+def _as_flag_values(value: object) -> list[str]:
+    """Return a config file's value, or list of values, as flags would spell it."""
+    items = value if isinstance(value, list) else [value]
+    texts = []
+    for item in items:
+        if isinstance(item, bool):
+            texts.append(str(item).lower())
+        else:
+            texts.append(str(item))
+    return texts
 
 
 def _absolute(path: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ....module_utils._files import Json
 from ....module_utils._probe_rules import network_variables
+from ....module_utils._protocol.journal import CommandCheck, HealthCheck
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
@@ -22,21 +22,15 @@ from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..containerd.engine import CONTAINERD, pins_sandbox_image
 from ..interface.runtime import Runtime
-from .editor import Editor
-from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
+from .editor import edit_registries
+from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated, bundled_containerd
 from .options import PAUSE_OPTION
 from .registries_file import RegistriesFile
 from .service import RancherUnit
 from .transfer import transfer_losses
 
-# The containerd that came with each Kubernetes release, for a node that is not running to be asked.
-_BUNDLED = (
-    ((1, 32, 2), (2, 0, 2)),
-    ((1, 32), (1, 7, 23)),
-    ((1, 31, 6), (2, 0, 2)),
-    ((1, 27, 5), (1, 7, 3)),
-)
-_OLDEST_BUNDLED = (1, 6, 8)
+# A variable with this prefix is for containerd alone, under the rest of its name.
+_FOR_CONTAINERD = "CONTAINERD_"
 
 
 class Rancher(Runtime, RancherUnit):
@@ -46,217 +40,230 @@ class Rancher(Runtime, RancherUnit):
         super().__init__(plan, daemon, kubelet)
         self._wanted_sandbox_image: str | None = None
 
+    # What it is
+
     def registries_file(self, files: Draft) -> RegistriesFile:
         return files.remember(
             ("registries", self.daemon.id), lambda: RegistriesFile(files, self.options(files))
         )
 
     def generated(self, files: Draft) -> Generated:
-        return Generated(files, self.options(files).generated_directory, self._containerd)
+        return Generated(files, self.options(files).generated_directory, self._containerd_version)
 
     @cached_property
-    def _containerd(self) -> Version:
-        running = parse_version(self.daemon.reported_version)
-        return running or next(
-            (each for since, each in _BUNDLED if self.version >= since), _OLDEST_BUNDLED
-        )
+    def _containerd_version(self) -> Version:
+        # Only a running k3s or RKE2 tells it.
+        return parse_version(self.daemon.reported_version) or bundled_containerd(self.version)
 
     @property
     def network_environment(self) -> dict[str, str]:
-        """A variable that starts with CONTAINERD_ is for containerd alone, under the rest of its name."""
-        variables = self.options(self.plan.files).environment
-        own = {
-            key.removeprefix("CONTAINERD_"): each
-            for key, each in variables.items()
-            if key.startswith("CONTAINERD_")
-        }
-        return network_variables(super().network_environment | own)
+        for_containerd = {}
+        for name, value in self.options(self.plan.files).environment.items():
+            if name.startswith(_FOR_CONTAINERD):
+                for_containerd[name.removeprefix(_FOR_CONTAINERD)] = value
+        return network_variables(super().network_environment | for_containerd)
 
-    def config_files(self, files: Draft) -> list[str]:
-        options = self.options(files)
-        template = self.generated(files).template
-        return [options.registries_path, *options.documents, *([template] if template else [])]
+    def describe(self, files: Draft) -> dict[str, object]:
+        role = "server" if self.options(files).is_server else "agent"
+        return {"role": role, "template": self.generated(files).template}
+
+    def unsupported(self, what: str, way_out: str) -> Refusal:
+        # The message leaves out the version, which is containerd's and has no part in it.
+        fix = super().unsupported(what, way_out).finding.fix
+        return Refusal(Code.UNSUPPORTED, f"{self.name} cannot {what}.", fix)
+
+    def ignored_by_template(self, parts: list[str]) -> Finding:
+        return Finding(
+            Code.IGNORED_CONFIG,
+            "warning",
+            f"A custom containerd template makes {self.name} ignore its own settings for: "
+            f"{'; '.join(parts)}.",
+            'Cut the template down to {{ template "base" . }} and your additions, '
+            "or make the setting in it.",
+            self.generated(self.plan.before).template or "",
+        )
+
+    def _refuse_if_template_ignores(self, part: str) -> None:
+        if part in self.generated(self.plan.before).ignored():
+            raise Refusal.of(self.ignored_by_template([part]))
+
+    # Registries
 
     def configured(self, files: Draft) -> set[str]:
         return self.registries_file(files).registries() | self.generated(files).hand_written_names()
 
     def route(self, files: Draft, name: str) -> Route:
-        file, generated = self.registries_file(files), self.generated(files)
+        file = self.registries_file(files)
+        generated = self.generated(files)
         ignored = generated.ignored()
-        source = (
-            name if file.has_hosts_file(name) or generated.hand_written(name) else names.EVERY_OTHER
-        )
+        has_own_settings = file.has_hosts_file(name) or generated.hand_written(name)
+        source = name if has_own_settings else names.EVERY_OTHER
+
         if ROUTES in ignored:
-            found = generated.read().route(name)
+            route = generated.read().route(name)
         elif generated.hand_written(source) and not file.has_hosts_file(source):
-            found = generated.hosts.route(name)
+            route = generated.hosts.route(name)
         else:
-            found = file.route(name)
-        login = generated.read().auth.get if LOGINS in ignored else file.login
-        return tuple(replace(each, login=login(each.host)) for each in found)
+            route = file.route(name)
 
-    def describe(self, files: Draft) -> Json:
-        role = "server" if self.options(files).is_server else "agent"
-        return {"role": role, "template": self.generated(files).template}
-
-    def unsupported(self, what: str, way_out: str) -> Refusal:
-        """Without a version, which is containerd's and has no part in it."""
-        fix = super().unsupported(what, way_out).finding.fix
-        return Refusal(Code.UNSUPPORTED, f"{self.name} cannot {what}.", fix)
+        login_for = generated.read().auth.get if LOGINS in ignored else file.login
+        return tuple(replace(endpoint, login=login_for(endpoint.host)) for endpoint in route)
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
-        files = self.plan.files
-        accesses = [access for each in registries for access in each.hosts.values()]
-        if any(each.transport == "http" or each.needs_tls_settings for each in accesses) or any(
-            each.mirrors or each.fallback is False for each in registries
-        ):
-            self._require_effect(ROUTES)
-        if any(each.login for each in accesses):
-            self._require_effect(LOGINS)
-        for registry in registries:
-            if registry.absent and (directory := self.generated(files).hand_written(registry.name)):
-                files.delete_directory(directory)
-        Editor(self, self.options(files)).apply(registries)
-        self._spare_hand_written()
-        old, new = self.registries_file(self.plan.before), self.registries_file(files)
-        self.plan.disruptions += transfer_losses(
-            self.plan.before, self.generated(self.plan.before), old, new
-        )
+        before, after = self.plan.before, self.plan.files
+        if any(_needs_hosts_files(registry) for registry in registries):
+            self._refuse_if_template_ignores(ROUTES)
+        if any(_has_login(registry) for registry in registries):
+            self._refuse_if_template_ignores(LOGINS)
 
-    def _spare_hand_written(self) -> None:
-        before, after = (
-            self.registries_file(self.plan.before),
-            self.registries_file(self.plan.files),
-        )
+        for registry in registries:
+            if registry.absent:
+                self._delete_hand_written(registry.name)
+        edit_registries(self, self.options(after), registries)
+
+        old, new = self.registries_file(before), self.registries_file(after)
+        self._refuse_to_lose_hand_written(old, new)
+        self.plan.disruptions += transfer_losses(before, self.generated(before), old, new)
+
+    def _delete_hand_written(self, name: str) -> None:
+        directory = self.generated(self.plan.files).hand_written(name)
+        if directory:
+            self.plan.files.delete_directory(directory)
+
+    def _refuse_to_lose_hand_written(self, old: RegistriesFile, new: RegistriesFile) -> None:
         generated = self.generated(self.plan.files)
         for name in sorted(generated.hand_written_names()):
-            if after.has_hosts_file(name) and not before.has_hosts_file(name):
-                message = f"{self.name} would delete the hand-written settings of {name} once registries.yaml names it."
-                fix = "Give in the entry whatever of them is still needed, move that directory away, and run again."
-                raise Refusal(Code.UNSUPPORTED, message, fix, generated.hand_written(name) or "")
+            if new.has_hosts_file(name) and not old.has_hosts_file(name):
+                raise Refusal(
+                    Code.UNSUPPORTED,
+                    f"{self.name} would delete the hand-written settings of {name} "
+                    "once registries.yaml names it.",
+                    "Give in the entry whatever of them is still needed, "
+                    "move that directory away, and run again.",
+                    generated.hand_written(name) or "",
+                )
 
-    def _require_effect(self, part: str) -> None:
-        if part in self.generated(self.plan.before).ignored():
-            finding = self.ignored_by_template([part])
-            raise Refusal.of(finding)
-
-    def ignored_by_template(self, parts: list[str]) -> Finding:
-        message = f"A custom containerd template makes {self.name} ignore its own settings for: {'; '.join(parts)}."
-        fix = 'Cut the template down to {{ template "base" . }} and your additions, or make the setting in it.'
-        return Finding(
-            Code.IGNORED_CONFIG,
-            "warning",
-            message,
-            fix,
-            self.generated(self.plan.before).template or "",
-        )
+    # The pause image
 
     def sandbox_image(self, files: Draft) -> str | None:
-        """Unless it is set, only the generated file tells it: each release has its own default."""
         generated = self.generated(files)
         if PAUSE_IMAGE in generated.ignored():
             return generated.sandbox_image
-        if written := self._written_sandbox_image(files):
-            return written
-        is_taken_away = bool(self._written_sandbox_image(self.plan.before))
-        return None if is_taken_away else generated.sandbox_image
+        image = self._pause_option(files)
+        if image:
+            return image
+        # Each release has its own default, which only the generated file tells.
+        # It does not if the option was set when that file was generated.
+        if self._pause_option(self.plan.before):
+            return None
+        return generated.sandbox_image
 
-    def _written_sandbox_image(self, files: Draft) -> str | None:
+    def _pause_option(self, files: Draft) -> str | None:
         return self.options(files).get(PAUSE_OPTION, from_environment=self.name == "rke2")
 
     def set_sandbox_image(self, image: str) -> None:
-        files = self.plan.files
         self._wanted_sandbox_image = image
-        if self.sandbox_image(files) != image:
-            self._require_effect(PAUSE_IMAGE)
-            self.needs_daemon_reload |= self.options(files).set(PAUSE_OPTION, image)
+        if self.sandbox_image(self.plan.files) == image:
+            return
+        self._refuse_if_template_ignores(PAUSE_IMAGE)
+        if self.options(self.plan.files).set(PAUSE_OPTION, image):
+            self.needs_daemon_reload = True
 
     @property
     def pins_sandbox_image(self) -> bool:
-        return pins_sandbox_image(self._containerd)
+        return pins_sandbox_image(self._containerd_version)
 
     @property
     def always_spares_sandbox_image(self) -> bool:
         return True
 
+    # How it takes up an edit
+
+    def config_files(self, files: Draft) -> list[str]:
+        options = self.options(files)
+        template = self.generated(files).template
+        paths = [options.registries_path, *options.documents]
+        if template:
+            paths.append(template)
+        return paths
+
     def required_action(self) -> Action | None:
-        self.is_stale |= bool(self.named & self._unread_registries)
-        self.is_stale |= bool(self._wanted_sandbox_image and self._has_unread_sandbox_image)
-        has_new_flags = (
-            self.options(self.plan.before).flags.words != self.options(self.plan.files).flags.words
-        )
-        return "restart" if has_new_flags else super().required_action()
+        if self.named & self._unread_registries:
+            self.is_stale = True
+        if self._wanted_sandbox_image and self._has_unread_sandbox_image():
+            self.is_stale = True
+
+        old_flags = self.options(self.plan.before).flags
+        new_flags = self.options(self.plan.files).flags
+        if old_flags.words != new_flags.words:
+            return "restart"
+        return super().required_action()
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         registries = self._unread_registries - self.named
         settings = [f"the settings for {name}" for name in sorted(registries)]
-        if self._has_unread_sandbox_image and not self._wanted_sandbox_image:
+        if self._has_unread_sandbox_image() and not self._wanted_sandbox_image:
             settings.append("the pause image")
-        return (
-            [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
-            if settings
-            else []
-        )
+        if not settings:
+            return []
+        return [UnreadSettings(self.daemon.id, tuple(settings), frozenset(registries))]
 
     def reports_on(self, path: str, action: Action) -> bool:
-        """The generated files show what the last start made of registries.yaml, and of the pause image."""
-        files = self.plan.before
-        if not self.generated(files).exists:
+        # The generated files show what the last start made of registries.yaml and the pause image.
+        if not self.generated(self.plan.before).exists:
             return False
-        options = self.options(files)
-        is_only_pause_image = list(options.documents.get(path, ())) == [PAUSE_OPTION]
-        return path == options.registries_path or is_only_pause_image
+        options = self.options(self.plan.before)
+        has_only_pause_image = list(options.documents.get(path, ())) == [PAUSE_OPTION]
+        return path == options.registries_path or has_only_pause_image
 
-    @property
     def _has_unread_sandbox_image(self) -> bool:
-        """A default registry may stand in front of the name that was read."""
-        written, running = (
-            self.sandbox_image(self.plan.before),
-            self.generated(self.plan.before).sandbox_image,
-        )
-        return bool(
-            self.daemon.process
-            and written
-            and running
-            and not running.endswith(written.removeprefix("docker.io/"))
-        )
+        written = self.sandbox_image(self.plan.before)
+        running = self.generated(self.plan.before).sandbox_image
+        if not (self.daemon.process and written and running):
+            return False
+        # A default registry may stand in front of the name that was read.
+        return not running.endswith(written.removeprefix("docker.io/"))
 
     @cached_property
     def _unread_registries(self) -> set[str]:
-        """Those that registries.yaml has come to route otherwise than the last start did."""
+        """Return the registries that registries.yaml routes otherwise than the last start did."""
         files = self.plan.before
         generated = self.generated(files)
-        if not (
-            generated.exists
-            and self.registries_file(files).path in self.files_newer_than_daemon("touched")
-        ):
+        if not generated.exists:
             return set()
-        running = generated.read()
-        candidates = {*self.configured(files), *map(names.canonical, running.registries())}
-        return {
-            each
-            for each in candidates
-            if _gist(each, self.route(files, each)) != _gist(each, running.route(each))
-        }
+        if self.registries_file(files).path not in self.files_newer_than_daemon("touched"):
+            return set()
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
-        """`system-default-registry` can put itself in front of the pause image, which only the generated file shows."""
-        checks, image = super().health(files, action), self._wanted_sandbox_image
+        running = generated.read()
+        candidates = self.configured(files)
+        candidates.update(names.canonical(name) for name in running.registries())
+        unread = set()
+        for name in sorted(candidates):
+            written_route = _comparable(name, self.route(files, name))
+            if written_route != _comparable(name, running.route(name)):
+                unread.add(name)
+        return unread
+
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
+        checks = super().health(files, action)
+        image = self._wanted_sandbox_image
         if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
-            argv = [
-                "grep",
-                "-qF",
-                "-e",
-                f'"{image}"',
-                "-e",
-                f"'{image}'",
-                self.generated(files).config,
-            ]
-            message = f"{self.name} did not give containerd this pause image. See its `system-default-registry`."
-            checks.append(
-                {"type": "command", "argv": argv, "code": Code.PAUSE_IMAGE, "message": message}
-            )
+            checks.append(self._check_of_pause_image(image))
         return checks
+
+    def _check_of_pause_image(self, image: str) -> CommandCheck:
+        # `system-default-registry` can put itself in front of the image.
+        # Only the generated file shows that.
+        config = self.generated(self.plan.files).config
+        return {
+            "type": "command",
+            "argv": ["grep", "-qF", "-e", f'"{image}"', "-e", f"'{image}'", config],
+            "code": Code.PAUSE_IMAGE.value,
+            "message": (
+                f"{self.name} did not give containerd this pause image. "
+                "See its `system-default-registry`."
+            ),
+        }
 
 
 class K3s(Rancher):
@@ -267,10 +274,26 @@ class Rke2(Rancher):
     name = "rke2"
 
 
-def _gist(name: str, route: Route) -> list[object]:
-    """Without what containerd adds or k3s takes away by itself: the plain fallback, and the node's own mirror."""
-    remote = [each for each in route if not names.is_loopback(each.host)]
-    told = [
-        each for each in remote if each.is_secured or not each.verify or each.url != own_url(name)
-    ]
-    return [(each.url, each.verify, each.ca, each.login) for each in told]
+def _needs_hosts_files(registry: Registry) -> bool:
+    if registry.mirrors or registry.fallback is False:
+        return True
+    accesses = registry.hosts.values()
+    return any(access.transport == "http" or access.needs_tls_settings for access in accesses)
+
+
+def _has_login(registry: Registry) -> bool:
+    return any(access.login for access in registry.hosts.values())
+
+
+def _comparable(name: str, route: Route) -> list[object]:
+    """Return a route's settings, without the endpoints that come and go by themselves.
+
+    Those are the plain fallback and the node's embedded mirror.
+    """
+    settings: list[object] = []
+    for endpoint in route:
+        is_plain = endpoint.verify and not endpoint.is_secured
+        is_plain_fallback = is_plain and endpoint.url == own_url(name)
+        if not is_plain_fallback and not names.is_loopback(endpoint.host):
+            settings.append((endpoint.url, endpoint.verify, endpoint.ca, endpoint.login))
+    return settings

@@ -2,218 +2,191 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from ....module_utils._files import Json
-from ..._core import names
-from ..._core.catalogue import Code
-from ..._core.findings import Refusal
+from ..._core import names, tables
 from ..._core.registry import Login
 from ..._core.route import Endpoint, Route
 from ..._formats.yaml import yaml_file
 from ..._planning.draft import Draft
 from ..shared import logins
 from ..shared.certs_directory import pem_text
+from . import schema
 from .options import Options
+from .rewrites import Rewrites, RewritingEndpoint
 
 NO_FALLBACK = "disable-default-registry-endpoint"
-_PARTS: dict[str, dict[str, type]] = {
-    "mirrors": {"endpoint": list, "rewrite": dict},
-    "configs": {"auth": dict, "tls": dict},
-    "auths": {},
-}
-LOGIN_FIELDS = ("username", "password", "auth", "identity_token")
-_FIELDS = {
-    "auth": LOGIN_FIELDS,
-    "tls": ("ca_file", "cert_file", "key_file", "insecure_skip_verify"),
-}
-
-
-@dataclass(frozen=True)
-class RewritingEndpoint(Endpoint):
-    """One that is asked for another repository than the image names."""
-
-    rewrites: tuple[tuple[str, str], ...] = ()
-
-    def probe_spec(self, name: str, image: names.Image | None) -> Json:
-        return super().probe_spec(
-            name, image and replace(image, repository=self._rewritten(image.repository))
-        )
-
-    def _rewritten(self, repository: str) -> str:
-        for pattern, replacement in self.rewrites:
-            try:
-                rewritten = re.sub(
-                    pattern, re.sub(r"\$\{?(\w+)\}?", r"\\g<\1>", replacement), repository
-                )
-            except (re.error, IndexError):
-                continue
-            if rewritten != repository:
-                return rewritten
-        return repository
-
-
-def api_root(endpoint: str) -> str:
-    scheme, separator, rest = endpoint.rpartition("://")
-    host, path = names.host_of(rest), rest.partition("/")[2].rstrip("/")
-    if not separator:
-        scheme = (
-            "http"
-            if names.is_loopback(host) and names.split_port(host)[1] not in ("", "443")
-            else "https"
-        )
-    return f"{scheme}://{names.DOCKER_HUB_API if host == names.DOCKER_HUB else host}/{path or 'v2'}"
-
-
-def stored_login(auth: dict[str, Any]) -> Login | None:
-    if auth.get("username"):
-        return Login(str(auth["username"]), str(auth.get("password") or ""))
-    return logins.decode(auth["auth"]) if auth.get("auth") else None
 
 
 class RegistriesFile:
-    """Each name in `mirrors` or `configs` that has any setting gets a hosts.toml, which hides "*" from it."""
+    """Each name in `mirrors` or `configs` that has any setting gets a hosts.toml of its own.
+
+    From then on, the entry "*" no longer applies to it.
+    """
 
     def __init__(self, files: Draft, options: Options) -> None:
         self._files = files
         self.path = options.registries_path
         self.cuts_fallback = options.is_on(NO_FALLBACK)
         self.data = files.load(self.path, yaml_file)
-        self._require_shape()
+        schema.require_shape(self.path, self.data)
 
-    def _require_shape(self) -> None:
-        for section, parts in _PARTS.items():
-            self._require(self.data.get(section), dict, section)
-            for name, entry in self.section(section).items():
-                self._require(entry, dict, f"{section}.{name}")
-                for part, expected in parts.items():
-                    self._require((entry or {}).get(part), expected, f"{section}.{name}.{part}")
+    # What is written in it
 
-    def _require(self, value: Any, expected: type, place: str) -> None:
-        if value is not None and not isinstance(value, expected):
-            message = (
-                f"{self.path}: {place} must be {'a list' if expected is list else 'a mapping'}."
-            )
-            raise Refusal(
-                Code.BAD_FILE,
-                message,
-                "The file was left alone. Correct it by hand, then run again.",
-            )
-
-    def unknown_keys(self) -> list[str]:
-        found = [key for key in self.data if key not in _PARTS]
-        for section in ("mirrors", "configs"):
-            for name in self.section(section):
-                for part, value in self.entry(section, name).items():
-                    if part not in _PARTS[section]:
-                        found.append(f"{section}.{name}.{part}")
-                    elif part in _FIELDS:
-                        found += [
-                            f"{section}.{name}.{part}.{key}"
-                            for key in value or ()
-                            if key not in _FIELDS[part]
-                        ]
-        return found
-
-    def section(self, name: str) -> dict[str, Any]:
+    def section(self, name: str) -> Json:
         return self.data.get(name) or {}
 
-    def entry(self, section: str, name: str) -> dict[str, Any]:
+    def entry(self, section: str, name: str) -> Json:
         return self.section(section).get(name) or {}
 
+    def registries(self) -> set[str]:
+        keys = [*self.section("mirrors"), *self.section("configs")]
+        return {names.canonical(key) for key in keys}
+
+    def unknown_keys(self) -> list[str]:
+        return schema.unknown_keys(self.data)
+
     def endpoints(self, name: str) -> list[str]:
-        return [str(each) for each in self.entry("mirrors", name).get("endpoint") or ()]
+        return endpoints_in(self.entry("mirrors", name))
+
+    def rewrites(self, name: str) -> Rewrites:
+        rules = self.entry("mirrors", name).get("rewrite") or {}
+        return tuple((pattern, str(replacement)) for pattern, replacement in rules.items())
 
     def config_key(self, host: str) -> str:
-        """Docker Hub's TLS settings may stand under either of two names."""
-        is_under_short_name = names.DOCKER_HUB in self.section(
-            "configs"
-        ) and host not in self.section("configs")
-        return names.DOCKER_HUB if host == names.DOCKER_HUB_API and is_under_short_name else host
+        """Return the key in `configs` for a host's TLS settings. Docker Hub can have two."""
+        configs = self.section("configs")
+        if host == names.DOCKER_HUB_API and host not in configs and names.DOCKER_HUB in configs:
+            return names.DOCKER_HUB
+        return host
 
-    def tls(self, host: str) -> dict[str, Any]:
+    def tls(self, host: str) -> Json:
         return self.entry("configs", self.config_key(host)).get("tls") or {}
 
     def login(self, host: str) -> Login | None:
-        """containerd looks for it under the host that it contacts, so one under docker.io is never sent."""
+        # containerd looks under the host that it contacts, so one under docker.io is never sent.
         return stored_login(self.entry("configs", host).get("auth") or {})
 
-    def registries(self) -> set[str]:
-        return {
-            names.canonical(name)
-            for section in ("mirrors", "configs")
-            for name in self.section(section)
-        }
+    # Editing `data`, which the caller then saves
+
+    def put(self, key: tables.Key, value: object) -> None:
+        tables.put(self.data, key, value)
+
+    def discard(self, key: tables.Key) -> None:
+        """Remove a key, and the mappings that held nothing else."""
+        parent_key = key[:-1]
+        parent = tables.get(self.data, parent_key)
+        if not isinstance(parent, dict) or key[-1] not in parent:
+            return
+        del parent[key[-1]]
+        if parent_key and not parent:
+            self.discard(parent_key)
+
+    # What is generated from it
 
     def lacks_fallback(self, name: str) -> bool:
-        return (
-            self.cuts_fallback
-            and name in self.section("mirrors")
-            and name not in self.section("configs")
-        )
+        """Return whether pulls stop at the listed endpoints, short of the registry itself."""
+        if not self.cuts_fallback:
+            return False
+        return name in self.section("mirrors") and name not in self.section("configs")
 
     def has_hosts_file(self, name: str) -> bool:
-        roots = [api_root(each) for each in self.endpoints(name)]
+        urls = self._api_roots(name)
         if name in self.section("configs"):
-            own = self.entry("configs", name)
+            config = self.entry("configs", name)
         elif name in self.section("mirrors") and not self.lacks_fallback(name):
-            own = self.entry("configs", names.api_host(name))
+            config = self.entry("configs", names.api_host(name))
         else:
-            return bool(roots)
-        has_settings = own.get("tls") is not None or own.get("auth") is not None
-        return (
-            has_settings
-            or any(each != api_root(name) for each in roots)
-            or bool(roots and self._rewrites(name))
-        )
+            return bool(urls)
+
+        if config.get("tls") is not None or config.get("auth") is not None:
+            return True
+        if urls and self.rewrites(name):
+            return True
+        return any(url != api_root(name) for url in urls)
 
     def route(self, name: str) -> Route:
         source = name if self.has_hosts_file(name) else names.EVERY_OTHER
-        listed = [api_root(each) for each in self.endpoints(source)]
-        found = [
-            self._endpoint(url, self.tls(names.host_of(url)), self._rewrites(source))
-            for url in listed
-        ]
-        if name == names.EVERY_OTHER or (listed and self.lacks_fallback(source)):
-            return tuple(dict.fromkeys(found))
+        urls = self._api_roots(source)
+        rewrites = self.rewrites(source)
+        endpoints = [self._endpoint(url, self.tls(names.host_of(url)), rewrites) for url in urls]
+        fallback = self._fallback(name, source, urls)
+        if fallback:
+            endpoints.append(fallback)
+        return tuple(dict.fromkeys(endpoints))
+
+    def _api_roots(self, name: str) -> list[str]:
+        return [api_root(endpoint) for endpoint in self.endpoints(name)]
+
+    def _fallback(self, name: str, source: str, listed_urls: list[str]) -> Endpoint | None:
+        """Return the registry itself, if it is tried after what the entry `source` lists."""
+        if name == names.EVERY_OTHER:
+            return None
+        if listed_urls and self.lacks_fallback(source):
+            return None
+
+        url = api_root(name)
         if source == name:
-            found += (
-                []
-                if api_root(name) in listed
-                else [self._endpoint(api_root(name), self.tls(names.api_host(name)))]
-            )
-        elif names.is_loopback(name):
-            found.append(
-                Endpoint(f"https://{name}/v2", verify=False, then_http=True, login=self.login(name))
-            )
-        else:
-            found.append(self._endpoint(api_root(name), self.tls(names.EVERY_OTHER)))
-        return tuple(dict.fromkeys(found))
+            if url in listed_urls:
+                return None
+            return self._endpoint(url, self.tls(names.api_host(name)))
+        if names.is_loopback(name):
+            login = self.login(name)
+            return Endpoint(f"https://{name}/v2", verify=False, then_http=True, login=login)
+        return self._endpoint(url, self.tls(names.EVERY_OTHER))
 
-    def _rewrites(self, name: str) -> tuple[tuple[str, str], ...]:
-        return tuple(
-            (key, str(value))
-            for key, value in (self.entry("mirrors", name).get("rewrite") or {}).items()
-        )
-
-    def _endpoint(
-        self, url: str, tls: dict[str, Any], rewrites: tuple[tuple[str, str], ...] = ()
-    ) -> Endpoint:
-        endpoint = RewritingEndpoint(url, rewrites=rewrites) if rewrites else Endpoint(url)
-        endpoint = replace(endpoint, login=self.login(endpoint.host))
+    def _endpoint(self, url: str, tls: Json, rewrites: Rewrites = ()) -> Endpoint:
+        endpoint = Endpoint(url, login=self.login(names.host_of(url)))
+        if rewrites:
+            endpoint = RewritingEndpoint(url, login=endpoint.login, rewrites=rewrites)
         if endpoint.is_http:
             return endpoint
-        ca, client = paths_in(tls, "ca_file"), paths_in(tls, "cert_file", "key_file")
+
+        ca_paths = paths_in(tls, "ca_file")
+        client_paths = paths_in(tls, "cert_file", "key_file")
+        missing = [path for path in ca_paths + client_paths if self._files.content(path) is None]
         return replace(
             endpoint,
             verify=tls.get("insecure_skip_verify") is not True,
-            ca=pem_text(self._files, ca),
-            client=pem_text(self._files, client),
-            missing_files=tuple(path for path in ca + client if self._files.content(path) is None),
+            ca=pem_text(self._files, ca_paths),
+            client=pem_text(self._files, client_paths),
+            missing_files=tuple(missing),
         )
 
 
-def paths_in(tls: dict[str, Any], *keys: str) -> list[str]:
-    return [str(tls[key]) for key in keys if str(tls.get(key)).startswith("/")]
+def api_root(endpoint: str) -> str:
+    """Return the URL that an endpoint stands for. It may leave out its scheme and its path."""
+    scheme, separator, location = endpoint.rpartition("://")
+    host = names.host_of(location)
+    path = location.partition("/")[2].rstrip("/")
+    if not separator:
+        scheme = _default_scheme(host)
+    if host == names.DOCKER_HUB:
+        host = names.DOCKER_HUB_API
+    return f"{scheme}://{host}/{path or 'v2'}"
+
+
+def _default_scheme(host: str) -> str:
+    _name, port = names.split_port(host)
+    if names.is_loopback(host) and port not in ("", "443"):
+        return "http"
+    return "https"
+
+
+def endpoints_in(mirror_entry: Json) -> list[str]:
+    return [str(endpoint) for endpoint in mirror_entry.get("endpoint") or ()]
+
+
+def paths_in(tls: Json, *keys: str) -> list[str]:
+    """Return the values of those of these keys that hold an absolute path."""
+    values = [str(tls.get(key)) for key in keys]
+    return [value for value in values if value.startswith("/")]
+
+
+def stored_login(auth: Json) -> Login | None:
+    if auth.get("username"):
+        return Login(str(auth["username"]), str(auth.get("password") or ""))
+    if auth.get("auth"):
+        return logins.decode(auth["auth"])
+    return None

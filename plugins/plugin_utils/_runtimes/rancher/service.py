@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.journal import HealthCheck, ServiceCheck
 from ..._planning.draft import Draft
 from ..._planning.restart_wishes import Action
 from ..._planning.units.unit import Unit
@@ -24,7 +24,7 @@ class RancherUnit(Unit):
 
 
 class RancherService(RancherUnit):
-    """One whose pods run in another runtime, or that has none."""
+    """A k3s or RKE2 whose pods run in another runtime, or that runs no pods."""
 
     def config_files(self, files: Draft) -> list[str]:
         return list(self.options(files).documents)
@@ -33,13 +33,11 @@ class RancherService(RancherUnit):
     def was_working(self) -> bool:
         return bool(self.daemon.process)
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
-        port = self.daemon.health_port
-        return [
-            {
-                "type": "service",
-                "unit": self.daemon.id,
-                "health_port": port,
-                "steady": _STEADY_SECONDS,
-            }
-        ]
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
+        check: ServiceCheck = {
+            "type": "service",
+            "unit": self.daemon.id,
+            "health_port": self.daemon.health_port,
+            "steady": _STEADY_SECONDS,
+        }
+        return [check]

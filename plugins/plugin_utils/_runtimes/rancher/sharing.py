@@ -1,4 +1,4 @@
-"""The embedded registry mirror, which shares the images of each registry that has a key in `mirrors`."""
+"""The embedded mirror, which shares the images of each registry that has a key in `mirrors`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .registries_file import RegistriesFile
 OPTION = "embedded-registry"
 
 # The mirror is served on the supervisor's port of each node.
-_OWN_MIRROR = re.compile(
+_EMBEDDED_MIRROR = re.compile(
     rb"https://(?:127\.0\.0\.1|\[::1\]):(?:6443|6444|9345)/v2|/agent/server-ca\.crt"
 )
 
@@ -27,8 +27,10 @@ class StartsSharing(Disruption):
     registries: tuple[str, ...]
 
     def describe(self) -> str:
-        listed = some_of(self.registries)
-        return f"with {OPTION} on, a key in `mirrors` shares images of {listed} between nodes with no login"
+        return (
+            f"with {OPTION} on, a key in `mirrors` shares images of {some_of(self.registries)} "
+            "between nodes with no login"
+        )
 
     def way_out(self) -> str:
         return "A private registry on HTTPS needs only its CA and login, which share nothing."
@@ -39,46 +41,57 @@ class EndsSharing(Disruption):
     registries: tuple[str, ...]
 
     def describe(self) -> str:
-        return f"with {OPTION} on, the node would stop sharing images of {some_of(self.registries)} with other nodes"
+        return (
+            f"with {OPTION} on, the node would stop sharing images of {some_of(self.registries)} "
+            "with other nodes"
+        )
 
     def way_out(self) -> str:
         return "To go on sharing, give `mirrors: []` and `remove` in place of `state: absent`."
 
 
 def is_on(files: Draft, options: Options) -> bool:
-    """It is a server's option for the whole cluster. An agent shows it only in the files that it generates."""
     if options.is_on(OPTION):
         return True
-    generated = files.glob(f"{options.generated_directory}/certs.d/*/hosts.toml")
-    return any(_OWN_MIRROR.search(files.content(path) or b"") for path in generated)
+    # It is a server's option for the whole cluster. An agent shows it only in generated files.
+    hosts_files = files.glob(f"{options.generated_directory}/certs.d/*/hosts.toml")
+    return any(_EMBEDDED_MIRROR.search(files.content(path) or b"") for path in hosts_files)
 
 
 def guard_sharing(plan: Plan, options: Options, after: RegistriesFile) -> None:
+    """Add a disruption to the plan if its edit changes which registries are shared."""
     before = RegistriesFile(plan.before, options)
-    started, ended = _shared_only_by(after, before), _shared_only_by(before, after)
-    if not (started or ended):
+    started = _shared_only_by(after, before)
+    ended = _shared_only_by(before, after)
+    if not started and not ended:
         return
+
     if is_on(plan.before, options):
         if started:
             plan.disruptions.append(StartsSharing(started))
         if ended:
             plan.disruptions.append(EndsSharing(ended))
-    elif started and not options.is_server and not plan.before.names(options.generated_directory):
-        message = (
-            f"This agent has never run, so it is not known whether its cluster has {OPTION} on."
+    elif started and _is_agent_that_never_ran(plan.before, options):
+        plan.warn(
+            Code.NOT_PROVEN,
+            f"This agent has never run, so it is not known whether its cluster has {OPTION} on.",
+            "If it has, other nodes can fetch this node's images of these registries "
+            "with no login.",
+            some_of(started),
         )
-        fix = (
-            "If it has, other nodes can fetch this node's images of these registries with no login."
-        )
-        plan.warn(Code.NOT_PROVEN, message, fix, some_of(started))
+
+
+def _is_agent_that_never_ran(files: Draft, options: Options) -> bool:
+    return not options.is_server and not files.names(options.generated_directory)
 
 
 def _shared_only_by(file: RegistriesFile, other: RegistriesFile) -> tuple[str, ...]:
-    others = other.section("mirrors")
-    if names.EVERY_OTHER in others:
+    """Return the registries that `file` shares and `other` does not."""
+    shared_by_other = other.section("mirrors")
+    if names.EVERY_OTHER in shared_by_other:
         return ()
-    return tuple(
-        name
-        for name in file.section("mirrors")
-        if name not in others and not names.is_loopback(name)
-    )
+    registries = []
+    for name in file.section("mirrors"):
+        if name not in shared_by_other and not names.is_loopback(name):
+            registries.append(name)
+    return tuple(registries)

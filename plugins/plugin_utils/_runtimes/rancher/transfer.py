@@ -1,4 +1,7 @@
-"""A login in registries.yaml becomes a `configs` entry, which takes containerd's pulls off its transfer service."""
+"""What the first login in registries.yaml costs.
+
+It becomes an entry in containerd's `configs`, which takes all pulls off the transfer service.
+"""
 
 from __future__ import annotations
 
@@ -12,12 +15,10 @@ from .registries_file import RegistriesFile
 def transfer_losses(
     files: Draft, generated: Generated, old: RegistriesFile, new: RegistriesFile
 ) -> list[Disruption]:
-    if (
-        _has_login(old)
-        or not _has_login(new)
-        or not generated.exists
-        or LOGINS in generated.ignored()
-    ):
+    gains_first_login = not _has_login(old) and _has_login(new)
+    if not gains_first_login:
+        return []
+    if not generated.exists or LOGINS in generated.ignored():
         return []
     return losses_from(files, generated.read(), ["registry.configs"])
 
