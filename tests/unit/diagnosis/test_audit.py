@@ -1,13 +1,9 @@
-"""Diagnosis with no input: the daemons' files, the pause image, certificates, drift, and the threshold."""
+"""Diagnosis with no input: daemons' files, the pause image, certificates, drift, the threshold."""
 
 import json
-from datetime import datetime, timedelta, timezone
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ed25519
-from cryptography.hazmat.primitives.serialization import Encoding
 
 from tests.unit.diagnosis.support import (
     CERTS,
@@ -18,12 +14,14 @@ from tests.unit.diagnosis.support import (
     IMAGE,
     NAME,
     USES_HOSTS,
+    ca,
     containerd,
     diagnose,
     faults,
     fix_of,
     mirror,
     node,
+    severities_of,
     told,
 )
 from tests.unit.planning.fake_node import daemon
@@ -79,11 +77,14 @@ def test_one_unreadable_file_is_one_finding():
 
 
 def test_a_cause_that_the_files_do_not_show_comes_from_the_daemons_log():
-    log = [
-        'level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" error="no snapshotter zfs"'
-    ]
+    line = (
+        'level=warning msg="failed to load plugin io.containerd.grpc.v1.cri" '
+        'error="no snapshotter zfs"'
+    )
 
-    assert "no snapshotter zfs" in told(diagnose(containerd(state=DOWN, log=log)), "cri-not-loaded")
+    result = diagnose(containerd(state=DOWN, log=[line]))
+
+    assert "no snapshotter zfs" in told(result, "cri-not-loaded")
     assert faults(diagnose(containerd(state={"state": "inactive"}))) == ["service-stopped"]
 
 
@@ -102,27 +103,21 @@ def test_a_cause_that_the_files_do_not_show_comes_from_the_daemons_log():
     ],
 )
 def test_an_upgrade_is_a_note_unless_the_next_release_breaks_pulls(config, version, severity):
-    findings = diagnose(containerd(config, version=version))["findings"]
+    result = diagnose(containerd(config, version=version))
 
-    assert next(each["severity"] for each in findings if each["code"] == "upgrade") == severity
+    assert severities_of(result, "upgrade")[0] == severity
 
 
 @pytest.mark.parametrize(
     ("repeated", "expected"), [("", {"http-registry", "ignored-config"}), (HTTP_MIRROR, set())]
 )
 def test_an_import_is_a_fault_only_if_it_loses_a_setting(repeated, expected):
-    files = {
-        "/etc/containerd/more.toml": f'[{CRI}]\nsandbox_image = "public.test/pause:3"\n{repeated}'
-    }
+    config = f'version = 2\nimports = ["more.toml"]\n{HTTP_MIRROR}'
+    imported = f'[{CRI}]\nsandbox_image = "public.test/pause:3"\n{repeated}'
 
-    assert (
-        set(
-            faults(
-                diagnose(containerd(f'version = 2\nimports = ["more.toml"]\n{HTTP_MIRROR}', files))
-            )
-        )
-        == expected
-    )
+    result = diagnose(containerd(config, {"/etc/containerd/more.toml": imported}))
+
+    assert set(faults(result)) == expected
 
 
 def test_a_proxy_that_was_added_without_a_restart():
@@ -171,9 +166,8 @@ def test_dockers_faults(files, flags, code, words):
 
 
 def with_kubelet(image, copy, version="1.34.0"):
-    config = f'version = 2\n[{CRI}]\nsandbox_image = "{image}"\n' + mirror(
-        "harbor.test:81", "http://harbor.test:81"
-    )
+    config = f'version = 2\n[{CRI}]\nsandbox_image = "{image}"\n'
+    config += mirror("harbor.test:81", "http://harbor.test:81")
     kubelet = daemon("kubelet", version, "--cluster-dns=10.96.0.10")
     return node(daemon("containerd", "1.7.24"), kubelet, files={CONFIG: config}, copy=copy)
 
@@ -193,12 +187,8 @@ def with_kubelet(image, copy, version="1.34.0"):
 def test_the_pause_image_is_judged_by_its_pull_and_the_nodes_copy(image, copy, severity):
     result = diagnose(with_kubelet(image, copy))
 
-    assert (
-        next(
-            (each["severity"] for each in result["findings"] if each["code"] == "pause-image"), None
-        )
-        == severity
-    )
+    expected = [severity] if severity else []
+    assert severities_of(result, "pause-image") == expected
     assert result["pause_image"] == image
 
 
@@ -212,16 +202,6 @@ def test_naming_the_pause_image_leads_to_its_own_playbook():
     )
 
 
-def ca(days):
-    """The in-memory node's clock stands at the start of 1970."""
-    key, name = ed25519.Ed25519PrivateKey.generate(), x509.Name.from_rfc4514_string("CN=Site CA")
-    start = datetime(1969, 1, 1, tzinfo=timezone.utc)
-    builder = x509.CertificateBuilder(
-        name, name, key.public_key(), 1, start, start + timedelta(days=365 + days)
-    )
-    return builder.sign(key, None).public_bytes(Encoding.PEM)
-
-
 @pytest.mark.parametrize(
     "path", [f"{CERTS}/private.test/ca.crt", "/usr/local/share/ca-certificates/site.crt"]
 )
@@ -229,7 +209,9 @@ def ca(days):
     ("days", "expected"), [([10], ["certificate-dates"]), ([90], []), ([10, 900], [])]
 )
 def test_a_ca_near_its_end_is_a_warning_until_it_has_a_successor(path, days, expected):
-    assert faults(diagnose(containerd(USES_HOSTS, {path: b"".join(map(ca, days))}))) == expected
+    bundle = b"".join(ca(days_left) for days_left in days)
+
+    assert faults(diagnose(containerd(USES_HOSTS, {path: bundle}))) == expected
 
 
 @pytest.mark.parametrize("transport", ["http", "detect"])
@@ -266,9 +248,9 @@ def test_bad_input_is_refused(variables):
 
 
 def test_text_with_no_known_error_says_so():
-    assert "no error that nodemend knows" in told(
-        diagnose(containerd(), error="It just hangs."), "not-reproduced"
-    )
+    result = diagnose(containerd(), error="It just hangs.")
+
+    assert "no error that nodemend knows" in told(result, "not-reproduced")
 
 
 @pytest.mark.parametrize(
@@ -283,6 +265,4 @@ def test_a_missing_cluster_dns_matters_when_it_is_the_complaint(beside, severity
 
     result = diagnose(fake, error=f"kubelet does not have ClusterDNS IP configured{beside}")
 
-    assert [each["severity"] for each in result["findings"] if each["code"] == "cluster-dns"] == [
-        severity
-    ]
+    assert severities_of(result, "cluster-dns") == [severity]

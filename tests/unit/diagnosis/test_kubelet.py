@@ -2,14 +2,26 @@
 
 import pytest
 
-from tests.unit.diagnosis.support import CONFIG, CRI, FIX, diagnose, fix_of, node, told
+from tests.unit.diagnosis.support import (
+    CONFIG,
+    CRI,
+    FIX,
+    diagnose,
+    findings_of,
+    fix_of,
+    node,
+    severities_of,
+    told,
+)
 from tests.unit.planning.fake_node import daemon
 
 RUNC = f'version = 2\n[{CRI}.containerd.runtimes.runc]\nruntime_type = "io.containerd.runc.v2"\n'
 SYSTEMD = f"{RUNC}options.SystemdCgroup = true\n"
 CGROUP_V2 = {"/sys/fs/cgroup/cgroup.controllers": "cpu memory\n"}
 API_SERVER = {
-    "/etc/kubernetes/manifests/kube-apiserver.yaml": "    image: public.test/k8s/kube-apiserver:v1.30.2\n"
+    "/etc/kubernetes/manifests/kube-apiserver.yaml": (
+        "    image: public.test/k8s/kube-apiserver:v1.30.2\n"
+    )
 }
 
 
@@ -35,27 +47,26 @@ def closed_network(spec):
 def test_cgroup_drivers_must_agree(driver, config, version, expected):
     fake = kubeadm(f"--cgroup-driver={driver}", config=config, version=version, files=CGROUP_V2)
 
-    findings = diagnose(fake)["findings"]
+    result = diagnose(fake)
 
-    found = [each for each in findings if each["code"] == "cgroup-driver"]
-    assert [each["severity"] for each in found] == expected
-    assert all(
-        f'SystemdCgroup": {str(driver == "systemd").lower()}' in each["fix"] for each in found
-    )
+    assert severities_of(result, "cgroup-driver") == expected
+    wanted_value = "true" if driver == "systemd" else "false"
+    for finding in findings_of(result, "cgroup-driver"):
+        assert f'SystemdCgroup": {wanted_value}' in finding["fix"]
 
 
 def test_under_cgroup_v1_pods_run_all_the_same():
-    findings = diagnose(kubeadm("--cgroup-driver=systemd"))["findings"]
+    result = diagnose(kubeadm("--cgroup-driver=systemd"))
 
-    assert [each["severity"] for each in findings if each["code"] == "cgroup-driver"] == ["note"]
+    assert severities_of(result, "cgroup-driver") == ["note"]
 
 
 def test_dockershim_exits_on_another_cgroup_driver():
     docker = daemon("docker", "20.10.24", live={"config": {"exec-opts": "systemd"}})
 
-    assert "Docker's is systemd" in told(
-        diagnose(node(docker, daemon("kubelet", "1.18.0"))), "cgroup-driver"
-    )
+    result = diagnose(node(docker, daemon("kubelet", "1.18.0")))
+
+    assert "Docker's is systemd" in told(result, "cgroup-driver")
 
 
 def test_the_pause_image_is_sought_where_kubeadm_got_the_others():

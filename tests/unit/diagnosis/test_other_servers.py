@@ -1,11 +1,15 @@
-"""Pulls that fail although the registry answers: at its token service, at its storage, or on the node."""
+"""Pulls that fail although the registry answers: at its token service, its storage or the node."""
 
 import pytest
 
 from tests.unit.diagnosis.support import containerd, diagnose, faults, fix_of, told
+from tests.unit.planning.fake_node import codes
 
 IMAGE = "public.test/app:1"
-FROM_STORE = 'failed to copy: httpReadSeeker: failed open: failed to do request: Get "https://{}/b?sig=Hush4": {}'
+FROM_STORE = (
+    "failed to copy: httpReadSeeker: failed open: failed to do request: "
+    'Get "https://{}/b?sig=Hush4": {}'
+)
 DISK_FULL = (
     "failed to extract layer sha256:ab: write /var/lib/containerd/x: no space left on device"
 )
@@ -35,7 +39,7 @@ def failed(error):
 def test_a_manifest_does_not_disprove_a_later_failure(error, code, variables):
     result = diagnose(containerd(), error=failed(error), **variables)
 
-    assert [each["code"] for each in result["findings"]] == faults(result) == [code]
+    assert codes(result) == faults(result) == [code]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +54,8 @@ def test_the_server_that_holds_the_layers_is_tried(store, error, expected):
     result = diagnose(containerd(), error=failed(FROM_STORE.format(store, error)))
 
     assert faults(result) == expected
-    assert all(f"keeps its layers on https://{store}" in told(result, code) for code in expected)
+    for code in expected:
+        assert f"keeps its layers on https://{store}" in told(result, code)
     assert "Hush4" not in str(result)
 
 
@@ -81,6 +86,7 @@ def test_no_login_helps_with_a_bare_name(image, words):
 def test_a_services_short_name(host, is_service):
     result = diagnose(containerd(probe=lambda spec: "dns"), image=f"{host}/app:1")
 
+    assert faults(result) == ["dns"]
     assert ("only pods resolve" in told(result, "dns")) is is_service
 
 
@@ -89,7 +95,8 @@ def test_a_services_short_name(host, is_service):
     [
         'Container image "app:1" is not present with pull policy of Never',
         'couldn\'t parse image reference "https://public.test/app": invalid reference format',
-        "Unable to retrieve some image pull secrets (regcred); attempting to pull the image may not succeed.",
+        "Unable to retrieve some image pull secrets (regcred); "
+        "attempting to pull the image may not succeed.",
     ],
 )
 def test_a_fault_in_the_pod_is_said_to_be_one(error):

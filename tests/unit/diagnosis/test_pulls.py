@@ -18,6 +18,7 @@ from tests.unit.diagnosis.support import (
     containerd,
     diagnose,
     faults,
+    findings_of,
     fix_of,
     mirror,
     node,
@@ -43,9 +44,8 @@ def test_an_http_registry_gets_a_command_that_proves_with_the_image():
         == f"{MENDS} -e nodemend_image={IMAGE} -e nodemend_transport=http"
     )
     assert result["registries"] == {NAME: "https"}
-    assert [(each["step"], each["code"]) for each in result["pulls"][0]["endpoints"]] == [
-        ("tls", "http-registry")
-    ]
+    [endpoint] = result["pulls"][0]["endpoints"]
+    assert (endpoint["step"], endpoint["code"]) == ("tls", "http-registry")
 
 
 def test_the_fix_does_not_prove_with_an_image_that_is_missing_too():
@@ -118,9 +118,8 @@ def test_a_setting_without_effect_is_named_beside_the_symptom(config, files, ver
     result = diagnose(containerd(config, files, version), image=IMAGE)
 
     assert set(faults(result)) == {"http-registry", "ignored-config"}
-    assert any(
-        words in each["message"] and each["severity"] == "error" for each in result["findings"]
-    )
+    errors = [finding for finding in result["findings"] if finding["severity"] == "error"]
+    assert any(words in error["message"] for error in errors)
     assert fix_of(result, "http-registry").startswith(MENDS)
 
 
@@ -191,24 +190,20 @@ def test_ctr_is_suspected_when_the_kubelets_way_works(error):
 
     assert faults(result) == []
     assert "ctr" in told(result, "ignored-config") + told(result, "not-reproduced")
+    assert ("is ctr's own" in told(result, "ignored-config")) is error.startswith("ctr:")
 
 
 def test_mirrors_are_walked_in_order_up_to_the_first_that_serves():
-    hosts = "".join(
-        f'[host."https://{name}.test"]\n' for name in ("gone", "empty", "public", "private")
-    )
-    result = diagnose(
-        containerd(USES_HOSTS, {f"{CERTS}/docker.io/hosts.toml": hosts}), image="app:1"
-    )
+    mirrors = ("gone.test", "empty.test", "public.test", "private.test")
+    hosts = "".join(f'[host."https://{host}"]\n' for host in mirrors)
+    fake = containerd(USES_HOSTS, {f"{CERTS}/docker.io/hosts.toml": hosts})
 
-    assert [each["code"] for each in result["pulls"][0]["endpoints"]] == [
-        "dns",
-        "image-not-found",
-        None,
-    ]
-    assert [(each["code"], each["severity"]) for each in result["findings"][:1]] == [
-        ("dns", "warning")
-    ]
+    result = diagnose(fake, image="app:1")
+
+    endpoints = result["pulls"][0]["endpoints"]
+    assert [endpoint["code"] for endpoint in endpoints] == ["dns", "image-not-found", None]
+    first = result["findings"][0]
+    assert (first["code"], first["severity"]) == ("dns", "warning")
     assert faults(result) == ["dns"]
 
 
@@ -221,16 +216,18 @@ def test_in_a_closed_network_the_mirror_is_blamed_and_not_the_upstream():
 
 
 def test_a_login_is_never_sent_by_a_way_that_the_runtime_does_not_take():
-    login = f'version = 2\n[{CRI}.registry.configs."harbor.test:81".auth]\nusername = "u"\npassword = "right-password"\n'
+    login = (
+        f'version = 2\n[{CRI}.registry.configs."harbor.test:81".auth]\n'
+        'username = "u"\npassword = "right-password"\n'
+    )
     fake = containerd(login)
 
     result = diagnose(fake, image="harbor.test:81/app:1")
 
     assert "clear text" in told(result, "http-registry")
-    assert [spec for spec in fake.probed if spec["url"].startswith("http://")]
-    assert not [
-        spec for spec in fake.probed if spec["url"].startswith("http://") and "password" in spec
-    ]
+    over_http = [spec for spec in fake.probed if spec["url"].startswith("http://")]
+    assert over_http
+    assert not any("password" in spec for spec in over_http)
     assert "right-password" not in json.dumps(result)
 
 
@@ -267,7 +264,8 @@ def test_the_journal_counts_only_while_the_fault_lasts():
     "line",
     [
         LOGGED.replace("app:1", "nodemend-probe/absent:none"),
-        f'msg="Handler for POST /images/create returned error: Get \\"https://{NAME}/v2/\\": {HTTP_ERROR}"',
+        'msg="Handler for POST /images/create returned error: '
+        f'Get \\"https://{NAME}/v2/\\": {HTTP_ERROR}"',
     ],
 )
 def test_our_own_probes_in_the_journal_are_no_faults(line):
@@ -275,9 +273,9 @@ def test_our_own_probes_in_the_journal_are_no_faults(line):
 
 
 def test_a_flood_of_failures_is_cut_short_and_says_so():
-    result = diagnose(
-        containerd(), error="\n".join(LOGGED.replace("app:1", f"app:{tag}") for tag in range(40))
-    )
+    lines = [LOGGED.replace("app:1", f"app:{tag}") for tag in range(40)]
+
+    result = diagnose(containerd(), error="\n".join(lines))
 
     assert len(result["pulls"]) == 10
     assert "Only 10 failed pulls" in told(result, "not-checked")
@@ -292,15 +290,12 @@ def test_a_rate_limit_is_not_disproved_by_a_look_up():
 def test_another_programs_x509_error_is_checked_against_the_hosts_trust():
     error = "Post https://{}/v3/auth/tokens: x509: certificate signed by unknown authority"
 
-    result = diagnose(node(), error=error.format("private.test"))
+    untrusted = diagnose(node(), error=error.format("private.test"))
+    trusted = diagnose(node(), error=error.format("public.test"))
 
-    assert (
-        fix_of(result, "untrusted-ca")
-        == f"{FIX}fix_ca_trust.yml -e nodemend_ca_endpoints=https://private.test"
-    )
-    assert "Restart that program" in told(
-        diagnose(node(), error=error.format("public.test")), "trust-works"
-    )
+    command = f"{FIX}fix_ca_trust.yml -e nodemend_ca_endpoints=https://private.test"
+    assert fix_of(untrusted, "untrusted-ca") == command
+    assert "Restart that program" in told(trusted, "trust-works")
 
 
 @pytest.mark.parametrize(
@@ -323,11 +318,7 @@ def test_a_mirror_that_the_daemon_has_not_read_though_its_error_fits_either_way(
     assert faults(diagnose(fake, image="app:1")) == []
     fake.edited_since_start.add(CONFIG)
 
-    [stale] = [
-        each for each in diagnose(fake, image="app:1")["findings"] if each["code"] == "stale-daemon"
-    ]
+    [stale] = findings_of(diagnose(fake, image="app:1"), "stale-daemon")
 
-    assert (stale["severity"], stale["fix"]) == (
-        severity,
-        f"{FIX}fix_insecure_registry.yml -e nodemend_{named}",
-    )
+    assert stale["severity"] == severity
+    assert stale["fix"] == f"{FIX}fix_insecure_registry.yml -e nodemend_{named}"

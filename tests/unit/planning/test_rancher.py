@@ -1,3 +1,5 @@
+"""Planning for k3s and RKE2."""
+
 import pytest
 import yaml
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
@@ -14,14 +16,21 @@ from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.routes import file_faults
 from tests.unit.planning.test_microk8s import SetPauseImage
 
-HOME, GENERATED = "/etc/rancher/k3s", "/var/lib/rancher/k3s/agent/etc/containerd"
-REGISTRIES, CONFIG = f"{HOME}/registries.yaml", f"{HOME}/config.yaml"
+HOME = "/etc/rancher/k3s"
+GENERATED = "/var/lib/rancher/k3s/agent/etc/containerd"
+REGISTRIES = f"{HOME}/registries.yaml"
+CONFIG = f"{HOME}/config.yaml"
 HTTP = {"name": "registry.test:5000", "transport": "http"}
 LOGIN = {"name": "harbor.test", "username": "me", "password": "no: 'on' #1"}
 HUB_MIRROR = {"name": "docker.io", "mirrors": ["https://mirror.test/v2/hub"]}
 NO_FALLBACK = {CONFIG: "disable-default-registry-endpoint: true\n"}
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
-RENDERED = f'version = 2\n[{CRI}]\nsandbox_image = "old.test/pause:3.6"\nregistry.config_path = "{GENERATED}/certs.d"\n'
+RENDERED = f"""\
+version = 2
+[{CRI}]
+sandbox_image = "old.test/pause:3.6"
+registry.config_path = "{GENERATED}/certs.d"
+"""
 PAUSE = "harbor.test/pause:3.10"
 
 
@@ -61,11 +70,13 @@ def ask(node, question):
 
 
 def urls(node, name):
-    return ask(node, lambda runtime, files: [each.url for each in runtime.route(files, name)])
+    route = ask(node, lambda runtime, files: runtime.route(files, name))
+    return [endpoint.url for endpoint in route]
 
 
 def audit(node):
-    return ask(node, lambda runtime, files: [str(each) for each in file_faults(runtime)])
+    findings = ask(node, lambda runtime, files: file_faults(runtime))
+    return [str(finding) for finding in findings]
 
 
 @pytest.mark.parametrize(
@@ -79,14 +90,11 @@ def audit(node):
 )
 def test_the_running_unit_is_restarted_and_a_server_goes_alone(kind, unit, role):
     node = k3s(role, kind=kind, unit=f"{unit}.service", others=[daemon("containerd", "1.7.24")])
-    assert flow.prepare(node, Settings("test"), [SetPauseImage(PAUSE)], []).goes_alone == (
-        role == "server"
-    )
+    prepared = flow.prepare(node, Settings("test"), [SetPauseImage(PAUSE)], [])
+    assert prepared.goes_alone == (role == "server")
     result = node.registries(HTTP)
-    assert (result["files"], result["actions"]) == (
-        [f"/etc/rancher/{kind}/registries.yaml"],
-        [f"restart {unit}.service"],
-    )
+    assert result["files"] == [f"/etc/rancher/{kind}/registries.yaml"]
+    assert result["actions"] == [f"restart {unit}.service"]
     assert node.registries(HTTP)["status"] == "ok"
 
 
@@ -102,7 +110,9 @@ def test_an_entry_comes_and_goes_and_leaves_the_file_as_it_was(cas):
         }
     }
     assert REGISTRIES in node.secret_files
-    node.registries(*({"name": each["name"], "state": "absent"} for each in (HTTP, LOGIN)))
+    node.registries(
+        {"name": HTTP["name"], "state": "absent"}, {"name": LOGIN["name"], "state": "absent"}
+    )
     assert (node.text(REGISTRIES), set(node.files)) == (original, files)
 
 
@@ -128,9 +138,10 @@ def test_docker_hub_is_written_under_the_names_that_are_read(cas):
         "docker.io": {"auth": {"auth": "bWU6bmV3"}},
         "registry-1.docker.io": {"auth": {"username": "me", "password": "new"}},
     }
-    for each in (node, k3s()):
-        each.registries({"name": "docker.io", "ca": cas[0]})
-        assert ask(each, lambda runtime, files: runtime.route(files, "docker.io")[0].ca) == cas[0]
+    for with_or_without_login in (node, k3s()):
+        with_or_without_login.registries({"name": "docker.io", "ca": cas[0]})
+        route = ask(with_or_without_login, lambda runtime, files: runtime.route(files, "docker.io"))
+        assert route[0].ca == cas[0]
 
 
 def test_a_login_does_not_take_a_registry_out_from_under_the_wildcard_but_an_empty_list_does():
@@ -150,18 +161,19 @@ def test_no_fallback_needs_the_global_option():
     node.registries(cut, {"name": "quay.test", "mirrors": ["https://mirror.test"]})
     assert urls(node, "docker.io") == ["https://mirror.test/v2/hub"]
     assert urls(node, "quay.test") == ["https://mirror.test/v2", "https://quay.test/v2"]
-    assert "login of its own" in error_of(
-        node.registries({**LOGIN, "mirrors": ["https://m.test"], "fallback": False})
-    )
+    result = node.registries({**LOGIN, "mirrors": ["https://m.test"], "fallback": False})
+    assert "login of its own" in error_of(result)
 
 
 def test_a_probe_asks_a_mirror_for_the_rewritten_repository():
-    text = 'mirrors: {docker.io: {endpoint: [https://mirror.test], rewrite: {"^library/(.*)": "hub/$1"}}}\n'
+    text = (
+        "mirrors: {docker.io: {endpoint: [https://mirror.test], "
+        'rewrite: {"^library/(.*)": "hub/$1"}}}\n'
+    )
     node = k3s(files={REGISTRIES: text})
     node.registries({"name": "docker.io", "image": "app:1"}, check_mode=True)
-    assert {each["url"]: each["repository"] for each in node.probed}[
-        "https://mirror.test/v2"
-    ] == "hub/app"
+    repositories = {spec["url"]: spec["repository"] for spec in node.probed}
+    assert repositories["https://mirror.test/v2"] == "hub/app"
 
 
 def test_the_embedded_mirrors_entry_outlives_its_endpoints():
@@ -226,10 +238,10 @@ def test_a_server_without_an_agent_is_skipped():
 def test_a_template_that_would_ignore_the_setting_is_refused(template, statuses):
     node = k3s(files={f"{GENERATED}/config.toml.tmpl": template})
     results = [node.registries(HTTP), node.registries(LOGIN), node.run(SetPauseImage(PAUSE))]
-    assert [each["status"] for each in results] == statuses
-    assert all(
-        "config.toml.tmpl" in error_of(each) for each in results if each["status"] == "refused"
-    )
+    assert [result["status"] for result in results] == statuses
+    for result in results:
+        if result["status"] == "refused":
+            assert "config.toml.tmpl" in error_of(result)
 
 
 def test_a_hand_written_directory_counts_and_is_not_left_for_k3s_to_delete():
@@ -241,11 +253,8 @@ def test_a_hand_written_directory_counts_and_is_not_left_for_k3s_to_delete():
 
 
 def test_an_unread_edit_is_activated_if_asked_for_and_refused_if_not():
-    node = k3s(
-        files={
-            REGISTRIES: 'mirrors: {"registry.test:5000": {endpoint: ["http://registry.test:5000"]}}\n'
-        }
-    )
+    text = 'mirrors: {"registry.test:5000": {endpoint: ["http://registry.test:5000"]}}\n'
+    node = k3s(files={REGISTRIES: text})
     node.edited_since_start.add(REGISTRIES)
     assert "earlier edit of the settings for registry.test:5000" in error_of(node.registries(LOGIN))
     result = node.registries(HTTP)
@@ -262,11 +271,9 @@ def test_the_audit_names_what_is_ignored():
     node = k3s(files=files | {f"{GENERATED}/config.toml.tmpl": "version = 2\n"})
     node.edited_since_start.add(hosts)
     template, edited, unknown = audit(node)
-    assert (
-        "config.toml.tmpl" in template,
-        hosts in edited,
-        "mirrors.b.test.endpoints" in unknown,
-    ) == (True,) * 3
+    assert "config.toml.tmpl" in template
+    assert hosts in edited
+    assert "mirrors.b.test.endpoints" in unknown
 
 
 @pytest.mark.parametrize(
@@ -309,10 +316,8 @@ def test_the_pause_image_is_set_in_the_source_that_wins(flags, files, edited):
     [path] = result["files"]
     assert path.endswith(edited)
     assert PAUSE in node.text(path)
-    assert (result["actions"], node.work["activations"][0]["daemon_reload"]) == (
-        ["restart k3s.service"],
-        bool(flags),
-    )
+    assert result["actions"] == ["restart k3s.service"]
+    assert node.work["activations"][0]["daemon_reload"] == bool(flags)
     assert "hunter2" not in str(result)
 
 
@@ -335,19 +340,19 @@ def test_the_default_pause_image_is_the_generated_one():
 
 
 def test_a_proxy_for_containerd_alone_is_the_probes_proxy():
-    unit = "[Service]\nEnvironment=CONTAINERD_HTTP_PROXY=http://proxy.test\nExecStart=/usr/bin/k3s server\n"
-    node = k3s(files={"/lib/systemd/system/k3s.service": unit})
-    assert (
-        "http://proxy.test"
-        in ask(node, lambda runtime, files: runtime.network_environment).values()
+    unit = (
+        "[Service]\n"
+        "Environment=CONTAINERD_HTTP_PROXY=http://proxy.test\n"
+        "ExecStart=/usr/bin/k3s server\n"
     )
+    node = k3s(files={"/lib/systemd/system/k3s.service": unit})
+    variables = ask(node, lambda runtime, files: runtime.network_environment)
+    assert "http://proxy.test" in variables.values()
 
 
 def test_k0s_rootless_and_a_renamed_unit_are_refused_by_name():
-    rootless, renamed = (
-        daemon("k3s", "1.33.1"),
-        daemon("containerd", "1.7.24", "-c", f"{GENERATED}/config.toml"),
-    )
+    renamed = daemon("containerd", "1.7.24", "-c", f"{GENERATED}/config.toml")
+    rootless = daemon("k3s", "1.33.1")
     rootless["process"]["uid"] = 1000
     docker = daemon("docker", "26.1.5")
     docker["process"]["uid"] = 1000
@@ -377,7 +382,7 @@ ACCESS = st.sampled_from(
 ENTRY = st.one_of(
     st.builds(lambda mirrors: {"name": "*", "mirrors": mirrors}, MIRRORS),
     st.builds(
-        lambda name, access, rest: {"name": name, **access, **rest},
+        lambda name, access, routing: {"name": name, **access, **routing},
         st.sampled_from(["docker.io", "a.test", "[2001:db8::1]:5000"]),
         ACCESS,
         st.one_of(
@@ -391,13 +396,13 @@ ENTRY = st.one_of(
 @given(st.lists(ENTRY, min_size=1, unique_by=lambda entry: entry["name"]))
 def test_one_list_gives_the_pulls_that_it_gives_on_containerd(entries):
     def routes(runtime, files):
-        """k3s still tries HTTPS after plain HTTP."""
-        found = {}
+        """Leave out a second try at the registry: k3s still tries HTTPS after plain HTTP."""
+        by_name = {}
         for name in ("docker.io", "a.test", "[2001:db8::1]:5000", "other.test"):
             route = runtime.route(files, name)
-            own = [each for each in route if each.serves(name)]
-            found[name] = [each for each in route if each not in own[1:]]
-        return found
+            own_endpoints = [endpoint for endpoint in route if endpoint.serves(name)]
+            by_name[name] = [endpoint for endpoint in route if endpoint not in own_endpoints[1:]]
+        return by_name
 
     nodes = [k3s(), FakeNode(daemon("containerd", "1.7.24"))]
     for node in nodes:

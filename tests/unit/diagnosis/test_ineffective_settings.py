@@ -1,4 +1,4 @@
-"""Settings that were meant for a failing registry, and miss it."""
+"""Settings that were meant for a failing registry, and have no effect on it."""
 
 import base64
 import json
@@ -15,6 +15,7 @@ from tests.unit.diagnosis.support import (
     IMAGE,
     NAME,
     USES_HOSTS,
+    ca,
     containerd,
     diagnose,
     faults,
@@ -24,15 +25,14 @@ from tests.unit.diagnosis.support import (
     registries,
     told,
 )
-from tests.unit.diagnosis.test_audit import ca
 from tests.unit.planning.fake_node import daemon
 
-PRIVATE, HARBOR, HUB = "private.test/app:1", "harbor.test:81/app:1", "team/app:1"
+PRIVATE = "private.test/app:1"
+HARBOR = "harbor.test:81/app:1"
+HUB = "team/app:1"
 INSECURE = json.dumps({"insecure-registries": [NAME]})
-K3S_FILE, K3S_CERTS = (
-    "/etc/rancher/k3s/registries.yaml",
-    "/var/lib/rancher/k3s/agent/etc/containerd/certs.d",
-)
+K3S_FILE = "/etc/rancher/k3s/registries.yaml"
+K3S_CERTS = "/var/lib/rancher/k3s/agent/etc/containerd/certs.d"
 K3S_HTTP = f"mirrors:\n  {NAME}:\n    endpoint: [http://{NAME}]\n"
 K3S_LOGIN = "configs:\n  harbor.test:\n    auth: {username: u, password: right-password}\n"
 PROXY_DROP_IN = "[Service]\nEnvironment=HTTPS_PROXY=http://proxy.test:3128\n"
@@ -72,6 +72,7 @@ def with_http_proxy():
     return fake
 
 
+# By the words that its finding must have: a node, and an image that it fails to pull.
 CASES = {
     "registries.yml names": (k3s({"/etc/rancher/k3s/registries.yml": K3S_HTTP}), IMAGE),
     "rke2/registries.yaml names": (k3s({"/etc/rancher/rke2/registries.yaml": K3S_HTTP}), IMAGE),
@@ -168,13 +169,13 @@ def test_a_host_without_resolve_serves_a_digest():
 def test_a_mirror_with_a_wrong_path_is_named_whether_or_not_the_registry_serves():
     entry = '[host."https://mirror.test/v2/hub"]\n'
 
-    assert "override_path" in fix_of(
-        diagnose(hosts("docker.io", entry), image=HUB), "image-not-found"
-    )
-    assert faults(diagnose(hosts("public.test", entry), image="public.test/app:1")) == [
-        "ignored-config"
-    ]
-    assert faults(diagnose(hosts("docker.io", f"{entry}override_path = true"), image=HUB)) == []
+    pull_fails = diagnose(hosts("docker.io", entry), image=HUB)
+    registry_serves = diagnose(hosts("public.test", entry), image="public.test/app:1")
+    mended = diagnose(hosts("docker.io", f"{entry}override_path = true"), image=HUB)
+
+    assert "override_path" in fix_of(pull_fails, "image-not-found")
+    assert faults(registry_serves) == ["ignored-config"]
+    assert faults(mended) == []
 
 
 def test_a_hand_written_hosts_file_that_k3s_rejects():
@@ -188,9 +189,8 @@ def test_a_hand_written_hosts_file_that_k3s_rejects():
 
 def test_a_ca_in_the_hosts_drop_folder_that_is_not_in_force():
     pem = ca(900)
-    chain = [
-        base64.b64encode(x509.load_pem_x509_certificate(pem).public_bytes(Encoding.DER)).decode()
-    ]
+    der = x509.load_pem_x509_certificate(pem).public_bytes(Encoding.DER)
+    chain = [base64.b64encode(der).decode()]
     files = {"/usr/local/share/ca-certificates/site.pem": pem}
     fake = containerd(
         files=files, probe=lambda spec: {"code": registries(spec), "certificates": chain}
