@@ -71,13 +71,17 @@ class RouteProbe(TypedDict):
     new_login: bool  # the request gives this login, so it must not be rejected
 
 
-class RouteCheck(TypedDict):
+class _RouteCheck(TypedDict):
     type: Literal["route"]
     id: int  # ties the results to this check
     name: str  # the registry
     env: Dict[str, str]
     probes: List[RouteProbe]
     open_ended: bool  # the route has other endpoints, which cannot be probed
+
+
+class RouteCheck(_RouteCheck, total=False):
+    observed: bool
 
 
 Check = Union[
