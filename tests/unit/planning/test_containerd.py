@@ -311,7 +311,8 @@ def test_executions_do_not_grow_with_the_list(count):
     entries = [{"name": f"r{number}.test", "transport": "http"} for number in range(count)]
     node.registries(*entries)
     assert node.executions == 2
-    node.answers["reach"] = lambda question: {"containerd.service": {"answered": True}}
+    reach = {"answered": True, "code": None, "error": ""}
+    node.answers["reach"] = lambda question: {"containerd.service": reach}
     assert node.registries(*entries)["proof"] == "reached"
     assert node.executions == 1
 
