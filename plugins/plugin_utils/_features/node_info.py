@@ -1,9 +1,9 @@
-"""The request to describe what is in force."""
+"""The query that describes what is in force on a node."""
 
 from __future__ import annotations
 
-from ...module_utils._files import Json
 from .._core.findings import NotApplicable, Refusal
+from .._planning.daemon import Daemon
 from .._planning.plan import Plan
 from .._planning.requests import Query
 from .._runtimes.interface.runtime import Runtime
@@ -12,43 +12,65 @@ from .._runtimes.selection import every_runtime, select
 
 class NodeInfo(Query):
     def answer(self, plan: Plan) -> None:
-        try:
-            in_use = select(plan)
-        except NotApplicable:
-            in_use = []
-        except Refusal as refusal:
-            in_use = []
-            plan.add(refusal.finding)
+        in_use = _runtimes_in_use(plan)
         runtimes = every_runtime(plan)
-        plan.returned["runtimes"] = [_describe(runtime, runtime in in_use) for runtime in runtimes]
-        kubelet = next((runtime.kubelet for runtime in runtimes if runtime.kubelet), None)
-        plan.returned["kubelet"] = kubelet and {
-            "version": kubelet.daemon.version,
-            "unit": kubelet.daemon.unit and kubelet.daemon.id,
-            "running": bool(kubelet.daemon.process),
-            "endpoint": kubelet.endpoint,
-        }
+        plan.returned["runtimes"] = [
+            _describe_runtime(runtime, is_in_use=runtime in in_use) for runtime in runtimes
+        ]
+        plan.returned["kubelet"] = _describe_kubelet(runtimes)
 
 
-def _describe(runtime: Runtime, is_in_use: bool) -> Json:
-    daemon, files = runtime.daemon, runtime.plan.before
-    described = {
+def _runtimes_in_use(plan: Plan) -> list[Runtime]:
+    try:
+        return select(plan)
+    except NotApplicable:
+        return []
+    except Refusal as refusal:
+        plan.add(refusal.finding)
+        return []
+
+
+def _describe_runtime(runtime: Runtime, *, is_in_use: bool) -> dict[str, object]:
+    daemon = runtime.daemon
+    description: dict[str, object] = {
         "name": runtime.name,
         "version": daemon.version,
         "in_use": is_in_use,
-        "unit": daemon.unit and daemon.id,
+        "unit": _unit_name(daemon),
         "running": bool(daemon.process),
         "serves_pulls": daemon.is_ready,
         "containers": daemon.containers,
     }
     try:
-        return described | {
-            "socket": runtime.socket,
-            "config_files": runtime.config_files(files),
-            "registries": runtime.describe_routes(files, runtime.configured(files)),
-            "pause_image": runtime.sandbox_image(files),
-            **runtime.describe(files),
-        }
+        description.update(_describe_settings(runtime))
     except Refusal as refusal:
         runtime.plan.add(refusal.finding)
-        return described
+    return description
+
+
+def _describe_settings(runtime: Runtime) -> dict[str, object]:
+    files = runtime.plan.before
+    return {
+        "socket": runtime.socket,
+        "config_files": runtime.config_files(files),
+        "registries": runtime.describe_routes(files, runtime.configured(files)),
+        "pause_image": runtime.sandbox_image(files),
+        **runtime.describe(files),
+    }
+
+
+def _describe_kubelet(runtimes: list[Runtime]) -> dict[str, object] | None:
+    for runtime in runtimes:
+        kubelet = runtime.kubelet
+        if kubelet:
+            return {
+                "version": kubelet.daemon.version,
+                "unit": _unit_name(kubelet.daemon),
+                "running": bool(kubelet.daemon.process),
+                "endpoint": kubelet.endpoint,
+            }
+    return None
+
+
+def _unit_name(daemon: Daemon) -> str | None:
+    return daemon.id if daemon.unit else None

@@ -18,6 +18,7 @@ def changes_for(fix: RunPlaybook) -> list[Change]:
     if fix.playbook == "migrate_containerd":
         return [MigrateContainerd()]
     if fix.playbook == "fix_insecure_registry":
-        access = Access(variables.text("transport"))
-        return [Registries([Registry(variables.required("registry"), access)])]
+        access = Access(transport=variables.text("transport"))
+        registry = Registry(variables.required("registry"), access)
+        return [Registries([registry])]
     raise ValueError(f"The playbook {fix.playbook} cannot be rehearsed.")

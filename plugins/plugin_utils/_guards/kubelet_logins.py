@@ -1,4 +1,4 @@
-"""Logins in the kubelet's own file, which it sends with a pull in place of any that the runtime has stored."""
+"""Logins in the kubelet's own file. It sends them with a pull, in place of the runtime's."""
 
 from __future__ import annotations
 
@@ -21,36 +21,51 @@ class OffersLoginToMirrors(Disruption):
     mirrors: tuple[str, ...]
 
     def describe(self) -> str:
-        return f"{self.engine} would offer the kubelet's login for {self.name} to its mirrors {some_of(self.mirrors)}"
+        return (
+            f"{self.engine} would offer the kubelet's login for {self.name} "
+            f"to its mirrors {some_of(self.mirrors)}"
+        )
 
     def way_out(self) -> str:
         return "Use `login_store: runtime`, or give the registry `mirrors: []`."
 
 
+def kubelet_login(runtime: Runtime, files: Draft, name: str) -> Login | None:
+    logins = runtime.kubelet_logins
+    if not logins:
+        return None
+    return logins.get(files, name)
+
+
 def sent_login(runtime: Runtime, files: Draft, name: str) -> Login | None:
-    """The login that must come with a pull, since the runtime will not find one by itself."""
-    if login := runtime.pull_login(files, name):
+    """Return the login that must come with a pull, since the runtime finds none by itself."""
+    login = runtime.pull_login(files, name)
+    if login:
         return login
-    login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
-    if login and not own_login(runtime.route(files, name), name):
+    login = kubelet_login(runtime, files, name)
+    if login and not _runtime_login(runtime, files, name):
         return login
     return None
 
 
 def pull_route(runtime: Runtime, files: Draft, name: str) -> Route:
-    """The route of a pod's pull."""
-    route, login = runtime.route(files, name), sent_login(runtime, files, name)
+    """Return the route of a pod's pull, with the login that the kubelet sends."""
+    route = runtime.route(files, name)
+    login = sent_login(runtime, files, name)
     if not login:
         return route
-    goes_to_mirrors = runtime.engine.offers_login_to_mirrors
-    return tuple(
-        replace(endpoint, login=login) if goes_to_mirrors or endpoint.serves(name) else endpoint
-        for endpoint in route
-    )
+
+    endpoints = []
+    for endpoint in route:
+        if endpoint.serves(name) or runtime.engine.offers_login_to_mirrors:
+            endpoints.append(replace(endpoint, login=login))
+        else:
+            endpoints.append(endpoint)
+    return tuple(endpoints)
 
 
 def part_for_the_runtime(runtime: Runtime, registry: Registry) -> Registry:
-    """The entry without a login that is for the kubelet, unless the runtime has a copy that must follow it."""
+    """Return the entry without a login that is for the kubelet alone."""
     if not registry.access.kubelet_keeps_login:
         return registry
     if not runtime.kubelet_logins:
@@ -58,21 +73,24 @@ def part_for_the_runtime(runtime: Runtime, registry: Registry) -> Registry:
             f"The login for {registry.name} is to be kept by the kubelet, and this node has none."
         )
         raise Refusal(Code.NO_KUBELET, message, "Use `login_store: runtime` for this node.")
-    if own_login(runtime.route(runtime.plan.files, registry.name), registry.name):
-        return registry
+    if _runtime_login(runtime, runtime.plan.files, registry.name):
+        return registry  # the runtime has a copy, which must not fall behind
     return replace(registry, access=replace(registry.access, login=None))
 
 
 def update_kubelet_logins(runtime: Runtime, registry: Registry) -> None:
-    """Store a login that is for the kubelet, and let no copy that it has of another fall behind."""
-    logins, files = runtime.kubelet_logins, runtime.plan.files
+    """Store a login that is for the kubelet, and keep its copies of other logins in step."""
+    logins = runtime.kubelet_logins
     if not logins:
         return
-    if registry.access.kubelet_keeps_login and registry.access.login:
-        login = registry.access.login
+    files = runtime.plan.files
+
+    login = registry.access.login
+    if login and registry.access.kubelet_keeps_login:
         if not login.username:
-            login = own_login(runtime.route(files, registry.name), registry.name) or login
+            login = _runtime_login(runtime, files, registry.name) or login
         logins.store(files, registry.name, login)
+
     for host, access in registry.hosts.items():
         if access.login:
             logins.rotate(files, host, access.login)
@@ -81,14 +99,20 @@ def update_kubelet_logins(runtime: Runtime, registry: Registry) -> None:
 
 
 def guard_new_login(runtime: Runtime, registry: Registry) -> None:
-    """List as a disruption the mirrors that would get a login which is newly given to the kubelet."""
-    plan, name, logins = runtime.plan, registry.name, runtime.kubelet_logins
-    if not (
-        registry.access.kubelet_keeps_login and runtime.engine.offers_login_to_mirrors and logins
-    ):
+    """List as a disruption the mirrors that would get a login that is new to the kubelet."""
+    logins = runtime.kubelet_logins
+    if not logins or not registry.access.kubelet_keeps_login:
         return
-    mirrors = [
-        endpoint.host for endpoint in runtime.route(plan.files, name) if not endpoint.serves(name)
-    ]
+    if not runtime.engine.offers_login_to_mirrors:
+        return
+
+    plan = runtime.plan
+    name = registry.name
+    route = runtime.route(plan.files, name)
+    mirrors = tuple(endpoint.host for endpoint in route if not endpoint.serves(name))
     if mirrors and not logins.get(plan.before, name):
-        plan.disruptions.append(OffersLoginToMirrors(runtime.engine.name, name, tuple(mirrors)))
+        plan.disruptions.append(OffersLoginToMirrors(runtime.engine.name, name, mirrors))
+
+
+def _runtime_login(runtime: Runtime, files: Draft, name: str) -> Login | None:
+    return own_login(runtime.route(files, name), name)

@@ -9,17 +9,18 @@ from .._core.findings import Finding
 from .._core.route import Route, endpoints_for, probe_specs
 from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
-from .probes import OUTAGES, most_telling, probe_finding
+from .probes import OUTAGES, all_failed, most_telling, probe_finding, run_probes
 
 
-def outage(runtime: Runtime, name: str, route: Route, image: names.Image | None) -> Finding | None:
-    """The error, if no endpoint serves the registry and one of them is down."""
-    specs = probe_specs(endpoints_for(route, image), name, image)
-    results = runtime.plan.snapshot.probe(specs, runtime.network_environment)
-    down = [result for result in results if result["code"] in OUTAGES]
-    if not down or not all(result["code"] for result in results):
-        return None
-    return probe_finding(name, most_telling(down))
+def find_outage(
+    runtime: Runtime, name: str, route: Route, image: names.Image | None
+) -> Finding | None:
+    """Return an error if no endpoint serves the registry, and one of them is down."""
+    results = run_probes(runtime, probe_specs(endpoints_for(route, image), name, image))
+    outages = [result for result in results if result["code"] in OUTAGES]
+    if outages and all_failed(results):
+        return probe_finding(name, most_telling(outages))
+    return None
 
 
 def warn_of_outage(plan: Plan, error: Finding) -> None:

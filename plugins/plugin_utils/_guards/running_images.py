@@ -1,30 +1,32 @@
-"""What depends on the way to a registry that a change takes away: running images, and registries that it mirrors."""
+"""A change must not take away the node's way to pull an image that is in use."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...module_utils._files import Json
-from ...module_utils._probe.x509 import pem_certificates
+from ...module_utils._protocol.probes import ProbeResult, ProbeSpec
 from .._core import names
 from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import BadInput, Refusal
-from .._core.route import Endpoint, Route, endpoints_for, probe_specs
+from .._core.route import Route, endpoints_for, probe_specs
 from .._core.wording import some_of
+from .._planning.questions import running_images_question
 from .._runtimes.interface.runtime import Runtime
 from .kubelet_logins import pull_route
+from .narrowing import is_narrowed
 from .pause_image import missing_pause_image
-from .probes import OUTAGES
+from .probes import OUTAGES, run_probes
 
-RUNNING_IMAGES: Json = {"type": "running_images", "since": 0}
-_SANDBOXES = ("every pod's sandbox",)
+Users = tuple[str, ...]  # the pods or containers that run an image
 
-# How far a pull gets, by a probe's code. A pod's own secret may open a registry that refuses the node.
-_PROGRESS = {
+_SANDBOXES: Users = ("every pod's sandbox",)
+
+# How far a pull gets, by a probe's code. Any other failure counts as 0.
+_PROGRESS: dict[str | None, int] = {
     None: 3,
-    Code.UNAUTHORIZED: 2,
+    Code.UNAUTHORIZED: 2,  # a pod's own secret may open a registry that refuses the node
     Code.RATE_LIMITED: 2,
     Code.IMAGE_NOT_FOUND: 1,
     Code.WRONG_PLATFORM: 1,
@@ -34,7 +36,7 @@ _PROGRESS = {
 @dataclass(frozen=True)
 class CutsOffImage(Disruption):
     image: names.Image
-    users: tuple[str, ...]
+    users: Users
 
     def describe(self) -> str:
         return (
@@ -50,212 +52,198 @@ class HidesItsImages(Disruption):
     unit: str
 
     def describe(self) -> str:
-        return f"{self.unit} did not list its containers, so it is not known whether they need what is taken away"
+        return (
+            f"{self.unit} did not list its containers, "
+            "so it is not known whether they need what is taken away"
+        )
 
     def way_out(self) -> str:
         return "If it is only busy, run again later."
 
 
 @dataclass(frozen=True)
-class _Dependent:
+class _ImageAtRisk:
+    """An image in use, whose route the plan narrows."""
+
     image: names.Image
-    users: tuple[str, ...]
+    users: Users
     before: Route
     after: Route
 
-    def specs(self, route: Route) -> list[Json]:
+    def probes(self, route: Route) -> list[ProbeSpec]:
         return probe_specs(endpoints_for(route, self.image), self.image.registry, self.image)
 
 
 def guard_images(runtime: Runtime) -> None:
-    """List as a disruption each running image, and the pause image, that the node could no longer pull."""
+    """List as a disruption each running image, and the pause image, that the plan cuts off."""
     if _may_lose_images(runtime):
-        _guard_running_images(runtime, RUNNING_IMAGES)
+        _guard_running_images(runtime, since=0)
         _guard_pause_image(runtime)
 
 
 def guard_images_of_undo(runtime: Runtime, since: float = 0) -> None:
-    """Going back costs nothing to a node with no containers, or to those that were made before `since`."""
+    """Guard only the containers made after `since`, as going back costs the older ones nothing."""
     if not _may_lose_images(runtime):
         return
-    question = {**RUNNING_IMAGES, "since": since}
-    _guard_running_images(runtime, question)
-    if (
-        runtime.kubelet
-        and runtime.daemon.containers
-        and runtime.plan.snapshot.ask(question).get(runtime.daemon.id)
-    ):
+    _guard_running_images(runtime, since)
+    if _has_pods(runtime, since):
         _guard_pause_image(runtime)
-    elif missing := missing_pause_image(runtime):
+        return
+
+    disruption = missing_pause_image(runtime)
+    if disruption:
+        message = f"Once this change is undone, {disruption.describe()}."
         fix = "Run playbooks/fix_pause_image.yml with a copy that the node can reach."
-        runtime.plan.warn(
-            Code.PAUSE_IMAGE, f"Once this change is undone, {missing.describe()}.", fix
-        )
+        runtime.plan.warn(Code.PAUSE_IMAGE, message, fix)
 
 
-def images_in_use(
-    runtime: Runtime, since: float
-) -> Iterator[tuple[names.Image, tuple[str, ...], Route]]:
-    """Each image with those that use it, and its route. The pause image counts while any container does."""
-    plan = runtime.plan
-    running = list(_running_images(runtime, {**RUNNING_IMAGES, "since": since}))
+def images_in_use(runtime: Runtime, since: float) -> Iterator[tuple[names.Image, Users, Route]]:
+    """Yield each image with its users and its route. The pause image counts while others run."""
+    files = runtime.plan.files
+    running = _running_images(runtime, since)
     for image, users in running:
-        yield image, users, pull_route(runtime, plan.files, image.registry)
-    if running and runtime.kubelet and (name := runtime.sandbox_image(plan.files)):
-        image = names.image(name)
-        yield image, _SANDBOXES, runtime.sandbox_route(plan.files, image.registry)
+        yield image, users, pull_route(runtime, files, image.registry)
+
+    if not running or not runtime.kubelet:
+        return
+    pause_name = runtime.sandbox_image(files)
+    if pause_name:
+        pause_image = names.image(pause_name)
+        yield pause_image, _SANDBOXES, runtime.sandbox_route(files, pause_image.registry)
 
 
 def _may_lose_images(runtime: Runtime) -> bool:
     plan = runtime.plan
-    return bool(plan.files.changes() and plan.settings.activate and runtime.daemon.is_ready)
+    return bool(plan.files.changes()) and plan.settings.activate and runtime.daemon.is_ready
 
 
-def _guard_running_images(runtime: Runtime, question: Json) -> None:
-    for dependent in _guard(runtime, _running(runtime, question)):
-        message = f"Running images come from {dependent.image.registry}. Their pulls get as far as they did."
-        runtime.plan.note(
-            Code.IN_USE, message, evidence=f"{dependent.image}: {some_of(dependent.users)}"
-        )
+def _has_pods(runtime: Runtime, since: float) -> bool:
+    if not runtime.kubelet or not runtime.daemon.containers:
+        return False
+    images_by_runtime = runtime.plan.snapshot.ask(running_images_question(since))
+    return bool(images_by_runtime.get(runtime.daemon.id))
+
+
+def _guard_running_images(runtime: Runtime, since: float) -> None:
+    try:
+        at_risk = _running_images_at_risk(runtime, since)
+    except Refusal:
+        return  # a change may mend, or bring back, a file that cannot be read
+
+    cut_off = _find_cut_off(runtime, at_risk)
+    for risk in at_risk:
+        if risk in cut_off:
+            runtime.plan.disruptions.append(CutsOffImage(risk.image, risk.users))
+        else:
+            message = (
+                f"Running images come from {risk.image.registry}. "
+                "Their pulls get as far as they did."
+            )
+            runtime.plan.note(Code.IN_USE, message, evidence=f"{risk.image}: {some_of(risk.users)}")
 
 
 def _guard_pause_image(runtime: Runtime) -> None:
     if not runtime.kubelet:
         return
-    _guard(runtime, _pause_image(runtime))
-    if missing := missing_pause_image(runtime):
-        runtime.plan.disruptions.append(missing)
-
-
-def _guard(runtime: Runtime, candidates: Iterator[_Dependent]) -> list[_Dependent]:
-    """Return those that are not cut off. With proofs off, nothing can show that."""
-    plan = runtime.plan
     try:
-        dependents = list(candidates)
+        at_risk = _pause_image_at_risk(runtime)
     except Refusal:
-        return []  # a change may mend, or bring back, a file that cannot be read
-    if plan.settings.prove:
-        specs = [
-            spec
-            for found in dependents
-            for spec in found.specs(found.before) + found.specs(found.after)
-        ]
-        plan.snapshot.probe(specs, runtime.network_environment)
-    unharmed = []
-    for dependent in dependents:
-        if plan.settings.prove and not _is_cut_off(runtime, dependent):
-            unharmed.append(dependent)
-        else:
-            plan.disruptions.append(CutsOffImage(dependent.image, dependent.users))
-    return unharmed
+        pass  # a change may mend, or bring back, a file that cannot be read
+    else:
+        for risk in _find_cut_off(runtime, at_risk):
+            runtime.plan.disruptions.append(CutsOffImage(risk.image, risk.users))
+
+    disruption = missing_pause_image(runtime)
+    if disruption:
+        runtime.plan.disruptions.append(disruption)
 
 
-def name_mirrored_registries(runtime: Runtime, removed: set[str]) -> None:
-    """Warn of the registries that still have one of the `removed` as their mirror."""
+def _running_images_at_risk(runtime: Runtime, since: float) -> list[_ImageAtRisk]:
+    if not _narrows_any_route(runtime):
+        return []
+    at_risk = []
+    for image, users in _running_images(runtime, since):
+        before, after = _pull_routes(runtime, image.registry)
+        if is_narrowed(before, after):
+            at_risk.append(_ImageAtRisk(image, users, before, after))
+    return at_risk
+
+
+def _pause_image_at_risk(runtime: Runtime) -> list[_ImageAtRisk]:
     plan = runtime.plan
-    if not (removed and plan.files.changes()):
-        return
-    mirrored: dict[str, list[str]] = {}
-    for name in sorted(runtime.configured(plan.files)):
-        hosts = {
-            endpoint.host
-            for endpoint in runtime.route(plan.files, name)
-            if not endpoint.serves(name)
-        }
-        for host in sorted(hosts & removed):
-            mirrored.setdefault(host, []).append(name)
-    for host, registries in mirrored.items():
-        message = (
-            f"Settings of {host} are taken away, and other registries have it as their mirror."
-        )
-        plan.warn(
-            Code.IN_USE,
-            message,
-            "Check that they can do without, or give them other `mirrors`.",
-            some_of(registries),
-        )
+    name = runtime.sandbox_image(plan.files)
+    if not name or name != runtime.sandbox_image(plan.before):
+        return []
+    image = names.image(name)
+    before = runtime.sandbox_route(plan.before, image.registry)
+    after = runtime.sandbox_route(plan.files, image.registry)
+    if not is_narrowed(before, after):
+        return []
+    return [_ImageAtRisk(image, _SANDBOXES, before, after)]
 
 
-def _running(runtime: Runtime, question: Json) -> Iterator[_Dependent]:
+def _narrows_any_route(runtime: Runtime) -> bool:
     plan = runtime.plan
-    known = {*runtime.configured(plan.before), *runtime.configured(plan.files), *runtime.named}
-    known |= {names.EVERY_OTHER, "localhost"}  # these have a route with no settings of their own
-    if not any(_is_narrowed(*_routes(runtime, name)) for name in known if "/" not in name):
-        return
-    for image, users in _running_images(runtime, question):
-        before, after = _routes(runtime, image.registry)
-        if _is_narrowed(before, after):
-            yield _Dependent(image, users, before, after)
+    registries = {*runtime.configured(plan.before), *runtime.configured(plan.files), *runtime.named}
+    registries |= {names.EVERY_OTHER, "localhost"}  # these have a route even with no settings
+    for name in registries:
+        if "/" in name:
+            continue  # a setting whose name has a path or a scheme matches no image
+        before, after = _pull_routes(runtime, name)
+        if is_narrowed(before, after):
+            return True
+    return False
 
 
-def _running_images(
-    runtime: Runtime, question: Json
-) -> Iterator[tuple[names.Image, tuple[str, ...]]]:
+def _pull_routes(runtime: Runtime, name: str) -> tuple[Route, Route]:
+    before = pull_route(runtime, runtime.plan.before, name)
+    after = pull_route(runtime, runtime.plan.files, name)
+    return before, after
+
+
+def _running_images(runtime: Runtime, since: float) -> list[tuple[names.Image, Users]]:
+    """Return each running image with its users. A runtime that does not tell is a disruption."""
     plan = runtime.plan
+    question = running_images_question(since)
     # A rehearsal for a diagnosis has proofs off, and is not worth another look.
-    if not (plan.settings.prove or plan.snapshot.has_answer(question)):
-        return
-    running = plan.snapshot.ask(question).get(runtime.daemon.id, {})
-    if running is None:
+    if not plan.settings.prove and not plan.snapshot.has_answer(question):
+        return []
+    users_by_image = plan.snapshot.ask(question).get(runtime.daemon.id, {})
+    if users_by_image is None:
         plan.disruptions.append(HidesItsImages(runtime.daemon.id))
-        return
-    for name, users in sorted(running.items()):
+        return []
+
+    running = []
+    for name, users in sorted(users_by_image.items()):
         try:
             image = names.image(name)
         except BadInput:
             continue
-        yield image, tuple(sorted(set(users)))
+        running.append((image, tuple(sorted(set(users)))))
+    return running
 
 
-def _pause_image(runtime: Runtime) -> Iterator[_Dependent]:
-    plan = runtime.plan
-    name = runtime.sandbox_image(plan.files)
-    if name and name == runtime.sandbox_image(plan.before):
-        image = names.image(name)
-        before, after = (
-            runtime.sandbox_route(files, image.registry) for files in (plan.before, plan.files)
-        )
-        if _is_narrowed(before, after):
-            yield _Dependent(image, _SANDBOXES, before, after)
+def _find_cut_off(runtime: Runtime, at_risk: list[_ImageAtRisk]) -> list[_ImageAtRisk]:
+    if not runtime.plan.settings.prove:
+        return at_risk  # nothing can show that they are safe
+
+    # Ask for all the probes at once, so that they cost one look.
+    specs = []
+    for risk in at_risk:
+        specs += risk.probes(risk.before) + risk.probes(risk.after)
+    run_probes(runtime, specs)
+
+    return [risk for risk in at_risk if _is_cut_off(runtime, risk)]
 
 
-def _routes(runtime: Runtime, name: str) -> tuple[Route, Route]:
-    return pull_route(runtime, runtime.plan.before, name), pull_route(
-        runtime, runtime.plan.files, name
-    )
-
-
-def _is_narrowed(before: Route, after: Route) -> bool:
-    return before != after and not all(any(_covers(new, old) for new in after) for old in before)
-
-
-def _covers(new: Endpoint, old: Endpoint) -> bool:
-    """Whether `new` is the same place, and has all that got the node in at `old`. A password may be renewed."""
-    if new.url.partition("://")[2] != old.url.partition("://")[2]:
-        return False
-    if old.login and (not new.login or new.login.username != old.login.username):
-        return False
-    if (old.headers and not new.headers) or (old.resolves and not new.resolves):
-        return False
-    if new.is_http or new.then_http:
-        return True
-    if old.is_http or old.then_http or (old.client and not new.client):
-        return False
-    return not new.verify or (
-        old.verify and set(pem_certificates(new.ca)) >= set(pem_certificates(old.ca))
-    )
-
-
-def _is_cut_off(runtime: Runtime, dependent: _Dependent) -> bool:
-    snapshot, env = runtime.plan.snapshot, runtime.network_environment
-    before, after = (
-        [result["code"] for result in snapshot.probe(dependent.specs(route), env)]
-        for route in (dependent.before, dependent.after)
-    )
-    if _progress(after) == 0 and set(before) & set(OUTAGES):
+def _is_cut_off(runtime: Runtime, risk: _ImageAtRisk) -> bool:
+    before = run_probes(runtime, risk.probes(risk.before))
+    after = run_probes(runtime, risk.probes(risk.after))
+    is_down = any(result["code"] in OUTAGES for result in before)
+    if is_down and _progress(after) == 0:
         return True  # a registry that is down cannot show that the node can do without
     return _progress(after) < _progress(before)
 
 
-def _progress(codes: list[str | None]) -> int:
-    return max((_PROGRESS.get(code, 0) for code in codes), default=0)
+def _progress(results: list[ProbeResult]) -> int:
+    return max((_PROGRESS.get(result["code"], 0) for result in results), default=0)

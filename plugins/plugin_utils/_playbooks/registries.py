@@ -15,14 +15,15 @@ VARIABLES = ("registries", *NAMED_REGISTRIES, *SETTINGS)
 
 def requests(variables: Fields) -> list[Request]:
     named = named_registries(variables)
-    listed = [
-        each
-        for each in read_registries(variables, "registries")
-        if all(each.name != one.name for one in named)
-    ]
+    listed = read_registries(variables, "registries")
     if not named and variables.items("registries") is None:
-        raise BadInput(
-            "The role registries was given no registry.",
-            "Set nodemend_registries or nodemend_registry.",
-        )
-    return [Registries(listed + named)] if listed or named else []
+        message = "The role registries was given no registry."
+        raise BadInput(message, "Set nodemend_registries or nodemend_registry.")
+
+    # A registry that is named takes the place of its entry in the list.
+    overridden = {registry.name for registry in named}
+    registries = [registry for registry in listed if registry.name not in overridden]
+    registries += named
+    if not registries:
+        return []
+    return [Registries(registries)]

@@ -1,261 +1,157 @@
-"""The request for a pause image: its name where the runtime reads it, a login that the runtime finds, and a copy."""
+"""The change for a pause image: its name in the runtime's files, a login for it, and a copy."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
-from ....module_utils._files import Json
 from ....module_utils._protocol.questions import Question
 from ..._core.catalogue import Code
 from ..._core.findings import NotApplicable, Refusal
 from ..._core.names import Image, is_same_image
-from ..._core.registry import Access, Login, Registry
-from ..._core.route import Endpoint, Route, own_login, own_url, probe_specs
+from ..._core.registry import Access, Registry
+from ..._core.route import own_login
 from ..._core.settings import Settings
-from ..._guards.kubelet_logins import guard_new_login, sent_login
+from ..._guards.kubelet_logins import guard_new_login
 from ..._guards.other_registries import guard_other_registries
-from ..._guards.outages import outage, warn_of_outage
 from ..._guards.pause_image import LacksPauseImage
-from ..._guards.probes import OUTAGES, check_route, probe_finding
 from ..._guards.running_images import guard_images
-from ..._guards.runtime_proofs import prove_by_pull
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import select
-from ..._runtimes.shared.logins import completed
-from ..kubelet_args import KubeletArgs
-from ..registries import detection
+from ..kubelet_args.change import KubeletArgs
 from ..registries.change import Registries
-from .garbage_collection import flag_request, guard_findings, pin_copy
+from ..registries.detection import detect_transport
+from .copies import find_copy, pin_copy
+from .first_look import first_questions
+from .garbage_collection import collection_findings, kubelet_flag_change
 from .name import PauseName
-from .probes import anonymous_failure, follow_ups
+from .proof import prove_pull
+from .wanted import WantedPauseImage
 
-_OPTIONS = (
-    "Give the node a login with nodemend_username and nodemend_password (`-e @login.yml`); or add "
-    "`-e nodemend_store_login=false` to pre-pull with that login and not store it; or make the image public."
-)
-_PRE_PULL = "Upgrade it, or pre-pull with `-e nodemend_store_login=false` (`store_login`)."
+
+class _Edited(NamedTuple):
+    runtime: Runtime
+    image: Image  # with whatever the operator left out
+    flag_change: KubeletArgs | None
 
 
 class PauseImage(Change):
     def __init__(self, name: PauseName, access: Access, store_login: bool = True) -> None:
-        self.name = name
-        self.stored = access if store_login else replace(access, login=None)
+        self.wanted = WantedPauseImage(name, access, store_login)
         self.transport = access.transport  # as asked for, or as detected
-        self._access = access
-        self._unstored_login = None if store_login else access.login
-        self._planned: list[tuple[Runtime, Image, KubeletArgs | None]] = []
+        self._edited: list[_Edited] = []
 
     def questions(self, settings: Settings) -> list[Question]:
-        image, registry = self.name.whole, self.name.registry
-        if image is None or not settings.activate:
-            return []
-        asked = Registries([Registry(registry, self._access, image=image)]).questions(settings)
-        probes = [each for each in asked if each["type"] == "probe"]
-        if probes and self._access == Access():
-            probes[0]["then"] = follow_ups(image)
-        return [
-            _image_question(image),
-            *probes,
-            *(each for each in asked if each["type"] == "addresses"),
-        ]
+        return first_questions(self.wanted, settings)
 
     def edit(self, plan: Plan) -> None:
-        selected = select(plan)
-        runtimes = [runtime for runtime in selected if not runtime.why_no_sandbox_image()]
-        if not runtimes:
-            message = selected[0].why_no_sandbox_image() or ""
-            raise NotApplicable(Code.NO_KUBELET, message, "Leave it out of the play.")
-        if self._unstored_login and self._access.transport == "detect":
-            for runtime in (
-                runtimes
-            ):  # it refuses to lower security under a login, which `stored` would hide from it
-                detection.detect(
-                    runtime,
-                    Registry(self.name.registry, self._access, image=self.name.whole),
-                    str(self.name),
-                )
-        if self.stored != Access():
-            kinds = tuple(runtime.name for runtime in runtimes)
-            entry = Registry(self.name.registry, self.stored, image=self.name.whole, runtimes=kinds)
-            registries = Registries([entry], pause_image=str(self.name))
-            registries.edit(plan)
-            self.transport = registries.transports[self.name.registry]
-        self._planned = [self._edit(runtime) for runtime in runtimes]
-        plan.returned["pause_image"] = ", ".join(
-            dict.fromkeys(str(image) for _runtime, image, _flag in self._planned)
-        )
+        runtimes = _runtimes_with_sandboxes(plan)
+        self._edit_registry(plan, runtimes)
+        self._edited = [self._edit_runtime(runtime) for runtime in runtimes]
+        images = [str(edited.image) for edited in self._edited]
+        plan.returned["pause_image"] = ", ".join(dict.fromkeys(images))
 
-    def _edit(self, runtime: Runtime) -> tuple[Runtime, Image, KubeletArgs | None]:
-        plan, registry = runtime.plan, self.name.registry
-        image = self.name.completed(None if self.name.whole else runtime.sandbox_image(plan.before))
+    def verify(self, plan: Plan) -> None:
+        for runtime, image, flag_change in self._edited:
+            guard_other_registries(runtime)
+            guard_images(runtime)
+            guard_new_login(runtime, Registry(image.registry, self.wanted.stored_access))
+            if _has_not_read_its_files(runtime, image):
+                runtime.is_stale = True
+            self._require_pull_or_copy(runtime, image)
+            for finding in collection_findings(runtime, str(image), flag_change):
+                plan.add(finding)
+            if flag_change:
+                flag_change.verify(plan)
+
+    def _edit_registry(self, plan: Plan, runtimes: list[Runtime]) -> None:
+        """Give the image's registry the transport, CA and login that the node is to keep."""
+        wanted = self.wanted
+        if wanted.unstored_login and wanted.access.transport == "detect":
+            # Detection refuses to lower security under a login, so it must see this one too.
+            for runtime in runtimes:
+                detect_transport(runtime, wanted.registry, str(wanted.name))
+        if wanted.stored_access == Access():
+            return
+
+        runtime_names = tuple(runtime.name for runtime in runtimes)
+        entry = replace(wanted.registry, access=wanted.stored_access, runtimes=runtime_names)
+        registries = Registries([entry], pause_image=str(wanted.name))
+        registries.edit(plan)
+        self.transport = registries.transports[entry.name]
+
+    def _edit_runtime(self, runtime: Runtime) -> _Edited:
+        plan = runtime.plan
+        name = self.wanted.name
+        image = name.whole or name.completed(runtime.sandbox_image(plan.before))
         runtime.must_serve = True
         runtime.proves_pause_image = True
         runtime.set_sandbox_image(str(image))
-        # The node's login for this registry, given now or before, may be where the sandbox's pull does not look.
-        login = own_login(runtime.route(plan.files, registry), registry)
-        found = own_login(runtime.sandbox_route(plan.files, registry), registry)
-        if login and not self._unstored_login and (self.stored.login or not found):
+        self._give_sandbox_the_login(runtime)
+
+        flag_change = kubelet_flag_change(runtime, str(image))
+        if flag_change:
+            flag_change.edit(plan)
+        return _Edited(runtime, image, flag_change)
+
+    def _give_sandbox_the_login(self, runtime: Runtime) -> None:
+        """Copy the registry's login, given now or before, to where a sandbox's pull looks."""
+        files = runtime.plan.files
+        registry = self.wanted.name.registry
+        login = own_login(runtime.route(files, registry), registry)
+        sandbox_login = own_login(runtime.sandbox_route(files, registry), registry)
+        if not login or self.wanted.unstored_login:
+            return
+        if self.wanted.stored_access.login or not sandbox_login:
             runtime.store_sandbox_login(registry, login)
-        flag = flag_request(runtime, str(image))
-        if flag:
-            flag.edit(plan)
-        return runtime, image, flag
 
-    def verify(self, plan: Plan) -> None:
-        for runtime, image, flag in self._planned:
-            guard_other_registries(runtime)
-            guard_images(runtime)
-            guard_new_login(runtime, Registry(image.registry, self.stored))
-            runtime.is_stale |= _is_stale(runtime, image)
-            if self._unstored_login and not (plan.settings.prove and runtime.is_usable):
-                message = "A login that is not stored serves only to pre-pull, and nothing can be pulled in this run."
-                raise Refusal(
-                    Code.PAUSE_IMAGE,
-                    message,
-                    "Start the runtime and leave proofs on, or let the login be stored.",
-                )
-            can_pull = plan.settings.prove and self._prove(runtime, image)
-            copy = None if can_pull else _copy_of(runtime, image)
-            is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
-            if is_new and runtime.is_usable and not (can_pull or copy):
-                plan.disruptions.append(LacksPauseImage(image))
-            if copy:
-                pin_copy(runtime, image, copy)
-            for finding in guard_findings(runtime, str(image), flag):
-                plan.add(finding)
-            if flag:
-                flag.verify(plan)
-
-    def _prove(self, runtime: Runtime, image: Image) -> bool:
-        """Whether it can be pulled. A copy proves nothing, so the registry is asked with what the node will store."""
-        plan, registry = runtime.plan, image.registry
-        route = runtime.sandbox_route(plan.files, registry)
-        sent = (
-            None if runtime.engine.uses_sandbox_login_for_any_pull else own_login(route, registry)
-        )
-        if lent := self._lent_login(runtime, route):
-            sent = lent
-            route = tuple(
-                replace(each, login=sent) if each.serves(registry) else each for each in route
-            )
-            keeper = "is not stored" if self._unstored_login else "is the kubelet's alone"
-            message = f"The login {keeper}, so the node cannot pull the pause image again if it loses its copy."
-            plan.warn(
-                Code.PAUSE_IMAGE,
-                message,
-                "Run this again whenever that happens, or let the runtime store the login.",
-            )
-        if (
-            _seems_down(runtime, image, route)
-            and _is_left_as_it_is(runtime, image)
-            and _copy_of(runtime, image)
-        ):
-            error = outage(runtime, registry, route, image)
-            if error:
-                warn_of_outage(plan, error)
-                return False
-        if not self._check_route(runtime, image, route):
-            plan.work.proof_levels.append("none")
-            return False
-        if any(each.login and (each.is_http or not each.verify) for each in route):
-            plan.warn(
-                Code.WEAK_LOGIN,
-                f"The login for {registry} travels where others on the network can read or take it.",
-            )
-        if runtime.is_usable:
-            should_pin = runtime.engine.pins_on_request and runtime.pins(str(image))
-            prove_by_pull(runtime, image, route, sent, is_pause_image=True, pins=should_pin)
-        return True
-
-    def _lent_login(self, runtime: Runtime, route: Route) -> Login | None:
-        """A login to pre-pull with, which the runtime will not have when it pulls the pause image by itself."""
-        registry = self.name.registry
-        found = own_login(route, registry)
-        if self._unstored_login:
-            return completed(self._unstored_login, found, registry)
-        if found or not runtime.engine.keeps_logins:
-            return None
-        return sent_login(runtime, runtime.plan.files, registry)
-
-    def _check_route(self, runtime: Runtime, image: Image, route: Route) -> bool:
-        """False for an image that cannot be pulled, but may be used since the node has it and was given no way in."""
-        plan, registry = runtime.plan, image.registry
-        has_login = any(each.login or each.headers for each in route)
-        can_only_refuse = not self.stored.login and _is_seen_to_lack(runtime, image)
-        if not has_login and (
-            failure := anonymous_failure(runtime, image, route, may_wait=can_only_refuse)
-        ):
-            finding = probe_finding(registry, failure)
-            if finding.code == Code.UNAUTHORIZED and self.stored.login:
-                message = f"{runtime.name} {runtime.daemon.version} does not use a stored login for the pause image."
-                raise Refusal(Code.UNSUPPORTED, message, _PRE_PULL)
-            if finding.code == Code.UNAUTHORIZED:
-                message = f"{image} is private, and the node has no login for it: imagePullSecrets never apply to it."
-                finding = replace(finding, message=message, fix=_OPTIONS)
-            if self._access != Access() or not _copy_of(runtime, image):
-                raise Refusal.of(finding)
+    def _require_pull_or_copy(self, runtime: Runtime, image: Image) -> None:
+        plan = runtime.plan
+        if self.wanted.unstored_login and not (plan.settings.prove and runtime.is_usable):
             message = (
-                f"The node has the pause image, but could not pull it again. {finding.message}"
+                "A login that is not stored serves only to pre-pull, "
+                "and nothing can be pulled in this run."
             )
-            plan.warn(Code.PAUSE_IMAGE, message, finding.fix, finding.evidence)
-            return False
-        new_logins = {each.host for each in route if self._access.login and each.serves(registry)}
-        check_route(runtime, registry, route, image, new_logins)
-        return True
+            fix = "Start the runtime and leave proofs on, or let the login be stored."
+            raise Refusal(Code.PAUSE_IMAGE, message, fix)
+
+        can_pull = plan.settings.prove and prove_pull(runtime, self.wanted, image)
+        copy = None if can_pull else find_copy(runtime, image)
+        is_new = not is_same_image(runtime.sandbox_image(plan.before), str(image))
+        if is_new and runtime.is_usable and not can_pull and not copy:
+            plan.disruptions.append(LacksPauseImage(image))
+        if copy:
+            pin_copy(runtime, image, copy)
 
 
-def _image_question(image: Image) -> Json:
-    return {"type": "image", "image": str(image)}
+def _runtimes_with_sandboxes(plan: Plan) -> list[Runtime]:
+    runtimes = []
+    reasons = []
+    for runtime in select(plan):
+        reason = runtime.why_no_sandbox_image()
+        if reason:
+            reasons.append(reason)
+        else:
+            runtimes.append(runtime)
+    if not runtimes:
+        raise NotApplicable(Code.NO_KUBELET, reasons[0], "Leave it out of the play.")
+    return runtimes
 
 
-def _copy_of(runtime: Runtime, image: Image) -> Json | None:
-    if not runtime.daemon.is_ready:
-        return None
-    copy: Json | None = runtime.plan.snapshot.ask(_image_question(image)).get(runtime.daemon.id)
-    return copy
-
-
-def _is_seen_to_lack(runtime: Runtime, image: Image) -> bool:
-    snapshot = runtime.plan.snapshot
-    question = _image_question(image)
-    return snapshot.has_answer(question) and not snapshot.ask(question).get(runtime.daemon.id)
-
-
-def _is_left_as_it_is(runtime: Runtime, image: Image) -> bool:
-    """The run is about something else too, and changes nothing about the pause image."""
-    plan, registry = runtime.plan, image.registry
-    has_other_business = plan.files.changes() or set(plan.work.record["registries"]) - {registry}
-    return bool(
-        has_other_business
-        and is_same_image(runtime.sandbox_image(plan.before), str(image))
-        and runtime.sandbox_route(plan.before, registry)
-        == runtime.sandbox_route(plan.files, registry)
-    )
-
-
-def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
-    """By the probes that are in hand, so that a usual run needs no second look."""
-    name = image.registry
-    specs = [
-        *probe_specs((*route, Endpoint(own_url(name))), name, image),
-        *follow_ups(image).values(),
-    ]
-    results = [runtime.plan.snapshot.probed(spec, runtime.network_environment) for spec in specs]
-    return any(result and result["code"] in OUTAGES for result in results)
-
-
-def _is_stale(runtime: Runtime, image: Image) -> bool:
-    """The files name this image already, but the daemon has not read them. A shim's restart is planned by the shim."""
-    if runtime.engine.has_shim or not runtime.daemon.is_ready:
+def _has_not_read_its_files(runtime: Runtime, image: Image) -> bool:
+    """Return whether the files name this image already, while the daemon uses another."""
+    if runtime.engine.has_shim:
+        return False  # a shim plans its own restart
+    if not runtime.daemon.is_ready or runtime.sandbox_image(runtime.plan.before) != str(image):
         return False
-    if runtime.sandbox_image(runtime.plan.before) != str(image):
-        return False
-    if running := runtime.running_sandbox_image():
-        return not is_same_image(running, str(image))
+    running_image = runtime.running_sandbox_image()
+    if running_image:
+        return not is_same_image(running_image, str(image))
+
     # containerd 2 does not say which image it uses, but it pins that one.
-    if not (runtime.pins(str(image)) and runtime.files_newer_than_daemon()):
+    if not runtime.pins(str(image)) or not runtime.files_newer_than_daemon():
         return False
-    copy = _copy_of(runtime, image)
-    return not (copy and copy["pinned"])
+    copy = find_copy(runtime, image)
+    return not copy or not copy["pinned"]

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
-from ..._core.names import valid_image
 
+_ONLY_A_TAG = re.compile(r"v?\d+(\.\d+){0,2}")
+_SCHEME = re.compile(r"^https?://", re.IGNORECASE)
 _ONLY_A_REGISTRY = re.compile(r"localhost|[^/:]*\.[^/:]*|[^/]+:\d+|\[[^/]*\]")
+_DOMAIN_WITHOUT_PATH = re.compile(r"[^/:@]*\.[^/]*")
 
 
 @dataclass(frozen=True)
@@ -19,56 +21,66 @@ class PauseName:
     path: str = ""  # a repository, or a project if it ends with a slash
     tag: str | None = None
     digest: str | None = None
-    names_registry: bool = field(
-        default=True, compare=False
-    )  # and does not merely imply Docker Hub
+    # False if Docker Hub is merely implied.
+    names_registry: bool = field(default=True, compare=False)
 
     @classmethod
     def parse(cls, text: str) -> PauseName:
-        if re.fullmatch(r"v?\d+(\.\d+){0,2}", text):
+        if _ONLY_A_TAG.fullmatch(text):
             fix = f"Name the image too, such as registry.k8s.io/pause:{text}."
             raise BadInput(f"The pause image {text} is only a tag.", fix)
-        bare = re.sub(r"(?i)^https?://", "", text)
-        if "@" not in bare and _ONLY_A_REGISTRY.fullmatch(bare.rstrip("/")):
-            return cls(names.registry_name(bare))
-        if re.match(
-            r"[^/:@]*\.[^/]*$", bare.rstrip("/")
-        ):  # runtimes would ask Docker Hub for it, with our login
+
+        text = _SCHEME.sub("", text)
+        trimmed = text.rstrip("/")
+        if "@" not in text and _ONLY_A_REGISTRY.fullmatch(trimmed):
+            return cls(names.registry_name(text))
+        if _DOMAIN_WITHOUT_PATH.fullmatch(trimmed):
+            # Runtimes would ask Docker Hub for it, with our login.
+            message = "The pause image has a registry and a tag or digest, but no repository."
             fix = "Give the whole name, such as harbor.test/k8s/pause:3.10, or the registry alone."
-            raise BadInput(
-                "The pause image has a registry and a tag or digest, but no repository.", fix
-            )
-        image = names.image(bare.rstrip("/"))
-        is_project = bare.endswith("/") and not (image.tag or image.digest)
-        path = image.repository + "/" * is_project
-        return cls(image.registry, path, image.tag, image.digest, names.has_registry(bare))
+            raise BadInput(message, fix)
+
+        image = names.image(trimmed)
+        path = image.repository
+        if text.endswith("/") and not image.tag and not image.digest:
+            path += "/"
+        return cls(image.registry, path, image.tag, image.digest, names.has_registry(text))
 
     @property
     def whole(self) -> names.Image | None:
-        """The image, if nothing is left out."""
-        return (
-            names.Image(self.registry, self.path, self.tag, self.digest)
-            if self.tag or self.digest
-            else None
-        )
+        """Return the image, if nothing is left out."""
+        if not self.tag and not self.digest:
+            return None
+        return names.Image(self.registry, self.path, self.tag, self.digest)
 
-    def completed(self, current: str | None) -> names.Image:
+    def completed(self, current_name: str | None) -> names.Image:
+        """Return the image, with what is left out taken from the one that the node uses now."""
         if self.whole:
             return self.whole
-        now = valid_image(current)
-        if now is None:
-            message = "The pause image has no tag, and the one that this node uses now could not be found."
-            raise Refusal(
-                Code.PAUSE_IMAGE,
-                message,
-                "Give the whole name, such as registry.test/k8s/pause:3.10.",
+        current = names.valid_image(current_name)
+        if current is None:
+            message = (
+                "The pause image has no tag, "
+                "and the one that this node uses now could not be found."
             )
-        repository = (
-            self.path + now.repository.rpartition("/")[2] if self.path.endswith("/") else self.path
-        )
-        image = replace(now, registry=self.registry, repository=repository or now.repository)
-        # A copy in another registry need not have the same digest.
-        return image if image == now or not now.tag else replace(image, digest=None)
+            fix = "Give the whole name, such as registry.test/k8s/pause:3.10."
+            raise Refusal(Code.PAUSE_IMAGE, message, fix)
+
+        image = replace(current, registry=self.registry, repository=self._repository(current))
+        if image != current and current.tag:
+            # A copy in another place need not have the same digest.
+            return replace(image, digest=None)
+        return image
+
+    def _repository(self, current: names.Image) -> str:
+        if not self.path:
+            return current.repository
+        if self.path.endswith("/"):
+            last_part = current.repository.rpartition("/")[2]
+            return self.path + last_part
+        return self.path
 
     def __str__(self) -> str:
-        return str(self.whole or f"{self.registry}/{self.path}")
+        if self.whole:
+            return str(self.whole)
+        return f"{self.registry}/{self.path}"

@@ -13,26 +13,31 @@ from .name import PauseName
 
 
 def pause_image_requests(variables: Fields) -> list[Change]:
-    """Empty if `pause_image` is unset."""
-    return (
-        [PauseImage(*read_pause_image(variables, "pause_image"))]
-        if variables.text("pause_image")
-        else []
-    )
+    """Return the change for `pause_image`, or none if that is not set."""
+    if not variables.text("pause_image"):
+        return []
+    name, access, store_login = read_pause_image(variables, "pause_image")
+    return [PauseImage(name, access, store_login)]
 
 
 def read_pause_image(fields: Fields, key: str) -> tuple[PauseName, Access, bool]:
-    """The name, how its registry is reached, and whether to store the login."""
+    """Return the name, how its registry is reached, and whether to store the login."""
     name = PauseName.parse(fields.required(key))
-    access, store_login = read_access(fields), fields.flag("store_login") is not False
+    access = read_access(fields)
+    store_login = fields.flag("store_login") is not False
     if not name.names_registry:
         access = access_for_image(fields, key, access)
-    if not store_login and not access.login:
-        message = f"{fields.label('store_login')} is false, but there is no login to pull with."
-        raise BadInput(
-            message, f"Give {fields.label('username')} and {fields.label('password')}, or drop it."
-        )
-    if not store_login and access.kubelet_keeps_login:
-        message = f"{fields.label('store_login')} is false, but {fields.label('login_store')} says where to store it."
-        raise BadInput(message, "Keep one of the two.")
+    if not store_login:
+        _check_unstored_login(fields, access)
     return name, access, store_login
+
+
+def _check_unstored_login(fields: Fields, access: Access) -> None:
+    label = fields.label("store_login")
+    if not access.login:
+        message = f"{label} is false, but there is no login to pull with."
+        fix = f"Give {fields.label('username')} and {fields.label('password')}, or drop it."
+        raise BadInput(message, fix)
+    if access.kubelet_keeps_login:
+        message = f"{label} is false, but {fields.label('login_store')} says where to store it."
+        raise BadInput(message, "Keep one of the two.")

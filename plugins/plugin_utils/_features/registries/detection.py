@@ -1,104 +1,152 @@
-"""The transport `detect`: keep what works, else take the narrowest that does, and never lower security unasked."""
+"""The transport `detect`.
+
+It keeps a setting that works, or else takes the most secure one that does. It never lowers the
+security of a registry that has a CA or a login, and never switches verification off.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.probes import ProbeResult, ProbeSpec
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
-from ..._core.registry import Registry
+from ..._core.registry import Access, Login, Registry
 from ..._core.route import Endpoint, own_url
-from ..._guards.probes import OUTAGES, got_through, probe_finding
+from ..._guards.kubelet_logins import kubelet_login
+from ..._guards.probes import OUTAGES, got_through, probe_finding, run_probes
 from ..._guards.runtime_proofs import observed_reach
 from ..._runtimes.interface.runtime import Runtime
 from .pinning import unknown_issuer
 
 
 class Detected(NamedTuple):
-    transport: str | None  # None where the registry itself is not contacted, or cannot be asked
-    is_in_place: bool
+    transport: str | None
+    is_in_place: bool  # the node has it already
 
 
-def attempts(registry: Registry) -> tuple[Json, dict[str, Json]]:
-    """The first probe, and the one that follows each way in which it can fail. Those that follow carry no login."""
-    name, image = registry.name, registry.image
-    login = (
-        registry.access.login if registry.access.login and registry.access.login.username else None
-    )
-    plain = Endpoint(own_url(name, "http")).probe_spec(name, image)
-    then = {Code.HTTP_REGISTRY: plain}
-    if not names.split_port(name)[1] and name != names.DOCKER_HUB:
-        then[Code.UNREACHABLE] = plain  # nothing on port 443 says nothing about port 80
-    return Endpoint(own_url(name), login=login).probe_spec(name, image), then
+# For a registry that is not contacted itself, or that cannot be asked.
+_LEFT_AS_IT_IS = Detected(None, is_in_place=True)
 
 
-def detect(runtime: Runtime, registry: Registry, pause_image: str | None = None) -> Detected:
-    """`pause_image` is set if the run is about one, for the command that a refusal prints."""
-    plan, name, access = runtime.plan, registry.name, registry.access
+def detect_transport(
+    runtime: Runtime, registry: Registry, pause_image: str | None = None
+) -> Detected:
+    """Return the transport to use, or raise Refusal.
+
+    `pause_image` is set if the run is about one, for the command that a refusal prints.
+    """
+    plan = runtime.plan
+    name = registry.name
+    access = registry.access
     if access.ca or access.ca_fingerprint or access.client:
-        return Detected("https", False)
+        return Detected("https", is_in_place=False)
     if not plan.settings.prove:
         message = (
             f"The transport of {name} cannot be detected without asking it, and proofs are off."
         )
         raise BadInput(message, "Name it: `-e nodemend_transport=https` or `http`.")
-    route = runtime.route(plan.before, name)
-    own = [endpoint for endpoint in route if endpoint.serves(name) and endpoint.resolves]
-    if not own or registry.fallback is False:
-        return Detected(None, True)
-    if (own[0].ca or own[0].client) and own[0].verify and _works(runtime, registry, own[0]):
-        return Detected("https", True)
-    # With no port, whatever answers on 443 need not be this registry.
-    if own[0].is_http and not names.split_port(name)[1] and _works(runtime, registry, own[0]):
-        return Detected("http", True)
 
-    result = _what_it_speaks(runtime, registry)
+    # First, what the node has.
+    route = runtime.route(plan.before, name)
+    own_endpoints = [endpoint for endpoint in route if endpoint.serves(name) and endpoint.resolves]
+    if not own_endpoints or registry.fallback is False:
+        return _LEFT_AS_IT_IS
+    current = own_endpoints[0]
+    if (current.ca or current.client) and current.verify and _works(runtime, registry, current):
+        return Detected("https", is_in_place=True)
+    # With no port, whatever answers on 443 need not be this registry.
+    if current.is_http and not _has_port(name) and _works(runtime, registry, current):
+        return Detected("http", is_in_place=True)
+
+    # Then, what the registry says to verified HTTPS.
+    result = _try_https(runtime, registry)
     if got_through(result):
-        return Detected("https", not own[0].is_http)
-    if result["code"] == Code.HTTP_REGISTRY and (own[0].is_http or own[0].then_http):
-        return Detected("http", True)
-    if result["step"] == "tls" and result["code"] != Code.HTTP_REGISTRY and not own[0].verify:
-        return Detected("unverified", True)
+        return Detected("https", is_in_place=not current.is_http)
+    if result["code"] == Code.HTTP_REGISTRY:
+        if current.is_http or current.then_http:
+            return Detected("http", is_in_place=True)
+        _refuse_http_if_secured(runtime, registry, own_endpoints, result)
+        return Detected("http", is_in_place=False)
+    if result["step"] == "tls" and not current.verify:
+        return Detected("unverified", is_in_place=True)
     if result["code"] == Code.UNTRUSTED_CA:
         raise unknown_issuer(runtime, registry, result, pause_image)
-    if result["code"] != Code.HTTP_REGISTRY:
-        is_set_up = result["code"] in OUTAGES and name in runtime.configured(plan.before)
-        if is_set_up or len(own) < len(route) or registry.mirrors:
-            return Detected(None, True)
-        finding = probe_finding(name, result)
-        raise Refusal.of(finding)
-    if access.login or any(each.is_secured for each in own) or _kubelet_has_login(runtime, name):
-        message = f"{name} speaks only plain HTTP, and it has a CA or a login, so its security is not lowered unasked."
-        fix = "Accept it with `-e nodemend_transport=http` (`transport`)."
-        raise Refusal(Code.HTTP_REGISTRY, message, fix, result["detail"])
-    return Detected("http", False)
+
+    # It cannot be asked. Leave it to the proofs if the node has settings or other endpoints for it.
+    if result["code"] in OUTAGES and name in runtime.configured(plan.before):
+        return _LEFT_AS_IT_IS
+    if registry.mirrors or len(route) > len(own_endpoints):
+        return _LEFT_AS_IT_IS
+    raise Refusal.of(probe_finding(name, result))
+
+
+def first_probe(registry: Registry) -> ProbeSpec:
+    """Return the probe over verified HTTPS, which is the only one that carries a login."""
+    endpoint = Endpoint(own_url(registry.name), login=whole_login(registry.access))
+    return endpoint.probe_spec(registry.name, registry.image)
+
+
+def follow_ups(registry: Registry) -> dict[str, ProbeSpec]:
+    """Return, by the code with which the first probe fails, the probe to make next."""
+    over_http = _http_probe(registry)
+    probes = {Code.HTTP_REGISTRY.value: over_http}
+    if _may_be_on_port_80(registry.name):
+        probes[Code.UNREACHABLE.value] = over_http
+    return probes
+
+
+def whole_login(access: Access) -> Login | None:
+    """Return the login if it can be tried as it is, and is not only a new password."""
+    if access.login and access.login.username:
+        return access.login
+    return None
+
+
+def _http_probe(registry: Registry) -> ProbeSpec:
+    return Endpoint(own_url(registry.name, "http")).probe_spec(registry.name, registry.image)
+
+
+def _has_port(name: str) -> bool:
+    _host, port = names.split_port(name)
+    return bool(port)
+
+
+def _may_be_on_port_80(name: str) -> bool:
+    return not _has_port(name) and name != names.DOCKER_HUB
 
 
 def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
-    snapshot = runtime.plan.snapshot
-    reached = observed_reach(runtime, registry.name)
-    if reached and reached["answered"]:
+    reach = observed_reach(runtime, registry.name)
+    if reach and reach["answered"]:
         return True
-    return got_through(
-        snapshot.probe(
-            [endpoint.probe_spec(registry.name, registry.image)], runtime.network_environment
-        )[0]
+    [result] = run_probes(runtime, [endpoint.probe_spec(registry.name, registry.image)])
+    return got_through(result)
+
+
+def _try_https(runtime: Runtime, registry: Registry) -> ProbeResult:
+    """Probe over HTTPS. A registry that is only on port 80 counts as one that speaks HTTP."""
+    [over_https] = run_probes(runtime, [first_probe(registry)])
+    if over_https["code"] == Code.UNREACHABLE and _may_be_on_port_80(registry.name):
+        [over_http] = run_probes(runtime, [_http_probe(registry)])
+        if got_through(over_http):
+            return {**over_http, "code": Code.HTTP_REGISTRY.value, "step": "tls"}
+    return over_https
+
+
+def _refuse_http_if_secured(
+    runtime: Runtime, registry: Registry, own_endpoints: list[Endpoint], result: ProbeResult
+) -> None:
+    is_secured = (
+        registry.access.login
+        or any(endpoint.is_secured for endpoint in own_endpoints)
+        or kubelet_login(runtime, runtime.plan.before, registry.name)
     )
-
-
-def _what_it_speaks(runtime: Runtime, registry: Registry) -> Json:
-    snapshot, env = runtime.plan.snapshot, runtime.network_environment
-    first, then = attempts(registry)
-    [result] = snapshot.probe([first], env)
-    if result["code"] == Code.UNREACHABLE and Code.UNREACHABLE in then:
-        [plain] = snapshot.probe([then[Code.UNREACHABLE]], env)
-        return (
-            {**plain, "code": Code.HTTP_REGISTRY, "step": "tls"} if got_through(plain) else result
+    if is_secured:
+        message = (
+            f"{registry.name} speaks only plain HTTP, and it has a CA or a login, "
+            "so its security is not lowered unasked."
         )
-    return result
-
-
-def _kubelet_has_login(runtime: Runtime, name: str) -> bool:
-    return bool(runtime.kubelet_logins and runtime.kubelet_logins.get(runtime.plan.before, name))
+        fix = "Accept it with `-e nodemend_transport=http` (`transport`)."
+        raise Refusal(Code.HTTP_REGISTRY, message, fix, result["detail"])

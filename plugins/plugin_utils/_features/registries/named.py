@@ -7,33 +7,57 @@ from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._core.registry import Registry
 from . import docker_hub
-from .options import check_count, checked, read_access
+from .options import check_count, check_entry, is_absent, read_access
 
 
 def named_registries(fields: Fields, default_transport: str | None = None) -> list[Registry]:
-    """The registries of `nodemend_registry`, or else that of `nodemend_image`."""
-    image = names.image(text) if (text := fields.text("image")) else None
-    listed = fields.words("registry")
-    check_count(listed, fields.label("registry"))
-    wanted = list(dict.fromkeys(map(names.registry_name, listed))) or (
-        [image.registry] if image else []
-    )
-    if fields.choice("state", ("present", "absent")) == "absent":
-        if text and not listed and not names.has_registry(text):
-            raise docker_hub.unnamed(fields, "image", f"{fields.label('state')}=absent")
-        return [Registry(name, absent=True) for name in wanted]
+    """Return the registries of `nodemend_registry`, or else that of `nodemend_image`."""
+    image_text = fields.text("image")
+    image = names.image(image_text) if image_text else None
+
+    wanted_names = _listed_names(fields)
+    is_named_by_image = False
+    if image and not wanted_names:
+        wanted_names = [image.registry]
+        is_named_by_image = True
+
+    if is_absent(fields):
+        if is_named_by_image and not names.has_registry(fields.required("image")):
+            raise docker_hub.not_named(fields, "image", f"{fields.label('state')}=absent")
+        return [Registry(name, absent=True) for name in wanted_names]
+
     access = read_access(fields, default_transport)
-    if image and not listed:
+    if is_named_by_image:
         access = docker_hub.access_for_image(fields, "image", access)
-    if len(wanted) > 1 and access.login:
+    if access.login and len(wanted_names) > 1:
         message = (
-            f"A login is for one registry, and {fields.label('registry')} names {len(wanted)}."
+            "A login is for one registry, "
+            f"and {fields.label('registry')} names {len(wanted_names)}."
         )
-        raise BadInput(
-            message,
-            f"Run once for each, or list them in {fields.label('registries')} and use `apply`.",
-        )
-    proven = image.registry if image and image.registry in wanted else wanted[0] if wanted else None
-    return [
-        checked(Registry(name, access, image=image if name == proven else None)) for name in wanted
-    ]
+        fix = f"Run once for each, or list them in {fields.label('registries')} and use `apply`."
+        raise BadInput(message, fix)
+
+    registries = []
+    for name in wanted_names:
+        registry = Registry(name, access, image=_image_to_prove_with(name, image, wanted_names))
+        check_entry(registry)
+        registries.append(registry)
+    return registries
+
+
+def _listed_names(fields: Fields) -> list[str]:
+    words = fields.words("registry")
+    check_count(words, fields.label("registry"))
+    listed = [names.registry_name(word) for word in words]
+    return list(dict.fromkeys(listed))
+
+
+def _image_to_prove_with(
+    name: str, image: names.Image | None, wanted_names: list[str]
+) -> names.Image | None:
+    if image is None or image.registry == name:
+        return image
+    # An image that is on none of them goes to the first, for `check_entry` to judge.
+    if name == wanted_names[0] and image.registry not in wanted_names:
+        return image
+    return None

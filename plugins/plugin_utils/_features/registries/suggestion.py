@@ -1,10 +1,13 @@
-"""What `fix_insecure_registry` does when no registry is named: find them in the node's journal, and change nothing."""
+"""What `fix_insecure_registry` does when no registry is named.
+
+It looks for plain-HTTP registries in the node's journal, and changes nothing.
+"""
 
 from __future__ import annotations
 
 import re
 
-from ....module_utils._protocol.questions import Question
+from ....module_utils._protocol.questions import LogQuestion, Question
 from ....module_utils._pull_errors import PROBE_REPOSITORY
 from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
@@ -16,41 +19,43 @@ from ..._planning.requests import Query
 from ..._runtimes.selection import select
 
 _ERROR = "server gave HTTP response to HTTPS client"
-_QUESTION = {"type": "log", "pattern": _ERROR, "seconds": 7 * 24 * 3600}
+_RECENT_ERRORS: LogQuestion = {"type": "log", "pattern": _ERROR, "seconds": 7 * 24 * 3600}
 _ASKED_HOST = re.compile(r"https://([\w.:\[\]-]+)/v2/")
 
 
 class SuggestRegistries(Query):
     def questions(self, settings: Settings) -> list[Question]:
-        return [_QUESTION]
+        return [_RECENT_ERRORS]
 
     def answer(self, plan: Plan) -> None:
-        select(plan)
-        lines = [
-            line
-            for log in plan.snapshot.ask(_QUESTION).values()
-            for line in log
-            if PROBE_REPOSITORY not in line
-        ]
-        found = sorted(
-            {
-                name
-                for line in lines
-                for name in map(valid_registry, _ASKED_HOST.findall(line))
-                if name
-            }
-        )
-        if not found:
+        select(plan)  # a node with no runtime that we serve is skipped or refused as usual
+        registries: set[str] = set()
+        for log in plan.snapshot.ask(_RECENT_ERRORS).values():
+            for line in log:
+                registries.update(_registries_in(line))
+
+        if not registries:
             message = (
                 f"No registry was named, and the node's journal has no '{_ERROR}' in the last week."
             )
-            raise BadInput(
-                message,
-                RunPlaybook("fix_insecure_registry", {"registry": "HOST:PORT"}, "Name one:"),
-            )
-        message = f"No registry was named, so nothing was changed. The node's journal shows '{_ERROR}' for: "
-        raise Refusal(
-            Code.HTTP_REGISTRY,
-            message + ", ".join(found),
-            RunPlaybook("fix_insecure_registry", {"registry": ",".join(found)}),
+            fix = RunPlaybook("fix_insecure_registry", {"registry": "HOST:PORT"}, "Name one:")
+            raise BadInput(message, fix)
+
+        listed = sorted(registries)
+        message = (
+            "No registry was named, so nothing was changed. "
+            f"The node's journal shows '{_ERROR}' for: {', '.join(listed)}"
         )
+        fix = RunPlaybook("fix_insecure_registry", {"registry": ",".join(listed)})
+        raise Refusal(Code.HTTP_REGISTRY, message, fix)
+
+
+def _registries_in(line: str) -> list[str]:
+    if PROBE_REPOSITORY in line:
+        return []  # one of our own proofs, and not a pod's pull
+    registries = []
+    for host in _ASKED_HOST.findall(line):
+        name = valid_registry(host)
+        if name:
+            registries.append(name)
+    return registries

@@ -1,0 +1,90 @@
+"""The change for the kubelet's flags, in its own unit or through its distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ....module_utils._protocol.questions import Question
+from ..._core.catalogue import Code
+from ..._core.findings import NotApplicable
+from ..._core.settings import Settings
+from ..._planning import services
+from ..._planning.daemon import Daemon
+from ..._planning.plan import Plan
+from ..._planning.requests import Change
+from ..._planning.units.kubelet_unit import KubeletUnit
+from ..._runtimes.table import distribution_with_kubelet
+from . import trial
+from .options import read_flags
+
+if TYPE_CHECKING:
+    from ..._runtimes.interface.distribution import Distribution
+
+
+class KubeletArgs(Change):
+    def __init__(
+        self, flags: Mapping[str, object], absent: Sequence[str] = (), *, are_known: bool = False
+    ) -> None:
+        """Flags that `are_known` to be valid are not tried on the kubelet first."""
+        self.flags, self.absent = read_flags(flags, absent)
+        self._needs_trial = bool(self.flags) and not are_known
+        self._daemon: Daemon | None = None
+        self._distribution_change: Change | None = None
+
+    def questions(self, settings: Settings) -> list[Question]:
+        if not self._needs_trial:
+            return []
+        return trial.first_questions(self.flags)
+
+    def edit(self, plan: Plan) -> None:
+        plan.given.append(self.flags)
+        self._distribution_change = None
+        self._daemon = _find_kubelet(plan)
+        declaration = distribution_with_kubelet(self._daemon)
+        if declaration:
+            self._edit_distribution(plan, declaration.distribution(plan, self._daemon))
+        else:
+            self._edit_unit(plan, self._daemon)
+
+    def verify(self, plan: Plan) -> None:
+        if self._distribution_change:
+            self._distribution_change.verify(plan)
+        elif self._daemon:
+            plan.returned["flag_sources"] = services.flag_sources(plan.files, self._daemon)
+
+    def _edit_unit(self, plan: Plan, daemon: Daemon) -> None:
+        unit = KubeletUnit.of(plan, daemon)
+        unit.set_flags(self.flags, self.absent)
+        if self._needs_trial and unit.needs_restart:
+            binary = daemon.binary or "kubelet"
+            trial.require_accepted(plan.snapshot, self.flags, binary, daemon.version)
+
+    def _edit_distribution(self, plan: Plan, distribution: Distribution) -> None:
+        self._distribution_change = distribution.kubelet_flag_change(self.flags, self.absent)
+        self._distribution_change.edit(plan)
+        if not self._needs_trial:
+            return
+        program = distribution.kubelet_to_try_flags_on()
+        if program:
+            trial.require_accepted(plan.snapshot, self.flags, program.path, program.version)
+
+
+def _find_kubelet(plan: Plan) -> Daemon:
+    """Return the kubelet, or the distribution's daemon that runs it."""
+    candidates = []
+    for daemon in plan.snapshot.daemons:
+        if daemon.kind != "kubelet" and not distribution_with_kubelet(daemon):
+            continue
+        # While a machine's image is being built, its program may be all that there is to see.
+        if daemon.unit or daemon.process or not plan.settings.activate:
+            candidates.append(daemon)
+    if not candidates:
+        fix = "Leave it out of the play, or install one."
+        raise NotApplicable(Code.NO_KUBELET, "This node has no kubelet.", fix)
+    return max(candidates, key=_signs_of_use)
+
+
+def _signs_of_use(daemon: Daemon) -> tuple[bool, bool, bool]:
+    """Rank one that runs first, then one that tries to, and then one that starts at boot."""
+    return bool(daemon.process), not daemon.is_stopped, daemon.starts_at_boot

@@ -1,0 +1,107 @@
+"""Proving that pulls work: by a probe before any write, and through the runtime afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..._core import names
+from ..._core.catalogue import Code
+from ..._core.findings import Finding, Refusal
+from ..._core.registry import Registry
+from ..._guards.kubelet_logins import pull_route, sent_login
+from ..._guards.outages import find_outage, warn_of_outage
+from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, results_in_hand
+from ..._guards.routes import require_route, route_check, warn_of_weak_login
+from ..._guards.runtime_proofs import (
+    observed_reach,
+    prove_by_pull,
+    prove_by_reach,
+    why_reach_shows_nothing,
+)
+from ..._runtimes.interface.runtime import Runtime
+from .editing import hosts_with_new_login
+from .first_look import likely_probes
+from .one_look import for_each_registry
+
+
+def prove_registries(runtime: Runtime, registries: Sequence[Registry]) -> None:
+    for_each_registry(_prove, runtime, _registries_to_prove(runtime, registries))
+
+
+def _prove(runtime: Runtime, registry: Registry) -> None:
+    plan = runtime.plan
+    name = registry.proven_name
+    image = registry.image
+    route = pull_route(runtime, plan.files, name)
+
+    # What the runtime said at the first look holds only if the route stays the same.
+    reach = observed_reach(runtime, name)
+    if route != pull_route(runtime, plan.before, name):
+        reach = None
+    is_observed = reach is not None and reach["answered"] and not image
+
+    check = route_check(runtime, name, route, image, hosts_with_new_login(registry))
+    check["observed"] = is_observed
+    require_route(plan, check)
+    warn_of_weak_login(plan, name, route)
+    if not runtime.is_usable:
+        return
+
+    obstacle = why_reach_shows_nothing(runtime, name, route)
+    if reach and not obstacle and reach["code"] in TRANSPORT_FAULTS:
+        runtime.is_stale = True
+
+    if image:
+        prove_by_pull(runtime, image, route, sent_login(runtime, plan.files, name))
+    elif obstacle:
+        message = f"{name} is not proven through the runtime: {obstacle}."
+        plan.note(Code.NOT_PROVEN, message, "Name an `image` to prove with.")
+        plan.work.proof_levels.append("none")
+    else:
+        prove_by_reach(runtime, name, is_observed=is_observed)
+
+
+def _registries_to_prove(runtime: Runtime, registries: Sequence[Registry]) -> list[Registry]:
+    """Return the present ones, except those that are down and that the plan does not change.
+
+    Such an outage is only a warning, unless it leaves the run with nothing to do.
+    """
+    plan = runtime.plan
+    present = [registry for registry in registries if not registry.absent]
+    if len(registries) == 1 and not plan.files.changes():
+        return present
+
+    outages = for_each_registry(_outage_of_unchanged, runtime, present)
+    to_prove = []
+    errors = []
+    for registry, outage in zip(present, outages, strict=True):
+        if outage:
+            errors.append(outage)
+        else:
+            to_prove.append(registry)
+
+    if len(errors) == len(registries) and not plan.files.changes():
+        raise Refusal.of(errors[0])
+    for error in errors:
+        warn_of_outage(plan, error)
+    return to_prove
+
+
+def _outage_of_unchanged(runtime: Runtime, registry: Registry) -> Finding | None:
+    plan = runtime.plan
+    name = registry.proven_name
+    route = pull_route(runtime, plan.files, name)
+    if name == names.EVERY_OTHER or route != pull_route(runtime, plan.before, name):
+        return None
+    if _seems_up(runtime, registry):
+        return None
+    return find_outage(runtime, name, route, registry.image)
+
+
+def _seems_up(runtime: Runtime, registry: Registry) -> bool:
+    """Judge by the first look alone, so that a usual run needs no second."""
+    reach = observed_reach(runtime, registry.proven_name)
+    if reach:
+        return reach["answered"] and reach["code"] not in OUTAGES
+    specs = [question["spec"] for question in likely_probes(registry)]
+    return any(result["code"] not in OUTAGES for result in results_in_hand(runtime, specs))

@@ -1,0 +1,109 @@
+"""Checking, before any write, that the route which a plan gives a registry works."""
+
+from __future__ import annotations
+
+from ...module_utils._protocol.checks import RouteCheck, RouteProbe
+from ...module_utils._protocol.probes import ProbeSpec
+from .._core import names
+from .._core.catalogue import Code
+from .._core.findings import Refusal
+from .._core.route import Route, endpoints_for, probe_specs
+from .._planning.plan import Plan
+from .._runtimes.interface.runtime import Runtime
+from .probes import got_through, judge
+
+
+def route_check(
+    runtime: Runtime,
+    name: str,
+    route: Route,
+    image: names.Image | None,
+    hosts_with_new_login: set[str],
+) -> RouteCheck:
+    """Return the check for `require_route`, or refuse a route that cannot work at all."""
+    env = runtime.network_environment
+    endpoints = endpoints_for(route, image)
+    if not endpoints and name != names.EVERY_OTHER:
+        message = f"The node's settings leave nowhere to pull {name}'s images from."
+        fix = "Give it `mirrors`, or start afresh with `state: absent`."
+        raise Refusal(Code.IGNORED_CONFIG, message, fix)
+    _refuse_missing_files(name, route)
+
+    return {
+        "type": "route",
+        "id": len(runtime.plan.work.preflight),
+        "name": name,
+        "env": env,
+        "probes": _probes_worth_making(runtime, name, endpoints, image, hosts_with_new_login),
+        "open_ended": name == names.EVERY_OTHER and not image,
+    }
+
+
+def require_route(plan: Plan, check: RouteCheck) -> None:
+    """Judge the route now if its probes are in hand, or else on the node before it writes."""
+    specs = [probe["spec"] for probe in check["probes"]]
+    env = check["env"]
+    if plan.settings.check_mode or all(plan.snapshot.probed(spec, env) for spec in specs):
+        for finding in judge(check, plan.snapshot.probe(specs, env)):
+            if finding.severity == "error":
+                raise Refusal.of(finding)
+            plan.add(finding)
+    else:
+        plan.work.preflight.append(check)
+
+
+def warn_of_weak_login(plan: Plan, name: str, route: Route) -> None:
+    for endpoint in route:
+        if endpoint.login and (endpoint.is_http or not endpoint.verify):
+            message = (
+                f"The login for {name} travels where others on the network can read or take it."
+            )
+            plan.warn(Code.WEAK_LOGIN, message)
+            return
+
+
+def _refuse_missing_files(name: str, route: Route) -> None:
+    for endpoint in route:
+        if endpoint.missing_files:
+            message = (
+                f"Every pull from {name} fails, since its settings name a file that does not exist."
+            )
+            fix = "Give its `ca` again, or take it away with `remove`."
+            raise Refusal(Code.CONTAINERD_CONFIG, message, fix, ", ".join(endpoint.missing_files))
+
+
+def _probes_worth_making(
+    runtime: Runtime,
+    name: str,
+    endpoints: Route,
+    image: names.Image | None,
+    hosts_with_new_login: set[str],
+) -> list[RouteProbe]:
+    """Return probes of every mirror, and of the registry itself up to an endpoint that works."""
+    probes: list[RouteProbe] = []
+    registry_is_known_to_work = False
+    for endpoint in endpoints:
+        is_mirror = not endpoint.serves(name)
+        if is_mirror or not registry_is_known_to_work:
+            mirror = endpoint.url if is_mirror else None
+            has_new_login = endpoint.host in hosts_with_new_login
+            for spec in _needed_attempts(runtime, probe_specs((endpoint,), name, image)):
+                probes.append({"spec": spec, "mirror": mirror, "new_login": has_new_login})
+
+        first_attempt = endpoint.probe_spec(name, image)
+        result = runtime.plan.snapshot.probed(first_attempt, runtime.network_environment)
+        if not is_mirror and result and not result["code"]:
+            registry_is_known_to_work = True
+    return probes
+
+
+def _needed_attempts(runtime: Runtime, attempts: list[ProbeSpec]) -> list[ProbeSpec]:
+    """Of an endpoint's attempts over HTTPS and HTTP, keep only one that is known to get through."""
+    getting_through = []
+    for spec in attempts:
+        result = runtime.plan.snapshot.probed(spec, runtime.network_environment)
+        if result and got_through(result):
+            getting_through.append(spec)
+    if getting_through:
+        return getting_through[:1]
+    return attempts
