@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._features.kubelet_args import KubeletArgs
+from ..plugin_utils._features.kubelet_args.change import KubeletArgs
 from ..plugin_utils._flow.options import CHANGE_OPTIONS
 from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._rollout.action import ModuleAction

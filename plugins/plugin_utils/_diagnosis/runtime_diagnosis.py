@@ -9,7 +9,7 @@ from functools import partial
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.names import valid_registry
-from .._features.kubelet_args import audit_kubelet
+from .._features.kubelet_args.audit import audit_kubelet
 from .._features.pause_image.audit import audit_pause_image
 from .._guards.cgroup_drivers import disagreement
 from .._planning.kubelet import Kubelet

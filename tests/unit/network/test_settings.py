@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import KubeletArgs
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
     PodNetwork,
 )

@@ -1,6 +1,11 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs, audit_kubelet
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.audit import (
+    audit_kubelet,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import (
+    KubeletArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.kubelet import Kubelet
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of

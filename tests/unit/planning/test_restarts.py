@@ -5,12 +5,20 @@ import json
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import (
+    KubeletArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import Rollback
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import Microk8sArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
+    Microk8sArgs,
+)
 
 from tests.unit.planning.fake_node import STARTED, FakeNode, codes, daemon, error_of
 from tests.unit.planning.kubelets import ANSWERS, kubelet

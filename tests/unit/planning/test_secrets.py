@@ -13,7 +13,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.secrets import MASK, given_secrets
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import KubeletArgs
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from hypothesis import given
 from hypothesis import strategies as st

@@ -1,9 +1,15 @@
 """Settings with which a daemon comes back healthy, and pods do not."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import (
+    KubeletArgs,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 from tests.unit.planning.kubelets import kubelet

@@ -9,7 +9,7 @@ from ..._core.settings import Settings
 from ..._core.wording import some_of
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
-from ..kubelet_args import KubeletArgs
+from ..kubelet_args.change import KubeletArgs
 from . import proof
 from .addresses import list_networks
 from .checks import CHECKS, PATHS, NetworkCheck
