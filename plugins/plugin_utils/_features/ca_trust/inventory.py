@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..inventory import ca_file
 from .change import CaTrust
 from .wanted import TrustedCa
 
@@ -12,9 +13,7 @@ class RememberedCaTrust(CaTrust):
     def __init__(self, wanted: TrustedCa, ca: str | None) -> None:
         """`ca` is the option as it was given: the path of a file, or PEM text."""
         super().__init__([wanted])
-        self._ca_file = ca
-        if ca and "-----BEGIN" in ca:
-            self._ca_file = "files/ca.pem"
+        self._ca_file = ca_file(ca)
 
     def as_inventory(self) -> dict[str, object]:
         [wanted] = self.wanted
