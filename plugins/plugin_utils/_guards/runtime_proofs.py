@@ -77,7 +77,8 @@ def prove_by_pull(
     plan = runtime.plan
     check: PullCheck = {
         "type": "pull",
-        **runtime.address,
+        "api": runtime.address["api"],
+        "socket": runtime.address["socket"],
         "unit": runtime.daemon.id if runtime.daemon.unit else None,
         "timeout": plan.settings.timeout,
         "image": str(image),
