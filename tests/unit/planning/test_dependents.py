@@ -1,10 +1,18 @@
-"""Changes that cut off an image in use, and registries that are down while a run is about others."""
+"""Changes that cut off an image in use, and registries that are down beside others."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.kubelets import kubelet
@@ -21,14 +29,12 @@ def network(spec):
     if "plain.test" in url:
         return None if url.startswith("http:") else "http-registry"
     if "harbor.test" in url:
-        return (
-            "untrusted-ca"
-            if CA.strip() not in spec.get("ca", "")
-            else None
-            if "password" in spec
-            else "unauthorized"
-        )
-    return "dns" if "docker.io" in url else "unreachable" if "down.test" in url else None
+        if CA.strip() not in spec.get("ca", ""):
+            return "untrusted-ca"
+        return None if "password" in spec else "unauthorized"
+    if "docker.io" in url:
+        return "dns"
+    return "unreachable" if "down.test" in url else None
 
 
 def running(image, *entries, runtime=("containerd", "1.7.24"), others=()):

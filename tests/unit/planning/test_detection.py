@@ -4,19 +4,27 @@ from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 
 NAME = "registry.test"
 HOSTS = f"/etc/containerd/certs.d/{NAME}/hosts.toml"
-CONFIG = 'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "/etc/containerd/certs.d"\n'
-STORED_LOGIN = f'[plugins."io.containerd.grpc.v1.cri".registry.configs."{NAME}".auth]\nusername = "u"\npassword = "p"\n'
+CONFIG = """\
+version = 2
+[plugins."io.containerd.grpc.v1.cri".registry]
+config_path = "/etc/containerd/certs.d"
+"""
+STORED_LOGIN = f"""\
+[plugins."io.containerd.grpc.v1.cri".registry.configs."{NAME}".auth]
+username = "u"
+password = "p"
+"""
+OVER_HTTP = f'server = "http://{NAME}"\n[host]\n'
 LOGIN = {"username": "robot", "password": "sesame-42"}
 
 
 def speaks(verified, unverified=None, http="unreachable"):
-    return lambda spec: (
-        http
-        if spec["url"].startswith("http:")
-        else verified
-        if spec.get("verify", True)
-        else unverified
-    )
+    def probe(spec):
+        if spec["url"].startswith("http:"):
+            return http
+        return verified if spec.get("verify", True) else unverified
+
+    return probe
 
 
 def detect(probe, hosts=None, config=CONFIG, **entry):
@@ -41,20 +49,18 @@ def test_the_narrowest_transport_is_taken_at_the_first_look(probe, route):
 
 @pytest.mark.parametrize("code", [None, "untrusted-ca", "certificate-name", "certificate-dates"])
 def test_a_setting_that_works_is_kept(code):
-    assert not detect(speaks(code), hosts="skip_verify = true\n[host]\n")[1]["changed"]
+    _node, result = detect(speaks(code), hosts="skip_verify = true\n[host]\n")
+    assert (result["status"], result["changed"]) == ("ok", False)
 
 
 def test_working_http_is_kept_whatever_answers_on_port_443():
-    assert not detect(
-        speaks("untrusted-ca", http=None), hosts=f'server = "http://{NAME}"\n[host]\n'
-    )[1]["changed"]
+    _node, result = detect(speaks("untrusted-ca", http=None), hosts=OVER_HTTP)
+    assert (result["status"], result["changed"]) == ("ok", False)
 
 
 def test_http_is_raised_when_the_registry_has_moved_to_https():
-    assert (
-        detect(speaks(None), hosts=f'server = "http://{NAME}"\n[host]\n')[1]["registries"][NAME]
-        == "https"
-    )
+    _node, result = detect(speaks(None), hosts=OVER_HTTP)
+    assert (result["status"], result["registries"][NAME]) == ("changed", "https")
 
 
 @pytest.mark.parametrize(
@@ -72,6 +78,7 @@ def test_no_other_fault_lowers_security(code):
 def test_a_login_is_never_exposed_unasked(probe, login):
     node, result = detect(probe, **login)
     assert result["status"] == "refused"
+    assert error_of(result).startswith(("http-registry", "untrusted-ca"))
     assert all(
         spec["url"].startswith("https:") and "verify" not in spec
         for spec in node.probed

@@ -11,7 +11,14 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.kubelet imp
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.kubelets import ANSWERS, UNIT, Audit, kubelet
 
-BROKEN = "[Service]\nExecStart=/usr/bin/kubelet \\\n  --v=2 \\ #why\n  --a=1 \\ \n  --b=2 \\ \nRestart=always\n"
+BROKEN = (
+    "[Service]\n"
+    "ExecStart=/usr/bin/kubelet \\\n"
+    "  --v=2 \\ #why\n"
+    "  --a=1 \\ \n"
+    "  --b=2 \\ \n"
+    "Restart=always\n"
+)
 AUDIT = Audit(
     lambda plan: audit_kubelet(plan, Kubelet(plan.before, plan.snapshot.of_kind("kubelet")[0]))
 )
@@ -79,10 +86,12 @@ def test_an_unknown_flag_is_refused_with_the_nearest(check_mode):
 
 def test_the_kubelet_that_the_unit_starts_is_the_one_asked():
     asked = []
-    answers = {"program": lambda question: "/usr/local/bin/kubelet"}
-    answers["command"] = lambda question: (
-        asked.append(question["argv"]) or {"rc": 0, "stdout": "", "stderr": ""}
-    )
+
+    def accept(question):
+        asked.append(question["argv"])
+        return {"rc": 0, "stdout": "", "stderr": ""}
+
+    answers = {"program": lambda question: "/usr/local/bin/kubelet", "command": accept}
     FakeNode(kubelet("1.34.3"), answers=answers).run(KubeletArgs({"v": 1}))
     assert asked[-1] == ["/usr/bin/kubelet", "--v=1", "--help"]
 
@@ -136,7 +145,15 @@ def test_a_broken_continuation_is_named_and_mended_only_with_consent():
 
     node.run(KubeletArgs({"v": 3}), allow_disruption=True)
 
-    mended = "[Service]\n#why\nExecStart=/usr/bin/kubelet \\\n  --v=3 \\\n  --a=1 \\\n  --b=2\nRestart=always\n"
+    mended = (
+        "[Service]\n"
+        "#why\n"
+        "ExecStart=/usr/bin/kubelet \\\n"
+        "  --v=3 \\\n"
+        "  --a=1 \\\n"
+        "  --b=2\n"
+        "Restart=always\n"
+    )
     assert node.text(UNIT) == mended
     assert node.work["undo_activations"][0]["was_down"]
 
@@ -155,7 +172,8 @@ def test_a_stopped_or_unjoined_kubelet_gets_its_files_only(state, flags):
     # A rollback must reach a kubelet that has been started with the new flags since.
     assert node.work["record"]["left_alone"] == ["kubelet.service"]
     assert [each["name"] for each in node.work["activations"]] == ["daemon-reload"]
-    assert node.run(KubeletArgs({"v": 2}))["actions"] == []
+    again = node.run(KubeletArgs({"v": 2}))
+    assert (again["status"], again["actions"]) == ("ok", [])
 
 
 @pytest.mark.parametrize(("port", "asked"), [(10300, 10300), (0, None)])

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 from tests.unit.planning.kubelets import kubelet
@@ -107,7 +109,8 @@ def test_the_kubelet_keeps_a_login_with_no_restart(runtime):
     assert (result["files"], result["actions"], result["proof"]) == ([LOGINS], [], "pulled")
     assert node.work["proofs"][0]["login"] == LOGIN
     assert LOGINS in node.secret_files
-    assert not node.registries(FOR_KUBELET)["changed"]
+    again = node.registries(FOR_KUBELET)
+    assert (again["status"], again["changed"]) == ("ok", False)
     assert node.registries({"name": "harbor.test", "image": ENTRY["image"]})["proof"] == "pulled"
 
     rotation = {"name": "harbor.test", "login_store": "kubelet"}

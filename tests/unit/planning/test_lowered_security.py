@@ -1,10 +1,14 @@
-"""No check is switched off, and no dead endpoint or sharing switched on, unless the request says so."""
+"""No check is switched off, and no dead endpoint or sharing switched on, unasked."""
 
 import json
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import MigrateContainerd
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import (
+    MigrateContainerd,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import migrate_containerd
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields

@@ -3,11 +3,21 @@ import json
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import audit_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import PauseName
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import pause_image_requests
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import Registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.audit import (
+    audit_pause_image,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.name import (
+    PauseName,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import (
+    pause_image_requests,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
+    Registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pause_image
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
@@ -121,7 +131,10 @@ def test_a_wrong_password_is_refused_even_with_a_copy(answers):
 
 
 def test_the_login_that_the_node_has_is_the_one_proven():
-    auth = '[plugins."io.containerd.grpc.v1.cri".registry.configs."harbor.test".auth]\nusername="a"\npassword="old"\n'
+    auth = (
+        '[plugins."io.containerd.grpc.v1.cri".registry.configs."harbor.test".auth]\n'
+        'username="a"\npassword="old"\n'
+    )
     node = FakeNode(
         daemon("containerd", "1.7.24"), files={CONFIG: SET + auth}, probe=private, answers=cached()
     )
@@ -214,7 +227,10 @@ def test_a_daemon_that_has_not_read_its_file_is_restarted(version, live, pinned,
     node.edited_since_start.add(CONFIG)
     # containerd 2 cannot show that nothing else was edited.
     result = node.run(pause(), allow_disruption=version.startswith("2"))
-    assert result["actions"] == ["restart containerd.service"] * restarts
+    if restarts:
+        assert (result["status"], result["actions"]) == ("changed", ["restart containerd.service"])
+    else:
+        assert (result["status"], result["actions"]) == ("ok", [])
 
 
 def test_dockershim_takes_the_kubelets_flag_and_login_file():
@@ -319,8 +335,9 @@ def test_detect_never_sends_a_login_unprotected(probe, store_login):
     node = FakeNode(daemon("containerd", "1.7.24"), probe=probe)
     result = node.run(pause(transport="detect", store_login=store_login, **LOGIN))
     assert error_of(result).startswith(("http-registry", "untrusted-ca"))
-    with_login = [each for each in node.probed if "password" in each]
-    assert all(each["url"].startswith("https") and each.get("verify", True) for each in with_login)
+    with_login = [spec for spec in node.probed if "password" in spec]
+    assert with_login
+    assert all(spec["url"].startswith("https") and spec.get("verify", True) for spec in with_login)
 
 
 @pytest.mark.parametrize(
@@ -347,6 +364,7 @@ def test_a_flag_that_only_guards_does_not_block_the_fix_where_a_script_hides_it(
 
 
 def is_unguarded(result):
+    assert result["status"] in ("changed", "ok"), result["findings"]
     return any("garbage collection" in each["message"] for each in result["findings"])
 
 

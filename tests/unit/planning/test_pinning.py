@@ -6,7 +6,10 @@ import shlex
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import fingerprint
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_insecure_registry, fix_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
+    fix_insecure_registry,
+    fix_pause_image,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
 from tests.unit.planning.routes import route
@@ -62,10 +65,10 @@ def test_the_printed_command_pins_the_ca_once(runtime):
     ]
     assert [(endpoint.ca, endpoint.verify) for endpoint in route(node, NAME)] == [(ROOT.pem, True)]
     assert not any(endpoint.ca for endpoint in route(node, "other.test"))
-    assert not play(node, fix_insecure_registry, variables)["changed"]
-    assert not node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False)[
-        "changed"
-    ]
+    again = play(node, fix_insecure_registry, variables)
+    assert (again["status"], again["changed"]) == ("ok", False)
+    baked = node.registries({"name": NAME, "ca_fingerprint": PIN}, activate=False, prove=False)
+    assert (baked["status"], baked["changed"]) == ("pending", False)
 
 
 def test_a_run_about_the_pause_image_prints_its_own_playbook():

@@ -1,4 +1,4 @@
-"""Certificates, logins and mirrors on containerd and Docker, and lists that must mean the same everywhere."""
+"""Certificates, logins and mirrors, and lists that must mean the same on every runtime."""
 
 import base64
 import json
@@ -11,9 +11,8 @@ from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 from tests.unit.planning.routes import CA, NEW_CA, PAIR, applied, route, urls
 
 CONFIG, CERTS = "/etc/containerd/config.toml", "/etc/containerd/certs.d"
-USES_HOSTS = {
-    CONFIG: f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\nconfig_path = "{CERTS}"\n'
-}
+REGISTRY_TABLE = '[plugins."io.containerd.grpc.v1.cri".registry]'
+USES_HOSTS = {CONFIG: f'version = 2\n{REGISTRY_TABLE}\nconfig_path = "{CERTS}"\n'}
 RUNTIMES = {
     "legacy": ("containerd", "1.4.13"),
     "hosts": ("containerd", "1.7.24"),
@@ -126,11 +125,8 @@ def test_removing_a_file_that_another_registry_needs_is_a_disruption():
 
 
 def test_a_mirror_that_is_also_the_server_keeps_its_settings():
-    node = hosts(
-        {
-            "a.test/hosts.toml": 'server = "https://m.test"\n[host."https://m.test"]\nskip_verify = true\n'
-        }
-    )
+    text = 'server = "https://m.test"\n[host."https://m.test"]\nskip_verify = true\n'
+    node = hosts({"a.test/hosts.toml": text})
     applied(node, {"name": "a.test", "mirrors": ["m.test"], "fallback": True})
     assert [each.transport for each in route(node, "a.test")] == ["unverified", "https"]
 
@@ -246,14 +242,9 @@ def test_a_docker_hub_login_is_stored_under_the_key_that_is_read(runtime, key, a
 @pytest.mark.parametrize("runtime", WITH_MIRRORS)
 def test_only_the_dead_mirror_is_reported_and_only_once(runtime):
     def probe(spec):
-        url = spec["url"]
-        return (
-            "unreachable"
-            if "dead" in url
-            else "http-registry"
-            if url.startswith("https://live")
-            else None
-        )
+        if "dead" in spec["url"]:
+            return "unreachable"
+        return "http-registry" if spec["url"].startswith("https://live") else None
 
     node = node_with(runtime, probe=probe)
     applied(node, {"name": "a.test", "mirrors": ["http://dead.test", "http://live.test"]})

@@ -76,11 +76,10 @@ def test_docker_does_not_lose_sight_of_containers_unasked(settings, lost):
         daemon("docker", "28.0.0", live=LIVE_RESTORE), files={DAEMON_JSON: '{"live-restore": true}'}
     )
     result = node.run(DockerDaemon(settings, [], {}))
-    assert (
-        f"with another {lost}, docker.service loses" in error_of(result)
-        if lost
-        else result["changed"]
-    )
+    if lost:
+        assert f"with another {lost}, docker.service loses" in error_of(result)
+    else:
+        assert result["changed"]
 
 
 def test_containerd_does_not_lose_sight_of_containers_unasked():
@@ -209,7 +208,8 @@ def test_a_service_that_the_first_release_left_stopped_is_restarted_by_the_plann
     entry = entry_for(node, path="/etc/default/kubelet", old="")
     entry |= {"activations": [command], "undo_activations": [command]}
     node.answers["changes"] = lambda question: [entry]
-    assert node.run(Rollback("old"))["actions"] == actions
+    result = node.run(Rollback("old"))
+    assert (result["changed"], result["actions"]) == (True, actions)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.wanted_state import wanted_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.wanted_state import (
+    wanted_requests,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of, fields
 
