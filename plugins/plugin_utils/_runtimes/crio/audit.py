@@ -13,12 +13,13 @@ from ..._planning.draft import Draft
 from ..interface.audit import Audit, FileCheck
 from ..shared import certs_directory
 from ..shared.certs_directory import DOCKER_CERTS
-from .config import GLOBAL_AUTH_FILE, INSECURE, PAUSE_AUTH_FILE
+from .config import GLOBAL_AUTH_FILE, INSECURE, PAUSE_AUTH_FILE, Config
 from .planner import Crio
-from .reading import IGNORES_INSECURE_KEY, Reading
-from .registries_conf import SYSTEM_FILE, is_ours, meaning
+from .registries_conf import SYSTEM_FILE, Entry, RegistriesConf
+from .registries_file import without_defaults
+from .settings import FIRST_TO_IGNORE_INSECURE_LIST
 
-_LEFTOVER = re.compile(
+_BACKUP_SUFFIX = re.compile(
     r"(~|\.(bak|backup|old|orig|save|swp|tmp|disabled|rpm(new|save|orig)|dpkg-\w+))$"
 )
 _MIRROR_KEYS = {"location", "insecure", "pull-from-mirror"}
@@ -33,22 +34,35 @@ class CrioAudit(Audit[Crio]):
         return [DOCKER_CERTS]
 
     def _file_faults(self) -> Iterator[Finding]:
-        runtime = self.runtime
+        files = self.files
         try:
-            reading = runtime.read(self.files)
+            settings = self.runtime.read(files)
         except Refusal as refusal:
             yield replace(refusal.finding, restates=refusal.finding)
             return
-        yield from _own_config(self.files, reading, runtime.version)
-        yield from _unread_files(self.files, reading)
-        yield from _entries(reading)
-        for host in sorted(reading.certificates.hosts()):
-            yield from _certificates(self.files, reading.certificates.directories(host))
 
-        running_image = runtime.stale_sandbox_image()
+        yield from _backups_in_force(settings.config)
+        yield from _insecure_list(settings.config, self.runtime.version)
+        yield from _settings_lost_on_reload(settings.config)
+        yield from _missing_login_files(files, settings.config)
+
+        yield from _hidden_system_files(files, settings.registries_conf)
+        yield from _drop_ins_with_wrong_suffix(files, settings.registries_conf)
+        for prefix, entries in sorted(settings.registries_conf.entries.items()):
+            *replaced, winner = entries
+            yield from _unknown_keys(prefix, winner)
+            yield from _dropped_settings(prefix, winner, replaced)
+
+        for host in sorted(settings.certificates.hosts()):
+            in_force, *hidden = settings.certificates.directories(host)
+            yield from _hidden_certificates(files, in_force, hidden)
+            yield from _cas_with_wrong_suffix(files, in_force)
+            yield from _unpaired_client_files(files, in_force)
+
+        running_image = self.runtime.stale_sandbox_image()
         if running_image:
             message = "CRI-O is not using the pause image that its files name."
-            fix = f"Run `systemctl reload {runtime.daemon.id}`."
+            fix = f"Run `systemctl reload {self.runtime.daemon.id}`."
             yield Finding(Code.STALE_DAEMON, "warning", message, fix, running_image)
 
 
@@ -56,119 +70,133 @@ def _ignored(message: str, fix: str, evidence: str) -> Finding:
     return Finding(Code.IGNORED_CONFIG, "warning", message, fix, evidence)
 
 
-def _own_config(files: Draft, reading: Reading, version: Version) -> Iterator[Finding]:
-    config = reading.config
-    if leftovers := [path for path in config.drop_ins if _LEFTOVER.search(path)]:
-        message = "CRI-O reads every file in its drop-in directory, so what looks like a backup is in force."
-        yield Finding(
-            Code.CRIO_CONFIG,
-            "warning",
-            message,
-            "Move it out of that directory.",
-            ", ".join(leftovers),
+# crio.conf and the unit
+
+
+def _backups_in_force(config: Config) -> Iterator[Finding]:
+    backups = [path for path in config.drop_ins if _BACKUP_SUFFIX.search(path)]
+    if backups:
+        message = (
+            "CRI-O reads every file in its drop-in directory, "
+            "so what looks like a backup is in force."
         )
-    if config.insecure:
-        fix = "Name those registries in nodemend_registries, with the transport http or unverified."
-        if version >= IGNORES_INSECURE_KEY:
-            yield _ignored(f"This CRI-O ignores {INSECURE}.", fix, ", ".join(config.insecure))
-        else:
-            yield Finding(
-                Code.CRIO_CONFIG,
-                "note",
-                f"CRI-O 1.35 and later ignore {INSECURE}.",
-                fix,
-                ", ".join(config.insecure),
-            )
+        fix = "Move it out of that directory."
+        yield Finding(Code.CRIO_CONFIG, "warning", message, fix, ", ".join(backups))
+
+
+def _insecure_list(config: Config, version: Version) -> Iterator[Finding]:
+    if not config.insecure:
+        return
+    fix = "Name those registries in nodemend_registries, with the transport http or unverified."
+    evidence = ", ".join(config.insecure)
+    if version >= FIRST_TO_IGNORE_INSECURE_LIST:
+        yield _ignored(f"This CRI-O ignores {INSECURE}.", fix, evidence)
+    else:
+        message = f"CRI-O 1.35 and later ignore {INSECURE}."
+        yield Finding(Code.CRIO_CONFIG, "note", message, fix, evidence)
+
+
+def _settings_lost_on_reload(config: Config) -> Iterator[Finding]:
     if config.lost_on_reload:
         message = "CRI-O's unit gives it settings that it forgets at every reload."
-        yield Finding(
-            Code.CRIO_CONFIG,
-            "warning",
-            message,
-            "Move them into crio.conf.",
-            ", ".join(config.lost_on_reload),
-        )
+        evidence = ", ".join(config.lost_on_reload)
+        yield Finding(Code.CRIO_CONFIG, "warning", message, "Move them into crio.conf.", evidence)
+
+
+def _missing_login_files(files: Draft, config: Config) -> Iterator[Finding]:
     for key in (GLOBAL_AUTH_FILE, PAUSE_AUTH_FILE):
-        if (path := config.get(key)) and files.content(str(path)) is None:
-            message = f"{key} names a file that does not exist, and CRI-O looks for those logins nowhere else."
-            yield Finding(
-                Code.CRIO_CONFIG,
-                "warning",
-                message,
-                "Create the file, or remove the key.",
-                str(path),
+        path = str(config.get(key) or "")
+        if path and files.content(path) is None:
+            message = (
+                f"{key} names a file that does not exist, "
+                "and CRI-O looks for those logins nowhere else."
             )
+            fix = "Create the file, or remove the key."
+            yield Finding(Code.CRIO_CONFIG, "warning", message, fix, path)
 
 
-def _unread_files(files: Draft, reading: Reading) -> Iterator[Finding]:
-    conf = reading.conf
-    if conf.hides_system_files and (
-        files.content(SYSTEM_FILE) is not None or files.names(f"{SYSTEM_FILE}.d")
-    ):
-        message = f"root has a registries.conf of its own, so CRI-O reads neither {SYSTEM_FILE} nor its drop-ins."
+# registries.conf
+
+
+def _hidden_system_files(files: Draft, conf: RegistriesConf) -> Iterator[Finding]:
+    if not conf.hides_system_files:
+        return
+    if files.content(SYSTEM_FILE) is not None or files.names(f"{SYSTEM_FILE}.d"):
+        message = (
+            "root has a registries.conf of its own, "
+            f"so CRI-O reads neither {SYSTEM_FILE} nor its drop-ins."
+        )
         yield _ignored(message, "Merge it into the system's file, and remove it.", conf.main)
-    listed = [
-        f"{directory}/{name}" for directory in conf.directories for name in files.names(directory)
-    ]
-    if unread := [path for path in listed if path.endswith((".toml", ".cfg", ".config"))]:
-        yield _ignored(
-            "CRI-O reads only the drop-ins whose names end in .conf.",
-            "Rename them.",
-            ", ".join(unread),
+
+
+def _drop_ins_with_wrong_suffix(files: Draft, conf: RegistriesConf) -> Iterator[Finding]:
+    paths = []
+    for directory in conf.directories:
+        for name in files.names(directory):
+            if name.endswith((".toml", ".cfg", ".config")):
+                paths.append(f"{directory}/{name}")
+    if paths:
+        message = "CRI-O reads only the drop-ins whose names end in .conf."
+        yield _ignored(message, "Rename them.", ", ".join(paths))
+
+
+def _unknown_keys(prefix: str, entry: Entry) -> Iterator[Finding]:
+    unknown = entry.table.keys() - _ENTRY_KEYS
+    for mirror in entry.table.get("mirror", ()):
+        unknown |= mirror.keys() - _MIRROR_KEYS
+    if unknown:
+        message = f"The entry for {prefix} has keys that CRI-O ignores."
+        evidence = f"{entry.path}: {', '.join(sorted(unknown))}"
+        yield _ignored(message, "Check their spelling.", evidence)
+
+
+def _dropped_settings(prefix: str, winner: Entry, replaced: list[Entry]) -> Iterator[Finding]:
+    registry, _slash, _path = prefix.partition("/")
+    if winner.is_ours_for(registry):
+        return
+    kept_keys = without_defaults(winner.table).keys()
+    paths = [entry.path for entry in replaced if without_defaults(entry.table).keys() - kept_keys]
+    if paths:
+        message = (
+            f"A later file replaces the whole entry for {prefix}, and drops some of its settings."
         )
+        evidence = f"{winner.path} replaces {', '.join(paths)}"
+        yield _ignored(message, "Keep them all in one entry.", evidence)
 
 
-def _entries(reading: Reading) -> Iterator[Finding]:
-    for prefix, entries in sorted(reading.conf.entries.items()):
-        *earlier, winner = entries
-        unknown = winner.table.keys() - _ENTRY_KEYS
-        unknown |= {
-            key for mirror in winner.table.get("mirror", ()) for key in mirror.keys() - _MIRROR_KEYS
-        }
-        if unknown:
-            evidence = f"{winner.path}: {', '.join(sorted(unknown))}"
-            yield _ignored(
-                f"The entry for {prefix} has keys that CRI-O ignores.",
-                "Check their spelling.",
-                evidence,
-            )
-        lost = [
-            each.path
-            for each in earlier
-            if meaning(each.table).keys() - meaning(winner.table).keys()
-        ]
-        if lost and not is_ours(winner.path, prefix.partition("/")[0]):
-            message = f"A later file replaces the whole entry for {prefix}, and drops some of its settings."
-            yield _ignored(
-                message, "Keep them all in one entry.", f"{winner.path} replaces {', '.join(lost)}"
-            )
+# certs.d
 
 
-def _certificates(files: Draft, directories: list[str]) -> Iterator[Finding]:
-    first, *rest = directories
-    in_force = certs_directory.read(files, first)
-    for directory in rest:
-        if any(
-            pem not in used
-            for pem, used in zip(certs_directory.read(files, directory), in_force, strict=True)
-        ):
+def _hidden_certificates(files: Draft, in_force: str, hidden: list[str]) -> Iterator[Finding]:
+    used = certs_directory.read(files, in_force)
+    for directory in hidden:
+        unused = certs_directory.read(files, directory)
+        if unused.ca not in used.ca or unused.client not in used.client:
             message = "CRI-O reads only the first certificate directory that exists for a host."
-            yield _ignored(
-                message, "Move the certificates into that one.", f"{first} hides {directory}"
-            )
-    listed = files.names(first)
-    if not in_force[0] and (
-        unread := [name for name in listed if name.endswith((".pem", ".cer", ".der"))]
-    ):
+            evidence = f"{in_force} hides {directory}"
+            yield _ignored(message, "Move the certificates into that one.", evidence)
+
+
+def _cas_with_wrong_suffix(files: Draft, directory: str) -> Iterator[Finding]:
+    unread = [name for name in files.names(directory) if name.endswith((".pem", ".cer", ".der"))]
+    if unread and not certs_directory.read(files, directory).ca:
         message = "CRI-O takes only PEM files named *.crt for CAs."
-        yield _ignored(message, "Give the registry's entry that `ca`.", f"{first}/{unread[0]}")
-    certificates, keys = (
-        {name.removesuffix(end) for name in listed if name.endswith(end)}
-        for end in (".cert", ".key")
-    )
-    if certificates != keys:
-        message = "A client certificate lacks its key, or a key its certificate, which fails every pull from that host."
-        fix = "Give the registry's entry a `client_cert` and `client_key`, or `remove: [client_cert]`."
-        yield Finding(
-            Code.CLIENT_CERTIFICATE, "error", message, fix, f"{first}/{min(certificates ^ keys)}.*"
+        yield _ignored(message, "Give the registry's entry that `ca`.", f"{directory}/{unread[0]}")
+
+
+def _unpaired_client_files(files: Draft, directory: str) -> Iterator[Finding]:
+    file_names = files.names(directory)
+    certificates = {name.removesuffix(".cert") for name in file_names if name.endswith(".cert")}
+    keys = {name.removesuffix(".key") for name in file_names if name.endswith(".key")}
+    unpaired = certificates ^ keys
+    if unpaired:
+        message = (
+            "A client certificate lacks its key, or a key its certificate, "
+            "which fails every pull from that host."
         )
+        fix = (
+            "Give the registry's entry a `client_cert` and `client_key`, "
+            "or `remove: [client_cert]`."
+        )
+        evidence = f"{directory}/{min(unpaired)}.*"
+        yield Finding(Code.CLIENT_CERTIFICATE, "error", message, fix, evidence)

@@ -1,10 +1,13 @@
-"""The `[crio.image]` settings: from crio.conf, then its drop-ins, then the unit's variables, then its flags."""
+"""The `[crio.image]` settings.
+
+They come from crio.conf, its drop-ins, the unit's variables and the unit's flags. The later wins.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
+from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
@@ -19,21 +22,26 @@ PAUSE_AUTH_FILE = "pause_image_auth_file"
 GLOBAL_AUTH_FILE = "global_auth_file"
 INSECURE = "insecure_registries"
 
+_MAIN_FILE = "/etc/crio/crio.conf"
 _TABLE = ("crio", "image")
-_RELOADED = (PAUSE_IMAGE, PAUSE_AUTH_FILE, "pause_command", "pinned_images")
-_PAUSE_TAGS: tuple[tuple[Version, str], ...] = (
-    ((1, 37), ""),
-    ((1, 34), "3.10.1"),
-    ((1, 31), "3.10"),
-    ((1, 28), "3.9"),
-    ((1, 25), "3.6"),
-)
+_RELOADED_KEYS = (PAUSE_IMAGE, PAUSE_AUTH_FILE, "pause_command", "pinned_images")
+
+# By the first version that has each, with the newest first. Earlier releases are left out, since
+# their registry changed between patch releases.
+_DEFAULT_PAUSE_IMAGES: dict[Version, str | None] = {
+    (1, 37): None,  # not known yet
+    (1, 34): "registry.k8s.io/pause:3.10.1",
+    (1, 31): "registry.k8s.io/pause:3.10",
+    (1, 28): "registry.k8s.io/pause:3.9",
+    (1, 25): "registry.k8s.io/pause:3.6",
+}
 
 
 def default_pause_image(version: Version) -> str | None:
-    """Not known for later releases, nor for earlier ones, whose registry changed between patch releases."""
-    tag = next((tag for since, tag in _PAUSE_TAGS if version >= since), "")
-    return f"registry.k8s.io/pause:{tag}" if tag else None
+    for first_version, image in _DEFAULT_PAUSE_IMAGES.items():
+        if version >= first_version:
+            return image
+    return None
 
 
 class Config:
@@ -41,81 +49,87 @@ class Config:
         self._files = files
         self._daemon = daemon
         self._flags = services.next_flags(files, daemon)
-        service = services.read_service(files, daemon)
-        self._variables = (
-            {name: each.value for name, each in service.environment.items()} if service else {}
-        )
-        main = self._flags.get("c") or self.from_unit("config") or "/etc/crio/crio.conf"
-        self.directory = (
-            self._flags.get("d") or self.from_unit("config_dir") or "/etc/crio/crio.conf.d"
-        ).rstrip("/")
-        self.drop_ins = list(self._walk(self.directory))
-        self.documents = {
-            path: files.load(path, toml_file, Code.CRIO_CONFIG) for path in (main, *self.drop_ins)
-        }
+        self._unit_variables = services.unit_environment(files, daemon)
 
-    def _walk(self, directory: str) -> Iterator[str]:
-        """Every file counts, whatever its suffix."""
+        main_file = self._flags.get("c") or self.from_unit("config") or _MAIN_FILE
+        directory = self._flags.get("d") or self.from_unit("config_dir") or f"{_MAIN_FILE}.d"
+        self.directory = directory.rstrip("/")
+        self.drop_ins = list(self._files_below(self.directory))
+        self.documents: dict[str, Json] = {}  # by path, in the order in which they are read
+        for path in (main_file, *self.drop_ins):
+            self.documents[path] = files.load(path, toml_file, Code.CRIO_CONFIG)
+
+    def _files_below(self, directory: str) -> Iterator[str]:
+        """Yield every file, since CRI-O reads them whatever their suffix."""
         for name in self._files.names(directory):
             path = f"{directory}/{name}"
-            yield from self._walk(path) if self._files.is_directory(path) else (path,)
-
-    def from_unit(self, key: str) -> str | None:
-        if key == INSECURE:
-            flags = ",".join(flag.value or "" for flag in self._flags.all("insecure-registry"))
-            return flags or self._variables.get("CONTAINER_INSECURE_REGISTRY") or None
-        return (
-            self._flags.get(key.replace("_", "-"))
-            or self._variables.get(f"CONTAINER_{key.upper()}")
-            or None
-        )
+            if self._files.is_directory(path):
+                yield from self._files_below(path)
+            else:
+                yield path
 
     def variable(self, name: str) -> str | None:
-        return self._variables.get(name) or self._daemon.env.get(name)
+        return self._unit_variables.get(name) or self._daemon.env.get(name)
 
     @property
     def home(self) -> str:
         return (self.variable("HOME") or "/root").rstrip("/")
 
-    def source(self, key: str) -> str | None:
-        """The last file that sets a key."""
-        setting = [
-            path
-            for path, data in self.documents.items()
-            if tables.get(data, (*_TABLE, key)) is not None
-        ]
-        return setting[-1] if setting else None
+    def from_unit(self, key: str) -> str | None:
+        """Return what the unit gives for a key, as a flag or else as a variable."""
+        if key == INSECURE:
+            from_flags = ",".join(flag.value or "" for flag in self._flags.all("insecure-registry"))
+            return from_flags or self._unit_variables.get("CONTAINER_INSECURE_REGISTRY") or None
+        from_flag = self._flags.get(_flag_name(key))
+        return from_flag or self._unit_variables.get(f"CONTAINER_{key.upper()}") or None
 
-    def get(self, key: str) -> Any:
-        path = self.source(key)
-        return self.from_unit(key) or (
-            tables.get(self.documents[path], (*_TABLE, key)) if path else None
-        )
+    def get(self, key: str) -> object:
+        """Return the value that wins, or None if nothing sets the key."""
+        from_unit = self.from_unit(key)
+        if from_unit:
+            return from_unit
+        path = self._last_file_with(key)
+        if path is None:
+            return None
+        return tables.get(self.documents[path], (*_TABLE, key))
+
+    def _last_file_with(self, key: str) -> str | None:
+        for path, document in reversed(self.documents.items()):
+            if tables.get(document, (*_TABLE, key)) is not None:
+                return path
+        return None
 
     @property
     def insecure(self) -> list[str]:
-        value = self.get(INSECURE) or []
-        return [str(each) for each in (value if isinstance(value, list) else str(value).split(","))]
+        value = self.get(INSECURE)
+        if not value:
+            return []
+        if isinstance(value, list):
+            return [str(entry) for entry in value]
+        return str(value).split(",")
 
     @property
     def lost_on_reload(self) -> list[str]:
-        """A reload starts again from the defaults and the files, and so forgets what the unit says of these."""
-        return [key for key in _RELOADED if self.from_unit(key)]
+        """Return the unit's settings that a reload forgets, as it starts again from the files."""
+        return [key for key in _RELOADED_KEYS if self.from_unit(key)]
 
-    def set(self, key: str, value: Any) -> bool:
-        """Edit the source that wins, and say whether systemd must reload its units."""
-        flag = key.replace("_", "-")
+    def set(self, key: str, value: str | list[str]) -> bool:
+        """Edit the source that wins, and return whether systemd must reload its units."""
+        flag = _flag_name(key)
         if self._flags.get(flag):
             return services.edit_flags(self._files, self._daemon, {flag: value})
         if self.from_unit(key):
-            message = f"{self._daemon.id} sets {key} itself, which beats every file of CRI-O's."
-            raise Refusal(
-                Code.CRIO_CONFIG,
-                message,
-                f"Move it into crio.conf; `systemctl cat {self._daemon.id}` shows where it is.",
-            )
-        path = self.source(key) or f"{self.directory}/zz-nodemend.conf"
-        data = self._files.load(path, toml_file, Code.CRIO_CONFIG)
-        tables.put(data, (*_TABLE, key), value)
-        self._files.save(path, toml_file, data)
+            unit = self._daemon.id
+            message = f"{unit} sets {key} itself, which beats every file of CRI-O's."
+            fix = f"Move it into crio.conf; `systemctl cat {unit}` shows where it is."
+            raise Refusal(Code.CRIO_CONFIG, message, fix)
+
+        path = self._last_file_with(key) or f"{self.directory}/zz-nodemend.conf"
+        document = self._files.load(path, toml_file, Code.CRIO_CONFIG)
+        tables.put(document, (*_TABLE, key), value)
+        self._files.save(path, toml_file, document)
         return False
+
+
+def _flag_name(key: str) -> str:
+    return key.replace("_", "-")

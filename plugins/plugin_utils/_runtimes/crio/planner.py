@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from typing import Any
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.journal import HealthCheck
 from ..._core import tables
 from ..._core.registry import Login, Registry
 from ..._core.route import Route
 from ..._planning import services
+from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
+from ..._planning.kubelet import Kubelet
+from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.engine import Engine
 from ..interface.runtime import Runtime
 from .config import PAUSE_IMAGE, default_pause_image
-from .reading import Reading
 from .registries import RegistryEditor
+from .registries_conf import SYSTEM_FILE
+from .settings import CrioSettings
 
 _FIRST_WITH_DROP_INS = (1, 18)
+_FIRST_THAT_PINS = (1, 28)
 
 
 class Crio(Runtime):
@@ -28,18 +32,27 @@ class Crio(Runtime):
     engine = Engine("crio")
     refresh = "reload"
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
+        super().__init__(plan, daemon, kubelet)
         self._sets_sandbox_image = False
 
-    def read(self, files: Draft) -> Reading:
+    def read(self, files: Draft) -> CrioSettings:
         return files.remember(
-            ("crio", self.daemon.id), lambda: Reading(files, self.daemon, self.version)
+            ("crio", self.daemon.id), lambda: CrioSettings(files, self.daemon, self.version)
         )
 
-    def config_files(self, files: Draft) -> list[str]:
-        reading = self.read(files)
-        return [*reading.config.documents, *reading.conf.paths]
+    def describe(self, files: Draft) -> dict[str, object]:
+        settings = self.read(files)
+        return {
+            "registries_files": settings.registries_conf.paths,
+            "logins_files": settings.logins.paths,
+        }
+
+    def _require_drop_ins(self) -> None:
+        if self.version < _FIRST_WITH_DROP_INS:
+            raise self.unsupported("read drop-in files", "Upgrade it to 1.18 or later.")
+
+    # Registries
 
     def configured(self, files: Draft) -> set[str]:
         return self.read(files).registries()
@@ -47,17 +60,11 @@ class Crio(Runtime):
     def route(self, files: Draft, name: str) -> Route:
         return self.read(files).route(name)
 
-    def describe(self, files: Draft) -> Json:
-        reading = self.read(files)
-        return {"registries_files": reading.conf.paths, "logins_files": reading.logins.paths}
-
     def set_registries(self, registries: Sequence[Registry]) -> None:
         self._require_drop_ins()
         RegistryEditor(self).apply(registries)
 
-    def _require_drop_ins(self) -> None:
-        if self.version < _FIRST_WITH_DROP_INS:
-            raise self.unsupported("read drop-in files", "Upgrade it to 1.18 or later.")
+    # The pause image
 
     def sandbox_image(self, files: Draft) -> str | None:
         written = self.read(files).config.get(PAUSE_IMAGE)
@@ -78,63 +85,73 @@ class Crio(Runtime):
 
     @property
     def pins_sandbox_image(self) -> bool:
-        return self.version >= (1, 28)
+        return self.version >= _FIRST_THAT_PINS
 
     def stale_sandbox_image(self) -> str | None:
-        """The running daemon's pause image, if its files name another."""
-        live = self.daemon.reported_config.get("sandboxImage")
+        """Return the running daemon's pause image, if its files name another."""
+        running = self.running_sandbox_image()
         written = self.read(self.plan.before).config.get(PAUSE_IMAGE)
-        return str(live) if live and written and live != written else None
-
-    def required_action(self) -> Action | None:
-        before, after = self.plan.before, self.plan.files
-        if not (after.changes() or self._sets_sandbox_image):
-            return None  # and a file that cannot be read is no obstacle to diagnosis
-        self.is_stale |= self._sets_sandbox_image and bool(self.stale_sandbox_image())
-        old_flags, new_flags = (
-            services.next_flags(files, self.daemon).words for files in (before, after)
-        )
-        if old_flags != new_flags or self.read(before).insecure != self.read(after).insecure:
-            return "restart"
-        if self.is_stale or after.is_changed(*self.config_files(before), *self.config_files(after)):
-            return "reload"
+        if written and running != written:
+            return running
         return None
+
+    # What it has read
+
+    def config_files(self, files: Draft) -> list[str]:
+        settings = self.read(files)
+        return [*settings.config.documents, *settings.registries_conf.paths]
+
+    def config_directories(self) -> list[str]:
+        settings = self.read(self.plan.before)
+        directories = [settings.config.directory, f"{SYSTEM_FILE}.d"]
+        for path in settings.registries_conf.paths:
+            directory = posixpath.dirname(path)
+            if directory.endswith(".d"):
+                directories.append(directory)
+        return list(dict.fromkeys(directories))
 
     def pending_edits(self, action: Action = "restart") -> list[UnreadSettings]:
         if self.stale_sandbox_image() and not self._sets_sandbox_image:
             return [UnreadSettings(self.daemon.id, (PAUSE_IMAGE,), action=action)]
         return []
 
-    def config_directories(self) -> list[str]:
-        reading = self.read(self.plan.before)
-        drop_ins = [
-            posixpath.dirname(path)
-            for path in reading.conf.paths
-            if posixpath.dirname(path).endswith(".d")
-        ]
-        return list(
-            dict.fromkeys(
-                [reading.config.directory, "/etc/containers/registries.conf.d", *drop_ins]
-            )
-        )
-
     def reports_on(self, path: str, action: Action) -> bool:
-        """CRI-O reports only its pause image. But its registries are in force from its last reload on."""
-        reading = self.read(self.plan.before)
-        if path in reading.config.documents:
-            keys = [key[-1] for key, _value in tables.leaves(reading.config.documents[path])]
-            return keys == [PAUSE_IMAGE] and bool(self.daemon.reported_config.get("sandboxImage"))
-        reloaded = (self.daemon.unit or {}).get("reloaded") or 0
-        return (
-            path != reading.config.directory
-            and self.plan.snapshot.changed_at(path, "edited") <= reloaded
-        )
+        config = self.read(self.plan.before).config
+        if path in config.documents:
+            # Of its own settings, CRI-O reports only the pause image.
+            keys = [key[-1] for key, _value in tables.leaves(config.documents[path])]
+            return keys == [PAUSE_IMAGE] and self.running_sandbox_image() is not None
+        if path == config.directory:
+            return False
+        # It does not report its registries, but they are in force from its last reload on.
+        reloaded_at = self.daemon.unit["reloaded"] if self.daemon.unit else None
+        return self.plan.snapshot.changed_at(path, "edited") <= (reloaded_at or 0)
+
+    # How it takes up an edit
+
+    def required_action(self) -> Action | None:
+        before = self.plan.before
+        after = self.plan.files
+        if not (after.changes() or self._sets_sandbox_image):
+            return None  # so a file that cannot be read is no obstacle to diagnosis
+        if self._sets_sandbox_image and self.stale_sandbox_image():
+            self.is_stale = True
+
+        old_flags = services.next_flags(before, self.daemon)
+        new_flags = services.next_flags(after, self.daemon)
+        if old_flags.words != new_flags.words:
+            return "restart"
+        if self.read(before).insecure_list != self.read(after).insecure_list:
+            return "restart"
+        if self.is_stale or after.is_changed(*self.config_files(before), *self.config_files(after)):
+            return "reload"
+        return None
 
     @property
     def can_reload(self) -> bool:
         return super().can_reload and not self.read(self.plan.files).config.lost_on_reload
 
-    def health(self, files: Draft, action: Action) -> list[Json]:
+    def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         checks = super().health(files, action)
         if action == "reload":
             # A reload is only a signal, and nothing shows when CRI-O has acted on it.

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.fixes import Fix, RunPlaybook
-from ..._core.names import valid_registry
-from ..._planning import services
 from ..._planning.kubelet import DOCKERSHIM
 from ..._planning.snapshot import NeedMore
 from ..interface.audit import Audit, FileCheck, Lookalike
@@ -19,22 +17,29 @@ from ..interface.unread_setting import UnreadSetting
 from ..shared import certs_directory
 from ..shared.certs_directory import registry_directories
 from . import daemon_json
-from .daemon_json import INSECURE, MIRRORS
+from .daemon_json import DAEMON_JSON, INSECURE, MIRRORS, REGISTRY_LISTS
 from .planner import Docker
-from .usual_files import DAEMON_JSON
 
-_LIKENESS = 0.8
-
-
-_OPTION_FILES = ("/etc/default/docker", "/etc/sysconfig/docker", "/root/.docker/daemon.json")
+_MISSPELLING_LIKENESS = 0.8
+_LOOKALIKE_FILES = (
+    DAEMON_JSON,
+    "/etc/default/docker",
+    "/etc/sysconfig/docker",
+    "/root/.docker/daemon.json",
+)
 
 
 class DockerAudit(Audit[Docker]):
-    def file_checks(self) -> list[FileCheck]:
-        return [FileCheck("Docker's files", lambda: _file_faults(self.runtime))]
+    def __init__(self, runtime: Docker) -> None:
+        super().__init__(runtime)
+        self._settings = runtime.read(self.files)
 
-    def unread_settings(self) -> Iterable[UnreadSetting]:
-        return _unread_settings(self.runtime)
+    def file_checks(self) -> list[FileCheck]:
+        return [FileCheck("Docker's files", self._file_faults)]
+
+    def unread_settings(self) -> Iterator[UnreadSetting]:
+        yield from self._cas_with_wrong_suffix()
+        yield from self._flag_names_as_keys()
 
     def cgroup_driver_faults(self, of_runtime: str, of_kubelet: str) -> Iterator[Finding]:
         kubelet = self.runtime.kubelet
@@ -47,94 +52,129 @@ class DockerAudit(Audit[Docker]):
             yield Finding(Code.CGROUP_DRIVER, "error", message, fix)
 
     def lookalike_files(self, name: str) -> Iterator[Lookalike]:
-        paths = [DAEMON_JSON, *_OPTION_FILES]
+        paths = list(_LOOKALIKE_FILES)
         with suppress(NeedMore):  # not worth a look of its own
             paths += self.files.glob("/etc/docker/*.json") + self.files.glob("/etc/docker/*.conf")
         for path in dict.fromkeys(paths):
-            yield Lookalike(path, self.runtime.config_path)
+            yield Lookalike(path, self._settings.path)
 
+    # Faults that stop Docker, or its pulls
 
-def _file_faults(runtime: Docker) -> Iterator[Finding]:
-    files, path = runtime.plan.before, runtime.config_path
-    state = "would not start again" if runtime.daemon.is_ready else "cannot start"
-    try:
-        settings = runtime.settings(files)
-        daemon_json.require_valid(path, settings)
-    except Refusal as refusal:
-        if refusal.finding.code != Code.DOCKER_CONFIG:
-            raise
-        fix = "Correct the file by hand" + (
-            "." if runtime.daemon.is_ready else ", then start Docker."
-        )
-        yield Finding(
-            Code.DOCKER_CONFIG,
-            "error",
-            f"Docker {state}. {refusal.finding.message}",
-            fix,
-            restates=refusal.finding,
-        )
-        return
-    for key in settings:
-        meant = difflib.get_close_matches(key.lower(), (INSECURE, MIRRORS), 1, _LIKENESS)
-        if meant and key not in (meant[0], *daemon_json.flags_for(meant[0])):
-            message = f"Docker {state}: it rejects unknown keys, and one in {path} is a misspelling of {meant[0]}."
-            yield Finding(
-                Code.DOCKER_CONFIG,
-                "error",
-                message,
-                "Correct the key, then reload or start Docker.",
-                key,
+    def _file_faults(self) -> Iterator[Finding]:
+        try:
+            daemon_json.require_valid(self._settings.path, self._settings.stated)
+        except Refusal as refusal:
+            if refusal.finding.code != Code.DOCKER_CONFIG:
+                raise
+            yield self._unusable_file(refusal.finding)
+            return
+        yield from self._misspelt_keys()
+        yield from self._keys_that_are_also_flags()
+        yield from self._certificates_without_key()
+
+    @property
+    def _does_not_start(self) -> str:
+        if self.runtime.daemon.is_ready:
+            return "Docker would not start again"
+        return "Docker cannot start"
+
+    def _unusable_file(self, cause: Finding) -> Finding:
+        message = f"{self._does_not_start}. {cause.message}"
+        if self.runtime.daemon.is_ready:
+            fix = "Correct the file by hand."
+        else:
+            fix = "Correct the file by hand, then start Docker."
+        return Finding(Code.DOCKER_CONFIG, "error", message, fix, restates=cause)
+
+    def _misspelt_keys(self) -> Iterator[Finding]:
+        for key in self._settings.stated:
+            meant_key = _key_meant_by(key)
+            if meant_key is None:
+                continue
+            message = (
+                f"{self._does_not_start}: it rejects unknown keys, "
+                f"and one in {self._settings.path} is a misspelling of {meant_key}."
             )
-    flags = services.next_flags(files, runtime.daemon)
-    for key in daemon_json.conflicts(settings, flags):
-        message = f"Docker {state}: {key} is both a key in {path} and a flag of its unit."
-        evidence = f"{runtime.daemon.id} passes --{daemon_json.flags_for(key)[0]}"
-        yield Finding(Code.DOCKER_CONFIG, "error", message, _one_place(runtime, key), evidence)
-    for _name, directory in registry_directories(files, runtime.certs_root):
-        for certificate, key in certs_directory.client_files(files, directory):
-            if key not in files.names(directory):
-                message = "Docker fails every pull from a registry whose certs.d has a .cert file with no .key."
-                fix = "If it is a CA, give it the suffix .crt. If it is a client certificate, add its key."
-                yield Finding(
-                    Code.DOCKER_CONFIG, "error", message, fix, f"{directory}/{certificate}"
-                )
+            fix = "Correct the key, then reload or start Docker."
+            yield Finding(Code.DOCKER_CONFIG, "error", message, fix, key)
 
+    def _keys_that_are_also_flags(self) -> Iterator[Finding]:
+        for key in daemon_json.conflicts(self._settings.stated, self._settings.flags):
+            message = (
+                f"{self._does_not_start}: "
+                f"{key} is both a key in {self._settings.path} and a flag of its unit."
+            )
+            evidence = f"{self.runtime.daemon.id} passes --{daemon_json.flag_name(key)}"
+            yield Finding(Code.DOCKER_CONFIG, "error", message, self._conflict_fix(key), evidence)
 
-def _one_place(runtime: Docker, key: str) -> Fix:
-    """Setting any insecure registry again moves both lists into the flags."""
-    listed = daemon_json.normalised(INSECURE, runtime.effective(runtime.plan.before, INSECURE))
-    name = next((each for each in listed if valid_registry(each) == each), None)
-    if key in (INSECURE, MIRRORS) and name:
-        # Proofs are off, since the registry is only named to have the lists written again.
-        variables = {"registry": name, "transport": "http", "prove": False}
-        return RunPlaybook("fix_insecure_registry", variables)
-    return f"Keep it in one place, then restart Docker. `systemctl cat {runtime.daemon.id}` shows the flags."
-
-
-def _unread_settings(runtime: Docker) -> Iterator[UnreadSetting]:
-    files = runtime.plan.before
-    for name, directory in registry_directories(files, runtime.certs_root):
-        listed = files.names(directory)
-        for each in listed if not certs_directory.ca_files(files, directory) else ():
-            if each.endswith((".pem", ".cer")):
-                reason = "Docker takes only files that end in .crt for CAs."
-                yield UnreadSetting(name, reason, f"{directory}/{each}", ("Give it that suffix."))
-    try:
-        settings = runtime.settings(files)
-    except Refusal:
-        return  # the audit reports it
-    for key in (INSECURE, MIRRORS):
-        singular = daemon_json.flags_for(key)[0]
-        value = settings.get(singular) or []
-        entries = [
-            names.host_of(str(each)) for each in (value if isinstance(value, list) else [value])
+    def _conflict_fix(self, key: str) -> Fix:
+        registries = [
+            name for name in self._settings.insecure if names.valid_registry(name) == name
         ]
-        for name in entries if key == INSECURE else [names.DOCKER_HUB] * bool(entries):
-            reason = f"Docker accepts the key {singular} and ignores it. It reads {key}."
-            yield UnreadSetting(
-                name,
-                reason,
-                runtime.config_path,
-                ("Rename the key, and reload Docker."),
-                "warning",
-            )
+        if key in REGISTRY_LISTS and registries:
+            # Setting any insecure registry again moves both lists into the flags. It is named only
+            # for that, so proofs are off.
+            variables = {"registry": registries[0], "transport": "http", "prove": False}
+            return RunPlaybook("fix_insecure_registry", variables)
+        return (
+            "Keep it in one place, then restart Docker. "
+            f"`systemctl cat {self.runtime.daemon.id}` shows the flags."
+        )
+
+    def _certificates_without_key(self) -> Iterator[Finding]:
+        message = (
+            "Docker fails every pull from a registry whose certs.d has a .cert file with no .key."
+        )
+        fix = "If it is a CA, give it the suffix .crt. If it is a client certificate, add its key."
+        for _name, directory in registry_directories(self.files, self._settings.certs_root):
+            for certificate, key in certs_directory.client_files(self.files, directory):
+                if key not in self.files.names(directory):
+                    path = f"{directory}/{certificate}"
+                    yield Finding(Code.DOCKER_CONFIG, "error", message, fix, path)
+
+    # Settings that Docker does not read
+
+    def _cas_with_wrong_suffix(self) -> Iterator[UnreadSetting]:
+        reason = "Docker takes only files that end in .crt for CAs."
+        for name, directory in registry_directories(self.files, self._settings.certs_root):
+            if certs_directory.ca_files(self.files, directory):
+                continue
+            for file_name in self.files.names(directory):
+                if file_name.endswith((".pem", ".cer")):
+                    path = f"{directory}/{file_name}"
+                    yield UnreadSetting(name, reason, path, "Give it that suffix.")
+
+    def _flag_names_as_keys(self) -> Iterator[UnreadSetting]:
+        try:
+            stated = self._settings.stated
+        except Refusal:
+            return  # the file check reports it
+        for entry in _as_list(stated.get(daemon_json.flag_name(INSECURE))):
+            yield self._under_flag_name(names.host_of(str(entry)), INSECURE)
+        if stated.get(daemon_json.flag_name(MIRRORS)):
+            yield self._under_flag_name(names.DOCKER_HUB, MIRRORS)
+
+    def _under_flag_name(self, registry: str, key: str) -> UnreadSetting:
+        flag = daemon_json.flag_name(key)
+        reason = f"Docker accepts the key {flag} and ignores it. It reads {key}."
+        fix = "Rename the key, and reload Docker."
+        return UnreadSetting(registry, reason, self._settings.path, fix, "warning")
+
+
+def _key_meant_by(key: str) -> str | None:
+    """Return the registry list of which this key is a misspelling, if it is one."""
+    matches = difflib.get_close_matches(
+        key.lower(), REGISTRY_LISTS, n=1, cutoff=_MISSPELLING_LIKENESS
+    )
+    if not matches:
+        return None
+    meant_key = matches[0]
+    if key in (meant_key, daemon_json.flag_name(meant_key)):
+        return None  # Docker accepts both
+    return meant_key
+
+
+def _as_list(value: object) -> list[object]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []

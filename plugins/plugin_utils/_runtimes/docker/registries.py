@@ -1,132 +1,169 @@
-"""Wanted registries on Docker, which has one switch for HTTP and unverified HTTPS, and mirrors only for Docker Hub."""
+"""Wanted registries on Docker.
+
+It has one switch for plain HTTP and unverified HTTPS, and mirrors only for Docker Hub.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
-from ..._core.registry import Access, Registry, by_host
+from ..._core.registry import Access, Login, Mirror, Registry, by_host
 from ..._formats import json_file
+from ..interface.runtime import Runtime
 from ..shared import certs_directory
 from ..shared.logins import LoginFiles
-from . import daemon_json, verification
+from . import daemon_json
 from .daemon_json import INSECURE, MIRRORS
+from .image_store import reports_containerd_store, shares_hub_client
+from .routes import ROOT_LOGIN_FILE, pull_logins
+from .settings import before_and_after
+from .verification import require_verification
 
-if TYPE_CHECKING:
-    from .planner import Docker
+_INSECURE_TRANSPORTS = ("http", "unverified")
+_FIRST_WITH_MIRROR_PATHS = (24, 0, 8)
+_ONE_SWITCH = (
+    "Docker has one switch for both: it tries HTTPS without verification, and then plain HTTP."
+)
+# Beside a kubelet, root's own file is only a copy. It follows a change, but gains no login.
+_ROOT_LOGINS = LoginFiles([ROOT_LOGIN_FILE])
 
-_ROOTS_LOGINS = "/root/.docker/config.json"
 
+class RegistryEditor:
+    def __init__(self, docker: Runtime) -> None:
+        self._docker = docker
+        self._files = docker.plan.files
+        self._before, self._after = before_and_after(docker)
+        # The two lists are edited here, and written once at the end.
+        self._insecure = self._after.entries(INSECURE)
+        self._mirrors = self._after.entries(MIRRORS)
 
-def set_registries(docker: Docker, registries: Sequence[Registry]) -> None:
-    files = docker.plan.files
-    insecure, mirrors = docker.effective(files, INSECURE), docker.effective(files, MIRRORS)
-    for registry in registries:
-        name = registry.name
-        if registry.absent:
-            insecure = _without(insecure, name)
-            mirrors = [] if name == names.DOCKER_HUB else mirrors
-            if name != names.EVERY_OTHER:
-                for host in names.spellings(name):
-                    files.delete_directory(f"{docker.certs_root}/{host}")
-                _set_login(docker, name, Access(remove=frozenset({"login"})))
-            continue
-        _require_expressible(docker, registry)
-        if registry.mirrors is not None and name == names.DOCKER_HUB:
-            written = {each.rstrip("/"): each for each in mirrors}
-            urls = (mirror.url.removesuffix("/v2") for mirror in registry.mirrors)
-            mirrors = [written.get(url, url) for url in urls]
+    def apply(self, registries: Sequence[Registry]) -> None:
+        for registry in registries:
+            if registry.absent:
+                self._remove(registry.name)
+            else:
+                _require_expressible(self._docker, registry)
+                self._set(registry)
+        self._after.set_entries(INSECURE, self._insecure)
+        self._after.set_entries(MIRRORS, self._mirrors)
+
+        present = [registry for registry in registries if not registry.absent]
+        require_verification(self._after, by_host(present))
+
+    def _remove(self, name: str) -> None:
+        self._take_off_insecure_list(name)
+        if name == names.DOCKER_HUB:
+            self._mirrors = []
+        if name == names.EVERY_OTHER:
+            return
+        for host in names.spellings(name):
+            self._files.delete_directory(f"{self._after.certs_root}/{host}")
+        self._remove_login(name)
+
+    def _set(self, registry: Registry) -> None:
+        if registry.name == names.DOCKER_HUB and registry.mirrors is not None:
+            self._set_mirrors(registry.mirrors)
         for host, access in registry.hosts.items():
-            if not _is_plain_without_entry(docker, registry, host, access):
-                insecure = _with_transport(docker, insecure, host, access)
-            certs_directory.edit(files, f"{docker.certs_root}/{host}", access)
-        _set_login(docker, name, registry.access)
-    docker.set_list(INSECURE, insecure)
-    docker.set_list(MIRRORS, mirrors)
-    verification.require_verification(
-        docker, by_host([registry for registry in registries if not registry.absent])
-    )
+            if not self._is_http_by_url_alone(registry, host, access):
+                self._set_transport(host, access.transport)
+            certs_directory.edit(self._files, f"{self._after.certs_root}/{host}", access)
+        if "login" in registry.access.remove:
+            self._remove_login(registry.name)
+        elif registry.access.login:
+            self._store_login(registry.name, registry.access.login)
 
+    def _set_mirrors(self, mirrors: Sequence[Mirror]) -> None:
+        spellings = {entry.rstrip("/"): entry for entry in self._mirrors}
+        self._mirrors = []
+        for mirror in mirrors:
+            url = mirror.url.removesuffix("/v2")
+            self._mirrors.append(spellings.get(url, url))
 
-def _is_plain_without_entry(docker: Docker, registry: Registry, host: str, access: Access) -> bool:
-    """A mirror's http:// is enough, and there an insecure entry for it would count for Docker Hub too."""
-    is_mirror = registry.name == names.DOCKER_HUB and host != names.DOCKER_HUB_API
-    return (
-        is_mirror
-        and access.transport == "http"
-        and verification.shares_hub_client(docker, docker.plan.files)
-    )
+    def _is_http_by_url_alone(self, registry: Registry, host: str, access: Access) -> bool:
+        """Tell whether this is an http:// mirror that is better left off the insecure list.
 
+        Its URL is enough, and with a shared client its entry would count for Docker Hub too.
+        """
+        is_mirror = registry.name == names.DOCKER_HUB and host != names.DOCKER_HUB_API
+        return is_mirror and access.transport == "http" and shares_hub_client(self._after)
 
-def _set_login(docker: Docker, name: str, access: Access) -> None:
-    """Beside a kubelet, root's own file is only a copy. It follows, but gains nothing."""
-    files, roots = docker.plan.files, LoginFiles([_ROOTS_LOGINS])
-    if "login" in access.remove:
-        docker.logins.remove(files, name)
-        roots.remove(files, name)
-    elif access.login:
-        docker.logins.store(files, name, access.login)
-        roots.rotate(
-            files, name, docker.logins.get(files, name) or access.login, same_user_only=True
-        )
-        settings = {} if docker.kubelet else files.load(_ROOTS_LOGINS, json_file)
-        if settings.get("credsStore") or name in (settings.get("credHelpers") or ()):
-            message = f"root's docker command asks a credential helper about {name}, and never reads {_ROOTS_LOGINS}."
-            raise Refusal(
-                Code.IGNORED_CONFIG,
-                message,
-                "Run `docker login` as root, or take the helper out of that file.",
+    def _set_transport(self, host: str, transport: str | None) -> None:
+        was_insecure = self._before.is_insecure(host)
+        if transport in _INSECURE_TRANSPORTS:
+            self._docker.plan.note(Code.ONE_SWITCH, _ONE_SWITCH)
+            if not was_insecure and host not in self._insecure:
+                self._insecure.append(host)
+        elif transport == "https":
+            self._take_off_insecure_list(host)
+
+    def _take_off_insecure_list(self, host: str) -> None:
+        self._insecure = [entry for entry in self._insecure if not _names_host(entry, host)]
+
+    def _remove_login(self, name: str) -> None:
+        pull_logins(self._docker).remove(self._files, name)
+        _ROOT_LOGINS.remove(self._files, name)
+
+    def _store_login(self, name: str, login: Login) -> None:
+        logins = pull_logins(self._docker)
+        logins.store(self._files, name, login)
+        with_username = logins.get(self._files, name) or login
+        _ROOT_LOGINS.rotate(self._files, name, with_username, same_user_only=True)
+        if not self._docker.kubelet:
+            self._require_no_credential_helper(name)
+
+    def _require_no_credential_helper(self, name: str) -> None:
+        client_config = self._files.load(ROOT_LOGIN_FILE, json_file)
+        helpers = client_config.get("credHelpers") or ()
+        if client_config.get("credsStore") or name in helpers:
+            message = (
+                f"root's docker command asks a credential helper about {name}, "
+                f"and never reads {ROOT_LOGIN_FILE}."
             )
+            fix = "Run `docker login` as root, or take the helper out of that file."
+            raise Refusal(Code.IGNORED_CONFIG, message, fix)
 
 
-def _without(insecure: list[str], host: str) -> list[str]:
-    return [entry for entry in insecure if daemon_json.normalised(INSECURE, [entry]) != [host]]
+def _names_host(entry: str, host: str) -> bool:
+    return daemon_json.insecure_as_reported([entry]) == [host]
 
 
-def _with_transport(docker: Docker, insecure: list[str], host: str, access: Access) -> list[str]:
-    covering = docker.insecure_entry(docker.plan.before, host)
-    if access.transport in ("http", "unverified"):
-        message = "Docker has one switch for both: it tries HTTPS without verification, and then plain HTTP."
-        docker.plan.note(Code.ONE_SWITCH, message)
-        return insecure if covering or host in insecure else [*insecure, host]
-    return _without(insecure, host) if access.transport == "https" else insecure
-
-
-def _require_expressible(docker: Docker, registry: Registry) -> None:
-    name, access, mirrors = registry.name, registry.access, registry.mirrors or ()
-    if mirrors and name != names.DOCKER_HUB:
-        raise docker.unsupported(
-            f"use mirrors for {name}, only for docker.io", "Name the mirror in the images instead."
-        )
+def _require_expressible(docker: Runtime, registry: Registry) -> None:
+    is_hub = registry.name == names.DOCKER_HUB
+    if registry.mirrors and not is_hub:
+        what = f"use mirrors for {registry.name}, only for docker.io"
+        raise docker.unsupported(what, "Name the mirror in the images instead.")
     if registry.fallback is False:
-        raise docker.unsupported(
-            "be kept from falling back to the registry itself", "Block it at the firewall."
-        )
-    if name == names.DOCKER_HUB and access.transport in ("http", "unverified"):
+        what = "be kept from falling back to the registry itself"
+        raise docker.unsupported(what, "Block it at the firewall.")
+    if is_hub and registry.access.transport in _INSECURE_TRANSPORTS:
         raise docker.unsupported("make docker.io insecure", "Give it a mirror instead.")
-    if name == names.DOCKER_HUB and (access.ca or access.client):
+    if is_hub and (registry.access.ca or registry.access.client):
         way_out = "Trust the CA for the whole host with playbooks/fix_ca_trust.yml."
         raise docker.unsupported("use certificates of its own for docker.io", way_out)
-    if any(each.client and each.transport == "unverified" for each in registry.hosts.values()):
-        raise docker.unsupported(
-            "send a client certificate to an unverified registry", "Give its CA instead."
-        )
-    for mirror in mirrors:
-        if mirror.access.login:
-            raise docker.unsupported(
-                "log in to a mirror", "Use a mirror that is open to the nodes."
-            )
-        if not mirror.url.endswith("/v2") or (
-            mirror.url.count("/") > 3 and docker.version < (24, 0, 8)
-        ):
-            raise docker.unsupported(
-                f"use the path of the mirror {mirror.url}", "Serve the mirror at a host's root."
-            )
-        if mirror.access.ca and docker.daemon.live.get("containerd_store"):
-            way_out = "Trust it for the whole host with playbooks/fix_ca_trust.yml."
-            raise docker.unsupported(
-                "use a mirror's own CA with the containerd image store", way_out
-            )
+    for access in registry.hosts.values():
+        if access.client and access.transport == "unverified":
+            what = "send a client certificate to an unverified registry"
+            raise docker.unsupported(what, "Give its CA instead.")
+    for mirror in registry.mirrors or ():
+        _require_usable_mirror(docker, mirror)
+
+
+def _require_usable_mirror(docker: Runtime, mirror: Mirror) -> None:
+    if mirror.access.login:
+        raise docker.unsupported("log in to a mirror", "Use a mirror that is open to the nodes.")
+    if not _can_use_path(docker, mirror.url):
+        what = f"use the path of the mirror {mirror.url}"
+        raise docker.unsupported(what, "Serve the mirror at a host's root.")
+    if mirror.access.ca and reports_containerd_store(docker.daemon):
+        way_out = "Trust it for the whole host with playbooks/fix_ca_trust.yml."
+        raise docker.unsupported("use a mirror's own CA with the containerd image store", way_out)
+
+
+def _can_use_path(docker: Runtime, api_root: str) -> bool:
+    if not api_root.endswith("/v2"):
+        return False  # Docker adds that itself
+    has_path_before_v2 = api_root.count("/") > 3
+    return not has_path_before_v2 or docker.version >= _FIRST_WITH_MIRROR_PATHS

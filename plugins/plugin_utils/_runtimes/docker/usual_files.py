@@ -10,9 +10,8 @@ from ..._core.findings import Refusal
 from ..._formats import json_file
 from ..._planning.draft import Draft
 from ..shared.certs_directory import DOCKER_CERTS, registry_directories
-from .daemon_json import INSECURE, MIRRORS
+from .daemon_json import DAEMON_JSON, INSECURE, MIRRORS
 
-DAEMON_JSON = "/etc/docker/daemon.json"
 _ADDRESS_RANGE = re.compile(r"/\d+$")
 
 

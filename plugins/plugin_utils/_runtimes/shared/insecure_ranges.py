@@ -1,4 +1,7 @@
-"""Docker and CRI-O skip verification for any name that resolves into an insecure range, loopback included."""
+"""Insecure ranges of addresses, of which loopback is always one.
+
+Docker and CRI-O skip verification for any name that resolves into such a range.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import ipaddress
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ....module_utils._files import Json
+from ....module_utils._protocol.questions import AddressesQuestion
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
@@ -15,11 +18,14 @@ from ..._planning.plan import Plan
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
-LOOPBACK_V4, LOOPBACK_V6 = ipaddress.ip_network("127.0.0.0/8"), ipaddress.ip_network("::1/128")
+LOOPBACK_V4 = ipaddress.ip_network("127.0.0.0/8")
+LOOPBACK_V6 = ipaddress.ip_network("::1/128")
 
 
 @dataclass(frozen=True)
 class InRange:
+    """A host that has an address in an insecure range."""
+
     host: str
     address: str
     network: Network
@@ -34,71 +40,121 @@ class InRange:
         return f"{self.host} has the address {self.address}, in the insecure range {self.network}"
 
 
-def wants_verification(access: Access) -> bool:
-    return access.transport == "https" or bool(access.ca)
+# The entries of a runtime's insecure list
 
 
-def likely_questions(registries: Sequence[Registry]) -> list[Json]:
-    """For the first look, so that finding a name's address costs no trip of its own."""
+def parse_range(entry: str) -> Network | None:
+    """Return the range that an entry gives in CIDR form, or None for any other entry."""
+    if "/" not in entry:
+        return None
+    try:
+        return ipaddress.ip_network(entry, strict=False)
+    except ValueError:
+        return None
+
+
+def ranges_among(entries: Iterable[str]) -> list[Network]:
+    networks = []
+    for entry in entries:
+        network = parse_range(entry)
+        if network is not None:
+            networks.append(network)
+    return networks
+
+
+def covering_entry(entries: Sequence[str], host: str) -> str | None:
+    """Return the entry that names a host or, if the host is an address, a range that holds it."""
+    if host in entries:
+        return host
+    address = names.address_of(host)
+    if address is None:
+        return None
+    for entry in entries:
+        network = parse_range(entry)
+        if network is not None and address in network:
+            return entry
+    return None
+
+
+# The addresses of hosts
+
+
+def likely_questions(registries: Sequence[Registry]) -> list[AddressesQuestion]:
+    """Return what to ask at the first look, so that finding an address costs no trip of its own."""
     hosts = []
     for registry in registries:
-        hosts += [host for host, access in registry.hosts.items() if wants_verification(access)]
+        for host, access in registry.hosts.items():
+            if wants_verification(access):
+                hosts.append(host)
+        mirrors = registry.mirrors or ()
         if registry.name == names.DOCKER_HUB:
-            hosts += [mirror.host for mirror in registry.mirrors or ()]
-        elif any(wants_verification(mirror.access) for mirror in registry.mirrors or ()):
+            hosts += [mirror.host for mirror in mirrors]
+        elif any(wants_verification(mirror.access) for mirror in mirrors):
             hosts.append(registry.name)
     return _questions(hosts)
 
 
-def _questions(hosts: Iterable[str]) -> list[Json]:
-    named = (host for host in hosts if host != names.EVERY_OTHER and not _own_address(host))
-    return [_question(name) for name in dict.fromkeys(names.split_port(host)[0] for host in named)]
-
-
-def _question(name: str) -> Json:
-    return {"type": "addresses", "name": name}
-
-
-def _own_address(host: str) -> str | None:
-    address = names.address_of(host)
-    if address:
-        return str(address)
-    return "127.0.0.1" if names.is_loopback(host) else None
-
-
 def look_up(plan: Plan, hosts: Iterable[str]) -> None:
-    """Have the node resolve these. An image that is being baked is not yet on the network that it will run in."""
+    """Have the node resolve these hosts."""
+    # An image that is being baked is not yet on the network that it will run in.
     if plan.settings.activate:
         plan.snapshot.ask_together(_questions(hosts))
 
 
 def in_range(plan: Plan, host: str, networks: Sequence[Network]) -> InRange | None:
-    """Goes by the addresses that have been looked up."""
-    own = _own_address(host)
-    question = _question(names.split_port(host)[0])
-    addresses = []
-    if own:
-        addresses = [own]
-    elif plan.snapshot.has_answer(question):
-        addresses = plan.snapshot.ask(question)
-    for address in addresses:
+    """Return the first range that holds the host, going by the addresses looked up so far."""
+    for address in _known_addresses(plan, host):
         for network in networks:
             if ipaddress.ip_address(address) in network:
                 return InRange(host, address, network)
     return None
 
 
+def _known_addresses(plan: Plan, host: str) -> list[str]:
+    address = _address_without_lookup(host)
+    if address:
+        return [address]
+    question = _question(host)
+    if plan.snapshot.has_answer(question):
+        return plan.snapshot.ask(question)
+    return []
+
+
+def _address_without_lookup(host: str) -> str | None:
+    address = names.address_of(host)
+    if address is not None:
+        return str(address)
+    if names.is_loopback(host):
+        return "127.0.0.1"
+    return None
+
+
+def _questions(hosts: Iterable[str]) -> list[AddressesQuestion]:
+    questions = []
+    for host in hosts:
+        if host == names.EVERY_OTHER or _address_without_lookup(host):
+            continue
+        question = _question(host)
+        if question not in questions:
+            questions.append(question)
+    return questions
+
+
+def _question(host: str) -> AddressesQuestion:
+    name, _port = names.split_port(host)
+    return {"type": "addresses", "name": name}
+
+
+# A host that should be verified, and will not be
+
+
+def wants_verification(access: Access) -> bool:
+    return access.transport == "https" or bool(access.ca)
+
+
 def report_unverified(plan: Plan, access: Access, message: str, fix: str, reason: str) -> None:
-    """HTTPS was asked for and cannot be had. A CA alone asks for no transport, so that only gets a warning."""
+    """Refuse if HTTPS was asked for. A CA alone asks for no transport, so it gets a warning."""
     if access.transport == "https":
         raise Refusal(Code.UNSUPPORTED, message, fix, reason)
-    plan.warn(
-        Code.IGNORED_CONFIG, f"{message} The CA that is given for it is not used.", fix, reason
-    )
-
-
-def network(entry: str) -> ipaddress.IPv4Network | ipaddress.IPv6Network | None:
-    try:
-        return ipaddress.ip_network(entry, strict=False) if "/" in entry else None
-    except ValueError:
-        return None
+    warning = f"{message} The CA that is given for it is not used."
+    plan.warn(Code.IGNORED_CONFIG, warning, fix, reason)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import base64
-import binascii
 import functools
 from collections.abc import Sequence
-from typing import Any
 
+from ....module_utils._files import Json
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
@@ -19,117 +18,149 @@ from ..._planning.draft import Draft
 _DOCKER_HUB_KEY = "https://index.docker.io/v1/"
 _LEGACY_NAME = ".dockercfg"
 
-_Index = dict[str, dict[str, Login | None]]  # by registry, then by the key as the file spells it
+_LoginsByKey = dict[str, Login | None]  # by the key as the file spells it
+_LoginsByRegistry = dict[str, _LoginsByKey]
 
 
 def encode(login: Login) -> str:
     return base64.b64encode(f"{login.username}:{login.password}".encode()).decode()
 
 
-def decode(encoded: Any) -> Login | None:
+def decode(encoded: object) -> Login | None:
+    """Return the login in an `auth` value, which may lack its padding."""
     try:
-        username, colon, password = base64.b64decode(str(encoded) + "==").decode().partition(":")
-    except (binascii.Error, ValueError):
+        text = base64.b64decode(f"{encoded}==").decode()
+    except ValueError:
         return None
+    username, colon, password = text.partition(":")
     return Login(username, password) if colon else None
 
 
 def completed(login: Login, stored: Login | None, host: str) -> Login:
-    """A password that comes alone belongs to the user that the node has."""
-    if not login.username and not stored:
+    """Return the login with a user name. A password that comes alone is the stored user's."""
+    if login.username:
+        return login
+    if stored is None:
         message = f"A password is given for {host}, but the node has no login for it to go with."
         raise Refusal(Code.BAD_INPUT, message, "Give the `username` too.")
-    return Login(login.username or (stored.username if stored else ""), login.password)
+    return Login(stored.username, login.password)
 
 
 def search_order(root: str | None, cwd: str = "/", home: str | None = None) -> list[str]:
-    """Where Kubernetes code looks. `root` is a kubelet's root directory; cri-dockerd has none."""
-    cwd, home = cwd.rstrip("/"), (home or cwd).rstrip("/")
-    starts = [root] if root else []
-    current = [
-        f"{directory}/config.json" for directory in (*starts, cwd, f"{home}/.docker", "/.docker")
-    ]
-    legacy = [f"{directory}/{_LEGACY_NAME}" for directory in (*starts, cwd, home, "")]
-    return list(dict.fromkeys(current + legacy))
+    """Return the files in which Kubernetes's code looks for logins.
+
+    `root` is a kubelet's root directory; cri-dockerd has none.
+    """
+    home = (home or cwd).rstrip("/")
+    first_directories = [cwd.rstrip("/")]
+    if root:
+        first_directories.insert(0, root)
+
+    paths = []
+    for directory in (*first_directories, f"{home}/.docker", "/.docker"):
+        paths.append(f"{directory}/config.json")
+    for directory in (*first_directories, home, ""):
+        paths.append(f"{directory}/{_LEGACY_NAME}")
+    return list(dict.fromkeys(paths))
 
 
 class LoginFiles:
-    """Only the first file that parses is read, so a new file must never be put ahead of one that works."""
+    """The files that one program searches, of which it reads only the first that parses.
 
-    def __init__(self, paths: Sequence[str], new: str | None = None) -> None:
+    So a new file must never be put ahead of one that works.
+    """
+
+    def __init__(self, paths: Sequence[str], new_file: str | None = None) -> None:
         self._paths = paths
-        self._new = new or paths[0]
+        self._new_file = new_file or paths[0]
 
     def in_force(self, files: Draft) -> str | None:
-        return next(iter(self._readable(files)), None)
+        """Return the path of the file that is read."""
+        readable = self._readable(files)
+        return readable[0] if readable else None
+
+    def registries(self, files: Draft) -> set[str]:
+        path = self.in_force(files)
+        if path is None:
+            return set()
+        logins = _read(files, path) or {}
+        return {name for name in logins if "*" not in name}
 
     def get(self, files: Draft, name: str) -> Login | None:
+        """Return the login for a whole registry."""
         path = self.in_force(files)
-        found = _stored(files, path, name) if path else {}
-        return next((login for key, login in found.items() if login and _is_whole(key)), None)
+        if path is None:
+            return None
+        for key, login in _stored_for(files, path, name).items():
+            if login and _is_for_whole_registry(key):
+                return login
+        return None
 
     def store(self, files: Draft, name: str, login: Login) -> None:
         login = completed(login, self.get(files, name), name)
         self.rotate(files, name, login)
         if self.get(files, name) == login:
             return
-        path = self.in_force(files) or self._new
-        data = files.load(path, json_file)
-        if not _is_valid(_entries(path, data)):
+
+        path = self.in_force(files) or self._new_file
+        document = files.load(path, json_file)
+        entries = _entries(path, document)
+        if not _are_valid(entries):
             message = f"{path} has an entry that cannot be decoded, so none of its logins is used."
-            raise Refusal(
-                Code.BAD_FILE,
-                message,
-                "The file was left alone. Correct or remove that entry, then run again.",
-            )
-        _entries(path, data)[_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name] = {
-            "auth": encode(login)
-        }
-        files.save(path, json_file, data, secret=True)
+            fix = "The file was left alone. Correct or remove that entry, then run again."
+            raise Refusal(Code.BAD_FILE, message, fix)
+        key = _DOCKER_HUB_KEY if name == names.DOCKER_HUB else name
+        entries[key] = {"auth": encode(login)}
+        files.save(path, json_file, document, secret=True)
 
     def rotate(
         self, files: Draft, name: str, login: Login, *, same_user_only: bool = False
     ) -> None:
-        """Update the entries that exist. One for a single project, or in a hidden file, keeps any other user."""
-        if current := self.get(files, name):
+        """Update the entries that exist, and add none.
+
+        An entry of another user stays if it is for a single project, or in a file that is not read.
+        """
+        current = self.get(files, name)
+        if current:
             login = completed(login, current, name)
-        for path in self._readable(files) if login.username else ():
+        if not login.username:
+            return
+
+        for path in self._readable(files):
             may_change_user = path == self.in_force(files) and not same_user_only
-            for key, stored in _stored(files, path, name).items():
-                if not stored or stored == login:
+            for key, stored in _stored_for(files, path, name).items():
+                if stored is None or stored == login:
                     continue
-                if stored.username == login.username or (may_change_user and _is_whole(key)):
-                    data = files.load(path, json_file)
-                    _renew(_entries(path, data)[key], login)
-                    files.save(path, json_file, data, secret=True)
+                is_same_user = stored.username == login.username
+                if is_same_user or (may_change_user and _is_for_whole_registry(key)):
+                    _replace_login(files, path, key, login)
 
     def remove(self, files: Draft, name: str) -> None:
         for path in self._readable(files):
-            if doomed := _stored(files, path, name):
-                data = files.load(path, json_file)
-                for key in doomed:
-                    del _entries(path, data)[key]
-                files.save(path, json_file, data)
-
-    def registries(self, files: Draft) -> set[str]:
-        path = self.in_force(files)
-        found = _index(files, path) if path else None
-        return {name for name in found or () if "*" not in name}
+            stored = _stored_for(files, path, name)
+            if not stored:
+                continue
+            document = files.load(path, json_file)
+            entries = _entries(path, document)
+            for key in stored:
+                del entries[key]
+            files.save(path, json_file, document)
 
     def _readable(self, files: Draft) -> list[str]:
-        return [path for path in self._paths if _index(files, path) is not None]
+        return [path for path in self._paths if _read(files, path) is not None]
 
 
-def _stored(files: Draft, path: str, name: str) -> dict[str, Login | None]:
-    return (_index(files, path) or {}).get(names.canonical(name), {})
+def _stored_for(files: Draft, path: str, name: str) -> _LoginsByKey:
+    logins = _read(files, path) or {}
+    return logins.get(names.canonical(name), {})
 
 
-def _index(files: Draft, path: str) -> _Index | None:
-    """None for a file that is missing, or that its reader would skip."""
+def _read(files: Draft, path: str) -> _LoginsByRegistry | None:
+    """Return a file's logins, or None if it is missing or its reader would skip it."""
 
-    def read() -> _Index | None:
+    def read() -> _LoginsByRegistry | None:
         try:
-            return _parsed(files.text(path) or "", path)
+            return _parse(files.text(path) or "", path)
         except (Refusal, FormatError):
             return None
 
@@ -137,49 +168,56 @@ def _index(files: Draft, path: str) -> _Index | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _parsed(text: str, path: str) -> _Index | None:
+def _parse(text: str, path: str) -> _LoginsByRegistry | None:
     entries = _entries(path, json_file.load(text))
-    if not text.strip() or not _is_valid(entries):
+    if not text.strip() or not _are_valid(entries):
         return None
-    index: _Index = {}
+    logins: _LoginsByRegistry = {}
     for key, entry in entries.items():
-        index.setdefault(names.canonical(names.host_of(key)), {})[key] = _login(entry)
-    return index
+        registry = names.canonical(names.host_of(key))
+        logins.setdefault(registry, {})[key] = _login_in(entry)
+    return logins
 
 
-def _renew(entry: dict[str, Any], login: Login) -> None:
+def _replace_login(files: Draft, path: str, key: str, login: Login) -> None:
+    document = files.load(path, json_file)
+    entry = _entries(path, document)[key]
     if "password" in entry:
         entry.update(username=login.username, password=login.password)
     if "auth" in entry:
         entry["auth"] = encode(login)
     entry.pop("identitytoken", None)  # it would be used in place of the password
+    files.save(path, json_file, document, secret=True)
 
 
-def _entries(path: str, data: dict[str, Any]) -> dict[str, Any]:
+def _entries(path: str, document: Json) -> Json:
+    """Return the part of a document that holds the entries, after adding it if need be."""
     if path.endswith(_LEGACY_NAME):
-        return data
-    if not isinstance(data.get("auths"), dict):
-        data["auths"] = {}
-    entries: dict[str, Any] = data["auths"]
+        return document
+    if not isinstance(document.get("auths"), dict):
+        document["auths"] = {}
+    entries: Json = document["auths"]
     return entries
 
 
-def _is_valid(entries: dict[str, Any]) -> bool:
-    return all(
-        isinstance(entry, dict) and (not entry.get("auth") or _login(entry))
-        for entry in entries.values()
-    )
+def _are_valid(entries: Json) -> bool:
+    for entry in entries.values():
+        if not isinstance(entry, dict):
+            return False
+        if entry.get("auth") and decode(entry["auth"]) is None:
+            return False
+    return True
 
 
-def _login(entry: dict[str, Any]) -> Login | None:
+def _login_in(entry: Json) -> Login | None:
     if entry.get("auth"):
         return decode(entry["auth"])
-    return (
-        Login(str(entry.get("username", "")), str(entry["password"]))
-        if entry.get("password")
-        else None
-    )
+    if entry.get("password"):
+        return Login(str(entry.get("username", "")), str(entry["password"]))
+    return None
 
 
-def _is_whole(key: str) -> bool:
-    return key.split("://", 1)[-1].partition("/")[2].strip("/") in ("", "v1", "v2")
+def _is_for_whole_registry(key: str) -> bool:
+    without_scheme = key.split("://", 1)[-1]
+    _host, _slash, path = without_scheme.partition("/")
+    return path.strip("/") in ("", "v1", "v2")
