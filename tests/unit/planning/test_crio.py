@@ -25,8 +25,26 @@ ROOTS = "/root/.config/containers"
 CONF = "/etc/crio/crio.conf"
 OURS = f"{DROP_INS}/zz-nodemend-a.test.conf"
 HTTP = {"name": "a.test", "transport": "http"}
+HTTPS = {"name": "a.test", "transport": "https"}
 ALICE = {"name": "a.test", "username": "alice", "password": "new"}
-MIRRORED = '[[registry]]\nlocation = "a.test"\nblocked = true\n[[registry.mirror]]\nlocation = "m.test/a"\n'
+MIRRORED = """\
+[[registry]]
+location = "a.test"
+blocked = true
+[[registry.mirror]]
+location = "m.test/a"
+"""
+WILDCARD = """\
+[[registry]]
+prefix = "*.test"
+[[registry.mirror]]
+location = "m.example.test"
+"""
+AUTH_FILES = """\
+[crio.image]
+global_auth_file = "/etc/crio/all.json"
+pause_image_auth_file = "/etc/crio/pause.json"
+"""
 
 
 def crio(files=None, *flags, version="1.33.0", **state):
@@ -52,9 +70,7 @@ def test_plain_http_takes_one_drop_in_and_a_reload():
     assert (result["actions"], node.executions) == (["reload crio.service"], 2)
     assert codes(result) == ["one-switch", "crio-config"]
     assert "any port of that host" in result["findings"][1]["message"]
-    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == [
-        "reload crio.service"
-    ]
+    assert applied(node, HTTPS)["actions"] == ["reload crio.service"]
     assert OURS not in node.files
 
 
@@ -74,11 +90,8 @@ def test_the_drop_in_wins_and_keeps_mirrors_and_a_block(theirs, ours):
     node = crio({theirs: MIRRORED})
     assert applied(node, HTTP)["files"] == [ours]
     [entry] = entries(node, ours)
-    assert (entry["blocked"], entry["insecure"], entry["mirror"]) == (
-        True,
-        True,
-        [{"location": "m.test/a"}],
-    )
+    assert (entry["blocked"], entry["insecure"]) == (True, True)
+    assert entry["mirror"] == [{"location": "m.test/a"}]
 
 
 def test_the_drop_in_moves_behind_a_file_that_came_later():
@@ -101,18 +114,12 @@ def test_a_transport_reaches_the_entries_for_parts_of_the_registry():
         {MAIN: MIRRORED.replace('"a.test"', '"a.test/team"').replace("blocked = true\n", "")}
     )
     applied(node, HTTP)
-    assert [(each["prefix"], each["insecure"], "mirror" in each) for each in entries(node)] == [
-        ("a.test", True, False),
-        ("a.test/team", True, True),
-    ]
+    written = [(entry["prefix"], entry["insecure"], "mirror" in entry) for entry in entries(node)]
+    assert written == [("a.test", True, False), ("a.test/team", True, True)]
 
 
 def test_a_new_entry_starts_from_the_wildcard_that_it_hides():
-    node = crio(
-        {
-            MAIN: '[[registry]]\nprefix = "*.test"\n[[registry.mirror]]\nlocation = "m.example.test"\n'
-        }
-    )
+    node = crio({MAIN: WILDCARD})
     applied(node, HTTP)
     assert urls(node, "a.test") == ["https://m.example.test/v2", "https://a.test/v2"]
 
@@ -138,11 +145,8 @@ def test_without_a_fallback_the_last_mirror_is_the_location():
         {"prefix": "a.test", "location": "n.test", "insecure": True, "mirror": mirrors}
     ]
     applied(node, {"name": "a.test", "fallback": True})
-    assert [each.transport for each in route(node, "a.test")] == [
-        "https",
-        "unverified or http",
-        "https",
-    ]
+    transports = [endpoint.transport for endpoint in route(node, "a.test")]
+    assert transports == ["https", "unverified or http", "https"]
 
 
 @pytest.mark.parametrize(
@@ -232,18 +236,11 @@ def test_a_login_needs_no_activation_and_hides_no_other():
         }
     )
     result = applied(node, ALICE)
-    assert (result["files"], result["actions"]) == (
-        ["/run/containers/0/auth.json", f"{ROOTS}/auth.json"],
-        [],
-    )
-    assert [route(node, name)[0].login for name in ("a.test", "b.test")] == [
-        Login("alice", "new"),
-        Login("bob", "b"),
-    ]
+    assert result["files"] == ["/run/containers/0/auth.json", f"{ROOTS}/auth.json"]
+    assert result["actions"] == []
+    assert route(node, "a.test")[0].login == Login("alice", "new")
+    assert route(node, "b.test")[0].login == Login("bob", "b")
     assert node.secret_files == set(result["files"])
-
-
-AUTH_FILES = '[crio.image]\nglobal_auth_file = "/etc/crio/all.json"\npause_image_auth_file = "/etc/crio/pause.json"\n'
 
 
 def test_the_pause_image_has_logins_of_its_own_that_rotate_too():
@@ -251,9 +248,8 @@ def test_the_pause_image_has_logins_of_its_own_that_rotate_too():
     assert applied(node, ALICE)["files"] == ["/etc/crio/all.json"]
 
     def pause_login():
-        return ask(node, lambda runtime: runtime.sandbox_route(runtime.plan.before, "a.test"))[
-            0
-        ].login
+        endpoints = ask(node, lambda runtime: runtime.sandbox_route(runtime.plan.before, "a.test"))
+        return endpoints[0].login
 
     assert pause_login() is None
     node.run(
@@ -308,9 +304,7 @@ def test_the_old_insecure_key_counts_until_1_35(version, files):
 
 def test_leaving_the_old_insecure_key_takes_a_restart():
     node = crio({CONF: '[crio.image]\ninsecure_registries = ["a.test", "b.test"]\n'})
-    assert applied(node, {"name": "a.test", "transport": "https"})["actions"] == [
-        "restart crio.service"
-    ]
+    assert applied(node, HTTPS)["actions"] == ["restart crio.service"]
     assert node.text(CONF) == '[crio.image]\ninsecure_registries = ["b.test"]\n'
 
 

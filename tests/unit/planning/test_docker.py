@@ -1,3 +1,5 @@
+"""What is planned for Docker."""
+
 import json
 
 import pytest
@@ -53,9 +55,8 @@ def test_a_removed_key_is_cleared_in_the_daemon_too():
 def test_a_range_that_covers_the_address_is_enough():
     node = docker(f'{{"{INSECURE}": ["192.0.2.0/24"]}}', insecure=["192.0.2.0/24"])
     assert not node.registries({"name": "192.0.2.7:5000", "transport": "http"})["changed"]
-    assert "192.0.2.0/24" in error_of(
-        node.registries({"name": "192.0.2.7:5000", "transport": "https"})
-    )
+    result = node.registries({"name": "192.0.2.7:5000", "transport": "https"})
+    assert "192.0.2.0/24" in error_of(result)
 
 
 def test_a_daemon_that_never_read_its_file_is_reloaded():
@@ -84,9 +85,8 @@ def test_a_conflict_that_stopped_the_daemon_is_mended():
 
 
 def test_any_other_key_that_is_a_flag_is_refused():
-    assert "passes hosts as a flag" in error_of(
-        docker("{}", "-H", "fd://").run(keys({"hosts": ["tcp://:2375"]}))
-    )
+    result = docker("{}", "-H", "fd://").run(keys({"hosts": ["tcp://:2375"]}))
+    assert "passes hosts as a flag" in error_of(result)
 
 
 @pytest.mark.parametrize(("live_restore", "status"), [(False, "refused"), (True, "changed")])
