@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from ....module_utils._files import pack
-from ....module_utils._protocol.checks import Check, CommandCheck
-from ....module_utils._protocol.journal import DockerCheck, InterimFile
+from ....module_utils._protocol.checks import Check
+from ....module_utils._protocol.journal import CommandCheck, DockerCheck, InterimFile
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._planning.draft import Draft
