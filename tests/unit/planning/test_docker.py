@@ -4,7 +4,9 @@ import json
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import unpack
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
