@@ -6,7 +6,11 @@ import json
 import os
 import tarfile
 
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import env_file, service_command, service_editor
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import (
+    env_file,
+    service_command,
+    service_editor,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st

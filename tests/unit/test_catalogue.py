@@ -11,6 +11,10 @@ ROOT = Path(__file__).parents[2]
 CODES = {code.value for code in Code}
 
 
+def is_a_code(target):
+    return ast.unparse(target).split(".")[-1] == "code"
+
+
 def codes_of_node():
     """Node code cannot import the catalogue, so it spells its codes out."""
     expressions = []
@@ -18,7 +22,10 @@ def codes_of_node():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Failure"):
                 expressions.append(node.args[0])
-            elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "code":
+            elif (
+                isinstance(node, ast.Assign)
+                and ast.unparse(node.targets[0]).split(".")[-1] == "code"
+            ):
                 expressions.append(node.value)
 
     codes = set()
@@ -32,7 +39,7 @@ def codes_of_node():
             codes.add(expression.value)
     for code, _pattern in (*_pull_errors._TRANSPORT, *_pull_errors._ANSWERS):
         codes.add(code)
-    return codes - {None}
+    return {code for code in codes if isinstance(code, str)}
 
 
 def codes_of_controller():

@@ -5,9 +5,13 @@ import time
 
 import cryptography
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import describe, read_certificates, read_client_pair
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
+    certificates_in,
+    read_certificates,
+    read_client_pair,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput, Refusal
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.handshakes import explain
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.handshakes import explain_failure
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import (
     BestAvailableEncryption,
@@ -72,7 +76,9 @@ def test_a_form_that_is_not_read_is_refused_with_its_cause(form):
 
 
 def test_trust_settings_in_a_nodes_file_do_not_hide_its_other_certificates():
-    assert [certificate.pem for certificate in describe(FORMS["trusted"])] == [INTERMEDIATE.pem]
+    assert [certificate.pem for certificate in certificates_in(FORMS["trusted"])] == [
+        INTERMEDIATE.pem
+    ]
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", " ", "", "\n    ", "\n\n"])
@@ -87,7 +93,7 @@ def test_an_old_cryptography_is_named(monkeypatch):
         read_certificates(ROOT.der, "ca")
     assert refusal.value.finding.code == "missing-library"
 
-    explanation = explain(failed_probe("untrusted-ca", "r.test", [LEAF]))
+    explanation = explain_failure(failed_probe("untrusted-ca", "r.test", [LEAF]))
     assert explanation.startswith("the probe's detail")
     assert "'cryptography>=42'" in explanation
 
@@ -121,7 +127,7 @@ def test_refusals_name_the_option(source, message):
 
 
 def test_describe():
-    leaf, root = describe((LEAF.pem + ROOT.pem).encode())
+    leaf, root = certificates_in((LEAF.pem + ROOT.pem).encode())
     assert (leaf.subject, leaf.issuer) == ("CN=registry.test", "CN=Test Root")
     assert (leaf.dns_names, leaf.ip_addresses) == (
         ("registry.test", "*.apps.test"),
@@ -189,14 +195,14 @@ def test_unusable_keys():
             "untrusted-ca",
             "r.test",
             [LEAF, ROOT],
-            f"CN=Test Root (SHA-256 {describe(ROOT.der)[0].fingerprint})",
+            f"CN=Test Root (SHA-256 {certificates_in(ROOT.der)[0].fingerprint})",
         ),
         ("dns", "r.test", [], "the probe's detail"),
     ],
     ids=range(11),
 )
 def test_explain(code, host, chain, expected):
-    assert expected in explain(failed_probe(code, host, chain))
+    assert expected in explain_failure(failed_probe(code, host, chain))
 
 
 @pytest.mark.filterwarnings("ignore::cryptography.utils.CryptographyDeprecationWarning")

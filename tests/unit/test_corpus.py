@@ -8,12 +8,17 @@ import textwrap
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.filter.explain_error import explain_error
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import Microk8sArgs
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.node_info import NodeInfo
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats import json_file
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import service_command, service_editor
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import (
+    service_command,
+    service_editor,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s import args_file
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
+    Microk8sArgs,
+)
 
 from tests.unit.corpus import CORPUS, SAMPLES
 from tests.unit.diagnosis import support as diagnosis

@@ -4,9 +4,15 @@ import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import RunPlaybook
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import read_registries
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import (
+    named_registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    read_registries,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    reject_misspelt,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

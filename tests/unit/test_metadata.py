@@ -12,7 +12,10 @@ import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.nodemend.k8s.plugins.doc_fragments._common import ModuleDocFragment
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import MIRROR_FIELDS, REGISTRY_FIELDS
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
+    MIRROR_FIELDS,
+    REGISTRY_FIELDS,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import CHANGE_OPTIONS
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import variables
 

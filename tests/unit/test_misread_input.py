@@ -7,12 +7,21 @@ import yaml
 from ansible.parsing.splitter import parse_kv
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import names
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import read_pause_image
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import named_registries
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pause_image.options import (
+    read_pause_image,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.named import (
+    named_registries,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.options import read_settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import apply, fix_insecure_registry
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import reject_misspelt
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
+    apply,
+    fix_insecure_registry,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables import (
+    reject_misspelt,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, fields
 from tests.unit.planning.routes import CA

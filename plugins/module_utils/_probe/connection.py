@@ -7,7 +7,7 @@ from typing import Any, List, Tuple
 
 from .._clients.wire import Channel, Deadline
 from .address import Address
-from .failure import Failure
+from .failure import ProbeFailure
 
 _AddressInfo = Tuple[Any, ...]  # as socket.getaddrinfo gives it
 
@@ -32,9 +32,9 @@ def _resolve(address: Address, deadline: Deadline) -> List[_AddressInfo]:
         thread.join(deadline.remaining())
     if errors:
         detail = f"The name {address.host} does not resolve: {describe(errors[0])}."
-        raise Failure("dns", "dns", detail)
+        raise ProbeFailure("dns", "dns", detail)
     if not answers:
-        raise Failure("dns", "dns", f"Looking up {address.host} timed out.")
+        raise ProbeFailure("dns", "dns", f"Looking up {address.host} timed out.")
     return answers[0]
 
 
@@ -60,4 +60,4 @@ def dial(address: Address, deadline: Deadline, cleanup: ExitStack) -> Channel:
             return Channel(connection, deadline)
         except OSError as error:
             problem = describe(error)
-    raise Failure("unreachable", "tcp", f"Cannot connect to {address}: {problem}.")
+    raise ProbeFailure("unreachable", "tcp", f"Cannot connect to {address}: {problem}.")

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from .._protocol.probes import ProbeStep
 
 
-class Failure(Exception):
+class ProbeFailure(Exception):
     """`detail` is shown to operators.
 
     It quotes no header, body or path, since any of them may hold a secret.

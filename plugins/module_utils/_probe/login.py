@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from .._clients.wire import json_object
 from .address import basic_authorization
-from .failure import Failure
+from .failure import ProbeFailure
 from .session import Reply, Session
 
 if TYPE_CHECKING:
@@ -33,18 +33,18 @@ def parse_challenges(headers: List[str]) -> Dict[str, Dict[str, str]]:
     return challenges
 
 
-def status_failure(reply: Reply, step: "ProbeStep", login: Login) -> Failure:
+def status_failure(reply: Reply, step: "ProbeStep", login: Login) -> ProbeFailure:
     address = reply.address
     status = reply.response.status
     if status in (401, 403):
         problem = "denies access without a login"
         if login:
             problem = "rejected the login, or denies it access"
-        return Failure("unauthorized", "login", f"{address} {problem} (HTTP {status}).")
+        return ProbeFailure("unauthorized", "login", f"{address} {problem} (HTTP {status}).")
     if status == 429:
-        return Failure("rate-limited", step, f"{address} is limiting requests (HTTP 429).")
+        return ProbeFailure("rate-limited", step, f"{address} is limiting requests (HTTP 429).")
     problem = "is failing" if status >= 500 else "does not answer as a registry does"
-    return Failure("unreachable", step, f"{address} {problem} (HTTP {status}).")
+    return ProbeFailure("unreachable", step, f"{address} {problem} (HTTP {status}).")
 
 
 def answer_challenge(session: Session, reply: Reply, login: Login, repository: str) -> bool:
@@ -56,7 +56,7 @@ def answer_challenge(session: Session, reply: Reply, login: Login, repository: s
                 f"{session.root} redirects to {reply.address}, "
                 "which asks for a login that is not meant for it."
             )
-            raise Failure("unauthorized", "login", detail)
+            raise ProbeFailure("unauthorized", "login", detail)
         login = None
     if "bearer" in challenges:
         token = _fetch_token(session, reply, challenges["bearer"], login, repository)
@@ -78,7 +78,7 @@ def _fetch_token(
             f"{asked.address} asks for the login to go to {realm} over plain HTTP, "
             "so it was not sent."
         )
-        raise Failure("unauthorized", "login", detail)
+        raise ProbeFailure("unauthorized", "login", detail)
     separator = "&" if "?" in realm.url else "?"
     url = realm.url + separator + _token_query(challenge, repository)
     if login:
@@ -92,7 +92,7 @@ def _fetch_token(
     document = json_object(reply.body)
     token = document.get("token") or document.get("access_token")
     if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
-        raise Failure("unreachable", "login", f"The token service {realm} sent no token.")
+        raise ProbeFailure("unreachable", "login", f"The token service {realm} sent no token.")
     return token
 
 

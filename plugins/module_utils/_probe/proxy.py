@@ -8,7 +8,7 @@ from typing import Dict, Optional, Tuple
 from .._clients.http1 import Response, encode_request
 from .._clients.wire import Connection, Reader
 from .address import Address, basic_authorization, parse_ip
-from .failure import Failure
+from .failure import ProbeFailure
 
 # SOCKS's types of address
 _IPV4 = 1
@@ -33,7 +33,9 @@ def choose_proxy(target: Address, env: Dict[str, str]) -> Optional[Address]:
     try:
         return Address(setting)
     except ValueError:
-        raise Failure("proxy", "proxy", f"The runtime's {variable} is not a usable URL.") from None
+        raise ProbeFailure(
+            "proxy", "proxy", f"The runtime's {variable} is not a usable URL."
+        ) from None
 
 
 def _is_loopback(target: Address) -> bool:
@@ -88,12 +90,12 @@ def open_tunnel(connection: Connection, proxy: Address, target: Address) -> None
         raise refusal(proxy, target, status)
 
 
-def refusal(proxy: Address, target: Address, status: int) -> Failure:
+def refusal(proxy: Address, target: Address, status: int) -> ProbeFailure:
     if status == 407:
         problem = "rejected its login" if proxy.login else "needs a login"
-        return Failure("proxy", "proxy", f"The proxy {proxy} {problem} (HTTP 407).")
+        return ProbeFailure("proxy", "proxy", f"The proxy {proxy} {problem} (HTTP 407).")
     detail = f"The proxy {proxy} did not connect to {target} (HTTP {status})."
-    return Failure("proxy", "proxy", detail)
+    return ProbeFailure("proxy", "proxy", detail)
 
 
 def _open_socks_tunnel(
@@ -101,12 +103,12 @@ def _open_socks_tunnel(
 ) -> None:
     """Open a tunnel as RFC 1928 describes."""
     if not _socks_admits(connection, reader, proxy):
-        raise Failure("proxy", "proxy", f"The SOCKS proxy {proxy} did not admit this node.")
+        raise ProbeFailure("proxy", "proxy", f"The SOCKS proxy {proxy} did not admit this node.")
     connection.send(b"\x05\x01\x00" + _socks_address(target) + struct.pack(">H", target.port))
     _version, error, _reserved, address_type = reader.exactly(4)
     if error:
         detail = f"The SOCKS proxy {proxy} did not connect to {target} (error {error})."
-        raise Failure("proxy", "proxy", detail)
+        raise ProbeFailure("proxy", "proxy", detail)
 
     # The reply ends with an address and a port, which are of no use to us.
     if address_type == _IPV4:

@@ -10,7 +10,7 @@ from .._clients.wire import json_object
 from .._files import Json, sha256
 from .._probe_rules import go_architecture
 from .address import Address
-from .failure import Failure
+from .failure import ProbeFailure
 from .login import Login, answer_challenge, status_failure
 from .session import Reply, Session
 
@@ -53,7 +53,7 @@ def probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float = 15) -> "Probe
         prober = _Prober(session, spec)
         result["detail"] = prober.run()
         result["digest"] = prober.digest
-    except Failure as failure:
+    except ProbeFailure as failure:
         result["code"] = failure.code
         result["step"] = failure.step
         result["detail"] = failure.detail
@@ -83,7 +83,7 @@ def _root(url: str) -> Address:
         return Address(url)
     except ValueError:
         detail = "The endpoint's address is not a usable URL."
-        raise Failure("unreachable", "http", detail) from None
+        raise ProbeFailure("unreachable", "http", detail) from None
 
 
 def _media_type(reply: Reply) -> str:
@@ -178,7 +178,7 @@ class _Prober:
         status = reply.response.status
         if status == 404 or (status == 400 and _NO_SUCH_IMAGE.search(reply.body)):
             detail = f"{self._root} does not have {image} (HTTP {status})."
-            raise Failure("image-not-found", "manifest", detail)
+            raise ProbeFailure("image-not-found", "manifest", detail)
         manifest = json_object(reply.body)
         if status != 200 or "schemaVersion" not in manifest:
             raise status_failure(reply, "manifest", self._login)
@@ -219,4 +219,4 @@ def _check_platform(image: str, index: Json, architecture: str) -> None:
     names = sorted(name for name in offered if re.fullmatch(r"\w{1,16}/\w{1,16}", name))
     listing = ", ".join(names[:16]) or "no platform"
     detail = f"{image} is not built for linux/{architecture}; it has {listing}."
-    raise Failure("wrong-platform", "platform", detail)
+    raise ProbeFailure("wrong-platform", "platform", detail)

@@ -11,7 +11,7 @@ from .._clients.wire import MIB, Connection, Deadline, Reader
 from .._commands import IMPORTING
 from .address import Address
 from .connection import describe, dial
-from .failure import Failure
+from .failure import ProbeFailure
 from .proxy import choose_proxy, forwards, open_tunnel, proxy_headers, refusal
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ def _step(step: "ProbeStep", address: Address) -> Iterator[None]:
         yield
     except (OSError, ClientError) as error:
         detail = f"{address} gave no usable answer: {describe(error)}."
-        raise Failure("unreachable", step, detail) from None
+        raise ProbeFailure("unreachable", step, detail) from None
 
 
-def _wants_https(address: Address) -> Failure:
-    return Failure("https-registry", "http", f"{address} speaks HTTPS, not plain HTTP.")
+def _wants_https(address: Address) -> ProbeFailure:
+    return ProbeFailure("https-registry", "http", f"{address} speaks HTTPS, not plain HTTP.")
 
 
 class Session:
@@ -77,7 +77,7 @@ class Session:
             address = self.locate(url)
             try:
                 reply = self._exchange(method, address, accept)
-            except Failure as failure:
+            except ProbeFailure as failure:
                 is_wrong_scheme = failure.code in ("http-registry", "https-registry")
                 if is_wrong_scheme and address.origin != self.root.origin:
                     # Changing the registry's transport would not mend another server.
@@ -91,7 +91,7 @@ class Session:
             except ValueError:
                 url = ""
         detail = f"{self.root} redirects more than {_MOST_REDIRECTS} times."
-        raise Failure("unreachable", "http", detail)
+        raise ProbeFailure("unreachable", "http", detail)
 
     def locate(self, url: str) -> Address:
         with suppress(ValueError):
@@ -99,7 +99,7 @@ class Session:
             if address.scheme in ("http", "https"):
                 return address
         detail = f"{self.root} refers to something that is not an HTTP URL."
-        raise Failure("unreachable", "http", detail)
+        raise ProbeFailure("unreachable", "http", detail)
 
     def _exchange(self, method: str, address: Address, accept: str) -> Reply:
         self.host = address.host
@@ -145,7 +145,7 @@ class Session:
             request = encode_request(method, target, headers)
         except ValueError:
             detail = f"A header for {address} holds a forbidden character."
-            raise Failure("unreachable", "http", detail) from None
+            raise ProbeFailure("unreachable", "http", detail) from None
         connection.send(request)
         return Response(Reader(connection.receive, _REPLY_LIMIT), method)
 
@@ -160,7 +160,7 @@ class Session:
             raise _wants_https(address)
         if status == 400 and _WANTS_CERTIFICATE.search(reply.body):
             detail = f"{address} demands a client certificate that it trusts."
-            raise Failure("client-certificate", "tls", detail)
+            raise ProbeFailure("client-certificate", "tls", detail)
 
     def _open(self, address: Address, cleanup: ExitStack) -> Connection:
         proxy = choose_proxy(address, self._env)
@@ -173,11 +173,11 @@ class Session:
                 if not forwards(proxy, address):
                     open_tunnel(connection, proxy, address)
                 return connection
-        except Failure as failure:
+        except ProbeFailure as failure:
             detail = failure.detail
             if failure.code != "proxy":
                 detail = f"The proxy is unusable: {detail}"
-            raise Failure("proxy", "proxy", detail) from None
+            raise ProbeFailure("proxy", "proxy", detail) from None
 
     def _open_proxy(self, proxy: Address, cleanup: ExitStack) -> Connection:
         if proxy.scheme == "https":
@@ -203,7 +203,7 @@ class Session:
                 cleanup.close()
                 if error.first_bytes.startswith(b"HTTP/") or self._speaks_http(address, cleanup):
                     detail = f"{address} speaks plain HTTP, not HTTPS."
-                    raise Failure("http-registry", "tls", detail) from None
+                    raise ProbeFailure("http-registry", "tls", detail) from None
                 raise
         if not self.certificates:
             self.certificates = channel.chain()
@@ -211,7 +211,7 @@ class Session:
 
     def _speaks_http(self, address: Address, cleanup: ExitStack) -> bool:
         """Try plain HTTP, since some servers answer a TLS greeting with a bare error page."""
-        with suppress(Failure, OSError, ClientError):
+        with suppress(ProbeFailure, OSError, ClientError):
             self._ask(self._open(address, cleanup), "HEAD", address, {"Host": address.authority})
             return True
         return False
@@ -221,7 +221,7 @@ class Session:
         unverified: "ProbeSpec" = {"url": address.url, "verify": False}
         try:
             self._secure(lambda: self._open(address, cleanup), address, unverified)
-        except Failure as failure:
+        except ProbeFailure as failure:
             return bool(failure.certificates)
         except (OSError, ClientError):
             return False

@@ -11,7 +11,7 @@ from typing import Dict, List, Optional
 from .._clients.errors import MalformedReply
 from .._clients.wire import Connection, Deadline
 from .address import Address
-from .failure import Failure
+from .failure import ProbeFailure
 from .trust import Trust
 from .x509 import pem_certificates
 
@@ -167,11 +167,11 @@ class TlsChannel(Connection):
             self._trust.load_system_roots()
         self._received += data
         if len(self._received) > _RECEIVE_LIMIT:
-            raise Failure("unreachable", "tls", f"{self._address} sends without end.")
+            raise ProbeFailure("unreachable", "tls", f"{self._address} sends without end.")
         self._incoming.write(data)
         return bool(data)
 
-    def _failure(self, error: OSError) -> Failure:
+    def _failure(self, error: OSError) -> ProbeFailure:
         raw_reason = getattr(error, "reason", None) or error.strerror or error
         reason = str(raw_reason).lower().replace("_", " ")
         if self._established:
@@ -180,6 +180,6 @@ class TlsChannel(Connection):
             turned_away = _CERTIFICATE_REQUEST in _clear_messages(bytes(self._received))
         if turned_away:
             detail = f"{self._address} demands a client certificate that it trusts ({reason})."
-            return Failure("client-certificate", "tls", detail, self.chain())
+            return ProbeFailure("client-certificate", "tls", detail, self.chain())
         detail = f"TLS with {self._address} failed: {reason}."
-        return Failure("unreachable", "tls", detail, self.chain())
+        return ProbeFailure("unreachable", "tls", detail, self.chain())

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import IO, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 from .._files import MAX_BUNDLE_SIZE, sha256
-from .failure import Failure
+from .failure import ProbeFailure
 from .x509 import pem_certificates
 
 
@@ -128,7 +128,7 @@ class Trust:
                 self.context.load_cert_chain(f"/proc/self/fd/{file.fileno()}", password=b"")
             except ssl.SSLError:
                 detail = "The client certificate and key are not a matching, unencrypted PEM pair."
-                raise Failure("client-certificate", "tls", detail) from None
+                raise ProbeFailure("client-certificate", "tls", detail) from None
 
 
 def onlooker_trust() -> Trust:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional
 
 from .._clients.wire import Connection
 from .address import Address
-from .failure import Failure
+from .failure import ProbeFailure
 from .tls import TlsChannel, Unverified
 from .trust import Trust, onlooker_trust, root_places, shared_trust
 from .x509 import Certificate, pem_certificates
@@ -43,7 +43,7 @@ def secure(
     def fetch_chain() -> List[bytes]:
         try:
             return handshake(onlooker_trust()).chain()
-        except Failure as failure:
+        except ProbeFailure as failure:
             return failure.certificates or handshake(shared_trust(False)).chain()
 
     if verify is False:
@@ -60,7 +60,7 @@ def secure(
     return channel
 
 
-def _own_fault(chain: List[bytes], address: Address, ca: str) -> Optional[Failure]:
+def _own_fault(chain: List[bytes], address: Address, ca: str) -> Optional[ProbeFailure]:
     """Return what is wrong with a chain, whoever issued it."""
     leaves = _readable(chain[:1])
     if not leaves:
@@ -77,7 +77,7 @@ def _own_fault(chain: List[bytes], address: Address, ca: str) -> Optional[Failur
     return None
 
 
-def _issuer_fault(error: Unverified, chain: List[bytes], address: Address) -> Failure:
+def _issuer_fault(error: Unverified, chain: List[bytes], address: Address) -> ProbeFailure:
     if error.code is None or error.code in _ISSUER_ERRORS:
         return _failure("untrusted-ca", "is signed by an unknown authority", chain, address)
     if error.code in _DATE_ERRORS:
@@ -85,8 +85,8 @@ def _issuer_fault(error: Unverified, chain: List[bytes], address: Address) -> Fa
     return _failure("unreachable", f"is not acceptable: {error}", chain, address)
 
 
-def _failure(code: str, problem: str, chain: List[bytes], address: Address) -> Failure:
-    return Failure(code, "tls", f"The certificate of {address} {problem}.", chain)
+def _failure(code: str, problem: str, chain: List[bytes], address: Address) -> ProbeFailure:
+    return ProbeFailure(code, "tls", f"The certificate of {address} {problem}.", chain)
 
 
 def _readable(ders: List[bytes]) -> List[Certificate]:

@@ -21,7 +21,9 @@ AddressesAnswer = List[str]  # empty on a node with neither Docker nor CRI-O
 
 class CertificatesQuestion(TypedDict):
     type: Literal["certificates"]
-    paths: List[str]  # patterns of files and directories, or the p11-kit names of `_trust.py`
+    paths: List[
+        str
+    ]  # patterns of files and directories, or the p11-kit names of `_trust_store/contents.py`
 
 
 CertificatesAnswer = Dict[str, List[str]]  # by file, the SHA-256 of each certificate

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, List, Optional
 from .._clients.errors import ClientError
 from .._commands import IMPORTING, which
 from .._discovery import live
-from .._trust import certificates
+from .._trust_store.contents import certificates
 from . import journal
 
 if TYPE_CHECKING:

@@ -94,7 +94,7 @@ def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
     return chain_pem, key_pem.decode()
 
 
-def describe(pem_or_der: bytes) -> list[Certificate]:
+def certificates_in(pem_or_der: bytes) -> list[Certificate]:
     """Return the certificates in a file. As in Go, blocks of other kinds are skipped."""
     certificates = certificate_files.load_certificates(pem_or_der, "The certificate")
     return [_summarise(certificate) for certificate in certificates]

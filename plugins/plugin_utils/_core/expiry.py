@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta, timezone
 
 from .catalogue import Code
-from .certificates import Certificate, describe
+from .certificates import Certificate, certificates_in
 from .findings import BadInput, Finding, Severity
 
 NOTICE = timedelta(days=30)
@@ -14,12 +14,12 @@ NOTICE = timedelta(days=30)
 _LARGEST_BUNDLE = 20
 
 
-def read_few(source: bytes) -> list[Certificate]:
+def read_small_bundle(source: bytes) -> list[Certificate]:
     """Return the certificates in a file, or none if it is damaged or a large bundle."""
     if not source or source.count(b"BEGIN CERT") > _LARGEST_BUNDLE:
         return []
     try:
-        return describe(source)
+        return certificates_in(source)
     except BadInput:
         return []
 

@@ -17,7 +17,7 @@ _MOST_CERTIFICATES_SHOWN = 6
 _TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 
-def explain(result: ProbeResult) -> str:
+def explain_failure(result: ProbeResult) -> str:
     """Return a sentence on what is wrong with a failed probe's certificate, or else its detail."""
     try:
         chain = presented(result)

@@ -12,6 +12,7 @@ from .._core.findings import Finding, Severity
 from .._core.names import Image, valid_image
 from .._features.pause_image.garbage_collection import flag_effect
 from .._planning.kubelet import PAUSE_FLAG
+from .._planning.questions import image_question
 from .._runtimes.interface.runtime import Runtime
 from . import kubeadm, remedies
 from .late_failures import late_failure
@@ -53,7 +54,7 @@ def copy_of_flagged_image(runtime: Runtime) -> list[Image]:
     image = _configured_image(runtime)
     if not (flagged and image) or flagged == image or flagged.registry != image.registry:
         return []
-    copies = runtime.plan.snapshot.ask({"type": "image", "image": str(flagged)})
+    copies = runtime.plan.snapshot.ask(image_question(str(flagged)))
     return [flagged] if copies.get(runtime.daemon.id) else []
 
 

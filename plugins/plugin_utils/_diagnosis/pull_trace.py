@@ -74,7 +74,7 @@ class Attempt:
     @property
     def detail(self) -> str:
         if self.result["step"] == "tls":
-            return handshakes.explain(self.result)
+            return handshakes.explain_failure(self.result)
         return self.result["detail"]
 
     def failure(self, subject: str) -> Finding:

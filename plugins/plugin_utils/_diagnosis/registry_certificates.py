@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from ...module_utils._protocol.probes import ProbeResult
 from .._core.catalogue import Code
-from .._core.expiry import NOTICE, ending_soon, expiry_finding, read_few
+from .._core.expiry import NOTICE, ending_soon, expiry_finding, read_small_bundle
 from .._core.findings import Finding
 from .._runtimes.interface.runtime import Runtime
 
@@ -32,7 +32,9 @@ def faults(runtime: Runtime) -> Iterator[Finding]:
         fix = (
             f"Give the registry its new {kind} in nodemend_registries, and run playbooks/apply.yml."
         )
-        for certificate in ending_soon(read_few(pem.encode(errors="replace")), now, NOTICE):
+        for certificate in ending_soon(
+            read_small_bundle(pem.encode(errors="replace")), now, NOTICE
+        ):
             yield expiry_finding(f"A registry's {kind}", certificate, now, "warning", fix, host)
 
 
@@ -47,7 +49,7 @@ def _missing_file(name: str, path: str) -> Finding:
 def expiring_on_server(host: str, result: ProbeResult) -> Iterator[Finding]:
     if not result["certificates"]:
         return
-    own_certificate = read_few(base64.b64decode(result["certificates"][0]))
+    own_certificate = read_small_bundle(base64.b64decode(result["certificates"][0]))
     now = result["now"]
     subject = f"The certificate of {host}"
     for certificate in ending_soon(own_certificate, now, _SERVER_NOTICE):

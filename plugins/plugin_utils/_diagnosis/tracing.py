@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._protocol.probes import ProbeSpec
-from ...module_utils._protocol.questions import ImageQuestion, ProbeQuestion, Question, ReachQuestion
+from ...module_utils._protocol.questions import (
+    ProbeQuestion,
+    Question,
+)
 from .._core import names
 from .._core.catalogue import Code
 from .._core.route import Endpoint, Route, own_url, with_scheme
 from .._guards.probes import got_through
+from .._planning.questions import image_question, probe_question, reach_question
 from .._planning.snapshot import NeedMore, Snapshot
 from .._runtimes.interface.runtime import Runtime
 from .audits import audit_of
@@ -19,22 +23,23 @@ from .pull_trace import Attempt, PullTrace
 
 def likely_questions(target: PullTarget) -> list[Question]:
     """Return all that a trace needs, unless the node has settings or a proxy for the registry."""
-    return [_reach_question(target), _probe_question(Endpoint(own_url(target.registry)), target)]
+    return [
+        reach_question(target.registry),
+        _question_for(Endpoint(own_url(target.registry)), target),
+    ]
 
 
 def trace_pull(runtime: Runtime, target: PullTarget, *, ask_daemon: bool = True) -> PullTrace:
     """Raise one NeedMore for everything that the trace lacks."""
     snapshot = runtime.plan.snapshot
     env = runtime.network_environment
-    reach_question = None
-    if ask_daemon and not runtime.cannot_show_reach():
-        reach_question = _reach_question(target)
-    image_question: ImageQuestion | None = None
-    if target.image and (target.source == "journal" or target.is_sandbox):
-        image_question = {"type": "image", "image": str(target.image)}
+    asks_reach = ask_daemon and not runtime.cannot_show_reach()
+    for_reach = reach_question(target.registry) if asks_reach else None
+    asks_copy = target.image and (target.source == "journal" or target.is_sandbox)
+    for_copy = image_question(str(target.image)) if asks_copy else None
 
     unanswered: list[Question] = []
-    for question in (reach_question, image_question):
+    for question in (for_reach, for_copy):
         if question and not snapshot.has_answer(question):
             unanswered.append(question)
     try:
@@ -55,13 +60,13 @@ def trace_pull(runtime: Runtime, target: PullTarget, *, ask_daemon: bool = True)
     if store_spec:
         layer_store = snapshot.probed(store_spec, env)
         if layer_store is None:
-            unanswered.append({"type": "probe", "spec": store_spec, "env": env})
+            unanswered.append(probe_question(store_spec, env=env))
     if unanswered:
         raise NeedMore(questions=unanswered)
 
     daemon_id = runtime.daemon.id
-    reach = snapshot.ask(reach_question).get(daemon_id) if reach_question else None
-    copy = snapshot.ask(image_question).get(daemon_id) if image_question else None
+    reach = snapshot.ask(for_reach).get(daemon_id) if for_reach else None
+    copy = snapshot.ask(for_copy).get(daemon_id) if for_copy else None
     return PullTrace(runtime, target, tuple(attempts), reach, copy, layer_store)
 
 
@@ -90,7 +95,7 @@ def _route_of_a_pod(runtime: Runtime, name: str) -> Route:
 def _attempt(
     snapshot: Snapshot, target: PullTarget, endpoint: Endpoint, env: dict[str, str]
 ) -> Attempt:
-    question = _probe_question(endpoint, target)
+    question = _question_for(endpoint, target)
     unanswered: list[Question] = []
 
     over_http = None
@@ -109,7 +114,7 @@ def _attempt(
         direct = _bare_spec(endpoint, target, "http" if endpoint.is_http else "https")
         without_proxy = snapshot.probed(direct, direct_env)
         if without_proxy is None:
-            unanswered.append({"type": "probe", "spec": direct, "env": direct_env})
+            unanswered.append(probe_question(direct, env=direct_env))
     if unanswered or result is None:
         raise NeedMore(questions=unanswered)
 
@@ -121,15 +126,11 @@ def _attempt(
     return Attempt(endpoint, is_mirror, result, over_http, without_proxy)
 
 
-def _reach_question(target: PullTarget) -> ReachQuestion:
-    return {"type": "reach", "registry": target.registry}
-
-
-def _probe_question(endpoint: Endpoint, target: PullTarget) -> ProbeQuestion:
+def _question_for(endpoint: Endpoint, target: PullTarget) -> ProbeQuestion:
     """Return an endpoint's probe, with one over plain HTTP to follow some of its failures."""
     spec = endpoint.probe_spec(target.registry, target.image)
     if endpoint.is_http:
-        return {"type": "probe", "spec": spec}
+        return probe_question(spec)
 
     failures = [Code.HTTP_REGISTRY]
     if endpoint.then_http:
@@ -140,7 +141,7 @@ def _probe_question(endpoint: Endpoint, target: PullTarget) -> ProbeQuestion:
         _host, port = names.split_port(endpoint.host)
         if not port and target.registry != names.DOCKER_HUB:
             failures.append(Code.UNREACHABLE)  # it may listen on port 80
-    return {"type": "probe", "spec": spec, "then": {code.value: plain for code in failures}}
+    return probe_question(spec, then={code.value: plain for code in failures})
 
 
 def _bare_spec(endpoint: Endpoint, target: PullTarget, scheme: str) -> ProbeSpec:

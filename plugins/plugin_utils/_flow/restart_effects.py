@@ -7,7 +7,13 @@ from .._core.disruptions import Disruption
 from .._core.versions import parse_version
 from .._planning.daemon import Daemon
 from .._planning.restart_wishes import Action
-from .._planning.units.disruptions import BreaksRuntime, DoesNotAnswer, LosesContainers, NewProgram, StopsContainers
+from .._planning.units.disruptions import (
+    BreaksRuntime,
+    DoesNotAnswer,
+    LosesContainers,
+    NewProgram,
+    StopsContainers,
+)
 from .._planning.units.unit import Unit
 from .._planning.units.unread_edits import unread_edits
 from .._runtimes.units import unit_for

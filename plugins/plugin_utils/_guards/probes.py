@@ -80,7 +80,7 @@ def probe_finding(subject: str, failure: ProbeResult) -> Finding:
     code = Code(failure["code"])
     evidence = failure["detail"]
     if failure["step"] == "tls":
-        evidence = handshakes.explain(failure)
+        evidence = handshakes.explain_failure(failure)
     return Finding(code, "error", f"{subject} {code.of_server}.", code.advice, evidence)
 
 

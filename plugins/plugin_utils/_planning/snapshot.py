@@ -18,6 +18,7 @@ from ...module_utils._protocol.questions import Answer, Ask, ProbeAnswer, ProbeQ
 from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .daemon import Daemon
+from .questions import probe_question
 
 
 class NeedMore(Exception):
@@ -102,7 +103,7 @@ class Snapshot:
         for spec in specs:
             result = self.probed(spec, env)
             if result is None:
-                missing.append({"type": "probe", "spec": spec, "env": env})
+                missing.append(probe_question(spec, env=env))
             else:
                 results.append(result)
         if missing:

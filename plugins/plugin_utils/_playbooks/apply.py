@@ -14,7 +14,8 @@ VARIABLES = (*WANTED_STATE, *POD_NETWORK, *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:
-    return wanted_requests(variables) or [NothingWanted()]
+    changes: list[Request] = [*wanted_requests(variables)]
+    return changes or [NothingWanted()]
 
 
 class NothingWanted(Query):
@@ -22,5 +23,8 @@ class NothingWanted(Query):
 
     def answer(self, plan: Plan) -> None:
         message = "The inventory has no wanted state for this node."
-        fix = "Set nodemend_registries, or another variable of docs/reference/variables.md, in the inventory."
+        fix = (
+            "Set nodemend_registries, or another variable of docs/reference/variables.md, "
+            "in the inventory."
+        )
         raise NotApplicable(Code.NO_WANTED_STATE, message, fix)

@@ -1,7 +1,9 @@
 import time
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import trusted_cas_requests
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
+    trusted_cas_requests,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_ca_trust
 
 from tests.unit.ca_trust.trust_node import BUNDLE, LOCAL, URL, TrustNode, answer, digest, serving

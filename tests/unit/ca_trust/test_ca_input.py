@@ -1,11 +1,19 @@
 import subprocess
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils import _trust
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import describe, read_fingerprint
+from ansible_collections.nodemend.k8s.plugins.module_utils._trust_store import contents
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates import (
+    certificates_in,
+    read_fingerprint,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import read_trusted_ca, trusted_cas_requests
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import subject_hash
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
+    read_trusted_ca,
+    trusted_cas_requests,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.subject_hash import (
+    subject_hash,
+)
 
 from tests.unit.ca_trust.trust_node import digest
 from tests.unit.planning.fake_node import fields
@@ -85,7 +93,7 @@ def test_the_subject_hash_is_that_of_openssl(name):
     printed = subprocess.check_output(
         ["openssl", "x509", "-noout", "-subject_hash"], input=pem, text=True, timeout=9
     )
-    assert subject_hash(describe(pem.encode())[0]) == printed.strip()
+    assert subject_hash(certificates_in(pem.encode())[0]) == printed.strip()
 
 
 def test_a_node_lists_certificates_by_file(tmp_path):
@@ -94,5 +102,5 @@ def test_a_node_lists_certificates_by_file(tmp_path):
         f"# a comment\n{ROOT.pem}{INTERMEDIATE.pem}{ROOT.pem[:99]}"
     )
     (tmp_path / "dangling").symlink_to("gone")
-    listed = _trust.certificates([str(tmp_path), str(tmp_path / "missing")])
+    listed = contents.certificates([str(tmp_path), str(tmp_path / "missing")])
     assert listed == {f"{tmp_path}/sub/two.crt": [HEX, digest(INTERMEDIATE)]}

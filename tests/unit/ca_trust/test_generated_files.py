@@ -1,7 +1,11 @@
 """Taking back a refresh, on real files in a temporary directory."""
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import generated_trust, journal, steps
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import (
+    generated_trust,
+    journal,
+    steps,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
 
 from tests.unit.ca_trust.trust_node import digest

@@ -5,7 +5,9 @@ import hashlib
 import time
 
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.change import CaTrust
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import read_trusted_ca
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.ca_trust.options import (
+    read_trusted_ca,
+)
 
 from tests.unit.planning.fake_node import STARTED, FakeNode, fields
 from tests.unit.planning.fake_node import service as any_service

@@ -6,8 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import hpack
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import CriClient, Status, Version
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError, NoAnswer
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.cri import (
+    CriClient,
+    Status,
+    Version,
+)
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    ClientError,
+    DaemonError,
+    NoAnswer,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.protobuf import Message, field
 from hyperframe import frame
 

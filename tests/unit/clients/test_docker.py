@@ -6,7 +6,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.docker import DockerClient
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import ClientError, DaemonError
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    ClientError,
+    DaemonError,
+)
 
 DIGEST = "sha256:" + "a" * 64
 

@@ -24,7 +24,7 @@ from tests.unit.diagnosis.support import (
     severities_of,
     told,
 )
-from tests.unit.planning.fake_node import daemon
+from tests.unit.planning.fake_node import daemon, stored_image
 
 HTTP_MIRROR = mirror(NAME, f"http://{NAME}")
 TLS_TABLE = (
@@ -176,11 +176,11 @@ def with_kubelet(image, copy, version="1.34.0"):
     ("image", "copy", "severity"),
     [
         ("harbor.test:81/pause:3", None, "error"),
-        ("harbor.test:81/pause:3", {"pinned": False}, "warning"),
-        ("harbor.test:81/pause:3", {"pinned": True}, "note"),
+        ("harbor.test:81/pause:3", stored_image(), "warning"),
+        ("harbor.test:81/pause:3", stored_image(pinned=True), "note"),
         ("gone.test/pause:3", None, "error"),
-        ("gone.test/pause:3", {"pinned": False}, "note"),
-        ("public.test/pause:3", {"pinned": False}, "note"),
+        ("gone.test/pause:3", stored_image(), "note"),
+        ("public.test/pause:3", stored_image(), "note"),
         ("public.test/pause:3", None, None),
     ],
 )

@@ -13,7 +13,7 @@ from tests.unit.diagnosis.support import (
     severities_of,
     told,
 )
-from tests.unit.planning.fake_node import daemon
+from tests.unit.planning.fake_node import daemon, stored_image
 
 RUNC = f'version = 2\n[{CRI}.containerd.runtimes.runc]\nruntime_type = "io.containerd.runc.v2"\n'
 SYSTEMD = f"{RUNC}options.SystemdCgroup = true\n"
@@ -79,7 +79,7 @@ def test_the_pause_image_is_sought_where_kubeadm_got_the_others():
 def test_another_tag_from_the_same_closed_registry_helps_only_if_the_node_has_it(has_copy):
     flagged = "registry.k8s.io/pause:3.9"
     fake = kubeadm(f"--pod-infra-container-image={flagged}")
-    copies = {flagged: {"pinned": False}} if has_copy else {}
+    copies = {flagged: stored_image()} if has_copy else {}
     fake.answers["image"] = lambda question: {"containerd.service": copies.get(question["image"])}
 
     assert fix_of(diagnose(fake), "pause-image").endswith(flagged) is has_copy

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.unit.diagnosis.support import containerd, diagnose, faults, fix_of, told
-from tests.unit.planning.fake_node import codes
+from tests.unit.planning.fake_node import codes, stored_image
 
 IMAGE = "public.test/app:1"
 FROM_STORE = (
@@ -61,7 +61,7 @@ def test_the_server_that_holds_the_layers_is_tried(store, error, expected):
 
 def test_in_the_journal_only_a_lasting_failure_is_a_fault():
     assert faults(diagnose(containerd(log=[failed(DISK_FULL)]))) == ["disk-full"]
-    assert faults(diagnose(containerd(log=[failed(DISK_FULL)], copy={"pinned": False}))) == []
+    assert faults(diagnose(containerd(log=[failed(DISK_FULL)], copy=stored_image()))) == []
     assert faults(diagnose(containerd(log=[failed("failed to copy: context canceled")]))) == []
 
 

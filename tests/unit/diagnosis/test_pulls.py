@@ -24,7 +24,7 @@ from tests.unit.diagnosis.support import (
     node,
     told,
 )
-from tests.unit.planning.fake_node import daemon
+from tests.unit.planning.fake_node import daemon, stored_image
 
 HOSTS = f"{CERTS}/{NAME}/hosts.toml"
 HTTP_MIRROR = mirror(NAME, f"http://{NAME}")
@@ -257,7 +257,7 @@ def test_a_fix_that_stops_containers_says_how_many_and_consents():
 def test_the_journal_counts_only_while_the_fault_lasts():
     assert faults(diagnose(containerd(log=[LOGGED]))) == ["http-registry"]
     assert diagnose(containerd(LEGACY, log=[LOGGED]))["findings"][0]["code"] == "upgrade"
-    assert faults(diagnose(containerd(log=[LOGGED], copy={"pinned": False}))) == []
+    assert faults(diagnose(containerd(log=[LOGGED], copy=stored_image()))) == []
 
 
 @pytest.mark.parametrize(

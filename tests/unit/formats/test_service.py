@@ -1,7 +1,15 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import canonical, values_of
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import env_file, service_command
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd.service_editor import edit_flags
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.flags import (
+    canonical,
+    values_of,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd import (
+    env_file,
+    service_command,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd.service_editor import (
+    edit_flags,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from hypothesis import given
 from hypothesis import strategies as st

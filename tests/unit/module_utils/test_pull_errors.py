@@ -1,5 +1,8 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import classify, registry_answered
+from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import (
+    classify,
+    registry_answered,
+)
 
 CRI = (
     'rpc error: code = Unknown desc = failed to pull and unpack image "{ref}": '

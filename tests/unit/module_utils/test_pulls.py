@@ -2,9 +2,17 @@
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._clients.containers import Container
-from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import DaemonError, NoAnswer
+from ansible_collections.nodemend.k8s.plugins.module_utils._clients.errors import (
+    DaemonError,
+    NoAnswer,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import live
-from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import checks, journal, probing, pulled_images
+from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import (
+    checks,
+    journal,
+    probing,
+    pulled_images,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
 
 TAG, DIGEST = "r.test/app:1", "sha256:" + "1" * 64

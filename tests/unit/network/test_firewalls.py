@@ -1,7 +1,10 @@
 import ipaddress
 
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.iptables import Packet, Ruleset
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.iptables import (
+    Packet,
+    Ruleset,
+)
 
 from tests.unit.network.support import (
     CLOSED,

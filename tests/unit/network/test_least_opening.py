@@ -6,7 +6,10 @@ import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._network import facts as node_facts
 from ansible_collections.nodemend.k8s.plugins.module_utils._network import firewalld_definitions
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.ports import PortRange, without
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.ports import (
+    PortRange,
+    without,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 

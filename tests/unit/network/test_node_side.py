@@ -4,7 +4,11 @@ import sys
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._commands import Completed
-from ansible_collections.nodemend.k8s.plugins.module_utils._network import api_server, pods, rulesets
+from ansible_collections.nodemend.k8s.plugins.module_utils._network import (
+    api_server,
+    pods,
+    rulesets,
+)
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import pod_proof
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction.failure import Failure
 

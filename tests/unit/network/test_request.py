@@ -1,6 +1,9 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import pod_network_requests, read_options
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.options import (
+    pod_network_requests,
+    read_options,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pod_network
 
 from tests.unit.network.support import (

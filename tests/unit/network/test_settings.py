@@ -1,5 +1,7 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import (
+    KubeletArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.pod_network.change import (
     PodNetwork,
 )

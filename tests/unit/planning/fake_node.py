@@ -12,6 +12,10 @@ import posixpath
 from functools import partial
 
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
+from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.observation import (
+    ObserveRequest,
+)
+from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.transaction import ApplyRequest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fields import Fields
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.change import (
@@ -22,6 +26,8 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
+
+from tests.message_types import assert_fits, assert_is_observation
 
 STARTED = 1000.0
 CONTAINERD_DEFAULTS = """\
@@ -154,6 +160,11 @@ def service(name, state="active", **unit):
     return found
 
 
+def stored_image(pinned=False):
+    """A runtime's copy of an image, as the question `image` describes it."""
+    return {"id": "1", "pinned": pinned, "tags": [], "digests": []}
+
+
 def fields(values, prefix=""):
     return Fields(values, values.keys(), lambda name: None, prefix)
 
@@ -204,6 +215,7 @@ class FakeNode:
 
     def observe(self, request):
         """Everything is read ahead, so `executions` counts only the looks that questions cost."""
+        assert_fits(json.loads(json.dumps(request)), ObserveRequest)
         self.executions += 1
         directories = {"/": set()}
         for path in self.files:
@@ -232,6 +244,7 @@ class FakeNode:
             "now": 3 * STARTED,
         }
         observed = json.loads(json.dumps(observed))
+        assert_is_observation(observed, request)
         return observed
 
     def _file(self, path):
@@ -277,6 +290,7 @@ class FakeNode:
     def apply(self, request):
         self.executions += 1
         self.work = json.loads(json.dumps(request))
+        assert_fits(self.work, ApplyRequest)
         self.interrupted = None
         for step in (step for step in request["steps"] if step["type"] == "file"):
             if step["content"] is None:

@@ -2,7 +2,9 @@
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
 
@@ -222,7 +224,7 @@ def test_file_times_alone_restart_nothing():
 def test_a_daemon_that_contradicts_right_files_is_restarted():
     node = containerd("2.1.9", USES_HOSTS, {HOSTS: f'server = "http://{NAME}"\n'})
     node.answers["reach"] = lambda question: {
-        "containerd.service": {"answered": False, "code": "http-registry"}
+        "containerd.service": {"answered": False, "code": "http-registry", "error": ""}
     }
     result = node.registries(HTTP)
     assert (result["files"], result["actions"]) == ([], ["restart containerd.service"])
@@ -374,7 +376,7 @@ def test_a_key_that_would_stop_cri_is_refused():
 
 def contradicted(node, code="http-registry"):
     node.answers["reach"] = lambda question: {
-        "containerd.service": {"answered": False, "code": code}
+        "containerd.service": {"answered": False, "code": code, "error": ""}
     }
     return node
 

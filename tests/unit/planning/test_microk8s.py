@@ -1,11 +1,17 @@
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.settings import Settings
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import from_inventory
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.microk8s_args import (
+    from_inventory,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import Microk8sArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.microk8s.args_change import (
+    Microk8sArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of

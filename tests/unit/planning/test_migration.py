@@ -2,7 +2,9 @@
 
 import pytest
 import tomllib
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import MigrateContainerd
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.migrate_containerd import (
+    MigrateContainerd,
+)
 
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of
 from tests.unit.planning.routes import CA, applied

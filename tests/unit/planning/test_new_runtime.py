@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils import _runtimes
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import diagnose, fix_pause_image
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import (
+    diagnose,
+    fix_pause_image,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes import table
 
 from tests.unit.planning.fake_node import FakeNode, daemon, fields

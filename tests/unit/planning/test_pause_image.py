@@ -21,7 +21,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import fix_pause_image
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.selection import select
 
-from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields
+from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of, fields, stored_image
 from tests.unit.planning.kubelets import UNIT, Audit, kubelet, unreplaced
 from tests.unit.probe.pki import ROOT
 
@@ -43,9 +43,7 @@ def private(spec):
 
 
 def cached(pinned=True):
-    return {
-        "image": lambda question: {"containerd.service": {"id": "1", "pinned": pinned, "tags": []}}
-    }
+    return {"image": lambda question: {"containerd.service": stored_image(pinned)}}
 
 
 def pause(image=IMAGE, **more):

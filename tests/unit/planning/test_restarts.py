@@ -167,8 +167,11 @@ def entry_for(node, was_down=False, unit="containerd.service", path=CONFIG, old=
         "daemon_reload": False,
         "was_down": False,
         "via": None,
+        "checks": [],
+        "by_signal": False,
     }
-    before = {"content": pack(old.encode()), "attributes": {}, "link": None}
+    attributes = {"mode": 0o644, "uid": 0, "gid": 0, "xattrs": {}}
+    before = {"content": pack(old.encode()), "attributes": attributes, "link": None}
     return {
         "change": "old",
         "time": 1,
@@ -185,6 +188,13 @@ def entry_for(node, was_down=False, unit="containerd.service", path=CONFIG, old=
         "activations": [restart],
         "undo_activations": [restart | {"was_down": was_down}],
     }
+
+
+def left_open(entry, opened):
+    """The same entry as a node reports it after the run was killed."""
+    stored = ("change", "time", "summary", "registries", "steps", "activations", "undo_activations")
+    state = {"format": 1, "opened": opened, "marks": [], "running": False}
+    return {key: entry[key] for key in stored} | state
 
 
 @pytest.mark.parametrize(("containers", "status"), [(0, "changed"), (1, "refused")])
@@ -217,8 +227,7 @@ def test_a_service_that_the_first_release_left_stopped_is_restarted_by_the_plann
 )
 def test_recovery_restarts_only_a_daemon_that_has_started_since(opened, actions):
     node = FakeNode(daemon("containerd", "1.7.24"), files={CONFIG: "version = 2\noom_score = 1\n"})
-    node.interrupted = entry_for(node) | {"opened": opened, "marks": [], "running": False}
-    del node.interrupted["error"]  # a node sends this key only for an entry that it cannot read
+    node.interrupted = left_open(entry_for(node), opened)
     result = node.run(Rollback("old"))
     assert (result["status"], result["actions"], codes(result)) == (
         "changed",
@@ -233,8 +242,7 @@ def test_planning_a_recovery_writes_nothing_and_a_refusal_after_it_says_that_the
         daemon("docker", "28.0.0", live={"containers": 1}), files={DAEMON_JSON: '{"icc": false}'}
     )
     entry = entry_for(node, unit="docker.service", path=DAEMON_JSON, old="{}")
-    node.interrupted = entry | {"opened": STARTED + 5, "marks": [], "running": False}
-    del node.interrupted["error"]
+    node.interrupted = left_open(entry, STARTED + 5)
     request = DockerDaemon({"log-driver": "local"}, [], {})
     assert (flow.prepare(node, Settings("test"), [request], []).may_change_node, node.work) == (
         True,

@@ -11,9 +11,15 @@ import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.catalogue import Code
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import Refusal
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.secrets import MASK, given_secrets
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import DockerDaemon
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import KubeletArgs
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.docker_daemon import (
+    DockerDaemon,
+)
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.kubelet_args.change import (
+    KubeletArgs,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from hypothesis import given
 from hypothesis import strategies as st

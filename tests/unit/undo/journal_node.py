@@ -2,7 +2,9 @@
 
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack, unpack
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import rollback_request
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.undo.rollback import (
+    rollback_request,
+)
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._planning.requests import Change
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.units import find_daemon
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._files import digest, pack
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import journal
-from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import ContainerdConfig
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.containerd_config import (
+    ContainerdConfig,
+)
 
 from tests.unit.planning.fake_node import codes, daemon, error_of
 from tests.unit.undo.journal_node import ATTRIBUTES, Edit, JournalNode

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ....module_utils._trust_store.anchors import ANCHOR_DIGITS, ANCHOR_PATH
-from ..._core.certificates import Certificate, describe, hex_digits
+from ..._core.certificates import Certificate, certificates_in, hex_digits
 from ..._core.findings import BadInput
 from ..._planning.draft import Draft
 from .wanted import NAME_PATTERN, TrustedCa
@@ -78,7 +78,7 @@ class Anchors:
 
     def _read(self, path: str) -> list[Certificate]:
         try:
-            return describe(self._files.content(path) or b"")
+            return certificates_in(self._files.content(path) or b"")
         except BadInput:
             return []  # a damaged one is still there to be replaced or removed
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from ....module_utils._protocol.questions import ProbeQuestion
 from ..._core.catalogue import Code
 from ..._core.certificates import Certificate
-from ..._core.expiry import NOTICE, ending_soon, expiry_finding, read_few
+from ..._core.expiry import NOTICE, ending_soon, expiry_finding, read_small_bundle
 from ..._core.findings import Finding, Severity
 from ..._core.fixes import Fix, RunPlaybook
 from ..._guards.probes import probe_finding
 from ..._planning.plan import Plan
+from ..._planning.questions import probe_question
 from .endpoints import handshake_spec
 from .host_layouts import DEBIAN, RHEL, SUSE
 
@@ -31,7 +32,7 @@ def host_anchors(plan: Plan) -> dict[Certificate, str]:
     anchors = {}
     for path in top_paths + nested_paths:
         content = files.text_if_readable(path).encode(errors="replace")
-        for certificate in read_few(content):
+        for certificate in read_small_bundle(content):
             anchors[certificate] = path
     return anchors
 
@@ -50,7 +51,7 @@ def expiring_anchors(plan: Plan) -> Iterator[Finding]:
 
 def handshake(origin: str) -> ProbeQuestion:
     """Return a probe with no variables, and so with the trust that any program on the host has."""
-    return {"type": "probe", "spec": handshake_spec(origin), "env": {}}
+    return probe_question(handshake_spec(origin), env={})
 
 
 def host_trust(plan: Plan, origin: str) -> Iterator[Finding]:

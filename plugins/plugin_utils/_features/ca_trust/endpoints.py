@@ -13,6 +13,7 @@ from ..._core.certificates import Certificate, presented
 from ..._core.findings import Refusal
 from ..._core.handshakes import describe_chain
 from ..._planning.plan import Plan
+from ..._planning.questions import probe_question
 from .handshake_faults import is_verified, refusal_for
 from .service import CERT_DIR, CERT_FILE
 from .wanted import TrustedCa
@@ -30,11 +31,11 @@ class Endpoints:
         """Return the handshakes that planning is known to need."""
         questions: list[Question] = []
         for url in self._urls:
-            questions.append({"type": "probe", "spec": handshake_spec(url), "env": self._env})
+            questions.append(probe_question(handshake_spec(url), env=self._env))
         if self._wanted.certificates:
             for url in self._urls:
                 spec = _handshake_spec_with(url, self._wanted.certificates)
-                questions.append({"type": "probe", "spec": spec, "env": self._env_without_roots})
+                questions.append(probe_question(spec, env=self._env_without_roots))
         return questions
 
     def fetch_ca(self, plan: Plan) -> list[Certificate]:

@@ -100,7 +100,7 @@ def _name_fault(result: ProbeResult) -> Refusal:
         "Reissue it with a subject alternative name (SAN) for this name or address, "
         "or use one that it has."
     )
-    evidence = handshakes.explain({**result, "code": Code.CERTIFICATE_NAME.value})
+    evidence = handshakes.explain_failure({**result, "code": Code.CERTIFICATE_NAME.value})
     return Refusal(Code.CERTIFICATE_NAME, message, fix, evidence)
 
 

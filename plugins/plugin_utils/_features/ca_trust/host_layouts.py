@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ....module_utils._protocol.questions import CertificatesAnswer, CertificatesQuestion, ProgramQuestion, Question
-from ....module_utils._trust import P11_KIT_ALL, P11_KIT_ANCHORS
+from ....module_utils._protocol.questions import (
+    CertificatesAnswer,
+    CertificatesQuestion,
+    ProgramQuestion,
+    Question,
+)
+from ....module_utils._trust_store.contents import P11_KIT_ALL, P11_KIT_ANCHORS
 from ..._planning.plan import Plan
 from . import host_sources
 from .host_sources import Sources

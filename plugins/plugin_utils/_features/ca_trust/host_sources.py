@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Sequence
 
 from ....module_utils._protocol.questions import CertificatesAnswer
-from ....module_utils._trust import P11_KIT_ANCHORS
+from ....module_utils._trust_store.contents import P11_KIT_ANCHORS
 from ..._planning.plan import Plan
 
 LOCAL = "/usr/local/share/ca-certificates"

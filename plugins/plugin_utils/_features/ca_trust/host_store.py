@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ....module_utils._protocol.journal import CommandCheck, CommandStep
-from ....module_utils._trust import P11_KIT_ALL
+from ....module_utils._trust_store.contents import P11_KIT_ALL
 from ..._core.catalogue import Code
 from ..._core.certificates import Certificate, hex_digits
 from ..._core.disruptions import Disruption

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 
 from ....module_utils._probe.address import Address
-from ..._core.certificates import Certificate, describe, read_certificates, read_fingerprint
+from ..._core.certificates import Certificate, certificates_in, read_certificates, read_fingerprint
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._planning.requests import Change
@@ -113,7 +113,7 @@ def _read_certificates(fields: Fields, fingerprint: str | None) -> tuple[Certifi
     if source is None:
         return ()
     label = fields.label("ca")
-    given = describe(read_certificates(source, label).encode())
+    given = certificates_in(read_certificates(source, label).encode())
     if len(given) > _MOST_CERTIFICATES:
         fix = "Give only your own: the public roots are kept."
         raise BadInput(f"{label} holds {len(given)} certificates.", fix)

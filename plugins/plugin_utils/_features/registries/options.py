@@ -147,7 +147,7 @@ def _read_ca(fields: Fields, fingerprint: str | None) -> str | None:
     if fingerprint is None:
         return ca
 
-    for certificate in certificates.describe(ca.encode()):
+    for certificate in certificates.certificates_in(ca.encode()):
         if certificate.fingerprint == fingerprint:
             return certificate.pem
     message = (

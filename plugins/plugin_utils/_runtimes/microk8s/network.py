@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..._planning.kubelet import Kubelet
-from ..interface.cluster_network import ClusterNetwork, FlagRemoval, RangeSetting, find_in_file, range_flag
+from ..interface.cluster_network import (
+    ClusterNetwork,
+    FlagRemoval,
+    RangeSetting,
+    find_in_file,
+    range_flag,
+)
 from .snap import ARGS, Snap
 
 _CALICO_MANIFEST = f"{ARGS}/cni-network/cni.yaml"
