@@ -1,0 +1,51 @@
+---
+# The role's variables and their defaults. An empty string means unset.
+# They are comments because a value here would hide the defaults of a role that calls this one.
+
+# The sandbox image. A part that is left out, such as the tag, stays as the node has it.
+# nodemend_pause_image: ""
+
+# false uses the login only to pull the image now.
+# nodemend_store_login: true
+
+# https, http, unverified or detect. Unset, it stays as the node has it.
+# nodemend_transport: ""
+
+# A CA or chain, as PEM text or the path of a file on the controller.
+# nodemend_ca: ""
+
+# The SHA-256 fingerprint of a certificate to fetch from the registry, and to trust for it alone.
+# nodemend_ca_fingerprint: ""
+
+# Where a new login is kept: with the runtime, or with the kubelet.
+# nodemend_login_store: runtime
+
+# The registry's user name. A login that is stored on a node serves every pod there.
+# nodemend_username: ""
+
+# Its password or token. Given alone, it is for the user that the node has.
+# nodemend_password: ""
+
+# auto follows the kubelet. Otherwise all, containerd, crio, docker, k3s, microk8s or rke2.
+# nodemend_runtime: auto
+
+# false skips probes and pulls, for a server that is not up yet. Health checks remain.
+# nodemend_prove: true
+
+# false only writes files, for baking node images.
+# nodemend_activate: true
+
+# true goes ahead even if a restart would stop containers or wake unrelated settings.
+# nodemend_allow_disruption: false
+
+# The id under which rollback finds the change. Unset, one is generated.
+# nodemend_change: ""
+
+# Seconds to wait for a daemon to become healthy, or for another run to leave the node.
+# nodemend_timeout: 120
+
+# How many nodes may fail or be refused before the rest are left alone.
+# nodemend_max_failures: 0
+
+# A folder on the controller for report.json and report.html.
+# nodemend_report_dir: ""

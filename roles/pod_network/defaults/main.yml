@@ -1,0 +1,45 @@
+---
+# The role's variables and their defaults. An empty string means unset.
+# They are comments because a value here would hide the defaults of a role that calls this one.
+
+# true, or a mapping with any of pod_cidr, service_cidr, cluster_dns and skip.
+# nodemend_pod_network: ""
+
+# The pods' address ranges, in place of those that are found on the node.
+# nodemend_pod_cidr: ""
+
+# The Services' address ranges, likewise.
+# nodemend_service_cidr: ""
+
+# The addresses of the cluster's DNS Service.
+# nodemend_cluster_dns: ""
+
+# More host ports or ranges that pods may reach, such as 9100/tcp or 8000-8099/udp.
+# nodemend_pod_host_ports: ""
+
+# The names of fixes to report but not make, such as firewalld.
+# nodemend_pod_network_skip: ""
+
+# auto follows the kubelet. Otherwise all, containerd, crio, docker, k3s, microk8s or rke2.
+# nodemend_runtime: auto
+
+# false skips probes and pulls, for a server that is not up yet. Health checks remain.
+# nodemend_prove: true
+
+# false only writes files, for baking node images.
+# nodemend_activate: true
+
+# true goes ahead even if a restart would stop containers or wake unrelated settings.
+# nodemend_allow_disruption: false
+
+# The id under which rollback finds the change. Unset, one is generated.
+# nodemend_change: ""
+
+# Seconds to wait for a daemon to become healthy, or for another run to leave the node.
+# nodemend_timeout: 120
+
+# How many nodes may fail or be refused before the rest are left alone.
+# nodemend_max_failures: 0
+
+# A folder on the controller for report.json and report.html.
+# nodemend_report_dir: ""
