@@ -1,4 +1,7 @@
-"""Real container runtimes, kubelets and registries, in containers on an isolated network. See docs/testing.md."""
+"""Real container runtimes, kubelets and registries, in containers on an isolated network.
+
+See docs/contributing/testing.md.
+"""
 
 from . import registry
 from .control import Run, old_ansible

@@ -1,4 +1,4 @@
-"""Time the main job beside the least that Ansible can do, and beside the way that installers do it."""
+"""Time the main job beside the least that Ansible can do, and beside the installers' way."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import resource
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from . import network
+from . import network, shortcuts
 from .core import Lab, each
 from .host import LabError, say
 from .node import Node
@@ -18,37 +18,61 @@ SLOW_ROUNDS = 3
 CERTS = "/etc/containerd/certs.d"
 CONFIG = f'version = 2\n[plugins."io.containerd.grpc.v1.cri".registry]\n  config_path = "{CERTS}"\n'
 # Every lab image has Docker too, unlike the usual containerd node.
-NO_DOCKER = {f"/usr/lib/systemd/system/docker.{kind}": None for kind in ("service", "socket")}
-NODE = Spec("containerd-1.7", files={"/etc/containerd/config.toml": CONFIG, **NO_DOCKER})
-TEMPLATE = 'server = "http://{{ item }}"\n[host."http://{{ item }}"]\n  capabilities = ["pull", "resolve"]\n'
+NO_DOCKER = {
+    "/usr/lib/systemd/system/docker.service": None,
+    "/usr/lib/systemd/system/docker.socket": None,
+}
+NODE = Spec(
+    "containerd-1.7", files={"/etc/containerd/config.toml": CONFIG, **NO_DOCKER}, shortcuts=False
+)
+TEMPLATE = """\
+server = "http://{{ item }}"
+[host."http://{{ item }}"]
+  capabilities = ["pull", "resolve"]
+"""
+# The most that each case may take on one node, as a multiple of the floor.
+TARGETS = {"1 registry": 1.3, "nothing to change": 1.1, "10 registries": 1.5, "100 registries": 3}
+
+Cases = dict[str, Callable[[], float]]
 
 
 class Bench:
     def __init__(self, lab: Lab, pipelining: bool) -> None:
         self._lab = lab
         # Ansible's own defaults, but for the setting under test.
-        self._env = {"ANSIBLE_PIPELINING": str(pipelining), "ANSIBLE_FORKS": "5"}
+        self._env = {
+            **shortcuts.CONTROLLER_ENV_WITHOUT,
+            "ANSIBLE_PIPELINING": str(pipelining),
+            "ANSIBLE_FORKS": "5",
+        }
         (network.FOLDER / "hosts.toml.j2").write_text(TEMPLATE)
 
-    def _time(self, playbook: str, nodes: Sequence[Node], variables: dict[str, object], changes: bool) -> float:
-        run = self._lab.playbook(playbook, nodes, {"nodemend_report_dir": "", **variables}, env=self._env, quiet=True)
-        if not run.ok or len(run.changed) != (len(nodes) if changes else 0):
+    def _time(
+        self, playbook: str, nodes: Sequence[Node], variables: dict[str, object], changes: bool
+    ) -> float:
+        variables = {"nodemend_report_dir": "", **variables}
+        run = self._lab.playbook(playbook, nodes, variables, env=self._env, quiet=True)
+        expected_changes = len(nodes) if changes else 0
+        if not run.ok or len(run.changed) != expected_changes:
             raise LabError(f"{playbook} did not do what was to be timed:\n{run.output}")
         return run.seconds
 
     def _play(self, name: str, tasks: list[dict[str, object]]) -> str:
         path = network.FOLDER / f"{name}.json"
-        path.write_text(json.dumps([{"hosts": "all", "become": True, "gather_facts": False, "tasks": tasks}]))
+        play = {"hosts": "all", "become": True, "gather_facts": False, "tasks": tasks}
+        path.write_text(json.dumps([play]))
         return str(path)
 
     def floor(self, nodes: Sequence[Node]) -> float:
-        return self._time(self._play("floor", [{"ansible.builtin.ping": {}}] * 2), nodes, {}, changes=False)
+        ping: dict[str, object] = {"ansible.builtin.ping": {}}
+        return self._time(self._play("floor", [ping, ping]), nodes, {}, changes=False)
 
     def installers(self, nodes: Sequence[Node], count: int) -> float:
         folder = CERTS + "/{{ item }}"
+        directory = {"path": folder, "state": "directory", "mode": "0755"}
         template = {"src": "hosts.toml.j2", "dest": f"{folder}/hosts.toml", "mode": "0640"}
         tasks: list[dict[str, object]] = [
-            {"ansible.builtin.file": {"path": folder, "state": "directory", "mode": "0755"}, "loop": _names(count)},
+            {"ansible.builtin.file": directory, "loop": _names(count)},
             {"ansible.builtin.template": template, "loop": _names(count)},
         ]
         _reset(nodes)
@@ -57,7 +81,8 @@ class Bench:
     def ours(self, nodes: Sequence[Node], count: int, changes: bool = True) -> float:
         if changes:
             _reset(nodes)
-        return self._time("fix-insecure-registry.yml", nodes, {"nodemend_registry": _names(count)}, changes)
+        variables: dict[str, object] = {"nodemend_registry": _names(count)}
+        return self._time("fix-insecure-registry.yml", nodes, variables, changes)
 
 
 def _names(count: int) -> list[str]:
@@ -68,44 +93,50 @@ def _reset(nodes: Sequence[Node]) -> None:
     each(nodes, lambda node: node.run(f"rm -rf {CERTS}; mkdir {CERTS}"))
 
 
-def _fastest(cases: dict[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    """The cases take turns. Other load on the machine only ever adds time, so the fastest run is the steadiest."""
-    turns = [[case() for case in cases.values()] for _ in range(rounds)]
-    times = dict(zip(cases, zip(*turns, strict=True), strict=True))
+def _fastest(cases: Cases, rounds: int) -> dict[str, float]:
+    """Run the cases in turns, and return the fastest time of each."""
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _round in range(rounds):
+        for name, case in cases.items():
+            times[name].append(case())
     for name, seconds in times.items():
         print(f"  {name:<44} {min(seconds):6.2f} s   median {median(seconds):.2f} s of {rounds}")
+    # Other load on the machine only ever adds time, so the fastest run is the steadiest.
     return {name: min(seconds) for name, seconds in times.items()}
 
 
 def _judge(what: str, value: float, limit: float) -> bool:
-    print(f"  {what:<44} {value:6.2f}   target {limit:<5g} {'met' if value <= limit else 'MISSED'}")
-    return value <= limit
+    is_met = value <= limit
+    verdict = "met" if is_met else "MISSED"
+    print(f"  {what:<44} {value:6.2f}   target {limit:<5g} {verdict}")
+    return is_met
 
 
 def _one_node(bench: Bench, nodes: Sequence[Node]) -> list[bool]:
     bench.floor(nodes)  # opens the SSH connection that the others reuse
-    cases: dict[str, Callable[[], float]] = {
+    cases: Cases = {
         "floor": lambda: bench.floor(nodes),
         "1 registry": lambda: bench.ours(nodes, 1),
         "nothing to change": lambda: bench.ours(nodes, 1, changes=False),
         "10 registries": lambda: bench.ours(nodes, 10),
     }
-    slow_cases: dict[str, Callable[[], float]] = {
+    slow_cases: Cases = {
         "100 registries": lambda: bench.ours(nodes, 100),
         "installers, 1": lambda: bench.installers(nodes, 1),
         "installers, 10": lambda: bench.installers(nodes, 10),
     }
     seconds = _fastest(cases, ROUNDS) | _fastest(slow_cases, SLOW_ROUNDS)
-    limits = {"1 registry": 1.3, "nothing to change": 1.1, "10 registries": 1.5, "100 registries": 3}
-    return [
-        *(_judge(f"{name} / floor", seconds[name] / seconds["floor"], limit) for name, limit in limits.items()),
-        _judge("10 registries / installers", seconds["10 registries"] / seconds["installers, 10"], 0.33),
-    ]
+    outcomes = []
+    for name, limit in TARGETS.items():
+        outcomes.append(_judge(f"{name} / floor", seconds[name] / seconds["floor"], limit))
+    against_installers = seconds["10 registries"] / seconds["installers, 10"]
+    outcomes.append(_judge("10 registries / installers", against_installers, 0.33))
+    return outcomes
 
 
 def _fleets(bench: Bench, nodes: Sequence[Node]) -> list[bool]:
     bench.floor(nodes)
-    cases: dict[str, Callable[[], float]] = {
+    cases: Cases = {
         "50 nodes, 10 registries": lambda: bench.ours(nodes, 10),
         "5 nodes, 10 registries": lambda: bench.ours(nodes[:5], 10),
         "10 nodes, 10 registries": lambda: bench.ours(nodes[:10], 10),
@@ -121,13 +152,14 @@ def _fleets(bench: Bench, nodes: Sequence[Node]) -> list[bool]:
 
 
 def bench() -> bool:
-    """False if a target is missed."""
+    """Return whether every target is met."""
     with Lab() as lab:
         nodes = list(lab.start({"node0": NODE}).values())
-        outcomes = []
-        for pipelining in (False, True):
-            say(f"one node, pipelining {'on' if pipelining else 'off'}")
-            outcomes += _one_node(Bench(lab, pipelining), nodes)
+        say("one node, pipelining off")
+        outcomes = _one_node(Bench(lab, pipelining=False), nodes)
+        say("one node, pipelining on")
+        outcomes += _one_node(Bench(lab, pipelining=True), nodes)
         say("fleets, pipelining on")
         nodes += lab.start({f"node{number}": NODE for number in range(1, 50)}).values()
-        return all(outcomes + _fleets(Bench(lab, pipelining=True), nodes))
+        outcomes += _fleets(Bench(lab, pipelining=True), nodes)
+    return all(outcomes)

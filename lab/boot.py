@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from shlex import join, quote
 
-from . import conda, kubelet, network
+from . import conda, kubelet, network, shortcuts
 from .host import LabError
 from .images import image
 from .node import Node
-from .spec import IMAGES, Spec
+from .spec import IMAGES, Files, Spec
 
 STATE_FOLDERS = ("/var/lib/containerd", "/var/lib/docker", "/var/lib/kubelet")
 # What Docker's own containerd package ships.
 CONTAINERD_UNDER_DOCKER = {"/etc/containerd/config.toml": 'disabled_plugins = ["cri"]\n'}
-# Podman's own `--systemd=always` would show every node the host's whole cgroup tree, and units would share cgroups.
+# Each node gets a cgroup tree of its own. Podman's `--systemd=always` would show every node the
+# host's whole tree, and their units would share cgroups.
 _FOR_SYSTEMD = (
-    *("--systemd=false", "--stop-signal=SIGRTMIN+3"),
-    *("--tmpfs=/run:rw,exec,mode=755", "--tmpfs=/run/lock", "--tmpfs=/tmp:rw,exec", "--tmpfs=/var/log/journal"),
+    "--privileged",
+    "--cgroupns=private",
+    "--systemd=false",
+    "--stop-signal=SIGRTMIN+3",
+    "--tmpfs=/run:rw,exec,mode=755",
+    "--tmpfs=/run/lock",
+    "--tmpfs=/tmp:rw,exec",
+    "--tmpfs=/var/log/journal",
 )
 
 
@@ -24,32 +31,30 @@ def describe(name: str, address: str, spec: Spec) -> Node:
     host_vars = dict(spec.host_vars)
     if spec.old_python:
         host_vars["ansible_python_interpreter"] = f"{conda.environment('python-3.6')}/bin/python3.6"
-    return Node(name, address, "docker" if spec.is_docker else "cri", spec.socket, host_vars)
+    via = "docker" if spec.is_docker else "cri"
+    return Node(name, address, via, spec.socket, host_vars)
 
 
 def boot(node: Node, spec: Spec) -> None:
+    hostname = node.name.replace("_", "-")
+    options = [f"--hostname={hostname}", *_FOR_SYSTEMD]
+    options += [f"--volume={volume}" for volume in _volumes(spec)]
     network.launch(
-        *(node.container, node.address, f"--hostname={node.name.replace('_', '-')}"),
-        *("--privileged", "--cgroupns=private", *_FOR_SYSTEMD),
-        *(f"--volume={volume}" for volume in _volumes(spec)),
-        *(image(IMAGES[spec.runtime]), "/sbin/init"),
+        node.container, node.address, *options, image(IMAGES[spec.runtime]), "/sbin/init"
     )
     node.wait_for_boot()
-    _write_files(node, spec)
+    _write_files(node, _files(spec))
     if spec.setup:
         node.run(spec.setup)
     _start_units(node, spec)
-    if spec.pause or (spec.workload and spec.kubelet):
-        node.load_pause_image()
-    if spec.workload and spec.kubelet:
-        node.add_pod()
-        node.wait_for_pod()
-    elif spec.workload:
-        node.start_container()
+    _start_workload(node, spec)
 
 
 def _volumes(spec: Spec) -> list[str]:
-    volumes = [*STATE_FOLDERS, *spec.volumes, f"{network.FOLDER}/ssh/key.pub:/opt/lab/ssh/key.pub:ro"]
+    volumes = [*STATE_FOLDERS, *spec.volumes]
+    volumes.append(f"{network.FOLDER}/ssh/key.pub:/opt/lab/ssh/key.pub:ro")
+    if spec.shortcuts:
+        volumes.append(shortcuts.NODE_VOLUME)
     if spec.kubelet:
         programs = conda.environment(f"kubernetes-{spec.kubelet}") / "bin"
         volumes += [f"{path}:/usr/bin/{path.name}:ro" for path in programs.glob("kube*")]
@@ -59,29 +64,58 @@ def _volumes(spec: Spec) -> list[str]:
     return volumes
 
 
-def _write_files(node: Node, spec: Spec) -> None:
-    files = {
-        **(CONTAINERD_UNDER_DOCKER if spec.is_docker else {}),
-        **(kubelet.files(spec) if spec.kubelet else {}),
-        **spec.files,
-    }
-    for path, data in files.items():
-        if data is None:
+def _files(spec: Spec) -> Files:
+    files: dict[str, str | bytes | None] = {}
+    if spec.shortcuts:
+        files.update(shortcuts.NODE_FILES)
+    if spec.is_docker:
+        files.update(CONTAINERD_UNDER_DOCKER)
+    if spec.kubelet:
+        files.update(kubelet.files(spec))
+    files.update(spec.files)
+    return files
+
+
+def _write_files(node: Node, files: Files) -> None:
+    for path, content in files.items():
+        if content is None:
             node.run(f"rm -rf {quote(path)}")
+        elif content[:2] in ("#!", b"#!"):
+            node.write(path, content, mode=0o755)
         else:
-            node.write(path, data, 0o755 if data[:2] in ("#!", b"#!") else None)
+            node.write(path, content)
+
+
+def _usual_units(spec: Spec) -> list[str]:
+    units = ["containerd"]
+    if spec.is_docker:
+        units.append("docker")
+    if spec.kubelet:
+        units.append("kubelet")
+    return units
 
 
 def _start_units(node: Node, spec: Spec) -> None:
-    units = spec.units
-    if units is None:
-        units = ["containerd", *(["docker"] if spec.is_docker else []), *(["kubelet"] if spec.kubelet else [])]
+    units = _usual_units(spec) if spec.units is None else spec.units
     if not units:
         node.run("systemctl daemon-reload")
         return
     node.run(f"systemctl enable {join(units)}")
     for unit in units:
-        if not node.run(f"systemctl start {quote(unit)}", check=False).ok and spec.units is None:
-            raise LabError(f"{unit} did not start on {node.name}; if so meant, give `units`.\n{node.journal(unit)}")
+        started = node.run(f"systemctl start {quote(unit)}", check=False).ok
+        if not started and spec.units is None:
+            message = f"{unit} did not start on {node.name}. If that is meant, give `units`."
+            raise LabError(f"{message}\n{node.journal(unit)}")
         if unit == "containerd" and not spec.is_docker:
             node.cri_ready(wait=2)
+
+
+def _start_workload(node: Node, spec: Spec) -> None:
+    wants_pod = spec.workload and spec.kubelet
+    if spec.pause or wants_pod:
+        node.load_pause_image()
+    if wants_pod:
+        node.add_pod()
+        node.wait_for_pod()
+    elif spec.workload:
+        node.start_container()

@@ -13,7 +13,11 @@ ENVIRONMENTS = {
     "kubernetes-1.34": ("kubernetes-node 1.34.*", "kubernetes-client 1.34.*"),
     "kubernetes-1.18": ("kubernetes-node 1.18.*",),
     "python-3.6": ("python 3.6.*",),
-    "centos-7-trust": ("ca-certificates-cos7-x86_64", "nss-softokn-freebl-cos7-x86_64", "libffi 3.2.1.*"),
+    "centos-7-trust": (
+        "ca-certificates-cos7-x86_64",
+        "nss-softokn-freebl-cos7-x86_64",
+        "libffi 3.2.1.*",
+    ),
     # For the oldest and the newest controller.
     "python-3.10": ("python 3.10.*", "python_abi 3.10.* *_cp310"),
     "python-3.14": ("python 3.14.*", "python_abi 3.14.* *_cp314"),

@@ -15,13 +15,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import conda, host, network
+from . import conda, host, network, shortcuts
 from .node import Node
 
-SSH = network.FOLDER / "ssh"
+# Each host's task results, in order.
+Results = dict[str, list[dict[str, Any]]]
+
 # The `env` for a playbook that has no collections folder beside it.
 COLLECTION = {"ANSIBLE_COLLECTIONS_PATH": str(host.REPOSITORY / "collections")}
-_TIMED_OUT = 124
+SSH = network.FOLDER / "ssh"
 # Every name goes through the proxy command, so SSH never opens a network connection.
 SSH_CONFIG = f"""\
 Host *
@@ -34,6 +36,7 @@ Host *
   KexAlgorithms curve25519-sha256
   ProxyCommand {shlex.join(host.PODMAN)} exec -i {network.NAME}-%h /usr/sbin/sshd -i
 """
+_TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,7 @@ class Run:
     rc: int
     output: str = field(repr=False)
     seconds: float
-    # Each host's task results, in order.
-    results: dict[str, list[dict[str, Any]]] = field(repr=False)
+    results: Results = field(repr=False)
     report: dict[str, Any] | None = field(repr=False)
     report_dir: Path
 
@@ -55,7 +57,11 @@ class Run:
     @property
     def changed(self) -> set[str]:
         """The hosts on which any task reported a change."""
-        return {name for name, results in self.results.items() if any(result["changed"] for result in results)}
+        hosts = set()
+        for name, results in self.results.items():
+            if any(result["changed"] for result in results):
+                hosts.add(name)
+        return hosts
 
 
 def create_ssh_files() -> None:
@@ -71,13 +77,20 @@ def write_inventory(path: Path, nodes: Iterable[Node]) -> Path:
         # Ansible names a shared connection by its host, and two labs may use the same node name.
         "ansible_control_path_dir": str(network.FOLDER / "connections"),
     }
-    path.write_text(json.dumps({"all": {"hosts": {node.name: connection | node.host_vars for node in nodes}}}))
+    hosts = {node.name: connection | node.host_vars for node in nodes}
+    path.write_text(json.dumps({"all": {"hosts": hosts}}))
     return path
 
 
 def environment() -> dict[str, str]:
-    """The caller's environment without its Ansible settings, so with no collections path."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | {
+    """Return the caller's environment with the lab's Ansible settings in place of its own.
+
+    So it has no collections path.
+    """
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
+    return {
+        **inherited,
+        **shortcuts.CONTROLLER_ENV,
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_HOME": str(network.FOLDER / "ansible"),
@@ -88,17 +101,20 @@ def environment() -> dict[str, str]:
 
 
 def old_ansible() -> dict[str, str]:
-    """An `env` that selects ansible-core 2.16, the last to manage Python 3.6, on the oldest Python that it runs on."""
+    """Return an `env` that selects ansible-core 2.16, on the oldest Python that it runs on.
+
+    It is the last release that can manage Python 3.6.
+    """
     return _other_ansible("2.16", "python-3.10")
 
 
 def newest_ansible() -> dict[str, str]:
-    """An `env` that selects the newest ansible-core, on a newer Python than Debian's."""
+    """Return an `env` that selects the newest ansible-core, on a newer Python than Debian's."""
     return _other_ansible("newest", "python-3.14")
 
 
 def _other_ansible(name: str, python_environment: str) -> dict[str, str]:
-    """It is installed on first use."""
+    """Return an `env` that selects this ansible-core, installing it on first use."""
     python = conda.environment(python_environment) / "bin/python"
     lock = host.REPOSITORY / f"tests/requirements-{name}.txt"
     # A virtual environment is tied to the place of the Python that made it.
@@ -113,13 +129,17 @@ def _other_ansible(name: str, python_environment: str) -> dict[str, str]:
     return {"PATH": f"{venv}/bin:{os.environ['PATH']}"}
 
 
-def run_command(argv: Sequence[object], env: Mapping[str, str], cwd: Path, timeout: float = 600) -> host.Result:
+def run_command(
+    argv: Sequence[object], env: Mapping[str, str], cwd: Path, timeout: float = 600
+) -> host.Result:
     """Run one of Ansible's commands. Both of its streams come back as `stdout`."""
+    # Not call()'s own timeout, which polls and so blurs the bench's timings.
+    command = ["timeout", "--foreground", "--kill-after=10", str(timeout)]
+    command += [str(word) for word in argv]
     # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
     with tempfile.TemporaryFile() as log:
-        # Not call()'s own timeout, which polls and so blurs the bench's timings.
         rc = subprocess.call(
-            ["timeout", "--foreground", "--kill-after=10", *map(str, (timeout, *argv))],
+            command,
             cwd=cwd,
             env={**environment(), **env},
             stdin=subprocess.DEVNULL,
@@ -127,9 +147,10 @@ def run_command(argv: Sequence[object], env: Mapping[str, str], cwd: Path, timeo
             stderr=log,
         )
         log.seek(0)
-        if rc == _TIMED_OUT:
-            raise host.LabError(f"{argv[0]} took more than {timeout} s:\n{log.read().decode(errors='replace')}")
-        return host.Result(rc, log.read().decode(errors="replace"), "")
+        output = log.read().decode(errors="replace")
+    if rc == _TIMED_OUT:
+        raise host.LabError(f"{argv[0]} took more than {timeout} s:\n{output}")
+    return host.Result(rc, output, "")
 
 
 def run_playbook(
@@ -142,21 +163,34 @@ def run_playbook(
     timeout: float,
 ) -> Run:
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=network.FOLDER))
+    inventory = write_inventory(folder / "inventory.json", nodes)
     variables = {"nodemend_report_dir": str(folder / "report"), **variables}
     (folder / "vars.json").write_text(json.dumps(variables, default=str))
-    (folder / "results").touch()
+    results_file = folder / "results"
+    results_file.touch()
     recording = {
         "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callback")),
-        "NODEMEND_LAB_RESULTS": str(folder / "results"),
+        "NODEMEND_LAB_RESULTS": str(results_file),
     }
-    inventory = write_inventory(folder / "inventory.json", nodes)
-    started = time.monotonic()
     command = ["ansible-playbook", "-i", inventory, playbook, "-e", f"@{folder}/vars.json", *args]
-    done = run_command(command, {**recording, **env}, cwd, timeout)
+
+    started = time.monotonic()
+    process = run_command(command, {**recording, **env}, cwd, timeout)
     seconds = time.monotonic() - started
-    results: dict[str, list[dict[str, Any]]] = {}
-    for name, result in map(json.loads, (folder / "results").read_text().splitlines()):
-        results.setdefault(name, []).append(result)
+
     report_dir = Path(str(variables["nodemend_report_dir"] or folder))
-    report = json.loads((report_dir / "report.json").read_text()) if (report_dir / "report.json").exists() else None
-    return Run(done.rc, done.stdout, seconds, results, report, report_dir)
+    results = _read_results(results_file)
+    return Run(process.rc, process.stdout, seconds, results, _read_report(report_dir), report_dir)
+
+
+def _read_results(path: Path) -> Results:
+    results: Results = {}
+    for line in path.read_text().splitlines():
+        name, result = json.loads(line)
+        results.setdefault(name, []).append(result)
+    return results
+
+
+def _read_report(folder: Path) -> Any:
+    path = folder / "report.json"
+    return json.loads(path.read_text()) if path.exists() else None

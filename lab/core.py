@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import boot, control, network, registry, slots
-from .control import Run
+from . import boot, control, network, registry, shortcuts, slots
+from .control import Results, Run
 from .host import REPOSITORY, LabError, locked
 from .node import Node
 from .spec import Spec
@@ -24,7 +24,9 @@ T = TypeVar("T")
 def _listed(nodes: Nodes) -> list[Node]:
     if isinstance(nodes, Node):
         return [nodes]
-    return list(nodes.values() if isinstance(nodes, Mapping) else nodes)
+    if isinstance(nodes, Mapping):
+        return list(nodes.values())
+    return list(nodes)
 
 
 def each(nodes: Nodes, action: Callable[[Node], T]) -> dict[str, T]:
@@ -38,10 +40,10 @@ def set_up() -> None:
     """Start the network and the registry host, in place of whatever a killed lab left."""
     tear_down()
     network.FOLDER.mkdir(mode=0o700)
+    shortcuts.CODE_FOLDER.mkdir(exist_ok=True)
     network.create()
     control.create_ssh_files()
     registry.start()
-    registry.wait()
 
 
 def tear_down() -> None:
@@ -72,11 +74,14 @@ class Lab:
 
     def start(self, specs: Mapping[str, Spec]) -> dict[str, Node]:
         """Boot nodes in parallel. Their names are their inventory names."""
-        if taken := specs.keys() & self.nodes.keys():
-            raise LabError(f"Nodes called {', '.join(sorted(taken))} are already running. Choose other names.")
+        taken = sorted(specs.keys() & self.nodes.keys())
+        if taken:
+            raise LabError(f"Nodes called {', '.join(taken)} are already running. Choose others.")
         used = {node.address for node in self.nodes.values()}
-        free = (address for address in network.NODE_ADDRESSES if address not in used)
-        nodes = {name: boot.describe(name, next(free), spec) for name, spec in specs.items()}
+        free = [address for address in network.NODE_ADDRESSES if address not in used]
+        nodes = {}
+        for name, spec in specs.items():
+            nodes[name] = boot.describe(name, free.pop(0), spec)
         self.nodes |= nodes
         try:
             each(nodes, lambda node: boot.boot(node, specs[node.name]))
@@ -86,8 +91,13 @@ class Lab:
         return nodes
 
     def remove(self, nodes: Nodes) -> None:
-        going = [node for node in _listed(nodes) if self.nodes.get(node.name) is node]
-        network.remove(*(self.nodes.pop(node.name).container for node in going))
+        containers = []
+        for node in _listed(nodes):
+            # It may be gone already, and another node may have its name.
+            if self.nodes.get(node.name) is node:
+                del self.nodes[node.name]
+                containers.append(node.container)
+        network.remove(*containers)
 
     @contextmanager
     def scope(self) -> Iterator[Callable[[Mapping[str, Spec]], dict[str, Node]]]:
@@ -116,11 +126,14 @@ class Lab:
         timeout: float = 600,
         quiet: bool = False,
     ) -> Run:
-        """Run ansible-playbook with no collections path. Its output is printed, for pytest to show on failure."""
-        self.last_run = control.run_playbook(playbook, _listed(nodes), vars or {}, args, env or {}, cwd, timeout)
+        """Run ansible-playbook with no collections path."""
+        run = control.run_playbook(
+            playbook, _listed(nodes), vars or {}, args, env or {}, cwd, timeout
+        )
+        self.last_run = run
         if not quiet:
-            print(self.last_run.output)
-        return self.last_run
+            print(run.output)  # pytest shows it if the test fails
+        return run
 
     def tasks(
         self,
@@ -131,9 +144,15 @@ class Lab:
         vars: Mapping[str, object] | None = None,
         env: Mapping[str, str] | None = None,
         cwd: Path = REPOSITORY,
-    ) -> dict[str, list[dict[str, Any]]]:
-        """Run tasks with the collection on the path, and return each host's results. A failure does not stop them."""
-        play = {"hosts": "all", "gather_facts": False, "become": True, "ignore_errors": True, "tasks": tasks}
+    ) -> Results:
+        """Run tasks with the collection on the path, going on past failures."""
+        play = {
+            "hosts": "all",
+            "gather_facts": False,
+            "become": True,
+            "ignore_errors": True,
+            "tasks": tasks,
+        }
         path = network.FOLDER / f"tasks-{os.urandom(4).hex()}.json"
         path.write_text(json.dumps([play], default=str, ensure_ascii=False), encoding="utf-8")
         env = {**control.COLLECTION, **(env or {})}
@@ -152,17 +171,21 @@ class Lab:
         diff: bool = False,
     ) -> dict[str, dict[str, Any]]:
         """Run one module, and return each host's result. It always has `changed` and `failed`."""
-        flags = [flag for flag, wanted in (("--check", check), ("--diff", diff)) if wanted]
-        return {host: results[0] for host, results in self.tasks(nodes, [{name: args or {}}], flags).items()}
+        flags = []
+        if check:
+            flags.append("--check")
+        if diff:
+            flags.append("--diff")
+        results = self.tasks(nodes, [{name: args or {}}], flags)
+        return {host: host_results[0] for host, host_results in results.items()}
 
     def registry_log(
         self, endpoint: str | None = None, *, node: Node | None = None, since: float = 0
     ) -> list[registry.Request]:
-        """Requests that the registries have answered, in order. `since` is a value of time.time()."""
-        return [
-            request
-            for request in registry.requests()
-            if endpoint in (None, request.endpoint)
-            and (node is None or node.address == request.address)
-            and request.time >= since
-        ]
+        """Return the requests that the registries answered, in order. `since` is a time.time()."""
+        requests = [request for request in registry.requests() if request.time >= since]
+        if endpoint:
+            requests = [request for request in requests if request.endpoint == endpoint]
+        if node:
+            requests = [request for request in requests if request.address == node.address]
+        return requests

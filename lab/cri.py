@@ -14,7 +14,14 @@ os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 import grpc
 
-CONTAINER_RUNNING = 1
+# Numbers from the CRI's api.proto.
+_ITEMS = 1
+_IMAGE_TAGS = 2
+_CONTAINER_ID = 1
+_CONTAINER_METADATA = 3
+_CONTAINER_STATE = 6
+_METADATA_NAME = 1
+_RUNNING = 1
 
 
 class CriError(Exception):
@@ -22,12 +29,19 @@ class CriError(Exception):
 
 
 def _fields(message: bytes, number: int) -> list[Any]:
-    return [field.data for field in UnknownFieldSet(Empty.FromString(message)) if field.field_number == number]
+    """Return the values of one field of a protobuf message."""
+    fields = UnknownFieldSet(Empty.FromString(message))
+    return [field.data for field in fields if field.field_number == number]
+
+
+def _text(message: bytes, number: int) -> str:
+    return str(_fields(message, number)[0].decode())
 
 
 def _image_request(image: str) -> bytes:
-    request: bytes = BytesValue(value=StringValue(value=image).SerializeToString()).SerializeToString()
-    return request
+    # Protobuf's wrappers have one field, number 1, as the request and its ImageSpec do.
+    image_spec = StringValue(value=image).SerializeToString()
+    return bytes(BytesValue(value=image_spec).SerializeToString())
 
 
 class Cri:
@@ -38,13 +52,14 @@ class Cri:
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.default_authority", "localhost")]
         with grpc.insecure_channel(self._target, options) as channel:
             for version in ("v1", "v1alpha2"):
+                send = channel.unary_unary(f"/runtime.{version}.{method}")
                 try:
-                    return bytes(channel.unary_unary(f"/runtime.{version}.{method}")(request, timeout=timeout))
+                    return bytes(send(request, timeout=timeout))
                 except grpc.RpcError as error:
-                    text = error.details()
+                    details = error.details()
                     if error.code() != grpc.StatusCode.UNIMPLEMENTED:
                         break
-        raise CriError(text)
+        raise CriError(details)
 
     def ready(self) -> bool:
         try:
@@ -60,12 +75,17 @@ class Cri:
         self.call("ImageService/RemoveImage", _image_request(image))
 
     def images(self) -> set[str]:
-        return {tag.decode() for image in _fields(self.call("ImageService/ListImages"), 1) for tag in _fields(image, 2)}
+        tags = set()
+        for image in _fields(self.call("ImageService/ListImages"), _ITEMS):
+            for tag in _fields(image, _IMAGE_TAGS):
+                tags.add(tag.decode())
+        return tags
 
     def running_containers(self) -> dict[str, str]:
-        """Container ids by name."""
-        return {
-            _fields(_fields(container, 3)[0], 1)[0].decode(): _fields(container, 1)[0].decode()
-            for container in _fields(self.call("RuntimeService/ListContainers"), 1)
-            if _fields(container, 6) == [CONTAINER_RUNNING]
-        }
+        """Return container ids by name."""
+        containers = {}
+        for container in _fields(self.call("RuntimeService/ListContainers"), _ITEMS):
+            if _fields(container, _CONTAINER_STATE) == [_RUNNING]:
+                [metadata] = _fields(container, _CONTAINER_METADATA)
+                containers[_text(metadata, _METADATA_NAME)] = _text(container, _CONTAINER_ID)
+        return containers

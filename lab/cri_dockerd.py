@@ -1,4 +1,4 @@
-"""A stand-in for cri-dockerd: the dockershim that it was forked from, which kubelet 1.18 can run by itself."""
+"""A stand-in for cri-dockerd: the dockershim that it was forked from, run alone by kubelet 1.18."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from .spec import Spec
 
 SOCKET = "unix:///run/cri-dockerd.sock"
 UNIT_PATH = "/usr/lib/systemd/system/cri-docker.service"
+_PROGRAM = "/usr/local/bin/cri-dockerd"
 # Kubelet 1.18 would otherwise spend seconds looking for a cloud's metadata service.
 UNIT = f"""\
 [Unit]
@@ -16,7 +17,7 @@ After=docker.service
 
 [Service]
 Environment=AWS_EC2_METADATA_DISABLED=true
-ExecStart=/usr/local/bin/cri-dockerd --experimental-dockershim --network-plugin=cni --port=10350 \\
+ExecStart={_PROGRAM} --experimental-dockershim --network-plugin=cni --port=10350 \\
   --container-runtime-endpoint {SOCKET}
 Restart=always
 RestartSec=1
@@ -35,7 +36,7 @@ def spec(host_vars: Mapping[str, object]) -> Spec:
         "docker-20.10",
         kubelet="1.18",
         files={UNIT_PATH: UNIT, "/var/lib/kubelet/kubeadm-flags.env": KUBELET_FLAGS},
-        setup="touch /usr/local/bin/cri-dockerd; mount --bind /usr/bin/kubelet /usr/local/bin/cri-dockerd",
+        setup=f"touch {_PROGRAM}; mount --bind /usr/bin/kubelet {_PROGRAM}",
         units=["containerd", "docker", "cri-docker", "kubelet"],
         host_vars=host_vars,
     )

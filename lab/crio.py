@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .cri import CriError
 from .host import REPOSITORY
 from .node import Node, Pull
-from .spec import Spec
+from .spec import Files, Spec
 
 SOCKET = "/run/crio/crio.sock"
 # A copy of Python under CRI-O's name, so that the process and its program are both called crio.
 _INTERPRETER = "/usr/libexec/stand-in/crio"
+_PACKAGED_CONFIG = '[crio.image]\nsignature_policy = "/etc/crio/policy.json"\n'
 _UNIT = """\
 [Unit]
 Description=A stand-in for CRI-O
@@ -29,18 +30,25 @@ WantedBy=multi-user.target
 
 
 def spec(
-    files: Mapping[str, str | bytes | None] | None = None,
+    files: Files | None = None,
     setup: str = "",
     units: Sequence[str] = ("crio",),
     **options: Any,
 ) -> Spec:
-    own = {
+    layout = {
         "/usr/bin/crio": f"#!{_INTERPRETER}\n" + (REPOSITORY / "lab/inside/crio.py").read_text(),
         "/usr/lib/systemd/system/crio.service": _UNIT,
-        "/etc/crio/crio.conf.d/10-crio.conf": '[crio.image]\nsignature_policy = "/etc/crio/policy.json"\n',
+        "/etc/crio/crio.conf.d/10-crio.conf": _PACKAGED_CONFIG,
     }
     setup = f"install -D /usr/bin/python3 {_INTERPRETER}\n{setup}"
-    return Spec("containerd-1.6", files={**own, **(files or {})}, setup=setup, units=units, socket=SOCKET, **options)
+    return Spec(
+        "containerd-1.6",
+        files={**layout, **(files or {})},
+        setup=setup,
+        units=units,
+        socket=SOCKET,
+        **options,
+    )
 
 
 def start_sandbox(node: Node) -> Pull:

@@ -21,7 +21,8 @@ def _heading(text: str) -> None:
 def _show_pulls(nodes: dict[str, Node]) -> list[bool]:
     pulls = each(nodes, lambda node: node.pull(IMAGE))
     for name, pull in pulls.items():
-        print(f"{name}: {'pulled' if pull.ok else pull.error}")
+        outcome = "pulled" if pull.ok else pull.error
+        print(f"{name}: {outcome}")
     return [pull.ok for pull in pulls.values()]
 
 
@@ -37,7 +38,9 @@ def demo() -> bool:
 
         args = ["-e", f"nodemend_registry={REGISTRY}", "-e", f"nodemend_image={IMAGE}"]
         _heading(f"ansible-playbook -i inventory fix-insecure-registry.yml {' '.join(args)}")
-        if not lab.playbook("fix-insecure-registry.yml", nodes, {"nodemend_report_dir": ""}, args).ok:
+        if not lab.playbook(
+            "fix-insecure-registry.yml", nodes, {"nodemend_report_dir": ""}, args
+        ).ok:
             return False
 
         _heading(f"Removing {IMAGE} and pulling it again")
@@ -48,9 +51,11 @@ def demo() -> bool:
         _heading(f"Starting a pod from {REGISTRY}/app:2")
         nodes["containerd"].add_pod("app", f"{REGISTRY}/app:2")
         nodes["containerd"].wait_for_pod("app")
-        print(f"containerd: the pod is running, in container {nodes['containerd'].running_containers()['app'][:12]}")
+        container_id = nodes["containerd"].running_containers()["app"]
+        print(f"containerd: the pod is running, in container {container_id[:12]}")
         undisturbed = nodes["docker"].running_containers() == containers
-        print(f"docker: the container from before {'never stopped' if undisturbed else 'was stopped'}")
+        fate = "never stopped" if undisturbed else "was stopped"
+        print(f"docker: the container from before {fate}")
 
         _heading("Removing the lab")
     return undisturbed

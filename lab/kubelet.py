@@ -29,7 +29,8 @@ Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
 ExecStart=
-ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS \
+$KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 """
 CONFIG = f"""\
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -57,13 +58,21 @@ CNI = {
     "cniVersion": "0.4.0",
     "name": "lab",
     "plugins": [
-        {"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}
+        {
+            "type": "ptp",
+            "ipam": {
+                "type": "host-local",
+                "subnet": "10.244.0.0/24",
+                "routes": [{"dst": "0.0.0.0/0"}],
+            },
+        }
     ],
 }
 
 
 def files(spec: Spec) -> dict[str, str]:
-    config, flags = CONFIG, f"--container-runtime-endpoint=unix://{spec.socket}"
+    config = CONFIG
+    flags = f"--container-runtime-endpoint=unix://{spec.socket}"
     if spec.kubelet != "1.18":
         config += "featureGates:\n  KubeletInUserNamespace: true\n"
     elif spec.is_docker:
@@ -82,6 +91,12 @@ def files(spec: Spec) -> dict[str, str]:
 
 
 def pod_manifest(name: str, image: str, command: list[str] | None) -> str:
-    container = {"name": name, "image": image, "imagePullPolicy": "IfNotPresent", "command": command}
+    container = {
+        "name": name,
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": command,
+    }
     spec = {"containers": [container], "terminationGracePeriodSeconds": 1}
-    return json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}, indent=2)
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+    return json.dumps(pod, indent=2)

@@ -1,4 +1,4 @@
-"""A stand-in for the MicroK8s snap: its layout, units and launchers, around a real containerd and kubelet."""
+"""A stand-in for the MicroK8s snap: its layout and units, around a real containerd and kubelet."""
 
 from __future__ import annotations
 
@@ -9,16 +9,21 @@ from typing import NamedTuple
 
 from . import kubelet
 from .node import Node
-from .spec import Spec
+from .spec import Files, Spec
 
 DATA = "/var/snap/microk8s/current"
 ARGS = f"{DATA}/args"
-TEMPLATE, GENERATED = f"{ARGS}/containerd-template.toml", f"{ARGS}/containerd.toml"
-CONTAINERD, KUBELET, KUBELITE = (f"snap.microk8s.daemon-{name}" for name in ("containerd", "kubelet", "kubelite"))
+TEMPLATE = f"{ARGS}/containerd-template.toml"
+GENERATED = f"{ARGS}/containerd.toml"
+CONTAINERD = "snap.microk8s.daemon-containerd"
+KUBELET = "snap.microk8s.daemon-kubelet"
+KUBELITE = "snap.microk8s.daemon-kubelite"
 PAUSE = "preloaded.test/pause:1"
 REVISION = "1234"
 
-_SNAP, _DATA, _COMMON = f"/snap/microk8s/{REVISION}", f"/var/snap/microk8s/{REVISION}", "/var/snap/microk8s/common"
+_SNAP = f"/snap/microk8s/{REVISION}"
+_DATA = f"/var/snap/microk8s/{REVISION}"
+_COMMON = "/var/snap/microk8s/common"
 _PROGRAMS = Path(__file__).with_name("distributions")
 
 
@@ -29,7 +34,8 @@ class Release(NamedTuple):
     kill_mode: str
 
 
-# The nearest programs to be had: the real releases have containerd 1.2, 1.5 and 2.1, and their own kubelets.
+# These are the nearest programs to be had. The real releases have containerd 1.2, 1.5 and 2.1,
+# and their own kubelets.
 RELEASES = {
     "1.18": Release("containerd-1.4", "1.18", ("containerd", "kubelet"), "control-group"),
     "1.22": Release("containerd-1.6", "1.18", ("containerd", "kubelet", "kubelite"), "process"),
@@ -56,12 +62,16 @@ _INLINE_MIRRORS = """\
       [{cri}.registry.mirrors."localhost:32000"]
         endpoint = ["http://localhost:32000"]
 """
+_CONFIG_PATH = '    config_path = "${SNAP_DATA}/args/certs.d"\n'
 _LONG_NAME = 'plugins."io.containerd.grpc.v1.cri"'
 _TEMPLATES = {
     "1.18": (_CRI + _INLINE_MIRRORS).format(cri="plugins.cri", pause=PAUSE).rstrip("\n"),
     "1.22": "version = 2\n\n" + (_CRI + _INLINE_MIRRORS).format(cri=_LONG_NAME, pause=PAUSE),
-    "1.35": f"version = 2\n\n{_CRI.format(cri=_LONG_NAME, pause=PAUSE)}"
-    '    config_path = "${SNAP_DATA}/args/certs.d"\n',
+    "1.35": "version = 2\n\n" + _CRI.format(cri=_LONG_NAME, pause=PAUSE) + _CONFIG_PATH,
+}
+_SHIPPED_HOSTS = {
+    "docker.io": "https://registry-1.docker.io",
+    "localhost:32000": "http://localhost:32000",
 }
 _CONTAINERD_FLAGS = """\
 --config ${SNAP_DATA}/args/containerd.toml
@@ -89,7 +99,8 @@ sanitise_args_kubelet() {{
 """
 _UNIT = f"""\
 [Service]
-Environment=SNAP={_SNAP} SNAP_DATA={_DATA} SNAP_COMMON={_COMMON} HOME=/root AWS_EC2_METADATA_DISABLED=true
+Environment=SNAP={_SNAP} SNAP_DATA={_DATA} SNAP_COMMON={_COMMON} HOME=/root \
+AWS_EC2_METADATA_DISABLED=true
 WorkingDirectory={_DATA}
 ExecStart={_SNAP}/launch {{daemon}}
 KillMode={{kill_mode}}
@@ -114,48 +125,82 @@ chmod -R ug=rwX,o= {ARGS}/
 def spec(
     release: str = "1.35",
     *,
-    files: Mapping[str, str | bytes | None] | None = None,
+    files: Files | None = None,
     setup: str = "",
     started: bool = True,
     host_vars: Mapping[str, object] | None = None,
 ) -> Spec:
-    """`files` may have paths through `current`."""
-    known = RELEASES[release]
-    bare = Spec(known.runtime, kubelet=known.kubelet)
-    kubeadm = kubelet.files(bare)
-    own: dict[str, str | bytes | None] = {
-        **{path: None for path in kubeadm if "kubelet" in path and not path.startswith(kubelet.MANIFESTS)},
-        f"{_SNAP}/meta/snap.yaml": f"name: microk8s\nversion: v{release}.0\n",
-        f"{_SNAP}/launch": (_PROGRAMS / "microk8s-launch").read_text(),
-        f"{_SNAP}/kubelite": (_PROGRAMS / "kubelite.py").read_text(),
-        f"{ARGS}/containerd": _CONTAINERD_FLAGS,
-        f"{ARGS}/containerd-env": "# Proxy settings go here.\nulimit -c 0 || true\n",
-        f"{ARGS}/kubelet": _KUBELET_FLAGS + ("--container-runtime=remote\n" if known.kubelet == "1.18" else ""),
-        f"{ARGS}/kubelet-config.yaml": kubeadm["/var/lib/kubelet/config.yaml"],
-        f"{ARGS}/kube-proxy": "--cluster-cidr=10.1.0.0/16\n",
-        f"{ARGS}/cni-network/10-lab.conflist": json.dumps(kubelet.CNI),
-        TEMPLATE: _TEMPLATES[release],
+    """Describe a node. `files` may have paths through `current`."""
+    programs = RELEASES[release]
+    layout = {
+        **_kubelet_files(programs),
+        **_containerd_files(release),
+        **_launcher_files(release),
+        **(files or {}),
     }
-    if "kubelite" in known.daemons:
-        retired = "pod-infra-container-image" if release == "1.35" else "log-dir"
-        own |= {f"{DATA}/var/lock/lite.lock": "", f"{_SNAP}/actions/common/utils.sh": _LIBRARY.format(retired=retired)}
-    if release == "1.35":
-        for name, url in (("docker.io", "https://registry-1.docker.io"), ("localhost:32000", "http://localhost:32000")):
-            own[f"{ARGS}/certs.d/{name}/hosts.toml"] = f'server = "{url}"\n\n[host."{url}"]\n'
-    units = [f"snap.microk8s.daemon-{daemon}" for daemon in known.daemons]
-    for unit, daemon in zip(units, known.daemons, strict=True):
-        kill_mode = known.kill_mode if daemon == "containerd" else "control-group"
-        own[f"/etc/systemd/system/{unit}.service"] = _UNIT.format(daemon=daemon, kill_mode=kill_mode)
+    units = [_unit_name(daemon) for daemon in programs.daemons]
     return Spec(
-        known.runtime,
-        files={path.replace(DATA, _DATA): data for path, data in {**own, **(files or {})}.items()},
+        programs.runtime,
+        # The link `current` is made only after the files are written.
+        files={path.replace(DATA, _DATA): content for path, content in layout.items()},
         setup=_SETUP + setup,
         units=units if started else [],
-        kubelet=known.kubelet,
+        kubelet=programs.kubelet,
         socket=f"{_COMMON}/run/containerd.sock",
         volumes=(f"{_COMMON}/var/lib/containerd", f"{_COMMON}/var/lib/kubelet"),
         host_vars=host_vars or {},
     )
+
+
+def _unit_name(daemon: str) -> str:
+    return f"snap.microk8s.daemon-{daemon}"
+
+
+def _kubelet_files(programs: Release) -> Files:
+    """Return the snap's files for the kubelet, in place of kubeadm's."""
+    kubeadm = kubelet.files(Spec(programs.runtime, kubelet=programs.kubelet))
+    files: dict[str, str | None] = {}
+    for path in kubeadm:
+        if "kubelet" in path and not path.startswith(kubelet.MANIFESTS):
+            files[path] = None
+    flags = _KUBELET_FLAGS
+    if programs.kubelet == "1.18":
+        flags += "--container-runtime=remote\n"
+    files[f"{ARGS}/kubelet"] = flags
+    files[f"{ARGS}/kubelet-config.yaml"] = kubeadm["/var/lib/kubelet/config.yaml"]
+    files[f"{ARGS}/kube-proxy"] = "--cluster-cidr=10.1.0.0/16\n"
+    files[f"{ARGS}/cni-network/10-lab.conflist"] = json.dumps(kubelet.CNI)
+    return files
+
+
+def _containerd_files(release: str) -> Files:
+    files = {
+        f"{ARGS}/containerd": _CONTAINERD_FLAGS,
+        f"{ARGS}/containerd-env": "# Proxy settings go here.\nulimit -c 0 || true\n",
+        TEMPLATE: _TEMPLATES[release],
+    }
+    if release == "1.35":
+        for name, url in _SHIPPED_HOSTS.items():
+            files[f"{ARGS}/certs.d/{name}/hosts.toml"] = f'server = "{url}"\n\n[host."{url}"]\n'
+    return files
+
+
+def _launcher_files(release: str) -> Files:
+    programs = RELEASES[release]
+    files = {
+        f"{_SNAP}/meta/snap.yaml": f"name: microk8s\nversion: v{release}.0\n",
+        f"{_SNAP}/launch": (_PROGRAMS / "microk8s-launch").read_text(),
+        f"{_SNAP}/kubelite": (_PROGRAMS / "kubelite.py").read_text(),
+    }
+    if "kubelite" in programs.daemons:
+        retired = "pod-infra-container-image" if release == "1.35" else "log-dir"
+        files[f"{DATA}/var/lock/lite.lock"] = ""
+        files[f"{_SNAP}/actions/common/utils.sh"] = _LIBRARY.format(retired=retired)
+    for daemon in programs.daemons:
+        kill_mode = programs.kill_mode if daemon == "containerd" else "control-group"
+        unit_text = _UNIT.format(daemon=daemon, kill_mode=kill_mode)
+        files[f"/etc/systemd/system/{_unit_name(daemon)}.service"] = unit_text
+    return files
 
 
 def start_workload(node: Node) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from shlex import join, quote
+from shlex import quote
 from typing import Any
 
 import testinfra
@@ -15,7 +15,11 @@ from . import content, host, kubelet, network
 from .cri import Cri, CriError
 from .host import LabError, Result
 
-ENVIRONMENT = ("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8")
+ENVIRONMENT = (
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME=/root",
+    "LANG=C.UTF-8",
+)
 PRELOADED_APP = "preloaded.test/app:1"
 DOCKERSHIM_PAUSE = "k8s.gcr.io/pause:3.2"
 
@@ -33,7 +37,7 @@ class Pull:
 class Node:
     name: str
     address: str
-    # "cri" or "docker": the runtime that image and container methods ask, unless they are given `via`.
+    # "cri" or "docker": the runtime that image and container methods ask, unless given `via`.
     via: str
     socket: str
     host_vars: dict[str, object]
@@ -49,9 +53,12 @@ class Node:
         """This node as a testinfra host."""
         return testinfra.get_host(f"podman://{self.container}")
 
-    def run(self, command: str, *, check: bool = True, stdin: bytes = b"", timeout: float = 120) -> Result:
-        """Run a shell command as root. nsenter takes milliseconds where `podman exec` takes tenths of a second."""
+    def run(
+        self, command: str, *, check: bool = True, stdin: bytes = b"", timeout: float = 120
+    ) -> Result:
+        """Run a shell command as root."""
         self._require_alive()
+        # nsenter takes milliseconds where `podman exec` takes tenths of a second.
         enter = ["nsenter", f"--target={self.init_pid}", "--all", "env", "-i", *ENVIRONMENT]
         return host.run([*enter, "bash", "-ec", command], stdin=stdin, check=check, timeout=timeout)
 
@@ -65,23 +72,36 @@ class Node:
         command = f"mkdir -p {quote(os.path.dirname(path))}; cat >{quote(path)}"
         if mode is not None:
             command += f"; chmod {mode:o} {quote(path)}"
-        self.run(command, stdin=data.encode() if isinstance(data, str) else data)
+        if isinstance(data, str):
+            data = data.encode()
+        self.run(command, stdin=data)
 
     def exists(self, path: str) -> bool:
         return self.run(f"test -e {quote(path)}", check=False).ok
 
-    def fingerprint(self, paths: Iterable[str] = ("/etc/containerd", "/etc/docker")) -> dict[str, str]:
-        """Type, mode, owner, link target and SHA-256 of everything in these trees. A missing tree adds nothing."""
+    def fingerprint(
+        self, paths: Iterable[str] = ("/etc/containerd", "/etc/docker")
+    ) -> dict[str, str]:
+        """Return the type, mode, owner, link target and SHA-256 of everything in these trees."""
         roots = [paths] if isinstance(paths, str) else paths
-        checksum = r"""-type f -exec sh -c 'sha256sum <"$0" | cut -c-64' {} \;"""
-        listing = self.run(
-            f'for root in {join(roots)}; do if [ -e "$root" ] || [ -L "$root" ]; then '
-            rf"""find "$root" -printf '\0%p\0%y %m %U:%G %l' {checksum}; fi; done"""
-        ).stdout.split("\0")
-        return {path: facts.strip() for path, facts in zip(listing[1::2], listing[2::2], strict=True)}
+        facts = {}
+        for root in roots:
+            for line in self._find(root, r"-printf '%y %m %U:%G %l\n%p\0'"):
+                description, path = line.split("\n", 1)
+                facts[path] = description.strip()
+            for line in self._find(root, "-type f -exec sha256sum --zero {} +"):
+                checksum, path = line.split("  ", 1)
+                facts[path] += f" {checksum}"
+        return facts
+
+    def _find(self, root: str, action: str) -> list[str]:
+        """Return the NUL-ended records that `find` prints. A missing tree has none."""
+        root = quote(root)
+        command = f"if [ -e {root} ] || [ -L {root} ]; then find {root} {action}; fi"
+        return self.run(command).stdout.split("\0")[:-1]
 
     def pid(self, unit: str) -> int:
-        """The unit's main process, or 0 if it has none."""
+        """Return the unit's main process, or 0 if it has none."""
         return int(self.run(f"systemctl show --value -p MainPID {quote(unit)}").stdout)
 
     def active(self, unit: str) -> bool:
@@ -92,22 +112,27 @@ class Node:
         return self.run(f"systemctl restart {quote(unit)}", check=check)
 
     def journal(self, unit: str | None = None) -> str:
-        return self.run(f"journalctl --no-pager --all {f'--unit={quote(unit)}' if unit else ''}").stdout
+        command = "journalctl --no-pager --all"
+        if unit:
+            command += f" --unit={quote(unit)}"
+        return self.run(command).stdout
 
     def reboot(self, *, power_cut: bool = False) -> None:
-        host.podman("stop", f"--time={0 if power_cut else 30}", self.container)
+        seconds_to_stop = 0 if power_cut else 30
+        host.podman("stop", f"--time={seconds_to_stop}", self.container)
         host.podman("start", self.container)
         self.wait_for_boot()
 
     def wait_for_boot(self) -> None:
-        self.init_pid = int(host.podman("inspect", "--format={{.State.Pid}}", self.container).stdout)
-        self.namespace = os.readlink(f"/proc/{self.init_pid}/ns/pid")
-        network.wait_for(
-            lambda: (
-                self.run("systemctl is-system-running --wait", check=False).stdout.strip() in ("running", "degraded")
-            ),
-            f"{self.name} to boot",
+        self.init_pid = int(
+            host.podman("inspect", "--format={{.State.Pid}}", self.container).stdout
         )
+        self.namespace = os.readlink(f"/proc/{self.init_pid}/ns/pid")
+        network.wait_for(self._has_booted, f"{self.name} to boot")
+
+    def _has_booted(self) -> bool:
+        state = self.run("systemctl is-system-running --wait", check=False).stdout.strip()
+        return state in ("running", "degraded")
 
     def _require_alive(self) -> None:
         # Once the node is gone its process id may belong to the host.
@@ -117,7 +142,7 @@ class Node:
 
     @property
     def cri(self) -> Cri:
-        # Links are resolved in the node: under /proc, an absolute one would lead to the host's own files.
+        # Links are resolved in the node: under /proc, an absolute one would lead to the host.
         socket = self.run(f"realpath -m {quote(self.socket)}").stdout.strip()
         return Cri(f"/proc/{self.init_pid}/root{socket}")
 
@@ -159,7 +184,8 @@ class Node:
         if self._asks_docker(via):
             self.run("docker load", stdin=content.archive(name))
             return
-        self.run(f"ctr --address {quote(self.socket)} --namespace k8s.io images import -", stdin=content.archive(name))
+        command = f"ctr --address {quote(self.socket)} --namespace k8s.io images import -"
+        self.run(command, stdin=content.archive(name))
         network.wait_for(lambda: name in self.cri.images(), f"CRI on {self.name} to list {name}")
 
     def load_pause_image(self) -> None:
@@ -171,19 +197,25 @@ class Node:
             self.load_image(name)
 
     def running_containers(self, *, via: str | None = None) -> dict[str, str]:
-        """What identifies each running container's present life, by name. It differs after any stop."""
+        """Return a mark for each running container, by name. The mark differs after any stop."""
         if not self._asks_docker(via):
             return self.cri.running_containers()
         template = "{{.Name}} {{.Id}}@{{.State.StartedAt}}"
-        lines = self.run(f"docker ps -q | xargs -r docker inspect --format '{template}'").stdout.splitlines()
-        return dict(line.lstrip("/").split() for line in lines)
+        listing = self.run(f"docker ps -q | xargs -r docker inspect --format '{template}'").stdout
+        containers = {}
+        for line in listing.splitlines():
+            name, mark = line.split()
+            containers[name.lstrip("/")] = mark
+        return containers
 
     def start_container(self, name: str = "workload") -> None:
         """Run a container in Docker, with no restart policy."""
         self.load_image(PRELOADED_APP, via="docker")
         self.run(f"docker run --detach --network none --name {quote(name)} {PRELOADED_APP}")
 
-    def add_pod(self, name: str = "workload", image: str = PRELOADED_APP, command: list[str] | None = None) -> None:
+    def add_pod(
+        self, name: str = "workload", image: str = PRELOADED_APP, command: list[str] | None = None
+    ) -> None:
         """Give the kubelet a static pod, whose one container has the pod's name."""
         if image == PRELOADED_APP:
             self.load_image(image)
@@ -195,7 +227,10 @@ class Node:
         network.wait_for(lambda: not self.pod_running(name), f"the pod {name} to stop")
 
     def pod_running(self, name: str = "workload") -> bool:
-        return any(found == name or found.startswith(f"k8s_{name}_") for found in self.running_containers())
+        for container in self.running_containers():
+            if container == name or container.startswith(f"k8s_{name}_"):  # dockershim's naming
+                return True
+        return False
 
     def wait_for_pod(self, name: str = "workload", timeout: float = 90) -> None:
         network.wait_for(

@@ -19,7 +19,8 @@ class Identity:
 
     def save(self, stem: Path) -> None:
         pem = serialization.Encoding.PEM
-        key = self.key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        pkcs8 = serialization.PrivateFormat.PKCS8
+        key = self.key.private_bytes(pem, pkcs8, serialization.NoEncryption())
         Path(f"{stem}.crt").write_bytes(self.certificate.public_bytes(pem))
         Path(f"{stem}.key").write_bytes(key)
 
@@ -32,26 +33,31 @@ def issue(
     authority: bool = False,
     days: tuple[int, int] = (-1, 365),
 ) -> Identity:
-    """Make a certificate, self-signed if it has no issuer. `days` is its lifetime, counted from now."""
+    """Make a certificate, self-signed if it has no issuer. `days` is its lifetime, from now."""
     key = ec.generate_private_key(ec.SECP256R1())
     signer = issuer.key if issuer else key
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+    issuer_name = issuer.certificate.subject if issuer else subject
+    key_id = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
+    signer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
+    first_day, last_day = days
     now = datetime.now(timezone.utc)
     builder = (
         x509.CertificateBuilder()
         .subject_name(subject)
-        .issuer_name(issuer.certificate.subject if issuer else subject)
+        .issuer_name(issuer_name)
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
-        .not_valid_before(now + timedelta(days=days[0]))
-        .not_valid_after(now + timedelta(days=days[1]))
+        .not_valid_before(now + timedelta(days=first_day))
+        .not_valid_after(now + timedelta(days=last_day))
         .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
+        .add_extension(key_id, critical=False)
+        .add_extension(signer_id, critical=False)
         .add_extension(_key_usage(authority), critical=True)
     )
     if names:
-        builder = builder.add_extension(x509.SubjectAlternativeName(map(x509.DNSName, names)), critical=False)
+        alternative_names = x509.SubjectAlternativeName([x509.DNSName(name) for name in names])
+        builder = builder.add_extension(alternative_names, critical=False)
     return Identity(builder.sign(signer, hashes.SHA256()), key)
 
 

@@ -1,4 +1,4 @@
-"""A stand-in for k3s and RKE2: their layout and unit, around a real containerd and, if asked for, a real kubelet."""
+"""A stand-in for k3s and RKE2: their layout and unit, around a real containerd and kubelet."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ from importlib import resources
 from pathlib import Path
 
 from .node import Node
-from .spec import Spec
+from .spec import Files, Spec
 
 SOCKET = "/run/k3s/containerd/containerd.sock"
 PAUSE = "docker.io/rancher/mirrored-pause:3.6"
 
-_LAUNCHER = '#!/bin/sh\nPROGRAM={program} PYTHONPATH=/opt/rancher/yaml.zip exec python3 /opt/rancher/main.py "$@"\n'
+_MAIN = Path(__file__).with_name("distributions") / "rancher.py"
+_LAUNCHER = """\
+#!/bin/sh
+PROGRAM={program} PYTHONPATH=/opt/rancher/yaml.zip exec python3 /opt/rancher/main.py "$@"
+"""
 _UNIT = """\
 [Service]
 EnvironmentFile=-/etc/systemd/system/{unit}.service.env
@@ -37,25 +41,24 @@ def spec(
     *,
     flags: tuple[str, ...] = (),
     kubelet: bool = False,
-    files: Mapping[str, str | bytes | None] | None = None,
+    files: Files | None = None,
     host_vars: Mapping[str, object] | None = None,
 ) -> Spec:
-    """`unit` is k3s, k3s-agent, rke2-server or rke2-agent."""
+    """Describe a node. `unit` is k3s, k3s-agent, rke2-server or rke2-agent."""
     program, _, role = unit.partition("-")
-    lines = "".join(f"    '{flag}' \\\n" for flag in flags)
-    own: dict[str, str | bytes | None] = {
+    flag_lines = "".join(f"    '{flag}' \\\n" for flag in flags)
+    unit_text = _UNIT.format(unit=unit, program=program, role=role or "server", flags=flag_lines)
+    layout: Files = {
         "/usr/lib/systemd/system/kubelet.service": None,
         "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": None,
-        "/opt/rancher/main.py": (Path(__file__).with_name("distributions") / "rancher.py").read_text(),
+        "/opt/rancher/main.py": _MAIN.read_text(),
         "/opt/rancher/yaml.zip": _pure_yaml(),
         f"/usr/local/bin/{program}": _LAUNCHER.format(program=program),
-        f"/etc/systemd/system/{unit}.service": _UNIT.format(
-            unit=unit, program=program, role=role or "server", flags=lines
-        ),
+        f"/etc/systemd/system/{unit}.service": unit_text,
     }
     return Spec(
         runtime,
-        files={**own, **(files or {})},
+        files={**layout, **(files or {})},
         units=[unit],
         kubelet="1.34" if kubelet else None,
         socket=SOCKET,
@@ -73,7 +76,7 @@ def start_workload(node: Node) -> None:
 
 @functools.cache
 def _pure_yaml() -> bytes:
-    """The controller's PyYAML, since most node images have none."""
+    """Return the controller's PyYAML as a zip file, since most node images have none."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for source in resources.files("yaml").iterdir():

@@ -1,4 +1,4 @@
-"""The registry host: nginx in front of real docker-registry processes, under many names and ports."""
+"""The registry host: nginx in front of real docker-registry processes, under many names."""
 
 from __future__ import annotations
 
@@ -12,12 +12,22 @@ from .images import image
 
 CONTAINER = f"{network.NAME}.registry"
 FOLDER = network.FOLDER / "registry"
-CA, OTHER_CA = FOLDER / "ca.crt", FOLDER / "other-ca.crt"
-CLIENT_CERT, CLIENT_KEY = FOLDER / "client.crt", FOLDER / "client.key"
+CA = FOLDER / "ca.crt"
+OTHER_CA = FOLDER / "other-ca.crt"
+CLIENT_CERT = FOLDER / "client.crt"
+CLIENT_KEY = FOLDER / "client.key"
 USERS = {"alice": "first-Zebra7-quartz", "robot$nodes": 'second:W@lrus9 "ember"'}
 MANY = tuple(f"many.test:{port}" for port in range(6000, 6100))
+DOWN = "down.test:5999"
+STALL = "stall.test:5004"
+ENDLESS = "endless.test:5005"
 
-OPEN, BASIC, TOKEN_HTTPS, TOKEN_HTTP, TOKEN_SERVICE = range(7000, 7005)
+# The ports of the processes behind nginx.
+OPEN = 7000
+BASIC = 7001
+TOKEN_HTTPS = 7002
+TOKEN_HTTP = 7003
+TOKEN_SERVICE = 7004
 
 
 def _proxy(port: int, location: str = "/") -> str:
@@ -25,7 +35,8 @@ def _proxy(port: int, location: str = "/") -> str:
 
 
 def _refuse(status: int, code: str) -> str:
-    return f"location / {{ return {status} '{json.dumps({'errors': [{'code': code, 'message': code.lower()}]})}'; }}"
+    body = json.dumps({"errors": [{"code": code, "message": code.lower()}]})
+    return f"location / {{ return {status} '{body}'; }}"
 
 
 _TOKENS = _proxy(TOKEN_SERVICE, "/service/token")
@@ -49,13 +60,12 @@ ENDPOINTS = {
     "mirror.test": _MIRROR,
     **dict.fromkeys(MANY, _proxy(OPEN)),
 }
-DOWN, STALL, ENDLESS = "down.test:5999", "stall.test:5004", "endless.test:5005"
 
 NGINX = """\
 daemon off; user root; pid /run/nginx.pid; error_log stderr; events {{ worker_connections 4096; }}
 http {{
-log_format lab escape=json '[$msec, "$server_name:$server_port", "$request_method", "$request_uri", "$status", '
-    '"$remote_addr", "$remote_user", "$http_user_agent"]';
+log_format lab escape=json '[$msec, "$server_name:$server_port", "$request_method", '
+    '"$request_uri", "$status", "$remote_addr", "$remote_user", "$http_user_agent"]';
 access_log /lab/access.log lab;
 default_type application/json; proxy_buffering off; ssl_protocols TLSv1.2 TLSv1.3;
 proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
@@ -66,7 +76,7 @@ proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
 
 @dataclass(frozen=True)
 class Request:
-    """One line of the access log. A TLS greeting sent to a plain port has no method and status 400."""
+    """One line of the access log. A TLS greeting to a plain port has no method and status 400."""
 
     time: float
     endpoint: str
@@ -79,21 +89,42 @@ class Request:
 
 
 def requests() -> list[Request]:
-    rows = map(json.loads, (FOLDER / "access.log").read_text(errors="replace").split("\n")[:-1])
-    return [
-        Request(time, endpoint.removesuffix(":443"), method, path, int(status), address, user, agent)
-        for time, endpoint, method, path, status, address, user, agent in rows
-    ]
+    log = (FOLDER / "access.log").read_text(errors="replace")
+    finished_lines = log.split("\n")[:-1]
+    return [_request(line) for line in finished_lines]
+
+
+def _request(line: str) -> Request:
+    time, endpoint, method, path, status, address, user, agent = json.loads(line)
+    endpoint = endpoint.removesuffix(":443")
+    return Request(time, endpoint, method, path, int(status), address, user, agent)
 
 
 def start() -> None:
     FOLDER.mkdir()
     Storage(FOLDER / "storage").fill()
     _write_certificates()
-    (FOLDER / "nginx.conf").write_text(NGINX.format(servers="\n".join(map(_server, ENDPOINTS))))
-    settings = {
+    servers = "\n".join(_server(endpoint) for endpoint in ENDPOINTS)
+    (FOLDER / "nginx.conf").write_text(NGINX.format(servers=servers))
+    (FOLDER / "settings.json").write_text(json.dumps(_settings()))
+    options = [
+        f"--volume={FOLDER}:/lab",
+        f"--volume={REPOSITORY}/lab/inside:/opt/lab:ro",
+        "--security-opt=label=disable",
+    ]
+    command = ["python3", "/opt/lab/registry_host.py"]
+    network.launch(CONTAINER, network.REGISTRY_ADDRESS, *options, image("bookworm"), *command)
+    network.wait_for(
+        (FOLDER / "ready").exists, "the registry host", why=lambda: podman("logs", CONTAINER).stderr
+    )
+
+
+def _settings() -> dict[str, object]:
+    """Return what inside/registry_host.py needs to know."""
+    endpoints = [*ENDPOINTS, DOWN, STALL, ENDLESS]
+    return {
         "address": network.REGISTRY_ADDRESS,
-        "names": sorted({name.split(":")[0] for name in (*ENDPOINTS, DOWN, STALL, ENDLESS)}),
+        "names": sorted({endpoint.partition(":")[0] for endpoint in endpoints}),
         "users": USERS,
         "registries": {
             OPEN: None,
@@ -101,33 +132,37 @@ def start() -> None:
             TOKEN_HTTPS: _token_auth("https://harbor.test"),
             TOKEN_HTTP: _token_auth("http://harbor.test:81"),
         },
-        "ports": {"token": TOKEN_SERVICE, "stall": int(STALL.split(":")[1]), "endless": int(ENDLESS.split(":")[1])},
+        "ports": {"token": TOKEN_SERVICE, "stall": _port(STALL), "endless": _port(ENDLESS)},
     }
-    (FOLDER / "settings.json").write_text(json.dumps(settings))
-    network.launch(
-        *(CONTAINER, network.REGISTRY_ADDRESS, f"--volume={FOLDER}:/lab", "--security-opt=label=disable"),
-        *(f"--volume={REPOSITORY}/lab/inside:/opt/lab:ro", image("bookworm"), "python3", "/opt/lab/registry_host.py"),
-    )
 
 
-def wait() -> None:
-    network.wait_for((FOLDER / "ready").exists, "the registry host", why=lambda: podman("logs", CONTAINER).stderr)
+def _port(endpoint: str) -> int:
+    return int(endpoint.partition(":")[2])
 
 
 def _token_auth(url: str) -> dict[str, dict[str, str]]:
-    realm = f"{url}/service/token"
-    return {"token": {"realm": realm, "service": "harbor", "issuer": "lab", "rootcertbundle": "/lab/token.crt"}}
+    return {
+        "token": {
+            "realm": f"{url}/service/token",
+            "service": "harbor",
+            "issuer": "lab",
+            "rootcertbundle": "/lab/token.crt",
+        }
+    }
 
 
 def _server(endpoint: str) -> str:
     name, _, port = endpoint.partition(":")
-    listen = port or f"443 ssl; ssl_certificate /lab/{name}.crt; ssl_certificate_key /lab/{name}.key"
+    if port:
+        listen = port
+    else:
+        listen = f"443 ssl; ssl_certificate /lab/{name}.crt; ssl_certificate_key /lab/{name}.key"
     return f"server {{ server_name {name}; listen {listen}; {ENDPOINTS[endpoint]} }}"
 
 
 def _write_certificates() -> None:
     ca = pki.issue("Lab CA", authority=True)
-    identities = {name: pki.issue(name, ca, names=(name,)) for name in ENDPOINTS if ":" not in name} | {
+    identities = {
         "ca": ca,
         "other-ca": pki.issue("Unrelated CA", authority=True),
         "client": pki.issue("node", ca),
@@ -137,5 +172,9 @@ def _write_certificates() -> None:
         "wrongname.test": pki.issue("elsewhere.test", ca, names=("elsewhere.test",)),
         "cnonly.test": pki.issue("cnonly.test", ca),
     }
+    for endpoint in ENDPOINTS:
+        is_https = ":" not in endpoint
+        if is_https and endpoint not in identities:
+            identities[endpoint] = pki.issue(endpoint, ca, names=(endpoint,))
     for name, identity in identities.items():
         identity.save(FOLDER / name)

@@ -49,7 +49,8 @@ class Scenario:
 
     def prepare(self, lab: Lab) -> None:
         """Assert the fault, and keep what the scenario noted about the nodes for its tests."""
-        notes = self._definition["prepare"](lab, self.nodes(lab))
+        prepare = self._definition.get("prepare")
+        notes = prepare(lab, self.nodes(lab)) if prepare else None
         BEFORE.write_text(json.dumps(notes))
 
     def converge(self, lab: Lab) -> None:

@@ -84,4 +84,4 @@ def _reservation(slot: int) -> Path:
 def _owner(slot: int) -> Path | None:
     # A reservation is a link to the scenario's folder, so it lapses if that checkout is deleted.
     reservation = _reservation(slot)
-    return reservation.readlink() if reservation.exists() else None
+    return reservation.readlink() if os.path.exists(reservation) else None

@@ -7,6 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from .host import LabError
 
+# Contents by path. None deletes a file. Text that starts with "#!" is made executable.
+Files = Mapping[str, str | bytes | None]
+
 IMAGES = {
     "containerd-1.4": "bullseye",
     "containerd-1.6": "bookworm",
@@ -24,10 +27,9 @@ class Spec:
 
     runtime: str
     _: KW_ONLY
-    # None deletes a file. Text that starts with "#!" is made executable.
-    files: Mapping[str, str | bytes | None] = field(default_factory=dict)
+    files: Files = field(default_factory=dict)
     setup: str = ""
-    # Units to enable and start, in place of the runtime's and the kubelet's. They need not come up.
+    # Units to enable and start in place of the runtime's and the kubelet's. They need not come up.
     units: Sequence[str] | None = None
     # "1.34" or "1.18"; laid out as kubeadm does, and pointed at this node's runtime.
     kubelet: str | None = None
@@ -41,10 +43,13 @@ class Spec:
     # More folders that a runtime keeps snapshots in: overlay does not stack on overlay.
     volumes: Sequence[str] = ()
     host_vars: Mapping[str, object] = field(default_factory=dict)
+    # False leaves out what shortcuts.py does to save CPU time.
+    shortcuts: bool = True
 
     def __post_init__(self) -> None:
         if self.runtime not in IMAGES:
-            raise LabError(f"No runtime is called {self.runtime}. Choose from {', '.join(IMAGES)}.")
+            choices = ", ".join(IMAGES)
+            raise LabError(f"No runtime is called {self.runtime}. Choose from {choices}.")
         if self.workload and not (self.kubelet or self.is_docker):
             raise LabError("A workload on containerd needs a kubelet.")
 

@@ -15,7 +15,8 @@ from . import slots
 from .host import REPOSITORY, say
 from .scenario import SCENARIOS
 
-SIDE_BY_SIDE = 2
+# A scenario spends much of its time waiting for daemons, so two do not keep two cores busy.
+SIDE_BY_SIDE = 3
 
 
 class Outcome(NamedTuple):

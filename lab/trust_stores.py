@@ -1,13 +1,13 @@
 """Nodes with each layout of the host's trust store.
 
-Debian's is the image's own. RHEL's is CentOS 7's real update-ca-trust, p11-kit and roots, unpacked on Debian.
-The others are stand-ins: short scripts that make the same files from the same sources. SUSE's and Arch's use that
-p11-kit.
+Debian's is the image's own. RHEL's is CentOS 7's real update-ca-trust, p11-kit and roots, unpacked
+on Debian. The others are stand-ins: short scripts that make the same files from the same sources.
+SUSE's and Arch's use that p11-kit.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from . import conda
 from .spec import Spec
@@ -28,7 +28,8 @@ cp $centos/usr/lib64/libfreebl* /opt/lib/
 cp -a $centos/usr/share/p11-kit /usr/share/
 cp -a $centos/usr/share/pki/ca-trust-source /usr/share/pki/
 for program in p11-kit trust; do
-    printf '#!/bin/sh\\nLD_LIBRARY_PATH=/opt/lib exec %s "$@"\\n' $centos/usr/bin/$program >/usr/bin/$program
+    printf '#!/bin/sh\\nLD_LIBRARY_PATH=/opt/lib exec %s "$@"\\n' \\
+        $centos/usr/bin/$program >/usr/bin/$program
     chmod +x /usr/bin/$program
 done
 """
@@ -56,7 +57,8 @@ cd /var/lib/ca-certificates
 """
 _ARCH = f"""
 rm {_UPDATE}
-mkdir -p /etc/ca-certificates/trust-source/anchors /etc/ca-certificates/extracted /etc/pki/ca-trust /etc/ssl/certs
+mkdir -p /etc/ca-certificates/trust-source/anchors /etc/ca-certificates/extracted
+mkdir -p /etc/pki/ca-trust /etc/ssl/certs
 ln -s /etc/ca-certificates/trust-source /etc/pki/ca-trust/source
 ln -s /etc/ca-certificates/extracted/tls-ca-bundle.pem {_BUNDLE}
 trust extract-compat
@@ -84,39 +86,56 @@ class Store:
     bundle: str
     refresh: str
     setup: str = ""
-    script: tuple[str, str] | None = None
+    scripts: dict[str, str] = field(default_factory=dict)
 
     def spec(self, files: dict[str, str] | None = None) -> Spec:
         volumes = []
         if _P11_KIT in self.setup:
             volumes.append(f"{conda.environment('centos-7-trust')}:/opt/centos:ro")
-        scripts = dict([self.script]) if self.script else {}
-        return Spec("containerd-1.6", files=scripts | (files or {}), setup=self.setup, units=(), volumes=volumes)
+        files = self.scripts | (files or {})
+        return Spec("containerd-1.6", files=files, setup=self.setup, units=(), volumes=volumes)
 
 
 STORES = {
-    "debian": Store(_LOCAL, ".crt", _BUNDLE, _UPDATE),
+    "debian": Store(anchors=_LOCAL, suffix=".crt", bundle=_BUNDLE, refresh=_UPDATE),
     "centos": Store(
-        "/etc/pki/ca-trust/source/anchors",
-        ".crt",
-        "/etc/pki/tls/certs/ca-bundle.crt",
-        "update-ca-trust",
-        _P11_KIT + _RHEL,
+        anchors="/etc/pki/ca-trust/source/anchors",
+        suffix=".crt",
+        bundle="/etc/pki/tls/certs/ca-bundle.crt",
+        refresh="update-ca-trust",
+        setup=_P11_KIT + _RHEL,
     ),
     "suse": Store(
-        "/etc/pki/trust/anchors", ".pem", "/etc/ssl/ca-bundle.pem", _UPDATE, _P11_KIT + _SUSE, (_UPDATE, _SUSE_UPDATE)
+        anchors="/etc/pki/trust/anchors",
+        suffix=".pem",
+        bundle="/etc/ssl/ca-bundle.pem",
+        refresh=_UPDATE,
+        setup=_P11_KIT + _SUSE,
+        scripts={_UPDATE: _SUSE_UPDATE},
     ),
     "arch": Store(
-        "/etc/ca-certificates/trust-source/anchors",
-        ".crt",
-        _BUNDLE,
-        "trust extract-compat",
-        _P11_KIT + _ARCH,
-        ("/usr/libexec/p11-kit/trust-extract-compat", _ARCH_EXTRACT),
+        anchors="/etc/ca-certificates/trust-source/anchors",
+        suffix=".crt",
+        bundle=_BUNDLE,
+        refresh="trust extract-compat",
+        setup=_P11_KIT + _ARCH,
+        scripts={"/usr/libexec/p11-kit/trust-extract-compat": _ARCH_EXTRACT},
     ),
-    "alpine": Store(_LOCAL, ".crt", _BUNDLE, _UPDATE, "touch /etc/alpine-release", (_UPDATE, _ALPINE_UPDATE)),
+    "alpine": Store(
+        anchors=_LOCAL,
+        suffix=".crt",
+        bundle=_BUNDLE,
+        refresh=_UPDATE,
+        setup="touch /etc/alpine-release",
+        scripts={_UPDATE: _ALPINE_UPDATE},
+    ),
     "flatcar": Store(
-        "/etc/ssl/certs", ".pem", _BUNDLE, _UPDATE, f"mkdir /etc/flatcar; {_UPDATE}", (_UPDATE, _FLATCAR_UPDATE)
+        anchors="/etc/ssl/certs",
+        suffix=".pem",
+        bundle=_BUNDLE,
+        refresh=_UPDATE,
+        setup=f"mkdir /etc/flatcar; {_UPDATE}",
+        scripts={_UPDATE: _FLATCAR_UPDATE},
     ),
 }
 GENERATED = (

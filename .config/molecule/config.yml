@@ -10,6 +10,9 @@ ansible:
       pipelining: true
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    # These two save CPU time. See lab/shortcuts.py.
+    ANSIBLE_INTERNAL_POLL_INTERVAL: "0.02"
+    PYTHONPATH: ${MOLECULE_PROJECT_DIRECTORY}/lab/code_cache
     # The lab runs as root, and should leave no files of root's in the checkout.
     PYTHONDONTWRITEBYTECODE: "1"
   playbooks:
@@ -23,7 +26,7 @@ verifier:
   name: testinfra
   options:
     durations: "10"
-  # Molecule passes a scenario that has no test files. With this one it always calls pytest, which does not.
+  # Molecule would pass a scenario that has no test files. This makes it call pytest, which fails.
   additional_files_or_dirs:
     - ${MOLECULE_PROJECT_DIRECTORY}/molecule/conftest.py
 scenario:

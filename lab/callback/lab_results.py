@@ -15,8 +15,12 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     CALLBACK_NAME = "lab_results"
 
     def _record(self, result: Any, **outcome: bool) -> None:
-        # ansible-core 2.19 made these attributes public.
-        host, values = (result.host, result.result) if hasattr(result, "host") else (result._host, result._result)
+        if hasattr(result, "host"):  # ansible-core 2.19 made these attributes public
+            host = result.host
+            values = result.result
+        else:
+            host = result._host
+            values = result._result
         values = {"changed": False, "failed": False, **values, **outcome}
         with open(os.environ["NODEMEND_LAB_RESULTS"], "a", encoding="utf-8") as file:
             print(json.dumps([host.get_name(), values], default=str), file=file)

@@ -1,4 +1,4 @@
-"""A stand-in for kubelite: it reads args/kubelet as kubelite does, and lives as long as the real kubelet under it."""
+"""A stand-in for kubelite. It reads args/kubelet as kubelite does, and runs the real kubelet."""
 
 import os
 import re
@@ -6,9 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-words = []
-for line in map(str.strip, Path(sys.argv[1]).read_text().splitlines()):
-    if line and not line.startswith("#"):
-        words += re.sub("[\"']", "", line).split(" ")
-expanded = [re.sub(r"\$\{?(\w+)\}?", lambda name: os.environ.get(name[1], ""), word) for word in words]
-sys.exit(subprocess.call(["kubelet", *expanded]))
+
+def expand_variables(word: str) -> str:
+    return re.sub(r"\$\{?(\w+)\}?", lambda match: os.environ.get(match[1], ""), word)
+
+
+def read_flags(path: Path) -> list[str]:
+    words = []
+    for line in path.read_text().splitlines():
+        line = line.strip()
+        if line and not line.startswith("#"):
+            words += re.sub("[\"']", "", line).split(" ")
+    return [expand_variables(word) for word in words]
+
+
+sys.exit(subprocess.call(["kubelet", *read_flags(Path(sys.argv[1]))]))

@@ -9,7 +9,13 @@ systemctl mask getty.target getty-static.service console-getty.service getty@.se
     systemd-random-seed.service systemd-pstore.service systemd-remount-fs.service \
     sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount e2scrub_reap.service timers.target
 
-for unit in containerd docker docker.socket docker-registry nginx firewalld ufw nftables ssh systemd-logind; do
+# No test needs these, and each would cost every boot a process.
+systemctl mask systemd-logind.service systemd-sysusers.service ldconfig.service systemd-update-done.service \
+    systemd-journal-catalog-update.service systemd-journal-flush.service systemd-update-utmp.service \
+    systemd-update-utmp-runlevel.service systemd-tmpfiles-setup-dev.service systemd-tmpfiles-setup-dev-early.service \
+    dev-hugepages.mount sys-fs-fuse-connections.mount
+
+for unit in containerd docker docker.socket docker-registry nginx firewalld ufw nftables ssh; do
     systemctl disable "$unit" 2>/dev/null || true
 done
 systemctl set-default multi-user.target

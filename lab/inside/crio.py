@@ -1,13 +1,15 @@
-"""A stand-in for CRI-O. It serves a few CRI calls, runs no container, and pulls with the real skopeo.
+"""A stand-in for CRI-O. It serves a few CRI calls, runs no container, and pulls with real skopeo.
 
-skopeo is built on CRI-O's own image library, so it is the judge of registries.conf, certs.d and the auth files.
-Like CRI-O, this keeps its configuration until SIGHUP, and `global_auth_file` until it is restarted.
+skopeo is built on CRI-O's own image library, so it is the judge of registries.conf, certs.d and the
+auth files. Like CRI-O, this keeps its configuration until SIGHUP, and `global_auth_file` until it
+is restarted.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import io
 import json
 import os
 import shutil
@@ -41,31 +43,40 @@ class PullError(Exception):
 
 
 def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+    if number < 128:
+        return bytes([number])
+    return bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _read_varint(stream: io.BytesIO) -> int:
+    [byte] = stream.read(1)
+    if byte < 128:
+        return byte
+    return byte & 127 | _read_varint(stream) << 7
 
 
 def _field(number: int, value: bytes | str | bool) -> bytes:
+    """Encode one field of a protobuf message."""
     if isinstance(value, bool):
         return bytes([number << 3, value])
     data = value.encode() if isinstance(value, str) else value
     return bytes([number << 3 | 2]) + _varint(len(data)) + data
 
 
-def _text(message: bytes, *path: int) -> bytes:
-    """A nested string, in messages whose fields are all strings or messages."""
-    if not path:
-        return message
-    data = iter(message)
-    for tag in data:
-        size = shift = 0
-        for byte in data:
-            size, shift = size | (byte & 127) << shift, shift + 7
-            if byte < 128:
-                break
-        value = bytes(next(data) for _ in range(size))
-        if tag >> 3 == path[0]:
-            return _text(value, *path[1:])
+def _read_field(message: bytes, number: int) -> bytes:
+    """Return one field of a message whose fields are all strings or messages."""
+    stream = io.BytesIO(message)
+    while stream.tell() < len(message):
+        tag = _read_varint(stream)
+        value = stream.read(_read_varint(stream))
+        if tag >> 3 == number:
+            return value
     return b""
+
+
+def _requested_image(request: bytes) -> str:
+    image_spec = _read_field(request, 1)
+    return _read_field(image_spec, 1).decode()
 
 
 def _image_settings() -> dict[str, Any]:
@@ -77,59 +88,78 @@ def _image_settings() -> dict[str, Any]:
 
 
 def _registries_files() -> dict[str, bytes]:
-    return {
-        f"{place}/{path.relative_to(source)}": path.read_bytes()
-        for place, source in SOURCES.items()
-        for path in (*source.glob("registries.conf"), *source.glob("registries.conf.d/*"))
-        if path.is_file()
-    }
+    files = {}
+    for place, source in SOURCES.items():
+        for path in (source / "registries.conf", *source.glob("registries.conf.d/*")):
+            if path.is_file():
+                files[f"{place}/{path.relative_to(source)}"] = path.read_bytes()
+    return files
+
+
+def _skopeo_error(stderr: str) -> str:
+    message = stderr.partition('level=fatal msg="')[2].strip().removesuffix('"')
+    return message or stderr
 
 
 class Crio:
     def __init__(self, flags: dict[str, str]) -> None:
         self.settings = _image_settings() | flags
         self.registries_files = _registries_files()
-        self.images: set[str] = set(json.loads(IMAGES.read_text())) if IMAGES.exists() else set()
+        self.images: set[str] = set()
+        if IMAGES.exists():
+            self.images.update(json.loads(IMAGES.read_text()))
 
     def reload(self) -> None:
         time.sleep(RELOAD_SECONDS)
         fresh = _image_settings()
-        self.settings |= {key: fresh.get(key) for key in ("pause_image", "pause_image_auth_file")}
+        for key in ("pause_image", "pause_image_auth_file"):
+            self.settings[key] = fresh.get(key)
         self.registries_files = _registries_files()
         print("Configuration reload completed", flush=True)
+
+    def _fill_view(self, view: Path) -> None:
+        """Give skopeo today's certificates and logins, and the registries of the last reload."""
+        not_registries = shutil.ignore_patterns("registries.conf*")
+        for place, source in SOURCES.items():
+            if source.is_dir():
+                shutil.copytree(source, view / place, ignore=not_registries)
+        for name, content in self.registries_files.items():
+            (view / name).parent.mkdir(parents=True, exist_ok=True)
+            (view / name).write_bytes(content)
 
     def _copy(self, image: str, options: list[str]) -> None:
         if image.partition("/")[0] in self.settings.get("insecure_registries", ()):
             options = [*options, "--src-tls-verify=false"]
         with tempfile.TemporaryDirectory() as view:
-            for place, source in SOURCES.items():
-                if source.is_dir():
-                    shutil.copytree(source, f"{view}/{place}", ignore=shutil.ignore_patterns("registries.conf*"))
-            for name, content in self.registries_files.items():
-                Path(view, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(view, name).write_bytes(content)
+            self._fill_view(Path(view))
             script = 'mount --bind "$0/etc" /etc/containers && HOME="$0/home" exec "$@"'
-            skopeo = ["skopeo", "--insecure-policy", "copy", *options, f"docker://{image}", f"dir:{view}/image"]
-            done = subprocess.run(
-                ["unshare", "--mount", "sh", "-c", script, view, *skopeo],
-                capture_output=True,
-                text=True,
-                timeout=60,
-                check=False,
+            command = ["unshare", "--mount", "sh", "-c", script, view]
+            command += ["skopeo", "--insecure-policy", "copy", *options]
+            command += [f"docker://{image}", f"dir:{view}/image"]
+            skopeo = subprocess.run(
+                command, capture_output=True, text=True, timeout=60, check=False
             )
-        if done.returncode:
-            raise PullError(done.stderr.partition('level=fatal msg="')[2].strip().removesuffix('"') or done.stderr)
+        if skopeo.returncode != 0:
+            raise PullError(_skopeo_error(skopeo.stderr))
         self._keep(self.images | {image})
 
     def _keep(self, images: set[str]) -> None:
         self.images = images
         IMAGES.write_text(json.dumps(sorted(images)))
 
-    def _auth_file(self, *keys: str) -> list[str]:
-        return [f"--src-authfile={self.settings[key]}" for key in keys if self.settings.get(key)][:1]
+    def _auth_file_options(self, *keys: str) -> list[str]:
+        """Return skopeo's option for the first of these settings that is set."""
+        for key in keys:
+            if self.settings.get(key):
+                return [f"--src-authfile={self.settings[key]}"]
+        return []
 
     def _image(self, name: str) -> bytes:
-        return _field(1, _field(1, name) + _field(2, name) + _field(8, name == self.settings["pause_image"]))
+        is_pinned = name == self.settings["pause_image"]
+        return _field(1, _field(1, name) + _field(2, name) + _field(8, is_pinned))
+
+    def version(self, _request: bytes) -> bytes:
+        return _field(1, "0.1.0") + _field(2, "cri-o") + _field(3, VERSION)
 
     def status(self, _request: bytes) -> bytes:
         ready = _field(1, _field(1, "RuntimeReady") + _field(2, True))
@@ -137,37 +167,50 @@ class Crio:
         return _field(1, ready) + _field(2, _field(1, "config") + _field(2, config))
 
     def run_sandbox(self, _request: bytes) -> bytes:
-        if self.settings["pause_image"] not in self.images:
-            self._copy(self.settings["pause_image"], self._auth_file("pause_image_auth_file", "global_auth_file"))
+        image = self.settings["pause_image"]
+        if image not in self.images:
+            self._copy(image, self._auth_file_options("pause_image_auth_file", "global_auth_file"))
         return _field(1, "stand-in")
 
+    def list_nothing(self, _request: bytes) -> bytes:
+        return b""
+
     def pull(self, request: bytes) -> bytes:
-        image, user, password = (_text(request, *path).decode() for path in ((1, 1), (2, 1), (2, 2)))
-        self._copy(image, self._auth_file("global_auth_file") + ([f"--src-creds={user}:{password}"] if user else []))
+        image = _requested_image(request)
+        auth = _read_field(request, 2)
+        user = _read_field(auth, 1).decode()
+        password = _read_field(auth, 2).decode()
+        options = self._auth_file_options("global_auth_file")
+        if user:
+            options.append(f"--src-creds={user}:{password}")
+        self._copy(image, options)
         return _field(1, image)
 
     def image_status(self, request: bytes) -> bytes:
-        name = _text(request, 1, 1).decode()
+        name = _requested_image(request)
         return self._image(name) if name in self.images else b""
 
     def remove_image(self, request: bytes) -> bytes:
-        self._keep(self.images - {_text(request, 1, 1).decode()})
+        self._keep(self.images - {_requested_image(request)})
         return b""
+
+    def list_images(self, _request: bytes) -> bytes:
+        return b"".join(self._image(name) for name in sorted(self.images))
 
     def methods(self) -> dict[str, dict[str, Callable[[bytes], bytes]]]:
         return {
             "RuntimeService": {
-                "Version": lambda _request: _field(1, "0.1.0") + _field(2, "cri-o") + _field(3, VERSION),
+                "Version": self.version,
                 "Status": self.status,
                 "RunPodSandbox": self.run_sandbox,
-                "ListContainers": lambda _request: b"",
-                "ListPodSandbox": lambda _request: b"",
+                "ListContainers": self.list_nothing,
+                "ListPodSandbox": self.list_nothing,
             },
             "ImageService": {
                 "PullImage": self.pull,
                 "ImageStatus": self.image_status,
                 "RemoveImage": self.remove_image,
-                "ListImages": lambda _request: b"".join(map(self._image, sorted(self.images))),
+                "ListImages": self.list_images,
             },
         }
 
@@ -185,7 +228,9 @@ def _handler(method: Callable[[bytes], bytes]) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--version", action="version", version=f"crio version {VERSION} (a stand-in)")
+    parser.add_argument(
+        "--version", action="version", version=f"crio version {VERSION} (a stand-in)"
+    )
     for flag in ("--pause-image", "--pause-image-auth-file", "--global-auth-file"):
         parser.add_argument(flag, default=argparse.SUPPRESS)
     flags = vars(parser.parse_args())
@@ -196,7 +241,8 @@ def main() -> None:
     server = grpc.server(ThreadPoolExecutor(8))
     for service, methods in crio.methods().items():
         handlers = {name: _handler(method) for name, method in methods.items()}
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(f"runtime.v1.{service}", handlers)])
+        service_handler = grpc.method_handlers_generic_handler(f"runtime.v1.{service}", handlers)
+        server.add_generic_rpc_handlers([service_handler])
     server.add_insecure_port(f"unix:{SOCKET}")
     server.start()
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
