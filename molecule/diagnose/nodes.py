@@ -1,4 +1,4 @@
-"""One node for each of the five faults that the collection is for. MicroK8s is a stand-in around a real containerd."""
+"""One node for each of the five faults that the collection is for. MicroK8s is a stand-in."""
 
 from lab import Spec, each, microk8s, pod_network, wait_for
 
@@ -16,7 +16,10 @@ WantedBy=multi-user.target
 """
 # This release stops its containers with the unit, and systemd would give them 90 seconds.
 QUICK_STOP = "[Service]\nTimeoutStopSec=2\n"
-DOOMED_EDIT = '\n[plugins.cri.registry.mirrors."registry.test:5000"]\nendpoint = ["http://registry.test:5000"]\n'
+DOOMED_EDIT = """
+[plugins.cri.registry.mirrors."registry.test:5000"]
+endpoint = ["http://registry.test:5000"]
+"""
 
 NODES = {
     "http": Spec(
@@ -62,12 +65,21 @@ def prepare(lab, nodes):
             return error
         if node.name == "pause":
             node.add_pod()
-            wait_for(lambda: "failed pulling image" in node.journal("kubelet"), "the sandbox to fail")
-            return next(line for line in node.journal("kubelet").splitlines() if "failed pulling image" in line)
+            wait_for(
+                lambda: "failed pulling image" in node.journal("kubelet"), "the sandbox to fail"
+            )
+            return next(
+                line
+                for line in node.journal("kubelet").splitlines()
+                if "failed pulling image" in line
+            )
         if node.name == "trust":
             error = node.run("skopeo inspect --raw docker://private.test/app:1", check=False).stderr
             assert "certificate signed by unknown authority" in error
-            return 'Post "https://private.test/v3/auth/tokens": x509: certificate signed by unknown authority'
+            return (
+                'Post "https://private.test/v3/auth/tokens": '
+                "x509: certificate signed by unknown authority"
+            )
         pod_network.start_pods(node)
         assert not pod_network.paths(node)["api"]
         return "Readiness probe failed: HTTP probe failed with statuscode: 503"

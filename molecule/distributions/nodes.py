@@ -1,4 +1,4 @@
-"""Stand-ins of MicroK8s, k3s and RKE2, on which someone has tried to mend a plain-HTTP registry in a generated file."""
+"""Stand-ins of MicroK8s, k3s and RKE2, where someone has put a registry in a generated file."""
 
 from lab import each, microk8s, rancher
 
@@ -21,8 +21,12 @@ NODES = {
     "microk8s18": microk8s.spec("1.18"),
     "microk8s22": microk8s.spec("1.22"),
     "microk8s35": microk8s.spec("1.35"),
-    "k3s": rancher.spec("k3s", kubelet=True, files={"/etc/rancher/k3s/registries.yaml": REGISTRIES_YAML}),
-    "rke2": rancher.spec("rke2-agent", "containerd-2.1", flags=("--pause-image", "preloaded.test/pause:1")),
+    "k3s": rancher.spec(
+        "k3s", kubelet=True, files={"/etc/rancher/k3s/registries.yaml": REGISTRIES_YAML}
+    ),
+    "rke2": rancher.spec(
+        "rke2-agent", "containerd-2.1", flags=("--pause-image", "preloaded.test/pause:1")
+    ),
 }
 UNITS = {"k3s": "k3s", "rke2": "rke2-agent"}
 
@@ -31,7 +35,11 @@ def prepare(lab, nodes):
     def observe(node):
         is_snap = node.name.startswith("microk8s")
         unit = UNITS.get(node.name, microk8s.CONTAINERD)
-        generated = microk8s.GENERATED if is_snap else f"/var/lib/rancher/{node.name}/agent/etc/containerd/config.toml"
+        generated = (
+            microk8s.GENERATED
+            if is_snap
+            else f"/var/lib/rancher/{node.name}/agent/etc/containerd/config.toml"
+        )
         cri = "plugins.cri" if node.name == "microk8s18" else 'plugins."io.containerd.grpc.v1.cri"'
         assert node.cri_ready(wait=20), node.journal(unit)
         pristine = node.read(generated)

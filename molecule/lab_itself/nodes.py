@@ -17,6 +17,9 @@ NODES = {
 
 
 def prepare(lab, nodes):
-    assert "server gave HTTP response to HTTPS client" in nodes["client"].pull("registry.test:5000/app:1").error
+    assert (
+        "server gave HTTP response to HTTPS client"
+        in nodes["client"].pull("registry.test:5000/app:1").error
+    )
     for path in (registry.CA, registry.CLIENT_CERT, registry.CLIENT_KEY):
         nodes["client"].write(f"/root/{path.name}", path.read_bytes())

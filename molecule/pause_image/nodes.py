@@ -51,15 +51,22 @@ def wanted(image, user, **more):
 
 def containerd(version, host, host_vars):
     config = (SCHEMA_2 if version == "1.6" else SCHEMA_3).format(host)
-    files = {"/etc/containerd/config.toml": config, "/etc/containerd/certs.d/harbor.test:81/hosts.toml": PLAIN_HTTP}
+    files = {
+        "/etc/containerd/config.toml": config,
+        "/etc/containerd/certs.d/harbor.test:81/hosts.toml": PLAIN_HTTP,
+    }
     return Spec(f"containerd-{version}", kubelet="1.34", files=files, host_vars=host_vars)
 
 
 NODES = {
     "basic16": containerd("1.6", "basic.test", wanted("basic.test/k8s/pause:3.9", "alice")),
-    "bearer16": containerd("1.6", "harbor.test:81", wanted("harbor.test:81/k8s/pause:3.9", "robot$nodes")),
+    "bearer16": containerd(
+        "1.6", "harbor.test:81", wanted("harbor.test:81/k8s/pause:3.9", "robot$nodes")
+    ),
     "basic21": containerd("2.1", "basic.test", wanted("basic.test", "robot$nodes")),
-    "bearer21": containerd("2.1", "harbor.test", wanted("harbor.test/k8s/pause:3.9", "alice", ca=str(registry.CA))),
+    "bearer21": containerd(
+        "2.1", "harbor.test", wanted("harbor.test/k8s/pause:3.9", "alice", ca=str(registry.CA))
+    ),
     "dockershim": Spec(
         "docker-20.10",
         kubelet="1.18",
@@ -74,7 +81,10 @@ NODES = {
     "shim": cri_dockerd.spec(wanted("harbor.test:81/k8s/pause:3.9", "alice", transport="http")),
 }
 DENIED = "pause:3.10.*(401 Unauthorized|pull access denied|unauthorized)"
-FAULTS = {"bearer21": "pause:3.10.*unknown authority", "shim": "failed pulling image .*k8s.gcr.io/pause:3.2"}
+FAULTS = {
+    "bearer21": "pause:3.10.*unknown authority",
+    "shim": "failed pulling image .*k8s.gcr.io/pause:3.2",
+}
 
 
 def prepare(lab, nodes):

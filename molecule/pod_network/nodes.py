@@ -28,9 +28,16 @@ def prepare(lab, nodes):
     # The reply from a pod on the same bridge goes back without being translated.
     bridge = nodes["bridge"]
     server = pod_network.pod_address(bridge, "server")
-    bridge.run(f"iptables -t nat -A KUBE-SERVICES -d {pod_network.SERVER_SERVICE} -j DNAT --to-destination {server}")
+    bridge.run(
+        f"iptables -t nat -A KUBE-SERVICES -d {pod_network.SERVER_SERVICE} "
+        f"-j DNAT --to-destination {server}"
+    )
     assert not pod_network.connects(bridge, pod_network.SERVER_SERVICE, pod_network.PODS["server"])
 
     return each(
-        nodes, lambda node: {"files": node.fingerprint(pod_network.SETTINGS), "containers": node.running_containers()}
+        nodes,
+        lambda node: {
+            "files": node.fingerprint(pod_network.SETTINGS),
+            "containers": node.running_containers(),
+        },
     )

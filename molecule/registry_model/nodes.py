@@ -1,10 +1,12 @@
-"""A mixed fleet that can pull from none of the lab's registries, and one list that names them all."""
+"""A mixed fleet that can pull from none of the lab's registries, and one list of them all."""
 
 import ssl
 
 from lab import Spec, crio, each, registry
 
-DER, CRLF, CHAIN = (str(registry.FOLDER / name) for name in ("ca.der", "ca-crlf.pem", "ca-chain.pem"))
+DER, CRLF, CHAIN = (
+    str(registry.FOLDER / name) for name in ("ca.der", "ca-crlf.pem", "ca-chain.pem")
+)
 NOT_DOCKER = ["containerd", "crio"]
 
 
@@ -20,11 +22,22 @@ REGISTRIES = [
     entry("registry.test:5000", transport="http"),
     entry("selfsigned.test", transport="unverified"),
     entry("private.test", ca=DER),
-    entry("mtls.test", ca=CHAIN, client_cert=str(registry.CLIENT_CERT), client_key=str(registry.CLIENT_KEY)),
+    entry(
+        "mtls.test",
+        ca=CHAIN,
+        client_cert=str(registry.CLIENT_CERT),
+        client_key=str(registry.CLIENT_KEY),
+    ),
     entry("basic.test", ca=CRLF, **login("alice")),
     entry("harbor.test", ca=str(registry.CA), **login("robot$nodes")),
-    entry(registry.DOWN, mirrors=[{"url": "https://mirror.test/v2/hub", "ca": str(registry.CA)}], runtimes=NOT_DOCKER),
-    entry("many.test:6001", transport="http", mirrors=[f"http://{registry.DOWN}"], runtimes=NOT_DOCKER),
+    entry(
+        registry.DOWN,
+        mirrors=[{"url": "https://mirror.test/v2/hub", "ca": str(registry.CA)}],
+        runtimes=NOT_DOCKER,
+    ),
+    entry(
+        "many.test:6001", transport="http", mirrors=[f"http://{registry.DOWN}"], runtimes=NOT_DOCKER
+    ),
     # This mirror's CA and login are those of the entry for harbor.test.
     entry("index.docker.io", mirrors=["https://harbor.test/v2/hub"], runtimes=NOT_DOCKER),
     entry("registry-1.docker.io", mirrors=["http://many.test:6002"], runtimes=["docker"]),
@@ -33,10 +46,20 @@ REGISTRIES = [
 PYTHON = "/usr/local/bin/counted-python"
 COUNTING = {PYTHON: '#!/bin/sh\necho >>/run/executions\nexec python3 "$@"\n'}
 VARIABLES = {"nodemend_registries": REGISTRIES, "ansible_python_interpreter": PYTHON}
-RUNTIMES = ("containerd-1.4", "containerd-1.6", "containerd-1.7", "containerd-2.1", "docker-20.10", "docker-28")
+RUNTIMES = (
+    "containerd-1.4",
+    "containerd-1.6",
+    "containerd-1.7",
+    "containerd-2.1",
+    "docker-20.10",
+    "docker-28",
+)
 
 NODES = {
-    **{name.replace("-", "").replace(".", ""): Spec(name, files=COUNTING, host_vars=VARIABLES) for name in RUNTIMES},
+    **{
+        name.replace("-", "").replace(".", ""): Spec(name, files=COUNTING, host_vars=VARIABLES)
+        for name in RUNTIMES
+    },
     "crio": crio.spec(COUNTING, host_vars=VARIABLES),
 }
 
@@ -66,6 +89,9 @@ def prepare(lab, nodes):
         for name, words in FAULTS.items():
             pull = node.pull(f"{name}/app:1")
             assert words in pull.error, (node.name, name, pull)
-        return {"crio_pid": node.pid("crio"), "config_mode": node.run("stat -c %a /etc/containerd/config.toml").stdout}
+        return {
+            "crio_pid": node.pid("crio"),
+            "config_mode": node.run("stat -c %a /etc/containerd/config.toml").stdout,
+        }
 
     return each(nodes, observe)

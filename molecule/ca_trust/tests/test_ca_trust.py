@@ -1,15 +1,20 @@
-"""The tests run in order: the converged fleet, its rollback, then further changes to those nodes."""
+"""The tests run in order: the converged fleet, its rollback, then more changes to those nodes."""
 
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 
 from lab import each, pki, registry, wait_for
 
-TOUCHED = ("/etc/ssl/certs", "/usr/local/share/ca-certificates", "/etc/nodemend", "/etc/systemd/system")
+TOUCHED = (
+    "/etc/ssl/certs",
+    "/usr/local/share/ca-certificates",
+    "/etc/nodemend",
+    "/etc/systemd/system",
+)
 STORE = TOUCHED[:2]
 UNKNOWN = "certificate signed by unknown authority"
 PRIVATE = "https://private.test"
-# A stand-in for a wrong clock: nodes share the real one with the machine, so only Python's view of it is moved.
+# A stand-in for a wrong clock. Nodes share the machine's, so only Python's view of it is moved.
 TWO_YEARS_AHEAD = (
     "import time; time.time = lambda real=time.time: real() + 63e6; "
     "time.gmtime = lambda at=None, real=time.gmtime, now=time.time: real(at or now())\n"
@@ -21,7 +26,10 @@ def inspect(node, host="private.test", env=""):
 
 
 def as_agent(node, command):
-    return node.run(f"xargs -0 -a /proc/{node.pid('agent')}/environ sh -c 'env \"$@\" {command}' sh", check=False)
+    return node.run(
+        f"xargs -0 -a /proc/{node.pid('agent')}/environ sh -c 'env \"$@\" {command}' sh",
+        check=False,
+    )
 
 
 def agent_works(node):
@@ -29,7 +37,9 @@ def agent_works(node):
 
 
 def pem(*identities):
-    return "".join(each.certificate.public_bytes(serialization.Encoding.PEM).decode() for each in identities)
+    return "".join(
+        each.certificate.public_bytes(serialization.Encoding.PEM).decode() for each in identities
+    )
 
 
 def sha256(identity):
@@ -73,12 +83,15 @@ def test_a_runtime_is_restarted_and_pulls(fleet):
 @pytest.mark.parametrize("name", ["service", "own_roots"])
 def test_in_service_scope_other_programs_still_refuse(fleet, before, name):
     assert UNKNOWN in inspect(fleet[name]).stderr
-    assert fleet[name].fingerprint(STORE).items() <= before[name].items()
+    store_before = {path: facts for path, facts in before[name].items() if path.startswith(STORE)}
+    assert fleet[name].fingerprint(STORE) == store_before
 
 
 def test_openssl_in_the_service_trusts_it_too(fleet):
     for name in ("service", "own_roots"):
-        assert as_agent(fleet[name], "openssl s_client -verify_return_error -connect private.test:443").ok
+        assert as_agent(
+            fleet[name], "openssl s_client -verify_return_error -connect private.test:443"
+        ).ok
 
 
 def test_the_units_own_directory_stays(fleet):
@@ -92,10 +105,15 @@ def test_a_later_public_root_reaches_the_service(fleet):
         command = "skopeo inspect --raw docker://selfsigned.test/app:1"
         assert UNKNOWN in as_agent(node, command).stderr
         node.run("cp -a /etc/ssl/certs /root/certs; cp /etc/ca-certificates.conf /root")
-        node.write("/usr/share/ca-certificates/new.crt", (registry.FOLDER / "selfsigned.test.crt").read_bytes())
+        node.write(
+            "/usr/share/ca-certificates/new.crt",
+            (registry.FOLDER / "selfsigned.test.crt").read_bytes(),
+        )
         node.run("echo new.crt >>/etc/ca-certificates.conf; update-ca-certificates")
         assert as_agent(node, command).ok
-        node.run("rm -r /etc/ssl/certs; mv /root/certs /etc/ssl; mv /root/ca-certificates.conf /etc")
+        node.run(
+            "rm -r /etc/ssl/certs; mv /root/certs /etc/ssl; mv /root/ca-certificates.conf /etc"
+        )
 
     each({name: fleet[name] for name in ("service", "own_roots")}, update)
 
@@ -109,12 +127,17 @@ def test_a_stopped_service_stays_stopped_and_works_once_started(fleet):
 
 
 def test_rollback_brings_back_every_file_and_link(lab, fleet, before):
-    run = lab.playbook("playbooks/rollback.yml", fleet, {"nodemend_change": "trust", "nodemend_serial": "100%"})
+    run = lab.playbook(
+        "playbooks/rollback.yml", fleet, {"nodemend_change": "trust", "nodemend_serial": "100%"}
+    )
     assert run.ok
     assert each(fleet, lambda node: node.fingerprint(TOUCHED)) == before
     assert UNKNOWN in fleet["runtime"].pull("private.test/app:2").error
     assert not any(agent_works(fleet[name]) for name in ("host", "service", "own_roots"))
-    wait_for(lambda: UNKNOWN in fleet["stopped"].journal("agent"), "the agent that was started since to lose the CA")
+    wait_for(
+        lambda: UNKNOWN in fleet["stopped"].journal("agent"),
+        "the agent that was started since to lose the CA",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -126,13 +149,15 @@ def authorities():
 
 @pytest.fixture(scope="module")
 def stories(lab, fleet, authorities):
-    """Each node runs its own tasks, side by side with the others. The results are by node, then by name."""
+    """Each node runs its own tasks, beside the others. The results are by node, then by name."""
     root, intermediate, leaf = authorities
     ca, other = str(registry.CA), str(registry.OTHER_CA)
     whole = serve(fleet["stopped"], 8443, leaf, intermediate, root)
     partial = serve(fleet["stopped"], 8444, leaf)
     works = "skopeo inspect --raw docker://private.test/app:1"
-    fleet["service"].write("/etc/systemd/system/broken.service", "[Service]\nExecStart=/bin/false\n")
+    fleet["service"].write(
+        "/etc/systemd/system/broken.service", "[Service]\nExecStart=/bin/false\n"
+    )
     fleet["service"].run("systemctl daemon-reload; systemctl start broken", check=False)
     fleet["runtime"].write("/usr/lib/python3/dist-packages/clock.pth", TWO_YEARS_AHEAD)
     for_agent = {"name": "lab", "service": "agent", "scope": "service"}
@@ -140,10 +165,14 @@ def stories(lab, fleet, authorities):
         "host": {
             "old": trust(name="lab", ca=other),
             "rotated": trust(name="lab", ca=ca, endpoints=[PRIVATE, "https://mtls.test"]),
-            "anchors": shell("cat /usr/local/share/ca-certificates/*; head -n99 /etc/ssl/certs/nodemend*"),
+            "anchors": shell(
+                "cat /usr/local/share/ca-certificates/*; head -n99 /etc/ssl/certs/nodemend*"
+            ),
             "damage": shell("truncate --size=-300 /etc/ssl/certs/ca-certificates.crt"),
             "mended": trust(name="lab", ca=ca),
-            "works": shell(f"curl -sS --capath /none --cacert /etc/ssl/certs/ca-certificates.crt {PRIVATE}/v2/"),
+            "works": shell(
+                f"curl -sS --capath /none --cacert /etc/ssl/certs/ca-certificates.crt {PRIVATE}/v2/"
+            ),
             "removed": trust(name="lab", state="absent"),
             "refuses": shell(works),
         },
@@ -172,9 +201,15 @@ def stories(lab, fleet, authorities):
         },
         "runtime": {"clock": trust(ca=ca, endpoints=PRIVATE)},
     }
-    play = [task | {"when": f"inventory_hostname == '{name}'"} for name in tasks for task in tasks[name].values()]
+    play = [
+        task | {"when": f"inventory_hostname == '{name}'"}
+        for name in tasks
+        for task in tasks[name].values()
+    ]
     results = lab.tasks(fleet, play, env={"ANSIBLE_STRATEGY": "free"})
-    ran = {name: [result for result in results[name] if not result.get("skipped")] for name in tasks}
+    ran = {
+        name: [result for result in results[name] if not result.get("skipped")] for name in tasks
+    }
     return {name: dict(zip(tasks[name], ran[name], strict=True)) for name in tasks}
 
 
@@ -225,12 +260,18 @@ def test_an_anchor_that_the_bundle_lacks_is_mended(stories):
 
 def test_a_service_that_fails_anyway_gets_everything_put_back(stories):
     result = stories["service"]["restored"]
-    assert (result["status"], [finding["code"] for finding in result["findings"]]) == ("restored", ["service-failed"])
+    assert (result["status"], [finding["code"] for finding in result["findings"]]) == (
+        "restored",
+        ["service-failed"],
+    )
 
 
 def test_removal_failure_and_refusal_leave_no_trace(stories, fleet, before):
     assert stories["service"]["added"]["status"] == "changed"
-    assert [stories[name]["removed"]["status"] for name in ("host", "service")] == ["changed", "changed"]
+    assert [stories[name]["removed"]["status"] for name in ("host", "service")] == [
+        "changed",
+        "changed",
+    ]
     assert UNKNOWN in stories["host"]["refuses"]["stdout"] + stories["host"]["refuses"]["stderr"]
     assert not agent_works(fleet["service"])
     fleet["service"].run("rm /etc/systemd/system/broken.service")

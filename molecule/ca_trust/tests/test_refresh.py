@@ -1,6 +1,7 @@
-"""A refresh of the trust store moves only the CAs that were named or accepted. The tests run in order.
+"""A refresh of the trust store moves only the CAs that were named or accepted.
 
-Debian's and CentOS 7's programs are real. `lab.trust_stores` has stand-ins for the other layouts.
+The tests run in order. Debian's and CentOS 7's programs are real. `lab.trust_stores` has stand-ins
+for the other layouts.
 """
 
 import hashlib
@@ -12,7 +13,10 @@ from cryptography.hazmat.primitives import serialization
 from lab import each, pki
 from lab.trust_stores import GENERATED, STORES
 
-CAS = {name: pki.issue(name, authority=True).certificate for name in ("ours", "appended", "waiting", "later", "second")}
+CAS = {
+    name: pki.issue(name, authority=True).certificate
+    for name in ("ours", "appended", "waiting", "later", "second")
+}
 PEM = {name: ca.public_bytes(serialization.Encoding.PEM).decode() for name, ca in CAS.items()}
 DER = {name: ca.public_bytes(serialization.Encoding.DER) for name, ca in CAS.items()}
 SHA256 = {name: hashlib.sha256(der).hexdigest() for name, der in DER.items()}
@@ -118,24 +122,46 @@ def test_a_rollback_keeps_what_came_since(lab, real):
 
 def test_recovery_from_a_kill_after_the_refresh_does_the_same(lab, real):
     for name, program in (("debian", "update-ca-certificates"), ("centos", "update-ca-trust")):
-        real[name].write(f"/usr/local/sbin/{program}", KILLER.format(refresh=STORES[name].refresh), 0o755)
-        real[name].write(STORES[name].bundle, real[name].read(STORES[name].bundle).replace(PEM["later"], ""))
+        real[name].write(
+            f"/usr/local/sbin/{program}", KILLER.format(refresh=STORES[name].refresh), 0o755
+        )
+        real[name].write(
+            STORES[name].bundle, real[name].read(STORES[name].bundle).replace(PEM["later"], "")
+        )
     lab.tasks(real, [trust(allow_disruption=True)])
     assert each(real, bundled) == {name: {"ours", "waiting", "second"} for name in real}
     each(real, lambda node: append(node, "later"))
 
     results = lab.tasks(real, [trust("second")])
 
-    assert all("recovered" in [finding["code"] for finding in result["findings"]] for [result] in results.values())
+    assert all(
+        "recovered" in [finding["code"] for finding in result["findings"]]
+        for [result] in results.values()
+    )
     assert each(real, bundled) == {name: {"appended", "second", "later"} for name in real}
     assert in_hashed_directory(real["debian"]) == in_java(real["centos"]) == {"second"}
 
 
 def test_a_change_of_the_first_release_is_undone_without_loss(lab, real):
-    node, refresh = real["centos"], {"name": "trust-store", "action": "command", "argv": ["update-ca-trust", "extract"]}
+    node, refresh = (
+        real["centos"],
+        {"name": "trust-store", "action": "command", "argv": ["update-ca-trust", "extract"]},
+    )
     anchor = f"{STORES['centos'].anchors}/nodemend_{SHA256['ours'][:16]}.crt"
-    step = {"type": "file", "path": anchor, "before": None, "after": hashlib.sha256(PEM["ours"].encode()).hexdigest()}
-    entry = {"format": 1, "change": "old", "time": 1, "summary": "", "registries": [], "steps": [step]}
+    step = {
+        "type": "file",
+        "path": anchor,
+        "before": None,
+        "after": hashlib.sha256(PEM["ours"].encode()).hexdigest(),
+    }
+    entry = {
+        "format": 1,
+        "change": "old",
+        "time": 1,
+        "summary": "",
+        "registries": [],
+        "steps": [step],
+    }
     entry |= {"activations": [refresh], "undo_activations": [refresh]}
     node.write("/var/lib/nodemend/changes/000099.json", json.dumps(entry))
     node.write(anchor, PEM["ours"])
@@ -150,11 +176,16 @@ def test_what_planning_cannot_foresee_is_held_where_it_is_and_javas_store_is_gua
     for name, node in real.items():
         node.run(f"rm {STORES[name].anchors}/waiting.crt; {STORES[name].refresh}")
     debian.write("/opt/linked.pem", PEM["appended"])
-    debian.run("ln -s /opt/linked.pem /etc/ssl/certs/$(openssl x509 -hash -noout </opt/linked.pem).0")
+    debian.run(
+        "ln -s /opt/linked.pem /etc/ssl/certs/$(openssl x509 -hash -noout </opt/linked.pem).0"
+    )
     debian.write("/etc/ssl/certs/server.pem", PEM["waiting"])
     imported = f"{STORES['centos'].anchors}/imported.crt"
     centos.write(imported, PEM["later"])
-    centos.run(f"trust extract --overwrite --format=java-cacerts --purpose=server-auth {JAVA}; rm {imported}")
+    centos.run(
+        f"trust extract --overwrite --format=java-cacerts --purpose=server-auth {JAVA}; "
+        f"rm {imported}"
+    )
 
     results = lab.tasks(real, [trust()])
 

@@ -19,11 +19,15 @@ def test_every_node_pulls_from_the_registry(lab, fleet_node):
 
 
 def test_other_registries_still_need_https(fleet_node):
-    assert "server gave HTTP response to HTTPS client" in fleet_node.pull("many.test:6000/app:1").error
+    assert (
+        "server gave HTTP response to HTTPS client" in fleet_node.pull("many.test:6000/app:1").error
+    )
 
 
 def test_the_runtime_is_running(fleet_node):
-    assert fleet_node.host.service("docker" if fleet_node.via == "docker" else "containerd").is_running
+    assert fleet_node.host.service(
+        "docker" if fleet_node.via == "docker" else "containerd"
+    ).is_running
 
 
 @pytest.mark.parametrize("name", ["containerd16", "docker20", "docker28"])
@@ -45,7 +49,9 @@ def test_the_containerd_under_docker_is_untouched(fleet, before, name):
 
 def test_a_docker_that_the_kubelet_does_not_use_is_untouched(fleet, before):
     assert "/etc/docker/daemon.json" in before["containerd16"]["docker_files"]
-    assert fleet["containerd16"].fingerprint("/etc/docker") == before["containerd16"]["docker_files"]
+    assert (
+        fleet["containerd16"].fingerprint("/etc/docker") == before["containerd16"]["docker_files"]
+    )
 
 
 def test_the_kubelet_starts_a_pod_from_the_registry(fleet):

@@ -20,11 +20,14 @@ def mirror(name, endpoint, table=CRI):
 
 
 def diagnose(lab, nodes, inputs=None, **variables):
-    """`inputs` has each node's image or error. They stay out of the inventory, which the printed fixes use too."""
+    """`inputs` has each node's image or error, outside the inventory that the printed fixes use."""
     per_node = {
-        f"nodemend_{name}": f"{{{{ inputs[inventory_hostname].{name} | default('') }}}}" for name in ("image", "error")
+        f"nodemend_{name}": f"{{{{ inputs[inventory_hostname].{name} | default('') }}}}"
+        for name in ("image", "error")
     }
-    run = lab.playbook("playbooks/diagnose.yml", nodes, {"inputs": inputs or {}, **per_node, **variables})
+    run = lab.playbook(
+        "playbooks/diagnose.yml", nodes, {"inputs": inputs or {}, **per_node, **variables}
+    )
     assert run.report, run.output
     assert not run.changed
     assert {node["status"] for node in run.report["nodes"].values()} == {"ok"}, run.output
@@ -46,17 +49,23 @@ def codes(run, name):
 
 def told(run, name, code):
     """All that the findings with this code say."""
-    return "\n".join(" ".join(each.values()) for each in findings(run, name) if each["code"] == code)
+    return "\n".join(
+        " ".join(each.values()) for each in findings(run, name) if each["code"] == code
+    )
 
 
 def run_fixes(run, names, added=None):
-    """Give each node's printed commands to a shell. `added` has the words to add for a node: secrets, or a CA."""
+    """Give each node's printed commands to a shell. `added` has its secrets or CA, as arguments."""
 
     def mend(name):
-        fixes = dict.fromkeys(each["fix"] for each in faults(run, name) if each["fix"].startswith("ansible-playbook "))
+        fixes = dict.fromkeys(
+            each["fix"] for each in faults(run, name) if each["fix"].startswith("ansible-playbook ")
+        )
         assert fixes, findings(run, name)
         for fix in fixes:
-            done = control.run_command(["sh", "-c", f"{fix} {shlex.join((added or {}).get(name, ()))}"], {}, REPOSITORY)
+            done = control.run_command(
+                ["sh", "-c", f"{fix} {shlex.join((added or {}).get(name, ()))}"], {}, REPOSITORY
+            )
             assert done.ok, f"{fix}\n{done.stdout}"
 
     with ThreadPoolExecutor(3) as pool:

@@ -1,4 +1,4 @@
-"""Faults that operators have reported, rebuilt on real containerds. Many share one symptom, and differ in cause."""
+"""Faults that operators have reported, on real containerds. Many differ only in their cause."""
 
 from pathlib import Path
 
@@ -23,7 +23,9 @@ from molecule.diagnose.tests.support import (
 HTTP_ERROR = "server gave HTTP response to HTTPS client"
 LEGACY = "version = 2\n" + mirror(REGISTRY, f"http://{REGISTRY}")
 HTTP_HOST = f'[host."http://{REGISTRY}"]\n'
-IMAGES_TABLE = 'version = 3\n[plugins."io.containerd.cri.v1.images".registry]\n  config_path = "{}"\n'
+IMAGES_TABLE = (
+    'version = 3\n[plugins."io.containerd.cri.v1.images".registry]\n  config_path = "{}"\n'
+)
 GPU = f"""\
 version = 2
 imports = ["/etc/containerd/conf.d/*.toml"]
@@ -41,23 +43,35 @@ def containerd(version, config=None, files=None, setup=""):
 def specs():
     return {
         "masked": containerd("1.6", USES_HOSTS, {f"{CERTS}/{REGISTRY}/hosts.toml": HTTP_HOST}),
-        "ctr": containerd("2.1", IMAGES_TABLE.format(CERTS), {f"{CERTS}/hub.test/hosts.toml": HTTP_HOST}),
+        "ctr": containerd(
+            "2.1", IMAGES_TABLE.format(CERTS), {f"{CERTS}/hub.test/hosts.toml": HTTP_HOST}
+        ),
         "ctr_legacy": containerd("1.4", LEGACY),
         "path": containerd(
-            "1.7", USES_HOSTS, {f"{CERTS}/hub.test/hosts.toml": '[host."http://mirror.test:5001/v2/hub"]\n'}
+            "1.7",
+            USES_HOSTS,
+            {f"{CERTS}/hub.test/hosts.toml": '[host."http://mirror.test:5001/v2/hub"]\n'},
         ),
         "stale": containerd("2.1", "version = 2\n"),
         "colons": containerd(
-            "2.1", IMAGES_TABLE.format(f"{CERTS}:/etc/docker/certs.d"), {f"{CERTS}/_default/hosts.toml": HTTP_HOST}
+            "2.1",
+            IMAGES_TABLE.format(f"{CERTS}:/etc/docker/certs.d"),
+            {f"{CERTS}/_default/hosts.toml": HTTP_HOST},
         ),
         "conflict": containerd("1.7", USES_HOSTS + mirror(REGISTRY, f"http://{REGISTRY}")),
-        "cgroup": containerd("1.4", setup=f"{DUMP}; sed -i 's/systemd_cgroup = false/systemd_cgroup = true/' {CONFIG}"),
+        "cgroup": containerd(
+            "1.4",
+            setup=f"{DUMP}; sed -i 's/systemd_cgroup = false/systemd_cgroup = true/' {CONFIG}",
+        ),
         "disabled": containerd("1.6", 'disabled_plugins = ["cri"]\n'),
         "twice": containerd("1.7", setup=f"{DUMP}; echo '[{CRI}.registry.mirrors]' >>{CONFIG}"),
         "no_host": containerd(
             "1.7",
             USES_HOSTS,
-            {f"{CERTS}/private.test/hosts.toml": 'ca = "/etc/ca.pem"\n', "/etc/ca.pem": Path(registry.CA).read_text()},
+            {
+                f"{CERTS}/private.test/hosts.toml": 'ca = "/etc/ca.pem"\n',
+                "/etc/ca.pem": Path(registry.CA).read_text(),
+            },
         ),
         "wiped": containerd("1.4", GPU, {"/etc/containerd/conf.d/registry.toml": LEGACY}),
     }
@@ -113,7 +127,12 @@ def run(lab, nodes, inputs):
         ("disabled", ["cri-not-loaded"], "cri-not-loaded", "`disabled_plugins`"),
         ("twice", ["containerd-config"], "containerd-config", f"{CONFIG}, line "),
         ("no_host", ["containerd-config", "untrusted-ca"], "containerd-config", "no [host] table"),
-        ("wiped", ["containerd-config", "ignored-config"], "ignored-config", "replaced by /etc/containerd/conf.d/"),
+        (
+            "wiped",
+            ["containerd-config", "ignored-config"],
+            "ignored-config",
+            "replaced by /etc/containerd/conf.d/",
+        ),
     ],
 )
 def test_the_true_cause_is_named(run, name, expected, code, words):
@@ -122,17 +141,26 @@ def test_the_true_cause_is_named(run, name, expected, code, words):
 
 
 def test_no_image_was_pulled(lab, nodes, run):
-    assert not [each for each in lab.registry_log(node=nodes["ctr"]) if "/blobs/" in each.path]
+    paths = [request.path for request in lab.registry_log(node=nodes["ctr"])]
+    assert any("/manifests/" in path for path in paths), "the image must have been within reach"
+    assert not any("/blobs/" in path for path in paths)
     assert not nodes["ctr"].images()
 
 
 def test_the_printed_fixes_mend_them(lab, nodes, inputs, run):
-    mended = {name: nodes[name] for name in ("stale", "colons", "conflict", "cgroup", "disabled", "no_host")}
+    mended = {
+        name: nodes[name]
+        for name in ("stale", "colons", "conflict", "cgroup", "disabled", "no_host")
+    }
 
     run_fixes(run, mended)
 
     again = diagnose(lab, mended, inputs)
     assert {name: faults(again, name) for name in mended} == {name: [] for name in mended}
     assert all(node.cri_ready() for node in mended.values())
-    for name, image in (("stale", IMAGE), ("colons", "hub.test/app:1"), ("no_host", "private.test/app:1")):
+    for name, image in (
+        ("stale", IMAGE),
+        ("colons", "hub.test/app:1"),
+        ("no_host", "private.test/app:1"),
+    ):
         assert nodes[name].pull(image).ok

@@ -5,11 +5,27 @@ import json
 import pytest
 
 from lab import Spec, registry
-from molecule.diagnose.tests.support import DAEMON_JSON, IMAGE, REGISTRY, codes, diagnose, faults, run_fixes, told
+from molecule.diagnose.tests.support import (
+    DAEMON_JSON,
+    IMAGE,
+    REGISTRY,
+    codes,
+    diagnose,
+    faults,
+    run_fixes,
+    told,
+)
 
 DROP_IN = "/etc/systemd/system/docker.service.d/site.conf"
-FLAG = "[Service]\nExecStart=\nExecStart=/usr/sbin/dockerd -H fd:// --insecure-registry many.test:6000\n"
-PROXY = "[Service]\nEnvironment=HTTPS_PROXY=http://ops:hush-Otter4@down.test:5999 HTTP_PROXY=http://down.test:5999\n"
+FLAG = """\
+[Service]
+ExecStart=
+ExecStart=/usr/sbin/dockerd -H fd:// --insecure-registry many.test:6000
+"""
+PROXY = """\
+[Service]
+Environment=HTTPS_PROXY=http://ops:hush-Otter4@down.test:5999 HTTP_PROXY=http://down.test:5999
+"""
 REGISTRY_FAULTS = {
     "private.test/app:1": ("untrusted-ca", "nodemend_ca=FILE"),
     "cnonly.test/app:1": ("certificate-name", "no subject alternative name"),
@@ -30,10 +46,18 @@ def nodes(start_for_module):
     units = ["containerd", "docker"]
     return start_for_module(
         {
-            "flag": Spec("docker-20.10", files={DAEMON_JSON: insecure(REGISTRY), DROP_IN: FLAG}, units=units),
-            "comma": Spec("docker-26", files={DAEMON_JSON: '{\n  "debug": false,\n}\n'}, units=units),
-            "proxied": Spec("docker-20.10", files={DAEMON_JSON: insecure(REGISTRY), DROP_IN: PROXY}),
-            "registries": Spec("docker-26", files={DAEMON_JSON: insecure(REGISTRY, "limited.test:5003")}),
+            "flag": Spec(
+                "docker-20.10", files={DAEMON_JSON: insecure(REGISTRY), DROP_IN: FLAG}, units=units
+            ),
+            "comma": Spec(
+                "docker-26", files={DAEMON_JSON: '{\n  "debug": false,\n}\n'}, units=units
+            ),
+            "proxied": Spec(
+                "docker-20.10", files={DAEMON_JSON: insecure(REGISTRY), DROP_IN: PROXY}
+            ),
+            "registries": Spec(
+                "docker-26", files={DAEMON_JSON: insecure(REGISTRY, "limited.test:5003")}
+            ),
             "plain": Spec("docker-28", workload=True),
         }
     )
@@ -42,8 +66,14 @@ def nodes(start_for_module):
 @pytest.fixture(scope="module")
 def run(lab, nodes):
     assert "proxyconnect" in nodes["proxied"].pull(IMAGE).error
-    assert not any(nodes["registries"].pull(image).ok for image in REGISTRY_FAULTS if "limited" not in image)
-    inputs = {"proxied": {"image": IMAGE}, "registries": {"image": list(REGISTRY_FAULTS)}, "plain": {"image": IMAGE}}
+    assert not any(
+        nodes["registries"].pull(image).ok for image in REGISTRY_FAULTS if "limited" not in image
+    )
+    inputs = {
+        "proxied": {"image": IMAGE},
+        "registries": {"image": list(REGISTRY_FAULTS)},
+        "plain": {"image": IMAGE},
+    }
     return diagnose(lab, nodes, inputs)
 
 

@@ -1,11 +1,19 @@
-"""From each pasted error to its cause, through the printed fix, to a node with nothing left to find."""
+"""From each pasted error to its cause, through the printed fix, to a node with nothing to find."""
 
 import json
 
 import pytest
 
 from lab import microk8s, pod_network, registry, wait_for
-from molecule.diagnose.tests.support import DAEMON_JSON, IMAGE, codes, diagnose, faults, run_fixes, told
+from molecule.diagnose.tests.support import (
+    DAEMON_JSON,
+    IMAGE,
+    codes,
+    diagnose,
+    faults,
+    run_fixes,
+    told,
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +34,11 @@ def run(lab, fleet, inputs):
         ("generated", "ignored-config", microk8s.TEMPLATE),
         ("generated", "http-registry", "stops 1 running container"),
         ("pause", "pause-image", "imagePullSecrets never apply"),
-        ("trust", "untrusted-ca", "fix_ca_trust.yml --limit trust -e nodemend_ca_endpoints=https://private.test"),
+        (
+            "trust",
+            "untrusted-ca",
+            "fix_ca_trust.yml --limit trust -e nodemend_ca_endpoints=https://private.test",
+        ),
         ("network", "pod-network", "firewalld"),
     ],
 )
@@ -37,9 +49,13 @@ def test_the_cause_is_named(run, name, code, words):
 
 def test_the_printed_fixes_leave_nothing_to_find(lab, fleet, inputs, run, tmp_path):
     login = tmp_path / "login.json"
-    login.write_text(json.dumps({"nodemend_username": "alice", "nodemend_password": registry.USERS["alice"]}))
+    login.write_text(
+        json.dumps({"nodemend_username": "alice", "nodemend_password": registry.USERS["alice"]})
+    )
 
-    run_fixes(run, fleet, {"pause": ["-e", f"@{login}"], "trust": ["-e", f"nodemend_ca={registry.CA}"]})
+    run_fixes(
+        run, fleet, {"pause": ["-e", f"@{login}"], "trust": ["-e", f"nodemend_ca={registry.CA}"]}
+    )
 
     again = diagnose(lab, fleet, inputs, nodemend_fail_on="warning")
     assert {name: faults(again, name) for name in fleet} == {name: [] for name in fleet}

@@ -1,4 +1,4 @@
-"""Faults around the kubelet, and healthy nodes. MicroK8s, k3s and CRI-O are stand-ins around real programs."""
+"""Faults around the kubelet, and healthy nodes. MicroK8s, k3s and CRI-O are stand-ins."""
 
 import json
 
@@ -25,6 +25,7 @@ DNS = "--cluster-dns=10.96.0.10"
 REGISTRIES_YAML = "/etc/rancher/k3s/registries.yaml"
 K3S_TEMPLATE = "/var/lib/rancher/k3s/agent/etc/containerd/config.toml.tmpl"
 K3S_HOSTS = "/var/lib/rancher/k3s/agent/etc/containerd/certs.d/private.test/hosts.toml"
+SHORT_NAME_MIRROR = mirror(REGISTRY, f"http://{REGISTRY}", "plugins.cri")
 API_SERVER = f"""\
 apiVersion: v1
 kind: Pod
@@ -71,19 +72,33 @@ def nodes(start_for_module):
                 },
             ),
             "unpinned": kubeadm(
-                "1.6", files={CONFIG: private + mirror("harbor.test:81", "http://harbor.test:81")}, pause=True
+                "1.6",
+                files={CONFIG: private + mirror("harbor.test:81", "http://harbor.test:81")},
+                pause=True,
             ),
-            "daemon_json": microk8s.spec(files={DAEMON_JSON: json.dumps({"insecure-registries": [REGISTRY]})}),
+            "daemon_json": microk8s.spec(
+                files={DAEMON_JSON: json.dumps({"insecure-registries": [REGISTRY]})}
+            ),
             "short_name": microk8s.spec(
-                "1.22", setup=f"echo '{mirror(REGISTRY, f'http://{REGISTRY}', 'plugins.cri')}' >>{microk8s.TEMPLATE}"
+                "1.22",
+                setup=f"echo '{SHORT_NAME_MIRROR}' >>{microk8s.TEMPLATE}",
             ),
             "wrong_key": k3s("docker.io"),
-            "template": k3s(REGISTRY, {K3S_TEMPLATE: f'version = 2\n[{CRI}]\n  sandbox_image = "{rancher.PAUSE}"\n'}),
-            "healthy21": kubeadm("2.1", setup=f"containerd config default >{CONFIG}", workload=True),
+            "template": k3s(
+                REGISTRY,
+                {K3S_TEMPLATE: f'version = 2\n[{CRI}]\n  sandbox_image = "{rancher.PAUSE}"\n'},
+            ),
+            "healthy21": kubeadm(
+                "2.1", setup=f"containerd config default >{CONFIG}", workload=True
+            ),
             "healthy_crio": crio.spec(),
         }
     )
-    pause_images = {"daemon_json": microk8s.PAUSE, "wrong_key": rancher.PAUSE, "template": rancher.PAUSE}
+    pause_images = {
+        "daemon_json": microk8s.PAUSE,
+        "wrong_key": rancher.PAUSE,
+        "template": rancher.PAUSE,
+    }
 
     def fail_a_pull(node):
         assert node.cri_ready(wait=30)
@@ -94,7 +109,10 @@ def nodes(start_for_module):
     nodes["wrong_key"].write(K3S_HOSTS, "skip_verify = true\n")
     assert "unknown authority" in nodes["wrong_key"].pull("private.test/app:1").error
     nodes["flagged"].add_pod()
-    wait_for(lambda: "failed to get sandbox image" in nodes["flagged"].journal("kubelet"), "the sandbox to fail")
+    wait_for(
+        lambda: "failed to get sandbox image" in nodes["flagged"].journal("kubelet"),
+        "the sandbox to fail",
+    )
     assert not nodes["short_name"].cri_ready()
     return nodes
 
@@ -104,7 +122,9 @@ def run(lab, nodes):
     inputs = {
         "wrong_key": {"error": "http: server gave HTTP response to HTTPS client"},
         "template": {"image": IMAGE},
-        "daemon_json": {"error": "kubelet does not have ClusterDNS IP configured and cannot create Pod"},
+        "daemon_json": {
+            "error": "kubelet does not have ClusterDNS IP configured and cannot create Pod"
+        },
     }
     return diagnose(lab, nodes, inputs)
 

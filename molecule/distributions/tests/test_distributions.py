@@ -27,7 +27,9 @@ def pulls(node, image):
 def test_the_fix_stopped_no_pod_and_left_the_plain_runtimes_files(fleet_node, before):
     noted = before[fleet_node.name]
     assert fleet_node.running_containers() == noted["containers"]
-    assert ("workload" in noted["containers"]) == (fleet_node.name in ("microk8s22", "microk8s35", "k3s"))
+    assert ("workload" in noted["containers"]) == (
+        fleet_node.name in ("microk8s22", "microk8s35", "k3s")
+    )
     assert fleet_node.fingerprint() == noted["plain_files"]
 
 
@@ -36,15 +38,23 @@ def test_a_current_microk8s_needs_no_restart_and_the_doomed_edit_is_pointed_out(
     assert node.pid(microk8s.CONTAINERD) == before[node.name]["pid"]
     assert node.read(microk8s.TEMPLATE) == before[node.name]["template"]
 
-    task = {"nodemend.k8s.registries": {"registries": [{"name": "registry.test:5000", "transport": "http"}]}}
+    task = {
+        "nodemend.k8s.registries": {
+            "registries": [{"name": "registry.test:5000", "transport": "http"}]
+        }
+    }
 
     results = {name: first for name, [first] in lab.tasks(fleet, [task], ["-vvv"]).items()}
 
     assert lab.last_run.output.count("Using module file") == len(fleet)
-    [warning] = [each for each in results[node.name]["findings"] if each["code"] == "ignored-config"]
+    [warning] = [
+        each for each in results[node.name]["findings"] if each["code"] == "ignored-config"
+    ]
     assert "containerd.toml was edited by hand" in warning["message"]
-    # With no image named: k3s tries HTTPS after HTTP and reports only that, which must not pass for a fault.
-    assert {name: result["status"] for name, result in results.items()} == dict.fromkeys(fleet, "ok")
+    # With no image named, k3s tries HTTPS after HTTP and reports only that. It is no fault.
+    assert {name: result["status"] for name, result in results.items()} == dict.fromkeys(
+        fleet, "ok"
+    )
 
 
 def test_the_fix_survives_a_restart(fleet, before):
@@ -60,28 +70,50 @@ def test_the_fix_survives_a_restart(fleet, before):
 
 @pytest.mark.parametrize("name", ["microk8s18", "microk8s22"])
 def test_a_template_only_gains_the_mirror(fleet, before, name):
-    old, new = before[name]["template"].splitlines(), fleet[name].read(microk8s.TEMPLATE).splitlines()
-    assert [line for line in new if line and "registry.test" not in line] == [line for line in old if line]
+    old, new = (
+        before[name]["template"].splitlines(),
+        fleet[name].read(microk8s.TEMPLATE).splitlines(),
+    )
+    assert [line for line in new if line and "registry.test" not in line] == [
+        line for line in old if line
+    ]
     assert len([line for line in new if "registry.test" in line]) == 2
 
 
 def test_registries_yaml_keeps_what_it_had(fleet):
-    assert "- http://many.test:6001  # the build cache\n" in fleet["k3s"].read("/etc/rancher/k3s/registries.yaml")
+    assert "- http://many.test:6001  # the build cache\n" in fleet["k3s"].read(
+        "/etc/rancher/k3s/registries.yaml"
+    )
     assert fleet["k3s"].pull("many.test:6001/app:1").ok
 
 
 def test_the_whole_model_is_applied_in_one_run_and_rolled_back(lab, fleet):
     ca, original = str(registry.CA), each(fleet, inputs)
-    images = ["basic.test/app:1", "mtls.test/app:1", "selfsigned.test/app:1", "docker.io/library/app:1", PAUSE]
+    images = [
+        "basic.test/app:1",
+        "mtls.test/app:1",
+        "selfsigned.test/app:1",
+        "docker.io/library/app:1",
+        PAUSE,
+    ]
     wanted = {
         "nodemend_change": "model",
         "nodemend_pause_image": PAUSE,
         "nodemend_registries": [
             {"name": "basic.test", "ca": ca, **LOGIN, "image": images[0]},
             {"name": "harbor.test", "ca": ca, **LOGIN},
-            {"name": "mtls.test", "ca": ca, "client_cert": registry.CLIENT_CERT, "client_key": registry.CLIENT_KEY},
+            {
+                "name": "mtls.test",
+                "ca": ca,
+                "client_cert": registry.CLIENT_CERT,
+                "client_key": registry.CLIENT_KEY,
+            },
             {"name": "selfsigned.test", "transport": "unverified"},
-            {"name": "docker.io", "mirrors": [{"url": "https://mirror.test/v2/hub", "ca": ca}], "image": images[3]},
+            {
+                "name": "docker.io",
+                "mirrors": [{"url": "https://mirror.test/v2/hub", "ca": ca}],
+                "image": images[3],
+            },
         ],
     }
     assert not any(each(fleet, lambda node: any(node.pull(image) for image in images[:3])).values())
@@ -100,19 +132,32 @@ def test_the_whole_model_is_applied_in_one_run_and_rolled_back(lab, fleet):
 
     undo = {"nodemend_change": "model"}
     refused = lab.playbook("playbooks/rollback.yml", fleet["k3s"], undo)
-    assert (refused.ok, "the pause image becomes this k3s release's default" in refused.output) == (False, True)
-    assert lab.playbook("playbooks/rollback.yml", {name: fleet[name] for name in (*SNAPS, "rke2")}, undo).ok
-    assert lab.playbook("playbooks/rollback.yml", fleet["k3s"], undo | {"nodemend_allow_disruption": True}).ok
+    assert (refused.ok, "the pause image becomes this k3s release's default" in refused.output) == (
+        False,
+        True,
+    )
+    assert lab.playbook(
+        "playbooks/rollback.yml", {name: fleet[name] for name in (*SNAPS, "rke2")}, undo
+    ).ok
+    assert lab.playbook(
+        "playbooks/rollback.yml", fleet["k3s"], undo | {"nodemend_allow_disruption": True}
+    ).ok
 
     assert each(fleet, inputs) == original
-    assert all(each(fleet, lambda node: not pulls(node, images[0]) and pulls(node, IMAGE).ok).values())
+    assert all(
+        each(fleet, lambda node: not pulls(node, images[0]) and pulls(node, IMAGE).ok).values()
+    )
 
 
 def assert_looks_like_the_snaps_own(node):
-    listing = node.run(f"find {ARGS}/ ! -name containerd.toml -printf '%y %m %g\\n' | sort -u").stdout
+    listing = node.run(
+        f"find {ARGS}/ ! -name containerd.toml -printf '%y %m %g\\n' | sort -u"
+    ).stdout
     assert listing.splitlines() == ["d 770 microk8s", "f 660 microk8s"]
     assert "${SNAP_DATA}/args/cni-network" in node.read(microk8s.TEMPLATE)
-    assert node.run(f"grep -rl microk8s/{microk8s.REVISION} {ARGS}/").stdout.split() == [microk8s.GENERATED]
+    assert node.run(f"grep -rl microk8s/{microk8s.REVISION} {ARGS}/").stdout.split() == [
+        microk8s.GENERATED
+    ]
 
 
 def assert_a_sandbox_pulls_the_pause_image(lab, node):
@@ -121,17 +166,24 @@ def assert_a_sandbox_pulls_the_pause_image(lab, node):
     node.add_pod("fresh")
     node.wait_for_pod("fresh")
     served = lab.registry_log("harbor.test", node=node, since=started)
-    assert ("/v2/k8s/pause/manifests/3.9", 200) in {(request.path, request.status) for request in served}
+    assert ("/v2/k8s/pause/manifests/3.9", 200) in {
+        (request.path, request.status) for request in served
+    }
 
 
 def test_a_password_is_rotated_alone(lab, fleet):
     nodes, entry = [fleet[name] for name in ("microk8s35", "k3s")], {"name": "basic.test"}
-    outdated = {"registries": [{**entry, "ca": registry.CA, **LOGIN, "password": "outdated"}], "prove": False}
+    outdated = {
+        "registries": [{**entry, "ca": registry.CA, **LOGIN, "password": "outdated"}],
+        "prove": False,
+    }
     lab.module(nodes, "nodemend.k8s.registries", outdated)
     for node in nodes:
         assert "401" in pulls(node, "basic.test/app:2").error
 
-    lab.module(nodes, "nodemend.k8s.registries", {"registries": [{**entry, "password": LOGIN["password"]}]})
+    lab.module(
+        nodes, "nodemend.k8s.registries", {"registries": [{**entry, "password": LOGIN["password"]}]}
+    )
 
     assert [pulls(node, "basic.test/app:2").error for node in nodes] == ["", ""]
 
@@ -143,7 +195,10 @@ def test_k3s_takes_a_wildcard_and_rke2_is_restored_when_it_alters_the_pause_imag
     original = inputs(rke2)
     wildcard = {"name": "*", "mirrors": ["http://mirror.test:5001/v2/hub"]}
     tasks = [
-        {"nodemend.k8s.registries": {"registries": [wildcard]}, "when": "inventory_hostname == 'k3s'"},
+        {
+            "nodemend.k8s.registries": {"registries": [wildcard]},
+            "when": "inventory_hostname == 'k3s'",
+        },
         {
             "nodemend.k8s.pause_image": {"image": "registry.test:5000/k8s/pause:3.9"},
             "when": "inventory_hostname == 'rke2'",
@@ -162,7 +217,9 @@ def test_k3s_takes_a_wildcard_and_rke2_is_restored_when_it_alters_the_pause_imag
 def test_microk8s_migrates_to_go_without_a_fallback_and_takes_a_containerd_key(lab, fleet):
     node = fleet["microk8s22"]
     wanted = {
-        "nodemend_registries": [{"name": "many.test:6003", "mirrors": ["http://many.test:6004"], "fallback": False}],
+        "nodemend_registries": [
+            {"name": "many.test:6003", "mirrors": ["http://many.test:6004"], "fallback": False}
+        ],
         "nodemend_containerd_config": {"plugins.cri.max_concurrent_downloads": 7},
     }
 
@@ -192,8 +249,14 @@ def test_a_kubelet_flag_takes_effect_and_a_broken_one_is_restored(lab, fleet):
         assert (first["status"], first["actions"]) == ("changed", [f"restart {unit}.service"])
         assert (second["status"], broken["status"]) == ("ok", "restored")
         assert "max-pods" in broken["msg"]
-        assert node.read(f"{ARGS}/kubelet") == original[name] + '--max-pods=77\n--eviction-hard="memory.available<0%"\n'
-        assert "--max-pods=77 --eviction-hard=memory.available<0%" in node.run("pgrep -ax kubelet").stdout
+        assert (
+            node.read(f"{ARGS}/kubelet")
+            == original[name] + '--max-pods=77\n--eviction-hard="memory.available<0%"\n'
+        )
+        assert (
+            "--max-pods=77 --eviction-hard=memory.available<0%"
+            in node.run("pgrep -ax kubelet").stdout
+        )
         assert node.run("curl -s http://127.0.0.1:10248/healthz").stdout == "ok"
         assert node.pid(microk8s.CONTAINERD) == pids[name]
 
@@ -213,4 +276,6 @@ def test_a_variable_reaches_containerd_unless_pods_would_stop_or_microk8s_is_sto
     assert old.running_containers() == containers
     assert "NO_PROXY" in stopped.read(f"{ARGS}/containerd-env")
     assert not stopped.active(microk8s.CONTAINERD)
-    assert "NO_PROXY=a.test, $b" in current.read(f"/proc/{current.pid(microk8s.CONTAINERD)}/environ").split("\0")
+    assert "NO_PROXY=a.test, $b" in current.read(
+        f"/proc/{current.pid(microk8s.CONTAINERD)}/environ"
+    ).split("\0")

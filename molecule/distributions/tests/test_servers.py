@@ -20,10 +20,18 @@ def test_a_role_and_a_module_restart_one_server_at_a_time(lab, start):
     each(nodes, lambda node: node.write(TIMES, ""))
     tasks = [
         {"ansible.builtin.import_role": {"name": "nodemend.k8s.registries"}},
-        {"nodemend.k8s.registries": {"registries": [{"name": "many.test:6002", "transport": "http"}]}},
+        {
+            "nodemend.k8s.registries": {
+                "registries": [{"name": "many.test:6002", "transport": "http"}]
+            }
+        },
     ]
 
-    lab.tasks(nodes, tasks, vars={"nodemend_registries": [{"name": "many.test:6001", "transport": "http"}]})
+    lab.tasks(
+        nodes,
+        tasks,
+        vars={"nodemend_registries": [{"name": "many.test:6001", "transport": "http"}]},
+    )
 
     outages = []
     for node in nodes.values():

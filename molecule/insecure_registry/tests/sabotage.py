@@ -1,4 +1,7 @@
-"""Ways to make a run meet trouble at a chosen moment. `when` lists patterns for Python's audit events, in order."""
+"""Ways to make a run meet trouble at a chosen moment.
+
+`when` lists patterns for Python's audit events, in order.
+"""
 
 import json
 from pathlib import Path
@@ -17,7 +20,12 @@ RESTART = r"Popen.*'restart'"
 def sabotaged(runtime, when, do, files=None, **options):
     """A node that boots with its orders."""
     orders = {"/etc/sabotage": json.dumps({"when": when, "do": do})}
-    return Spec(runtime, files=SABOTEUR | orders | (files or {}), setup="cp /etc/sabotage /run/sabotage", **options)
+    return Spec(
+        runtime,
+        files=SABOTEUR | orders | (files or {}),
+        setup="cp /etc/sabotage /run/sabotage",
+        **options,
+    )
 
 
 def arm(node, when, do=KILL):

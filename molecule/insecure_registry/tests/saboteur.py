@@ -1,4 +1,4 @@
-"""Runs inside a node's Python, and does one thing at one moment of a transaction. /run/sabotage says what and when."""
+"""Runs in a node's Python, and does what /run/sabotage says at one moment of a transaction."""
 
 import json
 import os
@@ -30,7 +30,11 @@ def arm():
         del patterns[0]
         if not patterns:
             os.unlink(ORDERS)
-            pids = {"transaction": os.getpid(), "module": module, "connection": " ".join(map(str, connection))}
+            pids = {
+                "transaction": os.getpid(),
+                "module": module,
+                "connection": " ".join(map(str, connection)),
+            }
             os.system(orders["do"].format(**pids))
 
     sys.addaudithook(hook)

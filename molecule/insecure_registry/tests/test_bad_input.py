@@ -20,7 +20,10 @@ MISTAKES = {
     "platform": ({"nodemend_image": f"{REGISTRY}/arm-only:1"}, "not built for linux/amd64"),
     "expired": ({"nodemend_registry": "expired.test"}, "expired"),
     "user": (FIX | {"ansible_user": "ops", "ansible_become": False}, "Connect as root"),
-    "sudo": (FIX | {"ansible_user": "ops", "ansible_become_exe": "/opt/no/sudo"}, "Connect as root"),
+    "sudo": (
+        FIX | {"ansible_user": "ops", "ansible_become_exe": "/opt/no/sudo"},
+        "Connect as root",
+    ),
     "python": (FIX | {"ansible_python_interpreter": "/opt/no/python3"}, "Install python3"),
 }
 
@@ -66,7 +69,9 @@ def test_no_tomlkit_on_the_controller(lab, node, tmp_path):
 
 
 def test_an_unparsable_file_is_reported_with_its_line(lab, start_node):
-    node = start_node(Spec("containerd-1.6", files={CONFIG: "version = 2\n\n[plugins\n"}, units=["containerd"]))
+    node = start_node(
+        Spec("containerd-1.6", files={CONFIG: "version = 2\n\n[plugins\n"}, units=["containerd"])
+    )
     before = node.fingerprint()
     assert f"{CONFIG}, line 3" in errors(lab.playbook(PLAYBOOK, node, FIX).report["nodes"]["node"])
     assert node.fingerprint() == before

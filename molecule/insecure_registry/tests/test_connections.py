@@ -1,7 +1,7 @@
 """Real SSH that freezes, is slow, has no sudo, or leads to one node under two names."""
 
+import contextlib
 import dataclasses
-import re
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,9 @@ WARNING_SUDO = '#!/bin/sh\necho "sudo: unable to resolve host node" >&2\nexec /u
 sabotaged = partial(sabotage.sabotaged, "containerd-1.7")
 
 SPECS = {
-    "freezes-looking": sabotaged(["Popen.*systemctl"], "kill -STOP {connection}", host_vars=IMPATIENT),
+    "freezes-looking": sabotaged(
+        ["Popen.*systemctl"], "kill -STOP {connection}", host_vars=IMPATIENT
+    ),
     "freezes-changing": sabotaged([RESTART], "kill -STOP {connection}", host_vars=IMPATIENT),
     "slow": sabotaged([RESTART], f"sleep {TIMEOUT + 20}", host_vars=IMPATIENT),
     "killed": sabotaged(
@@ -34,36 +36,44 @@ SPECS = {
 }
 
 
+def is_connected(node):
+    """Each SSH connection, shared or not, has a proxy command that names the container."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"exec\0-i\0{node.container}\0".encode() in (process / "cmdline").read_bytes():
+                return True
+    return False
+
+
 @pytest.fixture(scope="module")
 def outcome(lab, start_for_module):
     nodes = start_for_module(SPECS)
     root = nodes["root"]
     other_names = [
         dataclasses.replace(root, name="root again", host_vars={"ansible_host": "root"}),
-        dataclasses.replace(root, name="user", host_vars={"ansible_host": "root", "ansible_user": "ops"}),
+        dataclasses.replace(
+            root, name="user", host_vars={"ansible_host": "root", "ansible_user": "ops"}
+        ),
     ]
     # The first is the canary, and the rest change side by side.
     hosts = [root, *other_names, *(node for node in nodes.values() if node is not root)]
-    return nodes, lab.playbook(PLAYBOOK, hosts, FIX | EVERY_NODE, ["-vvv"], env={"ANSIBLE_PIPELINING": "false"})
+    return nodes, lab.playbook(
+        PLAYBOOK, hosts, FIX | EVERY_NODE, ["-vvv"], env={"ANSIBLE_PIPELINING": "false"}
+    )
 
 
 def test_a_frozen_sshd_is_noticed_and_leaves_no_ssh_behind(outcome):
     nodes, run = outcome
-    looking, changing = (run.report["nodes"][name] for name in ("freezes-looking", "freezes-changing"))
+    looking, changing = (
+        run.report["nodes"][name] for name in ("freezes-looking", "freezes-changing")
+    )
     assert (looking["status"], changing["status"]) == ("unreachable", "failed")
     assert "stopped answering" in errors(looking)
     assert "outcome is not known" in errors(changing)
 
-    def commands():
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                yield (process / "cmdline").read_text()
-            except OSError:
-                continue
-
-    # Each connection, shared or not, has a proxy command that names the container.
-    proxy = re.compile(rf"exec\0-i\0({nodes['freezes-looking'].container}|{nodes['freezes-changing'].container})\0")
-    wait_for(lambda: not any(map(proxy.search, commands())), "the frozen connections to end")
+    assert is_connected(nodes["slow"])
+    frozen = [nodes["freezes-looking"], nodes["freezes-changing"]]
+    wait_for(lambda: not any(is_connected(node) for node in frozen), "the connections to end")
 
 
 def test_a_change_may_take_longer_than_a_node_may_be_silent(outcome):

@@ -28,14 +28,23 @@ STATES = {
     "hosts-unread": (["1.4"], {CONFIG: USES_HOSTS, HOSTS: HTTP_HOSTS}),
     "beside-mirror": (
         ALL,
-        {CONFIG: USES_HOSTS + mirror("docker.io", "http://mirror.test:5001/v2/hub"), HOSTS: HTTP_HOSTS},
+        {
+            CONFIG: USES_HOSTS + mirror("docker.io", "http://mirror.test:5001/v2/hub"),
+            HOSTS: HTTP_HOSTS,
+        },
     ),
     "colon-list": (
         ["1.4", "2.1"],
         {CONFIG: USES_HOSTS.replace(CERTS, f"{CERTS}:/etc/docker/certs.d"), HOSTS: HTTP_HOSTS},
     ),
-    "only-server": (["1.4", "1.6", "1.7"], {CONFIG: USES_HOSTS, HOSTS: f'server = "http://{REGISTRY}"\n'}),
-    "old-names": (["1.4", "2.1"], {CONFIG: USES_HOSTS.replace("version = 2", "version = 3"), HOSTS: HTTP_HOSTS}),
+    "only-server": (
+        ["1.4", "1.6", "1.7"],
+        {CONFIG: USES_HOSTS, HOSTS: f'server = "http://{REGISTRY}"\n'},
+    ),
+    "old-names": (
+        ["1.4", "2.1"],
+        {CONFIG: USES_HOSTS.replace("version = 2", "version = 3"), HOSTS: HTTP_HOSTS},
+    ),
     "no-file": (["2.1"], {CONFIG: None}),
     "cri-disabled": (["1.7"], {CONFIG: '# from the package\ndisabled_plugins = ["cri"]\n'}),
     "import-wins": (
@@ -46,8 +55,14 @@ STATES = {
         },
     ),
     "lone-slash": (["1.6"], {CONFIG: "version = 2\n" + mirror(REGISTRY, f"http://{REGISTRY}/")}),
-    "no-resolve": (["1.7"], {CONFIG: USES_HOSTS, HOSTS: f'[host."http://{REGISTRY}"]\n  capabilities = ["pull"]\n'}),
-    "hidden-directory": (["1.6"], {CONFIG: USES_HOSTS, HOSTS: HTTP_HOSTS, f"{CERTS}/registry.test_5000_/README": ""}),
+    "no-resolve": (
+        ["1.7"],
+        {CONFIG: USES_HOSTS, HOSTS: f'[host."http://{REGISTRY}"]\n  capabilities = ["pull"]\n'},
+    ),
+    "hidden-directory": (
+        ["1.6"],
+        {CONFIG: USES_HOSTS, HOSTS: HTTP_HOSTS, f"{CERTS}/registry.test_5000_/README": ""},
+    ),
 }
 SPECS = {
     f"{state}-{version.replace('.', '')}": Spec(f"containerd-{version}", files=files)
@@ -63,7 +78,9 @@ SPECS = {
     "never-restarted-17": Spec("containerd-1.7", files={CONFIG: "version = 2\n"}),
     # containerd 2 cannot show that nothing else was edited.
     "never-restarted-21": Spec(
-        "containerd-2.1", files={CONFIG: "version = 2\n"}, host_vars={"nodemend_allow_disruption": True}
+        "containerd-2.1",
+        files={CONFIG: "version = 2\n"},
+        host_vars={"nodemend_allow_disruption": True},
     ),
     "elsewhere-17": Spec(
         "containerd-1.7",
@@ -85,7 +102,10 @@ def mended(lab, start_for_module):
         nodes[name].write(CONFIG, USES_HOSTS)
         nodes[name].write(HOSTS, HTTP_HOSTS)
     # A file that is newer than its daemon, and says the same, is no pending edit.
-    each([node for name, node in nodes.items() if "touched" in name], lambda node: node.run(f"touch {CONFIG}"))
+    each(
+        [node for name, node in nodes.items() if "touched" in name],
+        lambda node: node.run(f"touch {CONFIG}"),
+    )
     faults = each(nodes, lambda node: (node.active("containerd"), node.pull(IMAGE).ok))
     return nodes, faults, lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE)
 
@@ -113,10 +133,16 @@ def test_a_second_run_changes_nothing(lab, mended):
 
 
 def test_waking_an_unrelated_setting_is_asked_about_first(lab, start):
-    weak = {CONFIG: "version = 2\n", f"{CERTS}/selfsigned.test/hosts.toml": "skip_verify = true\n[host]\n"}
+    weak = {
+        CONFIG: "version = 2\n",
+        f"{CERTS}/selfsigned.test/hosts.toml": "skip_verify = true\n[host]\n",
+    }
     nodes = start(
         {
-            "dormant": Spec("containerd-1.6", files={CONFIG: f"{OWN_MIRROR}[{CRI}]\n  sandbox_image = 'p.test/p:1'\n"}),
+            "dormant": Spec(
+                "containerd-1.6",
+                files={CONFIG: f"{OWN_MIRROR}[{CRI}]\n  sandbox_image = 'p.test/p:1'\n"},
+            ),
             "weak": Spec("containerd-2.1", files=weak),
             "pending": Spec("containerd-1.7", setup=f"containerd config default >{CONFIG}"),
         }
@@ -128,7 +154,9 @@ def test_waking_an_unrelated_setting_is_asked_about_first(lab, start):
     found = {name: errors(result) for name, result in run.report["nodes"].items()}
     assert "wakes sandbox_image" in found["dormant"]
     assert "selfsigned.test would go from [https] to [unverified]" in found["weak"]
-    assert found["pending"].endswith("an earlier edit of containerd.runtimes.runc.options.SystemdCgroup")
+    assert found["pending"].endswith(
+        "an earlier edit of containerd.runtimes.runc.options.SystemdCgroup"
+    )
     assert each(nodes, lambda node: (node.fingerprint(), node.pid("containerd"))) == before
 
     assert lab.playbook(PLAYBOOK, nodes, FIX | {"nodemend_allow_disruption": "yes"}).ok

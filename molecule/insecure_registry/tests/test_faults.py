@@ -29,12 +29,18 @@ def with_drop_in(runtime, text):
 
 
 def is_healthy(node):
-    return node.run("docker info", check=False).ok if node.via == "docker" else node.cri_ready(wait=5)
+    return (
+        node.run("docker info", check=False).ok if node.via == "docker" else node.cri_ready(wait=5)
+    )
 
 
 IF_EDITED = f"[Service]\nExecStartPre=/bin/sh -c 'if grep -q config_path {CONFIG}; then %s; fi'\n"
 BLOCK_REGISTRY = "iptables -I OUTPUT -p tcp --dport 5000 -j REJECT"
-FILL = "mount -t tmpfs -o size=8k none {0}; cp /srv/kept/* {0} || true; head -c 9000 /dev/zero >{0}/filler || true"
+FILL = """\
+mount -t tmpfs -o size=8k none {0}
+cp /srv/kept/* {0} || true
+head -c 9000 /dev/zero >{0}/filler || true
+"""
 # The node, its status, and what the error must say.
 FAULTS = {
     "will-not-start": (
@@ -42,8 +48,16 @@ FAULTS = {
         "restored",
         "on purpose",
     ),
-    "hangs-at-start": (with_drop_in("containerd-2.1", IF_EDITED % "sleep 600"), "restored", "did not finish"),
-    "proof-fails": (sabotaged("containerd-1.7", [RESTART], BLOCK_REGISTRY), "restored", "could not pull"),
+    "hangs-at-start": (
+        with_drop_in("containerd-2.1", IF_EDITED % "sleep 600"),
+        "restored",
+        "did not finish",
+    ),
+    "proof-fails": (
+        sabotaged("containerd-1.7", [RESTART], BLOCK_REGISTRY),
+        "restored",
+        "could not pull",
+    ),
     "docker-proof": (
         sabotaged("docker-28", [r"os.rename.*daemon\.json"], BLOCK_REGISTRY),
         "restored",
@@ -53,8 +67,16 @@ FAULTS = {
     "full-journal": (Spec("containerd-1.7"), "refused", "No space left"),
     "read-only": (Spec("containerd-1.7"), "restored", "Read-only file system"),
     "immutable": (Spec("containerd-1.7"), "restored", "not permitted"),
-    "edited": (sabotaged("containerd-1.7", ["os.mkdir"], f"echo '# theirs' >>{CONFIG}"), "refused", "changed after"),
-    "stalls": (Spec("containerd-1.7", host_vars={"nodemend_image": "stall.test:5004/app:1"}), "refused", "unreachable"),
+    "edited": (
+        sabotaged("containerd-1.7", ["os.mkdir"], f"echo '# theirs' >>{CONFIG}"),
+        "refused",
+        "changed after",
+    ),
+    "stalls": (
+        Spec("containerd-1.7", host_vars={"nodemend_image": "stall.test:5004/app:1"}),
+        "refused",
+        "unreachable",
+    ),
     "endless": (
         Spec("containerd-1.7", host_vars={"nodemend_image": "endless.test:5005/app:1"}),
         "refused",
@@ -77,7 +99,9 @@ def faulty(lab, start_for_module):
     return (
         nodes,
         before,
-        lab.playbook(PLAYBOOK, nodes, EVERY_NODE | {"nodemend_transport": "http", "nodemend_timeout": 6}),
+        lab.playbook(
+            PLAYBOOK, nodes, EVERY_NODE | {"nodemend_transport": "http", "nodemend_timeout": 6}
+        ),
     )
 
 
@@ -111,7 +135,10 @@ def test_a_dropped_connection_and_a_start_limit_do_not_stop_the_change(lab, star
     results = lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE).report["nodes"]
     assert (results["dropped"]["status"], results["limited"]["status"]) == ("failed", "changed")
     assert "Contact with the node was lost" in errors(results["dropped"])
-    wait_for(lambda: nodes["dropped"].exists("/var/lib/nodemend/changes/000001.json"), "the change to be committed")
+    wait_for(
+        lambda: nodes["dropped"].exists("/var/lib/nodemend/changes/000001.json"),
+        "the change to be committed",
+    )
     assert all(node.pull(IMAGE).ok for node in nodes.values())
 
 
@@ -119,8 +146,12 @@ def test_two_runs_at_once_lose_no_edit(lab, start_node):
     node = start_node(with_drop_in("containerd-1.4", "[Service]\nExecStartPre=/bin/sleep 1\n"))
     names = ["many.test:6001", "many.test:6002"]
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda name: lab.playbook(PLAYBOOK, node, {"nodemend_registry": name}), names))
+        runs = list(
+            pool.map(lambda name: lab.playbook(PLAYBOOK, node, {"nodemend_registry": name}), names)
+        )
     assert any(run.ok for run in runs)
     for name, run in zip(names, runs, strict=True):
         assert node.pull(f"{name}/app:1").ok == run.ok
-        assert run.ok or errors(run.report["nodes"]["node"]).startswith(("file-changed", "node-changed"))
+        assert run.ok or errors(run.report["nodes"]["node"]).startswith(
+            ("file-changed", "node-changed")
+        )

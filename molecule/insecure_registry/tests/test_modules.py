@@ -3,7 +3,14 @@
 import json
 
 from lab import Spec, each
-from molecule.insecure_registry.tests.support import CONFIG, DAEMON_JSON, IMAGE, REGISTRY, USES_HOSTS, errors
+from molecule.insecure_registry.tests.support import (
+    CONFIG,
+    DAEMON_JSON,
+    IMAGE,
+    REGISTRY,
+    USES_HOSTS,
+    errors,
+)
 
 HTTP = {"name": REGISTRY, "transport": "http", "image": IMAGE}
 
@@ -13,13 +20,16 @@ def task(module, options=None, **keywords):
 
 
 def live_insecure(node):
-    configs = json.loads(node.run("docker info --format '{{json .RegistryConfig.IndexConfigs}}'").stdout)
+    configs = json.loads(
+        node.run("docker info --format '{{json .RegistryConfig.IndexConfigs}}'").stdout
+    )
     return {name for name, config in configs.items() if not config["Secure"]}
 
 
 def test_containerd_modules(lab, start):
     linked = (
-        f"mv {CONFIG} /srv/real.toml; ln -s /srv/real.toml {CONFIG}; chown 0:4 /srv/real.toml; chmod 640 /srv/real.toml"
+        f"mv {CONFIG} /srv/real.toml; ln -s /srv/real.toml {CONFIG}; "
+        "chown 0:4 /srv/real.toml; chmod 640 /srv/real.toml"
     )
     nodes = start(
         {
@@ -35,7 +45,10 @@ def test_containerd_modules(lab, start):
         [
             task("containerd_registry", HTTP, check_mode=True, diff=True),
             task("containerd_config", {"settings": {"plugins.cri.max_contaner_log_line_size": 1}}),
-            task("containerd_config", {"settings": {"plugins.cri.max_container_log_line_size": "many"}}),
+            task(
+                "containerd_config",
+                {"settings": {"plugins.cri.max_container_log_line_size": "many"}},
+            ),
             task("containerd_config", setting),
             task("containerd_config", setting),
             task("containerd_registry", HTTP | {"change": "keys"}),
@@ -54,17 +67,26 @@ def test_containerd_modules(lab, start):
             "hosts",
             {REGISTRY: "http"},
         )
-        assert "max_container_log_line_size = 4321" in nodes[name].run("containerd config dump").stdout
-        assert nodes[name].run(f"stat -c %F {CONFIG}; stat -Lc '%a %g' {CONFIG}").stdout == "symbolic link\n640 4\n"
+        assert (
+            "max_container_log_line_size = 4321" in nodes[name].run("containerd config dump").stdout
+        )
+        assert (
+            nodes[name].run(f"stat -c %F {CONFIG}; stat -Lc '%a %g' {CONFIG}").stdout
+            == "symbolic link\n640 4\n"
+        )
 
-    undone = lab.tasks(nodes, [task("rollback", {"change": "keys"}), task("rollback", {"change": "keys"})])
+    undone = lab.tasks(
+        nodes, [task("rollback", {"change": "keys"}), task("rollback", {"change": "keys"})]
+    )
     assert all([result["changed"] for result in each] == [True, False] for each in undone.values())
     assert each(nodes, lambda node: node.fingerprint(trees)) == before
     assert all(each(nodes, lambda node: node.cri_ready() and not node.pull(IMAGE).ok).values())
 
 
 def test_docker_modules(lab, start):
-    nodes = start({"old": Spec("docker-20.10", workload=True), "new": Spec("docker-28", workload=True)})
+    nodes = start(
+        {"old": Spec("docker-20.10", workload=True), "new": Spec("docker-28", workload=True)}
+    )
     before = each(nodes, lambda node: (node.pid("docker"), node.running_containers()))
     absent = {"registries": [{"name": REGISTRY, "state": "absent"}]}
 
@@ -79,13 +101,20 @@ def test_docker_modules(lab, start):
     )
     for name, (restart, added, removed, again) in results.items():
         assert "stops 1 running container" in errors(restart)
-        assert (added["actions"], removed["changed"], again["changed"]) == (["reload docker.service"], True, False)
+        assert (added["actions"], removed["changed"], again["changed"]) == (
+            ["reload docker.service"],
+            True,
+            False,
+        )
         assert live_insecure(nodes[name]) == set()
 
     results = lab.tasks(
         nodes,
         [
-            task("docker_daemon", {"settings": {"insecure-registries": [REGISTRY], "live-restore": True}}),
+            task(
+                "docker_daemon",
+                {"settings": {"insecure-registries": [REGISTRY], "live-restore": True}},
+            ),
             task("docker_daemon", {"absent": ["insecure-registries"]}),
         ],
     )
@@ -109,8 +138,17 @@ def test_docker_modules(lab, start):
 
 
 def test_a_docker_flag_is_extended_and_never_duplicated_in_the_file(lab, start_node):
-    unit = "[Service]\nExecStart=\nExecStart=/usr/sbin/dockerd -H fd:// --insecure-registry many.test:6000\n"
-    node = start_node(Spec("docker-26", workload=True, files={"/etc/systemd/system/docker.service.d/flags.conf": unit}))
+    unit = (
+        "[Service]\nExecStart=\n"
+        "ExecStart=/usr/sbin/dockerd -H fd:// --insecure-registry many.test:6000\n"
+    )
+    node = start_node(
+        Spec(
+            "docker-26",
+            workload=True,
+            files={"/etc/systemd/system/docker.service.d/flags.conf": unit},
+        )
+    )
     trees = ("/etc/docker", "/etc/systemd/system/docker.service.d")
     before = node.fingerprint(trees)
     wanted = {"registries": [HTTP], "change": "flag"}
@@ -152,7 +190,9 @@ def test_executions_on_the_node_do_not_grow_with_the_list(lab, start_node):
     node = start_node(Spec("containerd-1.7", files={CONFIG: USES_HOSTS}))
     names = ",".join(f"many.test:{port}" for port in range(6000, 6100))
     for executions in (2, 1):
-        run = lab.playbook("fix-insecure-registry.yml", node, {"nodemend_registry": names}, ["-vvv"])
+        run = lab.playbook(
+            "fix-insecure-registry.yml", node, {"nodemend_registry": names}, ["-vvv"]
+        )
         assert run.output.count("Using module file") == executions
         assert run.report["nodes"]["node"]["proof"] == "reached"
     assert node.pull("many.test:6099/app:1").ok

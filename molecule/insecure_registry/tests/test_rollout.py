@@ -26,7 +26,9 @@ SPECS = {
     "c2": Spec("containerd-1.7"),
     "c3": Spec("containerd-2.1"),
     "d1": Spec("docker-26"),
-    "off": Spec("containerd-1.7", units=[], setup="systemctl enable containerd --no-reload || true"),
+    "off": Spec(
+        "containerd-1.7", units=[], setup="systemctl enable containerd --no-reload || true"
+    ),
     "bare": Spec("containerd-1.7", units=[], setup="rm /usr/bin/containerd /usr/sbin/dockerd"),
 }
 
@@ -40,15 +42,28 @@ def nodes(start_for_module):
 
 def batches(run):
     plays = run.output.split("PLAY [")
-    return [sorted(re.findall(r"^\w+: \[(\w+)\]", play, re.MULTILINE)) for play in plays if play.startswith("Change")]
+    return [
+        sorted(re.findall(r"^\w+: \[(\w+)\]", play, re.MULTILINE))
+        for play in plays
+        if play.startswith("Change")
+    ]
 
 
 def test_check_mode_is_one_pass_that_writes_and_pulls_nothing(lab, nodes):
-    before = each(nodes, lambda node: node.fingerprint(["/etc/containerd", "/etc/docker", "/var/lib/nodemend"]))
+    before = each(
+        nodes,
+        lambda node: node.fingerprint(["/etc/containerd", "/etc/docker", "/var/lib/nodemend"]),
+    )
     run = lab.playbook(PLAYBOOK, nodes, FIX, ["--check", "--diff"])
     assert statuses(run) == dict.fromkeys(SPECS, "would_change") | {"fine": "ok", "bare": "skipped"}
     assert (run.ok, batches(run), "+++ after" in run.output) == (True, [[]], True)
-    assert each(nodes, lambda node: node.fingerprint(["/etc/containerd", "/etc/docker", "/var/lib/nodemend"])) == before
+    assert (
+        each(
+            nodes,
+            lambda node: node.fingerprint(["/etc/containerd", "/etc/docker", "/var/lib/nodemend"]),
+        )
+        == before
+    )
     assert IMAGE not in nodes["fine"].images()
 
 
@@ -64,7 +79,9 @@ def test_a_refusal_anywhere_shows_before_the_first_write(lab, nodes):
 
 def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nodes):
     before = each(nodes, lambda node: node.fingerprint())
-    nodes["c2"].write(FAULT, f"[Service]\nExecStartPre=/bin/sh -c '! grep -q config_path {CONFIG}'\n")
+    nodes["c2"].write(
+        FAULT, f"[Service]\nExecStartPre=/bin/sh -c '! grep -q config_path {CONFIG}'\n"
+    )
     nodes["c2"].restart("containerd")
     gone = dataclasses.replace(nodes["c1"], name="gone")
 
@@ -84,7 +101,9 @@ def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nod
     [change] = set(re.findall(r"rollback.yml -e nodemend_change=(\S+)", run.output))
 
     listing = lab.playbook("playbooks/rollback.yml", nodes)
-    assert re.search(rf"{change} .* 2 nodes\n +c1: registries: registry.test:5000 \(http\)", listing.output)
+    assert re.search(
+        rf"{change} .* 2 nodes\n +c1: registries: registry.test:5000 \(http\)", listing.output
+    )
     undo = lab.playbook("playbooks/rollback.yml", nodes, {"nodemend_change": change})
     assert (undo.ok, undo.changed) == (True, {"c1", "d1"})
     assert each(nodes, lambda node: node.fingerprint()) == before
@@ -93,7 +112,9 @@ def test_a_failed_batch_stops_the_later_ones_and_one_id_undoes_the_rest(lab, nod
 
 def test_a_stopped_service_stays_stopped_and_an_edited_file_is_not_rolled_back(lab, nodes):
     node = nodes["off"]
-    assert statuses(lab.playbook(PLAYBOOK, node, FIX | {"nodemend_change": "mine"})) == {"off": "pending"}
+    assert statuses(lab.playbook(PLAYBOOK, node, FIX | {"nodemend_change": "mine"})) == {
+        "off": "pending"
+    }
     assert not node.active("containerd")
     node.run(f"echo '# theirs' >>{CONFIG}; systemctl start containerd")
     assert node.pull(IMAGE).ok
@@ -112,7 +133,13 @@ def test_a_sudo_user_without_pipelining_and_with_a_vaulted_value(lab, nodes, tmp
     (tmp_path / "key").write_text("vault key")
     vault = ["--vault-password-file", str(tmp_path / "key")]
     encrypt = ["ansible-vault", "encrypt_string", *vault, IMAGE, "--name=nodemend_image"]
-    done = subprocess.run(encrypt, env=control.environment(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    done = subprocess.run(
+        encrypt,
+        env=control.environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )
     (tmp_path / "vars.yml").write_bytes(done.stdout)
     arguments = [*vault, "--user=ops", "--limit=c1", "-e", f"@{tmp_path}/vars.yml"]
     run = lab.playbook(PLAYBOOK, nodes, args=arguments, env={"ANSIBLE_PIPELINING": "false"})

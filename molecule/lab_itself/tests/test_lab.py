@@ -3,7 +3,7 @@ from shlex import quote
 
 import pytest
 
-from lab import Spec, old_ansible, registry
+from lab import Spec, old_ansible, registry, shortcuts
 
 
 @pytest.fixture
@@ -20,7 +20,10 @@ def test_nodes_have_no_route_out(client):
 
 
 def test_images_differ_and_can_be_removed(client):
-    images = {f"registry.test:5000/{name}" for name in ("app:1", "app:2", "k8s/pause:3.9", "k8s/pause:3.10")}
+    images = {
+        f"registry.test:5000/{name}"
+        for name in ("app:1", "app:2", "k8s/pause:3.9", "k8s/pause:3.10")
+    }
     assert all(client.pull(image).ok for image in images)
     client.remove_image("registry.test:5000/app:1")
     assert client.images() & images == images - {"registry.test:5000/app:1"}
@@ -49,7 +52,11 @@ def test_each_fault_gives_its_error(client, image, error):
     [
         ("https://private.test/v2/app", "--cacert /root/ca.crt", "200"),
         ("https://mtls.test/v2/app", "--cacert /root/ca.crt", "400"),
-        ("https://mtls.test/v2/app", "--cacert /root/ca.crt --cert /root/client.crt --key /root/client.key", "200"),
+        (
+            "https://mtls.test/v2/app",
+            "--cacert /root/ca.crt --cert /root/client.crt --key /root/client.key",
+            "200",
+        ),
         ("https://mirror.test/v2/hub/library/app", "--cacert /root/ca.crt", "200"),
         ("http://mirror.test:5001/v2/hub/app", "", "200"),
         ("http://mirror.test:5001/v2/app", "", "404"),
@@ -71,7 +78,9 @@ def test_broken_servers_never_finish(client, name, code):
 @pytest.mark.parametrize("name", ["basic.test", "harbor.test", "harbor.test:81"])
 def test_logins_are_enforced(client, name):
     def inspect(login):
-        return client.run(f"skopeo inspect --raw --tls-verify=false {login} docker://{name}/app:1", check=False)
+        return client.run(
+            f"skopeo inspect --raw --tls-verify=false {login} docker://{name}/app:1", check=False
+        )
 
     for login in ("--no-creds", "--creds alice:wrong"):
         assert "unauthorized" in inspect(login).stderr.lower()
@@ -82,7 +91,9 @@ def test_logins_are_enforced(client, name):
 def test_docker_pulls_with_a_token(client):
     client.write("/etc/docker/certs.d/harbor.test/ca.crt", registry.CA.read_bytes())
     assert "pull access denied" in client.pull("harbor.test/app:1", via="docker").error
-    client.run("docker login -u alice --password-stdin harbor.test", stdin=registry.USERS["alice"].encode())
+    client.run(
+        "docker login -u alice --password-stdin harbor.test", stdin=registry.USERS["alice"].encode()
+    )
     assert client.pull("harbor.test/app:1", via="docker").ok
 
 
@@ -90,10 +101,15 @@ def test_the_log_keeps_the_order_of_requests(lab, client):
     started = time.time()
     client.run("curl -s empty.test:5002/v2/; curl -sk https://private.test/v2/")
     log = lab.registry_log(node=client, since=started)
-    assert [(request.endpoint, request.status) for request in log] == [("empty.test:5002", 404), ("private.test", 200)]
+    assert [(request.endpoint, request.status) for request in log] == [
+        ("empty.test:5002", 404),
+        ("private.test", 200),
+    ]
 
 
-@pytest.mark.parametrize("change", ["echo b >f", "chmod 600 f", "chown ops f", "mkdir d", "ln -sf other link"])
+@pytest.mark.parametrize(
+    "change", ["echo b >f", "chmod 600 f", "chown ops f", "mkdir d", "ln -sf other link"]
+)
 def test_a_fingerprint_sees_every_kind_of_change(client, change):
     client.run("rm -rf /srv/tree; mkdir /srv/tree; cd /srv/tree; echo a >f; ln -s f link")
     before = client.fingerprint("/srv/tree")
@@ -112,10 +128,37 @@ def test_a_stop_shows_in_running_containers(client):
     assert after != before
 
 
+def test_each_node_has_a_cgroup_tree_of_its_own(client, start_node):
+    other = start_node(Spec("containerd-1.7", units=[]))
+    find_unit = "find /sys/fs/cgroup/ -name only-here.service"
+    client.run("systemd-run --unit=only-here sleep 600")
+    assert client.run(find_unit).stdout != ""
+    assert other.run(find_unit).stdout == ""
+    client.run("systemctl stop only-here")
+
+
+def test_saved_code_is_reused_only_for_the_same_source(client):
+    def import_from_zip(name, source):
+        client.write("/tmp/greeting.py", source)
+        client.run(f"cd /tmp; python3 -m zipfile -c {name} greeting.py")
+        program = "import greeting; print(greeting.text(), greeting.text.__code__.co_filename)"
+        return client.run(f"PYTHONPATH=/tmp/{name} python3 -c '{program}'").stdout
+
+    source = f"def text(): return 'first'  # {time.time()}"
+    saved = set(shortcuts.CODE_FOLDER.iterdir())
+    assert import_from_zip("a.zip", source) == "first /tmp/a.zip/greeting.py\n"
+    new_files = set(shortcuts.CODE_FOLDER.iterdir()) - saved
+    assert any(b"/tmp/a.zip/greeting.py" in path.read_bytes() for path in new_files)
+    assert import_from_zip("b.zip", source) == "first /tmp/b.zip/greeting.py\n"
+    assert import_from_zip("a.zip", source.replace("first", "other")).startswith("other ")
+
+
 def test_an_old_node_survives_a_reboot(lab, start_node):
     node = start_node(Spec("docker-20.10", kubelet="1.18", workload=True, old_python=True))
     node.reboot()
     node.wait_for_pod()
-    (result,) = lab.tasks(node, [{"setup": {"gather_subset": "min"}}], ["--user=ops"], env=old_ansible())["node"]
+    (result,) = lab.tasks(
+        node, [{"setup": {"gather_subset": "min"}}], ["--user=ops"], env=old_ansible()
+    )["node"]
     assert result["ansible_facts"]["ansible_python_version"].startswith("3.6.")
     assert result["ansible_facts"]["ansible_env"]["SUDO_USER"] == "ops"

@@ -28,7 +28,9 @@ def from_git(tmp_path_factory):
     """From a repository that holds the working tree as it is now, committed or not."""
     folder = tmp_path_factory.mktemp("git")
     clone = folder / "nodemend"
-    shutil.copytree(REPOSITORY, clone, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    shutil.copytree(
+        REPOSITORY, clone, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
     git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.test"]
     for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Snapshot"]):
         host.run([*git, *words])

@@ -1,4 +1,4 @@
-"""awx/configure.yml with the real awx.awx against a stand-in API; then the templates it made, by ansible-runner."""
+"""awx/configure.yml with the real awx.awx and a stand-in API; then its jobs, by ansible-runner."""
 
 import base64
 import json
@@ -27,13 +27,19 @@ def configure(api, settings):
         "CONTROLLER_OAUTH_TOKEN": "stand-in-token",
         "no_proxy": "127.0.0.1",
     }
-    return control.run_command(["ansible-playbook", "awx/configure.yml", "-e", json.dumps(settings)], env, REPOSITORY)
+    return control.run_command(
+        ["ansible-playbook", "awx/configure.yml", "-e", json.dumps(settings)], env, REPOSITORY
+    )
 
 
 @pytest.fixture(scope="module")
 def api():
     with awx.api() as api:
-        for kind, name in (("organizations", "Platform"), ("inventories", "Nodes"), ("credentials", "Node login")):
+        for kind, name in (
+            ("organizations", "Platform"),
+            ("inventories", "Nodes"),
+            ("credentials", "Node login"),
+        ):
             api.add(kind, name=name)
         done = configure(api, SETTINGS)
         assert done.ok, done.stdout
@@ -42,10 +48,22 @@ def api():
 
 @pytest.fixture(scope="module")
 def launch(api):
-    def launch(name, nodes, project=REPOSITORY, playbook=None, env=None, artifacts=None, check=False, **answers):
+    def launch(
+        name,
+        nodes,
+        project=REPOSITORY,
+        playbook=None,
+        env=None,
+        artifacts=None,
+        check=False,
+        **answers,
+    ):
         """Questions with no answer arrive as empty strings."""
         [template] = api.find("job_templates", name=name)
-        blank = {question["variable"]: "" for question in api.related[template["id"], "survey_spec"]["spec"]}
+        blank = {
+            question["variable"]: ""
+            for question in api.related[template["id"], "survey_spec"]["spec"]
+        }
         answers = {f"nodemend_{key}": value for key, value in answers.items()}
         assert answers.keys() <= blank.keys()
         variables = (artifacts or {}) | blank | answers
@@ -55,7 +73,9 @@ def launch(api):
 
 
 def statuses(job):
-    return {name: node["status"] for name, node in job.artifacts["nodemend_summary"]["nodes"].items()}
+    return {
+        name: node["status"] for name, node in job.artifacts["nodemend_summary"]["nodes"].items()
+    }
 
 
 def test_every_template_has_its_project_environment_login_and_survey(api):
@@ -63,15 +83,22 @@ def test_every_template_has_its_project_environment_login_and_survey(api):
     [environment] = api.find("execution_environments", image=SETTINGS["awx_image"])
     [login] = api.find("credentials")
     for wanted in DATA["awx_job_templates"]:
-        [made] = api.find("job_templates", name=wanted["name"], playbook=wanted["playbook"], survey_enabled=True)
-        assert (made["project"], made["execution_environment"]) == (project["id"], environment["id"])
+        [made] = api.find(
+            "job_templates", name=wanted["name"], playbook=wanted["playbook"], survey_enabled=True
+        )
+        assert (made["project"], made["execution_environment"]) == (
+            project["id"],
+            environment["id"],
+        )
         assert api.related[made["id"], "credentials"] == [login["id"]]
         assert len(api.related[made["id"], "survey_spec"]["spec"]) == len(wanted["survey"])
 
 
 def test_the_workflow_reaches_the_fix_only_by_approval(api):
     steps = {step["id"]: step for step in api.find("workflow_job_template_nodes")}
-    runs = {number: api.objects[step["unified_job_template"]]["name"] for number, step in steps.items()}
+    runs = {
+        number: api.objects[step["unified_job_template"]]["name"] for number, step in steps.items()
+    }
     links = {
         (runs[number], link, runs[target])
         for (number, link), targets in api.related.items()
@@ -88,7 +115,9 @@ def test_the_workflow_reaches_the_fix_only_by_approval(api):
 
 def test_a_missing_setting_is_named_before_anything_is_made():
     with awx.api() as api:
-        done = configure(api, {key: value for key, value in SETTINGS.items() if key != "awx_inventory"})
+        done = configure(
+            api, {key: value for key, value in SETTINGS.items() if key != "awx_inventory"}
+        )
 
     assert not done.ok
     assert "missing required arguments: awx_inventory" in done.stdout
@@ -103,23 +132,39 @@ def test_the_workflows_jobs_with_this_repository_as_the_project(launch, fleet):
     diagnosis = launch("nodemend: Diagnose", fleet.values(), error=error, image=image)
 
     assert diagnosis.status == "successful"
-    assert "http-registry" in {cause["code"] for cause in diagnosis.artifacts["nodemend_summary"]["causes"]}
+    assert "http-registry" in {
+        cause["code"] for cause in diagnosis.artifacts["nodemend_summary"]["causes"]
+    }
 
-    answers = {"registry": "many.test:6020\r\n HTTP://Many.test:6021/\n", "image": image, "allow_disruption": "false"}
+    answers = {
+        "registry": "many.test:6020\r\n HTTP://Many.test:6021/\n",
+        "image": image,
+        "allow_disruption": "false",
+    }
     job = launch(FIX, fleet.values(), artifacts=diagnosis.artifacts, max_failures=0, **answers)
 
     assert job.status == "successful"
     assert job.artifacts["nodemend_summary"]["playbook"] == "fix_insecure_registry"
     assert statuses(job) == {"containerd": "changed", "docker": "changed"}
-    assert all(node.pull(f"many.test:{port}/app:1") for node in fleet.values() for port in (6020, 6021))
+    assert all(
+        node.pull(f"many.test:{port}/app:1") for node in fleet.values() for port in (6020, 6021)
+    )
 
 
-def test_a_pasted_ca_and_a_login_with_the_installed_collection(launch, fleet, from_tarball, tmp_path):
+def test_a_pasted_ca_and_a_login_with_the_installed_collection(
+    launch, fleet, from_tarball, tmp_path
+):
     node, image, user = fleet["containerd"], "harbor.test/app:1", "robot$nodes"
     password = registry.USERS[user]
     assert not node.pull(image)
-    (tmp_path / "fix.yml").write_text("- ansible.builtin.import_playbook: nodemend.k8s.fix_insecure_registry\n")
-    answers = {"image": image, "ca": registry.CA.read_text().replace("\n", "\r\n"), "username": user}
+    (tmp_path / "fix.yml").write_text(
+        "- ansible.builtin.import_playbook: nodemend.k8s.fix_insecure_registry\n"
+    )
+    answers = {
+        "image": image,
+        "ca": registry.CA.read_text().replace("\n", "\r\n"),
+        "username": user,
+    }
 
     job = launch(FIX, [node], tmp_path, "fix.yml", from_tarball, password=password, **answers)
 
@@ -141,7 +186,9 @@ def test_a_failed_job_still_has_the_summary_and_an_answer_is_never_templated(lau
 
     assert job.status == "failed"
     assert statuses(job) == {"containerd": "refused"}
-    assert [cause["code"] for cause in job.artifacts["nodemend_summary"]["causes"]] == ["unauthorized"]
+    assert [cause["code"] for cause in job.artifacts["nodemend_summary"]["causes"]] == [
+        "unauthorized"
+    ]
     assert registry.USERS["alice"] not in job.output + job.events
 
 
@@ -149,7 +196,9 @@ def test_slices_that_share_a_change_id_are_undone_by_one_job(launch, fleet):
     image = "many.test:6030/app:1"
     before = each(fleet, lambda node: node.fingerprint())
     for node in fleet.values():
-        assert statuses(launch(FIX, [node], image=image, change="ticket-42")) == {node.name: "changed"}
+        assert statuses(launch(FIX, [node], image=image, change="ticket-42")) == {
+            node.name: "changed"
+        }
 
     job = launch("nodemend: Roll back", fleet.values(), change="ticket-42")
 
@@ -161,8 +210,16 @@ def test_slices_that_share_a_change_id_are_undone_by_one_job(launch, fleet):
 @pytest.mark.parametrize(
     ("name", "answers", "expected"),
     [
-        ("Fix the pause image", {"pause_image": " registry.test:5000/k8s/pause:3.10 "}, {"would_change"}),
-        ("Trust a CA", {"ca": str(registry.CA), "ca_endpoints": "https://private.test\r\n"}, {"would_change"}),
+        (
+            "Fix the pause image",
+            {"pause_image": " registry.test:5000/k8s/pause:3.10 "},
+            {"would_change"},
+        ),
+        (
+            "Trust a CA",
+            {"ca": str(registry.CA), "ca_endpoints": "https://private.test\r\n"},
+            {"would_change"},
+        ),
         # What it finds depends on the kernel, which the nodes share with the machine.
         ("Fix the pod network", {"pod_cidr": "10.244.0.0/16"}, {"ok", "would_change", "skipped"}),
         ("Migrate containerd", {}, {"ok", "would_change"}),
@@ -180,7 +237,9 @@ def test_the_other_templates_as_check_jobs(launch, fleet, name, answers, expecte
 def test_an_environment_without_tomlkit_says_so(launch, fleet, tmp_path):
     (tmp_path / "tomlkit.py").write_text("raise ModuleNotFoundError('tomlkit')\n")
 
-    job = launch(FIX, [fleet["containerd"]], env={"PYTHONPATH": str(tmp_path)}, image="many.test:6040/app:1")
+    job = launch(
+        FIX, [fleet["containerd"]], env={"PYTHONPATH": str(tmp_path)}, image="many.test:6040/app:1"
+    )
 
     assert job.status == "failed"
     assert re.search("tomlkit is missing on the controller", job.output)

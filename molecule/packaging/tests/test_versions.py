@@ -22,14 +22,21 @@ def fix_and_check(lab, nodes, env, args=()):
     assert not any(node.pull(image) for node in nodes.values() for image in images)
     variables = {"nodemend_registry": "many.test:6000", "nodemend_image": images[0]}
     certificate = ssl.PEM_cert_to_DER_cert((registry.FOLDER / "selfsigned.test.crt").read_text())
-    pin = {"nodemend_image": images[1], "nodemend_ca_fingerprint": hashlib.sha256(certificate).hexdigest()}
+    pin = {
+        "nodemend_image": images[1],
+        "nodemend_ca_fingerprint": hashlib.sha256(certificate).hexdigest(),
+    }
     pinned = lab.playbook("fix-insecure-registry.yml", nodes, pin, args, env=env)
     assert pinned.ok
 
-    run = lab.playbook("fix-insecure-registry.yml", nodes, variables, ["--diff", *args], env=env | STATS)
+    run = lab.playbook(
+        "fix-insecure-registry.yml", nodes, variables, ["--diff", *args], env=env | STATS
+    )
 
     assert run.ok
-    outcomes = {name: (node["status"], node["runtime"]) for name, node in run.report["nodes"].items()}
+    outcomes = {
+        name: (node["status"], node["runtime"]) for name, node in run.report["nodes"].items()
+    }
     assert sorted(outcomes.values()) == [("changed", "containerd"), ("changed", "docker")]
     assert all(node.pull(image) for node in nodes.values() for image in images)
     assert not re.search(r"(?i)deprecation|\[WARNING\]", run.output)
@@ -42,39 +49,53 @@ def fix_and_check(lab, nodes, env, args=()):
 @pytest.fixture(scope="module")
 def old_nodes(start_for_module):
     runtimes = {"old": "containerd-1.4", "older": "docker-20.10"}
-    return start_for_module({name: Spec(runtime, old_python=True) for name, runtime in runtimes.items()})
+    return start_for_module(
+        {name: Spec(runtime, old_python=True) for name, runtime in runtimes.items()}
+    )
 
 
 def test_the_oldest_ansible_with_python_3_6_nodes(lab, old_nodes):
     assert re.search(r"(?s)core 2\.16\..*python version = 3\.10\.", version(old_ansible()))
     for node in old_nodes.values():
-        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith("Python 3.6.")
+        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith(
+            "Python 3.6."
+        )
     before = each(old_nodes, lambda node: node.fingerprint())
 
     for change in reversed(fix_and_check(lab, old_nodes, old_ansible())):
-        assert lab.playbook("playbooks/rollback.yml", old_nodes, {"nodemend_change": change}, env=old_ansible()).ok
+        assert lab.playbook(
+            "playbooks/rollback.yml", old_nodes, {"nodemend_change": change}, env=old_ansible()
+        ).ok
 
     assert each(old_nodes, lambda node: node.fingerprint()) == before
 
 
-@pytest.mark.parametrize(("ansible", "group"), [(old_ansible, "old_nodes"), (newest_ansible, "fleet")])
+@pytest.mark.parametrize(
+    ("ansible", "group"), [(old_ansible, "old_nodes"), (newest_ansible, "fleet")]
+)
 def test_wanted_state_is_diagnosed_and_applied_on_both(lab, request, ansible, group):
     nodes, image = request.getfixturevalue(group), "private.test/app:1"
     assert not any(node.pull(image) for node in nodes.values())
     wanted = {"nodemend_registries": [{"name": "private.test", "ca": registry.CA, "image": image}]}
 
-    diagnosis = lab.playbook("playbooks/diagnose.yml", nodes, {"nodemend_image": image, **wanted}, env=ansible())
+    diagnosis = lab.playbook(
+        "playbooks/diagnose.yml", nodes, {"nodemend_image": image, **wanted}, env=ansible()
+    )
     run = lab.playbook("playbooks/apply.yml", nodes, wanted, env=ansible())
 
     for node in diagnosis.report["nodes"].values():
         assert {"untrusted-ca", "drift"} <= {finding["code"] for finding in node["findings"]}
     assert not re.search("internal-error|The probe failed with", diagnosis.output)
-    assert [(node["status"], node["proof"]) for node in run.report["nodes"].values()] == [("changed", "pulled")] * 2
+    assert [(node["status"], node["proof"]) for node in run.report["nodes"].values()] == [
+        ("changed", "pulled")
+    ] * 2
     assert not re.search(r"(?i)deprecation|\[WARNING\]", diagnosis.output + run.output)
 
 
 def test_the_newest_ansible_as_a_sudo_user_without_pipelining(lab, fleet):
-    pinned = re.search(r"ansible-core==(\S+)", (REPOSITORY / "tests/requirements-newest.txt").read_text())[1]
+    pinned = re.search(
+        r"ansible-core==(\S+)", (REPOSITORY / "tests/requirements-newest.txt").read_text()
+    )[1]
     assert f"core {pinned}" in version(newest_ansible())
 
     fix_and_check(lab, fleet, newest_ansible() | {"ANSIBLE_PIPELINING": "false"}, ["--user=ops"])
@@ -82,9 +103,11 @@ def test_the_newest_ansible_as_a_sudo_user_without_pipelining(lab, fleet):
     assert all(node.exists("/home/ops/.ansible/tmp") for node in fleet.values())
 
 
-@pytest.mark.parametrize("ansible", [old_ansible, dict, newest_ansible], ids=["oldest", "usual", "newest"])
+@pytest.mark.parametrize(
+    "ansible", [old_ansible, dict, newest_ansible], ids=["oldest", "usual", "newest"]
+)
 def test_a_role_never_prints_a_password(lab, fleet, tmp_path, ansible):
-    """One node's is right. The other's is broken as a template, which Ansible's own messages would quote."""
+    """One node's is right. The other's is a broken template, which Ansible would quote."""
     password = registry.USERS["alice"]
     vaulted = tmp_path / "host_vars/containerd.yml"
     vaulted.parent.mkdir()
@@ -93,11 +116,19 @@ def test_a_role_never_prints_a_password(lab, fleet, tmp_path, ansible):
     (tmp_path / "key").write_text("vault key")
     unlock = f"--vault-password-file={tmp_path}/key"
     assert control.run_command(["ansible-vault", "encrypt", unlock, vaulted], {}, tmp_path).ok
-    (tmp_path / "play.yml").write_text("- {hosts: all, gather_facts: false, roles: [nodemend.k8s.registries]}\n")
-    variables = {"nodemend_image": "basic.test/app:1", "nodemend_username": "alice", "nodemend_ca": registry.CA}
-    env = ansible() | {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections")}
+    (tmp_path / "play.yml").write_text(
+        "- {hosts: all, gather_facts: false, roles: [nodemend.k8s.registries]}\n"
+    )
+    variables = {
+        "nodemend_image": "basic.test/app:1",
+        "nodemend_username": "alice",
+        "nodemend_ca": registry.CA,
+    }
+    env = ansible() | control.COLLECTION
 
-    run = lab.playbook(tmp_path / "play.yml", fleet, variables, [unlock, "-vvv", "--diff", "--check"], env=env)
+    run = lab.playbook(
+        tmp_path / "play.yml", fleet, variables, [unlock, "-vvv", "--diff", "--check"], env=env
+    )
 
     assert not any(secret in run.output for secret in (password, "Otter", "Gravel"))
     assert run.report["counts"] == {"would_change": 1, "refused": 1}

@@ -16,7 +16,13 @@ PAUSE = {
     "shim": "harbor.test:81/k8s/pause:3.9",
 }
 UNIT = "/etc/systemd/system/kubelet.service"
-FILES = ("/etc/containerd", "/etc/docker", "/etc/systemd/system", "/etc/default/kubelet", "/.docker")
+FILES = (
+    "/etc/containerd",
+    "/etc/docker",
+    "/etc/systemd/system",
+    "/etc/default/kubelet",
+    "/.docker",
+)
 FILES += ("/var/lib/kubelet/config.json", "/var/lib/kubelet/kubeadm-flags.env")
 
 
@@ -29,7 +35,10 @@ def state(node):
 
 
 def is_healthy(node):
-    fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:10248/healthz', timeout=5).read().decode())"
+    fetch = (
+        "import urllib.request as r; "
+        "print(r.urlopen('http://127.0.0.1:10248/healthz', timeout=5).read().decode())"
+    )
     return node.run(f'python3 -c "{fetch}"', check=False).stdout.strip() == "ok"
 
 
@@ -59,20 +68,28 @@ def test_the_node_pulls_the_pause_image_by_itself_into_an_empty_store(lab, fleet
         node.wait_for_pod("again")
         assert PAUSE[node.name] in node.images()
         served = lab.registry_log(node=node, since=started)
-        assert any(each.path.startswith("/v2/k8s/pause/manifests/") and each.status == 200 for each in served)
+        assert any(
+            each.path.startswith("/v2/k8s/pause/manifests/") and each.status == 200
+            for each in served
+        )
 
     each(fleet, start_afresh)
 
 
 def test_only_what_had_to_was_restarted(fleet, before):
-    restarted = {name for name, node in fleet.items() if node.pid("kubelet") != before[name]["kubelet"]}
+    restarted = {
+        name for name, node in fleet.items() if node.pid("kubelet") != before[name]["kubelet"]
+    }
     assert restarted == {"dockershim", "shim"}
     assert all(node.pid("docker") == before[name]["docker"] for name, node in fleet.items())
 
 
 def test_the_hand_written_unit_keeps_its_shape_and_the_login_is_private(fleet):
     node = fleet["dockershim"]
-    assert f"\\\n  --pod-infra-container-image={PAUSE['dockershim']} \\\n  --network-plugin=cni \\\n" in node.read(UNIT)
+    assert (
+        f"\\\n  --pod-infra-container-image={PAUSE['dockershim']} \\\n  --network-plugin=cni \\\n"
+        in node.read(UNIT)
+    )
     assert node.host.file("/var/lib/kubelet/config.json").mode == 0o600
 
 
@@ -96,10 +113,14 @@ def test_an_image_that_cannot_be_pulled_changes_nothing(lab, fleet):
     }
     states = each(fleet, state)
 
-    results = side_by_side(lab, fleet, "pause_image", {name: case[0] for name, case in cases.items()})
+    results = side_by_side(
+        lab, fleet, "pause_image", {name: case[0] for name, case in cases.items()}
+    )
 
     for name, (_options, words) in cases.items():
-        assert (results[name]["status"], words in results[name]["msg"]) == ("refused", True), results[name]
+        assert (results[name]["status"], words in results[name]["msg"]) == ("refused", True), (
+            results[name]
+        )
         assert PAUSE[name] in fleet[name].images()
     assert each(fleet, state) == states
     assert "not-the-password" not in lab.last_run.output
@@ -107,26 +128,38 @@ def test_an_image_that_cannot_be_pulled_changes_nothing(lab, fleet):
 
 def test_a_login_can_serve_the_pre_pull_alone(lab, fleet):
     node, image = fleet["basic21"], "harbor.test:81/k8s/pause:3.9"
-    options = {"image": image, "username": "alice", "password": registry.USERS["alice"], "store_login": False}
+    options = {
+        "image": image,
+        "username": "alice",
+        "password": registry.USERS["alice"],
+        "store_login": False,
+    }
 
     result = lab.module(node, "nodemend.k8s.pause_image", options)[node.name]
 
     assert (result["status"], result["proof"]) == ("changed", "pulled")
     assert "alice" not in node.read("/etc/containerd/config.toml")
     assert not node.pull(image).ok
-    assert "io.cri-containerd.pinned=pinned" in node.run(f"ctr -n k8s.io images ls name=={image}").stdout
+    assert (
+        "io.cri-containerd.pinned=pinned"
+        in node.run(f"ctr -n k8s.io images ls name=={image}").stdout
+    )
     node.add_pod("prepulled")
     node.wait_for_pod("prepulled")
 
 
 @pytest.fixture(scope="module")
 def flagged(lab, fleet):
-    """The state before, and the result of, one run of kubelet_args with a different case on each node."""
+    """Run kubelet_args with a case for each node. Return the state before, and the results."""
     by_hand = fleet["dockershim"]
-    by_hand.write(UNIT, by_hand.read(UNIT).replace("pause:3.9 \\\n", "pause:3.9 \\ #the private one\n"))
+    by_hand.write(
+        UNIT, by_hand.read(UNIT).replace("pause:3.9 \\\n", "pause:3.9 \\ #the private one\n")
+    )
     fleet["bearer21"].write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--max-pods=7\n")
     cases = {
-        "basic16": {"flags": {"max-pods": 200, "node_labels": ["a=1", "b=2"], "fail-swap-on": False}},
+        "basic16": {
+            "flags": {"max-pods": 200, "node_labels": ["a=1", "b=2"], "fail-swap-on": False}
+        },
         "bearer16": {"flags": {"image-gc-high-threshold": 200}},
         "basic21": {"flags": {"max-pod": 200}},
         "bearer21": {"flags": {"v": 2}},
@@ -141,8 +174,10 @@ def test_flags_reach_the_running_kubelet_and_pods_stay_up(fleet, flagged):
     _states, containers, results = flagged
     node = fleet["basic16"]
     assert results["basic16"]["files"] == ["/etc/default/kubelet"]
-    assert {"--max-pods=200", "--node-labels=a=1,b=2", "--fail-swap-on=false"} <= set(command_line(node))
-    assert node.running_containers() == containers["basic16"]
+    assert {"--max-pods=200", "--node-labels=a=1,b=2", "--fail-swap-on=false"} <= set(
+        command_line(node)
+    )
+    assert node.running_containers() == containers["basic16"] != {}
 
 
 def test_a_value_that_stops_the_kubelet_is_rolled_back(fleet, flagged):
@@ -156,7 +191,11 @@ def test_a_value_that_stops_the_kubelet_is_rolled_back(fleet, flagged):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("basic21", "Did you mean --max-pods?"), ("shim", "value for --max-pods"), ("bearer21", "edit of --max-pods")],
+    [
+        ("basic21", "Did you mean --max-pods?"),
+        ("shim", "value for --max-pods"),
+        ("bearer21", "edit of --max-pods"),
+    ],
 )
 def test_what_can_be_foreseen_is_refused(fleet, flagged, name, words):
     states, _containers, results = flagged
@@ -176,7 +215,9 @@ def test_rollback_gives_the_kubelet_its_old_flags(lab, fleet, flagged):
     states, _containers, results = flagged
     node = fleet["basic16"]
 
-    result = lab.module(node, "nodemend.k8s.rollback", {"change": results["basic16"]["change"]})[node.name]
+    result = lab.module(node, "nodemend.k8s.rollback", {"change": results["basic16"]["change"]})[
+        node.name
+    ]
 
     assert result["status"] == "changed"
     assert node.fingerprint(FILES) == states["basic16"][0]

@@ -12,7 +12,9 @@ FIREWALLS = ("firewalld", "ufw")
 
 
 def errors(result):
-    return " ".join(str(finding) for finding in result["findings"] if finding["severity"] == "error")
+    return " ".join(
+        str(finding) for finding in result["findings"] if finding["severity"] == "error"
+    )
 
 
 def test_pods_reach_the_api_server_and_each_other(fleet_node):
@@ -26,6 +28,7 @@ def test_they_do_over_ipv6_too(fleet, name):
 
 
 def test_no_pod_was_stopped_and_kube_proxys_rules_were_not_wiped(fleet_node, before):
+    assert before[fleet_node.name]["containers"].keys() == PODS.keys()
     assert fleet_node.running_containers() == before[fleet_node.name]["containers"]
     assert API_SERVICE in fleet_node.run("iptables -t nat -S KUBE-SERVICES").stdout
 
@@ -38,8 +41,13 @@ def test_a_new_pod_gets_the_cluster_dns_and_the_kubelet_the_upstream_servers(fle
     node = fleet["bridge"]
     node.add_pod("new", command=["sleep", "4321"])
     node.wait_for_pod("new")
-    assert f"nameserver {DNS_SERVICE}" in node.run("cat /proc/$(pgrep -xf 'sleep 4321')/root/etc/resolv.conf").stdout
-    assert "--resolv-conf=/run/systemd/resolve/resolv.conf" in node.read(f"/proc/{node.pid('kubelet')}/cmdline")
+    assert (
+        f"nameserver {DNS_SERVICE}"
+        in node.run("cat /proc/$(pgrep -xf 'sleep 4321')/root/etc/resolv.conf").stdout
+    )
+    assert "--resolv-conf=/run/systemd/resolve/resolv.conf" in node.read(
+        f"/proc/{node.pid('kubelet')}/cmdline"
+    )
 
 
 def test_microk8s_loses_the_userspace_proxy_and_gains_its_dns(fleet):
@@ -84,9 +92,13 @@ def test_the_port_is_still_closed_to_other_hosts(rebooted, name):
 
 @pytest.fixture(scope="module")
 def rolled_back(lab, rebooted):
-    run = lab.playbook("playbooks/rollback.yml", rebooted, {"nodemend_change": "pods", "nodemend_serial": "100%"})
+    run = lab.playbook(
+        "playbooks/rollback.yml", rebooted, {"nodemend_change": "pods", "nodemend_serial": "100%"}
+    )
     assert run.ok
-    assert f"-D FORWARD -s {pod_network.POD_RANGE} " in " ".join(run.report["nodes"]["forward"]["actions"])
+    assert f"-D FORWARD -s {pod_network.POD_RANGE} " in " ".join(
+        run.report["nodes"]["forward"]["actions"]
+    )
     return rebooted
 
 
@@ -95,7 +107,12 @@ def test_rollback_closes_it_again(rolled_back, before):
 
     assert found["firewalld"] == found["ufw"] == found["microk8s"] == CLOSED
     assert found["forward"] == {"api": True, "pod": False}
-    assert rolled_back["firewalld"].run("firewall-cmd --permanent --zone=trusted --list-sources").stdout.strip() == ""
+    assert (
+        rolled_back["firewalld"]
+        .run("firewall-cmd --permanent --zone=trusted --list-sources")
+        .stdout.strip()
+        == ""
+    )
     assert "10.244" not in rolled_back["ufw"].read("/etc/ufw/user.rules")
     assert rolled_back["forward"].run("iptables -S FORWARD").stdout == "-P FORWARD DROP\n"
     assert "userspace" in rolled_back["microk8s"].read(f"{microk8s.ARGS}/kube-proxy")
@@ -107,10 +124,19 @@ def test_what_must_not_or_cannot_be_mended_leaves_the_node_as_it_was(lab, rolled
     firewalld, ufw, forward = nodes = [rolled_back[name] for name in (*FIREWALLS, "forward")]
     # A filter that no cause knows, so that the fix is made and its proof fails.
     firewalld.run(f"iptables -t mangle -A INPUT -p tcp --dport {API_PORT} -j DROP")
-    options = {"ufw": {"pod_cidr": "198.18.0.0/16"}, "forward": {"skip": "forward-chain,ip-forward"}, "firewalld": {}}
-    arguments = {key: f"{{{{ options[inventory_hostname].{key} | default(omit) }}}}" for key in ("pod_cidr", "skip")}
+    options = {
+        "ufw": {"pod_cidr": "198.18.0.0/16"},
+        "forward": {"skip": "forward-chain,ip-forward"},
+        "firewalld": {},
+    }
+    arguments = {
+        key: f"{{{{ options[inventory_hostname].{key} | default(omit) }}}}"
+        for key in ("pod_cidr", "skip")
+    }
 
-    results = lab.tasks(nodes, [{"nodemend.k8s.pod_network": arguments, "vars": {"options": options}}])
+    results = lab.tasks(
+        nodes, [{"nodemend.k8s.pod_network": arguments, "vars": {"options": options}}]
+    )
 
     [unproven], [overlapping], [skipped] = (results[node.name] for node in nodes)
     assert unproven["status"] == "restored"
@@ -119,5 +145,8 @@ def test_what_must_not_or_cannot_be_mended_leaves_the_node_as_it_was(lab, rolled
     assert overlapping["status"] == "refused"
     assert f"198.18.0.0/16 overlaps {SUBNET} on eth0" in errors(overlapping)
     assert "198.18" not in ufw.read("/etc/ufw/user.rules")
-    assert (skipped["status"], skipped["pod_network"]["found"]) == ("ok", ["forward-chain", "ip-forward"])
+    assert (skipped["status"], skipped["pod_network"]["found"]) == (
+        "ok",
+        ["forward-chain", "ip-forward"],
+    )
     assert forward.read("/proc/sys/net/ipv4/ip_forward") == "0\n"

@@ -1,7 +1,7 @@
-"""What pods can reach on the host after the firewall fix. The tests run in order, on the same nodes.
+"""What pods can reach on the host after the firewall fix. The tests share nodes, and run in order.
 
-etcd and the other programs are stand-ins that only listen. The node `old` is a stand-in for firewalld 0.6: the real
-1.3 on its iptables back end, behind a command that reports the old version.
+etcd and the other programs are stand-ins that only listen. The node `old` is a stand-in for
+firewalld 0.6: the real 1.3 on its iptables back end, behind a command that reports the old version.
 """
 
 import pytest
@@ -10,8 +10,26 @@ from lab import each, pod_network
 from lab.pod_network import API_PORT, POD_RANGE, in_pod, open_ports
 
 ETCD, KUBELET, DNS, EXPORTER = 2379, 10250, 53, 9100
-PUBLIC, IN_RANGE, DENIED_IN_RANGE, BY_RULE, FOR_PEERS, DENIED_BY_POLICY = 8080, 8105, 8107, 7000, 7001, 8109
-LISTENING = (ETCD, DNS, EXPORTER, PUBLIC, IN_RANGE, DENIED_IN_RANGE, BY_RULE, FOR_PEERS, DENIED_BY_POLICY, 2222)
+PUBLIC, IN_RANGE, DENIED_IN_RANGE, BY_RULE, FOR_PEERS, DENIED_BY_POLICY = (
+    8080,
+    8105,
+    8107,
+    7000,
+    7001,
+    8109,
+)
+LISTENING = (
+    ETCD,
+    DNS,
+    EXPORTER,
+    PUBLIC,
+    IN_RANGE,
+    DENIED_IN_RANGE,
+    BY_RULE,
+    FOR_PEERS,
+    DENIED_BY_POLICY,
+    2222,
+)
 PORTS = (API_PORT, KUBELET, *LISTENING)
 REACHABLE = {API_PORT, KUBELET, DNS, PUBLIC, IN_RANGE, BY_RULE, 2222}
 
@@ -22,8 +40,12 @@ ZONE = f"""\
   <icmp-block name="timestamp-request"/>
   <rule><port port="{BY_RULE}" protocol="tcp"/><log prefix="drop in "/><accept/></rule>
   <rule><port port="{DENIED_IN_RANGE}" protocol="tcp"/><reject/></rule>
-  <rule family="ipv4"><source address="198.18.0.0/16"/><port port="{FOR_PEERS}" protocol="tcp"/><accept/></rule>
-  <rule family="ipv4"><source address="198.18.0.0/16"/><port port="{ETCD}" protocol="tcp"/><accept/></rule>
+  <rule family="ipv4">
+    <source address="198.18.0.0/16"/><port port="{FOR_PEERS}" protocol="tcp"/><accept/>
+  </rule>
+  <rule family="ipv4">
+    <source address="198.18.0.0/16"/><port port="{ETCD}" protocol="tcp"/><accept/>
+  </rule>
   {{}}
 </zone>
 """
@@ -32,8 +54,14 @@ POLICY = f"""\
   <rule><port port="{DENIED_BY_POLICY}" protocol="tcp"/><drop/></rule>
 </policy>
 """
-SERVICE = {"/etc/firewalld/services/other-ssh.xml": '<service><port port="2222" protocol="tcp"/></service>'}
-OLD_COMMAND = '#!/bin/sh\nif [ "$1" = --version ]; then echo 0.6.3; else exec /usr/bin/firewall-cmd "$@"; fi\n'
+SERVICE = {
+    "/etc/firewalld/services/other-ssh.xml": '<service><port port="2222" protocol="tcp"/></service>'
+}
+OLD_COMMAND = """\
+#!/bin/sh
+if [ "$1" = --version ]; then echo 0.6.3; else exec /usr/bin/firewall-cmd "$@"; fi
+"""
+USE_IPTABLES = "sed -i s/^FirewallBackend=.*/FirewallBackend=iptables/"
 WHOLE_RANGE = f"10.244.0.0/16,{pod_network.POD_RANGE_V6}"
 FAR_POD = """\
 ip netns add far
@@ -59,7 +87,10 @@ NODES = {
     "zones": pod_network.spec(
         "firewalld",
         dual_stack=True,
-        files={"/etc/firewalld/zones/public.xml": ZONE.format(""), "/etc/firewalld/policies/ours.xml": POLICY}
+        files={
+            "/etc/firewalld/zones/public.xml": ZONE.format(""),
+            "/etc/firewalld/policies/ours.xml": POLICY,
+        }
         | SERVICE,
     ),
     "old": pod_network.spec(
@@ -72,7 +103,7 @@ NODES = {
             "/usr/local/bin/firewall-cmd": OLD_COMMAND,
         }
         | SERVICE,
-        setup="sed -i s/^FirewallBackend=.*/FirewallBackend=iptables/ /etc/firewalld/firewalld.conf",
+        setup=f"{USE_IPTABLES} /etc/firewalld/firewalld.conf",
     ),
     "simple": pod_network.spec("ufw", dual_stack=True),
 }
@@ -80,9 +111,13 @@ NODES = {
 
 def rules(node):
     if node.name == "simple":
-        return node.run("cat /etc/ufw/user.rules /etc/ufw/user6.rules; iptables -S ufw-user-input").stdout
+        return node.run(
+            "cat /etc/ufw/user.rules /etc/ufw/user6.rules; iptables -S ufw-user-input"
+        ).stdout
     listings = ("--list-all-zones", "--direct --get-all-rules")
-    commands = [f"firewall-cmd {scope} {listing}" for scope in ("", "--permanent") for listing in listings]
+    commands = [
+        f"firewall-cmd {scope} {listing}" for scope in ("", "--permanent") for listing in listings
+    ]
     return node.run("; ".join(commands)).stdout
 
 
@@ -95,7 +130,7 @@ def outcomes(attempts):
 
 
 def reached_from_afar(node):
-    """By a stand-in for another node's pod: a network namespace outside this node's share of the range."""
+    """By a stand-in for another node's pod: a namespace outside this node's share of the range."""
     targets = dict.fromkeys((API_PORT, ETCD, EXPORTER), node.address)
     targets[pod_network.PODS["server"]] = pod_network.pod_address(node, "server")
     attempts = (
@@ -142,14 +177,18 @@ def mended(lab, nodes, at_first, etcd_attempts):
 
 @pytest.mark.parametrize("version", [4, 6])
 def test_pods_reach_what_the_cluster_needs_and_what_other_hosts_do(nodes, mended, version):
-    assert each(nodes, lambda node: open_ports(node, PORTS, version)) == dict.fromkeys(nodes, REACHABLE)
+    assert each(nodes, lambda node: open_ports(node, PORTS, version)) == dict.fromkeys(
+        nodes, REACHABLE
+    )
 
 
 def test_pods_reach_each_other_and_other_hosts_and_can_ping_their_own(nodes, mended):
     for node in nodes.values():
         assert pod_network.paths(node) == pod_network.paths(node, 6) == {"api": True, "pod": True}
         assert in_pod(node, f"busybox ping -c1 -W5 {node.address}").ok
-        assert pod_network.connects(node, nodes["old" if node.name == "zones" else "zones"].address, PUBLIC)
+        assert pod_network.connects(
+            node, nodes["old" if node.name == "zones" else "zones"].address, PUBLIC
+        )
 
 
 def test_the_other_listeners_are_named_and_a_second_run_changes_nothing(mended):
@@ -161,7 +200,10 @@ def test_the_other_listeners_are_named_and_a_second_run_changes_nothing(mended):
 
 
 def test_a_denial_in_ufw_of_just_what_the_fix_would_allow_is_not_replaced(nodes, mended):
-    assert f"-s {POD_RANGE} -p udp -m udp --dport 53 -j DROP" in nodes["simple"].run("iptables -S").stdout
+    assert (
+        f"-s {POD_RANGE} -p udp -m udp --dport 53 -j DROP"
+        in nodes["simple"].run("iptables -S").stdout
+    )
 
 
 def test_a_later_run_widens_the_range_adds_ports_and_follows_the_hosts_rules(lab, nodes, mended):
@@ -171,14 +213,18 @@ def test_a_later_run_widens_the_range_adds_ports_and_follows_the_hosts_rules(lab
     nodes["simple"].run(f"ufw delete {UFW_ON_UPLINK}")
     asked = f"{EXPORTER}/tcp,{DENIED_IN_RANGE}/tcp,6000-6010/udp"
 
-    results = lab.tasks(nodes, [mend(change="second", pod_cidr=WHOLE_RANGE, pod_host_ports=asked), mend()])
+    results = lab.tasks(
+        nodes, [mend(change="second", pod_cidr=WHOLE_RANGE, pod_host_ports=asked), mend()]
+    )
 
     for name, (added, plain) in results.items():
         assert (added["status"], plain["status"]) == ("changed", "ok")
         assert f"keeps pods from {DENIED_IN_RANGE}/tcp" in said(added)
         closed_since = {BY_RULE} if name == "simple" else {PUBLIC}
         assert open_ports(nodes[name], PORTS) == (REACHABLE | {EXPORTER}) - closed_since
-    assert each(nodes, reached_from_afar) == {name: {API_PORT, EXPORTER, pod_network.PODS["server"]} for name in NODES}
+    assert each(nodes, reached_from_afar) == {
+        name: {API_PORT, EXPORTER, pod_network.PODS["server"]} for name in NODES
+    }
     nodes["simple"].run(f"ufw {UFW_ON_UPLINK}")
     for name in ("zones", "old"):
         for scope in ("", "--permanent"):
@@ -198,10 +244,14 @@ def test_the_permanent_rules_do_the_same(nodes, mended, etcd_attempts):
     assert open_ports(nodes["simple"], PORTS, 6) == (REACHABLE | {EXPORTER}) - {BY_RULE}
 
 
-def test_rollback_restores_the_rules_and_etcd_was_closed_throughout(lab, nodes, at_first, mended, etcd_attempts):
+def test_rollback_restores_the_rules_and_etcd_was_closed_throughout(
+    lab, nodes, at_first, mended, etcd_attempts
+):
     changes = ("first", "second", "first")
 
-    results = lab.tasks(nodes, [{"nodemend.k8s.rollback": {"change": change}} for change in changes])
+    results = lab.tasks(
+        nodes, [{"nodemend.k8s.rollback": {"change": change}} for change in changes]
+    )
 
     for name, node in nodes.items():
         assert [result["status"] for result in results[name]] == ["refused", "changed", "changed"]

@@ -9,7 +9,9 @@ import pytest
 from lab import Spec, each, registry, wait_for
 
 OPEN, SLOW = "registry.test:5000", "slow.test:5006"
-CONTAINERD_STORE = {"/etc/docker/daemon.json": json.dumps({"features": {"containerd-snapshotter": True}})}
+CONTAINERD_STORE = {
+    "/etc/docker/daemon.json": json.dumps({"features": {"containerd-snapshotter": True}})
+}
 PRIVATE = {
     "name": "basic.test",
     "image": "basic.test/app:2",
@@ -34,14 +36,18 @@ def outcomes(results):
 def store(node):
     """Every name in the image store, with what it stands for."""
     if node.via == "docker":
-        listing = "docker images --all --digests --no-trunc --format '{{.Repository}}:{{.Tag}} {{.Digest}} {{.ID}}'"
+        columns = "{{.Repository}}:{{.Tag}} {{.Digest}} {{.ID}}"
+        listing = f"docker images --all --digests --no-trunc --format '{columns}'"
     else:
         listing = "ctr --namespace k8s.io images list | awk 'NR > 1 {print $1, $3}'"
     return set(node.run(listing).stdout.splitlines())
 
 
 def wait_for_image(node, repository):
-    wait_for(lambda: any(line.startswith(repository) for line in store(node)), f"{repository} on {node.name}")
+    wait_for(
+        lambda: any(line.startswith(repository) for line in store(node)),
+        f"{repository} on {node.name}",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +84,9 @@ def test_no_tag_moves_and_no_image_stays(lab, nodes):
         assert each(nodes, store) == before
         for node in nodes.values():
             asked = lab.registry_log("basic.test", node=node, since=since)
-            assert any("/blobs/" in request.path and request.status == 200 for request in asked), node.name
+            assert any("/blobs/" in request.path and request.status == 200 for request in asked), (
+                node.name
+            )
 
     failing = prove(lab, nodes, *entries, plain("many.test:6000/no-layer:1"))
     assert outcomes(failing) == {("restored", "none")}
@@ -96,7 +104,9 @@ def test_an_image_that_the_node_had_stays_and_the_runtime_still_asks_for_a_tag(l
     assert each(nodes, store) == before
     for node in nodes.values():
         asked = [
-            request.path for request in lab.registry_log(OPEN, node=node, since=since) if request.agent != "nodemend"
+            request.path
+            for request in lab.registry_log(OPEN, node=node, since=since)
+            if request.agent != "nodemend"
         ]
         assert any("/manifests/" in path and "sha256" not in path for path in asked), node.name
 
@@ -104,10 +114,15 @@ def test_an_image_that_the_node_had_stays_and_the_runtime_still_asks_for_a_tag(l
 def test_a_host_that_serves_only_digests_proves_no_tag(lab, nodes):
     node, name = nodes["store-21"], "many.test:6001"
     prove(lab, node, {"name": name, "transport": "http"})
-    node.write(f"/etc/containerd/certs.d/{name}/hosts.toml", f'[host."http://{name}"]\ncapabilities = ["pull"]\n')
+    node.write(
+        f"/etc/containerd/certs.d/{name}/hosts.toml",
+        f'[host."http://{name}"]\ncapabilities = ["pull"]\n',
+    )
     assert not node.pull(f"{name}/app:2")
 
-    assert outcomes(prove(lab, node, {"name": name, "image": f"{name}/app:2"})) == {("refused", "none")}
+    assert outcomes(prove(lab, node, {"name": name, "image": f"{name}/app:2"})) == {
+        ("refused", "none")
+    }
 
 
 def test_a_ca_that_only_the_host_table_has_is_enough_for_a_proof(lab, nodes):
@@ -118,7 +133,9 @@ def test_a_ca_that_only_the_host_table_has_is_enough_for_a_proof(lab, nodes):
     node.write(f"{folder}/hosts.toml", f'server = "https://private.test"\n{host_table}')
     assert "unknown authority" in node.pull("private.test/app:none").error
 
-    assert outcomes(prove(lab, node, {"name": "private.test", "image": "private.test/app:1"})) == {("ok", "pulled")}
+    assert outcomes(prove(lab, node, {"name": "private.test", "image": "private.test/app:1"})) == {
+        ("ok", "pulled")
+    }
 
 
 def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
@@ -127,7 +144,9 @@ def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
     having.load_image(image)
     before = store(having)
 
-    results = lab.module([lacking, having], "nodemend.k8s.pause_image", {"image": image, "transport": "http"})
+    results = lab.module(
+        [lacking, having], "nodemend.k8s.pause_image", {"image": image, "transport": "http"}
+    )
 
     assert outcomes(results) == {("changed", "pulled")}
     assert image in lacking.images()
@@ -135,14 +154,18 @@ def test_the_pause_image_arrives_and_its_tag_does_not_move(lab, nodes):
     again = lab.module([lacking, having], "nodemend.k8s.pause_image", {"image": image})
     assert outcomes(again) == {("ok", "pulled")}
     for node in (lacking, having):
-        assert "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
+        assert (
+            "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
+        )
 
 
 def test_a_pause_image_that_cannot_be_pulled_is_pinned_all_the_same(lab, start_node):
     node, image = start_node(Spec("containerd-1.7")), "down.test:5999/k8s/pause:3.9"
     node.load_image(image)
 
-    assert outcomes(lab.module(node, "nodemend.k8s.pause_image", {"image": image})) == {("changed", "none")}
+    assert outcomes(lab.module(node, "nodemend.k8s.pause_image", {"image": image})) == {
+        ("changed", "none")
+    }
     assert "pinned=pinned" in node.run(f"ctr --namespace k8s.io images list name=={image}").stdout
 
 
@@ -154,11 +177,15 @@ def test_a_slow_pull_goes_on_and_an_image_that_comes_into_use_stays(lab, pair):
         if node is containerd:
             assert node.pull(f"{OPEN}/app:2")
         else:
-            [digest] = [line.split()[1] for line in store(node) if line.startswith(f"{OPEN}/app:<none>")]
+            [digest] = [
+                line.split()[1] for line in store(node) if line.startswith(f"{OPEN}/app:<none>")
+            ]
             node.run(f"docker create --name user {OPEN}/app@{digest}")
 
     with ThreadPoolExecutor() as pool:
-        run = pool.submit(prove, lab, pair, plain(f"{OPEN}/app:2"), plain(f"{SLOW}/app:1"), timeout=3)
+        run = pool.submit(
+            prove, lab, pair, plain(f"{OPEN}/app:2"), plain(f"{SLOW}/app:1"), timeout=3
+        )
         each(pair, use_it)
 
     assert outcomes(run.result()) == {("ok", "pulled")}
@@ -173,7 +200,9 @@ def test_the_next_run_removes_what_a_killed_proof_left(lab, pair):
 
     def kill_it(node):
         wait_for(lambda: store(node) != before[node.name], f"the first image on {node.name}")
-        holder = node.run("find /proc/[0-9]*/fd -lname '/var/lib/nodemend/pulled-*' 2>/dev/null || true").stdout
+        holder = node.run(
+            "find /proc/[0-9]*/fd -lname '/var/lib/nodemend/pulled-*' 2>/dev/null || true"
+        ).stdout
         node.run(f"kill -KILL {holder.split('/')[2]}")
 
     with ThreadPoolExecutor() as pool:
@@ -193,7 +222,10 @@ def test_a_daemon_that_freezes_in_a_pull_ends_the_wait(lab, pair):
 
     def freeze(node):
         wait_for(
-            lambda: any("sha256" in request.path for request in lab.registry_log(SLOW, node=node, since=since)),
+            lambda: any(
+                "sha256" in request.path
+                for request in lab.registry_log(SLOW, node=node, since=since)
+            ),
             f"{node.name} to start pulling",
         )
         node.run(f"kill -STOP {pids[node.name]}")

@@ -1,4 +1,4 @@
-"""One list on every runtime, judged by pulls that do not go through the collection. The CRI-O is a stand-in.
+"""One list on every runtime, judged by pulls that bypass the collection. CRI-O is a stand-in.
 
 The tests share the fleet, and the last one takes its settings away.
 """
@@ -10,7 +10,14 @@ import pytest
 
 from lab import each, registry
 
-TREES = ("/etc/containerd", "/etc/docker", "/etc/containers", "/etc/crio", "/root/.config", "/root/.docker")
+TREES = (
+    "/etc/containerd",
+    "/etc/docker",
+    "/etc/containers",
+    "/etc/crio",
+    "/root/.config",
+    "/root/.docker",
+)
 PASSWORD, OLD_PASSWORD = registry.USERS["alice"], "older-Heron4-basalt"
 SECRETS = {"old": OLD_PASSWORD, "new": PASSWORD}
 
@@ -20,7 +27,9 @@ def task(*entries, **options):
 
 
 def apply(lab, nodes, *entries, **options):
-    results = {name: found[0] for name, found in lab.tasks(nodes, [task(*entries, **options)]).items()}
+    results = {
+        name: found[0] for name, found in lab.tasks(nodes, [task(*entries, **options)]).items()
+    }
     assert {name: result["msg"] for name, result in results.items() if result["failed"]} == {}
     return results
 
@@ -32,13 +41,19 @@ def fresh_pull(node, image):
 
 def errors(nodes, image):
     """The nodes that cannot pull an image, each with its reason."""
-    return {name: pull.error for name, pull in each(nodes, lambda node: fresh_pull(node, image)).items() if not pull}
+    return {
+        name: pull.error
+        for name, pull in each(nodes, lambda node: fresh_pull(node, image)).items()
+        if not pull
+    }
 
 
 def asked(lab, node, since):
     """The endpoints that were asked for a manifest, in order."""
     requests = lab.registry_log(node=node, since=since)
-    return list(dict.fromkeys(request.endpoint for request in requests if "/manifests/" in request.path))
+    return list(
+        dict.fromkeys(request.endpoint for request in requests if "/manifests/" in request.path)
+    )
 
 
 def fingerprints(nodes):
@@ -56,7 +71,10 @@ def holding(node, *texts):
 
 
 def forms(username, password):
-    encoded = (base64.b64encode(text.encode()).decode().rstrip("=") for text in (password, f"{username}:{password}"))
+    encoded = (
+        base64.b64encode(text.encode()).decode().rstrip("=")
+        for text in (password, f"{username}:{password}")
+    )
     return [password, *encoded]
 
 
@@ -66,12 +84,22 @@ def with_mirrors(fleet):
 
 
 @pytest.mark.parametrize(
-    "name", ["registry.test:5000", "selfsigned.test", "private.test", "mtls.test", "basic.test", "harbor.test"]
+    "name",
+    [
+        "registry.test:5000",
+        "selfsigned.test",
+        "private.test",
+        "mtls.test",
+        "basic.test",
+        "harbor.test",
+    ],
 )
 def test_every_node_pulls(lab, fleet, name):
     started = time.time()
     assert errors(fleet, f"{name}/app:2") == {}
-    assert {each.name: asked(lab, each, started) for each in fleet.values()} == {node: [name] for node in fleet}
+    assert {each.name: asked(lab, each, started) for each in fleet.values()} == {
+        node: [name] for node in fleet
+    }
 
 
 def test_a_mirror_with_a_path_serves_while_the_upstream_is_down(lab, with_mirrors):
@@ -79,21 +107,34 @@ def test_a_mirror_with_a_path_serves_while_the_upstream_is_down(lab, with_mirror
     assert errors(with_mirrors, f"{registry.DOWN}/app:2") == {}
     for node in with_mirrors.values():
         served = lab.registry_log("mirror.test", node=node, since=started)
-        assert ("/v2/hub/app/manifests/2", 200) in {(each.path.partition("?")[0], each.status) for each in served}
+        assert ("/v2/hub/app/manifests/2", 200) in {
+            (each.path.partition("?")[0], each.status) for each in served
+        }
 
 
 def test_docker_hub_is_mirrored_under_any_of_its_names(lab, fleet):
     started = time.time()
     assert errors(fleet, "docker.io/library/app:2") == {}
     for node in fleet.values():
-        assert asked(lab, node, started) == ["many.test:6002" if node.via == "docker" else "harbor.test"]
+        assert asked(lab, node, started) == [
+            "many.test:6002" if node.via == "docker" else "harbor.test"
+        ]
 
 
 def test_other_registries_are_as_strict_as_before(fleet):
-    for image, words in (("many.test:6050/app:1", "HTTP response to HTTPS"), ("mirror.test/hub/app:1", "authority")):
+    for image, words in (
+        ("many.test:6050/app:1", "HTTP response to HTTPS"),
+        ("mirror.test/hub/app:1", "authority"),
+    ):
         # Where certificates are kept by host, a mirror's CA also serves pulls that name that host.
-        nodes = [node for name, node in fleet.items() if "many" in image or name not in ("containerd14", "crio")]
-        assert {name: words in error for name, error in errors(nodes, image).items()} == {n.name: True for n in nodes}
+        nodes = [
+            node
+            for name, node in fleet.items()
+            if "many" in image or name not in ("containerd14", "crio")
+        ]
+        assert {name: words in error for name, error in errors(nodes, image).items()} == {
+            n.name: True for n in nodes
+        }
 
 
 def test_no_file_with_a_secret_is_world_readable(fleet_node, before):
@@ -111,9 +152,15 @@ def test_crio_was_only_reloaded(fleet, before):
 
 
 def test_a_dead_mirror_is_reported_though_the_fallback_pulls(lab, with_mirrors):
-    for result in apply(lab, with_mirrors, {"name": "many.test:6001", "image": "many.test:6001/app:2"}).values():
+    for result in apply(
+        lab, with_mirrors, {"name": "many.test:6001", "image": "many.test:6001/app:2"}
+    ).values():
         [warning] = [each for each in result["findings"] if each["severity"] == "warning"]
-        assert (result["status"], result["proof"], warning["code"]) == ("ok", "pulled", "unreachable")
+        assert (result["status"], result["proof"], warning["code"]) == (
+            "ok",
+            "pulled",
+            "unreachable",
+        )
         assert registry.DOWN in warning["message"]
 
 
@@ -129,7 +176,12 @@ def test_a_wrong_password_changes_nothing(lab, fleet):
 
 def test_a_password_is_rotated_alone_and_shown_nowhere(lab, fleet):
     loud = ["-vvvv", "--diff"]
-    stale = lab.tasks(fleet, [task({"name": "basic.test", "password": "{{ old }}"}, prove=False)], loud, vars=SECRETS)
+    stale = lab.tasks(
+        fleet,
+        [task({"name": "basic.test", "password": "{{ old }}"}, prove=False)],
+        loud,
+        vars=SECRETS,
+    )
     assert [results[0]["status"] for results in stale.values()] == ["changed"] * len(fleet)
     output = lab.last_run.output
     assert errors(fleet, "basic.test/app:2").keys() == fleet.keys()
@@ -144,7 +196,11 @@ def test_a_password_is_rotated_alone_and_shown_nowhere(lab, fleet):
     assert errors(fleet, "basic.test/app:2") == {}
     assert "ESTABLISH SSH CONNECTION" in output
     assert "******** (new)" in output
-    secrets = [*forms("alice", PASSWORD), *forms("alice", OLD_PASSWORD), *forms("robot$nodes", "second:W@lrus9")]
+    secrets = [
+        *forms("alice", PASSWORD),
+        *forms("alice", OLD_PASSWORD),
+        *forms("robot$nodes", "second:W@lrus9"),
+    ]
     assert [secret for secret in secrets if secret in output] == []
     for name, node in fleet.items():
         assert differences(was[name], node.fingerprint(TREES)) == stores[name] != set()
@@ -160,7 +216,9 @@ def test_a_ca_is_rotated_alone_wherever_the_node_has_it(lab, fleet):
     was = fingerprints(fleet)
     apply(lab, fleet, {"name": "harbor.test", "ca": str(registry.OTHER_CA)}, prove=False)
     assert errors(fleet, images[0]).keys() == fleet.keys()
-    assert errors(fleet, images[1]).keys() == {name for name, node in fleet.items() if node.via != "docker"}
+    assert errors(fleet, images[1]).keys() == {
+        name for name, node in fleet.items() if node.via != "docker"
+    }
 
     results = apply(lab, fleet, {"name": "harbor.test", "ca": str(registry.CA)})
 
@@ -181,7 +239,9 @@ def test_without_a_fallback_the_upstream_is_never_asked(lab, fleet, with_mirrors
     for node in able.values():
         assert asked(lab, node, started) == ["many.test:6005", "mirror.test:5001", "many.test:6003"]
 
-    results = lab.tasks(fleet, [task({"name": "many.test:6003", "mirrors": mirrors, "fallback": False})])
+    results = lab.tasks(
+        fleet, [task({"name": "many.test:6003", "mirrors": mirrors, "fallback": False})]
+    )
 
     started = time.time()
     assert errors(able, "many.test:6003/app:none").keys() == able.keys()
@@ -194,7 +254,10 @@ def test_without_a_fallback_the_upstream_is_never_asked(lab, fleet, with_mirrors
 
 
 def test_a_registry_may_be_named_by_its_ipv6_address(lab, fleet):
-    nodes, name = [fleet[each] for each in ("containerd17", "containerd21", "docker28")], "[fd00::5]:5000"
+    nodes, name = (
+        [fleet[each] for each in ("containerd17", "containerd21", "docker28")],
+        "[fd00::5]:5000",
+    )
     for node in nodes:
         node.run(
             "ip address add fd00::5/128 dev lo nodad\n"
@@ -249,8 +312,16 @@ def test_settings_are_taken_away(lab, fleet):
         {"name": "basic.test", "remove": ["login"]},
         prove=False,
     )
-    for name in ("registry.test:5000", "selfsigned.test", "private.test", "mtls.test", "basic.test"):
+    for name in (
+        "registry.test:5000",
+        "selfsigned.test",
+        "private.test",
+        "mtls.test",
+        "basic.test",
+    ):
         assert errors(fleet, f"{name}/app:2").keys() == fleet.keys(), name
     assert errors(fleet, "harbor.test/app:2") == {}
     key = registry.CLIENT_KEY.read_text().splitlines()[1]
-    assert each(fleet, lambda node: holding(node, key, *forms("alice", PASSWORD))) == {name: set() for name in fleet}
+    assert each(fleet, lambda node: holding(node, key, *forms("alice", PASSWORD))) == {
+        name: set() for name in fleet
+    }

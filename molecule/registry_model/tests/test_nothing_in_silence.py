@@ -1,4 +1,4 @@
-"""Checks that a change would switch off, input that would be misread, and secrets that a diff would show."""
+"""Checks that a change would switch off, input that would be misread, and secrets in a diff."""
 
 import json
 
@@ -6,8 +6,7 @@ import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
 
 from lab import Spec, each, network, registry
-from lab.control import old_ansible
-from lab.host import REPOSITORY
+from lab.control import COLLECTION, old_ansible
 
 DAEMON_JSON, CONFIG = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
 HUB_IMAGE = "docker.io/library/app:1"
@@ -31,7 +30,6 @@ WANTED = {
     "range": [{"name": "private.test", "transport": "https", "ca": str(registry.OTHER_CA)}],
     "legacy": [{"name": "a.test", "mirrors": ["http://many.test:6001"], "fallback": False}],
 }
-WITH_COLLECTION = {"ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "collections")}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +55,9 @@ def test_a_change_that_would_lower_security_is_refused(lab, nodes):
 
     results = lab.module(nodes, "nodemend.k8s.registries", task)
 
-    assert {name: result["status"] for name, result in results.items()} == dict.fromkeys(nodes, "refused")
+    assert {name: result["status"] for name, result in results.items()} == dict.fromkeys(
+        nodes, "refused"
+    )
     assert "Docker Hub's own certificate" in results["store"]["msg"]
     assert f"in the insecure range {network.REGISTRY_ADDRESS}/32" in results["range"]["msg"]
     assert "http://registry.test:5000/, which has never worked" in results["legacy"]["msg"]
@@ -70,7 +70,11 @@ def test_a_change_that_would_lower_security_is_refused(lab, nodes):
 def test_with_consent_the_daemons_do_what_was_foretold_and_no_diff_shows_a_secret(lab, nodes):
     wanted = {**WANTED, "range": [{"name": "other.test:5000", "transport": "http"}]}
     consent = {"nodemend_allow_disruption": True, "nodemend_change": "lower"}
-    variables = {"lists": wanted, "nodemend_registries": "{{ lists[inventory_hostname] }}", "nodemend_prove": False}
+    variables = {
+        "lists": wanted,
+        "nodemend_registries": "{{ lists[inventory_hostname] }}",
+        "nodemend_prove": False,
+    }
 
     change = lab.playbook("playbooks/apply.yml", nodes, variables | consent, ["--diff", "-v"])
 
@@ -85,7 +89,10 @@ def test_with_consent_the_daemons_do_what_was_foretold_and_no_diff_shows_a_secre
         assert "zebra" not in run.output + json.dumps(run.report)
         lines = run.output.splitlines()
         assert f'{goes}  endpoint = ["http://registry.test:5000/"]' in lines
-        assert any(line.startswith(comes) and '"other.test:5000"' in line and '"10m"' in line for line in lines)
+        assert any(
+            line.startswith(comes) and '"other.test:5000"' in line and '"10m"' in line
+            for line in lines
+        )
 
 
 def test_a_plain_mirror_serves_docker_hub_and_leaves_it_verified(lab, nodes):
@@ -112,7 +119,7 @@ def play(tmp_path):
 def test_a_value_cut_at_a_space_is_refused_and_the_advised_quoting_works(lab, nodes, play):
     node, cut = nodes["range"], ["-e", "nodemend_registry=registry.test:5000 zebra.test"]
     for playbook in ("playbooks/diagnose.yml", play("  roles: [nodemend.k8s.registries]\n")):
-        run = lab.playbook(playbook, node, args=cut, env=WITH_COLLECTION)
+        run = lab.playbook(playbook, node, args=cut, env=COLLECTION)
         assert not run.ok
         assert "kept only its first word" in run.output
         assert "zebra" not in run.output + json.dumps(run.report)
@@ -135,13 +142,15 @@ NUMBERS = """\
 
 
 def test_a_password_that_yaml_took_for_a_number_gets_a_warning(lab, nodes, play):
-    run = lab.playbook(play(NUMBERS), nodes["range"], args=["--check", "--diff"], env=WITH_COLLECTION)
+    run = lab.playbook(play(NUMBERS), nodes["range"], args=["--check", "--diff"], env=COLLECTION)
 
     for result, label in (
         (run.report["nodes"]["range"], "nodemend_registries[0].password"),
         (run.results["range"][-1], "registries[0].password"),
     ):
-        assert [found["evidence"] for found in result["findings"] if found["code"] == "unquoted-number"] == [label]
+        assert [
+            found["evidence"] for found in result["findings"] if found["code"] == "unquoted-number"
+        ] == [label]
     assert "42798" not in run.output
 
 
@@ -162,7 +171,7 @@ def test_a_plain_word_from_a_vault_is_hidden_under_any_key(lab, nodes, play, tmp
     args = ["--check", "--diff", "-v", f"--vault-password-file={tmp_path}/key"]
 
     playbook = play(VAULTED.replace("SEALED", json.dumps(sealed)))
-    run = lab.playbook(playbook, nodes["store"], args=args, env=WITH_COLLECTION | ansible())
+    run = lab.playbook(playbook, nodes["store"], args=args, env=COLLECTION | ansible())
 
     added = [line for line in run.output.splitlines() if line.startswith("+{")]
     assert len(added) == 2

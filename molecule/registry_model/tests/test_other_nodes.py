@@ -1,4 +1,4 @@
-"""Nodes with a past: legacy tables, CRI-O files, credentials and a proxy; and images that are being baked."""
+"""Nodes with a past (legacy tables, CRI-O files, logins, a proxy), and nodes being baked."""
 
 import base64
 import itertools
@@ -20,7 +20,9 @@ def auths(host, username):
 
 def own_lists(lab, nodes, **options):
     """Apply each node's own nodemend_registries."""
-    results = lab.module(nodes, "nodemend.k8s.registries", {"registries": "{{ nodemend_registries }}", **options})
+    results = lab.module(
+        nodes, "nodemend.k8s.registries", {"registries": "{{ nodemend_registries }}", **options}
+    )
     assert {name: result["msg"] for name, result in results.items() if result["failed"]} == {}
     return results
 
@@ -43,14 +45,26 @@ version = 2
   cert_file = "/etc/pki/lab/client.crt"
   key_file = "/etc/pki/lab/client.key"
 """
-MIGRATED = ("many.test:6010", "registry.test:5000", "docker.io/library", "unknown.test", "selfsigned.test", "mtls.test")
+MIGRATED = (
+    "many.test:6010",
+    "registry.test:5000",
+    "docker.io/library",
+    "unknown.test",
+    "selfsigned.test",
+    "mtls.test",
+)
 
 
 def test_migration_asks_the_same_endpoints_in_the_same_order(lab, start):
     pki = (registry.CA, registry.CLIENT_CERT, registry.CLIENT_KEY)
-    files = {"/etc/containerd/config.toml": LEGACY} | {f"/etc/pki/lab/{path.name}": path.read_text() for path in pki}
+    files = {"/etc/containerd/config.toml": LEGACY} | {
+        f"/etc/pki/lab/{path.name}": path.read_text() for path in pki
+    }
     nodes = start(
-        {f"legacy{each[0]}{each[2]}": Spec(f"containerd-{each}", files=files) for each in ("1.6", "1.7", "2.1")}
+        {
+            f"legacy{each[0]}{each[2]}": Spec(f"containerd-{each}", files=files)
+            for each in ("1.6", "1.7", "2.1")
+        }
     )
 
     def walk(node):
@@ -60,20 +74,28 @@ def test_migration_asks_the_same_endpoints_in_the_same_order(lab, start):
             started = time.time()
             assert not node.pull(f"{name}/app:none")
             time.sleep(0.05)
-            requests = [(one.endpoint, one.path) for one in lab.registry_log(node=node, since=started)]
+            requests = [
+                (one.endpoint, one.path) for one in lab.registry_log(node=node, since=started)
+            ]
             found[name] = [request for request, _repeats in itertools.groupby(requests)]
         return found
 
     before = each(nodes, walk)
     for name, walked in before.items():
         upstream = [] if name == "legacy21" else ["mtls.test"]  # 2.x has no tls tables
-        assert [endpoint for endpoint, _path in walked["mtls.test"]] == ["empty.test:5002", "many.test:6011", *upstream]
+        assert [endpoint for endpoint, _path in walked["mtls.test"]] == [
+            "empty.test:5002",
+            "many.test:6011",
+            *upstream,
+        ]
 
-    run = lab.playbook("playbooks/migrate_containerd.yml", nodes, {"nodemend_image": "many.test:6010/app:1"})
-
-    assert {name: (node["status"], node["proof"]) for name, node in run.report["nodes"].items()} == dict.fromkeys(
-        nodes, ("changed", "pulled")
+    run = lab.playbook(
+        "playbooks/migrate_containerd.yml", nodes, {"nodemend_image": "many.test:6010/app:1"}
     )
+
+    assert {
+        name: (node["status"], node["proof"]) for name, node in run.report["nodes"].items()
+    } == dict.fromkeys(nodes, ("changed", "pulled"))
     assert each(nodes, walk) == before
     for node in nodes.values():
         assert "endpoint" not in node.read("/etc/containerd/config.toml")
@@ -124,7 +146,12 @@ registries = ["docker.io"]
 [registries.insecure]
 registries = ["many.test:6021"]
 """
-PROXIED = "[Service]\nEnvironment=HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:9 NO_PROXY=basic.test\n"
+PROXIED = """\
+[Service]
+Environment=HTTP_PROXY=http://127.0.0.1:3128 HTTPS_PROXY=http://127.0.0.1:9 NO_PROXY=basic.test
+"""
+PROXY_UNIT = "[Service]\nExecStart=python3 /opt/proxy.py\n"
+GLOBAL_AUTH_FILE = '[crio.image]\nglobal_auth_file = "/etc/crio/auth.json"\n'
 PLAIN = {"name": "registry.test:5000", "transport": "http", "image": "registry.test:5000/app:1"}
 BASIC = {"name": "basic.test", "ca": CA, "username": "alice", "password": registry.USERS["alice"]}
 
@@ -152,7 +179,11 @@ def past(lab, start_for_module):
                     "/root/.docker/config.json": auths("harbor.test", "robot$nodes"),
                 },
                 host_vars=listing(
-                    {"name": "many.test:6020", "transport": "http", "image": "many.test:6020/app:1"},
+                    {
+                        "name": "many.test:6020",
+                        "transport": "http",
+                        "image": "many.test:6020/app:1",
+                    },
                     {"name": "many.test:6021", "state": "absent"},
                     {"name": "mtls.test", **client},
                     BASIC,
@@ -161,9 +192,11 @@ def past(lab, start_for_module):
             "crio_root": crio.spec(
                 {
                     "/root/.config/containers/registries.conf": insecure("many.test"),
-                    "/etc/crio/crio.conf": '[crio.image]\nglobal_auth_file = "/etc/crio/auth.json"\n',
+                    "/etc/crio/crio.conf": GLOBAL_AUTH_FILE,
                     "/etc/crio/auth.json": auths("harbor.test:81", "robot$nodes"),
-                    "/root/.config/containers/registries.conf.d/harbor.conf": insecure("harbor.test:81"),
+                    "/root/.config/containers/registries.conf.d/harbor.conf": insecure(
+                        "harbor.test:81"
+                    ),
                 },
                 host_vars=listing(PLAIN, BASIC, {"name": "harbor.test", "transport": "unverified"}),
             ),
@@ -181,7 +214,7 @@ def past(lab, start_for_module):
                 "containerd-1.6",
                 files={
                     "/opt/proxy.py": (Path(__file__).parents[1] / "files/proxy.py").read_text(),
-                    "/etc/systemd/system/proxy.service": "[Service]\nExecStart=python3 /opt/proxy.py\n",
+                    "/etc/systemd/system/proxy.service": PROXY_UNIT,
                     "/etc/systemd/system/containerd.service.d/proxy.conf": PROXIED,
                 },
                 setup="systemctl start proxy",

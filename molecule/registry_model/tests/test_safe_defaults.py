@@ -9,13 +9,24 @@ from lab import Spec, crio, each, registry
 
 OPEN = "registry.test:5000"
 HTTP = {"name": OPEN, "transport": "http"}
-LOGIN = {"name": "basic.test", "ca": str(registry.CA), "username": "alice", "password": registry.USERS["alice"]}
-VERIFIER = {"/opt/containerd/image-verifier/bin/policy": '#!/bin/sh\ncase "$*" in *pause:3.9*) exit 1;; esac\n'}
+LOGIN = {
+    "name": "basic.test",
+    "ca": str(registry.CA),
+    "username": "alice",
+    "password": registry.USERS["alice"],
+}
+VERIFIER = {
+    "/opt/containerd/image-verifier/bin/policy": (
+        '#!/bin/sh\ncase "$*" in *pause:3.9*) exit 1;; esac\n'
+    )
+}
 KUBELET_LOGINS = "/var/lib/kubelet/config.json"
 
 
 def change(lab, nodes, *entries, check=False, **options):
-    return lab.module(nodes, "nodemend.k8s.registries", {"registries": entries, **options}, check=check)
+    return lab.module(
+        nodes, "nodemend.k8s.registries", {"registries": entries, **options}, check=check
+    )
 
 
 def statuses(results):
@@ -41,7 +52,9 @@ def test_an_unknown_issuer_is_refused_with_a_command_that_pins_it(lab, nodes):
     name, image = "private.test", "private.test/app:1"
     refused = lab.playbook("fix-insecure-registry.yml", nodes, {"nodemend_image": image})
     assert statuses(refused.report["nodes"]) == {"refused"}
-    [command] = [line.partition("fix:")[2] for line in refused.output.splitlines() if "fix:" in line][-1:]
+    [command] = [
+        line.partition("fix:")[2] for line in refused.output.splitlines() if "fix:" in line
+    ][-1:]
     words = shlex.split(command)
     [playbook] = [word for word in words if word.endswith("fix_insecure_registry.yml")]
     arguments = words[words.index("-e") :]
@@ -49,7 +62,9 @@ def test_an_unknown_issuer_is_refused_with_a_command_that_pins_it(lab, nodes):
     pinned = lab.playbook(playbook, nodes, args=arguments)
 
     assert statuses(pinned.report["nodes"]) == {"changed"}
-    assert {node["registries"][name] for node in pinned.report["nodes"].values()} == {"https, private CA"}
+    assert {node["registries"][name] for node in pinned.report["nodes"].values()} == {
+        "https, private CA"
+    }
     assert "ca_fingerprint:" in pinned.output
     assert all(each(nodes, lambda node: node.pull(image)).values())
     assert not any(each(nodes, lambda node: node.pull("mirror.test/hub/app:1")).values())
@@ -103,7 +118,12 @@ def test_a_registry_that_is_down_does_not_stop_the_others(lab, nodes):
     down = {"name": registry.DOWN, "transport": "http"}
     change(lab, nodes, down, prove=False)
 
-    results = change(lab, nodes, down, {"name": "many.test:6003", "transport": "http", "image": "many.test:6003/app:2"})
+    results = change(
+        lab,
+        nodes,
+        down,
+        {"name": "many.test:6003", "transport": "http", "image": "many.test:6003/app:2"},
+    )
 
     for result in results.values():
         assert (result["status"], result["proof"]) == ("changed", "pulled")
@@ -114,7 +134,12 @@ def test_a_registry_that_is_down_does_not_stop_the_others(lab, nodes):
 def test_a_rollback_to_a_revoked_password_warns(lab, nodes):
     entry = {**LOGIN, "name": "harbor.test"}
     tasks = [
-        {"nodemend.k8s.registries": {"registries": [{**entry, "password": "revoked-Otter5"}], "prove": False}},
+        {
+            "nodemend.k8s.registries": {
+                "registries": [{**entry, "password": "revoked-Otter5"}],
+                "prove": False,
+            }
+        },
         {"nodemend.k8s.registries": {"registries": [entry], "change": "rotation"}},
         {"nodemend.k8s.rollback": {"change": "rotation"}},
     ]

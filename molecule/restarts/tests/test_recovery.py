@@ -33,7 +33,9 @@ WANTED = {"nodemend_registries": [{"name": REGISTRY, "transport": "http", "image
 BUSY = {
     "containerd": Spec("containerd-2.1", files=SABOTEUR, kubelet="1.34", workload=True),
     "docker-reload": Spec("docker-20.10", files=SABOTEUR, workload=True),
-    "docker-restart": Spec("docker-28", files=SABOTEUR | LIVE_RESTORE, workload=True, host_vars=LOG_DRIVER),
+    "docker-restart": Spec(
+        "docker-28", files=SABOTEUR | LIVE_RESTORE, workload=True, host_vars=LOG_DRIVER
+    ),
 }
 
 
@@ -46,6 +48,10 @@ def behaviour(node):
 
 def whole_state(node):
     return node.fingerprint(), behaviour(node)
+
+
+def kubelet_command(node):
+    return wait_for(lambda: node.run("pgrep -ax kubelet", check=False).stdout, "the kubelet")
 
 
 def cut_the_power(node):
@@ -61,7 +67,9 @@ def cut_the_power(node):
 
 def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, start):
     specs = {f"{name}{suffix}": spec for name, spec in BUSY.items() for suffix in ("", "-rebooted")}
-    del specs["docker-reload-rebooted"]  # a boot starts Docker afresh, as on docker-restart-rebooted
+    del specs[
+        "docker-reload-rebooted"
+    ]  # a boot starts Docker afresh, as on docker-restart-rebooted
     nodes = start(specs)
     workloads = each(nodes, lambda node: node.running_containers())
     old = each(nodes, whole_state)
@@ -70,8 +78,10 @@ def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, star
     assert all(new[name][1][0] and not old[name][1][0] for name in nodes)
     assert lab.playbook(ROLLBACK, nodes, EVERY_NODE | {"nodemend_change": "first"}).ok
 
-    # The first moment is in the health check. After that, every step is taken in turn until a node has none left.
-    moments = itertools.chain([[ACTIVATION, "socket.connect"]], ([STEP] * count for count in range(1, 40)))
+    # The first moment is in the health check. Then come all steps, until a node has none left.
+    moments = itertools.chain(
+        [[ACTIVATION, "socket.connect"]], ([STEP] * count for count in range(1, 40))
+    )
     kills = dict.fromkeys(nodes, 0)
     left = dict(nodes)
     for number, moment in enumerate(moments):
@@ -83,8 +93,12 @@ def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, star
             break
         assert {statuses(run)[name] for name in left} == {"failed"}
         kills |= {name: kills[name] + 1 for name in left}
-        assert each(left, lambda node: node.running_containers()) == {name: workloads[name] for name in left}
-        workloads |= each([node for name, node in left.items() if "rebooted" in name], cut_the_power)
+        assert each(left, lambda node: node.running_containers()) == {
+            name: workloads[name] for name in left
+        }
+        workloads |= each(
+            [node for name, node in left.items() if "rebooted" in name], cut_the_power
+        )
 
         assert lab.playbook(PLAYBOOK, left, NOTHING_TO_DO | EVERY_NODE).ok
         found = each(left, whole_state)
@@ -109,11 +123,18 @@ def test_recovery_that_would_stop_a_container_needs_consent(lab, start_node):
 
     run = lab.playbook(PLAYBOOK, node, FIX)
     assert node.running_containers() == running
-    assert (run.ok, "stops 1 running container" in errors(run.report["nodes"]["node"])) == (False, True)
+    assert (run.ok, "stops 1 running container" in errors(run.report["nodes"]["node"])) == (
+        False,
+        True,
+    )
 
     run = lab.playbook(PLAYBOOK, node, NOTHING_TO_DO | {"nodemend_allow_disruption": True})
     result = run.report["nodes"]["node"]
-    assert (run.ok, result["status"], result["actions"]) == (True, "changed", ["restart docker.service"])
+    assert (run.ok, result["status"], result["actions"]) == (
+        True,
+        "changed",
+        ["restart docker.service"],
+    )
     assert "recovered" in codes(result)
     assert (node.fingerprint(), log_driver(node)) == (before, "json-file")
 
@@ -138,7 +159,11 @@ def test_only_a_pod_that_may_owe_its_image_to_a_half_made_change_holds_up_its_re
 
 def test_a_rollback_to_a_pause_image_that_cannot_be_had_needs_consent(lab, start_node):
     node = start_node(Spec("containerd-1.7", kubelet="1.34", workload=True))
-    old = node.run("containerd config dump | sed -n 's/.*sandbox_image = //p'").stdout.strip().strip('"')
+    old = (
+        node.run("containerd config dump | sed -n 's/.*sandbox_image = //p'")
+        .stdout.strip()
+        .strip('"')
+    )
     wanted = {"image": f"{REGISTRY}/k8s/pause:3.10", "transport": "http", "change": "pause"}
     assert lab.module(node, "nodemend.k8s.pause_image", wanted)["node"]["status"] == "changed"
     node.run(f"ctr --namespace k8s.io images remove {old}")
@@ -164,7 +189,12 @@ def test_undoing_a_failed_change_stops_no_container_that_has_started_since(lab, 
 
 
 def test_a_daemon_that_started_on_half_made_files_is_activated_again(lab, start):
-    nodes = start({name: Spec("containerd-1.4", files=SABOTEUR) for name in ("other-run", "rollback", "edited")})
+    nodes = start(
+        {
+            name: Spec("containerd-1.4", files=SABOTEUR)
+            for name in ("other-run", "rollback", "edited")
+        }
+    )
     before = each(nodes, lambda node: node.fingerprint())
     each(nodes, lambda node: arm(node, [r"Popen.*'dump'"]))
     lab.playbook(PLAYBOOK, nodes, FIX | EVERY_NODE | {"nodemend_change": "cut"})
@@ -183,7 +213,9 @@ def test_a_daemon_that_started_on_half_made_files_is_activated_again(lab, start)
 
     refused = lab.playbook(PLAYBOOK, nodes["edited"], NOTHING_TO_DO)
     assert CONFIG in errors(refused.report["nodes"]["edited"])
-    assert lab.playbook(PLAYBOOK, nodes["edited"], NOTHING_TO_DO | {"nodemend_allow_disruption": True}).ok
+    assert lab.playbook(
+        PLAYBOOK, nodes["edited"], NOTHING_TO_DO | {"nodemend_allow_disruption": True}
+    ).ok
     assert ("theirs" in nodes["edited"].read(CONFIG), nodes["edited"].exists(OPEN)) == (True, False)
 
 
@@ -194,9 +226,12 @@ def test_what_the_first_release_made_or_left_half_made_is_undone(lab, start, tmp
         "docker": Spec("docker-26", files=SABOTEUR, workload=True),
         "kubelet": Spec("containerd-1.7", files=SABOTEUR, kubelet="1.34", workload=True),
     }
-    nodes = start({f"{how}-{kind}": spec for kind, spec in kinds.items() for how in ("made", "half")})
-    for name in ("made-kubelet", "half-kubelet"):
-        nodes[name].host_vars["nodemend_kubelet_flags"] = {"max-pods": 99}
+    nodes = start(
+        {f"{how}-{kind}": spec for kind, spec in kinds.items() for how in ("made", "half")}
+    )
+    with_kubelet = [nodes["made-kubelet"], nodes["half-kubelet"]]
+    for node in with_kubelet:
+        node.host_vars["nodemend_kubelet_flags"] = {"max-pods": 99}
 
     def state(node):
         return node.fingerprint(["/etc/containerd", "/etc/docker", "/etc/default"]), behaviour(node)
@@ -206,10 +241,9 @@ def test_what_the_first_release_made_or_left_half_made_is_undone(lab, start, tmp
     made = lab.playbook(APPLY, nodes, WANTED | EVERY_NODE | {"nodemend_change": "old"}, cwd=first)
     assert statuses(made) == {name: "changed" if "made" in name else "failed" for name in nodes}
     assert all(each(nodes, lambda node: behaviour(node)[0]).values())
+    assert all("max-pods" in kubelet_command(node) for node in with_kubelet)
 
     undone = lab.playbook(ROLLBACK, nodes, EVERY_NODE | {"nodemend_change": "old"})
     assert (undone.ok, set(statuses(undone).values())) == (True, {"changed"})
     assert each(nodes, lambda node: (state(node), node.running_containers())) == before
-    for name in ("made-kubelet", "half-kubelet"):
-        command = wait_for(lambda name=name: nodes[name].run("pgrep -ax kubelet", check=False).stdout, "the kubelet")
-        assert "max-pods" not in command
+    assert not any("max-pods" in kubelet_command(node) for node in with_kubelet)

@@ -5,7 +5,9 @@ import pytest
 from lab import Spec, registry
 from molecule.insecure_registry.tests.support import errors
 
-SYSTEMD = {'plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options.SystemdCgroup': True}
+SYSTEMD = {
+    'plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options.SystemdCgroup': True
+}
 PRIVATE = "private.test/app:1"
 
 
@@ -15,7 +17,9 @@ def node(start_for_module):
 
 
 def run(lab, node, *tasks):
-    return lab.tasks(node, [{f"nodemend.k8s.{module}": arguments} for module, arguments in tasks])["node"]
+    return lab.tasks(node, [{f"nodemend.k8s.{module}": arguments} for module, arguments in tasks])[
+        "node"
+    ]
 
 
 def test_settings_that_would_cost_pods_need_consent(lab, node):
@@ -50,13 +54,20 @@ def test_a_ca_that_a_running_image_needs_is_not_taken_away_unasked(lab, node, sc
         ("rollback", {"change": scope, "allow_disruption": True}),
     )
 
-    assert all(f"lose its way to pull {PRIVATE}" in errors(refused) for refused in (undone, removed))
+    assert all(
+        f"lose its way to pull {PRIVATE}" in errors(refused) for refused in (undone, removed)
+    )
     assert allowed["status"] == "changed"
     assert "unknown authority" in node.pull(PRIVATE).error
 
 
 def test_one_that_no_image_needs_just_goes(lab, node):
-    other = {"ca": registry.OTHER_CA, "service": "containerd", "scope": "service", "change": "other"}
+    other = {
+        "ca": registry.OTHER_CA,
+        "service": "containerd",
+        "scope": "service",
+        "change": "other",
+    }
 
     results = run(lab, node, ("ca_trust", other), ("rollback", {"change": "other"}))
 

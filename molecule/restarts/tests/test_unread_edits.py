@@ -13,7 +13,15 @@ from molecule.insecure_registry.tests.support import (
     mirror,
     statuses,
 )
-from molecule.restarts.tests.support import APPLY, DROP_IN, HTTP, LIVE_RESTORE, LOG_DRIVER, codes, files_and_processes
+from molecule.restarts.tests.support import (
+    APPLY,
+    DROP_IN,
+    HTTP,
+    LIVE_RESTORE,
+    LOG_DRIVER,
+    codes,
+    files_and_processes,
+)
 
 MAX_PODS = {"nodemend_kubelet_flags": {"max-pods": 99}}
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
@@ -36,13 +44,17 @@ UNREAD = {
     ),
     "old-date": (
         Spec("containerd-2.1", files=PLAIN, host_vars=HTTP),
-        append(CONFIG, mirror("docker.io", "http://mirror.test:5001")) + f"\ntouch -d 2020-01-01 {CONFIG}",
+        append(CONFIG, mirror("docker.io", "http://mirror.test:5001"))
+        + f"\ntouch -d 2020-01-01 {CONFIG}",
         CONFIG,
     ),
     "removed-import": (
         Spec(
             "containerd-2.1",
-            files={CONFIG: 'version = 3\nimports = ["/etc/containerd/conf.d/*.toml"]\n', GPU: "version = 3\n"},
+            files={
+                CONFIG: 'version = 3\nimports = ["/etc/containerd/conf.d/*.toml"]\n',
+                GPU: "version = 3\n",
+            },
             host_vars=HTTP,
         ),
         f"rm {GPU}",
@@ -50,7 +62,9 @@ UNREAD = {
     ),
     "removed-key": (
         Spec(
-            "containerd-1.7", files={CONFIG: f'version = 2\n[{CRI}]\nsandbox_image = "own.test/p:1"\n'}, host_vars=HTTP
+            "containerd-1.7",
+            files={CONFIG: f'version = 2\n[{CRI}]\nsandbox_image = "own.test/p:1"\n'},
+            host_vars=HTTP,
         ),
         f"sed -i /sandbox_image/d {CONFIG}",
         CONFIG,
@@ -67,15 +81,24 @@ UNREAD = {
     ),
     "proxy": (
         Spec("containerd-1.7", host_vars=HTTP),
-        append(DROP_IN, "[Service]\nEnvironment=HTTPS_PROXY=http://down.test:5999") + "\nsystemctl daemon-reload",
+        append(DROP_IN, "[Service]\nEnvironment=HTTPS_PROXY=http://down.test:5999")
+        + "\nsystemctl daemon-reload",
         DROP_IN,
     ),
-    "kubelet": (Spec("containerd-1.7", kubelet="1.34", workload=True, host_vars=MAX_PODS), MOVE_PODS, KUBELET_CONFIG),
+    "kubelet": (
+        Spec("containerd-1.7", kubelet="1.34", workload=True, host_vars=MAX_PODS),
+        MOVE_PODS,
+        KUBELET_CONFIG,
+    ),
     "bound-kubelet": (
         Spec(
             "containerd-1.7",
             kubelet="1.34",
-            files={"/etc/systemd/system/kubelet.service.d/bound.conf": "[Unit]\nRequires=containerd.service\n"},
+            files={
+                "/etc/systemd/system/kubelet.service.d/bound.conf": (
+                    "[Unit]\nRequires=containerd.service\n"
+                )
+            },
             host_vars=HTTP,
         ),
         MOVE_PODS,
@@ -98,7 +121,10 @@ UNREAD = {
     ),
     "crio-stand-in": (
         crio.spec(host_vars=HTTP),
-        append("/etc/containers/registries.conf.d/hub.conf", '[[registry]]\nlocation = "docker.io"\ninsecure = true'),
+        append(
+            "/etc/containers/registries.conf.d/hub.conf",
+            '[[registry]]\nlocation = "docker.io"\ninsecure = true',
+        ),
         "hub.conf",
     ),
 }
@@ -106,10 +132,22 @@ UNREAD = {
 HARMLESS = {
     "touched-14": (Spec("containerd-1.4", setup=DEFAULTS, host_vars=HTTP), f"touch {CONFIG}"),
     "touched-16": (Spec("containerd-1.6", host_vars=HTTP), f"chmod 640 {CONFIG}"),
-    "touched-17": (Spec("containerd-1.7", setup=DEFAULTS, host_vars=HTTP), append(CONFIG, "# A comment.")),
-    "touched-docker": (Spec("docker-28", files=LIVE_RESTORE, host_vars=LOG_DRIVER), f"touch {DAEMON_JSON}"),
-    "not-reloaded": (Spec("docker-28", host_vars=HTTP), f"""echo '{{"icc": false}}' >{DAEMON_JSON}"""),
-    "no-restart": (Spec("containerd-2.1", files={CONFIG: USES_HOSTS}, host_vars=HTTP), f"touch {CONFIG}"),
+    "touched-17": (
+        Spec("containerd-1.7", setup=DEFAULTS, host_vars=HTTP),
+        append(CONFIG, "# A comment."),
+    ),
+    "touched-docker": (
+        Spec("docker-28", files=LIVE_RESTORE, host_vars=LOG_DRIVER),
+        f"touch {DAEMON_JSON}",
+    ),
+    "not-reloaded": (
+        Spec("docker-28", host_vars=HTTP),
+        f"""echo '{{"icc": false}}' >{DAEMON_JSON}""",
+    ),
+    "no-restart": (
+        Spec("containerd-2.1", files={CONFIG: USES_HOSTS}, host_vars=HTTP),
+        f"touch {CONFIG}",
+    ),
 }
 
 
