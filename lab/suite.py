@@ -47,6 +47,7 @@ def _run_beside_others(name: str) -> Outcome:
     started = time.monotonic()
     env = dict(os.environ)
     env.pop(slots.VARIABLE, None)  # each takes a free slot
+    env["NO_COLOR"] = "1"
     # A file, not a pipe: SSH's lingering master processes would hold a pipe open.
     with tempfile.TemporaryFile() as log:
         passed = _molecule_test(name, env, log)
@@ -58,7 +59,7 @@ def _run_beside_others(name: str) -> Outcome:
 def _molecule_test(name: str, env: dict[str, str], log: IO[bytes] | None) -> bool:
     molecule = Path(sys.executable).with_name("molecule")
     code = subprocess.call(
-        [molecule, "test", "-s", name],
+        [molecule, "test", "-s", name, "--no-command-borders"],  # borders would wrap pytest's lines
         cwd=REPOSITORY,
         env=env,
         stdin=subprocess.DEVNULL,
