@@ -19,9 +19,9 @@ NODES = {
 
 def prepare(lab, nodes):
     each(nodes, pod_network.start_pods)
-    found = each(nodes, pod_network.paths)
-    assert found["firewalld"] == found["ufw"] == found["microk8s"] == {"api": False, "pod": False}
-    assert found["forward"] == {"api": True, "pod": False}
+    paths = each(nodes, pod_network.paths)
+    assert paths["firewalld"] == paths["ufw"] == paths["microk8s"] == {"api": False, "pod": False}
+    assert paths["forward"] == {"api": True, "pod": False}
     over_ipv6 = each([nodes["firewalld"], nodes["ufw"]], lambda node: pod_network.paths(node, 6))
     assert over_ipv6["firewalld"] == over_ipv6["ufw"] == {"api": False, "pod": False}
 

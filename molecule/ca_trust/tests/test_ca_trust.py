@@ -38,7 +38,8 @@ def agent_works(node):
 
 def pem(*identities):
     return "".join(
-        each.certificate.public_bytes(serialization.Encoding.PEM).decode() for each in identities
+        identity.certificate.public_bytes(serialization.Encoding.PEM).decode()
+        for identity in identities
     )
 
 

@@ -31,7 +31,7 @@ def diagnose(lab, nodes, inputs=None, **variables):
     assert run.report, run.output
     assert not run.changed
     assert {node["status"] for node in run.report["nodes"].values()} == {"ok"}, run.output
-    assert not [each for each in run.report["causes"] if each["code"] == "not-checked"]
+    assert not [cause for cause in run.report["causes"] if cause["code"] == "not-checked"]
     return run
 
 
@@ -40,17 +40,17 @@ def findings(run, name):
 
 
 def faults(run, name):
-    return [each for each in findings(run, name) if each["severity"] != "note"]
+    return [finding for finding in findings(run, name) if finding["severity"] != "note"]
 
 
 def codes(run, name):
-    return sorted({each["code"] for each in faults(run, name)})
+    return sorted({finding["code"] for finding in faults(run, name)})
 
 
 def told(run, name, code):
     """All that the findings with this code say."""
     return "\n".join(
-        " ".join(each.values()) for each in findings(run, name) if each["code"] == code
+        " ".join(finding.values()) for finding in findings(run, name) if finding["code"] == code
     )
 
 
@@ -59,7 +59,9 @@ def run_fixes(run, names, added=None):
 
     def mend(name):
         fixes = dict.fromkeys(
-            each["fix"] for each in faults(run, name) if each["fix"].startswith("ansible-playbook ")
+            finding["fix"]
+            for finding in faults(run, name)
+            if finding["fix"].startswith("ansible-playbook ")
         )
         assert fixes, findings(run, name)
         for fix in fixes:

@@ -126,7 +126,7 @@ def test_drift_fails_a_nightly_check_until_the_printed_fix_is_run(lab, nodes, ru
 
     assert not nightly.ok
     assert node.fingerprint() == files
-    [drift] = [each for each in faults(nightly, "plain") if each["code"] == "drift"]
+    [drift] = [fault for fault in faults(nightly, "plain") if fault["code"] == "drift"]
     assert "stops 1 running container" in drift["evidence"]
     assert drift["fix"].endswith("apply.yml --limit plain -e nodemend_allow_disruption=true")
     run_fixes(nightly, ["plain", "flag"])

@@ -15,8 +15,8 @@ LOGIN = {"username": "robot$nodes", "password": registry.USERS["robot$nodes"]}
 
 def inputs(node):
     """Everything that a start does not write again."""
-    found = node.fingerprint([ARGS + "/", "/etc/rancher", "/etc/systemd/system"])
-    return {path: facts for path, facts in found.items() if path != microk8s.GENERATED}
+    fingerprint = node.fingerprint([ARGS + "/", "/etc/rancher", "/etc/systemd/system"])
+    return {path: facts for path, facts in fingerprint.items() if path != microk8s.GENERATED}
 
 
 def pulls(node, image):
@@ -48,7 +48,7 @@ def test_a_current_microk8s_needs_no_restart_and_the_doomed_edit_is_pointed_out(
 
     assert lab.last_run.output.count("Using module file") == len(fleet)
     [warning] = [
-        each for each in results[node.name]["findings"] if each["code"] == "ignored-config"
+        finding for finding in results[node.name]["findings"] if finding["code"] == "ignored-config"
     ]
     assert "containerd.toml was edited by hand" in warning["message"]
     # With no image named, k3s tries HTTPS after HTTP and reports only that. It is no fault.

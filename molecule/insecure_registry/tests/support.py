@@ -26,5 +26,5 @@ def statuses(run):
 
 def errors(result):
     """A node's errors as the operator reads them."""
-    found = (finding for finding in result["findings"] if finding["severity"] == "error")
-    return "\n".join(" ".join(finding.values()) for finding in found)
+    failures = (finding for finding in result["findings"] if finding["severity"] == "error")
+    return "\n".join(" ".join(finding.values()) for finding in failures)

@@ -151,10 +151,10 @@ def test_waking_an_unrelated_setting_is_asked_about_first(lab, start):
     before = each(nodes, lambda node: (node.fingerprint(), node.pid("containerd")))
 
     run = lab.playbook(PLAYBOOK, nodes, FIX)
-    found = {name: errors(result) for name, result in run.report["nodes"].items()}
-    assert "wakes sandbox_image" in found["dormant"]
-    assert "selfsigned.test would go from [https] to [unverified]" in found["weak"]
-    assert found["pending"].endswith(
+    refusals = {name: errors(result) for name, result in run.report["nodes"].items()}
+    assert "wakes sandbox_image" in refusals["dormant"]
+    assert "selfsigned.test would go from [https] to [unverified]" in refusals["weak"]
+    assert refusals["pending"].endswith(
         "an earlier edit of containerd.runtimes.runc.options.SystemdCgroup"
     )
     assert each(nodes, lambda node: (node.fingerprint(), node.pid("containerd"))) == before

@@ -61,7 +61,7 @@ def test_containerd_modules(lab, start):
         assert (misspelt["status"], mistyped["status"]) == ("restored", "restored")
         assert "ignores a key" in misspelt["msg"]
         assert (first["changed"], second["changed"], registry["proof"]) == (True, False, "pulled")
-        [runtime] = [each for each in info["runtimes"] if each["in_use"]]
+        [runtime] = [runtime for runtime in info["runtimes"] if runtime["in_use"]]
         assert (runtime["name"], runtime["method"], runtime["registries"]) == (
             "containerd",
             "hosts",
@@ -78,7 +78,8 @@ def test_containerd_modules(lab, start):
     undone = lab.tasks(
         nodes, [task("rollback", {"change": "keys"}), task("rollback", {"change": "keys"})]
     )
-    assert all([result["changed"] for result in each] == [True, False] for each in undone.values())
+    for first, second in undone.values():
+        assert (first["changed"], second["changed"]) == (True, False)
     assert each(nodes, lambda node: node.fingerprint(trees)) == before
     assert all(each(nodes, lambda node: node.cri_ready() and not node.pull(IMAGE).ok).values())
 

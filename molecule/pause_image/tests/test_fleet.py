@@ -46,7 +46,7 @@ def side_by_side(lab, fleet, module, cases):
     """One run of a module, with each node's own options."""
     task = {f"nodemend.k8s.{module}": "{{ cases[inventory_hostname] }}"}
     results = lab.tasks([fleet[name] for name in cases], [task], ["--diff"], vars={"cases": cases})
-    return {name: found[0] for name, found in results.items()}
+    return {name: result for name, [result] in results.items()}
 
 
 def test_the_stuck_pod_runs(fleet_node):
@@ -69,8 +69,8 @@ def test_the_node_pulls_the_pause_image_by_itself_into_an_empty_store(lab, fleet
         assert PAUSE[node.name] in node.images()
         served = lab.registry_log(node=node, since=started)
         assert any(
-            each.path.startswith("/v2/k8s/pause/manifests/") and each.status == 200
-            for each in served
+            request.path.startswith("/v2/k8s/pause/manifests/") and request.status == 200
+            for request in served
         )
 
     each(fleet, start_afresh)

@@ -103,10 +103,10 @@ def rolled_back(lab, rebooted):
 
 
 def test_rollback_closes_it_again(rolled_back, before):
-    found = each(rolled_back, paths)
+    open_paths = each(rolled_back, paths)
 
-    assert found["firewalld"] == found["ufw"] == found["microk8s"] == CLOSED
-    assert found["forward"] == {"api": True, "pod": False}
+    assert open_paths["firewalld"] == open_paths["ufw"] == open_paths["microk8s"] == CLOSED
+    assert open_paths["forward"] == {"api": True, "pod": False}
     assert (
         rolled_back["firewalld"]
         .run("firewall-cmd --permanent --zone=trusted --list-sources")

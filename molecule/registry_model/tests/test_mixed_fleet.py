@@ -28,7 +28,7 @@ def task(*entries, **options):
 
 def apply(lab, nodes, *entries, **options):
     results = {
-        name: found[0] for name, found in lab.tasks(nodes, [task(*entries, **options)]).items()
+        name: result for name, [result] in lab.tasks(nodes, [task(*entries, **options)]).items()
     }
     assert {name: result["msg"] for name, result in results.items() if result["failed"]} == {}
     return results
@@ -97,7 +97,7 @@ def with_mirrors(fleet):
 def test_every_node_pulls(lab, fleet, name):
     started = time.time()
     assert errors(fleet, f"{name}/app:2") == {}
-    assert {each.name: asked(lab, each, started) for each in fleet.values()} == {
+    assert {node.name: asked(lab, node, started) for node in fleet.values()} == {
         node: [name] for node in fleet
     }
 
@@ -108,7 +108,7 @@ def test_a_mirror_with_a_path_serves_while_the_upstream_is_down(lab, with_mirror
     for node in with_mirrors.values():
         served = lab.registry_log("mirror.test", node=node, since=started)
         assert ("/v2/hub/app/manifests/2", 200) in {
-            (each.path.partition("?")[0], each.status) for each in served
+            (request.path.partition("?")[0], request.status) for request in served
         }
 
 
@@ -155,7 +155,7 @@ def test_a_dead_mirror_is_reported_though_the_fallback_pulls(lab, with_mirrors):
     for result in apply(
         lab, with_mirrors, {"name": "many.test:6001", "image": "many.test:6001/app:2"}
     ).values():
-        [warning] = [each for each in result["findings"] if each["severity"] == "warning"]
+        [warning] = [finding for finding in result["findings"] if finding["severity"] == "warning"]
         assert (result["status"], result["proof"], warning["code"]) == (
             "ok",
             "pulled",
@@ -255,7 +255,7 @@ def test_without_a_fallback_the_upstream_is_never_asked(lab, fleet, with_mirrors
 
 def test_a_registry_may_be_named_by_its_ipv6_address(lab, fleet):
     nodes, name = (
-        [fleet[each] for each in ("containerd17", "containerd21", "docker28")],
+        [fleet[key] for key in ("containerd17", "containerd21", "docker28")],
         "[fd00::5]:5000",
     )
     for node in nodes:

@@ -149,7 +149,9 @@ def test_a_password_that_yaml_took_for_a_number_gets_a_warning(lab, nodes, play)
         (run.results["range"][-1], "registries[0].password"),
     ):
         assert [
-            found["evidence"] for found in result["findings"] if found["code"] == "unquoted-number"
+            finding["evidence"]
+            for finding in result["findings"]
+            if finding["code"] == "unquoted-number"
         ] == [label]
     assert "42798" not in run.output
 

@@ -62,23 +62,24 @@ def test_migration_asks_the_same_endpoints_in_the_same_order(lab, start):
     }
     nodes = start(
         {
-            f"legacy{each[0]}{each[2]}": Spec(f"containerd-{each}", files=files)
-            for each in ("1.6", "1.7", "2.1")
+            "legacy" + version.replace(".", ""): Spec(f"containerd-{version}", files=files)
+            for version in ("1.6", "1.7", "2.1")
         }
     )
 
     def walk(node):
         """No endpoint has this tag, so each is asked."""
-        found = {}
+        asked = {}
         for name in MIGRATED:
             started = time.time()
             assert not node.pull(f"{name}/app:none")
             time.sleep(0.05)
             requests = [
-                (one.endpoint, one.path) for one in lab.registry_log(node=node, since=started)
+                (request.endpoint, request.path)
+                for request in lab.registry_log(node=node, since=started)
             ]
-            found[name] = [request for request, _repeats in itertools.groupby(requests)]
-        return found
+            asked[name] = [request for request, _repeats in itertools.groupby(requests)]
+        return asked
 
     before = each(nodes, walk)
     for name, walked in before.items():

@@ -101,11 +101,11 @@ def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, star
         )
 
         assert lab.playbook(PLAYBOOK, left, NOTHING_TO_DO | EVERY_NODE).ok
-        found = each(left, whole_state)
+        states = each(left, whole_state)
         for name, node in left.items():
-            assert found[name] in (old[name], new[name]), f"{name}, killed at step {number}"
+            assert states[name] in (old[name], new[name]), f"{name}, killed at step {number}"
             assert not node.exists(OPEN)
-        if committed := [node for name, node in left.items() if found[name] == new[name]]:
+        if committed := [node for name, node in left.items() if states[name] == new[name]]:
             assert lab.playbook(ROLLBACK, committed, change).ok
 
     assert min(kills.values()) >= 6, kills
