@@ -22,10 +22,7 @@ def codes_of_node():
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("Failure"):
                 expressions.append(node.args[0])
-            elif (
-                isinstance(node, ast.Assign)
-                and ast.unparse(node.targets[0]).split(".")[-1] == "code"
-            ):
+            elif isinstance(node, ast.Assign) and is_a_code(node.targets[0]):
                 expressions.append(node.value)
 
     codes = set()

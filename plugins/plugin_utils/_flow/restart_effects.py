@@ -52,10 +52,13 @@ def affected_units(unit: Unit, action: Action) -> list[Unit]:
     plan = unit.plan
     running = {daemon.id: daemon for daemon in plan.snapshot.daemons if not daemon.is_stopped}
     running.pop(unit.daemon.id, None)
-    for current in affected:  # the list grows meanwhile, so the spread is followed to its end
-        for name in current.daemon.dependents:
+    to_follow = [unit.daemon]
+    while to_follow:
+        for name in to_follow.pop(0).dependents:
             if name in running:
-                affected.append(unit_for(plan, running.pop(name)))
+                dependent = running.pop(name)
+                affected.append(unit_for(plan, dependent))
+                to_follow.append(dependent)
     return affected
 
 

@@ -134,7 +134,7 @@ class RegistryEditor:
         for registry in registries:
             method.require_hosts_can_express(self._runtime, registry)
         before = self._read()
-        directory = before.config_path.split(":")[0] or self._layout.hosts_directory
+        directory = before.config_path.partition(":")[0] or self._layout.hosts_directory
         roots = before.hosts.roots or [self._layout.path(directory)]
         hosts = Hosts(self._files, self._layout, roots)
 

@@ -12,7 +12,7 @@ from ..._planning.kubelet import Kubelet
 from .runtime import Runtime
 from .unread_setting import UnreadSetting
 
-R = TypeVar("R", bound=Runtime, covariant=True)
+R_co = TypeVar("R_co", bound=Runtime, covariant=True)
 
 
 class FileCheck(NamedTuple):
@@ -29,10 +29,10 @@ class Lookalike(NamedTuple):
     proper_path: str
 
 
-class Audit(Generic[R]):
+class Audit(Generic[R_co]):
     """Where a fix is a `RunPlaybook`, diagnosis rehearses it before it is shown."""
 
-    def __init__(self, runtime: R) -> None:
+    def __init__(self, runtime: R_co) -> None:
         self.runtime = runtime
         self.files = runtime.plan.before
 

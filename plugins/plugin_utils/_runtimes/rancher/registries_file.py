@@ -139,7 +139,7 @@ class RegistriesFile:
     def _endpoint(self, url: str, tls: Json, rewrites: Rewrites = ()) -> Endpoint:
         endpoint = Endpoint(url, login=self.login(names.host_of(url)))
         if rewrites:
-            endpoint = RewritingEndpoint(url, login=endpoint.login, rewrites=rewrites)
+            endpoint = RewritingEndpoint(url=url, login=endpoint.login, rewrites=rewrites)
         if endpoint.is_http:
             return endpoint
 
