@@ -4,9 +4,7 @@ The files of this folder define every message between the controller and a node.
 Python than a node may have, so node code imports them only under TYPE_CHECKING and quotes its
 annotations.
 
-A class with optional keys extends a private class that holds the required ones. mypy gives a
-misspelt `.get("key")` the type `object`, and objects only once that is used as something more. So
-where only its truth is tested, first assign it to a variable that has a type.
+A class with optional keys extends a private class that holds the required ones.
 """
 
 from typing import Literal, TypedDict, Union, final

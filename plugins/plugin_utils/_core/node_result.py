@@ -79,7 +79,7 @@ class NodeResult:
 
     @property
     def is_over_threshold(self) -> bool:
-        return "over_threshold" in self.returned and self.returned["over_threshold"]
+        return self.returned.get("over_threshold", False)
 
     @property
     def fails_run(self) -> bool:

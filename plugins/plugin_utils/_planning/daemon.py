@@ -70,39 +70,31 @@ class Daemon:
 
     @property
     def is_ready(self) -> bool:
-        return "ready" in self.live and self.live["ready"]
+        return self.live.get("ready", False)
 
     @property
     def is_slow(self) -> bool:
         """It runs, and has not answered in time."""
-        return "slow" in self.live and self.live["slow"]
+        return self.live.get("slow", False)
 
     @property
     def containers(self) -> int:
-        if "containers" in self.live and self.live["containers"]:
-            return self.live["containers"]
-        return self.shims
+        return self.live.get("containers") or self.shims
 
     @property
     def health_port(self) -> int | None:
         """Return the port on which its kubelet reports itself healthy, if it does."""
-        if "health_port" in self.live:
-            return self.live["health_port"]
-        return None
+        return self.live.get("health_port")
 
     @property
     def reported_version(self) -> str | None:
         """Return the version that the running daemon tells over its socket."""
-        if "version" in self.live:
-            return self.live["version"]
-        return None
+        return self.live.get("version")
 
     @property
     def reported_config(self) -> Json:
         """Return the settings that the running daemon tells, in its own words."""
-        if "config" in self.live:
-            return self.live["config"] or {}
-        return {}
+        return self.live.get("config") or {}
 
     @property
     def dependents(self) -> list[str]:

@@ -86,7 +86,7 @@ def _is_used(daemon: Daemon, pulling: list[Daemon], even_as_back_end: bool) -> b
         return False
     if even_as_back_end or not in_use.is_back_end(daemon, pulling):
         return True
-    return "containers" in daemon.live and bool(daemon.live["containers"])
+    return bool(daemon.live.get("containers"))
 
 
 def _left_alone(name: str, pulling: list[Daemon]) -> NotApplicable:

@@ -9,7 +9,8 @@ from pathlib import Path
 from ansible_collections.nodemend.k8s.plugins.module_utils._protocol import questions
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import stable_answers
 
-MODULE_UTILS = Path(__file__).parents[3] / "plugins" / "module_utils"
+ROOT = Path(__file__).parents[3]
+MODULE_UTILS = ROOT / "plugins" / "module_utils"
 
 # By file: a piece of its code, and the same with a slip in it.
 SLIPS = {
@@ -18,6 +19,7 @@ SLIPS = {
     "_probe/registry.py": ('spec.get("handshake_only"', 'spec.get("only_handshake"'),
     "_transaction/activation.py": ('activation.get("fatal_to")', 'activation.get("fatal")'),
     "_transaction/checks.py": ('check["type"] == "pin"', 'check["type"] == "pinned"'),
+    "_transaction/disk.py": ('wanted.get("modified_ns")', 'wanted.get("modified")'),
     "_transaction/pulls.py": ('check["missing_image_tells"]', 'check["missing_tells"]'),
     "_transaction/steps.py": ('recorded["size"]', 'recorded["length"]'),
     "_transaction/transaction.py": ('"restored"', '"put back"'),
@@ -43,7 +45,7 @@ def test_a_misspelt_key_or_tag_fails_mypy(tmp_path):
         assert right in path.read_text(), name
         path.write_text(path.read_text().replace(right, wrong))
 
-    command = [sys.executable, "-m", "mypy", "--strict", "--explicit-package-bases", "node"]
+    command = [sys.executable, "-m", "mypy", f"--config-file={ROOT}/pyproject.toml", "node"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
 
     errors = [line for line in done.stdout.splitlines() if ": error: " in line]
