@@ -22,6 +22,7 @@ from .._flow.failures import failure_finding
 from .._flow.options import read_settings
 from .._planning.requests import Request
 from .._report.commands import Commands
+from .._runtimes.table import declarations
 from . import unfinished
 from .ansible_internals import Action, Connection, temporary_directory
 from .channel import Channel
@@ -41,6 +42,11 @@ Result = TypeVar("Result")
 class _ChildReply(Generic[Result]):
     result: Result | NodeResult
     facts: dict[str, object]
+
+
+# Ansible imports this file in its main process, from which it forks a worker for each host.
+for _declaration in declarations():
+    _declaration.import_ahead()
 
 
 class ControllerAction(Action):

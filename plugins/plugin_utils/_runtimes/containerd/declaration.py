@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,9 @@ class ContainerdDeclaration(Declaration["Containerd"]):
         "/sys/fs/cgroup/cgroup.controllers",
     )
     proxy_unit = "containerd.service"
+
+    def import_ahead(self) -> None:
+        importlib.import_module(".planner", __package__)
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Containerd:
         from .planner import Containerd
