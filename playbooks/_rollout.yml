@@ -37,5 +37,5 @@
 
         - name: Fail the nodes that need attention
           nodemend.k8s._rollout:
-            step: verdict
+            step: fail_hosts
           changed_when: false

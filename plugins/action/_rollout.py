@@ -5,9 +5,9 @@
     plan       on every host: read its variables, look at it, and store a plan
     apply      on the hosts that need a change, batch by batch
     report_*   show the summary and write the report
-    verdict    fail the hosts that need attention
+    fail_hosts fail the hosts that need attention
 
-No host fails before `verdict`, or Ansible would end the run without a report.
+No host fails before `fail_hosts`, or Ansible would end the run without a report.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ class ActionModule(ControllerAction):
             "note_failed_apply": self._note_failed_apply,
             "report_playbook": self._report_playbook,
             "report_role": self._report_role,
-            "verdict": self._verdict,
+            "fail_hosts": self._fail_hosts,
         }
         step = steps[self.task.arguments["step"]]
         return step()
@@ -191,7 +191,7 @@ class ActionModule(ControllerAction):
             commands=self.commands(),
         )
 
-    def _verdict(self) -> TaskResult:
+    def _fail_hosts(self) -> TaskResult:
         result = Rollout.current(self.node).result(self.node) or unfinished.not_reached()
         task_result = self.for_ansible(result)
         if result.status == "unreachable":

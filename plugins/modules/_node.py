@@ -41,7 +41,7 @@ from ..module_utils._transaction.detach import collect, detached
 from ..module_utils._transaction.failure import Failure, unexpected
 
 if TYPE_CHECKING:
-    from ..module_utils._protocol.messages import CollectRequest, ModuleStep, Reply
+    from ..module_utils._protocol.messages import CollectRequest, ModuleArguments, ModuleStep, Reply
     from ..module_utils._protocol.observation import ObserveRequest
     from ..module_utils._protocol.transaction import ApplyRequest
 
@@ -86,7 +86,7 @@ def main() -> None:
         "patience": {"type": "int", "required": True},
     }
     module = AnsibleModule(options, supports_check_mode=True, no_log=True)
-    params = module.params
+    params: ModuleArguments = module.params
     reply = reply_of(partial(run, params["step"], params["request"], params["patience"]))
     module.exit_json(reply=json.dumps(reply))
 

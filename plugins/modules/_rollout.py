@@ -14,7 +14,7 @@ options:
       - Plan on a node, apply its plan, note that Ansible failed one of those two tasks, report on all nodes, or fail
         a node that needs attention.
     type: str
-    choices: [plan, note_failed_plan, apply, note_failed_apply, report_playbook, report_role, verdict]
+    choices: [plan, note_failed_plan, apply, note_failed_apply, report_playbook, report_role, fail_hosts]
     required: true
   playbook:
     description: For V(plan) and V(note_failed_plan), which module of C(plugin_utils/_playbooks) reads the variables.

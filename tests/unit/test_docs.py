@@ -94,14 +94,14 @@ def test_the_variables_page_lists_every_variable_and_who_reads_it():
         named = set(re.findall(r"`(\w+)`", cell))
         documented[name] = set(PLAYBOOKS) - named if cell.startswith("all") else named
 
-    readers = {f"nodemend_{name}": set() for name in variables._KNOWN}
+    readers = {f"nodemend_{name}": set() for name in variables._INPUTS}
     for playbook in PLAYBOOKS:
         for name in variables_read_by(playbook):
             readers[name].add(playbook)
 
     assert documented == readers
     assert all(documented.values())
-    assert set(re.findall(r"nodemend_(\w+)", page)) == {*variables._KNOWN, *variables._OUTPUTS}
+    assert set(re.findall(r"nodemend_(\w+)", page)) == {*variables._INPUTS, *variables._OUTPUTS}
 
 
 def test_the_changelog_has_this_version_and_every_public_name():

@@ -28,3 +28,9 @@ class CollectRequest(TypedDict):
 ModuleStep = Literal["observe", "apply", "collect"]
 ModuleRequest = Union[ObserveRequest, ApplyRequest, CollectRequest]
 Reply = Union[Observation, Outcome, Failed, Ticket]
+
+
+class ModuleArguments(TypedDict):
+    step: ModuleStep
+    request: str  # a ModuleRequest, as JSON
+    patience: int  # seconds after which a ticket is sent in place of the reply

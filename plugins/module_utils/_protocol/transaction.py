@@ -29,7 +29,7 @@ class FileStep(_FileStep, total=False):
 Step = Union[FileStep, DirectoryStep, CommandStep]
 
 
-class Remedy(UnitActivation):
+class FallbackActivation(UnitActivation):
     """An activation that runs only if a proof fails."""
 
     validations: List[Check]
@@ -55,7 +55,7 @@ class ApplyRequest(TypedDict):
     validations: List[Check]
     activations: List[Activation]
     proofs: List[Check]
-    remedies: List[Remedy]
+    fallback_activations: List[FallbackActivation]
     undo_activations: List[Activation]
 
 
@@ -73,5 +73,5 @@ class Outcome(_Outcome, total=False):
     failure: FailureReport
     restore_failures: List[FailureReport]  # what could not be put back
     found: List[RouteResults]  # from the route checks that passed
-    remedied: bool  # the remedies were run
+    used_fallback: bool  # the fallback activations were run
     left_images: List[str]  # images that a proof brought in, and that may still be there

@@ -32,10 +32,10 @@ def apply(plan: "ApplyRequest") -> "Outcome":
                 _require_no_other_open_entry(plan["recovery"])
             outcome = transaction.run()
     except Exception as error:
-        status: "Status" = "failed" if transaction.is_remedied else "refused"
+        status: "Status" = "failed" if transaction.used_fallback else "refused"
         outcome = {"status": status, "failure": from_error(error).report}
     outcome["found"] = transaction.route_results
-    outcome["remedied"] = transaction.is_remedied
+    outcome["used_fallback"] = transaction.used_fallback
     return outcome
 
 
@@ -62,10 +62,10 @@ class _Transaction:
         self.plan = plan
         self.is_journalled = not plan["offline"]
         self.may_change_node = bool(
-            plan["steps"] or plan["activations"] or plan["remedies"] or plan["recovery"]
+            plan["steps"] or plan["activations"] or plan["fallback_activations"] or plan["recovery"]
         )
         self.route_results: List["RouteResults"] = []
-        self.is_remedied = False
+        self.used_fallback = False
         self._marks: Set[str] = set()
 
     def run(self) -> "Outcome":
@@ -80,7 +80,7 @@ class _Transaction:
         if plan["steps"] or plan["activations"]:
             return self._change()
         self._prove()
-        return {"status": "changed" if self.is_remedied else "ok"}
+        return {"status": "changed" if self.used_fallback else "ok"}
 
     def _recover(self, recovery: "RecoveryRequest") -> "Outcome":
         # There is no way back to a half-made change. The entry stays open until the end, so a kill
@@ -149,22 +149,22 @@ class _Transaction:
         except StoppedAnswering:
             raise  # that shows nothing about which files the runtime has read
         except Failure:
-            if not self.plan["remedies"]:
+            if not self.plan["fallback_activations"]:
                 raise
-            self._apply_remedies()
+            self._fall_back()
             self.route_results += checks.run_all(self.plan["proofs"])
 
-    def _apply_remedies(self) -> None:
+    def _fall_back(self) -> None:
         """Restart daemons that may be older than their files, now that a proof has failed."""
-        remedies = self.plan["remedies"]
-        activation.require_running(remedies)
+        fallbacks = self.plan["fallback_activations"]
+        activation.require_running(fallbacks)
         validations = []
-        for remedy in remedies:
-            activation.require_harmless(remedy)
-            validations += remedy["validations"]
+        for fallback in fallbacks:
+            activation.require_harmless(fallback)
+            validations += fallback["validations"]
         checks.run_all(validations)
-        self.is_remedied = True
-        self._activate(remedies)
+        self.used_fallback = True
+        self._activate(fallbacks)
 
     def _commit(self, entry: "EntryBody") -> None:
         if not self.is_journalled:

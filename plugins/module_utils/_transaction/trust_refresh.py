@@ -16,29 +16,35 @@ def refresh_of(step: "CommandStep") -> Optional["TrustStoreRefresh"]:
 
 
 def prepare(refresh: "TrustStoreRefresh") -> None:
-    """Make room for the effect. A refresh that has one came from the journal, as a rollback."""
+    """Start an empty effect, which `perform` fills in.
+
+    A step that arrives with an effect came from the journal, as a rollback. `undoes` keeps that
+    effect, and is None for any other step.
+    """
     refresh["undoes"] = refresh.get("effect")
     refresh["effect"] = {}
 
 
 def perform(argv: List[str], refresh: "TrustStoreRefresh") -> None:
     rolled_back = refresh["undoes"]
-    if rolled_back == {}:
-        return  # the step that is rolled back never began
-    may_change = set(refresh["anchors"] if rolled_back else refresh["expected"])
+    is_rollback = rolled_back is not None
+    if is_rollback and not rolled_back:
+        return  # its effect is empty, so the step that is rolled back never began
+    ours = set(refresh["anchors"] if is_rollback else refresh["expected"])
 
-    def is_spared(digest: str) -> bool:
-        return digest in may_change
+    def is_ours(digest: str) -> bool:
+        return digest in ours
 
     before = generated_trust.capture()
     _save_effect(refresh, {"before": before})
     run_or_fail(argv, refresh["timeout"])
-    generated_trust.take_back_except(before, generated_trust.capture(), is_spared)
+    # The refresh may have added or dropped other people's CAs too.
+    generated_trust.take_back_except(before, generated_trust.capture(), is_ours)
     if rolled_back:
         its_after = _state_after(rolled_back, refresh["expected"])
-        generated_trust.take_back_except(rolled_back["before"], its_after, is_spared)
-    before, after = generated_trust.differences(before, generated_trust.capture())
-    _save_effect(refresh, {"before": before, "after": after})
+        generated_trust.take_back_except(rolled_back["before"], its_after, is_ours)
+    old_files, new_files = generated_trust.differences(before, generated_trust.capture())
+    _save_effect(refresh, {"before": old_files, "after": new_files})
 
 
 def undo(refresh: "TrustStoreRefresh") -> None:

@@ -229,7 +229,7 @@ _WORDING = {
         )
     ),
     Code.NOT_ROOT: _Wording(
-        advice="Connect as root, or as a user with sudo and without turning `become` off."
+        advice="Connect as root, or as a user with sudo and with `become: true`."
     ),
     Code.BUSY: _Wording(advice="Wait for that run to end, then run again."),
     Code.FILE_CHANGED: _Wording(advice="Run again, to plan from the file as it is now."),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ...module_utils._probe_rules import network_variables
@@ -10,6 +9,7 @@ from ...module_utils._protocol.questions import LogQuestion
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.versions import parse_version
+from .._explain.daemon_logs import FAILURE_PATTERN, HARMLESS, REJECTED_SETTINGS
 from .._explain.evidence import excerpt
 from .._explain.parsed_errors import parse_errors
 from .._planning import services
@@ -18,26 +18,9 @@ from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
 
-_LAST_WORDS: LogQuestion = {
-    "type": "log",
-    "pattern": (
-        r"failed to (?:load|start|run|parse|validate)|level=fatal|unable to configure"
-        r"|^(?:containerd|Error): |unknown (?:flag|command)|command failed|^F\d{4} |invalid "
-    ),
-    "seconds": 30 * 24 * 3600,
-}
-# Such lines are logged for every plugin that the node has no use for.
-_HARMLESS = re.compile(
-    r"level=info|skip|failed to load (?:plugin (?!io.containerd.(?:grpc.v1.)?cri)|cni)"
-)
+_LAST_WORDS: LogQuestion = {"type": "log", "pattern": FAILURE_PATTERN, "seconds": 30 * 24 * 3600}
+_START_FAULTS = (*REJECTED_SETTINGS, Code.KUBELET_FLAG, Code.CGROUP_DRIVER)
 _STARTING_SECONDS = 2
-_START_FAULTS = (
-    Code.CRI_NOT_LOADED,
-    Code.CONTAINERD_CONFIG,
-    Code.DOCKER_CONFIG,
-    Code.KUBELET_FLAG,
-    Code.CGROUP_DRIVER,
-)
 
 
 def is_unused(runtime: Runtime) -> bool:
@@ -88,7 +71,7 @@ def why_kubelet_fails(plan: Plan, daemon: Daemon) -> Iterator[Finding]:
 
 def _last_words(plan: Plan, daemon: Daemon) -> list[str]:
     lines = plan.snapshot.ask(_LAST_WORDS).get(daemon.id, [])
-    return [line for line in lines if not _HARMLESS.search(line)][-5:]
+    return [line for line in lines if not HARMLESS.search(line)][-5:]
 
 
 def _how_to_start(daemon: Daemon) -> str:

@@ -9,6 +9,7 @@ from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.fixes import Fix, RunPlaybook
 from .._explain import layers
+from .._explain.daemon_logs import REJECTED_SETTINGS
 from .._explain.fault import Fault
 from .._guards.probes import TRANSPORT_FAULTS
 from .._runtimes.interface.runtime import Runtime
@@ -28,13 +29,7 @@ NOT_UNDERSTOOD = Finding(
     "The pasted text holds no error that nodemend knows, so the node was only audited.",
     "Paste the whole event, or name the image with nodemend_image.",
 )
-_CONFIGURATION_FAULTS = (
-    Code.CRI_NOT_LOADED,
-    Code.CONTAINERD_CONFIG,
-    Code.DOCKER_CONFIG,
-    Code.IGNORED_CONFIG,
-    Code.STALE_DAEMON,
-)
+_CONFIGURATION_FAULTS = (*REJECTED_SETTINGS, Code.IGNORED_CONFIG, Code.STALE_DAEMON)
 # No look at a node confirms these, or clears them.
 _NOT_ON_THE_NODE = (Code.POD_SPEC, *layers.CODES)
 _MISSING_HANDLER = re.compile(r'no runtime for "?([\w.-]{1,63})"? is configured')

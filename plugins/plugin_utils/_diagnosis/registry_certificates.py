@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from ...module_utils._protocol.probes import ProbeResult
-from .._core.catalogue import Code
 from .._core.expiry import NOTICE, ending_soon, expiry_finding, read_small_bundle
 from .._core.findings import Finding
 from .._runtimes.interface.runtime import Runtime
@@ -21,7 +20,7 @@ def faults(runtime: Runtime) -> Iterator[Finding]:
     for name in sorted(runtime.configured(files)):
         for endpoint in runtime.route(files, name):
             for path in endpoint.missing_files:
-                yield _missing_file(name, path)
+                yield _missing_file(runtime, name, path)
             if endpoint.ca:
                 first_hosts.setdefault(("CA", endpoint.ca), endpoint.host)
             if endpoint.client:
@@ -38,12 +37,12 @@ def faults(runtime: Runtime) -> Iterator[Finding]:
             yield expiry_finding(f"A registry's {kind}", certificate, now, "warning", fix, host)
 
 
-def _missing_file(name: str, path: str) -> Finding:
+def _missing_file(runtime: Runtime, name: str, path: str) -> Finding:
     message = (
         "Every pull from a registry fails, since its settings name a file that does not exist."
     )
     fix = "Put the file back, or give the registry its `ca` or `client_cert` again."
-    return Finding(Code.CONTAINERD_CONFIG, "error", message, fix, f"{name}: {path}")
+    return Finding(runtime.engine.config_fault, "error", message, fix, f"{name}: {path}")
 
 
 def expiring_on_server(host: str, result: ProbeResult) -> Iterator[Finding]:

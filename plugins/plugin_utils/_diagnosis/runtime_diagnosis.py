@@ -178,7 +178,7 @@ class RuntimeDiagnosis:
         ]
         if left_out:
             message = (
-                f"Only {MOST_PULL_TARGETS} failed pulls were walked. "
+                f"Only {MOST_PULL_TARGETS} failed pulls were tested. "
                 "Name another with nodemend_image."
             )
             evidence = ", ".join(left_out[:MOST_PULL_TARGETS])

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._protocol.probes import ProbeSpec
-from ...module_utils._protocol.questions import (
-    ProbeQuestion,
-    Question,
-)
+from ...module_utils._protocol.questions import ProbeQuestion, Question
 from .._core import names
 from .._core.catalogue import Code
 from .._core.route import Endpoint, Route, own_url, with_scheme

@@ -35,7 +35,9 @@ class Prepared:
         work = self.work
         if work is None:
             return False
-        return bool(work["steps"] or work["activations"] or work["remedies"] or work["recovery"])
+        return bool(
+            work["steps"] or work["activations"] or work["fallback_activations"] or work["recovery"]
+        )
 
 
 def prepare(

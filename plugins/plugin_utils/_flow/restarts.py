@@ -18,7 +18,7 @@ from .restart_effects import affected_units, endangered_monitors, side_effects
 
 def plan_restarts(plan: Plan) -> None:
     """Turn the plan's wishes into activations, with their checks and their disruptions."""
-    wishes = sorted(plan.restarts, key=lambda wish: _turn(unit_for(plan, wish.daemon)))
+    wishes = sorted(plan.restarts, key=lambda wish: _place_in_order(unit_for(plan, wish.daemon)))
     to_activate = []
     for wish in wishes:
         unit = unit_for(plan, wish.daemon)
@@ -35,7 +35,7 @@ def plan_restarts(plan: Plan) -> None:
         plan.is_control_plane = _is_control_plane(plan)
 
 
-def _turn(unit: Unit) -> int:
+def _place_in_order(unit: Unit) -> int:
     """Return the unit's place in the order of activations."""
     if unit.is_runtime and not unit.daemon.is_ready:
         return 0  # no kubelet becomes healthy while its runtime is down
@@ -91,7 +91,7 @@ def _plan_activation(unit: Unit, wish: Wish) -> None:
     plan.disruptions += disruptions
     plan.work.activations.append(forward)
     if action == "restart":
-        _tell_of_pauses(unit)
+        _mention_downtime(unit)
 
 
 def _needs_a_unit(unit: Unit, action: Action) -> Refusal:
@@ -130,7 +130,7 @@ def _activation(
     return activation
 
 
-def _tell_of_pauses(unit: Unit) -> None:
+def _mention_downtime(unit: Unit) -> None:
     name = unit.daemon.id
     if any(affected.serves_api for affected in affected_units(unit, "restart")):
         unit.plan.note(Code.CONTROL_PLANE, f"This node's API server pauses while {name} restarts.")
@@ -139,7 +139,7 @@ def _tell_of_pauses(unit: Unit) -> None:
             "The node has no default route, "
             f"and {name} waits up to {unit.route_wait} seconds for one to start."
         )
-        fix = "The wait is allowed for. Any default route, even to a dummy device, ends it."
+        fix = "nodemend waits that much longer. Any default route, even to a dummy device, ends it."
         unit.plan.warn(Code.SLOW_START, message, fix)
 
 

@@ -141,9 +141,9 @@ def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> Nod
         )
 
     result = replace(expected, findings=expected.findings + findings)
-    if "remedied" not in outcome or not outcome["remedied"]:
+    if "used_fallback" not in outcome or not outcome["used_fallback"]:
         return result
-    actions = expected.actions + describe_activations(work["remedies"])
+    actions = expected.actions + describe_activations(work["fallback_activations"])
     return replace(result, status="changed", changed=True, actions=actions)
 
 

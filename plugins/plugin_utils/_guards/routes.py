@@ -27,7 +27,7 @@ def route_check(
         message = f"The node's settings leave nowhere to pull {name}'s images from."
         fix = "Give it `mirrors`, or start afresh with `state: absent`."
         raise Refusal(Code.IGNORED_CONFIG, message, fix)
-    _refuse_missing_files(name, route)
+    _refuse_missing_files(runtime, name, route)
 
     return {
         "type": "route",
@@ -62,14 +62,16 @@ def warn_of_weak_login(plan: Plan, name: str, route: Route) -> None:
             return
 
 
-def _refuse_missing_files(name: str, route: Route) -> None:
+def _refuse_missing_files(runtime: Runtime, name: str, route: Route) -> None:
     for endpoint in route:
         if endpoint.missing_files:
             message = (
                 f"Every pull from {name} fails, since its settings name a file that does not exist."
             )
             fix = "Give its `ca` again, or take it away with `remove`."
-            raise Refusal(Code.CONTAINERD_CONFIG, message, fix, ", ".join(endpoint.missing_files))
+            raise Refusal(
+                runtime.engine.config_fault, message, fix, ", ".join(endpoint.missing_files)
+            )
 
 
 def _probes_worth_making(

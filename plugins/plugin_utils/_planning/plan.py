@@ -66,7 +66,7 @@ class Plan:
             "validations": work.validations,
             "activations": work.activations,
             "undo_activations": work.undo_activations,
-            "remedies": work.fallback_activations if proofs else [],
+            "fallback_activations": work.fallback_activations if proofs else [],
             "proofs": proofs,
         }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils._protocol.checks import Check
 from ...module_utils._protocol.journal import Activation, CommandActivation, CommandStep, Record
-from ...module_utils._protocol.transaction import RecoveryRequest, Remedy
+from ...module_utils._protocol.transaction import FallbackActivation, RecoveryRequest
 from .._core.node_result import Proof
 
 _WEAKEST_FIRST: tuple[Proof, ...] = ("none", "reached", "pulled")
@@ -24,7 +24,9 @@ class Work:
     validations: list[Check] = field(default_factory=list)
     activations: list[Activation] = field(default_factory=list)
     proofs: list[Check] = field(default_factory=list)
-    fallback_activations: list[Remedy] = field(default_factory=list)  # run if a proof fails
+    fallback_activations: list[FallbackActivation] = field(
+        default_factory=list
+    )  # run if a proof fails
     undo_activations: list[Activation] = field(default_factory=list)
     proof_levels: list[Proof] = field(default_factory=list)  # how much each proof shows
 

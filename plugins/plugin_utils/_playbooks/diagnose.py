@@ -45,7 +45,7 @@ def _named_targets(fields: Fields) -> list[PullTarget]:
     if len(targets) > _MOST_NAMED:
         message = (
             f"{len(targets)} images and registries are named, "
-            f"and diagnose walks at most {_MOST_NAMED}."
+            f"and diagnose tests at most {_MOST_NAMED}."
         )
         raise BadInput(message, "Split them over several runs.")
     return targets

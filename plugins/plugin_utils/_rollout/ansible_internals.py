@@ -142,7 +142,7 @@ class Connection:
     def stop_using_become(self) -> None:
         self._connection.set_become_plugin(None)
 
-    def run_module_unlogged(self, name: str, arguments: dict[str, object]) -> dict[str, Any]:
+    def run_module_unlogged(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Run a module on the node, with its arguments and its result kept out of every log."""
         with self._no_log():
             result: dict[str, Any] = self._action._execute_module(

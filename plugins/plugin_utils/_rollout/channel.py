@@ -10,7 +10,13 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ...module_utils._protocol.messages import CollectRequest, ModuleRequest, ModuleStep, Ticket
+from ...module_utils._protocol.messages import (
+    CollectRequest,
+    ModuleArguments,
+    ModuleRequest,
+    ModuleStep,
+    Reply,
+)
 from ...module_utils._protocol.observation import ObserveReply, ObserveRequest
 from ...module_utils._protocol.transaction import ApplyRequest, Outcome
 from .._core.catalogue import Code
@@ -95,14 +101,17 @@ class Channel:
             if time.monotonic() > give_up_at:
                 self.was_lost = True
                 raise Unreachable("The node never finished its work.", f"waited {limit:g} seconds")
-            ticket: Ticket = reply
-            collect: CollectRequest = {"ticket": ticket["working"]}
+            collect: CollectRequest = {"ticket": reply["working"]}
             reply = self._run_module("collect", collect)
         return reply
 
-    def _run_module(self, step: ModuleStep, request: ModuleRequest) -> Any:
+    def _run_module(self, step: ModuleStep, request: ModuleRequest) -> Reply:
         patience = min(max(self.timeout // 4, _LEAST_PATIENCE), _MOST_PATIENCE)
-        arguments = {"step": step, "request": json.dumps(request), "patience": patience}
+        arguments: ModuleArguments = {
+            "step": step,
+            "request": json.dumps(request),
+            "patience": patience,
+        }
         try:
             with self._within_timeout():
                 result = self._connection.run_module_unlogged("nodemend.k8s._node", arguments)
@@ -114,7 +123,8 @@ class Channel:
             output = [str(result.get(key, "")) for key in ("msg", "module_stderr", "module_stdout")]
             raise cannot_run("\n".join(output))
         self._has_answered = True
-        return json.loads(result["reply"])
+        reply: Reply = json.loads(result["reply"])
+        return reply
 
     def _refusal_for(self, error: AnsibleError) -> Refusal:
         if "waiting for privilege escalation" in str(error):

@@ -34,5 +34,5 @@
 
     - name: Fail the nodes that need attention
       nodemend.k8s._rollout:
-        step: verdict
+        step: fail_hosts
       register: nodemend_result

@@ -1,5 +1,5 @@
 ---
-# The role's variables and their defaults. An empty string means unset.
+# The role's variables and their defaults. An empty value means unset.
 # They are comments because a value here would hide the defaults of a role that calls this one.
 
 # A CA or chain, as PEM text or the path of a file on the controller.

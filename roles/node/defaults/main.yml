@@ -1,27 +1,27 @@
 ---
-# The role's variables and their defaults. An empty string means unset.
+# The role's variables and their defaults. An empty value means unset.
 # They are comments because a value here would hide the defaults of a role that calls this one.
 
 # A list of entries, as in the module `registries`.
-# nodemend_registries: ""
+# nodemend_registries: []
 
 # The sandbox image. A part that is left out, such as the tag, stays as the node has it.
 # nodemend_pause_image: ""
 
 # A list of entries, with the options of the module `ca_trust`.
-# nodemend_trusted_cas: ""
+# nodemend_trusted_cas: []
 
 # Keys of config.toml and their values. null removes a key.
-# nodemend_containerd_config: ""
+# nodemend_containerd_config: {}
 
 # Keys of daemon.json and their values. null removes a key.
-# nodemend_docker_daemon: ""
+# nodemend_docker_daemon: {}
 
 # The kubelet's flags and their values. null removes a flag.
-# nodemend_kubelet_flags: ""
+# nodemend_kubelet_flags: {}
 
 # For each MicroK8s args file, its flags or variables and their values.
-# nodemend_microk8s_flags: ""
+# nodemend_microk8s_flags: {}
 
 # true, or a mapping with any of pod_cidr, service_cidr, cluster_dns and skip.
 # nodemend_pod_network: ""

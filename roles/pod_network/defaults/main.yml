@@ -1,5 +1,5 @@
 ---
-# The role's variables and their defaults. An empty string means unset.
+# The role's variables and their defaults. An empty value means unset.
 # They are comments because a value here would hide the defaults of a role that calls this one.
 
 # true, or a mapping with any of pod_cidr, service_cidr, cluster_dns and skip.

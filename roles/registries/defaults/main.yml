@@ -1,9 +1,9 @@
 ---
-# The role's variables and their defaults. An empty string means unset.
+# The role's variables and their defaults. An empty value means unset.
 # They are comments because a value here would hide the defaults of a role that calls this one.
 
 # A list of entries, as in the module `registries`.
-# nodemend_registries: ""
+# nodemend_registries: []
 
 # host[:port], or several split by commas, spaces or lines.
 # nodemend_registry: ""

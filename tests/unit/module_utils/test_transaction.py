@@ -36,7 +36,14 @@ def write(path, text, secret=False):
 
 
 def plan(*steps, change="one", guards=None, **parts):
-    lists = ("preflight", "validations", "activations", "undo_activations", "remedies", "proofs")
+    lists = (
+        "preflight",
+        "validations",
+        "activations",
+        "undo_activations",
+        "fallback_activations",
+        "proofs",
+    )
     record = {"change": change, "summary": "test", "registries": []}
     base = {
         "record": record,

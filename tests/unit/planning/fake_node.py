@@ -299,7 +299,7 @@ class FakeNode:
                 self.files[step["path"]] = unpack(step["content"])
             if step["secret"]:
                 self.secret_files.add(step["path"])
-        return {"status": "changed", "found": [], "remedied": False}
+        return {"status": "changed", "found": [], "used_fallback": False}
 
 
 def codes(result):

@@ -216,9 +216,9 @@ def test_file_times_alone_restart_nothing():
     node.edited_since_start.add(CONFIG)
     result = node.registries(HTTP)
     assert (result["actions"], codes(result)) == ([], ["stale-daemon"])
-    assert node.work["remedies"] == []
+    assert node.work["fallback_activations"] == []
     node.registries({"name": "other.test", "transport": "http"}, allow_disruption=True)
-    assert [each["action"] for each in node.work["remedies"]] == ["restart"]
+    assert [each["action"] for each in node.work["fallback_activations"]] == ["restart"]
 
 
 def test_a_daemon_that_contradicts_right_files_is_restarted():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from ..._core.catalogue import Code
 from ..._core.versions import Version
 from ..interface.engine import Engine
 
 CONTAINERD = Engine(
     "containerd",
+    config_fault=Code.CONTAINERD_CONFIG,
     uses_sandbox_login_for_any_pull=True,
     offers_login_to_mirrors=True,
     pins_on_request=True,

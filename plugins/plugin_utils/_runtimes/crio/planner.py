@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ....module_utils._protocol.journal import HealthCheck
 from ..._core import tables
+from ..._core.catalogue import Code
 from ..._core.registry import Login, Registry
 from ..._core.route import Route
 from ..._planning import services
@@ -29,7 +30,7 @@ _FIRST_THAT_PINS = (1, 28)
 
 class Crio(Runtime):
     name = "crio"
-    engine = Engine("crio")
+    engine = Engine("crio", Code.CRIO_CONFIG)
     refresh = "reload"
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:

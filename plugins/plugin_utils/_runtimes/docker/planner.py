@@ -10,6 +10,7 @@ from functools import cached_property
 from ....module_utils._probe_rules import network_variables
 from ....module_utils._protocol.checks import Check
 from ....module_utils._protocol.journal import HealthCheck, InterimFile
+from ..._core.catalogue import Code
 from ..._core.names import Image
 from ..._core.registry import Login, Registry
 from ..._core.route import Route
@@ -33,7 +34,7 @@ from .verification import guard_docker_hub
 
 class Docker(Runtime):
     name = "docker"
-    engine = Engine("docker", keeps_logins=False, has_shim=True)
+    engine = Engine("docker", Code.DOCKER_CONFIG, keeps_logins=False, has_shim=True)
     refresh = "reload"
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:

@@ -75,7 +75,7 @@ class Audit(Generic[R_co]):
     def misread_entries(
         self, name: str, endpoint: Endpoint, code: str | None
     ) -> Iterable[UnreadSetting]:
-        """Return the entries that it takes otherwise than they were meant, and that fit `code`."""
+        """Return the entries that do not do what was meant, and could cause this failure."""
         return ()
 
     def lookalike_files(self, name: str) -> Iterable[Lookalike]:

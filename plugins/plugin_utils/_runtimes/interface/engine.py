@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..._core.catalogue import Code
+
 
 @dataclass(frozen=True)
 class Engine:
     """A distribution has that of the runtime which it bundles."""
 
     name: str
+    config_fault: Code = Code.BAD_FILE  # the code for a fault in its own files
     keeps_logins: bool = True  # otherwise each pull must bring its login
     uses_sandbox_login_for_any_pull: bool = False  # so a proof of the pause image sends none
     offers_login_to_mirrors: bool = False  # that is, a login that comes with a pull

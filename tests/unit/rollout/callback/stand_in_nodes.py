@@ -76,7 +76,7 @@ def misbehave(moment):
         failure = {"code": "service-failed", "message": "It did not start.", "evidence": ""}
         return {
             "reply": json.dumps(
-                {"status": fault, "failure": failure, "found": [], "remedied": False}
+                {"status": fault, "failure": failure, "found": [], "used_fallback": False}
             )
         }
     return None

@@ -1,4 +1,4 @@
-"""Registry entries that containerd accepts, and takes otherwise than they were meant."""
+"""Registry entries that containerd accepts, but that do not do what their author meant."""
 
 from __future__ import annotations
 
@@ -43,6 +43,7 @@ class _Table(NamedTuple):
 
 
 def route_as_taken(runtime: Containerd, name: str, image: Image | None, route: Route) -> Route:
+    """Leave out hosts that are not asked for tags, and the /v2 that a lone slash removes."""
     is_by_digest = image is not None and ":" in image.reference
     without_v2 = _asked_without_v2(runtime, name)
     taken = []
