@@ -64,7 +64,7 @@ def test_both_sources_install_the_same_files(from_tarball, from_git):
     assert files(from_git) == files(from_tarball)
 
 
-def test_ansible_builder_finds_tomlkit_in_the_installed_collection(from_tarball, tmp_path):
+def test_ansible_builder_finds_the_libraries_in_the_installed_collection(from_tarball, tmp_path):
     command = [
         "ansible-builder",
         "introspect",
@@ -75,6 +75,6 @@ def test_ansible_builder_finds_tomlkit_in_the_installed_collection(from_tarball,
     done = control.run_command(command, {}, tmp_path)
 
     assert done.ok, done.stdout
-    assert re.fullmatch(
-        r"tomlkit>=\S+\s+# from collection nodemend.k8s\s*", (tmp_path / "pip").read_text()
-    )
+    origin = r"\s+# from collection nodemend.k8s\s*"
+    expected = rf"tomlkit>=\S+{origin}cryptography>=\S+{origin}"
+    assert re.fullmatch(expected, (tmp_path / "pip").read_text())
