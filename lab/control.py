@@ -78,7 +78,7 @@ def write_inventory(path: Path, nodes: Iterable[Node]) -> Path:
         "ansible_control_path_dir": str(network.FOLDER / "connections"),
     }
     hosts = {node.name: connection | node.host_vars for node in nodes}
-    path.write_text(json.dumps({"all": {"hosts": hosts}}))
+    path.write_text(json.dumps({"nodes": {"hosts": hosts}}))
     return path
 
 

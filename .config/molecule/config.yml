@@ -6,6 +6,9 @@ ansible:
     defaults:
       callback_result_format: yaml
       forks: 10
+    inventory:
+      # Or a converge.yml whose `hosts` names no host would pass.
+      host_pattern_mismatch: error
     ssh_connection:
       pipelining: true
   env:

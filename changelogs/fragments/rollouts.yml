@@ -17,6 +17,8 @@ bugfixes:
   - >-
     Any inventory name works, and two names of one machine are recognised.
   - >-
+    A node with no Python was now and then reported as unreachable. nodemend now asks such a node a second time.
+  - >-
     A login as root needs no sudo.
   - >-
     Every host is in the summary and the report, under ``serial`` and ``strategy: free`` too.

@@ -55,6 +55,28 @@ def test_a_mistake_is_named(run, name):
     assert (run.ok, "Traceback" in run.output) == (False, False)
 
 
+# The first time that Python is missing, it stops reading a moment before it ends.
+SLOW_TO_END_SSH = """#!/bin/sh
+case "$*" in */opt/no/python3*) mkdir "$0.once" 2>/dev/null && first=yes ;; esac
+[ "$first" ] || exec ssh "$@"
+exec </dev/null
+ssh "$@"
+status=$?
+sleep 0.5
+exit $status
+"""
+
+
+def test_a_missing_python_is_named_even_if_ssh_is_slow_to_end(lab, node, tmp_path):
+    ssh = tmp_path / "ssh"
+    ssh.write_text(SLOW_TO_END_SSH)
+    ssh.chmod(0o755)
+    variables, words = MISTAKES["python"]
+    run = lab.playbook(PLAYBOOK, node, variables | {"ansible_ssh_executable": str(ssh)})
+    assert (tmp_path / "ssh.once").exists()
+    assert words in errors(run.report["nodes"]["typos"])
+
+
 def test_no_matching_host(lab, node):
     run = lab.playbook(PLAYBOOK, node, FIX | {"nodemend_hosts": "workres"})
     assert not run.ok

@@ -9,6 +9,7 @@ import pytest
 from lab import REPOSITORY
 
 ONLY_VERIFY = "scenario:\n  test_sequence: [verify]\n"
+ONLY_CONVERGE = "scenario:\n  test_sequence: [converge]\n"
 PASSING = "def test_it():\n    pass\n"
 SKIPPED = "import pytest\n\ndef test_it():\n    pytest.skip()\n"
 
@@ -47,6 +48,13 @@ def test_a_scenario_with_no_hosts_fails(molecule_test):
     process = molecule_test(files)
     assert process.returncode != 0
     assert "The scenario default has no hosts" in process.stdout
+
+
+def test_a_playbook_that_matches_no_host_fails(molecule_test):
+    files = {"molecule.yml": ONLY_CONVERGE, "converge.yml": "- hosts: workres"}
+    process = molecule_test(files)
+    assert process.returncode != 0
+    assert "Could not match supplied host pattern" in process.stdout
 
 
 @pytest.mark.parametrize("tests", [{}, {"tests/test_it.py": SKIPPED}], ids=["none", "skipped"])

@@ -28,6 +28,8 @@ from .module_errors import cannot_run, no_reply
 from .processes import Expired, deadline
 from .run_store import KeySet
 
+_MODULE = "nodemend.k8s._node"
+
 # All in seconds.
 _MARGIN = 15  # beyond the operator's timeout, for connecting and for starting Python
 _LONGEST_LOOK = 300
@@ -114,7 +116,7 @@ class Channel:
         }
         try:
             with self._within_timeout():
-                result = self._connection.run_module_unlogged("nodemend.k8s._node", arguments)
+                result = self._send(arguments)
         except AnsibleError as error:
             raise self._refusal_for(error) from None
 
@@ -125,6 +127,16 @@ class Channel:
         self._has_answered = True
         reply: Reply = json.loads(result["reply"])
         return reply
+
+    def _send(self, arguments: ModuleArguments) -> dict[str, Any]:
+        try:
+            return self._connection.run_module_unlogged(_MODULE, arguments)
+        except AnsibleConnectionFailure as error:
+            if self._has_answered or not isinstance(error.__context__, BrokenPipeError):
+                raise
+        # The node's command ended before it had read the module, as when Python is missing.
+        # Ansible tells why only if ssh exits within a millisecond of that, as it mostly does.
+        return self._connection.run_module_unlogged(_MODULE, arguments)
 
     def _refusal_for(self, error: AnsibleError) -> Refusal:
         if "waiting for privilege escalation" in str(error):
