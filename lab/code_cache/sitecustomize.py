@@ -6,8 +6,10 @@ task would compile the same files again. Python runs this file when it starts, o
 
 # No `from __future__` line here: compile() would pass it on to the code of every caller.
 import _imp
+import atexit
 import builtins
 import contextlib
+import gc
 import marshal
 import sys
 from importlib.util import source_hash
@@ -50,3 +52,7 @@ def _saved_code(source: bytes, filename: str) -> CodeType:
 
 
 builtins.compile = _compile
+
+# Importing all that code also sets off the garbage collector, in processes that live for seconds.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
