@@ -12,12 +12,14 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.certificates im
 )
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.findings import BadInput, Refusal
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.handshakes import explain_failure
+from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import (
     BestAvailableEncryption,
     Encoding,
     NoEncryption,
     PrivateFormat,
+    pkcs7,
 )
 
 from tests.unit.probe.pki import CLIENT, INTERMEDIATE, LEAF, ROOT, issue
@@ -50,6 +52,7 @@ FORMS = {
     "indented": BUNDLE.replace("\n", "\n    ").encode(),
     "double-spaced": BUNDLE.replace("\n", "\n\n").encode(),
     "commented": f"subject=é\n{INTERMEDIATE.pem}\n# root\n{ROOT.pem}bye".encode("latin-1"),
+    "p7b": pkcs7.serialize_certificates([x509.load_der_x509_certificate(ROOT.der)], Encoding.DER),
     "repeated": (BUNDLE + ROOT.pem).encode(),
     "trusted": (
         INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")
@@ -57,6 +60,7 @@ FORMS = {
 }
 REFUSED_FORMS = {
     "utf-16": "is saved as UTF-16. Save it as UTF-8",
+    "p7b": "is a PKCS #7 bundle.* `openssl pkcs7 -inform DER -print_certs -in FILE`",
     "escaped": "in place of line breaks. Give the path of the file",
     "trusted": "holds a TRUSTED CERTIFICATE block.* `openssl x509 -in FILE`",
 }

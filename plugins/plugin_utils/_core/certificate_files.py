@@ -23,6 +23,7 @@ _OLDEST_CRYPTOGRAPHY = 42
 _SIZE_LIMIT = 1024 * 1024
 _BEGIN_LINE = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----")
 _BEGIN_IN_UTF16 = b"-\0B\0E\0G\0I\0N"  # in either byte order
+_PKCS7_IDENTIFIER = bytes.fromhex("06092a864886f70d010702")  # signedData, in DER
 _CERTIFICATE_LABELS = ("CERTIFICATE", "X509 CERTIFICATE")
 # cryptography parses these only when they are asked for.
 _LAZY_PARTS = ("subject", "issuer", "extensions", "not_valid_before_utc", "not_valid_after_utc")
@@ -94,6 +95,9 @@ def load_certificates(source: bytes, what: str) -> list[x509.Certificate]:
             return [certificate]
         if not source.strip():
             raise BadInput(f"{what} is empty.", _GIVE_CERTIFICATE)
+        if _PKCS7_IDENTIFIER in source:
+            fix = "Convert it with `openssl pkcs7 -inform DER -print_certs -in FILE`."
+            raise BadInput(f"{what} is a PKCS #7 bundle (.p7b), not a certificate.", fix)
         raise BadInput(f"{what} is not a certificate.", _GIVE_CERTIFICATE)
 
     certificates = []
