@@ -189,6 +189,11 @@ def host_of(url: str) -> str:
     return without_login.partition("/")[0]
 
 
+def serves(url: str, name: str) -> bool:
+    """Return whether the URL is the registry itself, and not a mirror."""
+    return host_of(url) in spellings(name)
+
+
 def split_port(host: str) -> tuple[str, str]:
     name, colon, port = host.rpartition(":")
     if colon and port.isdigit():

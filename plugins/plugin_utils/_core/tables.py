@@ -54,6 +54,13 @@ def merged(*tables: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
+def as_list(value: Any) -> list[Any]:
+    """Return the items of a setting that may be a list, a single value or empty."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
 def dotted(path: Key) -> str:
     """Return the path as TOML spells it."""
     return ".".join(_quoted_if_needed(key) for key in path)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....module_utils._files import Json
-from ..._core import names
+from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.route import Endpoint, Route, short_url
@@ -55,7 +55,7 @@ class Entry:
 
     def serves(self, name: str) -> bool:
         """Return True for the registry itself, and False for a mirror."""
-        return self.url is None or names.host_of(self.url) in names.spellings(name)
+        return self.url is None or names.serves(self.url, name)
 
     @property
     def is_http(self) -> bool:
@@ -83,20 +83,20 @@ class Entry:
     def headers(self) -> tuple[tuple[str, str], ...]:
         headers = []
         for name, values in self.fields.get("header", {}).items():
-            headers.append((name, ", ".join(str(value) for value in _as_list(values))))
+            headers.append((name, ", ".join(str(value) for value in tables.as_list(values))))
         return tuple(headers)
 
     @property
     def ca_files(self) -> list[str]:
-        return [str(path) for path in _as_list(self.fields.get("ca"))]
+        return [str(path) for path in tables.as_list(self.fields.get("ca"))]
 
     @property
     def client_files(self) -> list[list[str]]:
         """Return the files of each client certificate: one that holds its key too, or a pair."""
         # A flat list is several combined files, not one pair.
         clients = []
-        for client in _as_list(self.fields.get("client")):
-            clients.append([str(path) for path in _as_list(client) if path])
+        for client in tables.as_list(self.fields.get("client")):
+            clients.append([str(path) for path in tables.as_list(client) if path])
         return clients
 
     @property
@@ -277,12 +277,6 @@ def _line_of(files: Draft, path: str, leaf: Key) -> int | None:
 
 def _path_in(directory: str) -> str:
     return f"{directory}/hosts.toml"
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    return [value] if value else []
 
 
 def _renamed(value: Any, new_name: Callable[[str], str]) -> Any:

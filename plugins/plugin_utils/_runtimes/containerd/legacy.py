@@ -104,11 +104,6 @@ def implicit_endpoint(name: str, binary: Version) -> Endpoint:
     return Endpoint(own_url(name))
 
 
-def serves(endpoint: str, name: str) -> bool:
-    """Return True for the registry itself, and False for a mirror."""
-    return names.host_of(endpoint) in names.spellings(name)
-
-
 def ends_in_lone_slash(endpoint: str) -> bool:
     """Return whether containerd takes a last slash for the path, and so asks without /v2."""
     return bool(re.fullmatch(r"(?:\w+://)?[^/]+/+", endpoint))
@@ -124,4 +119,4 @@ def is_asked_to_mend(endpoint: str, registry: Registry) -> bool:
 
 
 def _is_misspelt(endpoint: str, name: str) -> bool:
-    return ends_in_lone_slash(endpoint) and serves(endpoint, name)
+    return ends_in_lone_slash(endpoint) and names.serves(endpoint, name)

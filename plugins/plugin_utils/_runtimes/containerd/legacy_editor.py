@@ -9,7 +9,7 @@ from ..._core.route import short_url, with_scheme
 from ..._planning.draft import Draft
 from ..shared.certs_directory import pem_text, trusts
 from .config import Config
-from .legacy import Legacy, api_root, ends_in_lone_slash, is_asked_to_mend, serves
+from .legacy import Legacy, api_root, ends_in_lone_slash, is_asked_to_mend
 from .schema import REGISTRY
 
 
@@ -68,7 +68,7 @@ class LegacyEditor:
                 wanted.append(endpoint.rstrip("/"))
             else:
                 wanted.append(endpoint)
-        upstream = [endpoint for endpoint in wanted if serves(endpoint, registry.name)]
+        upstream = [endpoint for endpoint in wanted if names.serves(endpoint, registry.name)]
         if registry.mirrors is not None:
             spellings = self._spellings(current)
             urls = [mirror.url for mirror in registry.mirrors]

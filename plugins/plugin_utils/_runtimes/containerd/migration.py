@@ -16,7 +16,7 @@ from ..._planning.plan import Plan
 from .config import Layout
 from .hosts import FIRST_WITH_DEFAULT, Hosts
 from .hosts_file import FIRST_WITH_OVERRIDE_PATH, Entry, HostsFile
-from .legacy import Legacy, api_root, ends_in_lone_slash, is_asked_to_mend, serves
+from .legacy import Legacy, api_root, ends_in_lone_slash, is_asked_to_mend
 from .legacy_editor import LegacyEditor
 from .reading import Reading
 
@@ -88,7 +88,7 @@ def _is_decided(endpoint: str, wanted: Registry | None) -> bool:
     """Return whether the request itself says if this endpoint is to be used."""
     if wanted is None:
         return False
-    if serves(endpoint, wanted.name):
+    if names.serves(endpoint, wanted.name):
         return is_asked_to_mend(endpoint, wanted)
     return wanted.mirrors is not None
 

@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..._core import names
+from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.fixes import Fix, RunPlaybook
@@ -149,7 +149,7 @@ class DockerAudit(Audit[Docker]):
             stated = self._settings.stated
         except Refusal:
             return  # the file check reports it
-        for entry in _as_list(stated.get(daemon_json.flag_name(INSECURE))):
+        for entry in tables.as_list(stated.get(daemon_json.flag_name(INSECURE))):
             yield self._under_flag_name(names.host_of(str(entry)), INSECURE)
         if stated.get(daemon_json.flag_name(MIRRORS)):
             yield self._under_flag_name(names.DOCKER_HUB, MIRRORS)
@@ -172,9 +172,3 @@ def _key_meant_by(key: str) -> str | None:
     if key in (meant_key, daemon_json.flag_name(meant_key)):
         return None  # Docker accepts both
     return meant_key
-
-
-def _as_list(value: object) -> list[object]:
-    if isinstance(value, list):
-        return value
-    return [value] if value else []

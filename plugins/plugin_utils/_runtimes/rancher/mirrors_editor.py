@@ -106,11 +106,11 @@ class MirrorsEditor:
         name = registry.name
         endpoints = current
         if registry.mirrors is not None:
-            own_endpoints = [endpoint for endpoint in current if _serves(endpoint, name)]
+            own_endpoints = [endpoint for endpoint in current if names.serves(endpoint, name)]
             endpoints = _as_written(registry.mirrors, current) + own_endpoints
 
         if registry.fallback is False:
-            return [endpoint for endpoint in endpoints if not _serves(endpoint, name)]
+            return [endpoint for endpoint in endpoints if not names.serves(endpoint, name)]
         if name == names.EVERY_OTHER:
             if registry.fallback and self._file.cuts_fallback:
                 what = 'fall back from "*" to each registry'
@@ -134,11 +134,11 @@ class MirrorsEditor:
         scheme = _SCHEME_BY_TRANSPORT.get(registry.access.transport or "")
         wanted = []
         for endpoint in endpoints:
-            if _serves(endpoint, name):
+            if names.serves(endpoint, name):
                 wanted.append(_with_wanted_scheme(endpoint, scheme))
             else:
                 wanted.append(endpoint)
-        if any(_serves(endpoint, name) for endpoint in endpoints):
+        if any(names.serves(endpoint, name) for endpoint in endpoints):
             return wanted
 
         # It needs listing only if the fallback that is generated would not do.
@@ -212,11 +212,6 @@ class MirrorsEditor:
                 "as from any such port on loopback.",
                 "Use port 443, or another address of the node.",
             )
-
-
-def _serves(endpoint: str, name: str) -> bool:
-    """Return whether the endpoint is the registry itself, and not a mirror."""
-    return names.host_of(endpoint) in names.spellings(name)
 
 
 def _as_written(mirrors: Sequence[Mirror], current: list[str]) -> list[str]:
