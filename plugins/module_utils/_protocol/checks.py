@@ -10,7 +10,7 @@ from typing import Dict, List, Literal, Optional, TypedDict, Union
 
 from .daemons import PullLogin, RuntimeAddress
 from .journal import CommandCheck, HealthCheck
-from .network import Target
+from .network import PodNetworkCheck
 from .probes import Probe, ProbeSpec
 
 
@@ -20,16 +20,6 @@ class PinCheck(RuntimeAddress):
     type: Literal["pin"]
     timeout: int
     image: str
-
-
-class PodNetworkCheck(TypedDict):
-    type: Literal["pod_network"]
-    ranges: List[str]
-    node_addresses: List[str]
-    targets: List[Target]
-    patience: int  # seconds for which to keep trying
-    fix: str
-    observed: bool
 
 
 class ProbeCheck(Probe):

@@ -44,3 +44,13 @@ class PodNetworkFacts(TypedDict):
     has_system_pod: bool  # one of them needs the API, so no policy should keep it out
     has_named_namespaces: bool
     attempts: List[Attempt]
+
+
+class PodNetworkCheck(TypedDict):
+    type: Literal["pod_network"]
+    ranges: List[str]
+    node_addresses: List[str]
+    targets: List[Target]
+    patience: int  # seconds for which to keep trying
+    fix: str
+    observed: bool

@@ -9,7 +9,7 @@ from .. import _systemd as systemd
 from .._commands import run
 from .._discovery import monitors, processes
 from .._files import unpack
-from . import checks, disk
+from . import disk, health
 from .commands import run_or_fail
 from .failure import Failure, NotYet, service_stopped
 from .trust_refresh import refresh_for_release_0_1
@@ -136,7 +136,7 @@ def _await_health(activation: "UnitActivation", timeout: float) -> None:
     for check in activation["checks"]:
         while True:
             try:
-                checks.run_one(check)
+                health.require(check)
                 break
             except NotYet:
                 unit = systemd.show_one(activation["name"])

@@ -8,7 +8,7 @@ from .._network import pods
 from .failure import Failure
 
 if TYPE_CHECKING:
-    from .._protocol.checks import PodNetworkCheck
+    from .._protocol.network import PodNetworkCheck
 
 
 def prove(check: "PodNetworkCheck") -> None:

@@ -59,6 +59,17 @@ class Returned(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
+class PodStart:
+    """What the pod trial showed. `reason` says why it failed, or why there was none."""
+
+    works: bool | None
+    reason: str = ""
+
+
+NO_TRIAL = PodStart(None, "No runtime or kubelet was restarted, so no pod was tried.")
+
+
+@dataclass(frozen=True)
 class NodeResult:
     change: str
     status: Status
@@ -67,6 +78,7 @@ class NodeResult:
     runtime: str | None = None
     version: str | None = None
     proof: Proof = "none"
+    pods_start: PodStart = NO_TRIAL
     files: list[str] = field(default_factory=list)
     actions: list[str] = field(default_factory=list)
     diff: list[Diff] | None = None
@@ -107,6 +119,8 @@ class NodeResult:
             "runtime": self.runtime,
             "version": self.version,
             "proof": self.proof,
+            "pods_start": self.pods_start.works,
+            "pods_start_reason": self.pods_start.reason,
             "files": self.files,
             "actions": self.actions,
             "findings": [finding.as_dict() for finding in self.findings],

@@ -46,12 +46,15 @@ class Diagnose(Query):
         wanted: Sequence[Change] = (),
         fail_on: str = "never",
         network: PodNetworkOptions | None = None,
+        *,
+        may_pull: bool = False,
     ) -> None:
         """`wanted` is what `apply` would ask for, and `network` is what is told of pods' ranges."""
         self._has_error_text = bool(error)
         self._errors = parse_errors(error or "")
         self._wanted = wanted
         self._fail_on = fail_on
+        self._may_pull = may_pull
         self._network = network or PodNetworkOptions()
         self._looked_again_at: Snapshot | None = None
 

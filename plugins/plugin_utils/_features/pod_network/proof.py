@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....module_utils._protocol.checks import PodNetworkCheck
-from ....module_utils._protocol.network import Target
+from ....module_utils._protocol.network import PodNetworkCheck, Target
 from ..._core.catalogue import Code
 from ..._planning.plan import Plan
 from .host import Host
