@@ -19,7 +19,7 @@ _TOOLS = ("busybox-static", "curl", "e2fsprogs", "iproute2", "iptables", "procps
 _EVERY_NODE = _SYSTEM + _RUNTIMES + _TOOLS
 _FIREWALLS = ("firewalld", "nftables", "ufw")
 _STAND_INS = ("skopeo", "python3-grpcio", "python3-yaml")
-_REGISTRY_HOST = ("docker-registry", "nginx-light", "python3-cryptography")
+_REGISTRY_HOST = ("docker-registry", "nginx-light", "python3-cryptography", "squid")
 
 _TRIXIE = Base("trixie", (*_EVERY_NODE, "docker-cli"))
 _BASES = {

@@ -18,9 +18,11 @@ CLIENT_CERT = FOLDER / "client.crt"
 CLIENT_KEY = FOLDER / "client.key"
 USERS = {"alice": "first-Zebra7-quartz", "robot$nodes": 'second:W@lrus9 "ember"'}
 MANY = tuple(f"many.test:{port}" for port in range(6000, 6100))
+MANY_TLS = tuple(f"manytls.test:{port}" for port in range(6100, 6200))
 DOWN = "down.test:5999"
 STALL = "stall.test:5004"
 ENDLESS = "endless.test:5005"
+PROXY = "proxy.test:3128"
 
 # The ports of the processes behind nginx.
 OPEN = 7000
@@ -41,6 +43,44 @@ def _refuse(status: int, code: str) -> str:
 
 _TOKENS = _proxy(TOKEN_SERVICE, "/service/token")
 _MIRROR = _proxy(OPEN, "= /v2/") + _proxy(OPEN, "/v2/hub/") + _refuse(404, "NAME_UNKNOWN")
+_SCHEMA_1 = {
+    "schemaVersion": 1,
+    "name": "app",
+    "tag": "1",
+    "architecture": "amd64",
+    "fsLayers": [],
+    "history": [],
+}
+
+
+def _tokens_from(url: str) -> str:
+    """Serve the registry that takes tokens, and name another token service in its challenges."""
+    challenge = f'Bearer realm="{url}/service/token",service="harbor"'
+    header = (
+        f"proxy_hide_header WWW-Authenticate; add_header WWW-Authenticate '{challenge}' always;"
+    )
+    return f"location / {{ {header} proxy_pass http://127.0.0.1:{TOKEN_HTTP}; }}"
+
+
+# Stand-ins for front ends on which a runtime and another client fare differently.
+_ODD_ENDPOINTS = {
+    "agents.test:5010": 'if ($http_user_agent !~* "containerd|docker") { return 403; } '
+    + _proxy(OPEN),
+    "worded.test:5011": _proxy(OPEN, "= /v2/")
+    + _proxy(OPEN, "/v2/app/")
+    + _refuse(400, "AUTHENTICATION IS REQUIRED"),
+    "notoken.test:5012": _tokens_from("http://empty.test:5002"),
+    "nopost.test:5013": "if ($request_method = POST) { return 403; } "
+    + _tokens_from("http://nopost.test:5013")
+    + _TOKENS,
+    "nohead.test:5014": "if ($request_method = HEAD) { return 404; } " + _proxy(OPEN),
+    "noroot.test:5015": "location = /v2/ { return 404; }" + _proxy(OPEN),
+    "schema1.test:5016": "location = /v2/app/manifests/1 { "
+    "default_type application/vnd.docker.distribution.manifest.v1+json; "
+    f"return 200 '{json.dumps(_SCHEMA_1)}'; }}" + _proxy(OPEN),
+    "failing.test:5017": _refuse(503, "UNAVAILABLE"),
+}
+
 # A name with a port is plain HTTP; one without is HTTPS. The values are nginx directives.
 ENDPOINTS = {
     "registry.test:5000": _proxy(OPEN),
@@ -58,6 +98,7 @@ ENDPOINTS = {
     "basic.test": _proxy(BASIC),
     "harbor.test": _proxy(TOKEN_HTTPS) + _TOKENS,
     "mirror.test": _MIRROR,
+    **_ODD_ENDPOINTS,
     **dict.fromkeys(MANY, _proxy(OPEN)),
 }
 
@@ -104,7 +145,7 @@ def start() -> None:
     FOLDER.mkdir()
     Storage(FOLDER / "storage").fill()
     _write_certificates()
-    servers = "\n".join(_server(endpoint) for endpoint in ENDPOINTS)
+    servers = "\n".join([*map(_server, ENDPOINTS), _many_tls_server()])
     (FOLDER / "nginx.conf").write_text(NGINX.format(servers=servers))
     (FOLDER / "settings.json").write_text(json.dumps(_settings()))
     options = [
@@ -121,7 +162,7 @@ def start() -> None:
 
 def _settings() -> dict[str, object]:
     """Return what inside/registry_host.py needs to know."""
-    endpoints = [*ENDPOINTS, DOWN, STALL, ENDLESS]
+    endpoints = [*ENDPOINTS, *MANY_TLS, DOWN, STALL, ENDLESS, PROXY]
     return {
         "address": network.REGISTRY_ADDRESS,
         "names": sorted({endpoint.partition(":")[0] for endpoint in endpoints}),
@@ -160,6 +201,12 @@ def _server(endpoint: str) -> str:
     return f"server {{ server_name {name}; listen {listen}; {ENDPOINTS[endpoint]} }}"
 
 
+def _many_tls_server() -> str:
+    listens = " ".join(f"listen {_port(endpoint)} ssl;" for endpoint in MANY_TLS)
+    identity = "ssl_certificate /lab/manytls.test.crt; ssl_certificate_key /lab/manytls.test.key;"
+    return f"server {{ server_name manytls.test; {listens} {identity} {_proxy(OPEN)} }}"
+
+
 def _write_certificates() -> None:
     ca = pki.issue("Lab CA", authority=True)
     identities = {
@@ -170,6 +217,7 @@ def _write_certificates() -> None:
         "selfsigned.test": pki.issue("selfsigned.test", names=("selfsigned.test",), authority=True),
         "expired.test": pki.issue("expired.test", ca, names=("expired.test",), days=(-30, -2)),
         "wrongname.test": pki.issue("elsewhere.test", ca, names=("elsewhere.test",)),
+        "manytls.test": pki.issue("manytls.test", ca, names=("manytls.test",)),
         "cnonly.test": pki.issue("cnonly.test", ca),
     }
     for endpoint in ENDPOINTS:

@@ -15,7 +15,7 @@ systemctl mask systemd-logind.service systemd-sysusers.service ldconfig.service 
     systemd-update-utmp-runlevel.service systemd-tmpfiles-setup-dev.service systemd-tmpfiles-setup-dev-early.service \
     dev-hugepages.mount sys-fs-fuse-connections.mount
 
-for unit in containerd docker docker.socket docker-registry nginx firewalld ufw nftables ssh; do
+for unit in containerd docker docker.socket docker-registry nginx squid firewalld ufw nftables ssh; do
     systemctl disable "$unit" 2>/dev/null || true
 done
 systemctl set-default multi-user.target

@@ -1,4 +1,4 @@
-"""A snapshot of the node, and answers to the planner's questions. Nothing here changes the node."""
+"""A snapshot of the node, and answers to the planner's questions. It leaves the node as it was."""
 
 import os
 import re
@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional, cast
 
 from . import _systemd as systemd
 from ._addresses import addresses
-from ._commands import in_parallel, run
+from ._commands import IMPORTING, in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
 from ._discovery.kinds import Kinds
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
-from ._reach import reach
+from ._reach import observed_reach
 from ._read_ahead import Reader
 from ._running_images import running_images
 from ._transaction import journal
@@ -130,11 +130,30 @@ def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> 
     if question["type"] == "probe":
         return _make_probes(question, daemons)
     if question["type"] == "reach":
-        return {runtime["id"]: reach(runtime, question["registry"]) for runtime in runtimes}
+        reaches = {runtime["id"]: observed_reach(runtime, question) for runtime in runtimes}
+        return {name: reach for name, reach in reaches.items() if reach}
     if question["type"] == "running_images":
         return {runtime["id"]: running_images(runtime, question["since"]) for runtime in runtimes}
     if question["type"] == "service":
         return describe_service(kinds, question["name"], question["offline"])
+    # Only a diagnosis asks the next four, and a node compiles whatever it imports.
+    if question["type"] == "pod_trial":
+        with IMPORTING:
+            from ._pod_trial import try_pod
+        return try_pod(question)
+    if question["type"] == "pull":
+        with IMPORTING:
+            from ._transaction.checks import pull_for_diagnosis
+        return pull_for_diagnosis(question["check"])
+    if question["type"] == "recurring":
+        with IMPORTING:
+            from ._steadiness import recurring_lines
+        kubelets = [daemon for daemon in daemons if kinds.of(daemon)["runs_kubelet"]]
+        return recurring_lines(kubelets, question["pattern"])
+    if question["type"] == "unsteady":
+        with IMPORTING:
+            from ._steadiness import unsteady_units
+        return unsteady_units(daemons)
     return answer_stable_question(question, runtimes)
 
 
@@ -154,9 +173,11 @@ def _run_command(argv: List[str]) -> "CommandAnswer":
 
 def _search_logs(question: "LogQuestion", daemons: List["DaemonFacts"]) -> "LogAnswer":
     pattern = re.compile(question["pattern"])
-    since = time.time() - question["seconds"]
     logs = {}
     for daemon in daemons:
+        since = time.time() - question["seconds"]
+        if question.get("since_start") and daemon["process"]:
+            since = max(since, daemon["process"]["started"])
         if daemon["unit"]:
             lines = systemd.log(daemon["id"], since, _LOG_LINES_SEARCHED)
             matching = [line[:_LOG_LINE_LENGTH] for line in lines if pattern.search(line)]

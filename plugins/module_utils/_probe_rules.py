@@ -41,4 +41,20 @@ def route_works(check: "RouteCheck", results: List["ProbeResult"]) -> bool:
     """Tell whether no new login is wrong, and some endpoint works or cannot be probed."""
     if rejected_logins(check, results):
         return False
+    if check["login_is_optional"] and any(result.get("lacks_login") for result in results):
+        return True
     return check["open_ended"] or any(result["code"] is None for result in results)
+
+
+def route_is_hopeless(check: "RouteCheck", results: List["ProbeResult"]) -> bool:
+    """Tell whether the runtime must fail as our probes did, so that nothing need be written."""
+    if route_works(check, results):
+        return False
+    if not check["has_witness"]:
+        return True
+    if any(not result.get("is_doubtful") for result in rejected_logins(check, results)):
+        return True
+    return not any(
+        result.get("is_doubtful") or result["step"] in check["overruled_steps"]
+        for result in results
+    )

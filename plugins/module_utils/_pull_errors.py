@@ -3,9 +3,9 @@
 import re
 from typing import Match, Optional
 
-# Runtimes are asked for <registry>/<this>:<tag>, which cannot exist, to see whether the registry
-# answers.
-PROBE_REPOSITORY = "nodemend-probe/absent"
+# To see whether a registry answers, runtimes are asked for an image with this in its name.
+PROBE_MARK = "nodemend-probe"
+PROBE_REPOSITORY = f"{PROBE_MARK}/absent"
 
 _WORD = re.compile(r"""[^\s"'`\\,()]+""")
 _PUNCTUATED = re.compile(r"[\w\]][./:@]+[\w\[]")
@@ -106,19 +106,11 @@ _ANSWERS = (
 
 def classify(text: str) -> Optional[str]:
     """Return the finding code for this error, or None if it is not one that we know."""
-    wording = _without_names(text)
+    wording = without_names(text)
     for code, pattern in _TRANSPORT + _ANSWERS:
         if _says(pattern, wording):
             return code
     return None
-
-
-def registry_answered(text: str) -> bool:
-    """Tell whether the registry itself turned the pull down, and so is reached and trusted."""
-    wording = _without_names(text)
-    if any(_says(pattern, wording) for _code, pattern in _TRANSPORT):
-        return False
-    return any(_says(pattern, wording) for _code, pattern in _ANSWERS)
 
 
 def _says(pattern: str, wording: str) -> bool:
@@ -126,7 +118,7 @@ def _says(pattern: str, wording: str) -> bool:
     return re.search(pattern, wording, re.IGNORECASE) is not None
 
 
-def _without_names(text: str) -> str:
+def without_names(text: str) -> str:
     """Replace each URL, image, host and path with a placeholder, so that no name can decide."""
     return _WORD.sub(_placeholder, text)
 

@@ -33,6 +33,11 @@ def _image_spec(name: str) -> bytes:
     return field(1, field(1, name))
 
 
+def _is_unknown_service(error: grpc.StatusError) -> bool:
+    """A runtime gives the same status for an image format that it does not implement."""
+    return error.status == grpc.UNIMPLEMENTED and "failed to" not in str(error)
+
+
 class CriClient:
     """Safe to share between threads, since each call has its own connection.
 
@@ -45,21 +50,21 @@ class CriClient:
         self._apis = ("v1", "v1alpha2")  # the one that answered last comes first
 
     def version(self) -> Version:
-        reply = self._call("RuntimeService/Version", field(1, "0.1.0"))
+        reply = self.call("RuntimeService/Version", field(1, "0.1.0"))
         return Version(name=reply.text(2), version=reply.text(3), api=self._apis[0])
 
     def ping(self) -> None:
         self.version()
 
     def status(self) -> Status:
-        reply = self._call("RuntimeService/Status", field(1, True))
+        reply = self.call("RuntimeService/Status", field(1, True))
         conditions = reply.message(1).messages(1)
         is_met = {condition.text(1): bool(condition.number(2)) for condition in conditions}
         config = json_object(reply.mapping(2).get("config", ""))
         return Status(ready=is_met.get("RuntimeReady", False), config=config)
 
     def image(self, name: str) -> Optional["StoredImage"]:
-        image = self._call("ImageService/ImageStatus", _image_spec(name)).message(1)
+        image = self.call("ImageService/ImageStatus", _image_spec(name)).message(1)
         if not image.text(1):
             return None
         return {
@@ -70,17 +75,17 @@ class CriClient:
         }
 
     def image_ids(self) -> List[str]:
-        return [image.text(1) for image in self._call("ImageService/ListImages", b"").messages(1)]
+        return [image.text(1) for image in self.call("ImageService/ListImages", b"").messages(1)]
 
     def pull(self, name: str, login: Optional["PullLogin"] = None, timeout: float = 300) -> str:
         """Pull an image, and return the runtime's reference to it: its id or its digest."""
         request = _image_spec(name)
         if login:
             request += field(2, field(1, login["username"]) + field(2, login["password"]))
-        return self._call("ImageService/PullImage", request, timeout, self.ping).text(1)
+        return self.call("ImageService/PullImage", request, timeout, self.ping).text(1)
 
     def remove_image(self, name: str) -> None:
-        self._call("ImageService/RemoveImage", _image_spec(name))
+        self.call("ImageService/RemoveImage", _image_spec(name))
 
     def running_containers(self) -> int:
         return len(self._list_containers(running_only=True))
@@ -100,9 +105,9 @@ class CriClient:
 
     def _list_containers(self, running_only: bool) -> List[Message]:
         request = _ONLY_RUNNING if running_only else b""
-        return self._call("RuntimeService/ListContainers", request).messages(1)
+        return self.call("RuntimeService/ListContainers", request).messages(1)
 
-    def _call(
+    def call(
         self, method: str, request: bytes, timeout: Optional[float] = None, ping: Ping = None
     ) -> Message:
         seconds = self.timeout if timeout is None else timeout
@@ -114,7 +119,7 @@ class CriClient:
         try:
             return Message(call_through(preferred))
         except grpc.StatusError as error:
-            if error.status != grpc.UNIMPLEMENTED:
+            if not _is_unknown_service(error):
                 raise
         reply = call_through(other)
         self._apis = (other, preferred)

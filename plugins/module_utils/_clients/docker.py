@@ -106,7 +106,7 @@ class DockerClient:
         self.timeout = timeout
 
     def info(self) -> Json:
-        info: Json = self._get("/info", dict)
+        info: Json = self.get("/info", dict)
         return info
 
     def ping(self) -> None:
@@ -115,7 +115,7 @@ class DockerClient:
 
     def image(self, name: str) -> Optional["StoredImage"]:
         try:
-            image = self._get(f"/images/{_quote_image(name)}/json", dict)
+            image = self.get(f"/images/{_quote_image(name)}/json", dict)
         except _NotFound:
             return None
         return {
@@ -126,7 +126,7 @@ class DockerClient:
         }
 
     def image_ids(self) -> List[str]:
-        return [image["Id"] for image in self._get("/images/json?all=1", list)]
+        return [image["Id"] for image in self.get("/images/json?all=1", list)]
 
     def resolve(self, name: str, login: Optional["PullLogin"], timeout: float) -> None:
         """Have the daemon look an image up in its registry, and store nothing."""
@@ -153,20 +153,18 @@ class DockerClient:
         return image["id"]
 
     def remove_image(self, name: str) -> None:
-        target = f"/images/{_quote_image(name)}"
         try:
-            with self._request("DELETE", target, {}, self.timeout) as response:
-                response.body()
+            self.send("DELETE", f"/images/{_quote_image(name)}")
         except _NotFound:
             return  # as in CRI, removing an absent image succeeds
 
     def running_containers(self) -> int:
-        return len(self._get("/containers/json", list))
+        return len(self.get("/containers/json", list))
 
     def containers(self, running_only: bool = False, since: float = 0) -> List[Container]:
         target = "/containers/json" if running_only else "/containers/json?all=1"
         containers = []
-        for container in self._get(target, list):
+        for container in self.get(target, list):
             labels = container.get("Labels") or {}
             if running_only and labels.get("io.kubernetes.docker.type") == "podsandbox":
                 continue  # as in CRI
@@ -177,20 +175,33 @@ class DockerClient:
             containers.append(Container(owner, container["ImageID"], container["Image"]))
         return containers
 
-    def _get(self, target: str, shape: type) -> Any:
+    def get(self, target: str, shape: type) -> Any:
         with self._request("GET", target, {}, self.timeout) as response:
             value = json_value(response.body())
             if not isinstance(value, shape):
                 raise MalformedReply("it is not the JSON that Docker sends")
             return value
 
+    def send(self, method: str, target: str, document: Optional[Json] = None) -> None:
+        """Make a request whose reply only matters if it is an error."""
+        body = json.dumps(document).encode() if document else b""
+        headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+        with self._request(method, target, headers, self.timeout, body=body) as response:
+            response.body()
+
     @contextmanager
     def _request(
-        self, method: str, target: str, headers: Dict[str, str], timeout: float, ping: Ping = None
+        self,
+        method: str,
+        target: str,
+        headers: Dict[str, str],
+        timeout: float,
+        ping: Ping = None,
+        body: bytes = b"",
     ) -> Iterator[Response]:
         all_headers = {"Host": "docker", "Connection": "close", **headers}
         with unix_channel(self.socket_path, timeout, ping) as channel:
-            channel.send(encode_request(method, target, all_headers))
+            channel.send(encode_request(method, target, all_headers) + body)
             response = Response(Reader(channel.receive, _REPLY_LIMIT), method)
             if response.status >= 300:
                 raise _error_of(response)

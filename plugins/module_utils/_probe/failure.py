@@ -13,10 +13,17 @@ class ProbeFailure(Exception):
     """
 
     def __init__(
-        self, code: str, step: "ProbeStep", detail: str, certificates: Sequence[bytes] = ()
+        self,
+        code: str,
+        step: "ProbeStep",
+        detail: str,
+        certificates: Sequence[bytes] = (),
+        *,
+        is_doubtful: bool = False,
     ) -> None:
         super().__init__(detail)
         self.code = code
         self.step = step
         self.detail = detail
         self.certificates = list(certificates)
+        self.is_doubtful = is_doubtful  # another client might not fail here

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Dict, List, Optional, Tuple
 from urllib.parse import quote, urlencode
 
 from .._clients.wire import json_object
-from .address import basic_authorization
+from .address import Address, basic_authorization
 from .failure import ProbeFailure
 from .session import Reply, Session
 
@@ -40,11 +40,33 @@ def status_failure(reply: Reply, step: "ProbeStep", login: Login) -> ProbeFailur
         problem = "denies access without a login"
         if login:
             problem = "rejected the login, or denies it access"
-        return ProbeFailure("unauthorized", "login", f"{address} {problem} (HTTP {status}).")
+        detail = f"{address} {problem} (HTTP {status})."
+        # A front end may admit only the clients that it knows.
+        is_doubtful = status == 403 and step != "login" and not reply.is_a_registrys
+        return ProbeFailure("unauthorized", "login", detail, is_doubtful=is_doubtful)
     if status == 429:
         return ProbeFailure("rate-limited", step, f"{address} is limiting requests (HTTP 429).")
-    problem = "is failing" if status >= 500 else "does not answer as a registry does"
-    return ProbeFailure("unreachable", step, f"{address} {problem} (HTTP {status}).")
+    if status >= 500:
+        return ProbeFailure("unreachable", step, f"{address} is failing (HTTP {status}).")
+    if step == "login":
+        detail = f"The registry names a token service on {address}, which has none (HTTP {status})."
+        return ProbeFailure("unreachable", step, detail)
+    detail = f"{address} does not answer as a registry does (HTTP {status})."
+    # Without an image, the runtime could not tell a web server's "not found" from a registry's.
+    is_doubtful = step == "manifest" or status not in (200, 404)
+    return ProbeFailure("unreachable", step, detail, is_doubtful=is_doubtful)
+
+
+def require_token_service(session: Session, reply: Reply) -> None:
+    """Raise if a challenge names a token service that is not there. It may well refuse us."""
+    challenges = parse_challenges(reply.response.headers("www-authenticate"))
+    if "bearer" not in challenges:
+        return
+    challenge = challenges["bearer"]
+    realm = session.locate(challenge.get("realm", ""))
+    token_reply = session.request("GET", _token_url(realm, challenge, ""))
+    if token_reply.response.status == 404 or token_reply.response.status >= 500:
+        raise status_failure(token_reply, "login", None)
 
 
 def answer_challenge(session: Session, reply: Reply, login: Login, repository: str) -> bool:
@@ -78,9 +100,8 @@ def _fetch_token(
             f"{asked.address} asks for the login to go to {realm} over plain HTTP, "
             "so it was not sent."
         )
-        raise ProbeFailure("unauthorized", "login", detail)
-    separator = "&" if "?" in realm.url else "?"
-    url = realm.url + separator + _token_query(challenge, repository)
+        raise ProbeFailure("unauthorized", "login", detail, is_doubtful=True)
+    url = _token_url(realm, challenge, repository)
     if login:
         session.authorizations[realm.origin] = basic_authorization(*login)
     try:
@@ -93,10 +114,11 @@ def _fetch_token(
     token = document.get("token") or document.get("access_token")
     if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
         raise ProbeFailure("unreachable", "login", f"The token service {realm} sent no token.")
+    session.got_token = True
     return token
 
 
-def _token_query(challenge: Dict[str, str], repository: str) -> str:
+def _token_url(realm: Address, challenge: Dict[str, str], repository: str) -> str:
     parameters = []
     if challenge.get("service"):
         parameters.append(("service", challenge["service"]))
@@ -105,4 +127,5 @@ def _token_query(challenge: Dict[str, str], repository: str) -> str:
         scopes = [f"repository:{repository}:pull"]
     for scope in scopes:
         parameters.append(("scope", scope))
-    return urlencode(parameters, quote_via=quote)
+    separator = "&" if "?" in realm.url else "?"
+    return realm.url + separator + urlencode(parameters, quote_via=quote)

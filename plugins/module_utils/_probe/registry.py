@@ -3,18 +3,22 @@
 import base64
 import re
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Dict, List, Optional
 from urllib.parse import quote
 
 from .._clients.wire import json_object
+from .._commands import IMPORTING
 from .._files import Json, sha256
 from .._probe_rules import go_architecture
+from .._pull_errors import PROBE_MARK, PROBE_REPOSITORY
 from .address import Address
 from .failure import ProbeFailure
-from .login import Login, answer_challenge, status_failure
+from .login import Login, answer_challenge, require_token_service, status_failure
 from .session import Reply, Session
 
 if TYPE_CHECKING:
+    from .._protocol.daemons import PullLogin
     from .._protocol.probes import ProbeResult, ProbeSpec
 
 _INDEX_TYPES = (
@@ -26,6 +30,8 @@ _IMAGE_TYPES = (
     "application/vnd.oci.image.manifest.v1+json",
 )
 _ACCEPT = ", ".join((*_INDEX_TYPES, *_IMAGE_TYPES, "*/*"))
+_ATTEMPTS_WHEN_LIMITED = 5  # as containerd makes
+_OLDER_ARCHITECTURES = {"amd64": "386", "arm64": "arm"}  # which some runtimes fall back to
 _NO_SUCH_IMAGE = re.compile(rb"(NAME|TAG|DIGEST|MANIFEST)_(INVALID|UNKNOWN)")
 
 
@@ -34,6 +40,52 @@ def probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float = 15) -> "Probe
 
     This never raises, ends within `timeout`, and may be called from many threads.
     """
+    if "more_logins" in spec:
+        return _probe_with_each_login(spec, env, timeout)
+    result = _probe(spec, env, timeout)
+    if result["code"] == "certificate-dates":
+        _add_server_time(result, spec, env, timeout)
+    return result
+
+
+def _probe_with_each_login(spec: "ProbeSpec", env: Dict[str, str], timeout: float) -> "ProbeResult":
+    with IMPORTING:
+        from .._logins import logins_to_try  # most nodes never need it
+    own: Optional["PullLogin"] = None
+    if spec.get("password"):
+        own = {"username": spec.get("username", ""), "password": spec["password"]}
+    logins = logins_to_try(own, spec["more_logins"])
+    single = spec.copy()
+    del single["more_logins"]
+    for login in logins.to_try:
+        if login:
+            single["username"] = login["username"]
+            single["password"] = login["password"]
+        result = probe(single, env, timeout)
+        if result["code"] != "unauthorized":
+            return result
+    if logins.complaints:
+        result["detail"] = " ".join([result["detail"], *logins.complaints])
+        result["lacks_login"] = False  # it was meant to have one
+    return result
+
+
+def _add_server_time(
+    result: "ProbeResult", spec: "ProbeSpec", env: Dict[str, str], timeout: float
+) -> None:
+    """Ask the server for its clock, without verifying it and so without any login."""
+    with IMPORTING:
+        from email.utils import mktime_tz, parsedate_tz
+    unverified: "ProbeSpec" = {"url": spec["url"], "verify": False}
+    with suppress(ProbeFailure):
+        root = _root(spec["url"])
+        reply = Session(root, unverified, env, timeout).request("HEAD", f"{root.url}/")
+        date = parsedate_tz(reply.response.header("date"))
+        if date:
+            result["server_time"] = mktime_tz(date)
+
+
+def _probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float) -> "ProbeResult":
     result: "ProbeResult" = {
         "url": re.sub(r"(?<=://)[^/]*@", "", spec["url"], count=1),
         "code": None,
@@ -57,15 +109,20 @@ def probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float = 15) -> "Probe
         result["code"] = failure.code
         result["step"] = failure.step
         result["detail"] = failure.detail
+        result["is_doubtful"] = failure.is_doubtful
+        is_refused = failure.code == "unauthorized" and not failure.is_doubtful
+        result["lacks_login"] = is_refused and not spec.get("password")
         certificates = failure.certificates
     except Exception as error:
         # One odd endpoint must not end a whole run. The error's text could hold a secret.
         result["code"] = "unreachable"
         result["step"] = "http"
         result["detail"] = f"The probe failed with {type(error).__name__}."
+        result["is_doubtful"] = True
 
     if session:
         result["status"] = session.status
+        result["got_token"] = session.got_token
         if certificates:
             result["host"] = session.host
         else:
@@ -132,7 +189,7 @@ class _Prober:
 
     def _request(self, method: str, url: str) -> Reply:
         """Make a request, and make it once more if a challenge can be answered."""
-        reply = self._session.request(method, url, _ACCEPT)
+        reply = self._send(method, url)
         if reply.response.status != 401:
             return reply
         if not self._login and not self._repository:
@@ -140,7 +197,14 @@ class _Prober:
         if reply.address.origin in self._session.authorizations:
             return reply  # ours was turned down
         if answer_challenge(self._session, reply, self._login, self._repository):
-            return self._session.request(method, url, _ACCEPT)
+            return self._send(method, url)
+        return reply
+
+    def _send(self, method: str, url: str) -> Reply:
+        for _attempt in range(_ATTEMPTS_WHEN_LIMITED):
+            reply = self._session.request(method, url, _ACCEPT)
+            if reply.response.status != 429:
+                break
         return reply
 
     def _ask_for_root(self) -> str:
@@ -157,11 +221,18 @@ class _Prober:
             is_registry = not _is_web_page(reply)
         elif status == 401:
             is_registry = not self._login
+            if is_registry:
+                require_token_service(self._session, reply)
         else:
-            is_registry = status == 404 and has_prefix
+            is_registry = status == 404 and (has_prefix or self._serves_manifests())
         if not is_registry:
             raise status_failure(reply, "http", self._login)
         return f"{self._root} answers (HTTP {status})."
+
+    def _serves_manifests(self) -> bool:
+        """Runtimes need no API root, and some front ends pass on only the paths below it."""
+        url = f"{self._base}/{PROBE_REPOSITORY}/manifests/{PROBE_MARK}"
+        return self._send("GET", url).is_a_registrys
 
     def _ask_for_manifest(self) -> str:
         separator = "@" if ":" in self._reference else ":"
@@ -172,16 +243,24 @@ class _Prober:
         if self._head_is_enough(reply):
             self.digest = _stated_digest(reply)
             return f"{self._root} has {image}."
-        if reply.response.status in (200, 400, 405, 501):
+        head_status = reply.response.status
+        if head_status in (200, 400, 403, 404, 405, 501):
             reply = self._request("GET", url)
 
         status = reply.response.status
         if status == 404 or (status == 400 and _NO_SUCH_IMAGE.search(reply.body)):
             detail = f"{self._root} does not have {image} (HTTP {status})."
-            raise ProbeFailure("image-not-found", "manifest", detail)
+            is_doubtful = not reply.is_a_registrys
+            raise ProbeFailure("image-not-found", "manifest", detail, is_doubtful=is_doubtful)
         manifest = json_object(reply.body)
         if status != 200 or "schemaVersion" not in manifest:
             raise status_failure(reply, "manifest", self._login)
+        if head_status in (403, 404):
+            detail = f"{self._root} serves {image} to GET, but answers HEAD with {head_status}."
+            raise ProbeFailure("image-not-found", "manifest", detail, is_doubtful=True)
+        if manifest["schemaVersion"] == 1:
+            detail = f"{image} has a schema 1 manifest, which containerd 2 and Docker 26 refuse."
+            raise ProbeFailure("image-format", "manifest", detail, is_doubtful=True)
         if self._platform and isinstance(manifest.get("manifests"), list):
             _check_platform(image, manifest, self._platform)
         self.digest = _stated_digest(reply) or f"sha256:{sha256(reply.body)}"
@@ -219,4 +298,5 @@ def _check_platform(image: str, index: Json, architecture: str) -> None:
     names = sorted(name for name in offered if re.fullmatch(r"\w{1,16}/\w{1,16}", name))
     listing = ", ".join(names[:16]) or "no platform"
     detail = f"{image} is not built for linux/{architecture}; it has {listing}."
-    raise ProbeFailure("wrong-platform", "platform", detail)
+    is_doubtful = f"linux/{_OLDER_ARCHITECTURES.get(architecture)}" in offered
+    raise ProbeFailure("wrong-platform", "platform", detail, is_doubtful=is_doubtful)

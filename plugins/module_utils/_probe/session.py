@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from .._clients.errors import ClientError, MalformedReply
 from .._clients.http1 import Response, encode_request
-from .._clients.wire import MIB, Connection, Deadline, Reader
+from .._clients.wire import MIB, Connection, Deadline, Reader, json_object
 from .._commands import IMPORTING
 from .address import Address
 from .connection import describe, dial
@@ -32,6 +32,14 @@ class Reply(NamedTuple):
     response: Response
     body: bytes
 
+    @property
+    def is_a_registrys(self) -> bool:
+        """Tell a registry's own reply from that of a web server or a proxy in front of it."""
+        headers = ("docker-distribution-api-version", "www-authenticate")
+        if any(self.response.header(name) for name in headers):
+            return True
+        return isinstance(json_object(self.body).get("errors"), list)
+
 
 @contextmanager
 def _step(step: "ProbeStep", address: Address) -> Iterator[None]:
@@ -39,7 +47,9 @@ def _step(step: "ProbeStep", address: Address) -> Iterator[None]:
         yield
     except (OSError, ClientError) as error:
         detail = f"{address} gave no usable answer: {describe(error)}."
-        raise ProbeFailure("unreachable", step, detail) from None
+        # Some front ends hang up on clients that they do not know.
+        is_doubtful = step != "proxy" and isinstance(error, ConnectionResetError)
+        raise ProbeFailure("unreachable", step, detail, is_doubtful=is_doubtful) from None
 
 
 def _wants_https(address: Address) -> ProbeFailure:
@@ -59,6 +69,7 @@ class Session:
         self.authorizations: Dict[Tuple[str, str, int], str] = {}
         self.host = root.host
         self.status: Optional[int] = None
+        self.got_token = False
         self.proxy: Optional[Address] = None
         self.certificates: List[bytes] = []
 
@@ -117,7 +128,7 @@ class Session:
                     raise _wants_https(address) from None
                 raise
             self.status = response.status
-            body = response.body() if response.status in (200, 400) else b""
+            body = response.body() if response.status in (200, 400, 403, 404) else b""
         reply = Reply(address, response, body)
         self._check_front_end(reply)
         return reply
@@ -154,8 +165,10 @@ class Session:
         address = reply.address
         status = reply.response.status
         proxy = choose_proxy(address, self._env)
-        if proxy and forwards(proxy, address) and status in (407, 502, 503, 504):
-            raise refusal(proxy, address, status)
+        if proxy and forwards(proxy, address):
+            is_proxys_own = status >= 400 and reply.response.header("x-squid-error")
+            if is_proxys_own or status in (407, 502, 503, 504):
+                raise refusal(proxy, address, status)
         if status == 400 and address.scheme == "http" and _WANTS_TLS.search(reply.body):
             raise _wants_https(address)
         if status == 400 and _WANTS_CERTIFICATE.search(reply.body):

@@ -182,4 +182,5 @@ class TlsChannel(Connection):
             detail = f"{self._address} demands a client certificate that it trusts ({reason})."
             return ProbeFailure("client-certificate", "tls", detail, self.chain())
         detail = f"TLS with {self._address} failed: {reason}."
-        return ProbeFailure("unreachable", "tls", detail, self.chain())
+        # This node's OpenSSL may lack a protocol version or a cipher that Go has.
+        return ProbeFailure("unreachable", "tls", detail, self.chain(), is_doubtful=True)

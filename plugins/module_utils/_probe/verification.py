@@ -82,7 +82,10 @@ def _issuer_fault(error: Unverified, chain: List[bytes], address: Address) -> Pr
         return _failure("untrusted-ca", "is signed by an unknown authority", chain, address)
     if error.code in _DATE_ERRORS:
         return _failure("certificate-dates", _EXPIRED_CA, chain, address)
-    return _failure("unreachable", f"is not acceptable: {error}", chain, address)
+    # OpenSSL checks things that Go does not, such as a certificate's key usage.
+    failure = _failure("unreachable", f"is not acceptable: {error}", chain, address)
+    failure.is_doubtful = True
+    return failure
 
 
 def _failure(code: str, problem: str, chain: List[bytes], address: Address) -> ProbeFailure:

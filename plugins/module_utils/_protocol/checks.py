@@ -8,10 +8,11 @@ only if a daemon is about to change.
 
 from typing import Dict, List, Literal, Optional, TypedDict, Union
 
-from .daemons import PullLogin, RuntimeAddress
+from .daemons import RuntimeAddress
 from .journal import CommandCheck, HealthCheck
 from .network import PodNetworkCheck
-from .probes import Probe, ProbeSpec
+from .probes import Probe, ProbeSpec, ProbeStep
+from .pulls import PullCheck, ReachCheck
 
 
 class PinCheck(RuntimeAddress):
@@ -30,31 +31,6 @@ class ProbeCheck(Probe):
     observed: bool
 
 
-class _PullCheck(RuntimeAddress):
-    type: Literal["pull"]
-    unit: Optional[str]
-    timeout: int
-    image: str
-    repository: str  # with its registry
-    digest: Optional[str]  # if the image is named by one
-    is_pause_image: bool  # it stays on the node
-    pins: bool  # containerd is told to pin a copy that it has already
-    resolvers: List[ProbeSpec]  # where the node looks the tag up, in the runtime's order
-    env: Dict[str, str]
-    missing_image_tells: bool  # asking for a missing image shows that the runtime resolves tags
-
-
-class PullCheck(_PullCheck, total=False):
-    login: PullLogin  # without one, the runtime must find its own
-
-
-class ReachCheck(RuntimeAddress):
-    type: Literal["reach"]
-    timeout: int
-    registry: str
-    observed: bool
-
-
 class RouteProbe(TypedDict):
     spec: ProbeSpec
     mirror: Optional[str]  # its URL; None for the registry itself
@@ -68,6 +44,9 @@ class _RouteCheck(TypedDict):
     env: Dict[str, str]
     probes: List[RouteProbe]
     open_ended: bool  # the route has other endpoints, which cannot be probed
+    login_is_optional: bool  # the node has none, and pods may bring their own
+    has_witness: bool  # the runtime is asked afterwards, and settles any doubt
+    overruled_steps: List[ProbeStep]  # the runtime has been seen to get past these
 
 
 class RouteCheck(_RouteCheck, total=False):

@@ -113,3 +113,19 @@ class StoredImage(TypedDict):
 class PullLogin(TypedDict):
     username: str
     password: str
+
+
+class ProviderCall(TypedDict):
+    """How the kubelet would ask one of its credential providers. Its answer stays on the node."""
+
+    argv: List[str]
+    env: Dict[str, str]
+    api_version: str
+    image: str  # without a tag or a digest
+
+
+class KubeletLogins(TypedDict):
+    """The further logins that the kubelet tries for one image, until one works."""
+
+    stored: List[PullLogin]
+    providers: List[ProviderCall]

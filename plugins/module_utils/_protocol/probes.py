@@ -2,6 +2,8 @@
 
 from typing import Dict, List, Literal, Optional, TypedDict
 
+from .daemons import KubeletLogins
+
 ProbeStep = Literal["dns", "tcp", "proxy", "tls", "http", "login", "manifest", "platform"]
 
 
@@ -17,6 +19,7 @@ class ProbeSpec(_ProbeSpec, total=False):
     handshake_only: bool  # stop after TLS
     username: str
     password: str
+    more_logins: KubeletLogins
     headers: Dict[str, str]
     repository: str  # without one, only the API root is asked for
     reference: str  # a tag or a digest
@@ -25,7 +28,7 @@ class ProbeSpec(_ProbeSpec, total=False):
     needs_digest: bool  # fetch the manifest if the registry does not state its digest
 
 
-class ProbeResult(TypedDict):
+class _ProbeResult(TypedDict):
     url: str  # without any login
     code: Optional[str]  # the finding code; None on success
     step: Optional[ProbeStep]  # where it failed
@@ -36,6 +39,13 @@ class ProbeResult(TypedDict):
     certificates: List[str]  # base64 of DER, the server's own first
     digest: Optional[str]  # the image's, if it was stated or needed
     now: int  # the node's clock
+
+
+class ProbeResult(_ProbeResult, total=False):
+    is_doubtful: bool  # another client might not fail here, so only the runtime can tell
+    lacks_login: bool  # the registry asks for one, and there was none to send
+    got_token: bool
+    server_time: int  # by its Date header, if its certificate seems out of date
 
 
 class Probe(TypedDict):

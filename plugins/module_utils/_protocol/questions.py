@@ -8,7 +8,9 @@ from typing import Dict, List, Literal, Optional, Protocol, TypedDict, Union, ov
 from .changes import ListedChange, UnreadableChange
 from .daemons import DaemonFacts, StoredImage
 from .network import PodNetworkFacts
+from .pods import PodTrial, RecurringLines, TrialResult, UnsteadyUnits
 from .probes import FinishedProbe, ProbeSpec
+from .pulls import MissingImage, PullCheck, PullResult, Reach
 
 
 class AddressesQuestion(TypedDict):
@@ -56,10 +58,14 @@ class ImageQuestion(TypedDict):
 ImageAnswer = Dict[str, Optional[StoredImage]]
 
 
-class LogQuestion(TypedDict):
+class _LogQuestion(TypedDict):
     type: Literal["log"]
     pattern: str
     seconds: int  # how far back to look
+
+
+class LogQuestion(_LogQuestion, total=False):
+    since_start: bool  # leave out what an earlier process logged
 
 
 LogAnswer = Dict[str, List[str]]
@@ -68,6 +74,10 @@ LogAnswer = Dict[str, List[str]]
 class PodNetworkQuestion(TypedDict):
     type: Literal["pod_network"]
     ranges: List[str]  # a namespace made by hand counts as a pod if it is within these
+
+
+class PodTrialQuestion(PodTrial):
+    type: Literal["pod_trial"]
 
 
 class _ProbeQuestion(TypedDict):
@@ -91,20 +101,29 @@ class ProgramQuestion(TypedDict):
 ProgramAnswer = Optional[str]  # its path
 
 
-class ReachQuestion(TypedDict):
+class PullQuestion(TypedDict):
+    """Has the runtime really pull an image, and remove it again if it was not there."""
+
+    type: Literal["pull"]
+    check: PullCheck
+
+
+class _ReachQuestion(MissingImage):
     type: Literal["reach"]
-    registry: str
 
 
-class Reach(TypedDict):
-    """What came of asking a runtime for an image that cannot exist."""
-
-    answered: bool  # the registry itself turned the pull down
-    code: Optional[str]
-    error: str
+class ReachQuestion(_ReachQuestion, total=False):
+    unless_stored: str  # a runtime that has this image is not asked
 
 
 ReachAnswer = Dict[str, Reach]
+
+
+class RecurringQuestion(TypedDict):
+    """Asks for the lines that kubelets have logged lately, and still log."""
+
+    type: Literal["recurring"]
+    pattern: str
 
 
 class RunningImagesQuestion(TypedDict):
@@ -125,6 +144,10 @@ class ServiceQuestion(TypedDict):
 ServiceAnswer = Optional[DaemonFacts]
 
 
+class UnsteadyQuestion(TypedDict):
+    type: Literal["unsteady"]
+
+
 # The answers to these stay the same unless someone changes the node.
 StableQuestion = Union[
     CertificatesQuestion, ChangesQuestion, ImageQuestion, PodNetworkQuestion, ProgramQuestion
@@ -134,10 +157,14 @@ Question = Union[
     AddressesQuestion,
     CommandQuestion,
     LogQuestion,
+    PodTrialQuestion,
     ProbeQuestion,
+    PullQuestion,
     ReachQuestion,
+    RecurringQuestion,
     RunningImagesQuestion,
     ServiceQuestion,
+    UnsteadyQuestion,
 ]
 Answer = Union[
     AddressesAnswer,
@@ -149,9 +176,12 @@ Answer = Union[
     PodNetworkFacts,
     ProbeAnswer,
     ProgramAnswer,
+    PullResult,
     ReachAnswer,
     RunningImagesAnswer,
     ServiceAnswer,
+    TrialResult,
+    UnsteadyUnits,
 ]
 
 # For checks at run time. `Ask` says the same to mypy.
@@ -163,11 +193,15 @@ ANSWER_TYPES: Dict[str, object] = {
     "image": ImageAnswer,
     "log": LogAnswer,
     "pod_network": PodNetworkFacts,
+    "pod_trial": TrialResult,
     "probe": ProbeAnswer,
     "program": ProgramAnswer,
+    "pull": PullResult,
     "reach": ReachAnswer,
+    "recurring": RecurringLines,
     "running_images": RunningImagesAnswer,
     "service": ServiceAnswer,
+    "unsteady": UnsteadyUnits,
 }
 
 
@@ -193,8 +227,16 @@ class Ask(Protocol):
     @overload
     def __call__(self, question: ProgramQuestion) -> ProgramAnswer: ...
     @overload
+    def __call__(self, question: PullQuestion) -> PullResult: ...
+    @overload
     def __call__(self, question: ReachQuestion) -> ReachAnswer: ...
     @overload
     def __call__(self, question: RunningImagesQuestion) -> RunningImagesAnswer: ...
     @overload
     def __call__(self, question: ServiceQuestion) -> ServiceAnswer: ...
+    @overload
+    def __call__(self, question: PodTrialQuestion) -> TrialResult: ...
+    @overload
+    def __call__(self, question: RecurringQuestion) -> RecurringLines: ...
+    @overload
+    def __call__(self, question: UnsteadyQuestion) -> UnsteadyUnits: ...

@@ -9,7 +9,9 @@ from .checks import Check
 from .failures import FailureReport
 from .grounds import Expectations
 from .journal import Activation, Attributes, CommandStep, DirectoryStep, Record, UnitActivation
+from .pods import PlannedTrial, TrialResult
 from .probes import RouteResults
+from .pulls import Shortfall
 
 
 class _FileStep(TypedDict):
@@ -55,6 +57,7 @@ class ApplyRequest(TypedDict):
     validations: List[Check]
     activations: List[Activation]
     proofs: List[Check]
+    pod_trials: List[PlannedTrial]  # made if any activation runs
     fallback_activations: List[FallbackActivation]
     undo_activations: List[Activation]
 
@@ -72,6 +75,8 @@ class Outcome(_Outcome, total=False):
 
     failure: FailureReport
     restore_failures: List[FailureReport]  # what could not be put back
-    found: List[RouteResults]  # from the route checks that passed
+    found: List[RouteResults]  # from the route checks that did not stop the change
+    shortfalls: List[Shortfall]
     used_fallback: bool  # the fallback activations were run
+    pods_start: List[TrialResult]  # of the node as it was left, for each of the pod trials
     left_images: List[str]  # images that a proof brought in, and that may still be there

@@ -1,9 +1,10 @@
 """Carrying out the checks in a plan. One that does not pass raises Failure."""
 
-from typing import TYPE_CHECKING, List, Optional
+import threading
+from typing import TYPE_CHECKING, List, Optional, Set
 
 from .._commands import IMPORTING, in_parallel
-from .._probe_rules import route_works
+from .._probe_rules import route_is_hopeless, route_works
 from . import health, probing, pulled_images, pulls
 from .failure import Failure
 
@@ -11,41 +12,63 @@ if TYPE_CHECKING:
     from .._protocol.checks import Check, ProbeCheck, RouteCheck
     from .._protocol.network import PodNetworkCheck
     from .._protocol.probes import RouteResults
+    from .._protocol.pulls import PullCheck, PullResult, Shortfall
+
+_ONE_PULL_AT_A_TIME = threading.Lock()
 
 
-def run_all(checks: List["Check"]) -> List["RouteResults"]:
-    """Run the checks side by side, and return what the route checks among them found."""
-    with pulled_images.removed_afterwards(checks):
-        return [results for results in in_parallel(run_one, checks) if results]
+class Checks:
+    """Runs one transaction's checks, and keeps what they found besides failures."""
+
+    def __init__(self) -> None:
+        self.route_results: List["RouteResults"] = []
+        self.shortfalls: List["Shortfall"] = []
+        self._doubted: Set[str] = set()  # the registries for which our probe has failed
+
+    def run_all(self, checks: List["Check"]) -> None:
+        """Run the checks side by side."""
+        with pulled_images.removed_afterwards(checks):
+            shortfalls = in_parallel(self._run_one, checks)
+        self.shortfalls += [shortfall for shortfall in shortfalls if shortfall]
+
+    def _run_one(self, check: "Check") -> Optional["Shortfall"]:
+        if check["type"] == "pull":
+            return pulls.prove_pull(check)
+        if check["type"] == "reach":
+            return pulls.prove_reach(check, check["registry"] in self._doubted)
+        if check["type"] == "route":
+            self._check_route(check)
+        elif check["type"] == "pin":
+            pulls.pin(check)
+        elif check["type"] == "pod_network":
+            _check_pod_network(check)
+        elif check["type"] == "probe":
+            _check_probe(check)
+        else:
+            health.require(check)
+        return None
+
+    def _check_route(self, check: "RouteCheck") -> None:
+        specs = [probe["spec"] for probe in check["probes"]]
+        results = in_parallel(lambda spec: probing.probe(spec, check["env"]), specs)
+        route_results: "RouteResults" = {"id": check["id"], "results": results}
+        if route_is_hopeless(check, results):
+            failure = Failure("unreachable", "No endpoint of the registry works.")
+            failure.report["route"] = route_results
+            raise failure
+        if not route_works(check, results):
+            self._doubted.add(check["name"])
+        self.route_results.append(route_results)
 
 
-def run_one(check: "Check") -> Optional["RouteResults"]:
-    if check["type"] == "route":
-        return _check_route(check)
-    if check["type"] == "pin":
-        pulls.pin(check)
-    elif check["type"] == "pod_network":
-        _check_pod_network(check)
-    elif check["type"] == "probe":
-        _check_probe(check)
-    elif check["type"] == "pull":
-        pulls.prove_pull(check)
-    elif check["type"] == "reach":
-        pulls.prove_reach(check)
-    else:
-        health.require(check)
-    return None
-
-
-def _check_route(check: "RouteCheck") -> "RouteResults":
-    specs = [probe["spec"] for probe in check["probes"]]
-    results = in_parallel(lambda spec: probing.probe(spec, check["env"]), specs)
-    route_results: "RouteResults" = {"id": check["id"], "results": results}
-    if not route_works(check, results):
-        failure = Failure("unreachable", "No endpoint of the registry works.")
-        failure.report["route"] = route_results
-        raise failure
-    return route_results
+def pull_for_diagnosis(check: "PullCheck") -> "PullResult":
+    checks = Checks()
+    try:
+        with _ONE_PULL_AT_A_TIME:
+            checks.run_all([check])
+    except Failure as failure:
+        return {"works": False, "code": failure.report["code"], "error": failure.report["evidence"]}
+    return {"works": None if checks.shortfalls else True, "code": None, "error": ""}
 
 
 def _check_probe(check: "ProbeCheck") -> None:

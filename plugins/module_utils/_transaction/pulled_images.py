@@ -21,9 +21,10 @@ from . import journal, locks
 from .failure import Failure
 
 if TYPE_CHECKING:
-    from .._protocol.checks import Check, PullCheck
+    from .._protocol.checks import Check
     from .._protocol.daemons import RuntimeAddress, StoredImage
     from .._protocol.journal import PulledLine
+    from .._protocol.pulls import PullCheck
 
 _LEFTOVER_SECONDS = 3
 

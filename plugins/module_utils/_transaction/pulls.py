@@ -4,42 +4,51 @@ A pull by tag would move the tag that workloads restart on. So the tag is looked
 the runtime pulls the digest, and it then shows separately that it can resolve tags there.
 """
 
-from typing import TYPE_CHECKING, Optional
+from typing import TYPE_CHECKING, List, Optional
 
 from .._clients.containerd import pin_image
 from .._clients.docker import DockerClient
-from .._clients.errors import ClientError, NoAnswer
+from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._discovery import live
 from .._discovery.live import Client
-from .._pull_errors import PROBE_REPOSITORY, classify, registry_answered
-from .._reach import REACH_SECONDS, ask_for_missing_image
+from .._pull_errors import classify
+from .._pull_replies import registry_answered
+from .._reach import REACH_SECONDS, logins_of
 from . import probing, pulled_images
 from .failure import Failure
 from .pulled_images import StoppedAnswering
+from .reach_proof import require_answer
 
 if TYPE_CHECKING:
-    from .._protocol.checks import PinCheck, PullCheck, ReachCheck
+    from .._protocol.checks import PinCheck
+    from .._protocol.probes import ProbeResult
+    from .._protocol.pulls import PullCheck, ReachCheck, Shortfall
 
 _PULL_SECONDS = 600
 
 
-def prove_reach(check: "ReachCheck") -> None:
+def prove_reach(check: "ReachCheck", is_doubted: bool) -> Optional["Shortfall"]:
     try:
-        ask_for_missing_image(live.client(check, check["timeout"]), check["registry"])
-    except ClientError as error:
-        raise _failure(f"The runtime could not reach {check['registry']}.", error) from None
+        if require_answer(live.client(check, check["timeout"]), check, is_doubted):
+            return None
+    except NoAnswer as error:
+        raise StoppedAnswering(error) from None
+    return {"subject": check["registry"], "proof": "none", "reason": "no-journal"}
 
 
-def prove_pull(check: "PullCheck") -> None:
+def prove_pull(check: "PullCheck") -> Optional["Shortfall"]:
     client = live.client(check, check["timeout"])
     try:
         if check["is_pause_image"] and not client.image(check["image"]):
             _pull(client, check, check["image"])
             pulled_images.keep(check, _id_of(client, check["image"]))
-        else:
-            _pull_by_digest(client, check)
+            return None
+        return _pull_and_leave_tags(client, check)
+    except NoAnswer as error:
+        raise StoppedAnswering(error) from None
     except ClientError as error:
-        raise _failure(f"The runtime could not pull {check['image']}.", error) from None
+        message = f"The runtime could not pull {check['image']}."
+        raise Failure(classify(str(error)) or "pull-failed", message, str(error)) from None
 
 
 def pin(check: "PinCheck") -> None:
@@ -50,9 +59,47 @@ def pin(check: "PinCheck") -> None:
         raise Failure("pause-image", message, str(error)) from None
 
 
-def _pull_by_digest(client: Client, check: "PullCheck") -> None:
+def _pull_and_leave_tags(client: Client, check: "PullCheck") -> Optional["Shortfall"]:
     image = check["image"]
-    digest = check["digest"] or _look_up_digest(check)
+    look_ups = _look_up(check) if check["login_is_optional"] or not check["digest"] else []
+    lacks_login = check["login_is_optional"] and any(ours.get("lacks_login") for ours in look_ups)
+    digest = check["digest"] or (look_ups[-1]["digest"] if look_ups else None)
+    try:
+        if digest:
+            _pull_by_digest(client, check, digest)
+            return None
+        # Our look-up has failed, but the runtime's may not.
+        if not client.image(image):
+            pulled_images.expect(check, image)
+            _pull(client, check, image)
+            return None
+    except DaemonError:
+        if not lacks_login or look_ups[-1]["digest"]:
+            raise
+
+    is_reached = require_answer(client, check, is_doubted=not lacks_login)
+    return {
+        "subject": image,
+        "proof": "reached" if is_reached else "none",
+        "reason": "no-login" if lacks_login else "tag-in-use",
+    }
+
+
+def _look_up(check: "PullCheck") -> List["ProbeResult"]:
+    """Ask each endpoint what the tag stands for, up to the first that has it."""
+    results = []
+    for spec in check["resolvers"]:
+        # With no platform to check, a HEAD request will do, which no registry counts as a pull.
+        results.append(
+            probing.probe({**spec, "platform": None, "needs_digest": True}, check["env"])
+        )
+        if results[-1]["digest"]:
+            break
+    return results
+
+
+def _pull_by_digest(client: Client, check: "PullCheck", digest: str) -> None:
+    image = check["image"]
     reference = f"{check['repository']}@{digest}"
     pulled_images.expect(check, reference)
     _pull(client, check, reference)
@@ -71,10 +118,10 @@ def _pull_by_digest(client: Client, check: "PullCheck") -> None:
 def _show_resolving(client: Client, check: "PullCheck", pulled_id: Optional[str]) -> None:
     image = check["image"]
     if check["missing_image_tells"]:
-        _ask_for_missing_tag(client, check)
+        require_answer(client, check, is_doubted=False)
     elif isinstance(client, DockerClient):
         try:
-            client.resolve(image, check.get("login"), REACH_SECONDS)
+            client.resolve(image, logins_of(check)[0], REACH_SECONDS)
         except ClientError as error:
             # Unlike a pull, this call may stop at a mirror that lacks the image.
             if not registry_answered(str(error)):
@@ -83,52 +130,23 @@ def _show_resolving(client: Client, check: "PullCheck", pulled_id: Optional[str]
         # There is no tag to move, and the new one goes with the image.
         pulled_images.expect(check, image)
         _pull(client, check, image)
-
-
-def _ask_for_missing_tag(client: Client, check: "PullCheck") -> None:
-    try:
-        ask_for_missing_image(client, check["repository"])
-    except NoAnswer:
-        raise
-    except ClientError:
-        # Some caches fail on any image that they lack. That says nothing about the runtime.
-        if not _an_endpoint_fails_on_missing_images(check):
-            raise
-
-
-def _an_endpoint_fails_on_missing_images(check: "PullCheck") -> bool:
-    for spec in check["resolvers"]:
-        missing_repository = f"{spec['repository']}/{PROBE_REPOSITORY}"
-        status = probing.probe({**spec, "repository": missing_repository}, check["env"])["status"]
-        if status and status >= 500:
-            return True
-    return False
-
-
-def _look_up_digest(check: "PullCheck") -> str:
-    """Return what the tag stands for at the first endpoint that has it, as the runtime would."""
-    failures = []
-    for spec in check["resolvers"]:
-        # With no platform to check, a HEAD request will do, which no registry counts as a pull.
-        result = probing.probe({**spec, "platform": None, "needs_digest": True}, check["env"])
-        if result["digest"]:
-            return result["digest"]
-        failures.append(result)
-    message = f"The node could not pull {check['image']}: no endpoint served it."
-    details = " ".join(result["detail"] for result in failures)
-    raise Failure(failures[-1]["code"] or "pull-failed", message, details)
+    elif check["logged_hosts"]:
+        require_answer(client, check, is_doubted=False)
 
 
 def _pull(client: Client, check: "PullCheck", name: str) -> None:
-    client.pull(name, check.get("login"), timeout=max(_PULL_SECONDS, check["timeout"]))
+    """Try each login in turn, as the kubelet does."""
+    *earlier_logins, last_login = logins_of(check)
+    timeout = max(_PULL_SECONDS, check["timeout"])
+    for login in earlier_logins:
+        try:
+            client.pull(name, login, timeout=timeout)
+        except DaemonError:
+            continue
+        return
+    client.pull(name, last_login, timeout=timeout)
 
 
 def _id_of(client: Client, name: str) -> Optional[str]:
     image = client.image(name)
     return image["id"] if image else None
-
-
-def _failure(message: str, error: ClientError) -> Failure:
-    if isinstance(error, NoAnswer):
-        return StoppedAnswering(error)
-    return Failure(classify(str(error)) or "pull-failed", message, str(error))

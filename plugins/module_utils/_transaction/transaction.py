@@ -4,15 +4,16 @@ import contextlib
 import time
 from typing import TYPE_CHECKING, List, Optional, Sequence, Set
 
-from . import activation, checks, grounds, journal, pulled_images, steps, undoing
+from . import activation, grounds, journal, pulled_images, steps, undoing
 from .authorship import Authorship
+from .checks import Checks
 from .failure import Failure, from_error, node_changed
+from .pod_trials import PodTrials
 from .pulled_images import StoppedAnswering
 
 if TYPE_CHECKING:
     from .._protocol.failures import FailureReport
     from .._protocol.journal import Activation, EntryBody
-    from .._protocol.probes import RouteResults
     from .._protocol.transaction import ApplyRequest, Outcome, RecoveryRequest, Status, Step
 
 
@@ -34,7 +35,9 @@ def apply(plan: "ApplyRequest") -> "Outcome":
     except Exception as error:
         status: "Status" = "failed" if transaction.used_fallback else "refused"
         outcome = {"status": status, "failure": from_error(error).report}
-    outcome["found"] = transaction.route_results
+    outcome["found"] = transaction.checks.route_results
+    outcome["shortfalls"] = transaction.checks.shortfalls
+    outcome["pods_start"] = transaction.pod_trials.latest
     outcome["used_fallback"] = transaction.used_fallback
     return outcome
 
@@ -64,13 +67,14 @@ class _Transaction:
         self.may_change_node = bool(
             plan["steps"] or plan["activations"] or plan["fallback_activations"] or plan["recovery"]
         )
-        self.route_results: List["RouteResults"] = []
+        self.checks = Checks()
         self.used_fallback = False
+        self.pod_trials = PodTrials(plan["pod_trials"])
         self._marks: Set[str] = set()
 
     def run(self) -> "Outcome":
         plan = self.plan
-        self.route_results += checks.run_all(plan["preflight"])
+        self.checks.run_all(plan["preflight"])
         if self.may_change_node:
             grounds.verify(plan["grounds"])
         for planned in plan["activations"]:
@@ -80,7 +84,10 @@ class _Transaction:
         if plan["steps"] or plan["activations"]:
             return self._change()
         self._prove()
-        return {"status": "changed" if self.used_fallback else "ok"}
+        if not self.used_fallback:
+            return {"status": "ok"}
+        self.pod_trials.run_after()
+        return {"status": "changed"}
 
     def _recover(self, recovery: "RecoveryRequest") -> "Outcome":
         # There is no way back to a half-made change. The entry stays open until the end, so a kill
@@ -93,6 +100,7 @@ class _Transaction:
         failures += undoing.activate_again(self.plan["activations"], self.plan["timeout"])
         undoing.close(entry, failures)
         if not failures:
+            self.pod_trials.run_after()
             return {"status": "changed"}
         message = "An interrupted change could not be undone."
         failure = Failure("restore-failed", message, entry["change"])
@@ -100,12 +108,16 @@ class _Transaction:
 
     def _change(self) -> "Outcome":
         planned_steps = steps.with_directories(self.plan["steps"])
+        if self.plan["activations"]:
+            self.pod_trials.run_before()
         entry = self._begin(planned_steps)
         try:
             self._perform(planned_steps)
-            checks.run_all(self.plan["validations"])
+            self.checks.run_all(self.plan["validations"])
             self._activate(self.plan["activations"])
             self._prove()
+            if self.plan["activations"] or self.used_fallback:
+                self.pod_trials.run_after()
             self._commit(entry)
         except Exception as error:
             return self._put_back(entry, from_error(error))
@@ -145,14 +157,14 @@ class _Transaction:
 
     def _prove(self) -> None:
         try:
-            self.route_results += checks.run_all(self.plan["proofs"])
+            self.checks.run_all(self.plan["proofs"])
         except StoppedAnswering:
             raise  # that shows nothing about which files the runtime has read
         except Failure:
             if not self.plan["fallback_activations"]:
                 raise
             self._fall_back()
-            self.route_results += checks.run_all(self.plan["proofs"])
+            self.checks.run_all(self.plan["proofs"])
 
     def _fall_back(self) -> None:
         """Restart daemons that may be older than their files, now that a proof has failed."""
@@ -162,7 +174,8 @@ class _Transaction:
         for fallback in fallbacks:
             activation.require_harmless(fallback)
             validations += fallback["validations"]
-        checks.run_all(validations)
+        self.checks.run_all(validations)
+        self.pod_trials.run_before()
         self.used_fallback = True
         self._activate(fallbacks)
 
@@ -181,6 +194,8 @@ class _Transaction:
             activated = [undo for undo in entry["undo_activations"] if undo["name"] in self._marks]
             failures += undoing.undo_steps(entry, self._marks)
             failures += undoing.activate_again(activated, self.plan["timeout"])
+            if activated and not failures:
+                failures += self.pod_trials.run_after_undo()
             status = "failed" if failures else "restored"
         else:
             status = "failed" if self._marks else "refused"

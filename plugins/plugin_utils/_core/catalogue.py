@@ -199,6 +199,14 @@ _WORDING = {
         of_server="has no build of the image for this node's processor",
         advice="Use an image that is built for this node's processor. No node setting can help.",
     ),
+    Code.IMAGE_FORMAT: _Wording(
+        of_server="has the image only in an old format",
+        advice="Build and push it again. No node setting can help.",
+    ),
+    Code.NODE_CLOCK: _Wording(
+        of_server="has a valid certificate, but the node's clock is wrong",
+        advice="Set the node's clock; `timedatectl` shows its state.",
+    ),
     Code.RATE_LIMITED: _Wording(
         of_server="is limiting the rate of pulls",
         advice="Give the registry a login or a mirror, or wait.",
@@ -215,6 +223,9 @@ _WORDING = {
     Code.CRIO_CONFIG: _Wording(advice="Correct the setting that the message names."),
     Code.KUBELET_FLAG: _Wording(
         advice=("Something else sets its command line; `systemctl cat` on the node shows the unit.")
+    ),
+    Code.POD_START: _Wording(
+        advice="Install or correct what the runtime's own words above name, then run again."
     ),
     Code.SERVICE_FAILED: _Wording(
         advice=(

@@ -14,6 +14,7 @@ from .wording import some_of
 
 _MOST_NAMES_SHOWN = 10
 _MOST_CERTIFICATES_SHOWN = 6
+_CLOCK_SLACK = 60
 _TIME_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 
@@ -34,8 +35,24 @@ def explain_failure(result: ProbeResult) -> str:
         return f"The certificate of {host} {_issuer_problem(chain)}."
     if result["code"] == Code.CERTIFICATE_DATES:
         now = datetime.fromtimestamp(result["now"], timezone.utc)
+        if blames_node_clock(result):
+            server_time = datetime.fromtimestamp(result["server_time"], timezone.utc)
+            return f"The node says {now:{_TIME_FORMAT}}, and {host} {server_time:{_TIME_FORMAT}}."
         return _date_problem(chain, host, now) or result["detail"]
     return result["detail"]
+
+
+def blames_node_clock(result: ProbeResult) -> bool:
+    """Return whether a chain that the node takes for out of date is valid by its server's clock."""
+    if "server_time" not in result or abs(result["server_time"] - result["now"]) < _CLOCK_SLACK:
+        return False
+    try:
+        chain = presented(result)
+    except Refusal:
+        return False
+    server_time = datetime.fromtimestamp(result["server_time"], timezone.utc)
+    node_time = datetime.fromtimestamp(result["now"], timezone.utc)
+    return bool(_date_problem(chain, "", node_time)) and not _date_problem(chain, "", server_time)
 
 
 def describe_chain(result: ProbeResult) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
@@ -23,6 +24,10 @@ Proof = Literal["none", "reached", "pulled"]
 
 # The change was wanted and tried for, but the node did not get it.
 FAILED: tuple[Status, ...] = ("refused", "restored", "failed")
+
+
+def weakest(proofs: Sequence[Proof]) -> Proof:
+    return min(proofs, key=("none", "reached", "pulled").index, default="none")
 
 
 class Diff(TypedDict):
@@ -64,6 +69,11 @@ class PodStart:
 
     works: bool | None
     reason: str = ""
+
+    @staticmethod
+    def of_all(verdicts: Sequence[PodStart]) -> PodStart:
+        """Return one verdict for all of a node's runtimes: a failure, or else a success."""
+        return min(verdicts, key=lambda verdict: (False, True, None).index(verdict.works))
 
 
 NO_TRIAL = PodStart(None, "No runtime or kubelet was restarted, so no pod was tried.")

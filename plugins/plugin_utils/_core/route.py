@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field, replace
 
+from ...module_utils._protocol.daemons import KubeletLogins
 from ...module_utils._protocol.probes import ProbeSpec
 from . import names
 from .registry import Login
@@ -19,6 +20,7 @@ class Endpoint:
     ca: str = ""
     client: str = field(default="", repr=False)
     login: Login | None = None
+    more_logins: KubeletLogins | None = field(default=None, repr=False, compare=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     missing_files: tuple[str, ...] = ()
 
@@ -86,6 +88,8 @@ class Endpoint:
                 spec["username"] = self.login.username
             if self.login.password:
                 spec["password"] = self.login.password
+        if self.more_logins:
+            spec["more_logins"] = self.more_logins
         if image:
             spec["repository"] = image.repository
             spec["reference"] = image.reference

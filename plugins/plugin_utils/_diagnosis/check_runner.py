@@ -71,6 +71,20 @@ class CheckRunner:
         """Return whether one of these has been found, as more than a note."""
         return any(finding.code in codes and finding.severity != "note" for finding in self._all())
 
+    def has_error(self, *codes: Code) -> bool:
+        """Return whether there is an error: with one of these codes, if any are given."""
+        errors = [finding for finding in self._all() if finding.severity == "error"]
+        return any(not codes or error.code in codes for error in errors)
+
+    def add_evidence(self, codes: Iterable[Code], evidence: str) -> bool:
+        """Add to the first error with one of these codes. Return False if there is none."""
+        for index, finding in enumerate(self._findings):
+            if finding.severity == "error" and finding.code in codes:
+                lines = f"{finding.evidence}\n{evidence}".strip()
+                self._findings[index] = replace(finding, evidence=lines)
+                return True
+        return False
+
     def raise_notes(self, code: Code, severity: Severity) -> bool:
         """Give the notes with this code a severity. Return False if no finding has the code."""
         has_code = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._probe_rules import network_variables
-from ...module_utils._protocol.questions import LogQuestion
+from ...module_utils._protocol.questions import LogQuestion, UnsteadyQuestion
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.versions import parse_version
@@ -14,13 +14,16 @@ from .._explain.evidence import excerpt
 from .._explain.parsed_errors import parse_errors
 from .._planning import services
 from .._planning.daemon import Daemon
+from .._planning.kubelet import Kubelet
 from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
 
+UNSTEADY_UNITS: UnsteadyQuestion = {"type": "unsteady"}
+
 _LAST_WORDS: LogQuestion = {"type": "log", "pattern": FAILURE_PATTERN, "seconds": 30 * 24 * 3600}
 _START_FAULTS = (*REJECTED_SETTINGS, Code.KUBELET_FLAG, Code.CGROUP_DRIVER)
-_STARTING_SECONDS = 2
+_STARTING_SECONDS = 60
 
 
 def is_unused(runtime: Runtime) -> bool:
@@ -57,16 +60,41 @@ def why_down(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
     yield Finding(code, "error", message, _how_to_start(daemon), evidence)
 
 
-def why_kubelet_fails(plan: Plan, daemon: Daemon) -> Iterator[Finding]:
-    if not daemon.process:
+def why_kubelet_fails(plan: Plan, kubelet: Kubelet) -> Iterator[Finding]:
+    daemon = kubelet.daemon
+    if daemon.is_stopped and not daemon.starts_at_boot:
+        message = "The kubelet is stopped, and does not start at boot."
+        fix = f"If this node is to run pods: `systemctl enable --now {daemon.id}`."
+        yield Finding(Code.SERVICE_STOPPED, "warning", message, fix)
+    elif not daemon.process:
         yield from why_down(plan, daemon, "The kubelet")
+    elif daemon.id in plan.snapshot.ask(UNSTEADY_UNITS):
+        yield from why_unsteady(plan, daemon, "The kubelet")
+    elif plan.snapshot.now - daemon.process["started"] < _STARTING_SECONDS:
         return
-    # One that runs may just keep its health port closed. It counts as failing only if it has
-    # just started again, after a fault that we recognise.
-    if plan.snapshot.now - daemon.process["started"] < _STARTING_SECONDS:
-        recognised = _recognised_fault(daemon, _last_words(plan, daemon)[-1:])
-        if recognised:
-            yield recognised
+    elif kubelet.health_port and not daemon.health_port:
+        message = "The kubelet runs, but does not report itself healthy."
+        yield _failure(plan, daemon, message, f"127.0.0.1:{kubelet.health_port}/healthz")
+
+
+def why_unsteady(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
+    instability = plan.snapshot.ask(UNSTEADY_UNITS).get(daemon.id)
+    if instability is None:
+        return
+    evidence = f"systemd has started {daemon.id} again {max(instability['restarts'], 1)} times"
+    if instability["lifetime"] is not None:
+        evidence += f", last after {instability['lifetime']} s"
+    yield _failure(plan, daemon, f"{name} keeps ending and being started again.", evidence)
+
+
+def _failure(plan: Plan, daemon: Daemon, message: str, evidence: str) -> Finding:
+    lines = _last_words(plan, daemon)[-1:]
+    recognised = _recognised_fault(daemon, lines)
+    if recognised:
+        return recognised
+    fix = f"`journalctl -u {daemon.id}` on the node shows why."
+    evidence = "\n".join([evidence, *(excerpt(line, bool) for line in lines)])
+    return Finding(Code.SERVICE_FAILED, "error", message, fix, evidence)
 
 
 def _last_words(plan: Plan, daemon: Daemon) -> list[str]:

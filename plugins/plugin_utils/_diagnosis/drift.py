@@ -12,8 +12,12 @@ from .._core.fixes import RunPlaybook
 from .._core.settings import Settings
 from .._core.wording import some_of
 from .._features.registries.change import Registries
+from .._guards.kubelet_logins import pull_route
 from .._planning.plan import Plan
 from .._planning.requests import Change
+from .._planning.snapshot import NeedMore
+from .._runtimes.interface.runtime import Runtime
+from .pull_targets import PullTarget
 from .rehearsal import as_command, rehearse
 
 _MOST_SHOWN = 12
@@ -29,7 +33,7 @@ def questions(wanted: Sequence[Change], settings: Settings) -> list[Question]:
 
 def drift(plan: Plan, wanted: Sequence[Change]) -> Iterator[Finding]:
     try:
-        rehearsal = rehearse(plan, wanted, prove=_needs_probes(wanted))
+        rehearsal = _rehearsal(plan, wanted)
     except NotApplicable:
         return
     except Refusal as refusal:
@@ -44,6 +48,33 @@ def drift(plan: Plan, wanted: Sequence[Change]) -> Iterator[Finding]:
         evidence = f"apply would: {some_of(actions, _MOST_SHOWN)}"
         remedy = as_command(plan, RunPlaybook("apply"), rehearsal.disruptions)
         yield remedy.given_to(Finding(Code.DRIFT, "warning", message, evidence=evidence))
+
+
+def pull_targets(runtime: Runtime, wanted: Sequence[Change]) -> Iterator[PullTarget]:
+    """Yield the inventory's registries that the node has as wanted. The others are drift."""
+    plan = runtime.plan
+    registries = []
+    for change in wanted:
+        if isinstance(change, Registries):
+            registries += change.present_for(runtime)
+    if not registries:
+        return
+    try:
+        wanted_files = _rehearsal(plan, wanted).files
+    except NeedMore:
+        wanted_files = plan.before  # so that their traces share the second look
+    except Refusal:
+        return
+    for registry in registries:
+        name = registry.proven_name
+        if pull_route(runtime, wanted_files, name) == pull_route(runtime, plan.before, name):
+            yield PullTarget(name, registry.image, "inventory")
+
+
+def _rehearsal(plan: Plan, wanted: Sequence[Change]) -> Plan:
+    return plan.before.remember(
+        "wanted state", lambda: rehearse(plan, wanted, prove=_needs_probes(wanted))
+    )
 
 
 def _needs_probes(wanted: Sequence[Change]) -> bool:

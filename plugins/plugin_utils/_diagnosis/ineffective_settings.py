@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._protocol.probes import ProbeResult
+from ...module_utils._protocol.questions import ReachQuestion
 from .._core import names
 from .._core.catalogue import Code
 from .._core.certificates import presented
 from .._features.ca_trust import audit as ca_trust_audit
+from .._planning.questions import reach_question
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.interface.unread_setting import UnreadSetting
 from .._runtimes.shared.logins import LoginFiles
@@ -18,6 +20,8 @@ from .audits import audit_of
 from .pull_trace import OUT_OF_REACH, Attempt
 
 _ROOT_LOGINS = "/root/.docker/config.json"
+_MOST_SIBLINGS = 3
+
 PATHS = (_ROOT_LOGINS,)
 
 
@@ -51,6 +55,31 @@ def _without_port(host: str) -> str:
     return names.split_port(host)[0]
 
 
+def sibling_questions(runtime: Runtime, name: str) -> dict[str, ReachQuestion]:
+    """Return, for entries on other ports of a registry's host, how to learn whether they work."""
+    configured = runtime.configured(runtime.plan.before)
+    if name in configured:
+        return {}
+    siblings = [
+        other
+        for other in sorted(configured)
+        if _without_port(other) == _without_port(name) and names.valid_registry(other) == other
+    ]
+    return {other: reach_question(other) for other in siblings[:_MOST_SIBLINGS]}
+
+
+def _is_a_registry_of_its_own(runtime: Runtime, name: str, other: str) -> bool:
+    """Return whether an entry for the same host is seen to serve, or is one of many such."""
+    if names.valid_registry(other) != other:
+        return False
+    question = sibling_questions(runtime, name).get(other)
+    if question is None:
+        return True
+    reach = runtime.plan.snapshot.ask(question).get(runtime.daemon.id)
+    # With several endpoints, the error may be that of a later one, over HTTPS.
+    return reach is not None and (reach["answered"] or reach["code"] == Code.HTTP_REGISTRY)
+
+
 def _under_another_name(runtime: Runtime, name: str, is_cut_off: bool) -> Iterator[UnreadSetting]:
     files = runtime.plan.before
     configured = runtime.configured(files)
@@ -69,7 +98,11 @@ def _under_another_name(runtime: Runtime, name: str, is_cut_off: bool) -> Iterat
                 "Settings go by the name in the image reference."
             )
             yield UnreadSetting(name, reason, f"the entry for {other}")
-        elif is_same_host and would_have_helped:
+        elif (
+            is_same_host
+            and would_have_helped
+            and not _is_a_registry_of_its_own(runtime, name, other)
+        ):
             reason = (
                 "The node has settings for this host under another spelling. "
                 f"They must be for exactly {name}."

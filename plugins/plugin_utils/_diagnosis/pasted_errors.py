@@ -51,8 +51,11 @@ def related_codes(code: Code) -> tuple[Code, ...]:
     return (code,)
 
 
-def not_seen(fault: Fault) -> Finding:
+def unaccounted(fault: Fault, *, is_still_logged: bool) -> Finding:
     """Return what to say of a pasted error that nothing on the node accounts for."""
+    if is_still_logged and fault.severity == "error":
+        message = f"The node still logs the pasted error. {fault.message}"
+        return Finding(fault.code, "error", message, _fix_besides_diagnosing(fault), fault.evidence)
     if fault.code in _NOT_ON_THE_NODE:
         return Finding(fault.code, "warning", fault.message, fault.fix, fault.evidence)
 
@@ -67,11 +70,13 @@ def not_seen(fault: Fault) -> Finding:
         message = (
             f"Nothing on this node accounts for the pasted error now. It means: {fault.message}"
         )
-        fix = "" if _only_says_to_diagnose(fault) else fault.fix
+        fix = _fix_besides_diagnosing(fault)
     return Finding(Code.NOT_REPRODUCED, "note", message, fix, fault.evidence)
 
 
-def _only_says_to_diagnose(fault: Fault) -> bool:
+def _fix_besides_diagnosing(fault: Fault) -> Fix:
     if isinstance(fault.fix, RunPlaybook):
-        return fault.fix.playbook == "diagnose"
-    return fault.from_ctr or fault.code == Code.PULL_FAILED
+        return "" if fault.fix.playbook == "diagnose" else fault.fix
+    if fault.from_ctr or fault.code == Code.PULL_FAILED:
+        return ""
+    return fault.fix

@@ -71,11 +71,13 @@ def faults(runtime: Runtime, failed_pulls: Sequence[PullTarget]) -> Iterator[Fin
     reports = [pull for pull in failed_pulls if pull.image == image]
     late_fault = reports[0].late_fault if reports else None
     target = PullTarget(image.registry, image, "suspect", is_sandbox=True, late_fault=late_fault)
-    trace = trace_pull(runtime, target, ask_daemon=False)
+    trace = trace_pull(runtime, target)
     yield from _explain_failed_pulls(trace, image, failed_pulls)
     if not trace.attempts:
         return
-    if not trace.works:
+    if not trace.probe_works and trace.works is not False and not reports:
+        return  # the runtime has a way that our probe lacks
+    if not trace.probe_works:
         yield _cannot_be_pulled(trace, image, is_reported=bool(reports))
         return
 
@@ -113,7 +115,7 @@ def _explain_failed_pulls(
         )
         finding = Finding(Code.PAUSE_IMAGE, "error", message, evidence=str(image))
         yield remedies.set_pause_image(runtime, image).given_to(finding)
-    elif failed_pulls and trace.works and not trace.copy and is_older_than_its_files(runtime):
+    elif failed_pulls and trace.probe_works and not trace.copy and is_older_than_its_files(runtime):
         message = (
             f"The pause image {image} can be pulled, "
             f"but {runtime.name} is older than the settings for it."

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
-from .._core.fixes import RunPlaybook
+from .._core.fixes import Fix, RunPlaybook
+from .._core.names import EVERY_OTHER
 from .._core.route import Endpoint, own_url
 from .._guards.probes import probe_finding
 from .._runtimes.interface.unread_setting import UnreadSetting
@@ -40,46 +41,89 @@ def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) ->
     stale = stale_daemon_finding(trace)
     if stale:
         yield stale
-    if trace.works:
+    if trace.probe_works or trace.works:
         if not stale and target.source != "suspect":
             yield from _of_working_pull(trace)
         return
 
     culprit = trace.culprit
-    if trace.reach and trace.reach["answered"] and not trace.got_through:
+    settings = [setting for setting in unread_settings if setting.covers(target.registry)]
+    if trace.pulled and trace.pulled["works"] is False and trace.daemon_gets_further:
+        yield _daemons_own_failure(trace)
+    elif trace.daemon_gets_further:
         yield _works_unlike_its_files(trace, culprit)
     elif target.source != "suspect" or culprit.code in (*NEEDS_A_SETTING, target.reported):
-        settings = [setting for setting in unread_settings if setting.covers(target.registry)]
         yield from _of_failing_pull(trace, culprit, settings)
 
 
 def _works_unlike_its_files(trace: PullTrace, culprit: Attempt) -> Finding:
     runtime = trace.runtime
     name = trace.target.registry
-    if runtime.pending_edits() or is_older_than_its_files(runtime):
+    if not trace.got_through and (runtime.pending_edits() or is_older_than_its_files(runtime)):
         message = (
             f"{runtime.name} reaches {name} only with settings that its files no longer have. "
             "A restart ends that."
         )
         finding = Finding(Code.STALE_DAEMON, "warning", message, evidence=trace.evidence)
         return advice_for(trace, culprit).remedy.given_to(finding)
-    message = (
-        f"{runtime.name} reaches {name} by a way that its files do not show, "
-        "so the image was not looked up."
-    )
-    return Finding(Code.NOT_CHECKED, "note", message, evidence=trace.evidence)
+    if culprit.got_through and culprit.code != Code.UNAUTHORIZED:
+        failure = culprit.failure(name)
+        message = f"{failure.message} Only a real pull shows what {runtime.name} makes of that."
+        return Finding(failure.code, "warning", message, _how_to_check(trace), trace.evidence)
+    message = f"{runtime.name} gets further with {name} than nodemend's own probe, which fails."
+    return _not_checked(trace, message)
+
+
+def _not_checked(trace: PullTrace, reason: str) -> Finding:
+    message = f"Whether {trace.target.subject} can be pulled is not known. {reason}"
+    evidence = f"{trace.evidence}\n{trace.daemon_words}".strip()
+    return Finding(Code.NOT_CHECKED, "note", message, _how_to_check(trace), evidence)
+
+
+def _how_to_check(trace: PullTrace) -> Fix:
+    if not trace.target.image:
+        return "Name one of its images, and add `-e nodemend_pull=true`."
+    if trace.pulled:
+        return (
+            "The node's copy is in the way. Name the image by its digest, or another of its tags."
+        )
+    return RunPlaybook("diagnose", {"image": str(trace.target.image), "pull": True})
+
+
+def _daemons_own_failure(trace: PullTrace) -> Finding:
+    """Return the finding for a pull that the daemon fails, and our probe does not explain."""
+    failure = trace.pulled if trace.pulled and trace.pulled["error"] else trace.reach
+    code = Code(failure["code"]) if failure and failure["code"] else Code.PULL_FAILED
+    message = f"{trace.runtime.name} cannot pull {trace.target.subject}."
+    if trace.probe_works:
+        message += " By its files it should, so its own words count."
+    fix = "Its own words give the cause."
+    if code in _ABOUT_THE_IMAGE[:2] or code == Code.IMAGE_FORMAT:
+        fix = code.advice
+    evidence = f"{trace.daemon_words}\n{trace.evidence}"
+    return Finding(code, _severity(trace, code), message, fix, evidence)
 
 
 def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
     target = trace.target
     serving = trace.tried[-1]
-    yield from _skipped_mirrors(trace, serving)
+    if trace.works is False and trace.runtime.daemon.is_ready:
+        yield _daemons_own_failure(trace)
+        return
+    if trace.probe_works:
+        yield from _skipped_mirrors(trace, serving)
     yield from registry_certificates.expiring_on_server(serving.endpoint.host, serving.result)
 
-    late = late_failure(trace)
+    late = None if trace.pulled and trace.works else late_failure(trace)
     if late:
         yield late
-    if late or not target.is_asked:
+        return
+    if trace.works is None and target.source != "journal" and target.registry != EVERY_OTHER:
+        yield _not_checked(
+            trace, f"The node gets an answer, but {trace.runtime.name} does not say."
+        )
+        return
+    if not target.is_asked:
         return
 
     endpoints = [attempt.endpoint for attempt in trace.attempts]
@@ -91,25 +135,25 @@ def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
         )
         fix = "Check with `crictl pull` or a pod. ctr needs `--hosts-dir` or `--plain-http`."
         yield Finding(Code.IGNORED_CONFIG, "note", message, fix, trace.evidence)
-    elif target.reported == Code.RATE_LIMITED:
+    elif target.reported == Code.RATE_LIMITED and not trace.pulled:
         message = (
             f"{target.registry} has been limiting pulls. "
             "A look-up is not counted, so it may still be."
         )
         yield Finding(Code.RATE_LIMITED, "warning", message, rate_limit_fix(trace), trace.evidence)
-    elif trace.runtime.daemon.is_ready and not any(
-        endpoint.missing_files for endpoint in endpoints
-    ):
+    elif trace.works:
         yield _pull_works(trace, has_settings)
 
 
 def _pull_works(trace: PullTrace, has_settings: bool) -> Finding:
     target = trace.target
     verb = "can pull" if target.image else "reaches"
+    if trace.pulled and trace.pulled["works"]:
+        verb = "has just pulled"
     message = f"{trace.runtime.name} {verb} {target.subject}."
     if target.reported == Code.UNAUTHORIZED:
         message += " If a pod is still refused, its own imagePullSecrets are wrong."
-    elif target.reported == Code.PULL_FAILED:
+    elif target.reported == Code.PULL_FAILED and not trace.pulled:
         message += (
             " Only its manifest was asked for, and the error shows no known cause: "
             "paste the first failure."
@@ -138,6 +182,9 @@ def _of_failing_pull(
     if advice.explanation:
         sentences.append(advice.explanation)
     evidence = f"{target.image}: {trace.evidence}" if target.image else trace.evidence
+    daemons_code = trace.reach["code"] if trace.reach else None
+    if trace.pulled or (trace.daemon_failure and daemons_code != culprit.result["code"]):
+        evidence += f"\n{trace.daemon_words}"
     finding = Finding(failure.code, severity, " ".join(sentences), evidence=evidence)
     yield advice.remedy.given_to(finding)
 
@@ -200,7 +247,9 @@ def _skipped_mirrors(trace: PullTrace, decisive: Attempt) -> Iterator[Finding]:
             continue
         lacks_image = attempt.code == Code.IMAGE_NOT_FOUND
         failure = attempt.failure(_subject(trace, attempt))
-        severity: Severity = "note" if lacks_image or trace.copy else "warning"
+        severity: Severity = "warning"
+        if lacks_image or (trace.copy and trace.target.source == "journal"):
+            severity = "note"
         yield Finding(failure.code, severity, failure.message, fix, str(attempt))
         if lacks_image:
             audit = audit_of(trace.runtime)
@@ -219,7 +268,10 @@ def _subject(trace: PullTrace, attempt: Attempt) -> str:
 
 def _severity(trace: PullTrace, code: Code) -> Severity:
     target = trace.target
-    if target.is_asked:
+    if code == Code.UNAUTHORIZED and trace.needs_a_pods_login:
+        # A pod may bring its own, and one has done so if the node has the image.
+        return "warning" if target.is_asked and not trace.copy else "note"
+    if target.is_asked or target.source == "inventory":
         return "error"
     if trace.copy:
         return "note"  # it has been pulled or loaded since

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...module_utils._protocol.questions import LogQuestion
+from ...module_utils._pull_errors import PROBE_MARK
 from .._core.catalogue import Code
 from .._core.names import Image, valid_image, valid_registry
 from .._explain.fault import Fault
@@ -25,7 +26,7 @@ RECENT_PULLS: LogQuestion = {
 }
 
 # A suspect comes from the node's files. Nobody asked about it, so only some failures are faults.
-Source = Literal["named", "pasted", "journal", "suspect"]
+Source = Literal["named", "pasted", "inventory", "journal", "suspect"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class PullTarget:
     reported: Code | None = None  # the code of the error that led here
     from_ctr: bool = False
     is_sandbox: bool = False
+    may_pull: bool = False  # the runtime is to pull it for real
     late_fault: Fault | None = None  # an error that came after the manifest
 
     @property
@@ -72,7 +74,7 @@ def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[PullTarget]:
     logs = snapshot.ask(RECENT_PULLS)
     lines: list[str] = []
     for unit in units:
-        lines += reversed(logs.get(unit, []))
+        lines += [line for line in reversed(logs.get(unit, [])) if PROBE_MARK not in line]
     errors = parse_errors("\n\n".join(lines))
     # Single attempts are only notes: daemons log those on the way to a pull that works.
     failures = [error for error in errors if error.fault.severity == "error"]
@@ -80,11 +82,16 @@ def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[PullTarget]:
 
 
 def distinct(targets: Iterable[PullTarget]) -> list[PullTarget]:
-    """Keep the first target for each image, and a bare registry only if none has gone there."""
+    """Keep the first target for each image, and a bare registry only if none has gone there.
+
+    A later one still tells that a pod was refused its login.
+    """
     by_subject: dict[str, PullTarget] = {}
     registries = set()
     for target in targets:
         if target.image or target.registry not in registries:
-            by_subject.setdefault(target.subject, target)
+            first = by_subject.setdefault(target.subject, target)
+            if target.reported == Code.UNAUTHORIZED and not first.reported:
+                by_subject[target.subject] = replace(first, reported=target.reported)
             registries.add(target.registry)
     return list(by_subject.values())

@@ -7,12 +7,14 @@ from typing import TypedDict
 
 from ...module_utils._protocol.daemons import StoredImage
 from ...module_utils._protocol.probes import ProbeResult
-from ...module_utils._protocol.questions import Reach
+from ...module_utils._protocol.pulls import PullResult, Reach
 from .._core import handshakes
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.route import Endpoint, short_url
+from .._explain.evidence import excerpt
 from .._guards.probes import got_through, probe_finding
+from .._guards.runtime_proofs import why_reach_shows_nothing
 from .._runtimes.interface.runtime import Runtime
 from .pull_targets import PullTarget
 
@@ -39,7 +41,7 @@ class ReturnedPull(TypedDict):
     runtime: str
     registry: str
     image: str | None
-    works: bool
+    works: bool | None
     endpoints: list[ReturnedEndpoint]
 
 
@@ -58,13 +60,21 @@ class Attempt:
             return None
         code = Code(self.result["code"])
         # Nothing on port 443 and a registry on port 80 is an HTTP registry too.
-        if code == Code.UNREACHABLE and self.over_http and got_through(self.over_http):
+        # So is one to which a proxy opens no tunnel, and forwards plain requests.
+        is_cut_off = code in (Code.UNREACHABLE, Code.PROXY)
+        if is_cut_off and self.over_http and got_through(self.over_http):
             return Code.HTTP_REGISTRY
         return code
 
     @property
     def got_through(self) -> bool:
         return got_through(self.result)
+
+    @property
+    def is_final(self) -> bool:
+        """The registry itself has said that it has no such image, or none for this node."""
+        is_about_image = self.code in (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM)
+        return is_about_image and not self.result.get("is_doubtful")
 
     @property
     def was_sent_on(self) -> bool:
@@ -103,6 +113,7 @@ class PullTrace:
     reach: Reach | None  # the running daemon's own try, for an image that cannot exist
     copy: StoredImage | None  # the image, if the node has it and was asked
     layer_store: ProbeResult | None = None  # of the server that the error names for layers
+    pulled: PullResult | None = None  # a real pull, if one was asked for
 
     @property
     def tried(self) -> tuple[Attempt, ...]:
@@ -113,8 +124,107 @@ class PullTrace:
         return self.attempts
 
     @property
-    def works(self) -> bool:
+    def probe_works(self) -> bool:
         return bool(self.attempts) and self.tried[-1].code is None
+
+    @property
+    def works(self) -> bool | None:
+        """Return the daemon's own verdict, or None if it has given none.
+
+        A failure of our probe stands unless the daemon is seen to get further.
+        """
+        if self.pulled and self.pulled["works"] is not None:
+            return self.pulled["works"]
+        if not self.attempts:
+            return False
+        if self.reach and self.reach.get("has_image"):
+            # That look-up does not read the manifest.
+            if self.culprit.code == Code.WRONG_PLATFORM:
+                return False
+            return None if self.culprit.code == Code.IMAGE_FORMAT else True
+        if self.probe_works:
+            return self._daemon_agrees()
+        if self.needs_a_pods_login or self.daemon_gets_further:
+            return None
+        return False
+
+    def _daemon_agrees(self) -> bool | None:
+        reach = self.reach
+        if reach is None:
+            return None if self.runtime.daemon.is_ready else False
+        serving = [attempt for attempt in self.attempts if attempt.code is None]
+        if any(self._is_confirmed(attempt) for attempt in serving):
+            return True
+        if reach.get("got_no_token"):
+            return False if any(attempt.result.get("got_token") for attempt in serving) else None
+        # A registry may refuse, or fail on, any image that it lacks.
+        if reach.get("is_trouble") or (reach["answered"] and reach["code"] != Code.IMAGE_NOT_FOUND):
+            return None
+        if "answers" in reach:
+            return None if self.daemon_gets_further else False
+        return False if self._one_error_tells else None
+
+    def _is_confirmed(self, attempt: Attempt) -> bool:
+        """Return whether the daemon is seen to be let in at an endpoint."""
+        answers = self._daemon_answers()
+        if attempt.endpoint.host not in answers:
+            return False
+        if answers[attempt.endpoint.host] == Code.IMAGE_NOT_FOUND:
+            return True
+        # A made-up repository may well be refused.
+        is_refused_a_token = self.reach is not None and self.reach.get("got_no_token")
+        return not self.target.image and not (is_refused_a_token and attempt.endpoint.login)
+
+    def _daemon_answers(self) -> dict[str, str | None]:
+        """Return each host that is known to have answered the daemon, with its code."""
+        if self.reach is None:
+            return {}
+        if "answers" in self.reach:
+            return self.reach["answers"]
+        hosts = {attempt.endpoint.host for attempt in self.attempts}
+        if self.reach["answered"] and len(hosts) == 1:
+            return {hosts.pop(): self.reach["code"]}
+        return {}
+
+    @property
+    def daemon_gets_further(self) -> bool:
+        if self.reach and self.reach["answered"] and not self.got_through:
+            return True
+        for host, code in self._daemon_answers().items():
+            attempts = [attempt for attempt in self.attempts if attempt.endpoint.host == host]
+            if code == Code.IMAGE_NOT_FOUND and not any(attempt.is_final for attempt in attempts):
+                return True
+        return False
+
+    @property
+    def _one_error_tells(self) -> bool:
+        route = tuple(attempt.endpoint for attempt in self.attempts)
+        return not why_reach_shows_nothing(self.runtime, self.target.registry, route)
+
+    @property
+    def needs_a_pods_login(self) -> bool:
+        """The registry only wants a login. The node has none, and no pod is known to lack one."""
+        if not self.attempts or self.target.is_sandbox or self.probe_works:
+            return False
+        was_refused = self.target.reported == Code.UNAUTHORIZED
+        return self.culprit.result.get("lacks_login", False) and not was_refused
+
+    @property
+    def daemon_failure(self) -> Reach | None:
+        """Return the daemon's own try, if no host answered it."""
+        if self.reach is None or self.reach["answered"] or self.reach.get("answers"):
+            return None
+        return None if self.works else self.reach
+
+    @property
+    def daemon_words(self) -> str:
+        """Return a line of evidence that quotes the daemon's error, if it gave one."""
+        error = ""
+        if self.pulled and self.pulled["error"]:
+            error = self.pulled["error"]
+        elif self.reach:
+            error = f"{self.reach['error']} {self.reach.get('complaint', '')}".strip()
+        return f"{self.runtime.name} says: {excerpt(error, bool)}" if error else ""
 
     @property
     def got_through(self) -> bool:

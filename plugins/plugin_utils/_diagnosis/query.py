@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, Finding, NotApplicable, Severity
+from .._core.node_result import PodStart
 from .._core.settings import Settings
 from .._explain.fault import Fault
 from .._explain.parsed_errors import parse_errors
@@ -28,11 +30,14 @@ from . import (
     pause_image_pull,
     proxies,
     pull_targets,
+    unexplained,
 )
 from .audits import audit_paths
 from .check_runner import CheckRunner
+from .daemons import UNSTEADY_UNITS
+from .pods import FAILING_SANDBOXES
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
-from .runtime_diagnosis import RuntimeDiagnosis
+from .runtime_diagnosis import NO_RUNTIME_IN_USE, RuntimeDiagnosis
 from .tracing import likely_questions
 
 THRESHOLDS = ("never", *SEVERITIES)
@@ -50,7 +55,7 @@ class Diagnose(Query):
         may_pull: bool = False,
     ) -> None:
         """`wanted` is what `apply` would ask for, and `network` is what is told of pods' ranges."""
-        self._has_error_text = bool(error)
+        self._error_text = error or ""
         self._errors = parse_errors(error or "")
         self._wanted = wanted
         self._fail_on = fail_on
@@ -75,7 +80,9 @@ class Diagnose(Query):
         return target
 
     def questions(self, settings: Settings) -> list[Question]:
-        questions: list[Question] = [pull_targets.RECENT_PULLS]
+        questions: list[Question] = [pull_targets.RECENT_PULLS, UNSTEADY_UNITS, FAILING_SANDBOXES]
+        if self._error_text:
+            questions.append(unexplained.RECENT_ERRORS)
         questions += PodNetwork(self._network).questions(settings)
         for target in self._targets[:MOST_PULL_TARGETS]:
             if not target.is_sandbox:
@@ -103,16 +110,22 @@ class Diagnose(Query):
         checks = CheckRunner()
         runtimes = checks.gather("the choice of runtime", _runtimes, plan, checks)
         traces = []
+        verdicts = []
         for runtime in runtimes:
             diagnosis = RuntimeDiagnosis(checks, runtime)
-            diagnosis.run(self._targets, self._vague_error())
+            wanted = checks.gather("the inventory", drift.pull_targets, runtime, self._wanted)
+            targets = [
+                replace(target, may_pull=self._may_pull) for target in self._targets + wanted
+            ]
+            diagnosis.run(targets, self._vague_error())
+            verdicts.append(diagnosis.pods_start)
             traces += [trace for trace in diagnosis.traces if trace.target.source != "suspect"]
 
         for origin in self._origins:
             checks.check(f"the host's trust in {origin}", ca_trust_audit.host_trust, plan, origin)
         checks.check("the host's CAs", ca_trust_audit.expiring_anchors, plan)
         checks.check("the pod network", audit_pod_network, plan, self._network)
-        self._account_for_errors(checks, runtimes)
+        self._account_for_errors(plan, checks, runtimes)
         if self._wanted:
             checks.check("drift", drift.drift, plan, self._wanted)
         pause_images = checks.gather("the pause image", pause_image_pull.images_of, runtimes)
@@ -123,6 +136,7 @@ class Diagnose(Query):
             raise further_look
 
         plan.findings += checks.findings()
+        plan.pods_start = PodStart.of_all(verdicts or [NO_RUNTIME_IN_USE])
         plan.work.record["registries"] += [trace.target.registry for trace in traces]
         plan.returned["pulls"] = [trace.as_dict() for trace in traces]
         image_names = dict.fromkeys(str(image) for image in pause_images)
@@ -143,15 +157,24 @@ class Diagnose(Query):
                 return fault.code
         return None
 
-    def _account_for_errors(self, checks: CheckRunner, runtimes: Sequence[Runtime]) -> None:
+    def _account_for_errors(
+        self, plan: Plan, checks: CheckRunner, runtimes: Sequence[Runtime]
+    ) -> None:
         """Match each pasted error that was not traced to a finding, or say that none fits."""
-        if self._has_error_text and not self._errors:
+        still_logged = []
+        if self._error_text:
+            still_logged = checks.gather(
+                "the pasted error", unexplained.still_logged, plan, self._error_text
+            )
+        checks.check("the pasted error", unexplained.findings, still_logged, checks)
+        if self._error_text and not (self._errors or still_logged):
             checks.add(pasted_errors.NOT_UNDERSTOOD)
         for fault in self._nameless_faults():
             for runtime in runtimes:
                 checks.check("the pasted error", pasted_errors.missing_handler, runtime, fault)
             if not self._is_accounted_for(checks, fault):
-                checks.add(pasted_errors.not_seen(fault))
+                is_current = any(line.code == fault.code for line in still_logged)
+                checks.add(pasted_errors.unaccounted(fault, is_still_logged=is_current))
 
     def _is_accounted_for(self, checks: CheckRunner, fault: Fault) -> bool:
         if fault.code == Code.CLUSTER_DNS:

@@ -9,6 +9,7 @@ from functools import partial
 from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.names import valid_registry
+from .._core.node_result import PodStart
 from .._features.kubelet_args.audit import audit_kubelet
 from .._features.pause_image.audit import audit_pause_image
 from .._guards.cgroup_drivers import disagreement
@@ -18,12 +19,15 @@ from .._runtimes.interface.unread_setting import UnreadSetting
 from . import daemons, pause_image_pull, pull_targets, registry_certificates, unread_settings
 from .audits import audit_of
 from .check_runner import CheckRunner
+from .pods import check_pods
 from .pull_findings import pull_findings
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
 from .pull_trace import PullTrace
 from .rehearsal import with_rehearsed_fix, with_rehearsed_setting_fix
 from .stale_daemon import is_older_than_its_files
 from .tracing import trace_pull
+
+NO_RUNTIME_IN_USE = PodStart(None, "No runtime is in use, so no pod was tried.")
 
 
 class RuntimeDiagnosis:
@@ -34,12 +38,13 @@ class RuntimeDiagnosis:
         self._audit = audit_of(runtime)
         self._unread_settings: list[UnreadSetting] = []
         self.traces: list[PullTrace] = []
+        self.pods_start = NO_RUNTIME_IN_USE
 
     def run(self, asked: Sequence[PullTarget], vague_error: Code | None) -> None:
         """`vague_error` is the code of a pasted error that names no registry."""
         checks = self._checks
         runtime = self._runtime
-        if daemons.is_unused(runtime) and not asked:
+        if daemons.is_unused(runtime) and not any(target.is_asked for target in asked):
             message = f"{runtime.name} is installed but not in use, so it is left out."
             checks.add(Finding(Code.SERVICE_STOPPED, "note", message))
             return
@@ -48,6 +53,10 @@ class RuntimeDiagnosis:
         if not runtime.daemon.is_ready and not has_bad_files:
             checks.check(
                 "the daemon's log", daemons.why_down, self._plan, runtime.daemon, runtime.name
+            )
+        elif runtime.daemon.is_ready:
+            checks.check(
+                "the daemon's log", daemons.why_unsteady, self._plan, runtime.daemon, runtime.name
             )
         self._check_unread_settings()
 
@@ -63,6 +72,7 @@ class RuntimeDiagnosis:
         checks.check("certificates", registry_certificates.faults, runtime)
         if runtime.kubelet:
             self._check_kubelet(runtime.kubelet)
+        self.pods_start = check_pods(checks, runtime)
 
     # Its files
 
@@ -170,8 +180,8 @@ class RuntimeDiagnosis:
     def _within_limit(self, targets: list[PullTarget]) -> list[PullTarget]:
         """Return all that were named, and only so many of the others."""
         targets = pull_targets.distinct(targets)
-        named = [target for target in targets if target.source == "named"]
-        others = [target for target in targets if target.source != "named"]
+        named = [target for target in targets if target.source in ("named", "inventory")]
+        others = [target for target in targets if target.source not in ("named", "inventory")]
 
         left_out = [
             target.subject for target in others[MOST_PULL_TARGETS:] if target.source != "suspect"
@@ -198,13 +208,12 @@ class RuntimeDiagnosis:
         checks.check("the kubelet", audit_kubelet, self._plan, kubelet)
         checks.check("the cgroup driver", self._rehearsed, partial(self._driver_faults, kubelet))
 
-        daemon = kubelet.daemon
-        if daemon is self._runtime.daemon or daemon.health_port or daemon.is_stopped:
+        if kubelet.daemon is self._runtime.daemon:
             return
         # A kubelet exits by itself while its runtime is down.
         is_explained = checks.has(Code.KUBELET_FLAG, Code.CGROUP_DRIVER)
         if self._runtime.daemon.is_ready and not is_explained:
-            checks.check("the kubelet's log", daemons.why_kubelet_fails, self._plan, daemon)
+            checks.check("the kubelet's log", daemons.why_kubelet_fails, self._plan, kubelet)
 
     def _driver_faults(self, kubelet: Kubelet) -> Iterable[Finding]:
         drivers = disagreement(self._runtime, self._plan.before, kubelet)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
-from ...module_utils._protocol.questions import Reach
+from ...module_utils._protocol.pulls import Reach
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
-from .._explain.evidence import excerpt
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
 from .pull_trace import PullTrace
@@ -29,7 +28,7 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
     if not (runtime.daemon.is_ready and trace.got_through):
         return None
 
-    failure = trace.reach if trace.reach and not trace.reach["answered"] else None
+    failure = trace.daemon_failure
     code = _code_of_daemon_alone(trace, failure)
     is_pending = any(name in edit.registries for edit in runtime.pending_edits())
     is_older = is_older_than_its_files(runtime, "touched")
@@ -38,7 +37,7 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
     severity: Severity = "warning" if trace.target.source == "suspect" else "error"
     evidence = trace.evidence
     if failure:
-        evidence += f"\n{runtime.name} says: {excerpt(failure['error'], bool)}"
+        evidence += f"\n{trace.daemon_words}"
 
     if is_pending or missed_a_reload or (code and is_older):
         message = (
@@ -66,7 +65,7 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
     else:
         return None
 
-    proof_image = trace.target.image if trace.works else None
+    proof_image = trace.target.image if trace.probe_works else None
     finding = Finding(Code.STALE_DAEMON, severity, message, evidence=evidence)
     return remedies.refresh(runtime, name, proof_image).given_to(finding)
 
@@ -74,7 +73,7 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
 def _code_of_daemon_alone(trace: PullTrace, failure: Reach | None) -> Code | None:
     """Return the code of the daemon's failure, unless one of our own probes failed like that."""
     # A runtime reports one endpoint's error for all of them.
-    if failure is None or failure["code"] is None:
+    if failure is None or failure["code"] is None or failure.get("is_trouble"):
         return None
     if any(attempt.result["code"] == failure["code"] for attempt in trace.attempts):
         return None
@@ -83,6 +82,6 @@ def _code_of_daemon_alone(trace: PullTrace, failure: Reach | None) -> Code | Non
 
 def _may_be_stale(trace: PullTrace) -> bool:
     runtime = trace.runtime
-    if not trace.works or trace.target.source == "suspect":
+    if not trace.probe_works or trace.target.source == "suspect":
         return False
     return is_older_than_its_files(runtime) and is_older_than_its_files(runtime, "touched")

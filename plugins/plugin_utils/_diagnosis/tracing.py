@@ -5,53 +5,57 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._protocol.probes import ProbeSpec
-from ...module_utils._protocol.questions import ProbeQuestion, Question
+from ...module_utils._protocol.questions import ProbeQuestion, PullQuestion, Question, ReachQuestion
 from .._core import names
 from .._core.catalogue import Code
-from .._core.route import Endpoint, Route, own_url, with_scheme
+from .._core.registry import Login
+from .._core.route import Endpoint, Route, own_login, own_url, with_scheme
+from .._guards.credential_providers import with_kubelet_logins
+from .._guards.kubelet_logins import kubelet_login
 from .._guards.probes import got_through
+from .._guards.runtime_proofs import logged_hosts, pull_check, sent_logins
 from .._planning.questions import image_question, probe_question, reach_question
 from .._planning.snapshot import NeedMore, Snapshot
 from .._runtimes.interface.runtime import Runtime
 from .audits import audit_of
+from .ineffective_settings import sibling_questions
 from .pull_targets import PullTarget
 from .pull_trace import Attempt, PullTrace
 
 
 def likely_questions(target: PullTarget) -> list[Question]:
     """Return all that a trace needs, unless the node has settings or a proxy for the registry."""
-    return [
-        reach_question(target.registry),
-        _question_for(Endpoint(own_url(target.registry)), target),
-    ]
+    if target.registry == names.EVERY_OTHER:
+        return []
+    return [_reach_question(target), _question_for(Endpoint(own_url(target.registry)), target)]
 
 
-def trace_pull(runtime: Runtime, target: PullTarget, *, ask_daemon: bool = True) -> PullTrace:
+def trace_pull(runtime: Runtime, target: PullTarget) -> PullTrace:
     """Raise one NeedMore for everything that the trace lacks."""
     snapshot = runtime.plan.snapshot
     env = runtime.network_environment
-    asks_reach = ask_daemon and not runtime.cannot_show_reach()
-    for_reach = reach_question(target.registry) if asks_reach else None
-    asks_copy = target.image and (target.source == "journal" or target.is_sandbox)
-    for_copy = image_question(str(target.image)) if asks_copy else None
-
+    for_copy = image_question(str(target.image)) if target.image else None
     unanswered: list[Question] = []
-    for question in (for_reach, for_copy):
-        if question and not snapshot.has_answer(question):
-            unanswered.append(question)
+    if for_copy and not snapshot.has_answer(for_copy):
+        unanswered.append(for_copy)
+
     try:
         route = _route(runtime, target)
     except NeedMore as more:
         questions = [*more.questions, *unanswered, *likely_questions(target)]
         raise NeedMore(more.paths, questions) from None
 
+    for_reach = _question_for_daemon(runtime, target, route)
+    for_pull = _pull_question(runtime, target, route)
+    for question in (for_reach, for_pull, *sibling_questions(runtime, target.registry).values()):
+        if question and not snapshot.has_answer(question):
+            unanswered.append(question)
     attempts = []
     for endpoint in route:
         try:
             attempts.append(_attempt(snapshot, target, endpoint, env))
         except NeedMore as more:
             unanswered += more.questions
-
     layer_store = None
     store_spec = _layer_store_spec(target, route)
     if store_spec:
@@ -64,7 +68,52 @@ def trace_pull(runtime: Runtime, target: PullTarget, *, ask_daemon: bool = True)
     daemon_id = runtime.daemon.id
     reach = snapshot.ask(for_reach).get(daemon_id) if for_reach else None
     copy = snapshot.ask(for_copy).get(daemon_id) if for_copy else None
-    return PullTrace(runtime, target, tuple(attempts), reach, copy, layer_store)
+    pulled = snapshot.ask(for_pull) if for_pull else None
+    return PullTrace(runtime, target, tuple(attempts), reach, copy, layer_store, pulled)
+
+
+def _reach_question(target: PullTarget) -> ReachQuestion:
+    question = reach_question(target.registry)
+    if target.image:
+        question["repository"] = f"{target.registry}/{target.image.repository}"
+        question["image"] = str(target.image)
+    if target.is_sandbox:
+        question["unless_stored"] = str(target.image)
+    return question
+
+
+def _question_for_daemon(
+    runtime: Runtime, target: PullTarget, route: Route
+) -> ReachQuestion | None:
+    if runtime.cannot_show_reach() or target.registry == names.EVERY_OTHER:
+        return None
+    question = _reach_question(target)
+    hosts = logged_hosts(runtime, target.registry, route)
+    if hosts:
+        question["hosts"] = hosts
+    sent = sent_logins(route, _sent_login(runtime, target, route))
+    if "login" in sent:
+        question["login"] = sent["login"]
+    if "more_logins" in sent:
+        question["more_logins"] = sent["more_logins"]
+    return question
+
+
+def _pull_question(runtime: Runtime, target: PullTarget, route: Route) -> PullQuestion | None:
+    may_pull = target.may_pull and not runtime.plan.settings.check_mode
+    if not (may_pull and target.image and runtime.daemon.is_ready):
+        return None
+    check = pull_check(runtime, target.image, route, _sent_login(runtime, target, route))
+    return {"type": "pull", "check": check}
+
+
+def _sent_login(runtime: Runtime, target: PullTarget, route: Route) -> Login | None:
+    """Return the login that comes with the pull, as opposed to one that the runtime keeps."""
+    if not runtime.engine.keeps_logins:
+        return own_login(route, target.registry)
+    if target.is_sandbox:
+        return None
+    return kubelet_login(runtime, runtime.plan.before, target.registry)
 
 
 def _route(runtime: Runtime, target: PullTarget) -> Route:
@@ -73,14 +122,14 @@ def _route(runtime: Runtime, target: PullTarget) -> Route:
     if target.is_sandbox:
         route = runtime.sandbox_route(files, name)
     else:
-        route = _route_of_a_pod(runtime, name)
+        route = with_kubelet_logins(runtime, files, target.image, _route_of_a_pod(runtime, name))
     return audit_of(runtime).route_as_taken(name, target.image, route)
 
 
 def _route_of_a_pod(runtime: Runtime, name: str) -> Route:
     """A login that the kubelet finds is sent in place of the runtime's."""
     files = runtime.plan.before
-    login = runtime.kubelet_logins.get(files, name) if runtime.kubelet_logins else None
+    login = kubelet_login(runtime, files, name)
     endpoints = []
     for endpoint in runtime.route(files, name):
         if login and endpoint.serves(name):
@@ -136,8 +185,10 @@ def _question_for(endpoint: Endpoint, target: PullTarget) -> ProbeQuestion:
     else:
         plain = _bare_spec(endpoint, target, "http")
         _host, port = names.split_port(endpoint.host)
-        if not port and target.registry != names.DOCKER_HUB:
-            failures.append(Code.UNREACHABLE)  # it may listen on port 80
+        if target.registry != names.DOCKER_HUB:
+            failures.append(Code.PROXY)  # a proxy may open tunnels to port 443 alone
+            if not port:
+                failures.append(Code.UNREACHABLE)  # it may listen on port 80
     return probe_question(spec, then={code.value: plain for code in failures})
 
 

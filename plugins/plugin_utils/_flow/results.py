@@ -9,12 +9,14 @@ from typing import TypeVar
 from ...module_utils._protocol.checks import RouteCheck
 from ...module_utils._protocol.failures import FailureReport
 from ...module_utils._protocol.probes import RouteResults
+from ...module_utils._protocol.pulls import Shortfall
 from ...module_utils._protocol.transaction import ApplyRequest, Outcome
 from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
-from .._core.node_result import NodeResult, Returned, Status
+from .._core.node_result import NodeResult, PodStart, Returned, Status, weakest
+from .._guards import pod_trials
 from .._guards.probes import judge
-from .._guards.runtime_proofs import left_images
+from .._guards.runtime_proofs import left_images, shortfall_note
 from .._planning.plan import Plan
 from .._planning.snapshot import NeedMore
 from .._runtimes.selection import chosen_runtimes
@@ -31,6 +33,9 @@ _STILL_TRUE_AFTER_FAILURE = (
     Code.IGNORED_CONFIG,
     Code.UNQUOTED_NUMBER,
 )
+
+
+_NO_TRIAL_AFTER_FAILURE = PodStart(None, "The change failed before a pod was tried.")
 
 
 def unplanned(abandoned: Plan, status: Status, findings: list[Finding]) -> NodeResult:
@@ -62,6 +67,7 @@ def planned(plan: Plan, work: ApplyRequest, known_secrets: list[str]) -> NodeRes
         runtime=_runtime_names(plan),
         version=_runtime_versions(plan),
         proof="none" if is_unproven else plan.work.weakest_proof,
+        pods_start=plan.pods_start,
         files=[path for path, _old, _new in plan.files.changes()],
         actions=describe_commands(work["steps"]) + describe_activations(work["activations"]),
         has_plan=True,
@@ -127,6 +133,9 @@ def outcome_without_reply(reason: Finding, may_have_changed: bool) -> Outcome:
 def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> NodeResult:
     """Return the final result: the expected one, corrected by what the node replied."""
     findings = _findings_in(outcome, work)
+    verdict = None
+    if outcome.get("pods_start"):
+        verdict = pod_trials.pods_start(outcome["pods_start"])
     if "failure" in outcome:
         still_true = [
             finding for finding in expected.findings if finding.code in _STILL_TRUE_AFTER_FAILURE
@@ -138,9 +147,16 @@ def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> Nod
             changed=outcome["status"] == "failed",
             runtime=expected.runtime,
             version=expected.version,
+            pods_start=verdict or _NO_TRIAL_AFTER_FAILURE,
         )
 
-    result = replace(expected, findings=expected.findings + findings)
+    for shortfall in _shortfalls(outcome):
+        expected = replace(expected, proof=weakest([expected.proof, shortfall["proof"]]))
+    if verdict:
+        findings += pod_trials.after_a_change(verdict)
+    result = replace(
+        expected, findings=expected.findings + findings, pods_start=verdict or expected.pods_start
+    )
     if "used_fallback" not in outcome or not outcome["used_fallback"]:
         return result
     actions = expected.actions + describe_activations(work["fallback_activations"])
@@ -151,10 +167,11 @@ def _findings_in(outcome: Outcome, work: ApplyRequest) -> list[Finding]:
     findings = []
     if "found" in outcome:
         for route_results in outcome["found"]:
-            findings += _route_findings(route_results, work)
+            for finding in _route_findings(route_results, work):
+                findings.append(_as_remark(finding, has_failed="failure" in outcome))
     findings += left_images(outcome)
     if "failure" not in outcome:
-        return findings
+        return findings + [shortfall_note(shortfall) for shortfall in _shortfalls(outcome)]
 
     failure = outcome["failure"]
     if "route" in failure:
@@ -164,6 +181,22 @@ def _findings_in(outcome: Outcome, work: ApplyRequest) -> list[Finding]:
     if "restore_failures" in outcome:
         findings += [restore_failure_finding(report) for report in outcome["restore_failures"]]
     return findings
+
+
+def _shortfalls(outcome: Outcome) -> list[Shortfall]:
+    if "shortfalls" not in outcome:
+        return []
+    return outcome["shortfalls"]
+
+
+def _as_remark(finding: Finding, *, has_failed: bool) -> Finding:
+    """Our probe's error only explains, once the runtime has been asked."""
+    if finding.severity != "error":
+        return finding
+    if has_failed:
+        return replace(finding, severity="warning")
+    message = f"The runtime fares better than nodemend's own probe, for which {finding.message}"
+    return replace(finding, severity="note", message=message, fix="")
 
 
 def _route_findings(route_results: RouteResults, work: ApplyRequest) -> list[Finding]:
@@ -193,6 +226,7 @@ def after_recovery(recovery: NodeResult, requested: NodeResult) -> NodeResult:
         findings=_joined(recovery.findings, requested.findings),
         files=_joined(recovery.files, requested.files),
         actions=_joined(recovery.actions, requested.actions),
+        pods_start=(requested if requested.actions else recovery).pods_start,
         diff=_joined(recovery.diff or [], requested.diff or []),
     )
 

@@ -30,6 +30,7 @@ _REGISTRY_ANSWERED = (
     Code.UNAUTHORIZED,
     Code.IMAGE_NOT_FOUND,
     Code.WRONG_PLATFORM,
+    Code.IMAGE_FORMAT,
     Code.RATE_LIMITED,
 )
 
@@ -78,6 +79,8 @@ def _how_telling(failure: ProbeResult) -> int:
 
 def probe_finding(subject: str, failure: ProbeResult) -> Finding:
     code = Code(failure["code"])
+    if handshakes.blames_node_clock(failure):
+        code = Code.NODE_CLOCK
     evidence = failure["detail"]
     if failure["step"] == "tls":
         evidence = handshakes.explain_failure(failure)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from ...module_utils._probe_rules import route_is_hopeless, route_works
 from ...module_utils._protocol.checks import RouteCheck, RouteProbe
-from ...module_utils._protocol.probes import ProbeSpec
+from ...module_utils._protocol.probes import ProbeSpec, ProbeStep
 from .._core import names
 from .._core.catalogue import Code
 from .._core.findings import Refusal
-from .._core.route import Route, endpoints_for, probe_specs
+from .._core.route import Route, endpoints_for, own_login, probe_specs
 from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
-from .probes import got_through, judge
+from .probes import TRANSPORT_FAULTS, got_through, judge
+from .runtime_proofs import can_show_reach, observed_reach
 
 
 def route_check(
@@ -19,6 +21,8 @@ def route_check(
     route: Route,
     image: names.Image | None,
     hosts_with_new_login: set[str],
+    *,
+    login_is_optional: bool = False,
 ) -> RouteCheck:
     """Return the check for `require_route`, or refuse a route that cannot work at all."""
     env = runtime.network_environment
@@ -36,20 +40,47 @@ def route_check(
         "env": env,
         "probes": _probes_worth_making(runtime, name, endpoints, image, hosts_with_new_login),
         "open_ended": name == names.EVERY_OTHER and not image,
+        "login_is_optional": login_is_optional,
+        "has_witness": runtime.is_usable and (bool(image) or can_show_reach(runtime, name, route)),
+        "overruled_steps": _overruled_steps(runtime, name, route),
     }
+
+
+def _overruled_steps(runtime: Runtime, name: str, route: Route) -> list[ProbeStep]:
+    """Return the steps that the running daemon was seen to get past, and will after this plan."""
+    reach = observed_reach(runtime, name)
+    before = runtime.route(runtime.plan.before, name)
+    if reach is None or not all(endpoint.serves(name) for endpoint in before):
+        return []
+    connecting: list[ProbeStep] = ["dns", "tcp", "proxy"]
+    if runtime.route(runtime.plan.files, name) != before or not reach["answered"]:
+        return connecting if reach["answered"] or reach["code"] in TRANSPORT_FAULTS else []
+    sends_own_login = all(endpoint.login == own_login(before, name) for endpoint in route)
+    if reach["code"] == Code.IMAGE_NOT_FOUND and sends_own_login and runtime.engine.keeps_logins:
+        return [*connecting, "tls", "login"]
+    return [*connecting, "tls"]
 
 
 def require_route(plan: Plan, check: RouteCheck) -> None:
     """Judge the route now if its probes are in hand, or else on the node before it writes."""
     specs = [probe["spec"] for probe in check["probes"]]
     env = check["env"]
-    if plan.settings.check_mode or all(plan.snapshot.probed(spec, env) for spec in specs):
-        for finding in judge(check, plan.snapshot.probe(specs, env)):
-            if finding.severity == "error":
-                raise Refusal.of(finding)
-            plan.add(finding)
-    else:
+    if not (plan.settings.check_mode or all(plan.snapshot.probed(spec, env) for spec in specs)):
         plan.work.preflight.append(check)
+        return
+    results = plan.snapshot.probe(specs, env)
+    findings = judge(check, results)
+    if route_is_hopeless(check, results):
+        raise Refusal.of(findings[0])
+    if route_works(check, results):
+        for warning in findings:
+            plan.add(warning)
+    elif plan.settings.check_mode:
+        message = f"{findings[0].message} The runtime may fare better, which a real run will show."
+        plan.warn(Code.NOT_PROVEN, message, findings[0].fix, findings[0].evidence)
+    else:
+        check["observed"] = False
+        plan.work.preflight.append(check)  # so that the node asks more of the runtime's proof
 
 
 def warn_of_weak_login(plan: Plan, name: str, route: Route) -> None:

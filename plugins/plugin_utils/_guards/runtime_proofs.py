@@ -6,8 +6,14 @@ found" shows that it reaches the registry. `module_utils/_transaction/pulls.py` 
 
 from __future__ import annotations
 
-from ...module_utils._protocol.checks import PullCheck, ReachCheck
-from ...module_utils._protocol.questions import Reach
+from ...module_utils._protocol.pulls import (
+    PullCheck,
+    Reach,
+    ReachCheck,
+    RuntimeProof,
+    SentLogins,
+    Shortfall,
+)
 from ...module_utils._protocol.transaction import Outcome
 from .._core import names
 from .._core.catalogue import Code
@@ -16,6 +22,21 @@ from .._core.registry import Login
 from .._core.route import Route, endpoints_for, probe_specs
 from .._planning.questions import reach_question
 from .._runtimes.interface.runtime import Runtime
+
+_SHORTFALLS = {
+    "no-login": (
+        "was not pulled: it needs a login, and the node has none. Pods must bring their own.",
+        "Name a public image, or give the node a `username` and `password`.",
+    ),
+    "no-journal": (
+        "is not proven through the runtime: its journal does not show which endpoint answered.",
+        "Name an `image` to prove with.",
+    ),
+    "tag-in-use": (
+        "was not pulled: only the runtime can look the tag up, which could move the node's own.",
+        "Name an image that the node does not have, or name it by its digest.",
+    ),
+}
 
 
 def why_reach_shows_nothing(runtime: Runtime, name: str, route: Route) -> str | None:
@@ -39,6 +60,22 @@ def why_reach_shows_nothing(runtime: Runtime, name: str, route: Route) -> str | 
     return runtime.cannot_show_reach()
 
 
+def logged_hosts(runtime: Runtime, name: str, route: Route) -> list[str]:
+    """Return the hosts whose answers to look for in the journal, where one error will not do."""
+    is_logged = runtime.engine.logs_each_host and runtime.daemon.unit and runtime.version >= (1, 5)
+    if not is_logged or name == names.EVERY_OTHER:
+        return []
+    if not why_reach_shows_nothing(runtime, name, route):
+        return []
+    return list(dict.fromkeys(endpoint.host for endpoint in route))
+
+
+def can_show_reach(runtime: Runtime, name: str, route: Route) -> bool:
+    if why_reach_shows_nothing(runtime, name, route):
+        return bool(logged_hosts(runtime, name, route))
+    return True
+
+
 def observed_reach(runtime: Runtime, name: str) -> Reach | None:
     """Return what the runtime said of a registry at the first look, if it was asked."""
     snapshot = runtime.plan.snapshot
@@ -48,52 +85,67 @@ def observed_reach(runtime: Runtime, name: str) -> Reach | None:
     return snapshot.ask(question).get(runtime.daemon.id)
 
 
-def prove_by_reach(runtime: Runtime, name: str, *, is_observed: bool) -> None:
+def prove_by_reach(runtime: Runtime, name: str, route: Route, *, is_observed: bool) -> None:
     plan = runtime.plan
     check: ReachCheck = {
         "type": "reach",
-        **runtime.address,
-        "timeout": plan.settings.timeout,
-        "registry": name,
+        **_common_part(runtime, name, None, route),
         "observed": is_observed,
     }
     plan.work.proofs.append(check)
     plan.work.proof_levels.append("reached")
 
 
-def prove_by_pull(
-    runtime: Runtime,
-    image: names.Image,
-    route: Route,
-    login: Login | None,
-    *,
-    is_pause_image: bool = False,
-    pins: bool = False,
-) -> None:
-    """Have the runtime pull an image, with `login` or else with one that it finds by itself.
+def prove_by_pull(runtime: Runtime, check: PullCheck) -> None:
+    runtime.plan.work.proofs.append(check)
+    runtime.plan.work.proof_levels.append("pulled")
 
-    With `pins`, containerd is told to pin a copy that it has already.
-    """
-    plan = runtime.plan
-    check: PullCheck = {
+
+def pull_check(
+    runtime: Runtime, image: names.Image, route: Route, login: Login | None
+) -> PullCheck:
+    """Have the runtime pull an image, with `login` or else with one that it finds by itself."""
+    return {
         "type": "pull",
-        "api": runtime.address["api"],
-        "socket": runtime.address["socket"],
-        "unit": runtime.daemon.id if runtime.daemon.unit else None,
-        "timeout": plan.settings.timeout,
+        **_common_part(runtime, image.registry, image, route),
+        **sent_logins(route, login),
         "image": str(image),
         "repository": f"{image.registry}/{image.repository}",
         "digest": image.digest,
-        "is_pause_image": is_pause_image,
-        "pins": pins,
-        "resolvers": probe_specs(endpoints_for(route, image), image.registry, image),
-        "env": runtime.network_environment,
-        "missing_image_tells": not why_reach_shows_nothing(runtime, image.registry, route),
+        "is_pause_image": False,
+        "pins": False,
+        "login_is_optional": False,
     }
+
+
+def sent_logins(route: Route, login: Login | None) -> SentLogins:
+    sent: SentLogins = {}
     if login:
-        check["login"] = {"username": login.username, "password": login.password}
-    plan.work.proofs.append(check)
-    plan.work.proof_levels.append("pulled")
+        sent["login"] = {"username": login.username, "password": login.password}
+    for endpoint in route:
+        if endpoint.more_logins:
+            sent["more_logins"] = endpoint.more_logins
+    return sent
+
+
+def _common_part(
+    runtime: Runtime, name: str, image: names.Image | None, route: Route
+) -> RuntimeProof:
+    return {
+        **runtime.address,
+        "unit": runtime.daemon.id if runtime.daemon.unit else None,
+        "timeout": runtime.plan.settings.timeout,
+        "registry": name,
+        "resolvers": probe_specs(endpoints_for(route, image), name, image),
+        "env": runtime.network_environment,
+        "missing_image_tells": not why_reach_shows_nothing(runtime, name, route),
+        "logged_hosts": logged_hosts(runtime, name, route),
+    }
+
+
+def shortfall_note(shortfall: Shortfall) -> Finding:
+    message, fix = _SHORTFALLS[shortfall["reason"]]
+    return Finding(Code.NOT_PROVEN, "note", f"{shortfall['subject']} {message}", fix)
 
 
 def left_images(outcome: Outcome) -> list[Finding]:

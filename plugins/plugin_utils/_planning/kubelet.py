@@ -72,6 +72,10 @@ class Kubelet:
         return self._path_in_flag("image-credential-provider-config")
 
     @property
+    def credential_providers_directory(self) -> str | None:
+        return self._path_in_flag("image-credential-provider-bin-dir")
+
+    @property
     def root(self) -> str:
         return self._path_in_flag("root-dir") or "/var/lib/kubelet"
 
@@ -125,6 +129,12 @@ class Kubelet:
     @property
     def cgroup_driver(self) -> str:
         return str(self.setting("cgroup-driver", "cgroupDriver") or "cgroupfs")
+
+    @property
+    def makes_pod_cgroups(self) -> bool:
+        """Without them, it names no cgroup parent for a sandbox."""
+        per_class = self.flags.get("cgroups-per-qos", self.config.get("cgroupsPerQOS", True))
+        return str(per_class).lower() != "false"
 
     @property
     def endpoint(self) -> str:

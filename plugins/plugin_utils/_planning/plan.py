@@ -8,7 +8,7 @@ from .._core.catalogue import Code
 from .._core.disruptions import Disruption
 from .._core.findings import Finding
 from .._core.fixes import Fix
-from .._core.node_result import Returned
+from .._core.node_result import NO_TRIAL, Returned
 from .._core.settings import Settings
 from .daemon import Daemon
 from .draft import Draft
@@ -38,6 +38,7 @@ class Plan:
         self.disruptions: list[Disruption] = []
         self.returned: Returned = {}  # further keys of the result
         self.given: list[object] = []  # settings that were spelt out, which a diff may show
+        self.pods_start = NO_TRIAL  # until a trial on the node says otherwise
         self.is_pending = False  # written, but not in force until a daemon starts
         self.is_skipped = False
 
@@ -68,6 +69,7 @@ class Plan:
             "undo_activations": work.undo_activations,
             "fallback_activations": work.fallback_activations if proofs else [],
             "proofs": proofs,
+            "pod_trials": work.pod_trials,
         }
 
     def _still_needed(self, checks: list[Check]) -> list[Check]:

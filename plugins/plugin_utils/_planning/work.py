@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from ...module_utils._protocol.checks import Check
 from ...module_utils._protocol.journal import Activation, CommandActivation, CommandStep, Record
+from ...module_utils._protocol.pods import PlannedTrial
 from ...module_utils._protocol.transaction import FallbackActivation, RecoveryRequest
-from .._core.node_result import Proof
+from .._core.node_result import Proof, weakest
 
-_WEAKEST_FIRST: tuple[Proof, ...] = ("none", "reached", "pulled")
 DAEMON_RELOAD = "daemon-reload"
 
 
@@ -24,9 +24,9 @@ class Work:
     validations: list[Check] = field(default_factory=list)
     activations: list[Activation] = field(default_factory=list)
     proofs: list[Check] = field(default_factory=list)
-    fallback_activations: list[FallbackActivation] = field(
-        default_factory=list
-    )  # run if a proof fails
+    pod_trials: list[PlannedTrial] = field(default_factory=list)
+    # These run if a proof fails.
+    fallback_activations: list[FallbackActivation] = field(default_factory=list)
     undo_activations: list[Activation] = field(default_factory=list)
     proof_levels: list[Proof] = field(default_factory=list)  # how much each proof shows
 
@@ -48,4 +48,4 @@ class Work:
 
     @property
     def weakest_proof(self) -> Proof:
-        return min(self.proof_levels, key=_WEAKEST_FIRST.index, default="none")
+        return weakest(self.proof_levels)

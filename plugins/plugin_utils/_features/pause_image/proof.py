@@ -16,7 +16,7 @@ from ..._guards.kubelet_logins import sent_login
 from ..._guards.outages import find_outage, warn_of_outage
 from ..._guards.probes import OUTAGES, results_in_hand
 from ..._guards.routes import require_route, route_check, warn_of_weak_login
-from ..._guards.runtime_proofs import prove_by_pull
+from ..._guards.runtime_proofs import prove_by_pull, pull_check
 from ..._planning.plan import Plan
 from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.shared.logins import completed
@@ -56,8 +56,10 @@ def prove_pull(runtime: Runtime, wanted: WantedPauseImage, image: Image) -> bool
     warn_of_weak_login(plan, registry, route)
 
     if runtime.is_usable:
-        should_pin = runtime.engine.pins_on_request and runtime.pins(str(image))
-        prove_by_pull(runtime, image, route, login_to_send, is_pause_image=True, pins=should_pin)
+        check = pull_check(runtime, image, route, login_to_send)
+        check["is_pause_image"] = True
+        check["pins"] = runtime.engine.pins_on_request and runtime.pins(str(image))
+        prove_by_pull(runtime, check)
     return True
 
 

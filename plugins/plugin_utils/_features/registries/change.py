@@ -57,6 +57,10 @@ class Registries(Change):
             raise NotApplicable(Code.NO_RUNTIME, message, "Check the `runtimes` lists.")
         plan.work.record["registries"] += [registry.name for registry in self.registries]
 
+    def present_for(self, runtime: Runtime) -> list[Registry]:
+        present = [registry for registry in self.registries if not registry.absent]
+        return [registry for registry in present if _is_for(registry, runtime)]
+
     def verify(self, plan: Plan) -> None:
         for runtime, registries in self._edited:
             check_side_effects(runtime, registries)

@@ -71,6 +71,8 @@ def detect_transport(
         return Detected("http", is_in_place=False)
     if result["step"] == "tls" and not current.verify:
         return Detected("unverified", is_in_place=True)
+    if result.get("is_doubtful") or _runtime_gets_answers(runtime, name):
+        return _LEFT_AS_IT_IS  # the runtime's own proof will tell
     if result["code"] == Code.UNTRUSTED_CA:
         raise unknown_issuer(runtime, registry, result, pause_image)
 
@@ -92,6 +94,8 @@ def follow_ups(registry: Registry) -> dict[str, ProbeSpec]:
     """Return, by the code with which the first probe fails, the probe to make next."""
     over_http = _http_probe(registry)
     probes = {Code.HTTP_REGISTRY.value: over_http}
+    if registry.name != names.DOCKER_HUB:
+        probes[Code.PROXY.value] = over_http
     if _may_be_on_port_80(registry.name):
         probes[Code.UNREACHABLE.value] = over_http
     return probes
@@ -117,21 +121,31 @@ def _may_be_on_port_80(name: str) -> bool:
     return not _has_port(name) and name != names.DOCKER_HUB
 
 
+def _runtime_gets_answers(runtime: Runtime, name: str) -> bool:
+    reach = observed_reach(runtime, name)
+    return reach is not None and reach["answered"]
+
+
 def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
-    reach = observed_reach(runtime, registry.name)
-    if reach and reach["answered"]:
+    if _runtime_gets_answers(runtime, registry.name):
         return True
     [result] = run_probes(runtime, [endpoint.probe_spec(registry.name, registry.image)])
     return got_through(result)
 
 
 def _try_https(runtime: Runtime, registry: Registry) -> ProbeResult:
-    """Probe over HTTPS. A registry that is only on port 80 counts as one that speaks HTTP."""
+    """Probe over HTTPS. A registry that can be had only over HTTP counts as one that speaks it."""
     [over_https] = run_probes(runtime, [first_probe(registry)])
-    if over_https["code"] == Code.UNREACHABLE and _may_be_on_port_80(registry.name):
+    # Nothing may listen on port 443, or a proxy may open tunnels to that port alone.
+    code = over_https["code"]
+    if code in (Code.UNREACHABLE, Code.PROXY) and code in follow_ups(registry):
         [over_http] = run_probes(runtime, [_http_probe(registry)])
         if got_through(over_http):
             return {**over_http, "code": Code.HTTP_REGISTRY.value, "step": "tls"}
+    reach = observed_reach(runtime, registry.name)
+    if over_https["step"] in ("dns", "tcp") and reach and reach["code"] == Code.HTTP_REGISTRY:
+        # The runtime has a way there that our probe lacks.
+        return {**over_https, "code": Code.HTTP_REGISTRY.value, "detail": reach["error"]}
     return over_https
 
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....module_utils._protocol.pulls import Reach
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.registry import Registry
+from ..._core.route import Route
 from ..._guards.kubelet_logins import pull_route, sent_login
 from ..._guards.outages import find_outage, warn_of_outage
 from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, results_in_hand
 from ..._guards.routes import require_route, route_check, warn_of_weak_login
 from ..._guards.runtime_proofs import (
+    can_show_reach,
     observed_reach,
     prove_by_pull,
     prove_by_reach,
+    pull_check,
     why_reach_shows_nothing,
 )
 from ..._runtimes.interface.runtime import Runtime
@@ -33,32 +37,47 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     name = registry.proven_name
     image = registry.image
     route = pull_route(runtime, plan.files, name)
-
     # What the runtime said at the first look holds only if the route stays the same.
     reach = observed_reach(runtime, name)
     if route != pull_route(runtime, plan.before, name):
         reach = None
-    is_observed = reach is not None and reach["answered"] and not image
+    is_observed = reach is not None and reach["code"] == Code.IMAGE_NOT_FOUND and reach["answered"]
+    new_logins = hosts_with_new_login(registry)
+    if image and runtime.kubelet and not new_logins:
+        from ..._guards.credential_providers import with_kubelet_logins  # most runs name no image
 
-    check = route_check(runtime, name, route, image, hosts_with_new_login(registry))
-    check["observed"] = is_observed
+        route = with_kubelet_logins(runtime, plan.files, image, route)
+    has_login = any(endpoint.login or endpoint.more_logins for endpoint in route)
+    if reach and reach["answered"] and not has_login:
+        is_observed = True
+
+    check = route_check(runtime, name, route, image, new_logins, login_is_optional=not has_login)
+    check["observed"] = is_observed and not image
     require_route(plan, check)
     warn_of_weak_login(plan, name, route)
     if not runtime.is_usable:
         return
 
     obstacle = why_reach_shows_nothing(runtime, name, route)
-    if reach and not obstacle and reach["code"] in TRANSPORT_FAULTS:
+    if reach and not obstacle and _lags_its_files(reach, route):
         runtime.is_stale = True
-
     if image:
-        prove_by_pull(runtime, image, route, sent_login(runtime, plan.files, name))
-    elif obstacle:
+        pull = pull_check(runtime, image, route, sent_login(runtime, plan.files, name))
+        pull["login_is_optional"] = not has_login
+        prove_by_pull(runtime, pull)
+    elif can_show_reach(runtime, name, route):
+        prove_by_reach(runtime, name, route, is_observed=check["observed"])
+    else:
         message = f"{name} is not proven through the runtime: {obstacle}."
         plan.note(Code.NOT_PROVEN, message, "Name an `image` to prove with.")
         plan.work.proof_levels.append("none")
-    else:
-        prove_by_reach(runtime, name, is_observed=is_observed)
+
+
+def _lags_its_files(reach: Reach, route: Route) -> bool:
+    # A plain-HTTP registry may answer 400 too, as one that speaks HTTPS does.
+    if reach.get("is_trouble") and any(endpoint.is_http for endpoint in route):
+        return False
+    return reach["code"] in TRANSPORT_FAULTS
 
 
 def _registries_to_prove(runtime: Runtime, registries: Sequence[Registry]) -> list[Registry]:

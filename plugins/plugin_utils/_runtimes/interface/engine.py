@@ -18,4 +18,6 @@ class Engine:
     offers_login_to_mirrors: bool = False  # that is, a login that comes with a pull
     pins_on_request: bool = False  # it can be told to pin a copy that it has
     has_shim: bool = False  # a shim in front of it makes sandboxes, and chooses their image
+    always_takes_a_slice: bool = False  # as a cgroup parent, whichever its driver
+    logs_each_host: bool = False  # its journal shows how each endpoint of a pull answered
     has_ctr: bool = False  # its own client ignores the kubelet's registry settings

@@ -96,6 +96,18 @@ class LoginFiles:
                 return login
         return None
 
+    def partial_entries(self, files: Draft) -> dict[str, Login]:
+        """Return the logins whose keys have a wildcard or a path, the most specific first."""
+        path = self.in_force(files)
+        if path is None:
+            return {}
+        entries = {}
+        for logins in (_read(files, path) or {}).values():
+            for key, login in logins.items():
+                if login and ("*" in key or not _is_for_whole_registry(key)):
+                    entries[key] = login
+        return dict(sorted(entries.items(), reverse=True))
+
     def store(self, files: Draft, name: str, login: Login) -> None:
         login = completed(login, self.get(files, name), name)
         self.rotate(files, name, login)

@@ -1,0 +1,33 @@
+"""The pod trial, and what else shows whether a node runs pods."""
+
+from typing import Dict, List, Optional, TypedDict
+
+from .daemons import RuntimeAddress
+
+
+class PodTrial(RuntimeAddress):
+    """Has a runtime start a sandbox on the host's network, and remove it."""
+
+    image: str  # the pause image. Without a copy of it there is no trial.
+    cgroup_parent: str  # in the form that the kubelet uses
+
+
+class TrialResult(TypedDict):
+    works: Optional[bool]
+    reason: str  # the runtime's error, or why there was no trial
+
+
+class PlannedTrial(TypedDict):
+    before: Optional[PodTrial]  # None if the runtime is down, or the change may stop pods
+    after: PodTrial
+
+
+class Instability(TypedDict):
+    """A unit that systemd keeps starting again."""
+
+    restarts: int
+    lifetime: Optional[int]  # the seconds between its last two ends
+
+
+UnsteadyUnits = Dict[str, Instability]
+RecurringLines = Dict[str, List[str]]  # by unit

@@ -1,0 +1,135 @@
+"""Telling trouble that goes on from trouble that is over, by the journal and a short watch."""
+
+import json
+import re
+import time
+from typing import TYPE_CHECKING, List, NamedTuple, Optional
+
+from . import _systemd as systemd
+from ._commands import in_parallel, run
+
+if TYPE_CHECKING:
+    from ._protocol.daemons import DaemonFacts
+    from ._protocol.pods import Instability, RecurringLines, UnsteadyUnits
+
+_LONGEST_WATCH = 20
+_POLL_SECONDS = 0.5
+_RESTART_HISTORY = 3600
+_RESTART_LINE = re.compile(r"(?i)scheduled restart job|scheduling restart")
+# A daemon that rejects its settings has gone by then.
+_START_SECONDS = 2
+_LINE_HISTORY = 300
+# A kubelet syncs a failed pod again after 10 to 15 seconds.
+_RETRY_SECONDS = 17
+_ONE_ATTEMPT_SECONDS = 2
+_LINE_LENGTH = 4000
+
+
+class _Line(NamedTuple):
+    time: float
+    text: str
+
+
+def unsteady_units(daemons: List["DaemonFacts"]) -> "UnsteadyUnits":
+    units = [daemon for daemon in daemons if _is_meant_to_run(daemon)]
+    unsteady = {}
+    for daemon, instability in zip(units, in_parallel(_instability, units)):
+        if instability:
+            unsteady[daemon["id"]] = instability
+    return unsteady
+
+
+def _is_meant_to_run(daemon: "DaemonFacts") -> bool:
+    return daemon["unit"] is not None and daemon["unit"]["state"] in ("active", "activating")
+
+
+def _instability(daemon: "DaemonFacts") -> Optional["Instability"]:
+    """A daemon that has ended by itself is steady again once it outlives its last life."""
+    process = daemon["process"]
+    started = process["started"] if process else time.time()
+    if time.time() - started > _RESTART_HISTORY:
+        return None
+    restarts = _automatic_restarts(daemon["id"])
+    lifetime = restarts[-1] - restarts[-2] if len(restarts) > 1 else None
+    instability: "Instability" = {
+        "restarts": len(restarts),
+        "lifetime": None if lifetime is None else round(lifetime),
+    }
+    if not process:
+        return instability if restarts else None
+
+    if lifetime is not None:
+        steady_at = started + lifetime + _START_SECONDS
+    elif restarts:
+        steady_at = started + _LONGEST_WATCH
+    else:
+        steady_at = started + _START_SECONDS
+    if steady_at - time.time() > _LONGEST_WATCH:
+        # Two ends may be chance.
+        return instability if len(restarts) > 2 else None
+    return None if _stays_up(daemon, steady_at) else instability
+
+
+def _automatic_restarts(unit: str) -> List[float]:
+    """Return when systemd has started a unit again by itself, since someone last started it."""
+    # Before version 235 systemd does not count them.
+    count = run(["systemctl", "show", "--property=NRestarts", "--", unit]).stdout.strip()
+    if count == "NRestarts=0":
+        return []
+    lines = _journal([f"UNIT={unit}", "_PID=1"], time.time() - _RESTART_HISTORY)
+    return [line.time for line in lines if _RESTART_LINE.search(line.text)]
+
+
+def _stays_up(daemon: "DaemonFacts", until: float) -> bool:
+    pid = daemon["unit"]["pid"] if daemon["unit"] else 0
+    while time.time() < until:
+        time.sleep(min(_POLL_SECONDS, max(until - time.time(), 0)))
+        if systemd.show_one(daemon["id"])["pid"] != pid:
+            return False
+    return True
+
+
+def recurring_lines(kubelets: List["DaemonFacts"], pattern: str) -> "RecurringLines":
+    recurring = {}
+    for daemon in kubelets:
+        if daemon["unit"] and daemon["process"]:
+            since = max(daemon["process"]["started"], time.time() - _LINE_HISTORY)
+            lines = _still_logged(daemon["id"], pattern, since)
+            recurring[daemon["id"]] = [line.text[:_LINE_LENGTH] for line in lines]
+    return recurring
+
+
+def _still_logged(unit: str, pattern: str, since: float) -> List[_Line]:
+    """Wait for the next attempt's lines, so that what has just been mended is not reported."""
+
+    def matching_lines(start: float) -> List[_Line]:
+        lines = _journal([f"--unit={unit}"], start)
+        return [line for line in lines if line.time > start and re.search(pattern, line.text)]
+
+    earlier = matching_lines(since)
+    if not earlier:
+        return []
+    last = earlier[-1].time
+    last_attempt = [line for line in earlier if line.time > last - _ONE_ATTEMPT_SECONDS]
+    attempts_before = earlier[: -len(last_attempt)]
+    # An attempt that waits for a timeout comes round less often.
+    period = last - attempts_before[-1].time if attempts_before else 0
+    due = last + period + _RETRY_SECONDS
+    began = time.time()
+    while time.time() < min(due, began + _LONGEST_WATCH):
+        time.sleep(_POLL_SECONDS)
+        later = matching_lines(max(began, last + _ONE_ATTEMPT_SECONDS))
+        if later:
+            return later
+    is_slow_to_recur = period > _RETRY_SECONDS and due > time.time()
+    return last_attempt if is_slow_to_recur else []
+
+
+def _journal(selection: List[str], since: float) -> List[_Line]:
+    options = ["--quiet", "--all", "--output=json", "--lines=2000", f"--since=@{int(since)}"]
+    lines = []
+    for entry in map(json.loads, run(["journalctl", *options, *selection]).stdout.split("\n")[:-1]):
+        # The journal gives a message that is not text as a list of numbers.
+        if isinstance(entry.get("MESSAGE"), str):
+            lines.append(_Line(int(entry["__REALTIME_TIMESTAMP"]) / 1e6, entry["MESSAGE"]))
+    return lines
