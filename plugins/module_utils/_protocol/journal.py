@@ -136,6 +136,8 @@ class ServiceCheck(_ServiceCheck, total=False):
     steady: int  # seconds for which the unit must keep one process
     has: List[str]  # flags that it must have been started with, as "--name=value" or "--name"
     lacks: List[str]  # flags that it must be without, as "--name"
+    flags_file: str  # the daemon reads its flags here, and not on its command line
+    variables: Dict[str, Optional[str]]  # each value's SHA-256; None for one that it must lack
 
 
 class _CommandCheck(TypedDict):
@@ -152,7 +154,39 @@ class CommandCheck(_CommandCheck, total=False):
     prints: List[str]  # its output must hold each of these, in any letter case
 
 
-HealthCheck = Union[CommandCheck, CriCheck, DockerCheck, ServiceCheck]
+class DumpedSetting(TypedDict):
+    name: str  # as messages call it
+    place: List[str]  # its tables and its key
+    value: object
+    is_removed: bool  # `value` is the old one, and may stay only as the default
+    table: List[str]  # the defaults must have this table, since an unknown one is merely echoed
+
+
+class DumpCheck(TypedDict):
+    """A program prints as TOML what it makes of its files."""
+
+    type: Literal["dump"]
+    argv: List[str]
+    defaults_argv: List[str]  # prints the same with no files
+    cwd: str
+    settings: List[DumpedSetting]
+    # The finding, if the program rejects the files.
+    code: str
+    message: str
+
+
+class LogCheck(TypedDict):
+    """What a unit logs once it is activated. The patterns are regular expressions."""
+
+    type: Literal["log"]
+    unit: str
+    success: str
+    failure: str  # it counts unless `success` came first
+    may_be_silent: bool
+    code: str
+
+
+HealthCheck = Union[CommandCheck, CriCheck, DockerCheck, DumpCheck, LogCheck, ServiceCheck]
 
 
 # Activations.
@@ -185,6 +219,10 @@ class _UnitActivation(TypedDict):
 class UnitActivation(_UnitActivation, total=False):
     start_delay: int  # seconds for which a launcher script may wait before it starts the daemon
     fatal_to: Optional[EndangeredMonitors]  # the restart is refused if any of these is running
+    reload_first: List[
+        HealthCheck
+    ]  # a running daemon is reloaded, and passes these, before it ends
+    rewrites: List[str]  # its launcher may edit these files. If it fails, they are put back.
 
 
 class _CommandActivation(TypedDict):

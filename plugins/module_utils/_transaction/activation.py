@@ -92,16 +92,33 @@ def _activate_unit(activation: "UnitActivation", timeout: float) -> None:
     patience = timeout
     if activation["action"] == "reload":
         patience = min(timeout, _RELOAD_PATIENCE)
+    as_written = {path: disk.capture(path) for path in activation.get("rewrites", [])}
     try:
+        _reload_first(activation, timeout)
         _tell_systemd(activation, timeout + start_delay)
         if not activation["was_down"]:
             _await_launcher(activation["name"], began + start_delay)
-            _await_health(activation, patience)
+            _await_health(activation, patience, began)
     except Failure as failure:
         if activation["was_down"]:
             return
         failure.report["log"] = _logged_trouble(activation["name"], began)
+        # The undo would take a launcher's edit for someone else's, and leave the file alone.
+        for path, captured in as_written.items():
+            disk.restore(path, captured)
         raise
+
+
+def _reload_first(activation: "UnitActivation", timeout: float) -> None:
+    checks = activation.get("reload_first")
+    if not checks or systemd.show_one(activation["name"])["state"] != "active":
+        return
+    reload = activation.copy()
+    reload["action"] = "reload"
+    reload["checks"] = checks
+    began = time.time()
+    _tell_systemd(reload, timeout)
+    _await_health(reload, min(timeout, _RELOAD_PATIENCE), began)
 
 
 def _tell_systemd(activation: "UnitActivation", timeout: float) -> None:
@@ -128,7 +145,7 @@ def _await_launcher(name: str, deadline: float) -> None:
             return
 
 
-def _await_health(activation: "UnitActivation", timeout: float) -> None:
+def _await_health(activation: "UnitActivation", timeout: float, began: float) -> None:
     """Repeat each check until it passes, the daemon dies or the time is up."""
     deadline = time.monotonic() + timeout
     first_pid = 0
@@ -136,7 +153,7 @@ def _await_health(activation: "UnitActivation", timeout: float) -> None:
     for check in activation["checks"]:
         while True:
             try:
-                health.require(check)
+                health.require(check, began)
                 break
             except NotYet:
                 unit = systemd.show_one(activation["name"])

@@ -1,5 +1,6 @@
 """The checks that a daemon accepts its files, runs, and has taken them up."""
 
+import os
 import re
 import time
 from typing import TYPE_CHECKING, List
@@ -7,15 +8,26 @@ from typing import TYPE_CHECKING, List
 from .. import _systemd as systemd
 from .._clients.cri import CriClient
 from .._clients.errors import ClientError
-from .._commands import run
+from .._commands import IMPORTING, run
 from .._discovery import live, processes
+from .._files import read_text, sha256
 from .failure import Failure, NotYet
 
 if TYPE_CHECKING:
-    from .._protocol.journal import CommandCheck, CriCheck, DockerCheck, HealthCheck, ServiceCheck
+    from .._protocol.journal import (
+        CommandCheck,
+        CriCheck,
+        DockerCheck,
+        DumpCheck,
+        HealthCheck,
+        LogCheck,
+        ServiceCheck,
+    )
+
+_COMMENT_LINE = re.compile(r"^\s*#.*", re.MULTILINE)
 
 
-def require(check: "HealthCheck") -> None:
+def require(check: "HealthCheck", activated_at: float = 0) -> None:
     """Raise NotYet if the check may still pass, and Failure if it never will."""
     if check["type"] == "command":
         _check_command(check)
@@ -23,6 +35,10 @@ def require(check: "HealthCheck") -> None:
         _check_cri(check)
     elif check["type"] == "docker":
         _check_docker(check)
+    elif check["type"] == "dump":
+        _check_dump(check)
+    elif check["type"] == "log":
+        _check_log(check, activated_at)
     else:
         _check_service(check)
 
@@ -57,9 +73,34 @@ def _check_docker(check: "DockerCheck") -> None:
     except ClientError as error:
         raise NotYet("docker-config", "Docker does not answer.", str(error)) from None
     for key, expected in check["config"].items():
-        if in_force[key] != expected:
-            evidence = f"{in_force[key]}, not {expected}"
+        wanted = os.path.realpath(str(expected)) if key == "data-root" else expected
+        if in_force.get(key) != wanted:
+            evidence = f"{in_force.get(key)}, not {wanted}"
             raise NotYet("docker-config", f"Docker did not take up {key}.", evidence)
+
+
+def _check_dump(check: "DumpCheck") -> None:
+    with IMPORTING:
+        from . import dumps  # most runs never need it
+
+    dumps.require(check)
+
+
+def _check_log(check: "LogCheck", since: float) -> None:
+    name = check["unit"]
+    # To the microsecond, or the lines of a reload just before would count.
+    argv = ["journalctl", "--quiet", "--output=cat", f"--since=@{since:.6f}", f"--unit={name}"]
+    for line in run(argv).stdout.splitlines():
+        if re.search(check["success"], line):
+            return
+        if re.search(check["failure"], line):
+            raise Failure(check["code"], f"{name} did not take up its files.", line[:600])
+    if not check["may_be_silent"]:
+        fix = (
+            "If its log does not go to the journal, "
+            "add `-e nodemend_prove=false` (`prove`) to go on without this check."
+        )
+        raise NotYet(check["code"], f"{name} did not log that it took up its files.", fix=fix)
 
 
 def _check_service(check: "ServiceCheck") -> None:
@@ -72,10 +113,16 @@ def _check_service(check: "ServiceCheck") -> None:
     if health_port and not live.kubelet_is_healthy(health_port):
         raise NotYet("service-failed", f"{name} does not report itself healthy.")
 
-    wrong_flags = _wrong_flags(check, unit["pid"])
-    if wrong_flags:
+    wrong_flags = _wrong_flags(check, processes.command_line(unit["pid"]))
+    if wrong_flags and "flags_file" not in check:
         message = f"{name} is not running with the flags that its files give it."
         raise NotYet("kubelet-flag", message, ", ".join(wrong_flags))
+
+    wrong_variables = _wrong_variables(check, unit["pid"])
+    if wrong_variables:
+        message = f"{name} is not running with the variables that were asked for."
+        fix = "Its unit, or a later line of its script, sets them too. Change them there."
+        raise Failure("ignored-config", message, ", ".join(wrong_variables), fix)
 
     steady_seconds = check.get("steady", 0)
     if steady_seconds:
@@ -83,11 +130,36 @@ def _check_service(check: "ServiceCheck") -> None:
         if systemd.show_one(name)["pid"] != unit["pid"]:
             raise Failure("service-failed", f"{name} started, then stopped again.")
 
+    if "flags_file" in check:  # by now its launcher has had its say
+        _check_flags_file(check)
 
-def _wrong_flags(check: "ServiceCheck", pid: int) -> List[str]:
-    """Return the names of the flags that the process should have and lacks, or the reverse."""
-    command_line = " ".join(processes.command_line(pid))
-    missing = [flag for flag in check.get("has", []) if not _has_flag(command_line, flag)]
+
+def _check_flags_file(check: "ServiceCheck") -> None:
+    text = _COMMENT_LINE.sub("", read_text(check["flags_file"]))
+    wrong_flags = _wrong_flags(check, re.sub("[\"']", "", text).split())
+    if wrong_flags:
+        message = f"As {check['unit']} starts, it rewrites these flags in {check['flags_file']}."
+        fix = "Leave them out. One that it only adds when missing can be given another value."
+        raise Failure("ignored-config", message, ", ".join(wrong_flags), fix)
+
+
+def _wrong_variables(check: "ServiceCheck", pid: int) -> List[str]:
+    wanted = check.get("variables", {})
+    variables = processes.environment(pid) if wanted else {}
+    digests = {name: sha256(value.encode()) for name, value in variables.items()}
+    return [name for name, digest in wanted.items() if digests.get(name) != digest]
+
+
+def _wrong_flags(check: "ServiceCheck", words: List[str]) -> List[str]:
+    """Return the names of the flags that are missing, overridden, or there and not wanted."""
+    command_line = " ".join(words)
+    wanted = check.get("has", [])
+    missing = [flag for flag in wanted if not _has_flag(command_line, flag)]
+    last_by_name = {flag.partition("=")[0]: flag for flag in wanted}
+    for name, flag in last_by_name.items():
+        from_last_use = re.sub(f".*(?={_flag_pattern(name)})", "", f" {command_line} ", count=1)
+        if flag not in missing and not _has_flag(from_last_use, flag):
+            missing.append(flag)
     unwanted = [flag for flag in check.get("lacks", []) if _has_flag(command_line, flag)]
     return [flag.partition("=")[0] for flag in missing + unwanted]
 
@@ -95,7 +167,11 @@ def _wrong_flags(check: "ServiceCheck", pid: int) -> List[str]:
 def _has_flag(command_line: str, flag: str) -> bool:
     """Look for "--name=value" however it is spelt, or for "--name" with any value."""
     name, equals_sign, value = flag.partition("=")
-    pattern = " " + re.sub(r"(?<=\w)[-_]", "[-_]", name) + "[= ]"
+    pattern = _flag_pattern(name)
     if equals_sign:
         pattern += re.escape(value) + " "
     return re.search(pattern, f" {command_line} ") is not None
+
+
+def _flag_pattern(name: str) -> str:
+    return " " + re.sub(r"(?<=\w)[-_]", "[-_]", name) + "[= ]"

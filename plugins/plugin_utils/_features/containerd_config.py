@@ -9,7 +9,7 @@ from .._core.catalogue import Code
 from .._core.findings import BadInput, NotApplicable, Refusal
 from .._core.secrets import is_secret_key
 from .._core.tables import Key
-from .._core.versions import Version
+from .._core.wording import some_of
 from .._formats.text import FormatError
 from .._formats.toml import toml_file
 from .._guards.running_images import guard_images
@@ -19,12 +19,20 @@ from .._runtimes.containerd import schema
 from .._runtimes.containerd.config import Config
 from .._runtimes.containerd.faults import files_disabling_cri, require_startable
 from .._runtimes.containerd.planner import Containerd
+from .._runtimes.containerd.plugin_names import long_name, server_place
 from .._runtimes.containerd.reading import Reading
 from .._runtimes.selection import chosen_runtimes, select
 
 _KEY_FORM = (
     'Write it as config.toml does, such as plugins."io.containerd.grpc.v1.cri".sandbox_image.'
 )
+_FLAGS_THAT_WIN: dict[Key, tuple[str, ...]] = {
+    ("root",): ("root",),
+    ("state",): ("state",),
+    ("grpc", "address"): ("address", "a"),
+    ("plugins", "io.containerd.server.v1.grpc", "address"): ("address", "a"),
+    ("debug", "level"): ("log-level", "l"),
+}
 
 
 def containerds(plan: Plan, only_in_use: bool = True) -> list[Containerd]:
@@ -56,24 +64,34 @@ class ContainerdConfig(Change):
         for runtime in containerds(plan, only_in_use=self.optional):
             config = Reading(plan.files, runtime.layout).config
             for path, value in self._wanted.items():
-                key = schema.cri_key(path)
-                runtime.requested.append(key or path)
-                if key:
-                    self._edit_cri_setting(config, key, value)
-                elif value is None:
-                    config.remove_other(path)
-                else:
-                    config.set_other(path, value)
-
-                dumped_name = _name_in_dump(runtime.version, path)
-                if value and dumped_name is not None:
-                    runtime.must_print.append(dumped_name)
+                self._edit_setting(runtime, config, path, value)
+            for path, value in self._wanted.items():
+                if value is not None:
+                    _require_no_flag(runtime, path, value)
+                    _require_enabled_plugin(config, path)
             config.save()
             require_startable(plan.files, runtime.read(plan.files).config)
 
     def verify(self, plan: Plan) -> None:
         for runtime in chosen_runtimes(plan):
             guard_images(runtime)
+            if isinstance(runtime, Containerd):
+                _have_confirmed(runtime)
+
+    def _edit_setting(self, runtime: Containerd, config: Config, path: Key, value: Any) -> None:
+        key = schema.cri_key(path)
+        if key:
+            self._edit_cri_setting(config, key, value)
+            places = [path]
+        elif value is None:
+            places = [path, server_place(config.binary, path) or path]
+            for place in places:
+                config.remove_other(place)
+        else:
+            places = [config.place_for_other(path)]
+            config.set_other(places[0], value)
+        runtime.requested += [key or place for place in places]
+        runtime.to_confirm += [schema.canonical(place) for place in places]
 
     def _edit_cri_setting(self, config: Config, key: Key, value: Any) -> None:
         if value is None:
@@ -95,17 +113,36 @@ class ContainerdConfig(Change):
         return self.optional or ("disabled_plugins",) in self._wanted
 
 
-def _name_in_dump(binary: Version, path: Key) -> str | None:
-    """Return the name under which `config dump` shows a setting that it knows, if it does so."""
-    key = schema.cri_key(path)
-    if not key:
-        return path[-1]
-    # It shows no migrated settings in early 2.0, and no runtime options in 1.4.
-    if binary[:2] == (2, 0) or "options" in key:
-        return None
-    if binary >= (2,):
-        return schema.spell(3, key)[-1]
-    return path[-1]
+def _require_no_flag(runtime: Containerd, path: Key, value: Any) -> None:
+    flags = runtime.start_flags(runtime.plan.files)
+    for flag in _FLAGS_THAT_WIN.get(path, ()):
+        if flags.get(flag) not in (None, value):
+            message = f"containerd starts with --{flag}, which beats {tables.dotted(path)}."
+            fix = "Change the flag instead: in its unit, or with microk8s_args."
+            raise Refusal(Code.IGNORED_CONFIG, message, fix)
+
+
+def _require_enabled_plugin(config: Config, path: Key) -> None:
+    if path[0] != "plugins" or schema.cri_key(path):
+        return
+    for document in config.documents.values():
+        disabled = [long_name(str(plugin)) for plugin in document.get("disabled_plugins", ())]
+        if long_name(path[1]) in disabled:
+            message = f"{path[1]} is disabled, so {tables.dotted(path)} would have no effect."
+            raise Refusal(Code.IGNORED_CONFIG, message, "Take it out of disabled_plugins too.")
+
+
+def _have_confirmed(runtime: Containerd) -> None:
+    """Say what containerd cannot confirm. After an edit, the restart checks the rest."""
+    plan = runtime.plan
+    unconfirmed = runtime.dump.unconfirmed if runtime.can_dump else runtime.dump.names
+    is_edited = plan.files.is_changed(*runtime.config_files(plan.files))
+    if unconfirmed and is_edited:
+        message = "containerd does not report whether these settings are known and in force."
+        fix = "Check their spelling, and their effect on a new pod."
+        plan.warn(Code.NOT_PROVEN, message, fix, some_of(unconfirmed))
+    if not is_edited and runtime.dump.names and plan.settings.prove and runtime.is_usable:
+        plan.work.preflight += runtime.validations()
 
 
 def _by_path(settings: dict[str, Any]) -> dict[Key, Any]:

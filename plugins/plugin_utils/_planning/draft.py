@@ -151,7 +151,7 @@ class Draft:
         **options: Any,
     ) -> None:
         """Make the smallest edit after which the file holds this data."""
-        old = self.text(path) or ""
+        old = self.lenient_text(path) or ""
         with parsing(path):
             new = file_format.update(old, data, **options)
         if new != old:

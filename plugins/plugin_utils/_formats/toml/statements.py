@@ -22,6 +22,7 @@ else:
     HAS_TOMLKIT = True
 
 KEY_PART = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+""")
+KEY_ON_HEADER_LINE = re.compile(r"""\s*\[(?:"[^"]*"|'[^']*'|[^\]"'])*\][ \t]*[\w"'][^=]*=""")
 
 _STRING_FORMS = (
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}',
@@ -36,6 +37,7 @@ _COMMON_MISTAKES = (
     (r"^\s*```", "remove the Markdown code fence"),
     (r"[\xa0\u200b\u202f\u3000\ufeff]", "retype the no-break or invisible space"),
     (r"[\u2018\u2019\u201c\u201d]", "replace the curly quotes with straight ones"),
+    (f"^{KEY_ON_HEADER_LINE.pattern}", "start a new line after the table's name"),
     (r"^\s*(//|;)", "a comment starts with #"),
     (r"^\s*\[[^\]]*$", "the table's name lacks its closing bracket"),
     (r"^\s*[\w-]+\s*:", "a key is followed by =, not by a colon"),
@@ -128,6 +130,10 @@ def numbered(statements: Iterable[Statement]) -> Iterator[tuple[int, Statement]]
 
 def comments_in(text: str) -> list[str]:
     return [token[0] for token in _TOKEN.finditer(text) if token["comment"]]
+
+
+def without_comments(text: str) -> str:
+    return _TOKEN.sub(lambda token: "" if token["comment"] else token[0], text)
 
 
 def is_under(path: Key, ancestor: Key) -> bool:

@@ -13,13 +13,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._core.tables import Key
-from ..text import FormatError
+from ..text import FormatError, require_utf8
 from .editor import Editor
-from .statements import comments_in, is_under, numbered, parse_data, split
+from .statements import (
+    KEY_ON_HEADER_LINE,
+    comments_in,
+    is_under,
+    numbered,
+    parse_data,
+    split,
+    without_comments,
+)
 
 
 def load(text: str) -> dict[str, Any]:
-    """Return the data that the text holds. The caller may change it."""
+    """Return the data that the text holds, which the caller may change.
+
+    A comment may be in any encoding.
+    """
     return copy.deepcopy(_load_shared(text))
 
 
@@ -73,9 +84,14 @@ def first_dotted_key(text: str) -> int | None:
     return None
 
 
+def has_key_on_header_line(text: str) -> bool:
+    return any(KEY_ON_HEADER_LINE.match(line) for line in text.split("\n"))
+
+
 @functools.lru_cache(maxsize=4096)
 def _load_shared(text: str) -> dict[str, Any]:
     """Return cached data, which must not be changed."""
+    require_utf8(without_comments(text))
     return parse_data(text)
 
 

@@ -14,14 +14,16 @@ from ..._core.findings import Refusal
 from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._formats.flags import Flags
+from ..._formats.text import BARE_CARRIAGE_RETURN
 from ..._formats.toml import toml_file
-from ..._planning.draft import Draft
-from . import schema
+from ..._planning.draft import Draft, parsing
+from . import plugin_names, schema
 from .schema import REGISTRY
 
 HOME = "/etc/containerd"
 PLUGIN_LISTS = ("disabled_plugins", "required_plugins")
 _MAX_FILES = 200
+_SYSTEM_DIRECTORIES = ("/usr/", "/nix/store/", "/run/torcx/")
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,14 @@ def layout_from_flags(binary: Version, flags: Flags, cwd: str) -> Layout:
     written = flags.get("config") or flags.get("c") or f"{HOME}/config.toml"
     config = posixpath.normpath(posixpath.join(cwd, written))
     home = posixpath.dirname(config)
-    if "containerd" not in home:
-        home = HOME  # the file's directory is shared with others
+    if "containerd" not in home or _is_part_of_system(config):
+        home = HOME  # the file's directory is shared with others, or cannot be written
     return Layout(binary, config, f"{home}/certs.d", f"{home}/tls", cwd)
+
+
+def _is_part_of_system(path: str) -> bool:
+    """Return whether a file is read-only, as on Flatcar, or is replaced by the next upgrade."""
+    return path.startswith(_SYSTEM_DIRECTORIES) and not path.startswith("/usr/local/")
 
 
 class Source(NamedTuple):
@@ -70,8 +77,19 @@ class Config:
         while queue and len(self.documents) < _MAX_FILES:
             path = queue.pop(0)
             if path not in self.documents:
-                self.documents[path] = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
+                self.documents[path] = self._load(path)
                 queue += self._imports_of(path)
+
+    def _load(self, path: str) -> Json:
+        if self.binary >= (2,):
+            return self._files.load(path, toml_file, Code.CONTAINERD_CONFIG)
+        # The parsers of 1.x take any bytes in a comment, and some layouts that TOML forbids.
+        text = self._files.lenient_text(path) or ""
+        is_read_anyway = bool(BARE_CARRIAGE_RETURN.search(text))
+        if self.binary >= (1, 5) and toml_file.has_key_on_header_line(text):
+            is_read_anyway = True
+        with parsing(path, Code.BAD_FILE if is_read_anyway else Code.CONTAINERD_CONFIG):
+            return toml_file.load(text)
 
     def _imports_of(self, path: str) -> list[str]:
         entries = self.documents[path].get("imports")
@@ -189,7 +207,16 @@ class Config:
         return tables.get(self.documents[source.path], schema.spell(source.version, key))
 
     def _states(self, source: Source, key: Key) -> bool:
-        return self._value_in(source, key) is not None
+        return self._value_in(source, key) is not None and not self.is_left_behind(source, key)
+
+    def is_left_behind(self, source: Source, key: Key) -> bool:
+        """Return whether the migration of 2.x would drop this setting from an old table."""
+        if self.binary < (2,) or source.version >= 3 or not schema.is_migrated_with_runtimes(key):
+            return False
+        runtimes = schema.spell(source.version, ("containerd", "runtimes"))
+        if self.binary < (2, 3):
+            return self._last_file_with(runtimes) is None
+        return tables.get(self.documents[source.path], runtimes) is None
 
     def in_force(self) -> dict[Key, Any]:
         """Return every plugin setting that takes effect, by its canonical path."""
@@ -222,6 +249,9 @@ class Config:
             raise Refusal(Code.UNSUPPORTED, message, "Set it only on newer nodes.")
         self.declare_version()
         source = self._place_for(key)
+        if self.is_left_behind(source, key):
+            tables.discard(self.documents[source.path], schema.spell(source.version, key))
+            source = Source(source.path, 3)
         tables.put(self.documents[source.path], schema.spell(source.version, key), value)
         if secret:
             self._gains_secret.add(source.path)
@@ -248,8 +278,10 @@ class Config:
         return schemas[-1]
 
     def remove(self, key: Key) -> None:
-        for source in self.sources(key):
-            tables.discard(self.documents[source.path], schema.spell(source.version, key))
+        """Remove a CRI setting, and any other value that it was hiding."""
+        while stating := [source for source in self.sources(key) if self._states(source, key)]:
+            for source in stating:
+                tables.discard(self.documents[source.path], schema.spell(source.version, key))
 
     def remove_registry_entry(self, *key: str) -> None:
         """Remove something below `registry`, and a host's `configs` table if it is left empty."""
@@ -259,14 +291,23 @@ class Config:
         if key[0] == "configs" and self.get(REGISTRY + key[:2]) == {}:
             self.remove(REGISTRY + key[:2])
 
+    def place_for_other(self, leaf: Key) -> Key:
+        """Return the path under which these files must have a setting outside CRI."""
+        moved = plugin_names.server_place(self.binary, leaf)
+        if moved and (self.declared() >= 4 or self._last_file_with(moved[:2])):
+            return moved
+        if leaf[0] != "plugins" or not schema.is_long_name(leaf[1]):
+            return leaf
+        self.declare_version()
+        if self.binary < (2,) and self.declared() < 2:
+            return ("plugins", leaf[1].rpartition(".")[2], *leaf[2:])
+        return leaf
+
     def set_other(self, leaf: Key, value: Any) -> None:
         """Set something outside CRI, in the last file that has a say in it."""
         scope = leaf
-        if leaf[0] == "plugins":
-            if schema.is_long_name(leaf[1]):
-                self.declare_version()
-            if self.binary < (2,):
-                scope = leaf[:2]  # that file supplies the plugin's whole table
+        if leaf[0] == "plugins" and self.binary < (2,):
+            scope = leaf[:2]  # that file supplies the plugin's whole table
         path = self._last_file_with(scope) or self.layout.config
         tables.put(self.documents[path], leaf, value)
 
@@ -277,7 +318,8 @@ class Config:
     def declare_version(self) -> None:
         """Give a file with no `version` one, unless it is a true schema 1 file, which would break.
 
-        In 1.x this wakes tables with long names. The planner sees that, and asks first.
+        In 1.x this wakes tables with long names, so it is done only if they hold nothing but
+        registries. Otherwise the file stays in schema 1, where a setting wakes no other.
         """
         documents = self.documents.values()
         if self.binary < (1, 3) or any("version" in document for document in documents):
@@ -289,11 +331,30 @@ class Config:
         if not all(schema.is_long_name(str(plugin)) for plugin in plugins):
             return
 
-        if self.binary < (2,):
+        if self.binary < (2,) and not self._has_settings_beyond_registries():
             self.root["version"] = 2
         elif not self.has_plugin_settings:
             self.root["version"] = 3
 
+    def _has_settings_beyond_registries(self) -> bool:
+        for path in self.documents:
+            for leaf, value in self.plugin_leaves(path):
+                if value and (schema.cri_key(leaf) or ())[:1] != REGISTRY:
+                    return True
+        return False
+
     def save(self) -> None:
         for path, document in self.documents.items():
             self._files.save(path, toml_file, document, secret=path in self._gains_secret)
+            if _is_part_of_system(path) and self._files.is_changed(path):
+                raise _read_only(path)
+
+
+def _read_only(path: str) -> Refusal:
+    message = f"containerd reads {path}, which is part of the operating system and is not edited."
+    fix = (
+        f"Copy it to {HOME}/config.toml, and name the copy with `--config` in a drop-in of "
+        "containerd's unit. On Flatcar, set CONTAINERD_CONFIG there if the unit has it. "
+        "Then restart containerd, and run again."
+    )
+    return Refusal(Code.UNSUPPORTED, message, fix)

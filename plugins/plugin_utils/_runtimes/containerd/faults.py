@@ -89,7 +89,7 @@ def _require_known_syntax(files: Draft, config: Config, path: str) -> None:
         reason = "it starts with a byte-order mark, which this containerd cannot read"
         raise _fault_at_line(path, 1, reason)
     if config.binary < (1, 5):
-        line = toml_file.first_dotted_key(files.text(path) or "")
+        line = toml_file.first_dotted_key(files.lenient_text(path) or "")
         if line:
             reason = "this containerd cannot read dotted keys, only [table] headers"
             raise _fault_at_line(path, line, reason)
@@ -118,7 +118,7 @@ def _wrong_type(files: Draft, path: str, leaf: Key, expected: type) -> Refusal:
 
 
 def _fault_at_key(files: Draft, path: str, leaf: Key, reason: str) -> Refusal:
-    return _fault_at_line(path, toml_file.line_of(files.text(path) or "", leaf), reason)
+    return _fault_at_line(path, toml_file.line_of(files.lenient_text(path) or "", leaf), reason)
 
 
 def _fault_at_line(path: str, line: int | None, reason: str) -> Refusal:

@@ -12,13 +12,14 @@ from ..._core.findings import Finding
 from ..._core.tables import Key
 from ..._core.wording import some_of
 from . import schema
-from .config import Config
+from .config import Config, Source
 from .schema import CONFIG_PATH, FIRST_WITH_HOSTS
 
 
 class WhyIgnored(Enum):
     NO_SUCH_KEY = "this version has no such key"
     WRONG_TABLE = "their table's name does not fit the file's `version` and this containerd"
+    NOT_MIGRATED = "this version drops them from an old table that has no `runtimes` beside it"
     REPLACED = "a later import, or a table with an older name, replaces their whole table"
 
 
@@ -66,4 +67,6 @@ def _why_ignored(config: Config, path: str, leaf: Key) -> WhyIgnored:
         return WhyIgnored.NO_SUCH_KEY
     if schema.TABLES[leaf[1]] not in config.schemas(path):
         return WhyIgnored.WRONG_TABLE
+    if config.is_left_behind(Source(path, schema.TABLES[leaf[1]]), leaf[2:]):
+        return WhyIgnored.NOT_MIGRATED
     return WhyIgnored.REPLACED

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ....module_utils._protocol.checks import Check
-from ....module_utils._protocol.journal import CommandCheck, HealthCheck
+from ....module_utils._protocol.journal import HealthCheck
 from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
@@ -17,6 +17,7 @@ from ..._core.names import Image
 from ..._core.registry import Registry
 from ..._core.route import Route
 from ..._core.tables import Key
+from ..._formats.flags import Flags
 from ..._formats.toml import toml_file
 from ..._planning import services
 from ..._planning.daemon import Daemon
@@ -28,6 +29,7 @@ from ..._planning.units.disruptions import UnreadSettings
 from ..interface.runtime import Runtime
 from . import faults, running, schema, side_effects
 from .config import Config, Layout, layout_from_flags
+from .dump import FIRST_WITH_DUMP, Dump
 from .engine import CONTAINERD, pins_sandbox_image
 from .ignored import ignored_settings
 from .reading import Reading
@@ -44,8 +46,8 @@ class Containerd(Runtime):
         super().__init__(plan, daemon, kubelet)
         # The keys that requests set or remove. Those of CRI are as schema.py gives them.
         self.requested: list[Key] = []
-        # The keys that `config dump` shows if this binary knows them.
-        self.must_print: list[str] = []
+        # The whole paths of those that containerd must be seen to have, or to have lost.
+        self.to_confirm: list[Key] = []
 
     # Its files
 
@@ -53,6 +55,9 @@ class Containerd(Runtime):
     def layout(self) -> Layout:
         flags = services.current_flags(self.plan.before, self.daemon)
         return layout_from_flags(self.version, flags, self.daemon.working_directory)
+
+    def start_flags(self, files: Draft) -> Flags:
+        return services.next_flags(files, self.daemon)
 
     def read(self, files: Draft) -> Reading:
         return files.remember(("containerd", self.daemon.id), lambda: Reading(files, self.layout))
@@ -95,6 +100,10 @@ class Containerd(Runtime):
         """Move the legacy tables to hosts.toml files."""
         RegistryEditor(self, self._open_config()).migrate()
 
+    @property
+    def takes_registry_ca(self) -> bool:
+        return self.version >= (1, 3)
+
     def cannot_show_reach(self) -> str | None:
         if self.version < (1, 3):
             return "containerd 1.2 reports only its last attempt, over HTTPS"
@@ -110,6 +119,7 @@ class Containerd(Runtime):
         config = self._open_config()
         self.requested.append(SANDBOX_IMAGE)
         if config.get(SANDBOX_IMAGE) != image:
+            self.to_confirm.append(schema.spell(2, SANDBOX_IMAGE))
             config.set(SANDBOX_IMAGE, image)
         config.save()
 
@@ -169,15 +179,27 @@ class Containerd(Runtime):
         name = self.read(files).config.get(("containerd", "default_runtime_name")) or "runc"
         return ("containerd", "runtimes", str(name))
 
+    def is_runc_v2(self, runtime_type: object) -> bool:
+        return not runtime_type or runtime_type == RUNC_V2
+
     def cgroup_driver(self, files: Draft) -> str | None:
         config = self.read(files).config
         handler = self.default_handler(files)
-        runtime_type = config.get((*handler, "runtime_type")) or RUNC_V2
-        if config.binary < (1, 4) or runtime_type != RUNC_V2 or config.get(("systemd_cgroup",)):
+        is_runc = self.is_runc_v2(config.get((*handler, "runtime_type")))
+        if config.binary < (1, 4) or not is_runc or config.get(("systemd_cgroup",)):
             return None  # we do not model the older runtimes, nor other people's
         if config.get((*handler, "options", "SystemdCgroup")):
             return "systemd"
         return "cgroupfs"
+
+    def running_cgroup_driver(self) -> str | None:
+        settings = self.daemon.reported_config.get("containerd")
+        if not settings:
+            return super().running_cgroup_driver()
+        handler = tables.get(settings, ("runtimes", settings.get("defaultRuntimeName", ""))) or {}
+        if handler.get("runtimeType") != RUNC_V2:
+            return None
+        return "systemd" if tables.get(handler, ("options", "SystemdCgroup")) else "cgroupfs"
 
     @property
     def tells_cgroup_driver(self) -> bool:
@@ -239,17 +261,17 @@ class Containerd(Runtime):
     # How it is checked
 
     def validations(self) -> list[Check]:
-        if self.version < (1, 3) or not self.daemon.binary:
+        if not self.can_dump:
             return []
-        dump: CommandCheck = {
-            "type": "command",
-            "argv": [self.daemon.binary, "--config", self.layout.config, "config", "dump"],
-            "cwd": self.layout.cwd,
-            "prints": self.must_print,
-            "code": Code.CONTAINERD_CONFIG.value,
-            "message": "containerd rejects the configuration.",
-        }
-        return [dump]
+        return [self.dump.check(self.daemon.binary or self.name)]
+
+    @property
+    def can_dump(self) -> bool:
+        return self.version >= FIRST_WITH_DUMP and bool(self.daemon.binary)
+
+    @property
+    def dump(self) -> Dump:
+        return Dump(self.plan, self.layout, self.to_confirm)
 
     def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         if self._has_cri_disabled(files):

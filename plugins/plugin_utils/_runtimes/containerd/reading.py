@@ -54,6 +54,12 @@ class Reading:
             return str(written)
         if binary < (2, 2):
             return ""
+        if (
+            binary < (2, 2, 2)
+            and written == ""
+            and self.config.sources(CONFIG_PATH)[-1].version > 2
+        ):
+            return ""  # in these two releases, the empty text of a new table beats the default
         if binary >= (2, 2, 2) and self.legacy.mirrors:
             return ""
         return _DEFAULT_CONFIG_PATH

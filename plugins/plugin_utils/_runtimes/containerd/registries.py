@@ -145,14 +145,17 @@ class RegistryEditor:
         editor.renew_credentials(access_by_host)
         editor.set_registries(registries)
 
-        needs_config_path = (
-            before.legacy.is_in_use
-            or keep_config_path
-            or any(hosts.own_directory(registry.name) for registry in registries)
+        relies_on_hosts = before.legacy.is_in_use or any(
+            hosts.own_directory(registry.name) for registry in registries
         )
-        if needs_config_path and not self._read().hosts.roots:
+        now = self._read()
+        if (relies_on_hosts or keep_config_path) and not now.hosts.roots:
             self._config.set(CONFIG_PATH, directory)
             self._explain_new_config_path(before)
+        elif relies_on_hosts and not self._config.get(CONFIG_PATH):
+            # The default of 2.2 comes and goes with the patch release and with other settings.
+            others = Hosts(self._files, self._layout, now.hosts.roots[1:])
+            self._config.set(CONFIG_PATH, now.config_path if others.registries() else roots[0])
 
     def _explain_new_config_path(self, before: Reading) -> None:
         if before.list_is_ignored:

@@ -105,6 +105,11 @@ def default_sandbox_image(binary: Version) -> str:
     return f"{host}/pause:3.1"
 
 
+def is_migrated_with_runtimes(key: Key) -> bool:
+    """Return whether 2.x takes this from an old table only if a `runtimes` table is beside it."""
+    return key in _NEW_NAMES and key[0] == "containerd"
+
+
 def exists_before_schema_3(key: Key) -> bool:
     return key[0] not in _ONLY_IN_SCHEMA_3
 

@@ -30,6 +30,11 @@ class RegistrySettings(ABC):
         """Return a login that the runtime does not keep itself, which each pull must bring."""
         return None
 
+    @property
+    def takes_registry_ca(self) -> bool:
+        """Without this, a registry's CA must be trusted by the whole host."""
+        return True
+
     def cannot_show_reach(self) -> str | None:
         """Return why asking this runtime for a missing image tells nothing, if that is so."""
         return None

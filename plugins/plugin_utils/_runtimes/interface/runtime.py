@@ -91,6 +91,10 @@ class Runtime(Unit, RegistrySettings, PauseImageSettings):
         """Return `systemd` or `cgroupfs`, if it is known."""
         return None
 
+    def running_cgroup_driver(self) -> str | None:
+        """Return the one that the running daemon has, as far as it says."""
+        return self.cgroup_driver(self.plan.before)
+
     @property
     def tells_cgroup_driver(self) -> bool:
         """A newer kubelet asks it for its driver, and follows that."""

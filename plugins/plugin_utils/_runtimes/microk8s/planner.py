@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ....module_utils._probe_rules import network_variables
-from ....module_utils._protocol.checks import Check
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding
 from ..._core.tables import Key
 from ..._core.wording import some_of
+from ..._formats.flags import Flags
 from ..._formats.shell import shell_env
 from ..._planning.draft import Draft, parsing
 from ..._planning.restart_wishes import Action
@@ -22,7 +22,7 @@ from ..containerd.planner import Containerd
 from . import template
 from .places import MICROK8S_DATA
 from .service import SnapUnit
-from .snap import ARGS, LAUNCH_SECONDS
+from .snap import ARGS, LAUNCH_SECONDS, Snap
 from .template import GENERATED, TEMPLATE
 
 _FLAGS = f"{ARGS}/containerd"
@@ -73,13 +73,20 @@ class Microk8s(Containerd, SnapUnit):
                 self.plan.add(finding)
         super().ask_for_activation()
 
-    def validations(self) -> list[Check]:
+    @property
+    def can_dump(self) -> bool:
         # Placeholders sit inside strings, so containerd can check the template,
         # unless it must follow one to an import.
         imports = self.read(self.plan.files).config.root.get("imports")
-        if template.has_placeholder(imports):
-            return []
-        return super().validations()
+        return super().can_dump and not template.has_placeholder(imports)
+
+    def start_flags(self, files: Draft) -> Flags:
+        return Snap(files).flags("containerd")
+
+    def is_runc_v2(self, runtime_type: object) -> bool:
+        # Beside containerd 2, the snap has no other shim to put in the placeholder.
+        is_only_choice = runtime_type == "${RUNTIME_TYPE}" and self.version >= (2,)
+        return is_only_choice or super().is_runc_v2(runtime_type)
 
     # The generated file, which shows what the last start made of the template
 

@@ -10,7 +10,7 @@ from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.tables import Key
 from ..._formats.toml import toml_file
-from ..._planning.draft import Draft
+from ..._planning.draft import Draft, parsing
 from .snap import ARGS
 
 TEMPLATE = f"{ARGS}/containerd-template.toml"
@@ -30,9 +30,9 @@ def differences(files: Draft) -> list[Key] | None:
     """
     if files.content(GENERATED) is None:
         return []
-    template = dict(tables.leaves(files.load(TEMPLATE, toml_file, Code.CONTAINERD_CONFIG)))
+    template = _settings_in(files, TEMPLATE)
     try:
-        generated = dict(tables.leaves(files.load(GENERATED, toml_file)))
+        generated = _settings_in(files, GENERATED)
     except Refusal:
         return None
 
@@ -45,6 +45,11 @@ def differences(files: Draft) -> list[Key] | None:
         if not any(_renders_as(list(pattern), list(leaf)) for pattern in patterns):
             differing.append(leaf)
     return differing
+
+
+def _settings_in(files: Draft, path: str) -> dict[Key, Any]:
+    with parsing(path, Code.CONTAINERD_CONFIG):
+        return dict(tables.leaves(toml_file.load(files.lenient_text(path) or "")))
 
 
 def _renders_as(written: Any, generated: Any) -> bool:
