@@ -79,11 +79,17 @@ _CONTAINERD_FLAGS = """\
 --state ${SNAP_COMMON}/run/containerd
 --address ${SNAP_COMMON}/run/containerd.sock
 """
+_CONTAINERD_ENV = """\
+# Proxy settings go here.
+PATH=$PATH:${KATA_PATH:-}
+ulimit -c 0 || true
+"""
 _KUBELET_FLAGS = """\
 --config=${SNAP_DATA}/args/kubelet-config.yaml
 --root-dir=${SNAP_COMMON}/var/lib/kubelet
 --container-runtime-endpoint=${SNAP_COMMON}/run/containerd.sock
 --node-labels="microk8s.io/cluster=true"
+--resolv-conf=/etc/resolv.conf
 """
 _LIBRARY = """\
 remove_args() {{
@@ -176,7 +182,7 @@ def _kubelet_files(programs: Release) -> Files:
 def _containerd_files(release: str) -> Files:
     files = {
         f"{ARGS}/containerd": _CONTAINERD_FLAGS,
-        f"{ARGS}/containerd-env": "# Proxy settings go here.\nulimit -c 0 || true\n",
+        f"{ARGS}/containerd-env": _CONTAINERD_ENV,
         TEMPLATE: _TEMPLATES[release],
     }
     if release == "1.35":

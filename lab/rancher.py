@@ -22,6 +22,7 @@ PROGRAM={program} PYTHONPATH=/opt/rancher/yaml.zip exec python3 /opt/rancher/mai
 """
 _UNIT = """\
 [Service]
+EnvironmentFile=-/etc/default/%N
 EnvironmentFile=-/etc/systemd/system/{unit}.service.env
 KillMode=process
 Delegate=yes

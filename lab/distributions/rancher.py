@@ -130,7 +130,7 @@ def pause_image(options: Table) -> str:
 
 
 def write_config(options: Table, configs: Table) -> None:
-    text = f"{HEADER}version = 2\n"
+    text = f"{HEADER}version = 2\n" + toml_lines({"imports": [f"{GENERATED}/config.toml.d/*.toml"]})
     text += f"[{CRI}]\n" + toml_lines({"sandbox_image": pause_image(options)})
     text += f"[{CRI}.registry]\n" + toml_lines({"config_path": f"{GENERATED}/certs.d"})
     for host in configs:

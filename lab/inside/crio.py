@@ -8,7 +8,6 @@ is restarted.
 from __future__ import annotations
 
 import argparse
-import contextlib
 import io
 import json
 import os
@@ -112,6 +111,9 @@ class Crio:
     def reload(self) -> None:
         time.sleep(RELOAD_SECONDS)
         fresh = _image_settings()
+        auth_file = fresh.get("pause_image_auth_file")
+        if auth_file != self.settings.get("pause_image_auth_file") and auth_file:
+            os.stat(auth_file)  # as in CRI-O, a missing one ends the reload before the registries
         for key in ("pause_image", "pause_image_auth_file"):
             self.settings[key] = fresh.get(key)
         self.registries_files = _registries_files()
@@ -203,6 +205,8 @@ class Crio:
                 "Version": self.version,
                 "Status": self.status,
                 "RunPodSandbox": self.run_sandbox,
+                "StopPodSandbox": self.list_nothing,
+                "RemovePodSandbox": self.list_nothing,
                 "ListContainers": self.list_nothing,
                 "ListPodSandbox": self.list_nothing,
             },
@@ -248,8 +252,10 @@ def main() -> None:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.sendto(b"READY=1", os.environ["NOTIFY_SOCKET"])
     while signal.sigwait({signal.SIGHUP}):
-        with contextlib.suppress(tomllib.TOMLDecodeError):
+        try:
             crio.reload()
+        except (tomllib.TOMLDecodeError, OSError) as error:
+            print(f"Unable to reload configuration: {error}", flush=True)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,10 @@ class Reader:
         commands = list(daemon["process"]["argv"]) if daemon["process"] else []
         unit = daemon["unit"]
         if unit:
-            unit_files = unit["files"] + systemd.environment_files(unit)
+            unit_files = list(unit["files"])
+            short_name = unit["name"].rpartition(".")[0]
+            for path in systemd.environment_files(unit):
+                unit_files.append(path.replace("%N", short_name).replace("%n", unit["name"]))
             paths += unit_files
             paths.append(f"/etc/systemd/system/{unit['name']}.d")
             commands += [read_text(path) for path in unit_files]

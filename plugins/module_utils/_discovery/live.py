@@ -96,12 +96,12 @@ def docker_state(socket_path: str) -> "LiveState":
     info = DockerClient(socket_path).info()
     registry_config = info.get("RegistryConfig") or {}
     mirrors = registry_config.get("Mirrors") or []
-    driver_status = info.get("DriverStatus") or []
+    has_containerd_store = any(row[0] == "driver-type" for row in info.get("DriverStatus") or [])
     return {
         "ready": True,
         "version": info.get("ServerVersion"),
         "containers": info.get("ContainersRunning", 0),
-        "containerd_store": any(row[0] == "driver-type" for row in driver_status),
+        "containerd_store": has_containerd_store,
         "config": {
             "insecure-registries": _insecure_registries(registry_config),
             "registry-mirrors": [mirror.rstrip("/") for mirror in mirrors],
@@ -113,8 +113,27 @@ def docker_state(socket_path: str) -> "LiveState":
             "data-root": info.get("DockerRootDir"),
             "default-runtime": info.get("DefaultRuntime"),
             "exec-opts": info.get("CgroupDriver"),  # the one option that is reported
+            "features.containerd-snapshotter": has_containerd_store,
+            **_further_docker_settings(info),
         },
     }
+
+
+def _further_docker_settings(info: Json) -> Json:
+    """A key inside a table has the table's name and a dot in front."""
+    security = " ".join(info.get("SecurityOptions") or [])
+    settings = {
+        "experimental": bool(info.get("ExperimentalBuild")),
+        "no-new-privileges": "name=no-new-privileges" in security,
+        "selinux-enabled": "name=selinux" in security,
+        "proxies.http-proxy": info.get("HttpProxy"),  # Docker masks the login
+        "proxies.https-proxy": info.get("HttpsProxy"),
+        "proxies.no-proxy": info.get("NoProxy"),
+        "swarm": (info.get("Swarm") or {}).get("LocalNodeState", "inactive") != "inactive",
+    }
+    for name, runtime in (info.get("Runtimes") or {}).items():
+        settings[f"runtimes.{name}.path"] = runtime.get("path")
+    return settings
 
 
 def _insecure_registries(registry_config: Json) -> List[str]:

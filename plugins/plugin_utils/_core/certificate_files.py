@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from .catalogue import Code
@@ -24,7 +24,8 @@ _SIZE_LIMIT = 1024 * 1024
 _BEGIN_LINE = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----")
 _BEGIN_IN_UTF16 = b"-\0B\0E\0G\0I\0N"  # in either byte order
 _PKCS7_IDENTIFIER = bytes.fromhex("06092a864886f70d010702")  # signedData, in DER
-_CERTIFICATE_LABELS = ("CERTIFICATE", "X509 CERTIFICATE")
+# Windows gives a PKCS #7 bundle the first of these labels, too.
+_CERTIFICATE_LABELS = ("CERTIFICATE", "X509 CERTIFICATE", "PKCS7")
 # cryptography parses these only when they are asked for.
 _LAZY_PARTS = ("subject", "issuer", "extensions", "not_valid_before_utc", "not_valid_after_utc")
 _GIVE_CERTIFICATE = "Give a certificate in PEM (-----BEGIN CERTIFICATE-----) or DER form."
@@ -90,32 +91,53 @@ def load_certificates(source: bytes, what: str) -> list[x509.Certificate]:
     """Return every certificate in the file, in order and without repeats."""
     blocks = _blocks(source, what)
     if not blocks:
-        certificate = parse_certificate(source, is_pem=False)
-        if certificate is not None:
-            return [certificate]
+        certificates = _certificates_in(source, source, is_pem=False)
+        if certificates:
+            return list(dict.fromkeys(certificates))
         if not source.strip():
             raise BadInput(f"{what} is empty.", _GIVE_CERTIFICATE)
         if _PKCS7_IDENTIFIER in source:
-            fix = "Convert it with `openssl pkcs7 -inform DER -print_certs -in FILE`."
-            raise BadInput(f"{what} is a PKCS #7 bundle (.p7b), not a certificate.", fix)
+            message = f"{what} is a PKCS #7 bundle (.p7b) that is damaged, or has no certificate."
+            raise BadInput(message, "Export it again.")
         raise BadInput(f"{what} is not a certificate.", _GIVE_CERTIFICATE)
 
     certificates = []
     for number, block in enumerate(blocks, 1):
         if block.label not in _CERTIFICATE_LABELS:
             continue
-        certificate = parse_certificate(block.pem, is_pem=True)
-        if certificate is None:
+        in_block = _certificates_in(block.pem, replace(block, label="PKCS7").pem, is_pem=True)
+        if not in_block:
             raise BadInput(f"{what} is damaged: block {number} cannot be read.", _COPY_AGAIN)
-        certificates.append(certificate)
+        certificates += in_block
 
     if not certificates:
-        label = blocks[0].label
-        fix = _GIVE_CERTIFICATE
-        if label == "PKCS7":
-            fix = "Convert it with `openssl pkcs7 -print_certs -in FILE`."
-        raise BadInput(f"{what} holds a {label} block, but no certificate.", fix)
+        message = f"{what} holds a {blocks[0].label} block, but no certificate."
+        raise BadInput(message, _GIVE_CERTIFICATE)
     return list(dict.fromkeys(certificates))
+
+
+def _certificates_in(as_one: bytes, as_bundle: bytes, *, is_pem: bool) -> list[x509.Certificate]:
+    certificate = parse_certificate(as_one, is_pem=is_pem)
+    return [certificate] if certificate else _bundled_in(as_bundle, is_pem=is_pem)
+
+
+def _bundled_in(encoded: bytes, *, is_pem: bool) -> list[x509.Certificate]:
+    """Return the certificates of a PKCS #7 bundle, or none if any of them cannot be read."""
+    from cryptography.hazmat.primitives.serialization import pkcs7
+
+    load = pkcs7.load_pem_pkcs7_certificates if is_pem else pkcs7.load_der_pkcs7_certificates
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Windows does not sort the certificates, as DER would
+        try:
+            return [_fully_parsed(certificate) for certificate in load(encoded)]
+        except Exception:  # cryptography's parse errors share no base class.
+            return []
+
+
+def _fully_parsed(certificate: x509.Certificate) -> x509.Certificate:
+    for part in _LAZY_PARTS:
+        getattr(certificate, part)
+    return certificate
 
 
 def parse_certificate(encoded: bytes, *, is_pem: bool) -> x509.Certificate | None:
@@ -128,12 +150,9 @@ def parse_certificate(encoded: bytes, *, is_pem: bool) -> x509.Certificate | Non
         # Some public roots have a serial number of zero, which draws a warning.
         warnings.simplefilter("ignore")
         try:
-            certificate = load(encoded)
-            for part in _LAZY_PARTS:
-                getattr(certificate, part)
+            return _fully_parsed(load(encoded))
         except Exception:  # cryptography's parse errors share no base class.
             return None
-    return certificate
 
 
 def load_private_key(source: bytes, what: str) -> PrivateKeyTypes:

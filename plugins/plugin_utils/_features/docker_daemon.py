@@ -8,17 +8,26 @@ from ...module_utils._files import Json
 from .._core.catalogue import Code
 from .._core.findings import BadInput, NotApplicable, Refusal
 from .._core.secrets import holds_secret
+from .._core.wording import some_of
 from .._formats import json_file
 from .._guards.running_images import guard_images
 from .._planning.plan import Plan
 from .._planning.requests import Change
-from .._runtimes.docker import daemon_json
+from .._runtimes.docker import daemon_json, report
 from .._runtimes.docker.daemon_json import REGISTRY_LISTS
 from .._runtimes.docker.planner import Docker
 from .._runtimes.selection import chosen_runtimes, select
 
 # Lists of name=value, in which a name can have only one value.
 _ASSIGNMENT_LISTS = ("exec-opts", "labels", "storage-opts")
+_FOR_NEW_CONTAINERS = {
+    "log-driver",
+    "log-opts",
+    "default-runtime",
+    "default-shm-size",
+    "default-ipc-mode",
+    "default-cgroupns-mode",
+}
 
 
 class DockerDaemon(Change):
@@ -45,6 +54,8 @@ class DockerDaemon(Change):
     def verify(self, plan: Plan) -> None:
         for runtime in chosen_runtimes(plan):
             guard_images(runtime)
+            if isinstance(runtime, Docker) and runtime.requested_keys:
+                _say_what_is_not_in_force(runtime)
 
     def _select_dockers(self, plan: Plan) -> list[Docker]:
         is_stopped = all(daemon.is_stopped for daemon in plan.snapshot.of_kind("docker"))
@@ -78,7 +89,11 @@ class DockerDaemon(Change):
                 continue
             if key in REGISTRY_LISTS:
                 keys.append(key)
-            elif self._settings.get(key) is not None:
+            elif self._settings.get(key) is None:
+                message = f"{unit} passes {key} as a flag, which stays in force."
+                fix = f"To take that out too, see `systemctl cat {unit}`."
+                docker.plan.warn(Code.IGNORED_CONFIG, message, fix)
+            elif daemon_json.is_taken_by_flag(flags, key, self._settings[key]):
                 message = (
                     f"{unit} passes {key} as a flag, and Docker would not start with it in both."
                 )
@@ -103,6 +118,24 @@ class DockerDaemon(Change):
             else:
                 merged[key] = value
         return merged
+
+
+def _say_what_is_not_in_force(docker: Docker) -> None:
+    plan = docker.plan
+    old = docker.read(plan.before).stated
+    new = docker.read(plan.files).stated
+    changed_keys = {key for key in docker.requested_keys if old.get(key) != new.get(key)}
+
+    unconfirmed = report.unconfirmed(new, changed_keys)
+    if unconfirmed and docker.is_usable:
+        message = "Docker does not report these settings, so only its start with them is checked."
+        plan.note(Code.NOT_PROVEN, message, evidence=some_of(unconfirmed))
+
+    for_new_containers = sorted(changed_keys & _FOR_NEW_CONTAINERS)
+    if for_new_containers and docker.daemon.containers:
+        message = "Containers that exist keep the settings that they were created with."
+        fix = "Create them again to give them the new ones."
+        plan.note(Code.RESTART_NEEDED, message, fix, ", ".join(for_new_containers))
 
 
 def _require_no_flag_names(settings: Json) -> None:

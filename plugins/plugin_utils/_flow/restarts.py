@@ -6,7 +6,7 @@ from ...module_utils._protocol.daemons import UnitFacts
 from ...module_utils._protocol.journal import UnitActivation
 from .._core.catalogue import Code
 from .._core.findings import Refusal
-from .._guards.cgroup_drivers import new_disagreements
+from .._guards.cgroup_drivers import kubelets_that_must_follow, new_disagreements
 from .._planning.draft import Draft
 from .._planning.plan import Plan
 from .._planning.restart_wishes import Action, Wish
@@ -18,7 +18,14 @@ from .restart_effects import affected_units, endangered_monitors, side_effects
 
 def plan_restarts(plan: Plan) -> None:
     """Turn the plan's wishes into activations, with their checks and their disruptions."""
-    wishes = sorted(plan.restarts, key=lambda wish: _place_in_order(unit_for(plan, wish.daemon)))
+    followers = _restart_followers(plan)
+    wishes = sorted(
+        plan.restarts,
+        key=lambda wish: (
+            wish.daemon.id in followers,
+            _place_in_order(unit_for(plan, wish.daemon)),
+        ),
+    )
     to_activate = []
     for wish in wishes:
         unit = unit_for(plan, wish.daemon)
@@ -33,6 +40,21 @@ def plan_restarts(plan: Plan) -> None:
     plan.disruptions += new_disagreements(plan, certain)
     if plan.settings.activate and _may_change_node(plan):
         plan.is_control_plane = _is_control_plane(plan)
+
+
+def _restart_followers(plan: Plan) -> list[str]:
+    """Ask for the restart of each kubelet that must come after its runtime's, and name them."""
+    if not plan.settings.activate:
+        return []
+    restarted = [
+        unit_for(plan, wish.daemon) for wish in plan.restarts if not wish.only_if_proof_fails
+    ]
+    followers = []
+    for kubelet, disruptions in kubelets_that_must_follow(restarted):
+        plan.restarts.want(kubelet, "restart")
+        plan.disruptions += disruptions
+        followers.append(kubelet.id)
+    return followers
 
 
 def _place_in_order(unit: Unit) -> int:
@@ -82,14 +104,14 @@ def _plan_activation(unit: Unit, wish: Wish) -> None:
 
     forward = _activation(unit, facts, action, plan.files, must_work=wish.must_work)
     undo = _activation(unit, facts, action, plan.before, must_work=unit.was_working)
-    plan.work.undo_activations.append(undo)
+    plan.work.undo_activations += unit.in_stages(undo, plan.before)
     if wish.only_if_proof_fails:
         plan.work.fallback_activations.append({**forward, "validations": unit.validations()})
         return
 
     _add_validations(unit, wish)
     plan.disruptions += disruptions
-    plan.work.activations.append(forward)
+    plan.work.activations += unit.in_stages(forward, plan.files)
     if action == "restart":
         _mention_downtime(unit)
 

@@ -7,6 +7,7 @@ import re
 
 BOM = codecs.BOM_UTF8
 BARE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
+_FOREIGN_BYTE = re.compile(r"[\ud800-\udfff]")  # as `decode` keeps one
 
 
 class FormatError(ValueError):
@@ -23,12 +24,15 @@ def decode(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="surrogateescape")
 
 
+def is_utf8(text: str) -> bool:
+    return not _FOREIGN_BYTE.search(text)
+
+
 def require_utf8(text: str) -> None:
     """Refuse decoded text that was in another encoding, for a format that allows none."""
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise FormatError("the file is not UTF-8", line_at(text, error.start)) from None
+    match = _FOREIGN_BYTE.search(text)
+    if match:
+        raise FormatError("the file is not UTF-8", line_at(text, match.start()))
 
 
 def refuse_nul(text: str) -> None:

@@ -12,6 +12,8 @@ from .._planning.daemon import Daemon
 from .._planning.draft import Draft
 from .._planning.kubelet import Kubelet
 from .._planning.plan import Plan
+from .._planning.running_kubelet import running_cgroup_driver
+from .._planning.units.disruptions import NeedsDrain
 from .._planning.units.unit import Unit
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import select
@@ -33,17 +35,62 @@ class CgroupDriversDiffer(Disruption):
         return "Give both the same driver in one run of playbooks/apply.yml, on a drained node."
 
 
+@dataclass(frozen=True)
+class MovesPodsToOtherCgroups(NeedsDrain):
+    runtime: str
+    driver: str
+
+    def describe(self) -> str:
+        return (
+            f"{self.runtime} and the kubelet change to the cgroup driver {self.driver}, "
+            "under which the running pods are lost or started again"
+        )
+
+
 def disagreement(runtime: Runtime, files: Draft, kubelet: Kubelet) -> CgroupDriversDiffer | None:
-    if kubelet.daemon.kind != "kubelet":
-        return None  # a distribution that brings both sets both
     if not kubelet.is_configured or kubelet.daemon.is_stopped:
         return None
-    if kubelet.version >= (1, 31) and runtime.tells_cgroup_driver:
-        return None
+    if runtime.gives_cgroup_driver_to(kubelet):
+        return _outdated_answer(runtime, kubelet) if files is runtime.plan.before else None
+    if kubelet.daemon.kind != "kubelet":
+        return None  # a distribution that brings both sets both
     driver = runtime.cgroup_driver(files)
     if driver == kubelet.cgroup_driver or driver is None:
         return None
     return CgroupDriversDiffer(runtime.name, driver, kubelet.cgroup_driver)
+
+
+def _outdated_answer(runtime: Runtime, kubelet: Kubelet) -> CgroupDriversDiffer | None:
+    """A kubelet asks only as it starts, so a runtime that is younger may have another driver."""
+    own = kubelet.daemon.process
+    of_runtime = runtime.daemon.process
+    if not own or not of_runtime or of_runtime["started"] <= own["started"]:
+        return None
+    driver = runtime.running_cgroup_driver()
+    if driver is None:
+        return None
+    kubelet_driver = running_cgroup_driver(runtime.plan.snapshot, kubelet.daemon)
+    if kubelet_driver is None or kubelet_driver == driver:
+        return None
+    return CgroupDriversDiffer(runtime.name, driver, kubelet_driver)
+
+
+def kubelets_that_must_follow(
+    restarted: Sequence[Unit],
+) -> Iterator[tuple[Daemon, list[Disruption]]]:
+    """Yield each running kubelet whose runtime gets another driver, and what that disrupts."""
+    for runtime in restarted:
+        if not isinstance(runtime, Runtime) or runtime.why_left_alone():
+            continue
+        kubelet = runtime.kubelet
+        if not (kubelet and kubelet.daemon.process and runtime.gives_cgroup_driver_to(kubelet)):
+            continue
+        with suppress(Refusal):  # a change may mend, or bring back, a file that cannot be read
+            old = runtime.running_cgroup_driver()
+            new = runtime.cgroup_driver(runtime.plan.files)
+            if old and new and old != new:
+                moves_pods = MovesPodsToOtherCgroups(runtime.name, new)
+                yield kubelet.daemon, [moves_pods] if runtime.daemon.containers else []
 
 
 def new_disagreements(plan: Plan, activated: Sequence[Unit]) -> Iterator[Disruption]:

@@ -56,7 +56,9 @@ def read_service(files: Draft, daemon: Daemon) -> Service | None:
     def read() -> Service:
         with parsing(unit["files"][0]):
             texts = unit_texts(files, unit)
-            return service_command.read(texts, files.lenient_text, partial(_glob, files))
+            return service_command.read(
+                texts, files.lenient_text, partial(_glob, files), unit["name"]
+            )
 
     return files.remember(("service", daemon.id), read)
 
@@ -187,6 +189,7 @@ def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[s
             flags,
             absent,
             glob=partial(_glob, files),
+            name=unit["name"],
         )
     for path, text in edit.files.items():
         files.write(path, text)

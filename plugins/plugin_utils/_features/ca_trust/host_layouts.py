@@ -38,6 +38,7 @@ class Layout:
     refresh_label: str = ""  # shown in place of a long command
     bundle: str = "/etc/ssl/certs/ca-certificates.crt"
     other_bundles: tuple[str, ...] = ()  # p11-kit generates these too
+    read_bundle: str | None = None  # what programs read, which is meant to be a link to `bundle`
     has_hashed_directory: bool = True  # OpenSSL finds the public roots without the bundle
 
 
@@ -78,6 +79,7 @@ RHEL = Layout(
         "/etc/pki/ca-trust/extracted/openssl/ca-bundle.trust.crt",
         "/etc/pki/ca-trust/extracted/java/cacerts",
     ),
+    read_bundle="/etc/pki/tls/certs/ca-bundle.crt",
     has_hashed_directory=False,
 )
 SUSE = Layout(
@@ -113,7 +115,8 @@ def layout_questions() -> list[Question]:
 
 def layout_paths() -> list[str]:
     markers = [layout.marker for layout in _LAYOUTS]
-    return [*markers, host_sources.LOCAL]
+    read_bundles = [layout.read_bundle for layout in _LAYOUTS if layout.read_bundle]
+    return [*markers, *read_bundles, host_sources.LOCAL]
 
 
 def find_layout(plan: Plan) -> Layout | None:
@@ -142,9 +145,9 @@ def _program_question(name: str) -> ProgramQuestion:
 
 
 def _contents_question() -> CertificatesQuestion:
-    bundles = set()
+    bundles: set[str] = set()
     for layout in _LAYOUTS:
-        bundles.add(layout.bundle)
+        bundles.update((layout.bundle, layout.read_bundle or layout.bundle))
         bundles.update(layout.other_bundles)
     paths = [*sorted(bundles), *host_sources.PATHS, P11_KIT_ANCHORS, P11_KIT_ALL]
     return {"type": "certificates", "paths": paths}

@@ -82,6 +82,7 @@ class HostStore:
         unwanted.update(hex_digits(fingerprint) for fingerprint in removed_fingerprints)
         unwanted -= digests_of(installed)
         self._warn_if_still_trusted(unwanted)
+        self._require_read(installed, unwanted)
 
         anchor_paths = self.anchors(plan.before).paths() + self.anchors(plan.files).paths()
         is_edited = plan.files.is_changed(*anchor_paths)
@@ -98,6 +99,31 @@ class HostStore:
         self._plan_refresh(unwanted)
         for certificate in unbundled:
             plan.work.proofs.append(self._check_of_bundle(certificate))
+
+    @property
+    def _read_bundle(self) -> str:
+        """Return the bundle in which programs look for a CA."""
+        path = self._layout.read_bundle
+        return path if path and path in self._contents else self._layout.bundle
+
+    def _require_read(self, installed: Collection[Certificate], unwanted: set[str]) -> None:
+        """Refuse a request that would change only a bundle which no program reads."""
+        held = set(self._contents.get(self._read_bundle, ()))
+        concerned = (digests_of(installed) - held) | (unwanted & held)
+        path = self._layout.read_bundle
+        if not concerned or not path or path not in self._contents:
+            return
+        file = self._plan.snapshot.file(path)
+        if file and not file["link"]:
+            message = (
+                f"{path} is a file of its own, and not the link to the generated bundle. "
+                "Programs read it first, and no refresh changes it."
+            )
+            fix = (
+                f"Save any CA that only it has in {self._layout.directory}, then run "
+                f"`ln -sf {self._layout.bundle} {path}`. Or use the scope service."
+            )
+            raise Refusal(Code.TRUST_STORE, message, fix)
 
     def _removed_digests(self) -> set[str]:
         """Return the CAs whose last anchor of ours the plan removes."""
@@ -191,7 +217,7 @@ class HostStore:
 
     def _check_of_bundle(self, certificate: Certificate) -> CommandCheck:
         """Return the check that the refresh has put a certificate in the bundle."""
-        bundle = self._layout.bundle
+        bundle = self._read_bundle
         # This is the last line of base64 that is sure to be a full one.
         end_of_signature = certificate.pem.splitlines()[-3]
         return {

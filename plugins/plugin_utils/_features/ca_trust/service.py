@@ -88,7 +88,9 @@ class Service:
             if text is not None:
                 texts.append((path, text))
         with parsing(self.name):
-            return service_command.read(texts, files.lenient_text, files.glob).environment
+            return service_command.read(
+                texts, files.lenient_text, files.glob, self.name
+            ).environment
 
     # Its restart
 

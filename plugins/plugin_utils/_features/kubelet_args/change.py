@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING
 
 from ....module_utils._protocol.questions import Question
 from ..._core.catalogue import Code
-from ..._core.findings import NotApplicable
+from ..._core.findings import NotApplicable, Refusal
 from ..._core.settings import Settings
 from ..._planning import services
 from ..._planning.daemon import Daemon
+from ..._planning.kubelet import PAUSE_FLAG
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..._planning.units.kubelet_unit import KubeletUnit
+from ..._runtimes.selection import every_runtime
 from ..._runtimes.table import distribution_with_kubelet
 from . import trial
 from .options import read_flags
 
 if TYPE_CHECKING:
     from ..._runtimes.interface.distribution import Distribution
+
+
+_DRIVER_FLAG = "cgroup-driver"
 
 
 class KubeletArgs(Change):
@@ -48,6 +53,8 @@ class KubeletArgs(Change):
             self._edit_unit(plan, self._daemon)
 
     def verify(self, plan: Plan) -> None:
+        if self._needs_trial and self.flags.keys() & {_DRIVER_FLAG, PAUSE_FLAG}:
+            _require_heeded(plan, self.flags)
         if self._distribution_change:
             self._distribution_change.verify(plan)
         elif self._daemon:
@@ -68,6 +75,23 @@ class KubeletArgs(Change):
         program = distribution.kubelet_to_try_flags_on()
         if program:
             trial.require_accepted(plan.snapshot, self.flags, program.path, program.version)
+
+
+def _require_heeded(plan: Plan, flags: Mapping[str, str]) -> None:
+    """Speak up about the flags that a newer kubelet accepts, and leaves to its runtime."""
+    for runtime in every_runtime(plan):
+        kubelet = runtime.kubelet
+        if not kubelet or not kubelet.is_version_known:
+            continue
+        if _DRIVER_FLAG in flags and runtime.gives_cgroup_driver_to(kubelet):
+            driver = runtime.cgroup_driver(plan.files)
+            if driver and driver != flags[_DRIVER_FLAG]:
+                message = f"The kubelet ignores --{_DRIVER_FLAG}: {runtime.name} gives it {driver}."
+                fix = "Set SystemdCgroup with containerd_config, on a drained node."
+                raise Refusal(Code.IGNORED_CONFIG, message, fix)
+        if PAUSE_FLAG in flags and kubelet.version >= (1, 29):
+            message = f"This kubelet accepts --{PAUSE_FLAG}, and does nothing with it."
+            plan.warn(Code.IGNORED_CONFIG, message, "Use playbooks/fix_pause_image.yml.")
 
 
 def _find_kubelet(plan: Plan) -> Daemon:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..._core.catalogue import Code
 from ..._core.registry import Access, Registry
-from ..._core.route import Endpoint
+from ..._core.route import Endpoint, short_url
 from ..._core.wording import some_of
 from ..._guards.kubelet_logins import guard_new_login
 from ..._guards.other_registries import guard_other_registries
@@ -20,6 +20,7 @@ def check_side_effects(runtime: Runtime, registries: Sequence[Registry]) -> None
     guard_images(runtime)
     _warn_of_removed_mirrors(runtime, registries)
     for registry in registries:
+        _list_replaced_mirrors(runtime, registry)
         _warn_of_unused_certificates(runtime, registry)
         guard_new_login(runtime, registry)
 
@@ -47,6 +48,21 @@ def _warn_of_removed_mirrors(runtime: Runtime, registries: Sequence[Registry]) -
         )
         fix = "Check that they can do without, or give them other `mirrors`."
         plan.warn(Code.IN_USE, message, fix, some_of(mirrored))
+
+
+def _list_replaced_mirrors(runtime: Runtime, registry: Registry) -> None:
+    plan = runtime.plan
+    if registry.mirrors is None or not plan.files.changes():
+        return
+    name = registry.name
+    kept = {endpoint.url for endpoint in runtime.route(plan.files, name)}
+    gone = []
+    for endpoint in runtime.route(plan.before, name):
+        if endpoint.url not in kept and not endpoint.serves(name):
+            gone.append(short_url(endpoint.url))
+    if gone:
+        message = f"The `mirrors` of {name} take the place of those that it had, so these go."
+        plan.note(Code.IN_USE, message, "List any that should stay too.", ", ".join(gone))
 
 
 def _warn_of_unused_certificates(runtime: Runtime, registry: Registry) -> None:

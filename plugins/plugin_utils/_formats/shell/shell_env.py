@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..flags import require_text
 from ..splice import Span, Splice, apply
-from ..text import FormatError, append_lines, line_at
+from ..text import FormatError, append_lines, line_at, line_start
 from .shell_words import Token, removals, tokens
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -26,6 +26,8 @@ class _Command(NamedTuple):
     words: list[Token]
     # It has a line to itself outside every block, so it always runs.
     stands_alone: bool
+    # The offset at which the outermost block or chain around it begins.
+    statement_start: int
 
 
 class _Setting(NamedTuple):
@@ -59,6 +61,11 @@ def edit(text: str, variables: Mapping[str, str], absent: Collection[str] = ()) 
     for name, value in variables.items():
         setting = last_settings.get(name)
         assignment = f"{name}={shlex.quote(value)}"
+        first_use = _first_use_before_setting(text, name, settings)
+        if first_use is not None:
+            splices.append(Splice(first_use, first_use, f"{assignment}\n"))
+        if setting is None and first_use is not None:
+            continue
         if setting is None or not setting.is_editable:
             new_lines.append(assignment)
         elif setting.value != value or setting.expands:
@@ -71,6 +78,18 @@ def edit(text: str, variables: Mapping[str, str], absent: Collection[str] = ()) 
     if read(edited) != intended:
         raise FormatError("the script cannot be edited safely; end it with a complete line")
     return edited
+
+
+def _first_use_before_setting(text: str, name: str, settings: list[_Setting]) -> int | None:
+    """Return the start of the first line that needs a variable which is not set by then."""
+    starts = [setting.word.start for setting in settings if setting.name == name]
+    use = re.compile(rf"\$\{{?{name}\b")
+    for command in _commands(text):
+        if starts and command.words[-1].end > starts[0]:
+            return None
+        if any(word.expands and use.search(text, word.start, word.end) for word in command.words):
+            return line_start(text, command.statement_start)
+    return None
 
 
 def validate(variables: Mapping[str, str], absent: Collection[str]) -> None:
@@ -148,7 +167,10 @@ def _commands(text: str) -> Iterator[_Command]:
     # The operator or keyword that the current command follows.
     preceding = "\n"
     final_line_end = Token(len(text), len(text), "\n", "\n", is_operator=True)
+    statement_start = 0
     for token in [*tokens(text), final_line_end]:
+        if preceding == "\n" and not (words or open_blocks or open_subshells):
+            statement_start = token.start
         if not token.is_operator:
             spelling = text[token.start : token.end]
             if not _is_keyword(spelling, words):
@@ -166,7 +188,8 @@ def _commands(text: str) -> Iterator[_Command]:
             raise FormatError(reason, line_at(text, token.start))
         if words:
             has_own_line = preceding == "\n" and token.text == "\n"
-            yield _Command(words, has_own_line and open_blocks == 0 and open_subshells == 0)
+            stands_alone = has_own_line and open_blocks == 0 and open_subshells == 0
+            yield _Command(words, stands_alone, statement_start)
         if words or preceding not in _CHAINING_OPERATORS:
             preceding = token.text
         if token.text == "(":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from . import unit_words
 from .sources import LineCounter, Source, SourceError
+from .specifiers import Specifiers
 from .traced import Traced
 
 # `$$`, or `${NAME}`. With a colon after the name, or no closing brace, it is left as written.
@@ -48,7 +49,10 @@ def splitting_variable_name(word: str) -> str | None:
 class Expander:
     """Expands the words of one command. `texts` holds the service's files, by their paths."""
 
-    def __init__(self, environment: Mapping[str, Variable], texts: Mapping[str, str]) -> None:
+    def __init__(
+        self, environment: Mapping[str, Variable], texts: Mapping[str, str], specifiers: Specifiers
+    ) -> None:
+        self._specifiers = specifiers
         self._environment = environment
         self._texts = texts
         self._expanded_length = 0
@@ -89,7 +93,7 @@ class Expander:
         lines = LineCounter(self._texts[path], variable.traced.start, variable.source.line)
         words = []
         for word in unit_words.split(variable.traced, "variable"):
-            text = word.text if variable.in_env_file else unit_words.expand_specifiers(word.text)
+            text = word.text if variable.in_env_file else self._specifiers.expand(word.text)
             source = Source(path, lines.line_at(word.start), variable.name)
             words.append(Word(text, source, written_index, variable))
         return words

@@ -13,6 +13,7 @@ from ..text import FormatError
 from . import env_file, unit_file, unit_words
 from .expansion import Expander, Variable, Word
 from .sources import LineCounter, Source, errors_in
+from .specifiers import Specifiers
 from .traced import Traced
 from .unit_file import BrokenContinuation, Directive
 
@@ -37,6 +38,7 @@ class EnvFile(NamedTuple):
 
 @dataclass
 class Service:
+    specifiers: Specifiers = field(default_factory=Specifiers)
     environment: dict[str, Variable] = field(default_factory=dict)
     env_files: list[EnvFile] = field(default_factory=list)
     # Each with the path of its file.
@@ -81,9 +83,19 @@ class _Setting(NamedTuple):
     directive: Directive
 
 
-def read(units: Units, read_env: EnvReader, glob: Glob | None = None) -> Service:
-    """Return the service that the units describe. Specifiers such as %H stay as written."""
-    service = Service(texts=dict(units))
+def read(
+    units: Units,
+    read_env: EnvReader,
+    glob: Glob | None = None,
+    name: str | None = None,
+    *,
+    to_edit: bool = False,
+) -> Service:
+    """Return the service that the units describe. Specifiers such as %N need the unit's `name`.
+
+    In a service that is read `to_edit`, they are expanded only in the paths of environment files.
+    """
+    service = Service(Specifiers(None if to_edit else name), texts=dict(units))
     settings = _settings_in_effect(units)
     for key in _KEYS:
         for path, directive in settings[key]:
@@ -94,7 +106,9 @@ def read(units: Units, read_env: EnvReader, glob: Glob | None = None) -> Service
     for setting in settings["Environment"]:
         _set_variables(service, setting)
     for setting in settings["EnvironmentFile"]:
-        _read_env_files(service, setting.directive, read_env, glob)
+        _read_env_files(
+            service, Specifiers(name).expand(setting.directive.value.text), read_env, glob
+        )
     for setting in settings["UnsetEnvironment"]:
         _unset_variables(service, setting.directive)
 
@@ -139,7 +153,7 @@ def _set_variables(service: Service, setting: _Setting) -> None:
             continue
         service.environment[name] = Variable(
             name,
-            unit_words.expand_specifiers(value),
+            service.specifiers.expand(value),
             Source(path, lines.line_at(word.start), name),
             in_env_file=False,
             traced=word.part(len(f"{name}=")),
@@ -155,10 +169,7 @@ def _unset_variables(service: Service, directive: Directive) -> None:
             del service.environment[name]
 
 
-def _read_env_files(
-    service: Service, directive: Directive, read_env: EnvReader, glob: Glob | None
-) -> None:
-    value = unit_words.expand_specifiers(directive.value.text)
+def _read_env_files(service: Service, value: str, read_env: EnvReader, glob: Glob | None) -> None:
     is_optional = value.startswith("-")
     for path in _matching_paths(value.removeprefix("-"), glob):
         if path.startswith("/"):
@@ -209,13 +220,13 @@ def _set_command(service: Service, setting: _Setting, written: list[Traced]) -> 
     service.written = written
     executable = written[0].text.lstrip(_COMMAND_PREFIXES)
     service.prefixes = written[0].text.removesuffix(executable)
-    service.executable = unit_words.expand_specifiers(executable)
+    service.executable = service.specifiers.expand(executable)
 
     lines = LineCounter(service.texts[path], directive.start, directive.line)
-    expander = Expander(service.environment, service.texts)
+    expander = Expander(service.environment, service.texts, service.specifiers)
     for index, traced in enumerate(written):
         if index > 0:
-            text = unit_words.expand_specifiers(traced.text)
+            text = service.specifiers.expand(traced.text)
         elif "@" in service.prefixes:
             continue  # The process gets the second word as its name.
         else:

@@ -33,13 +33,14 @@ def edit_flags(
     absent: Collection[str] = (),
     booleans: Collection[str] = (),
     glob: Glob | None = None,
+    name: str | None = None,
 ) -> Edit:
     """Return the files that give a service the wanted flags.
 
     `drop_in` is the path of our own drop-in, which overrides vendor files. It is among the `units`
     once it exists.
     """
-    service = service_command.read(units, read_env, glob)
+    service = service_command.read(units, read_env, glob, name, to_edit=True)
     before = service.flags(booleans)
     changes = plan(before, flags, absent)
     if not changes:
@@ -55,7 +56,7 @@ def edit_flags(
         return read_env(path)
 
     edited_units = _edited_units(units, drop_in, files)
-    after = service_command.read(edited_units, read_edited_env, glob)
+    after = service_command.read(edited_units, read_edited_env, glob, name, to_edit=True)
     verify(before, after.flags(booleans), flags, absent)
     if after.executable != service.executable or after.command_count != 1:
         raise SourceError(service.path, "the edit would change which command runs")

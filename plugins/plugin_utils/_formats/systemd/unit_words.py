@@ -49,11 +49,6 @@ def split(value: Traced, syntax: Syntax) -> Iterator[Traced]:
             yield word
 
 
-def expand_specifiers(text: str) -> str:
-    """Resolve `%%`. The others stay as written, since only systemd knows them."""
-    return text.replace("%%", "%")
-
-
 def escape(text: str, quote: str = '"') -> str:
     """Return the spelling of literal text inside the given quote, or inside none.
 

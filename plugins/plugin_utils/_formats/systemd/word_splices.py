@@ -11,6 +11,7 @@ from ..splice import Splice
 from . import env_file, unit_file, unit_words
 from .expansion import Variable
 from .sources import SourceError
+from .specifiers import Specifiers
 from .traced import Traced
 
 _COMMENT_LINE = re.compile(r"\n[ \t]*[#;]")
@@ -167,4 +168,4 @@ def _read_back(spelling: str, variable: Variable) -> list[str] | None:
     except ValueError:  # It is a syntax error, or more or less than one assignment.
         return None
     value = assignment.part(len(f"{variable.name}="))
-    return [unit_words.expand_specifiers(word.text) for word in unit_words.split(value, "variable")]
+    return [Specifiers().expand(word.text) for word in unit_words.split(value, "variable")]

@@ -74,14 +74,17 @@ class Editor:
                 self.set_value((*path, key), value)
 
     def add_header(self, path: Key, before: Key | None = None) -> None:
-        """Add a table's header, with a blank line between it and each neighbour."""
+        """Add a table's header, with no blank line but the one that `remove` takes away again."""
         index = self._place_for_header(path, before)
+        while index > 0 and self._statements[index - 1].is_blank:
+            index -= 1
         text = f"{self._indent_for_header(path)}[{spell_key(path)}]\n"
         new_statements = [Statement("table", text, path, path, is_new=True)]
-        if index > 0 and not self._statements[index - 1].is_blank:
-            new_statements.insert(0, _new_trivia(""))
-        if index < len(self._statements) and not self._statements[index].is_blank:
+        is_last = index == len(self._statements)
+        if index == 0 and not is_last:
             new_statements.append(_new_trivia(""))
+        elif index > 0 and (is_last or self._statements[index].is_blank):
+            new_statements.insert(0, _new_trivia(""))
         self._statements[index:index] = new_statements
 
     def rename_table(self, path: Key, name: str) -> None:
@@ -114,6 +117,11 @@ class Editor:
                 kept.pop()
             for comment in comments_in(statement.text):
                 kept.append(_new_trivia(statement.indent + comment))
+        was_first = (
+            bool(kept) and self._statements[0].is_header and kept[0] is not self._statements[0]
+        )
+        if was_first and kept[0].is_blank:
+            del kept[0]
         self._statements = kept
 
     def _assignments(self) -> list[Statement]:

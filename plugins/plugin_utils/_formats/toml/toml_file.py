@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._core.tables import Key
-from ..text import FormatError, require_utf8
+from ..text import FormatError, is_utf8, require_utf8
 from .editor import Editor
 from .statements import (
     KEY_ON_HEADER_LINE,
@@ -91,7 +91,8 @@ def has_key_on_header_line(text: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _load_shared(text: str) -> dict[str, Any]:
     """Return cached data, which must not be changed."""
-    require_utf8(without_comments(text))
+    if not is_utf8(text):
+        require_utf8(without_comments(text))
     return parse_data(text)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 
 from ....module_utils._protocol.checks import Check
-from ....module_utils._protocol.journal import HealthCheck, InterimFile
+from ....module_utils._protocol.journal import HealthCheck, InterimFile, UnitActivation
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
@@ -142,3 +142,7 @@ class Unit:
     def reload_through(self, files: Draft) -> InterimFile | None:
         """Return what a file must hold during a reload, if that is not its own content."""
         return None
+
+    def in_stages(self, activation: UnitActivation, files: Draft) -> list[UnitActivation]:
+        """Return the activations, in order, by which this one is carried out."""
+        return [activation]

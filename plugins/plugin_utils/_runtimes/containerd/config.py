@@ -172,6 +172,11 @@ class Config:
             return self._files_with_winning_schema(schema.group_of(key))
         return self._winning_schema_of_each_file(schema.group_of(key))
 
+    def file_with(self, key: Key) -> str | None:
+        """Return the file whose value of a CRI setting wins."""
+        stating = [source.path for source in self.sources(key) if self._states(source, key)]
+        return stating[-1] if stating else None
+
     def _last_file_with_cri(self) -> list[Source]:
         """In 1.x, the last file that mentions a plugin supplies its whole table."""
         version = self.schemas()[0]

@@ -113,6 +113,18 @@ class Config:
         """Return the unit's settings that a reload forgets, as it starts again from the files."""
         return [key for key in _RELOADED_KEYS if self.from_unit(key)]
 
+    @property
+    def logs_reloads(self) -> bool:
+        """A reload that succeeds leaves a line in the journal."""
+        in_files = tables.get(tables.merged(*self.documents.values()), ("crio", "runtime")) or {}
+        levels = (self.from_unit("log_level"), self._flags.get("l"), in_files.get("log_level"))
+        is_diverted = (
+            self.from_unit("log") or self.from_unit("log_filter") or in_files.get("log_filter")
+        )
+        return not is_diverted and all(
+            level in (None, "info", "debug", "trace") for level in levels
+        )
+
     def set(self, key: str, value: str | list[str]) -> bool:
         """Edit the source that wins, and return whether systemd must reload its units."""
         flag = _flag_name(key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 
-from ....module_utils._protocol.journal import HealthCheck
+from ....module_utils._protocol.journal import HealthCheck, LogCheck
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.registry import Login, Registry
@@ -148,13 +148,41 @@ class Crio(Runtime):
             return "reload"
         return None
 
+    def ask_for_activation(self) -> None:
+        super().ask_for_activation()
+        is_reloaded = self.is_usable and self.required_action() == "reload" and self.can_reload
+        if is_reloaded and not self.read(self.plan.files).config.logs_reloads:
+            message = "With its log settings, CRI-O does not say whether a reload succeeded."
+            fix = "Name an `image` to have a pull show it."
+            self.plan.note(Code.NOT_PROVEN, message, fix)
+
     @property
     def can_reload(self) -> bool:
         return super().can_reload and not self.read(self.plan.files).config.lost_on_reload
 
     def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         checks = super().health(files, action)
-        if action == "reload":
-            # A reload is only a signal, and nothing shows when CRI-O has acted on it.
+        if action != "reload":
+            return checks
+        # Whatever stopped a reload may stop the one that puts the old files back, too.
+        is_change = files is self.plan.files and not self.plan.work.recovery
+        if not (is_change and self._confirms_reload):
             checks.append({"type": "service", "unit": self.daemon.id, "steady": 1})
+        if is_change:
+            checks.append(self._check_of_log())
         return checks
+
+    @property
+    def _confirms_reload(self) -> bool:
+        return self.plan.settings.prove and self.read(self.plan.files).config.logs_reloads
+
+    def _check_of_log(self) -> LogCheck:
+        # A reload is only a signal. It stops at its first error, which is only logged.
+        return {
+            "type": "log",
+            "unit": self.daemon.id,
+            "success": "(?i)applied new registry configuration|configuration reload completed",
+            "failure": "(?i)unable to reload configuration",
+            "may_be_silent": not self._confirms_reload,
+            "code": Code.CRIO_CONFIG.value,
+        }

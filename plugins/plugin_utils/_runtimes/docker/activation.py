@@ -12,7 +12,7 @@ from ..._core.findings import Refusal
 from ..._planning.draft import Draft
 from ..._planning.restart_wishes import Action
 from ..interface.runtime import Runtime
-from . import daemon_json
+from . import daemon_json, report
 from .daemon_json import REGISTRY_LISTS, RELOADABLE
 from .running import RunningDocker
 from .settings import DockerSettings, before_and_after
@@ -78,6 +78,8 @@ class DockerActivation:
         keys = self._managed_keys()
         expected = DockerSettings(self._docker, files).expected_report()
         config = {key: expected[key] for key in keys}
+        if files is self._after.files:
+            config |= report.expected(self._after.stated, self._requested_keys)
         return {"type": "docker", "socket": self._docker.socket, "config": config}
 
     def interim_file(self, files: Draft) -> InterimFile | None:

@@ -18,6 +18,7 @@ from ..shared import certs_directory
 from ..shared.certs_directory import registry_directories
 from . import daemon_json
 from .daemon_json import DAEMON_JSON, INSECURE, MIRRORS, REGISTRY_LISTS
+from .image_store import reads_hosts_files
 from .planner import Docker
 
 _MISSPELLING_LIKENESS = 0.8
@@ -40,6 +41,7 @@ class DockerAudit(Audit[Docker]):
     def unread_settings(self) -> Iterator[UnreadSetting]:
         yield from self._cas_with_wrong_suffix()
         yield from self._flag_names_as_keys()
+        yield from self._unread_hosts_files()
 
     def cgroup_driver_faults(self, of_runtime: str, of_kubelet: str) -> Iterator[Finding]:
         kubelet = self.runtime.kubelet
@@ -143,6 +145,14 @@ class DockerAudit(Audit[Docker]):
                 if file_name.endswith((".pem", ".cer")):
                     path = f"{directory}/{file_name}"
                     yield UnreadSetting(name, reason, path, "Give it that suffix.")
+
+    def _unread_hosts_files(self) -> Iterator[UnreadSetting]:
+        reason = "Docker reads hosts.toml only from version 28, with the containerd image store."
+        for name, directory in registry_directories(self.files, self._settings.certs_root):
+            if "hosts.toml" in self.files.names(directory) and not reads_hosts_files(
+                self._settings
+            ):
+                yield UnreadSetting(name, reason, f"{directory}/hosts.toml")
 
     def _flag_names_as_keys(self) -> Iterator[UnreadSetting]:
         try:

@@ -96,7 +96,15 @@ def flag_values(flags: Flags, key: str) -> list[str]:
 
 def conflicts(settings: Json, flags: Flags) -> list[str]:
     """Return the keys that are also flags. One stops dockerd, even if the two values agree."""
-    return [key for key in settings if flag_values(flags, key)]
+    return [key for key in settings if is_taken_by_flag(flags, key, settings[key])]
+
+
+def is_taken_by_flag(flags: Flags, key: str, value: object) -> bool:
+    if key == "runtimes":
+        return False  # these add to those of --add-runtime
+    if key == "proxies" and isinstance(value, dict):
+        return any(name in flags for name in value)
+    return bool(flag_values(flags, key))
 
 
 # What `docker info` reports

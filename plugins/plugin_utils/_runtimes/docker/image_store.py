@@ -21,6 +21,11 @@ def shares_hub_client(settings: DockerSettings) -> bool:
     return _uses_containerd_store(settings)
 
 
+def reads_hosts_files(settings: DockerSettings) -> bool:
+    """Tell whether it reads hosts.toml in certs.d. The same release brought both."""
+    return shares_hub_client(settings)
+
+
 def _uses_containerd_store(settings: DockerSettings) -> bool:
     choice = _explicit_choice(settings)
     if choice is not None:

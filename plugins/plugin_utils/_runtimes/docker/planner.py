@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ....module_utils._probe_rules import network_variables
 from ....module_utils._protocol.checks import Check
-from ....module_utils._protocol.journal import HealthCheck, InterimFile
+from ....module_utils._protocol.journal import HealthCheck, InterimFile, UnitActivation
 from ..._core.catalogue import Code
 from ..._core.names import Image
 from ..._core.registry import Login, Registry
@@ -22,7 +22,7 @@ from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.engine import Engine
 from ..interface.runtime import Runtime
-from . import daemon_json, routes
+from . import daemon_json, live_restore, routes
 from .activation import DockerActivation
 from .daemon_json import REGISTRY_LISTS, RELOADABLE
 from .registries import RegistryEditor
@@ -136,6 +136,10 @@ class Docker(Runtime):
     def pins_sandbox_image(self) -> bool:
         return self._shim is not None and self._shim.pins_image
 
+    @property
+    def reports_pins(self) -> bool:
+        return False  # cri-dockerd pins by name as it answers the kubelet, and Docker never knows
+
     def _recognises(self, spelling: str, image: Image) -> bool:
         return not image.digest and not spelling.startswith("docker.io/")
 
@@ -194,6 +198,11 @@ class Docker(Runtime):
 
     def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         return [self._activation.report_check(files), *self.kubelet_health()]
+
+    def in_stages(self, activation: UnitActivation, files: Draft) -> list[UnitActivation]:
+        if activation["action"] == "restart" and self._running.bridges_restart():
+            return live_restore.around(activation, self.read(files))
+        return [activation]
 
     def reload_through(self, files: Draft) -> InterimFile | None:
         return self._activation.interim_file(files)

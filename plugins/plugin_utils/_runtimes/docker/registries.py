@@ -1,6 +1,7 @@
 """Wanted registries on Docker.
 
-It has one switch for plain HTTP and unverified HTTPS, and mirrors only for Docker Hub.
+It has one switch for plain HTTP and unverified HTTPS, and mirrors only for Docker Hub, unless it
+reads hosts.toml.
 """
 
 from __future__ import annotations
@@ -15,9 +16,9 @@ from ..._formats import json_file
 from ..interface.runtime import Runtime
 from ..shared import certs_directory
 from ..shared.logins import LoginFiles
-from . import daemon_json
+from . import daemon_json, hosts_files
 from .daemon_json import INSECURE, MIRRORS
-from .image_store import reports_containerd_store, shares_hub_client
+from .image_store import reads_hosts_files, reports_containerd_store, shares_hub_client
 from .routes import ROOT_LOGIN_FILE, pull_logins
 from .settings import before_and_after
 from .verification import require_verification
@@ -41,9 +42,12 @@ class RegistryEditor:
         self._mirrors = self._after.entries(MIRRORS)
 
     def apply(self, registries: Sequence[Registry]) -> None:
+        in_hosts_files = self._for_hosts_files(registries)
         for registry in registries:
             if registry.absent:
                 self._remove(registry.name)
+            elif registry in in_hosts_files:
+                self._set_in_hosts_file(registry)
             else:
                 _require_expressible(self._docker, registry)
                 self._set(registry)
@@ -51,12 +55,50 @@ class RegistryEditor:
         self._after.set_entries(MIRRORS, self._mirrors)
 
         present = [registry for registry in registries if not registry.absent]
-        require_verification(self._after, by_host(present))
+        by_daemon_json = [registry for registry in present if self._follows_daemon_json(registry)]
+        require_verification(self._after, by_host(by_daemon_json))
+
+    def _for_hosts_files(self, registries: Sequence[Registry]) -> list[Registry]:
+        if not reads_hosts_files(self._after):
+            return []
+        present = [registry for registry in registries if not registry.absent]
+        return [registry for registry in present if hosts_files.needs_file(self._after, registry)]
+
+    def _follows_daemon_json(self, registry: Registry) -> bool:
+        if not reads_hosts_files(self._after):
+            return True
+        return len(hosts_files.hosts_of(self._after).route(registry.name)) < 2
+
+    def _set_in_hosts_file(self, registry: Registry) -> None:
+        for mirror in registry.mirrors or ():
+            _require_no_login(self._docker, mirror)
+        if registry.access.transport is None and registry.name in self._before.insecure:
+            self._require_no_lost_transport(registry)
+        if registry.name == names.DOCKER_HUB and registry.mirrors is not None:
+            self._mirrors = []
+        if registry.access.transport == "https":
+            self._take_off_insecure_list(registry.name)
+
+        editor = hosts_files.editor(self._after)
+        editor.renew_credentials(registry.hosts)
+        editor.set_registries([registry])
+        self._set_login(registry)
+
+    def _require_no_lost_transport(self, registry: Registry) -> None:
+        if (
+            registry.mirrors
+            and registry.fallback is not False
+            and self._follows_daemon_json(registry)
+        ):
+            message = f"Once {registry.name} has mirrors, Docker ignores its entry in {INSECURE}."
+            raise Refusal(Code.IGNORED_CONFIG, message, "Give its `transport` too.")
 
     def _remove(self, name: str) -> None:
         self._take_off_insecure_list(name)
         if name == names.DOCKER_HUB:
             self._mirrors = []
+        if reads_hosts_files(self._after):
+            hosts_files.editor(self._after).remove_registry(name)
         if name == names.EVERY_OTHER:
             return
         for host in names.spellings(name):
@@ -70,6 +112,9 @@ class RegistryEditor:
             if not self._is_http_by_url_alone(registry, host, access):
                 self._set_transport(host, access.transport)
             certs_directory.edit(self._files, f"{self._after.certs_root}/{host}", access)
+        self._set_login(registry)
+
+    def _set_login(self, registry: Registry) -> None:
         if "login" in registry.access.remove:
             self._remove_login(registry.name)
         elif registry.access.login:
@@ -151,9 +196,13 @@ def _require_expressible(docker: Runtime, registry: Registry) -> None:
         _require_usable_mirror(docker, mirror)
 
 
-def _require_usable_mirror(docker: Runtime, mirror: Mirror) -> None:
+def _require_no_login(docker: Runtime, mirror: Mirror) -> None:
     if mirror.access.login:
         raise docker.unsupported("log in to a mirror", "Use a mirror that is open to the nodes.")
+
+
+def _require_usable_mirror(docker: Runtime, mirror: Mirror) -> None:
+    _require_no_login(docker, mirror)
     if not _can_use_path(docker, mirror.url):
         what = f"use the path of the mirror {mirror.url}"
         raise docker.unsupported(what, "Serve the mirror at a host's root.")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ..._core import names
 from ..._core.route import Endpoint, Route, own_url
 from ..interface.runtime import Runtime
 from ..shared import certs_directory
 from ..shared.logins import LoginFiles
-from . import daemon_json
+from . import daemon_json, hosts_files
 from .daemon_json import MIRRORS
+from .image_store import reads_hosts_files
 from .settings import DockerSettings
 
 ROOT_LOGIN_FILE = "/root/.docker/config.json"
@@ -28,11 +31,13 @@ def configured(settings: DockerSettings) -> set[str]:
         registries.add(names.DOCKER_HUB)
     for host in files.names(settings.certs_root):
         if files.is_directory(f"{settings.certs_root}/{host}"):
-            registries.add(names.canonical(host))
+            registries.add(certs_directory.registry_of(host))
     return registries | pull_logins(settings.docker).registries(files)
 
 
 def route(settings: DockerSettings, name: str) -> Route:
+    if reads_hosts_files(settings) and hosts_files.has_file(settings, name):
+        return _with_daemon_json(settings, name, hosts_files.hosts_of(settings).route(name))
     if name == names.EVERY_OTHER:
         return ()
     urls = []
@@ -41,6 +46,24 @@ def route(settings: DockerSettings, name: str) -> Route:
             urls.append(f"{mirror}/v2")
     urls.append(own_url(name))
     return tuple(_endpoint(settings, name, url) for url in urls)
+
+
+def _with_daemon_json(settings: DockerSettings, name: str, in_hosts_file: Route) -> Route:
+    """Return a hosts.toml's route with the login, and with what daemon.json may add to it."""
+    endpoints = list(in_hosts_file)
+    if len(endpoints) == 1:
+        mirrors = settings.entries(MIRRORS) if name == names.DOCKER_HUB else []
+        urls = [f"{mirror}/v2" for mirror in daemon_json.mirrors_as_reported(mirrors)]
+        endpoints = [*(replace(endpoints[0], url=url) for url in urls), *endpoints]
+        for index, endpoint in enumerate(endpoints):
+            if settings.is_insecure(endpoint.host) and not endpoint.is_http:
+                endpoints[index] = replace(endpoint, verify=False, then_http=True)
+
+    login = pull_logins(settings.docker).get(settings.files, name)
+    return tuple(
+        replace(endpoint, login=login) if endpoint.serves(name) else endpoint
+        for endpoint in endpoints
+    )
 
 
 def _endpoint(settings: DockerSettings, name: str, url: str) -> Endpoint:

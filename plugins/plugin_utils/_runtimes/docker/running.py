@@ -7,7 +7,7 @@ from ..._planning.draft import Draft
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.runtime import Runtime
-from . import daemon_json
+from . import daemon_json, report
 from .daemon_json import INSECURE, MIRRORS, REGISTRY_LISTS, RELOADABLE
 from .image_store import STORE_FEATURE, reports_containerd_store
 from .settings import DockerSettings, before_and_after
@@ -107,7 +107,9 @@ class RunningDocker:
             return {}
         expected = {}
         if self._docker.files_newer_than_daemon("touched"):
-            expected.update(daemon_json.start_settings_as_reported(self._before.stated))
+            stated = self._before.stated
+            expected.update(report.expected(stated, self._requested_keys))
+            expected.update(daemon_json.start_settings_as_reported(stated))
         expected.update(self._before.expected_report())
 
         differences = {}
@@ -124,13 +126,28 @@ class RunningDocker:
         """Tell whether the request answers for the whole of this key."""
         if key == MIRRORS and names.DOCKER_HUB in self._docker.named:
             return True
-        return key in self._requested_keys
+        return key.partition(".")[0] in self._requested_keys
 
     # What a restart does to its containers
 
     def keeps_containers(self) -> bool:
-        """Tell whether `live-restore` is on, both now and at the next start."""
-        return bool(self._report.get("live-restore") and self._after.switch("live-restore"))
+        """Tell whether `live-restore` is on, both as it ends and as it starts again."""
+        is_on = self._report.get("live-restore") and self._after.switch("live-restore")
+        return bool(is_on) or self.bridges_restart()
+
+    def bridges_restart(self) -> bool:
+        """Tell whether the plan switches `live-restore`, which can then be on for the restart."""
+        daemon = self._docker.daemon
+        if not (daemon.is_ready and daemon.containers) or self._report.get("swarm"):
+            return False
+        is_on = bool(self._report.get("live-restore"))
+        if is_on != bool(self._before.switch("live-restore")):
+            return False
+        if is_on == bool(self._after.switch("live-restore")):
+            return False
+        # A reload is refused while the running daemon has a flag for any key in the file.
+        stated = self._after.stated | {"live-restore": True}
+        return not daemon_json.conflicts(stated, self._after.running_flags)
 
     def moved_storage(self) -> list[str]:
         """Return the changed settings over which even `live-restore` carries no container."""

@@ -118,14 +118,14 @@ class DockerSettings:
         return names.is_loopback(host)
 
     def proxy_variables(self) -> dict[str, str]:
-        """Return `proxies` of daemon.json, under the names of the variables that it beats."""
+        """Return the proxies of flags and daemon.json, named as the variables that they beat."""
         if self.docker.version < _FIRST_WITH_PROXIES:
             return {}
         proxies = self.stated.get("proxies")
-        if not isinstance(proxies, dict):
-            return {}
+        in_file = proxies if isinstance(proxies, dict) else {}
         variables = {}
-        for key, value in proxies.items():
+        for key in ("http-proxy", "https-proxy", "no-proxy"):
+            value = self.flags.get(key) or in_file.get(key)
             if value:
                 variables[key.upper().replace("-", "_")] = str(value)
         return variables

@@ -42,6 +42,11 @@ class PauseImageSettings(ABC):
         return False
 
     @property
+    def reports_pins(self) -> bool:
+        """Its own list of images shows which of them are pinned."""
+        return self.pins_sandbox_image
+
+    @property
     def pins_only_what_it_pulls(self) -> bool:
         """A copy that was loaded by hand stays unpinned."""
         return False

@@ -100,6 +100,9 @@ class Runtime(Unit, RegistrySettings, PauseImageSettings):
         """A newer kubelet asks it for its driver, and follows that."""
         return False
 
+    def gives_cgroup_driver_to(self, kubelet: Kubelet) -> bool:
+        return kubelet.version >= (1, 31) and self.tells_cgroup_driver
+
     def running_sandbox_image(self) -> str | None:
         image = self.daemon.reported_config.get("sandboxImage")
         return str(image) if image else None

@@ -20,10 +20,11 @@ from ..._planning.draft import parsing
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..._planning.units.disruptions import LosesContainers
+from ..._planning.units.unit import Unit
 from ..selection import select
 from ..units import find_daemon, service_question, unit_for
 from . import args_file
-from .service import CONTROL_PLANE, SnapService
+from .service import CONTROL_PLANE, SnapUnit
 from .snap import ARGS, COMPONENTS, LAUNCH_SECONDS, Snap, unit_name
 
 _DAEMONS = (
@@ -94,6 +95,9 @@ class Microk8sArgs(Change):
         plan.given.append(self._wanted)
         runtime = select(plan, "microk8s")[0]
         snap = Snap(plan.before)
+        if plan.before.is_directory(self._path):
+            message = f"{self._path} is a directory of configuration files, and holds no flags."
+            raise Refusal(Code.UNSUPPORTED, message, "Edit the files in it by other means.")
         text = plan.files.lenient_text(self._path)
         if text is None or (self._service == "kubelite" and not snap.is_lite):
             message = f"This MicroK8s does not use {self._path}."
@@ -142,8 +146,11 @@ class Microk8sArgs(Change):
                 raise Refusal(Code.IGNORED_CONFIG, message, fix)
 
     def verify(self, plan: Plan) -> None:
-        # containerd's own planner restarts it, once for this and any other request.
-        if self._service in ("containerd", *_CLIENTS) or not plan.settings.activate:
+        if self._service in _CLIENTS or not plan.settings.activate:
+            return
+        if self._service == "containerd":
+            # Its own planner restarts it, once for this and any other request.
+            self._expect(unit_for(plan, select(plan, "microk8s")[0].daemon))
             return
         snap = Snap(plan.before)
         name = snap.unit_of(self._service)
@@ -162,9 +169,26 @@ class Microk8sArgs(Change):
             return
 
         unit = unit_for(plan, daemon)
-        if isinstance(unit, SnapService) and self._service in COMPONENTS and not snap.is_lite:
-            unit.expect_flags(self._wanted, self._absent)
+        self._expect(unit)
         plan.restarts.want(unit.daemon, "restart")
+
+    def _expect(self, unit: Unit) -> None:
+        """Have the restarted daemon checked for the edit, or say how far that can be done."""
+        if not isinstance(unit, SnapUnit) or not unit.plan.files.is_changed(self._path):
+            return
+        name = unit.daemon.id
+        is_containerd = self._service == "containerd"
+        is_visible = is_containerd or (self._service in COMPONENTS and not unit.snap.is_lite)
+        if not self._is_env:
+            unit.expects.flags(name, self._wanted, self._absent, None if is_visible else self._path)
+        elif is_visible:
+            unit.expects.variables(name, self._wanted, self._absent)
+        if not is_visible and not unit.why_left_alone():
+            message = (
+                f"{name} does not show what it takes from {self._path}, "
+                "so only its start with that file is checked."
+            )
+            unit.plan.note(Code.NOT_PROVEN, message)
 
     def _is_newer_than(self, plan: Plan, daemon: Daemon) -> bool:
         file = plan.snapshot.file(self._path)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from functools import cached_property
 
-from ....module_utils._protocol.journal import HealthCheck, ServiceCheck
+from ....module_utils._protocol.journal import HealthCheck, ServiceCheck, UnitActivation
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
 from ..._core.findings import Finding
 from ..._core.versions import parse_version
-from ..._formats.flags import Wanted, canonical, values_of
-from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
-from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.admission import displaced_pods
 from ..._planning.units.unit import Unit
+from .expectations import Expectations
 from .snap import ARGS, COMPONENTS, Snap, SnapKubelet
 
 CONTROL_PLANE = (
@@ -42,6 +40,16 @@ class SnapUnit(Unit):
     @property
     def snap(self) -> Snap:
         return self.plan.before.remember("snap", lambda: Snap(self.plan.before))
+
+    @cached_property
+    def expects(self) -> Expectations:
+        return Expectations()
+
+    def in_stages(self, activation: UnitActivation, files: Draft) -> list[UnitActivation]:
+        if files is self.plan.files:
+            activation["checks"] += self.expects.checks
+            activation["rewrites"] = self.expects.files
+        return [activation]
 
     @property
     def short_name(self) -> str:
@@ -85,22 +93,6 @@ class SnapUnit(Unit):
 class SnapService(SnapUnit):
     """Any of the snap's units but containerd's."""
 
-    def __init__(self, plan: Plan, daemon: Daemon) -> None:
-        super().__init__(plan, daemon)
-        self._must_have: list[str] = []
-        self._must_lack: list[str] = []
-
-    def expect_flags(self, flags: Wanted, absent: Sequence[str]) -> None:
-        """Have its command line checked for these flags after the restart."""
-        for name, values in flags.items():
-            flag = f"--{canonical(name)}"
-            for value in values_of(values):
-                if value and "$" not in value:
-                    self._must_have.append(f"{flag}={value}")
-                else:
-                    self._must_have.append(flag)  # we cannot know what a variable becomes
-        self._must_lack += [f"--{canonical(name)}" for name in absent]
-
     def config_files(self, files: Draft) -> list[str]:
         names = [service for service in COMPONENTS if self.snap.unit_of(service) == self.daemon.id]
         names += [self.short_name, f"{self.short_name}-env"]
@@ -135,9 +127,6 @@ class SnapService(SnapUnit):
             "health_port": port,
             "steady": _STEADY_SECONDS if port else _STEADY_SECONDS_WITHOUT_HEALTH_PORT,
         }
-        if files is self.plan.files and (self._must_have or self._must_lack):
-            check["has"] = self._must_have
-            check["lacks"] = self._must_lack
         return [check]
 
     def _kubelet(self, files: Draft) -> SnapKubelet | None:

@@ -9,6 +9,7 @@ from ..._core.catalogue import Code
 from ..._core.findings import Finding
 from ..._core.versions import parse_version
 from ..containerd.audit.rejected_hosts import rejected_hosts_file
+from ..containerd.schema import CONFIG_PATH, SANDBOX_IMAGE
 from ..interface.audit import Audit, FileCheck, Lookalike
 from ..interface.unread_setting import UnreadSetting
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated
@@ -53,6 +54,8 @@ class RancherAudit(Audit[Rancher]):
         if ignored_parts:
             yield self.runtime.ignored_by_template(ignored_parts)
 
+        yield from self._overridden_by_drop_ins()
+
         edited = self._edited_by_hand()
         if edited:
             config = self.runtime.options(self.files).config
@@ -78,6 +81,22 @@ class RancherAudit(Audit[Rancher]):
                 "or a mirror's own.",
                 file.path,
             )
+
+    def _overridden_by_drop_ins(self) -> Iterator[Finding]:
+        runtime = self.runtime
+        overridden = {}
+        if runtime.options(self.files).get(PAUSE_OPTION) not in (
+            None,
+            runtime.sandbox_image(self.files),
+        ):
+            overridden[SANDBOX_IMAGE] = f"the {PAUSE_IMAGE}"
+        has_registries = runtime.registries_file(self.files).registries()
+        if has_registries and not runtime.reads_own_hosts_files(self.files):
+            overridden[CONFIG_PATH] = ROUTES
+        for key, what in overridden.items():
+            finding = runtime.overridden_by_drop_in(key, what)
+            if finding:
+                yield finding
 
     def _parts_lost_to_template(self) -> list[str]:
         """Return the kinds of setting that are given, and that a custom template leaves out."""

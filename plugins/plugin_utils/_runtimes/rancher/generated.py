@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 
 from ..._core import names
+from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._planning.draft import Draft
-from ..containerd.config import Layout
+from ..containerd.config import Config, Layout
 from ..containerd.hosts import Hosts
 from ..containerd.reading import Reading
+from ..containerd.schema import SANDBOX_IMAGE
 
 # The kinds of setting that a custom template can leave out, as messages name them.
 ROUTES = "mirrors and TLS settings"
@@ -69,7 +71,7 @@ class Generated:
 
     @property
     def sandbox_image(self) -> str | None:
-        image = self.read().config.get(("sandbox_image",))
+        image = self.read().config.get(SANDBOX_IMAGE)
         return str(image) if image else None
 
     def files(self) -> list[str]:
@@ -82,6 +84,21 @@ class Generated:
         return paths
 
     # What an operator wrote
+
+    @property
+    def drop_ins(self) -> list[str]:
+        """Return the files that the generated one imports, such as those in config-v3.toml.d."""
+        return [path for path in self.read().config.documents if path != self.config]
+
+    def drop_in_with(self, key: Key) -> str | None:
+        """Return the drop-in whose value of a CRI setting beats the generated one, if any."""
+        path = self.read().config.file_with(key)
+        return None if path == self.config else path
+
+    def set_in_drop_in(self, key: Key, value: str) -> None:
+        config = Config(self._files, self._layout)
+        config.set(key, value)
+        config.save()
 
     @property
     def template(self) -> str | None:

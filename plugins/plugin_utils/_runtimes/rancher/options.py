@@ -1,6 +1,7 @@
 """The options of k3s or RKE2.
 
 Flags beat config.yaml.d, which beats config.yaml, which beats the environment.
+Only the variable that names config.yaml itself beats its flag.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ class Options:
         # The unit is asked, since k3s wipes its own command line to hide the cluster's token.
         self.flags = Flags(services.next_flags(files, daemon).words, _SWITCHES)
         self.environment = services.unit_environment(files, daemon)
-        config = self.flags.get("config") or self.flags.get("c") or self._variable("config-file")
+        config = self._variable("config-file") or self.flags.get("config") or self.flags.get("c")
         self.config = _absolute(config or f"{self.home}/config.yaml")
 
     @classmethod
@@ -116,6 +117,16 @@ class Options:
         if "server" in self.flags.positionals:
             return True
         return "agent" not in self.flags.words and "agent" not in self._daemon.id
+
+    @property
+    def never_proxied(self) -> list[str]:
+        """Return what a server adds to NO_PROXY, for itself and the containerd that it starts."""
+        if not self.is_server:
+            return []
+        domain = self.get("cluster-domain") or "cluster.local"
+        pods = self.all("cluster-cidr") or ["10.42.0.0/16"]
+        cluster_services = self.all("service-cidr") or ["10.43.0.0/16"]
+        return [".svc", f".{domain}", *pods, *cluster_services]
 
     @property
     def registries_path(self) -> str:

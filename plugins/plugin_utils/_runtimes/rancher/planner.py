@@ -11,8 +11,9 @@ from ....module_utils._protocol.journal import CommandCheck, HealthCheck
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
-from ..._core.registry import Registry
+from ..._core.registry import Login, Registry, by_host
 from ..._core.route import Route, own_url
+from ..._core.tables import Key
 from ..._core.versions import Version, parse_version
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
@@ -21,6 +22,7 @@ from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..containerd.engine import CONTAINERD, pins_sandbox_image
+from ..containerd.schema import CONFIG_PATH, SANDBOX_IMAGE
 from ..interface.runtime import Runtime
 from .editor import edit_registries
 from .generated import LOGINS, PAUSE_IMAGE, ROUTES, Generated, bundled_containerd
@@ -61,7 +63,16 @@ class Rancher(Runtime, RancherUnit):
         for name, value in self.options(self.plan.files).environment.items():
             if name.startswith(_FOR_CONTAINERD):
                 for_containerd[name.removeprefix(_FOR_CONTAINERD)] = value
-        return network_variables(super().network_environment | for_containerd)
+        inherited = super().network_environment
+        never_proxied = self.options(self.plan.files).never_proxied
+        has_proxy = any(
+            name.lower().endswith(("http_proxy", "https_proxy"))
+            for name in inherited | for_containerd
+        )
+        if never_proxied and has_proxy:
+            given = [inherited.pop(name, "") for name in ("NO_PROXY", "no_proxy")]
+            inherited["NO_PROXY"] = ",".join(filter(None, [*given, *never_proxied]))
+        return network_variables(inherited | for_containerd)
 
     def describe(self, files: Draft) -> dict[str, object]:
         role = "server" if self.options(files).is_server else "agent"
@@ -87,7 +98,26 @@ class Rancher(Runtime, RancherUnit):
         if part in self.generated(self.plan.before).ignored():
             raise Refusal.of(self.ignored_by_template([part]))
 
+    def overridden_by_drop_in(self, key: Key, what: str) -> Finding | None:
+        path = self.generated(self.plan.before).drop_in_with(key)
+        if not path:
+            return None
+        message = f"A containerd drop-in beats what {self.name} sets for {what}."
+        fix = "Take that setting out of the drop-in, or change it there."
+        return Finding(Code.IGNORED_CONFIG, "warning", message, fix, path)
+
+    def _refuse_if_overridden(self, key: Key, what: str) -> None:
+        finding = self.overridden_by_drop_in(key, what)
+        if finding:
+            raise Refusal.of(finding)
+
     # Registries
+
+    def reads_own_hosts_files(self, files: Draft) -> bool:
+        generated = self.generated(files)
+        if not generated.drop_in_with(CONFIG_PATH):
+            return True
+        return generated.read().hosts.roots[:1] == generated.hosts.roots
 
     def configured(self, files: Draft) -> set[str]:
         return self.registries_file(files).registries() | self.generated(files).hand_written_names()
@@ -99,22 +129,31 @@ class Rancher(Runtime, RancherUnit):
         has_own_settings = file.has_hosts_file(name) or generated.hand_written(name)
         source = name if has_own_settings else names.EVERY_OTHER
 
-        if ROUTES in ignored:
+        if ROUTES in ignored or not self.reads_own_hosts_files(files):
             route = generated.read().route(name)
         elif generated.hand_written(source) and not file.has_hosts_file(source):
             route = generated.hosts.route(name)
         else:
             route = file.route(name)
 
-        login_for = generated.read().auth.get if LOGINS in ignored else file.login
+        def login_for(host: str) -> Login | None:
+            if LOGINS in ignored or generated.drop_in_with(_login_key(host)):
+                return generated.read().auth.get(host)
+            return file.login(host)
+
         return tuple(replace(endpoint, login=login_for(endpoint.host)) for endpoint in route)
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         before, after = self.plan.before, self.plan.files
         if any(_needs_hosts_files(registry) for registry in registries):
             self._refuse_if_template_ignores(ROUTES)
+            if not self.reads_own_hosts_files(before):
+                self._refuse_if_overridden(CONFIG_PATH, ROUTES)
         if any(_has_login(registry) for registry in registries):
             self._refuse_if_template_ignores(LOGINS)
+        for host, access in by_host([entry for entry in registries if not entry.absent]).items():
+            if access.login:
+                self._refuse_if_overridden(_login_key(host), f"the login of {host}")
 
         for registry in registries:
             if registry.absent:
@@ -147,7 +186,7 @@ class Rancher(Runtime, RancherUnit):
 
     def sandbox_image(self, files: Draft) -> str | None:
         generated = self.generated(files)
-        if PAUSE_IMAGE in generated.ignored():
+        if PAUSE_IMAGE in generated.ignored() or generated.drop_in_with(SANDBOX_IMAGE):
             return generated.sandbox_image
         image = self._pause_option(files)
         if image:
@@ -164,6 +203,10 @@ class Rancher(Runtime, RancherUnit):
     def set_sandbox_image(self, image: str) -> None:
         self._wanted_sandbox_image = image
         if self.sandbox_image(self.plan.files) == image:
+            return
+        generated = self.generated(self.plan.files)
+        if generated.drop_in_with(SANDBOX_IMAGE):
+            generated.set_in_drop_in(SANDBOX_IMAGE, image)
             return
         self._refuse_if_template_ignores(PAUSE_IMAGE)
         if self.options(self.plan.files).set(PAUSE_OPTION, image):
@@ -182,7 +225,7 @@ class Rancher(Runtime, RancherUnit):
     def config_files(self, files: Draft) -> list[str]:
         options = self.options(files)
         template = self.generated(files).template
-        paths = [options.registries_path, *options.documents]
+        paths = [options.registries_path, *options.documents, *self.generated(files).drop_ins]
         if template:
             paths.append(template)
         return paths
@@ -247,7 +290,10 @@ class Rancher(Runtime, RancherUnit):
     def health(self, files: Draft, action: Action) -> list[HealthCheck]:
         checks = super().health(files, action)
         image = self._wanted_sandbox_image
-        if image and files is self.plan.files and names.image(image).registry != names.DOCKER_HUB:
+        if not image or files is not self.plan.files:
+            return checks
+        is_generated = not self.generated(files).drop_in_with(SANDBOX_IMAGE)
+        if is_generated and names.image(image).registry != names.DOCKER_HUB:
             checks.append(self._check_of_pause_image(image))
         return checks
 
@@ -279,6 +325,10 @@ def _needs_hosts_files(registry: Registry) -> bool:
         return True
     accesses = registry.hosts.values()
     return any(access.transport == "http" or access.needs_tls_settings for access in accesses)
+
+
+def _login_key(host: str) -> Key:
+    return ("registry", "configs", host, "auth")
 
 
 def _has_login(registry: Registry) -> bool:

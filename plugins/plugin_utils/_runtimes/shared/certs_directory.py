@@ -29,10 +29,10 @@ def registry_directories(files: Draft, root: str) -> Iterator[tuple[str, str]]:
     for entry in files.names(root):
         directory = f"{root}/{entry}"
         if files.is_directory(directory) and files.names(directory):
-            yield _registry_of(entry), directory
+            yield registry_of(entry), directory
 
 
-def _registry_of(directory_name: str) -> str:
+def registry_of(directory_name: str) -> str:
     if directory_name == DEFAULT_DIRECTORY:
         return names.EVERY_OTHER
     # containerd also takes `host_5000_` for `host:5000`.

@@ -15,7 +15,7 @@ from ...interface.unread_setting import UnreadSetting
 from ..config import HOME
 from ..planner import Containerd
 from . import config_toml, entries, unread
-from .kubelet import cgroup_driver_fault, version_faults
+from .kubelet import cgroup_driver_fault, outdated_cgroup_driver, version_faults
 
 C = TypeVar("C", bound=Containerd)
 
@@ -45,6 +45,9 @@ class ContainerdAudit(Audit[C]):
         return version_faults(self.runtime, kubelet)
 
     def cgroup_driver_faults(self, of_runtime: str, of_kubelet: str) -> Iterable[Finding]:
+        kubelet = self.runtime.kubelet
+        if kubelet and self.runtime.gives_cgroup_driver_to(kubelet):
+            return [outdated_cgroup_driver(kubelet, of_runtime, of_kubelet)]
         return [cgroup_driver_fault(self.runtime, of_kubelet)]
 
     def route_as_taken(self, name: str, image: Image | None, route: Route) -> Route:

@@ -54,3 +54,12 @@ def cgroup_driver_fault(runtime: Containerd, of_kubelet: str) -> Finding:
     )
     evidence = f"{runtime.layout.config}: {tables.dotted(key)}"
     return Finding(Code.CGROUP_DRIVER, severity, message, fix, evidence)
+
+
+def outdated_cgroup_driver(kubelet: Kubelet, of_runtime: str, of_kubelet: str) -> Finding:
+    message = (
+        f"The kubelet still has the cgroup driver {of_kubelet}, and containerd now has "
+        f"{of_runtime}. It asks containerd only when it starts, so pods do not start or stay up."
+    )
+    fix = f"Drain the node, then run `systemctl restart {kubelet.daemon.id}` on it."
+    return Finding(Code.CGROUP_DRIVER, "error", message, fix)

@@ -1,0 +1,35 @@
+"""The specifiers, such as %N, that systemd puts into a unit's settings."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_SPECIFIER = re.compile("%(.)")
+_DIRECTORIES = {"t": "/run", "S": "/var/lib", "C": "/var/cache", "L": "/var/log", "E": "/etc"}
+
+
+@dataclass(frozen=True)
+class Specifiers:
+    """Those that depend on the machine, such as %H, stay as written. With no unit, all do."""
+
+    unit: str | None = None
+
+    def expand(self, text: str) -> str:
+        values = {"%": "%", **self._values()}
+        return _SPECIFIER.sub(lambda match: values.get(match[1], match[0]), text)
+
+    def _values(self) -> dict[str, str]:
+        if not self.unit:
+            return {}
+        name = self.unit.rpartition(".")[0]
+        prefix, _at, instance = name.partition("@")
+        last_part = prefix.rpartition("-")[2]
+        return {
+            "n": self.unit,
+            "N": name,
+            "p": prefix,
+            "i": instance,
+            "j": last_part,
+            **_DIRECTORIES,
+        }
