@@ -279,3 +279,33 @@ def test_a_variable_reaches_containerd_unless_pods_would_stop_or_microk8s_is_sto
     assert "NO_PROXY=a.test, $b" in current.read(
         f"/proc/{current.pid(microk8s.CONTAINERD)}/environ"
     ).split("\0")
+
+
+def test_a_variable_is_set_before_its_use_and_a_flag_that_comes_back_is_restored(lab, fleet):
+    node = fleet["microk8s35"]
+    original = node.read(f"{ARGS}/kubelet")
+    kata = {"service": "containerd-env", "variables": {"KATA_PATH": "/opt/kata/bin"}}
+    removal = {"service": "kubelet", "absent": ["resolv-conf"]}
+    tasks = [{"nodemend.k8s.microk8s_args": arguments} for arguments in (kata, removal)]
+
+    variable, flag = lab.tasks(node, tasks)[node.name]
+
+    assert (variable["status"], flag["status"]) == ("changed", "restored")
+    assert ":/opt/kata/bin\0" in node.read(f"/proc/{node.pid(microk8s.CONTAINERD)}/environ")
+    assert "it rewrites these flags" in flag["msg"]
+    assert node.read(f"{ARGS}/kubelet") == original
+
+
+def test_a_drop_in_that_sets_the_pause_image_is_the_file_that_is_edited(lab, fleet):
+    node = fleet["rke2"]
+    drop_in = "/var/lib/rancher/rke2/agent/etc/containerd/config.toml.d/pause.toml"
+    image = "registry.test:5000/k8s/pause:3.10"
+    node.write(drop_in, '[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "old.test/p:1"\n')
+    node.restart("rke2-agent")
+    node.cri_ready(wait=20)
+
+    result = lab.module(node, "nodemend.k8s.pause_image", {"image": image})[node.name]
+
+    assert (result["status"], result["files"]) == ("changed", [drop_in])
+    generated = drop_in.replace(".d/pause.toml", "")
+    assert f"sandbox = '{image}'" in node.run(f"containerd -c {generated} config dump").stdout
