@@ -24,7 +24,7 @@ extends_documentation_fragment:
 options:
   ca:
     description:
-      - PEM text, or the path on the controller of a PEM or DER file. It may hold several certificates.
+      - PEM text, or the path on the controller of a PEM, DER or C(.p7b) file. It may hold several certificates.
       - A private key is refused.
     type: str
   fingerprint:

@@ -8,8 +8,15 @@ short_description: Set or remove keys of containerd's config.toml
 description:
   - Writes each key in the file that wins, among config.toml and its imports, or in MicroK8s's template.
   - A CRI key may be given under the table name of any schema. It is written under the one that this containerd reads.
-  - containerd checks the result and is restarted once. If it does not know a key, or does not start, everything is put
-    back.
+  - C(containerd config dump) must show each value in its place, and containerd is then restarted once. If it does not
+    have a value, or does not start, everything is put back.
+notes:
+  - Settings that the dump cannot confirm get the warning C(not-proven). They are the options of runtimes other than
+    runc, unknown options of runc, all runtime options on containerd 1.4, and everything on 1.2.
+  - In a file of schema 4, the listeners' keys below C(grpc), C(ttrpc), C(metrics) and C(debug) go to their plugins.
+  - A key that a flag of the daemon beats is refused, as is a key of a disabled plugin.
+  - A new C(SystemdCgroup) also restarts a kubelet that takes its cgroup driver from containerd. While containers run,
+    that needs O(allow_disruption).
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

@@ -9,9 +9,13 @@ description:
   - Works on Docker Engine, its snap, and Mirantis Container Runtime.
   - C(insecure-registries), C(registry-mirrors), C(live-restore), C(debug) and C(labels) take a reload, and are
     confirmed from the running daemon. Any other key takes a restart, which stops containers unless C(live-restore) is
-    on.
+    on before or after the change.
+  - After a restart, Docker must report C(log-driver), C(storage-driver), C(data-root), C(default-runtime),
+    C(experimental), C(no-new-privileges), C(selinux-enabled), C(proxies), the cgroup driver, the image store and each
+    runtime's path as they were given. It reports no other key, so those get the note C(not-proven).
+  - Containers that exist keep their log settings until they are created again.
   - Where the unit passes C(insecure-registries) or C(registry-mirrors) as flags, the flags are edited. Any other key
-    that is also a flag is refused, since Docker would not start.
+    that is also a flag is refused, since Docker would not start. C(runtimes) may stand beside C(--add-runtime).
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:

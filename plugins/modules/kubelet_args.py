@@ -8,7 +8,8 @@ short_description: Set or remove kubelet flags, wherever their effective values 
 description:
   - Reads the unit, its drop-ins and its environment files as systemd does, and edits the source that wins. A vendor's
     unit is overridden by a drop-in, never edited. On MicroK8s it edits C(args/kubelet). k3s and RKE2 are refused.
-  - A flag that this kubelet does not know is refused before any write.
+  - A flag that this kubelet does not know is refused before any write. So is a C(cgroup-driver) that it would
+    ignore, since from 1.31 it takes that of containerd 2.
   - After the restart, the flags are confirmed on the running process, which must stay healthy. Otherwise everything is
     put back.
   - A comment after a continuation backslash makes systemd drop the flags below it. Such a unit is refused with the line

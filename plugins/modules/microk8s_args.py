@@ -18,6 +18,11 @@ notes:
     name.
   - After a restart, containerd must serve CRI, and a kubelet must answer on its health port and stay up for 5 seconds.
     Any other service must stay up for 10.
+  - containerd, and each component before 1.21, must then run with the flags, and containerd with the variables. The
+    other services show neither, so they get the note C(not-proven).
+  - If a launcher rewrites a flag, as it puts back a missing C(--resolv-conf), the change is undone.
+  - A new variable goes above the first line that uses it.
+  - C(traefik) is refused where it is a directory, as in MicroK8s's own layout.
   - The flags that MicroK8s deletes, such as C(--pod-infra-container-image), are read from the node's own snap.
   - containerd's C(--address) and C(--config), and kubelite's C(--start-control-plane), are refused.
   - A value with a space or a quote is refused in a file that kubelite reads. Command substitution and file name

@@ -25,6 +25,7 @@ from cryptography.hazmat.primitives.serialization import (
 from tests.unit.probe.pki import CLIENT, INTERMEDIATE, LEAF, ROOT, issue
 
 BUNDLE = INTERMEDIATE.pem + ROOT.pem
+P7B = pkcs7.serialize_certificates(x509.load_pem_x509_certificates(BUNDLE.encode()), Encoding.DER)
 
 
 def block(label, data):
@@ -52,7 +53,7 @@ FORMS = {
     "indented": BUNDLE.replace("\n", "\n    ").encode(),
     "double-spaced": BUNDLE.replace("\n", "\n\n").encode(),
     "commented": f"subject=é\n{INTERMEDIATE.pem}\n# root\n{ROOT.pem}bye".encode("latin-1"),
-    "p7b": pkcs7.serialize_certificates([x509.load_der_x509_certificate(ROOT.der)], Encoding.DER),
+    "cut p7b": P7B[:-40],
     "repeated": (BUNDLE + ROOT.pem).encode(),
     "trusted": (
         INTERMEDIATE.pem + block("TRUSTED CERTIFICATE", ROOT.der + b"\x30\x03\x0c\x01a")
@@ -60,7 +61,7 @@ FORMS = {
 }
 REFUSED_FORMS = {
     "utf-16": "is saved as UTF-16. Save it as UTF-8",
-    "p7b": "is a PKCS #7 bundle.* `openssl pkcs7 -inform DER -print_certs -in FILE`",
+    "cut p7b": "is a PKCS #7 bundle .* that is damaged",
     "escaped": "in place of line breaks. Give the path of the file",
     "trusted": "holds a TRUSTED CERTIFICATE block.* `openssl x509 -in FILE`",
 }
@@ -69,6 +70,12 @@ REFUSED_FORMS = {
 @pytest.mark.parametrize("form", [form for form in FORMS if form not in REFUSED_FORMS])
 def test_every_form_reads_the_same(form):
     assert read_certificates(FORMS[form], "ca") == BUNDLE
+
+
+@pytest.mark.parametrize("label", [None, "PKCS7", "CERTIFICATE"])
+def test_a_bundle_as_windows_exports_it_gives_every_certificate(label):
+    source = block(label, P7B).replace("\n", "\r\n").encode() if label else P7B
+    assert read_certificates(source, "ca") in (BUNDLE, ROOT.pem + INTERMEDIATE.pem)
 
 
 @pytest.mark.parametrize("form", REFUSED_FORMS)

@@ -69,7 +69,9 @@ SPECS = {
     "bridged": docker(
         "20.10", {"live-restore": True, "log-opts": {"max-size": "5m"}}, workload=True
     ),
-    "bridged-back": docker("26", {"live-restore": True, "bip": "no address"}, workload=True),
+    "bridged-back": docker(
+        "26", {"live-restore": True, "exec-opts": ["nonesuch=1"]}, workload=True
+    ),
     "two-runtimes": docker(
         "28",
         {

@@ -178,7 +178,6 @@ def test_a_hosts_file_with_only_a_server_is_mended_where_it_is_rejected(version,
 @pytest.mark.parametrize(
     ("config", "files", "listed"),
     [
-        (f"[{CRI}]\nsandbox_image = 'p:1'\n", {}, "wakes sandbox_image"),
         (MIRROR, {}, "other.test would go"),
         (
             "version = 2\n",
@@ -274,7 +273,8 @@ def test_a_stopped_daemon_stays_stopped_and_its_unit_names_the_file():
             f'version = 2\n[{CRI}.registry.mirrors.a]\nendpoint = "x"\n',
             "line 3: endpoint must be a list",
         ),
-        ("1.7.24", b"# caf\xe9\n", "line 1: the file is not UTF-8"),
+        ("2.1.9", b"# caf\xe9\n", "line 1: the file is not UTF-8"),
+        ("1.7.24", b'\nroot = "/caf\xe9"\n', "line 2: the file is not UTF-8"),
         (
             "1.4.13",
             f"version = 2\n[{CRI}]\nregistry.x = 1\n",

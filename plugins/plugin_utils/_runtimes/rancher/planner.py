@@ -207,6 +207,11 @@ class Rancher(Runtime, RancherUnit):
         generated = self.generated(self.plan.files)
         if generated.drop_in_with(SANDBOX_IMAGE):
             generated.set_in_drop_in(SANDBOX_IMAGE, image)
+            message = (
+                f"The pause image is set in a drop-in, and {self.name} does not show "
+                "what containerd makes of that."
+            )
+            self.plan.note(Code.NOT_PROVEN, message)
             return
         self._refuse_if_template_ignores(PAUSE_IMAGE)
         if self.options(self.plan.files).set(PAUSE_OPTION, image):
