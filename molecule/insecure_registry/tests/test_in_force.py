@@ -70,7 +70,7 @@ SPECS = {
         "20.10", {"live-restore": True, "log-opts": {"max-size": "5m"}}, workload=True
     ),
     "bridged-back": docker(
-        "26", {"live-restore": True, "exec-opts": ["nonesuch=1"]}, workload=True
+        "26", {"live-restore": True, "log-opts": {"nonesuch": "1"}}, workload=True
     ),
     "two-runtimes": docker(
         "28",
