@@ -26,7 +26,7 @@ def require(check: "DumpCheck") -> None:
         if fault:
             faults.append(f"{setting['name']}: {fault}")
     if faults:
-        message = "The daemon's own account of its configuration does not have what was asked for."
+        message = "This version of the daemon ignores a key, or takes its value from elsewhere."
         raise Failure("ignored-config", message, "; ".join(faults))
 
 
