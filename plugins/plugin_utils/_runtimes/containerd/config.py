@@ -173,9 +173,11 @@ class Config:
         return self._winning_schema_of_each_file(schema.group_of(key))
 
     def file_with(self, key: Key) -> str | None:
-        """Return the file whose value of a CRI setting wins."""
-        stating = [source.path for source in self.sources(key) if self._states(source, key)]
-        return stating[-1] if stating else None
+        """Return the file that decides a CRI setting. In 1.x it may do so by leaving it out."""
+        for source in reversed(self.sources(key)):
+            if self.binary < (2,) or self._states(source, key):
+                return source.path
+        return None
 
     def _last_file_with_cri(self) -> list[Source]:
         """In 1.x, the last file that mentions a plugin supplies its whole table."""
