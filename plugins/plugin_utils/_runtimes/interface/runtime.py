@@ -91,10 +91,17 @@ class Runtime(Unit, RegistrySettings, PauseImageSettings):
         """Return `systemd` or `cgroupfs`, if it is known."""
         return None
 
+    def running_cgroup_driver(self) -> str | None:
+        """Return the one that the running daemon has, as far as it says."""
+        return self.cgroup_driver(self.plan.before)
+
     @property
     def tells_cgroup_driver(self) -> bool:
         """A newer kubelet asks it for its driver, and follows that."""
         return False
+
+    def gives_cgroup_driver_to(self, kubelet: Kubelet) -> bool:
+        return kubelet.version >= (1, 31) and self.tells_cgroup_driver
 
     def running_sandbox_image(self) -> str | None:
         image = self.daemon.reported_config.get("sandboxImage")
