@@ -88,9 +88,13 @@ def _activated_units(plan: Plan) -> set[str]:
         if daemon is None or activation["action"] == "command" or activation["was_down"]:
             continue
         is_reloaded_runtime = activation["action"] == "reload" and daemon in in_use.installed(plan)
-        if not (is_reloaded_runtime and runtime_for(plan, daemon).reloads_only_registries):
+        if not (is_reloaded_runtime and _is_about_registries(runtime_for(plan, daemon))):
             names.add(daemon.id)
     return names
+
+
+def _is_about_registries(runtime: Runtime) -> bool:
+    return bool(runtime.named) and not (runtime.proves_pause_image or runtime.plan.given)
 
 
 def _planned_trial(runtime: Runtime, activated: set[str]) -> list[PlannedTrial]:
