@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .._core import disruptions
 from .._core.findings import NotApplicable
+from .._guards.pod_trials import plan_pod_trials
 from .._planning.plan import Plan
 from .._planning.requests import Change, Query, Request
 from .._runtimes.selection import chosen_runtimes
@@ -31,6 +32,7 @@ def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
         for runtime in chosen_runtimes(plan):
             runtime.ask_for_activation()
     plan_restarts(plan)
+    plan_pod_trials(plan)
 
     if not plan.settings.activate:
         plan.is_pending = True

@@ -12,6 +12,8 @@ CONTAINERD = Engine(
     uses_sandbox_login_for_any_pull=True,
     offers_login_to_mirrors=True,
     pins_on_request=True,
+    always_takes_a_slice=True,
+    logs_each_host=True,
     has_ctr=True,
 )
 
