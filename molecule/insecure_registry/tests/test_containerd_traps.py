@@ -141,7 +141,7 @@ def test_waking_an_unrelated_setting_is_asked_about_first(lab, start):
         {
             "dormant": Spec(
                 "containerd-1.6",
-                files={CONFIG: f"{OWN_MIRROR}[{CRI}]\n  sandbox_image = 'p.test/p:1'\n"},
+                files={CONFIG: OWN_MIRROR + mirror("other.test", "https://mirror.test")},
             ),
             "weak": Spec("containerd-2.1", files=weak),
             "pending": Spec("containerd-1.7", setup=f"containerd config default >{CONFIG}"),
@@ -152,7 +152,7 @@ def test_waking_an_unrelated_setting_is_asked_about_first(lab, start):
 
     run = lab.playbook(PLAYBOOK, nodes, FIX)
     refusals = {name: errors(result) for name, result in run.report["nodes"].items()}
-    assert "wakes sandbox_image" in refusals["dormant"]
+    assert "other.test would go" in refusals["dormant"]
     assert "selfsigned.test would go from [https] to [unverified]" in refusals["weak"]
     assert refusals["pending"].endswith(
         "an earlier edit of containerd.runtimes.runc.options.SystemdCgroup"

@@ -84,7 +84,7 @@ def faults(runtime: Runtime, failed_pulls: Sequence[PullTarget]) -> Iterator[Fin
     late = late_failure(trace)
     if late:
         yield late
-    elif trace.copy and runtime.kubelet and runtime.pins_sandbox_image and not trace.copy["pinned"]:
+    elif trace.copy and runtime.kubelet and runtime.reports_pins and not trace.copy["pinned"]:
         message = (
             "The node's copy of the pause image is not pinned, "
             "as happens when it is loaded by hand."

@@ -152,6 +152,12 @@ def _for_plain_http(trace: PullTrace, culprit: Attempt) -> Advice:
 
 
 def _for_ca(trace: PullTrace, culprit: Attempt) -> Advice:
+    if culprit.code == Code.UNTRUSTED_CA and not trace.runtime.takes_registry_ca:
+        explanation = (
+            "This runtime takes CAs only from the host. Add `-e nodemend_ca=FILE` to the command."
+        )
+        return Advice(explanation, remedies.trust_on_host(trace.runtime))
+
     sentences = []
     if culprit.endpoint.missing_files:
         sentences.append("Its settings name a certificate file that does not exist.")

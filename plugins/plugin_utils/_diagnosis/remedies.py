@@ -35,6 +35,15 @@ def set_transport(
     return rehearsed(runtime.plan, RunPlaybook("fix_insecure_registry", variables), [change])
 
 
+def trust_on_host(runtime: Runtime) -> Remedy:
+    """Return how to trust a CA for the whole host, and restart the runtime so that it reads it."""
+    disruptions = tuple(stopped_containers(runtime))
+    variables: dict[str, object] = {"ca_service": runtime.daemon.id}
+    if disruptions:
+        variables["allow_disruption"] = True
+    return Remedy(RunPlaybook("fix_ca_trust", variables), disruptions)
+
+
 def add_login(runtime: Runtime, image: Image) -> Remedy:
     run = RunPlaybook("fix_insecure_registry", {"image": str(image)})
     change = Registries([Registry(image.registry, Access(login=_SOME_LOGIN))])
