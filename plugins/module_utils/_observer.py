@@ -12,6 +12,7 @@ from ._commands import IMPORTING, in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
 from ._discovery.kinds import Kinds
+from ._files import read_text
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import observed_reach
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         Answer,
         ChangesAnswer,
         CommandAnswer,
+        FileMatch,
         LogAnswer,
         LogQuestion,
         ProbeAnswer,
@@ -57,7 +59,7 @@ def observe(request: "ObserveRequest") -> "Observation":
     reader = Reader()
     for daemon in daemons:
         reader.read_for(daemon)
-    answers = _answer_and_add_versions(request["questions"], kinds, daemons)
+    answers = _answer_and_add_versions(request["questions"], kinds, daemons, reader)
     _read_further(reader, request, answers, interrupted)
     reader.date_edits(Authorship())
     for daemon in daemons:
@@ -80,16 +82,26 @@ def observe(request: "ObserveRequest") -> "Observation":
 
 
 def _answer_and_add_versions(
-    questions: List["Question"], kinds: Kinds, daemons: List["DaemonFacts"]
+    questions: List["Question"], kinds: Kinds, daemons: List["DaemonFacts"], reader: Reader
 ) -> List["Answer"]:
     # Asking a program for its version is slow, and no question waits for it, so all run at once.
     jobs: List[Callable[[], "Answer"]] = []
     for daemon in daemons:
         jobs.append(partial(programs.add_installed_version, daemon, kinds.of(daemon)))
     for question in questions:
-        jobs.append(partial(answer, question, kinds, daemons))
+        is_held_back = question["type"] == "reach" and _has_file(
+            reader, question.get("unless_file")
+        )
+        jobs.append(partial(answer, question, kinds, [] if is_held_back else daemons))
     results = in_parallel(lambda job: job(), jobs)
     return results[len(daemons) :]
+
+
+def _has_file(reader: Reader, match: Optional["FileMatch"]) -> bool:
+    if match is None:
+        return False
+    paths = filter(re.compile(match["path"]).search, reader.files)
+    return any(re.search(match["content"], read_text(path)) for path in paths)
 
 
 def _read_further(

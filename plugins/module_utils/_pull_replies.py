@@ -9,7 +9,8 @@ import re
 
 from ._pull_errors import without_names
 
-NOBODY = "nobody"  # no HTTP reply came, or the runtime never asked
+UNASKED = "unasked"  # the runtime gave up before any request, as over a file that it cannot read
+NOBODY = "nobody"  # no HTTP reply came
 TROUBLE = "trouble"  # a reply came, but perhaps from a front end or a broken token service
 NO_TOKEN = "no-token"  # the token service turned the runtime down
 REGISTRY = "registry"
@@ -18,7 +19,7 @@ _LINK = r"(?:^|: |= |\n)"
 # containerd's resolver, whose own error follows. Docker may put "unknown: " before it.
 _RESOLVER = r"failed to resolve (?:reference|image)(?: \W{0,3}<name>\W{0,3}?)?(?=: )"
 # net/http's url.Error
-_REQUEST = r"\b(?:Get|Head|Post) \W{0,3}<https?>\W{0,3}?: "
+_REQUEST = r"\b(?:Get|Head|Post) \W{0,3}<(?:https?|name)>\W{0,3}?: "
 _TOKEN = r"failed to authorize|unable to retrieve auth token"
 _STATUS = (
     r"(?:status code (?:\[[^]]*\]|<\w+>)?:? ?|status(?: from \w+ request to <\w+>)?: "
@@ -47,7 +48,7 @@ def who_replied(error: str) -> str:
     wording = re.split(_RESOLVER, without_names(error))[-1]
     layer = re.search(_LAYER, wording)
     if layer is None:
-        return NOBODY
+        return UNASKED
     inside = wording[layer.end() :]
     if layer.group("registry"):
         return REGISTRY

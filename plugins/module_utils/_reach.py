@@ -93,5 +93,6 @@ def _reach_of(error: ClientError) -> "Reach":
         "code": classify(text),
         "error": text,
         "is_trouble": speaker == replies.TROUBLE,
+        "never_asked": speaker == replies.UNASKED,
         "got_no_token": speaker == replies.NO_TOKEN,
     }

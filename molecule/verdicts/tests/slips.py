@@ -211,13 +211,10 @@ def daemon_json(random, count):
     entries = [line for case in cases for line in case.lines]
     half = len(entries) // 2
     whole = json.dumps({"insecure-registries": entries}, indent=2)
-    twice = (
-        "{%s}"
-        % ", ".join(  # noqa: UP031
-            f'"insecure-registries": {json.dumps(part)}'
-            for part in (entries[:half], entries[half:])
-        )
-    )
+    lists = [
+        f'"insecure-registries": {json.dumps(part)}' for part in (entries[:half], entries[half:])
+    ]
+    twice = f"{{{', '.join(lists)}}}"
     return cases, {DAEMON_JSON: random.choice([whole, whole.replace("\n", "\r\n"), twice])}
 
 

@@ -74,7 +74,11 @@ def really_pull(nodes, cases):
     """Return each node's outcomes by image, and leave its store empty."""
 
     def pull_all(node):
-        outcomes = {case.image: node.pull(case.image) for case in cases[node.name]}
+        outcomes = {}
+        for case in cases[node.name]:
+            outcomes[case.image] = node.pull(case.image)
+            if node.via == "cri" and not node.cri.ready():  # some files make it crash
+                node.restart("containerd")
         if node.via == "docker":
             node.run("docker images -q | sort -u | xargs -r docker rmi --force")
         else:
@@ -89,7 +93,9 @@ def really_pull(nodes, cases):
 def diagnosis(lab, nodes, cases):
     images = {name: [case.image for case in cases[name]] for name in nodes}
     variables = {"images": images, "nodemend_image": "{{ images[inventory_hostname] }}"}
+    daemons = each(nodes, lambda node: node.pid("containerd"))
     run = lab.playbook("playbooks/diagnose.yml", nodes, variables, quiet=True)
+    assert each(nodes, lambda node: node.pid("containerd")) == daemons
     assert not any(each(nodes, lambda node: node.images()).values()), "diagnose pulled an image"
     return run.report["nodes"]
 

@@ -7,15 +7,19 @@ from .daemons import KubeletLogins
 ProbeStep = Literal["dns", "tcp", "proxy", "tls", "http", "login", "manifest", "platform"]
 
 
-class _ProbeSpec(TypedDict):
+class TlsSettings(TypedDict, total=False):
+    verify: bool  # true if it is left out
+    ca: str  # PEM, trusted besides the node's own roots
+    client: str  # PEM: a certificate and its key
+
+
+class _ProbeSpec(TlsSettings):
     url: str  # the API root
 
 
 class ProbeSpec(_ProbeSpec, total=False):
-    verify: bool  # true if it is left out
-    ca: str  # PEM, trusted besides the node's own roots
+    or_https: TlsSettings  # for an http:// URL whose port turns out to speak HTTPS
     without_roots: List[str]  # the SHA-256 of each of the node's roots to leave out
-    client: str  # PEM: a certificate and its key
     handshake_only: bool  # stop after TLS
     username: str
     password: str

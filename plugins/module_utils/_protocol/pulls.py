@@ -34,6 +34,7 @@ class _Reach(TypedDict):
 class Reach(_Reach, total=False):
     """What came of asking for it. A runtime gives one error for all the hosts that it tried."""
 
+    never_asked: bool  # the runtime gave up before any request
     is_trouble: bool  # a server replied, but may have been a front end or the token service
     got_no_token: bool  # the token service turned the runtime down
     answers: Dict[str, Optional[str]]  # if the journal tells: each host that answered, and its code

@@ -108,12 +108,18 @@ class PullQuestion(TypedDict):
     check: PullCheck
 
 
+class FileMatch(TypedDict):
+    path: str  # a regular expression, as is `content`
+    content: str
+
+
 class _ReachQuestion(MissingImage):
     type: Literal["reach"]
 
 
 class ReachQuestion(_ReachQuestion, total=False):
     unless_stored: str  # a runtime that has this image is not asked
+    unless_file: FileMatch  # nobody is asked if a file that was read ahead matches
 
 
 ReachAnswer = Dict[str, Reach]

@@ -36,7 +36,7 @@ def require_answer(
     # Some servers fail on any image that they lack. That says nothing about the runtime.
     if outcome.get("is_trouble") and any(_is_trouble(ours) for ours in _ask_too(check)):
         return True
-    if check["missing_image_tells"] or "answers" in outcome:
+    if check["missing_image_tells"] or "answers" in outcome or outcome.get("never_asked"):
         raise _failure(check, outcome)
     return False
 

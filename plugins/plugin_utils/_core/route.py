@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._protocol.daemons import KubeletLogins
-from ...module_utils._protocol.probes import ProbeSpec
+from ...module_utils._protocol.probes import ProbeSpec, TlsSettings
 from . import names
 from .registry import Login
 
@@ -22,7 +22,8 @@ class Endpoint:
     login: Login | None = None
     more_logins: KubeletLogins | None = field(default=None, repr=False, compare=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    missing_files: tuple[str, ...] = ()
+    missing_files: tuple[str, ...] = ()  # or useless ones. Each fails every pull.
+    or_https: Endpoint | None = None  # how an HTTP endpoint is used if its port speaks HTTPS
 
     @property
     def host(self) -> str:
@@ -70,6 +71,16 @@ class Endpoint:
             parts.append("login")
         return ", ".join(parts)
 
+    def _tls_settings(self) -> TlsSettings:
+        settings: TlsSettings = {}
+        if self.ca.strip():
+            settings["ca"] = self.ca.strip()
+        if self.client.strip():
+            settings["client"] = self.client.strip()
+        if not self.verify:
+            settings["verify"] = False
+        return settings
+
     def probe_spec(self, name: str, image: names.Image | None) -> ProbeSpec:
         """Return the probe that asks this endpoint for the image, or else for its API root."""
         # Nothing empty or unused goes in, so that equal probes have equal specs and run only once.
@@ -77,12 +88,9 @@ class Endpoint:
         if self.headers:
             spec["headers"] = dict(self.headers)
         if not self.is_http:
-            if self.ca.strip():
-                spec["ca"] = self.ca.strip()
-            if self.client.strip():
-                spec["client"] = self.client.strip()
-            if not self.verify:
-                spec["verify"] = False
+            spec = {**spec, **self._tls_settings()}
+        elif self.or_https:
+            spec["or_https"] = self.or_https._tls_settings()
         if self.login:
             if self.login.username:
                 spec["username"] = self.login.username

@@ -65,7 +65,11 @@ def sibling_questions(runtime: Runtime, name: str) -> dict[str, ReachQuestion]:
         for other in sorted(configured)
         if _without_port(other) == _without_port(name) and names.valid_registry(other) == other
     ]
-    return {other: reach_question(other) for other in siblings[:_MOST_SIBLINGS]}
+    questions = {}
+    for other in siblings[:_MOST_SIBLINGS]:
+        if not runtime.is_unsafe_to_ask(runtime.plan.before, other):
+            questions[other] = reach_question(other)
+    return questions
 
 
 def _is_a_registry_of_its_own(runtime: Runtime, name: str, other: str) -> bool:

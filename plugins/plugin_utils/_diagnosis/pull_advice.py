@@ -160,7 +160,7 @@ def _for_ca(trace: PullTrace, culprit: Attempt) -> Advice:
 
     sentences = []
     if culprit.endpoint.missing_files:
-        sentences.append("Its settings name a certificate file that does not exist.")
+        sentences.append("Its settings name a certificate file that is missing or unusable.")
     elif culprit.endpoint.ca:
         sentences.append("The node has another CA for it, or the chain lacks an intermediate.")
     if culprit.code == Code.HTTPS_REGISTRY:

@@ -38,6 +38,8 @@ def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) ->
             yield Finding(Code.UNREACHABLE, "error", message, fix)
         return
 
+    if trace.runtime.is_unsafe_to_ask(trace.runtime.plan.before, target.registry):
+        return  # the audit of its files has said why
     stale = stale_daemon_finding(trace)
     if stale:
         yield stale

@@ -135,7 +135,8 @@ class PullTrace:
         """
         if self.pulled and self.pulled["works"] is not None:
             return self.pulled["works"]
-        if not self.attempts:
+        runtime = self.runtime
+        if not self.attempts or runtime.is_unsafe_to_ask(runtime.plan.before, self.target.registry):
             return False
         if self.reach and self.reach.get("has_image"):
             # That look-up does not read the manifest.
@@ -155,6 +156,8 @@ class PullTrace:
         serving = [attempt for attempt in self.attempts if attempt.code is None]
         if any(self._is_confirmed(attempt) for attempt in serving):
             return True
+        if reach.get("never_asked"):
+            return False
         if reach.get("got_no_token"):
             return False if any(attempt.result.get("got_token") for attempt in serving) else None
         # A registry may refuse, or fail on, any image that it lacks.

@@ -39,7 +39,7 @@ def faults(runtime: Runtime) -> Iterator[Finding]:
 
 def _missing_file(runtime: Runtime, name: str, path: str) -> Finding:
     message = (
-        "Every pull from a registry fails, since its settings name a file that does not exist."
+        "Every pull from a registry fails, since a certificate file for it is missing or unusable."
     )
     fix = "Put the file back, or give the registry its `ca` or `client_cert` again."
     return Finding(runtime.engine.config_fault, "error", message, fix, f"{name}: {path}")

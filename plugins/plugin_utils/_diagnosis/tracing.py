@@ -24,10 +24,13 @@ from .pull_trace import Attempt, PullTrace
 
 
 def likely_questions(target: PullTarget) -> list[Question]:
-    """Return all that a trace needs, unless the node has settings or a proxy for the registry."""
+    """Return the probe for a node with no settings for the registry.
+
+    The daemon is asked only once its files have been read, since some of them crash it.
+    """
     if target.registry == names.EVERY_OTHER:
         return []
-    return [_reach_question(target), _question_for(Endpoint(own_url(target.registry)), target)]
+    return [_question_for(Endpoint(own_url(target.registry)), target)]
 
 
 def trace_pull(runtime: Runtime, target: PullTarget) -> PullTrace:
@@ -43,10 +46,15 @@ def trace_pull(runtime: Runtime, target: PullTarget) -> PullTrace:
         route = _route(runtime, target)
     except NeedMore as more:
         questions = [*more.questions, *unanswered, *likely_questions(target)]
+        if target.registry != names.EVERY_OTHER:
+            questions.append(_reach_question(target))  # there is no look after the next
         raise NeedMore(more.paths, questions) from None
 
-    for_reach = _question_for_daemon(runtime, target, route)
-    for_pull = _pull_question(runtime, target, route)
+    for_reach = None
+    for_pull = None
+    if not runtime.is_unsafe_to_ask(runtime.plan.before, target.registry):
+        for_reach = _question_for_daemon(runtime, target, route)
+        for_pull = _pull_question(runtime, target, route)
     for question in (for_reach, for_pull, *sibling_questions(runtime, target.registry).values()):
         if question and not snapshot.has_answer(question):
             unanswered.append(question)

@@ -97,7 +97,7 @@ def _refuse_missing_files(runtime: Runtime, name: str, route: Route) -> None:
     for endpoint in route:
         if endpoint.missing_files:
             message = (
-                f"Every pull from {name} fails, since its settings name a file that does not exist."
+                f"Every pull from {name} fails: a certificate file for it is missing or unusable."
             )
             fix = "Give its `ca` again, or take it away with `remove`."
             raise Refusal(

@@ -20,7 +20,7 @@ from .._core.catalogue import Code
 from .._core.findings import Finding
 from .._core.registry import Login
 from .._core.route import Route, endpoints_for, probe_specs
-from .._planning.questions import reach_question
+from .._planning.questions import early_reach_question
 from .._runtimes.interface.runtime import Runtime
 
 _SHORTFALLS = {
@@ -79,7 +79,7 @@ def can_show_reach(runtime: Runtime, name: str, route: Route) -> bool:
 def observed_reach(runtime: Runtime, name: str) -> Reach | None:
     """Return what the runtime said of a registry at the first look, if it was asked."""
     snapshot = runtime.plan.snapshot
-    question = reach_question(name)
+    question = early_reach_question(name)
     if not snapshot.has_answer(question):
         return None
     return snapshot.ask(question).get(runtime.daemon.id)

@@ -6,12 +6,19 @@ reads the answer must build the very same question.
 
 from __future__ import annotations
 
+import re
+
 from ...module_utils._protocol.probes import ProbeSpec
 from ...module_utils._protocol.questions import (
     ImageQuestion,
     ProbeQuestion,
     ReachQuestion,
     RunningImagesQuestion,
+)
+
+# A guess that errs on the safe side. `hosts_reader.stops_the_daemon` knows for sure.
+_HOST_THAT_IS_NO_TABLE = (
+    r"(?m)^\s*(?:\[\[\s*host\b|host\s*[.=]|\[\s*host\s*\](?:\s|#.*\n)*[^\s#\[])"
 )
 
 
@@ -23,6 +30,17 @@ def image_question(image: str) -> ImageQuestion:
 def reach_question(registry: str) -> ReachQuestion:
     """Have each runtime ask a registry for an image that cannot exist."""
     return {"type": "reach", "registry": registry}
+
+
+def early_reach_question(registry: str) -> ReachQuestion:
+    """Ask the same before any file has been read, and so not where that may crash containerd."""
+    directory = re.escape(registry).replace(":", "[:_]")
+    question = reach_question(registry)
+    question["unless_file"] = {
+        "path": rf"/(?:{directory}_?|_default)/hosts\.toml$",
+        "content": _HOST_THAT_IS_NO_TABLE,
+    }
+    return question
 
 
 def probe_question(

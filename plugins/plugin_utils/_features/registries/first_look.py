@@ -12,7 +12,7 @@ from ..._core import names
 from ..._core.registry import Access, Registry
 from ..._core.route import Endpoint, own_url
 from ..._core.settings import Settings
-from ..._planning.questions import probe_question, reach_question, running_images_question
+from ..._planning.questions import early_reach_question, probe_question, running_images_question
 from ..._runtimes.shared import insecure_ranges
 from . import detection, pinning
 
@@ -27,7 +27,7 @@ def first_questions(registries: Sequence[Registry], settings: Settings) -> list[
     questions: list[Question] = []
     for registry in to_prove:
         if registry.name != names.EVERY_OTHER and not registry.mirrors:
-            questions.append(reach_question(registry.name))
+            questions.append(early_reach_question(registry.name))
     questions += insecure_ranges.likely_questions(registries)
     for registry in to_prove:
         questions += likely_probes(registry)

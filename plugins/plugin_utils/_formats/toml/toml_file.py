@@ -76,6 +76,11 @@ def line_of(text: str, path: Key) -> int | None:
     return None
 
 
+def headers(text: str) -> list[Key]:
+    """Return the tables that have a `[header]`, as opposed to inline and dotted ones."""
+    return [statement.path for statement in split(text) if statement.kind == "table"]
+
+
 def first_dotted_key(text: str) -> int | None:
     """Return the line of the first assignment whose key has several parts."""
     for line, statement in numbered(split(text)):

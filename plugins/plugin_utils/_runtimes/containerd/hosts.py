@@ -10,7 +10,7 @@ from ..._core import names
 from ..._core.route import Route
 from ..._planning.draft import Draft
 from ..shared.certs_directory import DEFAULT_DIRECTORY
-from . import hosts_file
+from . import hosts_reader
 from .config import Layout
 from .hosts_file import HostsFile
 
@@ -74,7 +74,7 @@ class Hosts:
         directory = self.directory(name)
         if not directory:
             return HostsFile("/")
-        return hosts_file.read_in_force(self.files, directory, self.layout.binary)
+        return hosts_reader.read_in_force(self.files, directory, self.layout.binary)
 
     def route(self, name: str) -> Route:
         return self.in_force(name).route(self.files, self.layout, name)
@@ -83,5 +83,7 @@ class Hosts:
         """Yield each registry that has settings of its own which containerd accepts, and those."""
         for name in sorted(self.registries()):
             directory = self.own_directory(name)
-            if directory and not hosts_file.is_rejected(self.files, directory, self.layout.binary):
+            if directory and not hosts_reader.is_rejected(
+                self.files, directory, self.layout.binary
+            ):
                 yield name, self.in_force(name)

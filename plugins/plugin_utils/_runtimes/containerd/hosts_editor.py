@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Registry
 from ..._core.route import with_scheme
-from . import hosts_file
+from . import hosts_reader
 from .hosts import Hosts, directory_names
 from .hosts_certificates import Certificates
-from .hosts_file import Entry, HostsFile
+from .hosts_file import TLS_FIELDS, Entry, HostsFile
 from .hosts_logins import renew_basic_header
-
-_TLS_FIELDS = ("ca", "client", "skip_verify")
 
 
 class HostsEditor:
@@ -61,14 +60,19 @@ class HostsEditor:
 
     def _update_file(self, registry: Registry, directory: str) -> None:
         binary = self._layout.binary
-        file = hosts_file.read(self._files, directory, binary)
+        file = hosts_reader.read(self._files, directory, binary)
         certificates = self._certificates(file, registry.name)
         old_data = file.data()
         old_paths = certificates.paths()
 
         self._edit(file, registry, registry.fallback)
-        is_rejected = hosts_file.lacks_host_table(self._files, directory, binary)
-        if file.data() != old_data or is_rejected:
+        is_rejected = hosts_reader.lacks_host_table(self._files, directory, binary)
+        dropped = hosts_reader.dropped_hosts(self._files, directory, binary)
+        if dropped:
+            # They come back as tables with a header, the only kind that this version reads.
+            kept = [host for host in file.hosts if host.url not in dropped]
+            replace(file, hosts=kept).save(self._files)
+        if file.data() != old_data or is_rejected or dropped:
             file.save(self._files)
             self._delete_unused(file, old_paths - certificates.paths())
 
@@ -209,7 +213,7 @@ def _set_scheme(entries: list[Entry], registry: Registry) -> None:
     if access.transport == "http" and entries and not entries[0].is_http:
         for entry in entries:
             entry.url = with_scheme(entry.url or host, "http")
-            for key in _TLS_FIELDS:
+            for key in TLS_FIELDS:
                 entry.fields.pop(key, None)
     elif access.transport in ("https", "unverified"):
         needs_url = names.is_loopback(registry.name) or access.needs_tls_settings

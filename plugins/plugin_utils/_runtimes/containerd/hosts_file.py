@@ -3,36 +3,24 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....module_utils._files import Json
 from ..._core import names, tables
-from ..._core.catalogue import Code
-from ..._core.findings import Refusal
 from ..._core.route import Endpoint, Route, short_url
-from ..._core.tables import Key
 from ..._core.versions import Version
-from ..._formats.text import BOM
 from ..._formats.toml import toml_file
 from ..._planning.draft import Draft
 from ..shared import certs_directory
-from . import schema
 from .config import Layout
 from .legacy import implicit_endpoint
 
 FIRST_WITH_OVERRIDE_PATH = (1, 6)
 FIRST_WITH_PLAIN_LOOPBACK = (1, 6, 9)
-_FIRST_WITH_OPTIONAL_HOST_TABLE = (1, 7, 32)
-_CAPABILITIES = frozenset({"pull", "resolve", "push"})
-_FIELD_TYPES: dict[str, tuple[type, ...]] = {
-    "ca": (str, list),
-    "client": (str, list),
-    "skip_verify": (bool,),
-    "header": (dict,),
-    "capabilities": (list,),
-}
+TLS_FIELDS = ("ca", "client", "skip_verify")
+CAPABILITIES = frozenset({"pull", "resolve", "push"})
 
 
 @dataclass
@@ -63,7 +51,9 @@ class Entry:
 
     @property
     def capabilities(self) -> set[str]:
-        written = self.fields.get("capabilities") or _CAPABILITIES
+        written = self.fields.get("capabilities") or CAPABILITIES
+        if self.url is None:
+            written = CAPABILITIES  # without a `server`, those at the top of the file do not count
         return {str(capability).lower() for capability in written}
 
     @property
@@ -75,7 +65,8 @@ class Entry:
     @property
     def api_root(self) -> str:
         url = (self.url or "").rstrip("/")
-        if "://" not in url:
+        # containerd knows a scheme only by this prefix, in lower case.
+        if not url.startswith("http"):
             url = f"https://{url}"
         return f"{url}/v2" if self.gains_v2 else url
 
@@ -125,7 +116,7 @@ class HostsFile:
 
     @property
     def path(self) -> str:
-        return _path_in(self.directory)
+        return path_in(self.directory)
 
     @property
     def entries(self) -> list[Entry]:
@@ -159,13 +150,22 @@ class HostsFile:
         return certs_directory.pem_text(files, paths)
 
     def route(self, files: Draft, layout: Layout, name: str) -> Route:
+        # containerd loads the files of every entry before it asks any host.
+        missing = tuple(dict.fromkeys(self._unusable_files(files, layout)))
         route = []
         for entry in self.entries:
-            if not entry.capabilities & {"pull", "resolve"}:
-                continue
-            if entry.url or name != names.EVERY_OTHER:
-                route.append(self._endpoint(files, layout, name, entry))
+            if "pull" in entry.capabilities and (entry.url or name != names.EVERY_OTHER):
+                endpoint = self._endpoint(files, layout, name, entry)
+                route.append(replace(endpoint, missing_files=missing))
         return tuple(route)
+
+    def _unusable_files(self, files: Draft, layout: Layout) -> Iterator[str]:
+        for entry in self.entries:
+            cas = [layout.path(written, self.directory) for written in entry.ca_files]
+            yield from certs_directory.unusable_cas(files, cas)
+            for client in entry.client_files:
+                paths = [layout.path(written, self.directory) for written in client]
+                yield from certs_directory.unusable_client_files(files, paths)
 
     def _endpoint(self, files: Draft, layout: Layout, name: str, entry: Entry) -> Endpoint:
         binary = layout.binary
@@ -174,108 +174,27 @@ class HostsFile:
             endpoint = replace(endpoint, verify=True, then_http=False)
         resolves = "resolve" in entry.capabilities
         endpoint = replace(endpoint, resolves=resolves, headers=entry.headers)
-        if endpoint.is_http:
-            return endpoint
-
-        client_files = entry.first_client_files
-        paths = [layout.path(path, self.directory) for path in entry.ca_files + client_files]
-        return replace(
+        secured = replace(
             endpoint,
             verify=endpoint.verify and not entry.fields.get("skip_verify"),
             ca=self.pem(files, layout, entry.ca_files),
-            client=self.pem(files, layout, client_files),
-            missing_files=tuple(path for path in paths if files.content(path) is None),
+            client=self.pem(files, layout, entry.first_client_files),
         )
+        if not endpoint.is_http:
+            return secured
+        if _tries_https_too(entry, endpoint, binary):
+            return replace(endpoint, or_https=secured)
+        return endpoint
 
 
-def read(files: Draft, directory: str, binary: Version) -> HostsFile:
-    """Return a directory's file as it was meant. Refuse one that containerd cannot parse."""
-    path = _path_in(directory)
-    content = files.content(path)
-    if not content:
-        return _from_loose_certificates(files, directory)
-    data = files.load(path, toml_file, Code.CONTAINERD_CONFIG)
-    if content.startswith(BOM) and not schema.tolerates_byte_order_mark(binary):
-        raise _invalid(path, 1, "it starts with a byte-order mark")
-
-    hosts = data.pop("host", {})
-    if not isinstance(hosts, dict) or not all(isinstance(host, dict) for host in hosts.values()):
-        raise _invalid(path, _line_of(files, path, ("host",)), "`host` must hold tables")
-    server_url = data.pop("server", None)
-    file = HostsFile(
-        directory,
-        hosts=[Entry(url, fields) for url, fields in hosts.items()],
-        server=Entry(str(server_url) if server_url else None, data),
-    )
-
-    for entry in file.entries:
-        key = _bad_field(entry, binary)
-        if key:
-            table = () if entry is file.server else ("host", entry.url or "")
-            line = _line_of(files, path, (*table, key))
-            raise _invalid(path, line, f"`{key}` has a value that it rejects")
-    return file
+def _tries_https_too(entry: Entry, endpoint: Endpoint, binary: Version) -> bool:
+    """With TLS settings for an http:// URL, containerd uses HTTPS if the port speaks that."""
+    _host, port = names.split_port(endpoint.host)
+    has_fallback = binary >= (1, 7, 7) or (1, 6, 25) <= binary < (1, 7)
+    return has_fallback and bool(port) and any(key in entry.fields for key in TLS_FIELDS)
 
 
-def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:
-    """Return a directory's settings as containerd takes them: without a file that it rejects."""
-    try:
-        if not lacks_host_table(files, directory, binary):
-            return read(files, directory, binary)
-    except Refusal:
-        pass
-    return _from_loose_certificates(files, directory)
-
-
-def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
-    try:
-        read(files, directory, binary)
-    except Refusal:
-        return True
-    return lacks_host_table(files, directory, binary)
-
-
-def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:
-    """Return whether this version rejects the file for having no `host` table."""
-    path = _path_in(directory)
-    if binary >= _FIRST_WITH_OPTIONAL_HOST_TABLE or not files.content(path):
-        return False
-    return "host" not in files.load(path, toml_file, Code.CONTAINERD_CONFIG)
-
-
-def _from_loose_certificates(files: Draft, directory: str) -> HostsFile:
-    """Read a directory as Docker does, which containerd does without a usable hosts.toml."""
-    file = HostsFile(directory)
-    ca_files = certs_directory.ca_files(files, directory)
-    if ca_files:
-        file.server.fields["ca"] = ca_files
-    client_files = certs_directory.client_files(files, directory)
-    if client_files:
-        file.server.fields["client"] = client_files
-    return file
-
-
-def _bad_field(entry: Entry, binary: Version) -> str | None:
-    for key, types in _FIELD_TYPES.items():
-        if key in entry.fields and not isinstance(entry.fields[key], types):
-            return key
-    unknown = entry.capabilities - _CAPABILITIES
-    if binary >= (2, 2):
-        unknown.discard("referrers")
-    return "capabilities" if unknown else None
-
-
-def _invalid(path: str, line: int | None, reason: str) -> Refusal:
-    message = f"{path}, line {line or 1}: containerd ignores this file, since {reason}."
-    fix = "The file was left alone. Correct or remove it, then run again."
-    return Refusal(Code.CONTAINERD_CONFIG, message, fix)
-
-
-def _line_of(files: Draft, path: str, leaf: Key) -> int | None:
-    return toml_file.line_of(files.text(path) or "", leaf)
-
-
-def _path_in(directory: str) -> str:
+def path_in(directory: str) -> str:
     return f"{directory}/hosts.toml"
 
 

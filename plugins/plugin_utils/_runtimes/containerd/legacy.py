@@ -11,7 +11,7 @@ from ..._core.registry import Registry
 from ..._core.route import Endpoint, Route, own_url
 from ..._core.versions import Version
 from ..._planning.draft import Draft
-from ..shared.certs_directory import pem_text
+from ..shared.certs_directory import pem_text, unusable_client_files
 from . import schema
 from .config import Config
 from .schema import REGISTRY
@@ -70,13 +70,15 @@ class Legacy:
         tls = self.tls[endpoint.host]
         ca_paths = self.paths(tls, "ca_file")
         client_paths = self.paths(tls, "cert_file", "key_file")
-        paths = ca_paths + client_paths
+        missing = [path for path in ca_paths if self._files.content(path) is None]
+        if client_paths:
+            missing += unusable_client_files(self._files, client_paths)
         return replace(
             endpoint,
             verify=endpoint.verify and not tls.get("insecure_skip_verify"),
             ca=pem_text(self._files, ca_paths),
             client=pem_text(self._files, client_paths),
-            missing_files=tuple(path for path in paths if self._files.content(path) is None),
+            missing_files=tuple(missing),
         )
 
     def paths(self, tls: Json, *keys: str) -> list[str]:

@@ -27,7 +27,7 @@ from ..._planning.plan import Plan
 from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.runtime import Runtime
-from . import faults, running, schema, side_effects
+from . import faults, hosts_reader, running, schema, side_effects
 from .config import Config, Layout, layout_from_flags
 from .dump import FIRST_WITH_DUMP, Dump
 from .engine import CONTAINERD, pins_sandbox_image
@@ -103,6 +103,12 @@ class Containerd(Runtime):
     @property
     def takes_registry_ca(self) -> bool:
         return self.version >= (1, 3)
+
+    def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
+        directory = self.read(files).hosts.directory(name)
+        if directory is None:
+            return False
+        return hosts_reader.stops_the_daemon(files, directory, self.version)
 
     def cannot_show_reach(self) -> str | None:
         if self.version < (1, 3):

@@ -77,5 +77,7 @@ def _endpoint(settings: DockerSettings, name: str, url: str) -> Endpoint:
         return Endpoint(url)  # only a mirror can have such a URL
     if settings.is_insecure(host):
         return Endpoint(url, verify=False, then_http=is_registry_itself, login=login)
-    pems = certs_directory.read(settings.files, f"{settings.certs_root}/{host}")
-    return Endpoint(url, ca=pems.ca, client=pems.client, login=login)
+    directory = f"{settings.certs_root}/{host}"
+    pems = certs_directory.read(settings.files, directory)
+    missing = tuple(certs_directory.unpaired_files(settings.files, directory))
+    return Endpoint(url, ca=pems.ca, client=pems.client, login=login, missing_files=missing)

@@ -39,6 +39,10 @@ class RegistrySettings(ABC):
         """Return why asking this runtime for a missing image tells nothing, if that is so."""
         return None
 
+    def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
+        """Return whether any pull from this registry would crash the daemon."""
+        return False
+
     def describe_routes(self, files: Draft, registries: Iterable[str]) -> dict[str, str]:
         descriptions = {}
         for name in sorted(registries):

@@ -19,6 +19,9 @@ DOCKER_CERTS = "/etc/docker/certs.d"
 DEFAULT_DIRECTORY = "_default"  # stands for every registry that has no directory of its own
 
 
+_PEM_CERTIFICATE = re.compile(r"^-----BEGIN CERTIFICATE-----[ \t]*$", re.MULTILINE)
+
+
 class DirectoryPems(NamedTuple):
     ca: str = ""
     client: str = ""  # the first client certificate, followed by its key
@@ -56,13 +59,35 @@ def pem_text(files: Draft, paths: list[str]) -> str:
     """Return these files as one text, in the form that is compared and sent with probes."""
     joined = ""
     for path in paths:
-        content = files.content(path) or b""
+        content = b"" if files.is_directory(path) else files.content(path) or b""
         # A draft's own text keeps bytes that are not UTF-8 as lone surrogates, for writing them
         # back. This text travels to the node, so it must be valid Unicode.
         text = content.decode(errors="replace").replace("\r\n", "\n").strip()
         if text:
             joined += f"{text}\n"
     return joined
+
+
+def unusable_cas(files: Draft, paths: list[str]) -> list[str]:
+    """Return those that are missing, or in which Go would find no certificate."""
+    return [path for path in paths if not _PEM_CERTIFICATE.search(pem_text(files, [path]))]
+
+
+def unusable_client_files(files: Draft, paths: list[str]) -> list[str]:
+    """Return a client certificate's files, unless they hold both it and a key."""
+    text = pem_text(files, paths)
+    if _PEM_CERTIFICATE.search(text) and "PRIVATE KEY-----" in text:
+        return []
+    return [path for path in paths if not pem_text(files, [path])] or paths
+
+
+def unpaired_files(files: Draft, directory: str) -> list[str]:
+    """Return the missing half of each client certificate, without which Docker pulls nothing."""
+    present = files.names(directory)
+    wanted = [key for _certificate, key in client_files(files, directory)]
+    for key in _keys_without_certificate(files, directory):
+        wanted.append(key.removesuffix(".key") + ".cert")
+    return [f"{directory}/{name}" for name in wanted if name not in present]
 
 
 def trusts(current: str, wanted: str, *, among_others: bool = False) -> bool:

@@ -11,7 +11,7 @@ from ...._core.names import valid_registry
 from ...._core.versions import Version
 from ...._planning.draft import Draft
 from ...interface.unread_setting import UnreadSetting
-from .. import hosts_file
+from .. import hosts_reader
 
 
 def rejected_hosts_file(
@@ -19,11 +19,14 @@ def rejected_hosts_file(
 ) -> Iterator[UnreadSetting]:
     path = f"{directory}/hosts.toml"
     try:
-        server = hosts_file.read(files, directory, binary).server
+        server = hosts_reader.read(files, directory, binary).server
     except Refusal as refusal:
+        reason = refusal.finding.message
+        if not hosts_reader.stops_the_daemon(files, directory, binary):
+            reason = f"containerd pulls as if a hosts.toml were not there. {reason}"
         yield UnreadSetting(
             name,
-            f"containerd pulls as if a hosts.toml were not there. {refusal.finding.message}",
+            reason,
             path,
             "Correct that line. No restart is needed.",
             "error",
@@ -31,7 +34,15 @@ def rejected_hosts_file(
             restates=refusal.finding,
         )
         return
-    if not hosts_file.lacks_host_table(files, directory, binary):
+    if hosts_reader.dropped_hosts(files, directory, binary):
+        reason = (
+            'containerd 2 skips a host that is written inline, and not as a [host."URL"] table.'
+        )
+        way_out: Fix = "Give it such a header. No restart is needed."
+        if is_ours_to_edit and valid_registry(name) == name:
+            way_out = RunPlaybook("fix_insecure_registry", {"registry": name})
+        yield UnreadSetting(name, reason, path, way_out, "warning", is_decisive=True)
+    if not hosts_reader.lacks_host_table(files, directory, binary):
         return
 
     fix: Fix = "Add a line `[host]` at its end. No restart is needed."
