@@ -24,6 +24,23 @@ class Rule:
 _NO_PATH = (
     r"(?:connect: |getsockopt: |read: )?(?:no route to host|i/o timeout|network is unreachable)"
 )
+# How Go, curl, Python, Java and Node.js say that a request got no answer.
+_NO_ANSWER = (
+    r"(?:no route to host|network is unreachable|i/o timeout|context deadline exceeded"
+    r"|TLS handshake timeout|Client\.Timeout|timed out|Timeout was reached|ETIMEDOUT|EHOSTUNREACH)"
+)
+# The API server's service has the first address of its range.
+_API_ADDRESS = r"(?:\b\d{1,3}\.\d{1,3}\.\d{1,3}\.1|\[[0-9a-f:]{1,40}:1\])"
+_API_SERVICE = (
+    rf"(?:{_API_ADDRESS}(?::443\b| port 443\b|', port=443\b|/(?:apis?|version|healthz)\b)"
+    r"|\bkubernetes\.default\b)"
+)
+# A name that only the cluster's DNS has, or the address that an installer gives that service.
+CLUSTER_LOOKUP = (
+    r"lookup (?:\S{1,200}\.(?:svc(?:\.\S{1,100})?|cluster\.local)|kubernetes\.default)\.?(?=[ :])"
+    r"|lookup \S{1,253} on (?:(?:10\.(?:43|96|100)\.0|10\.152\.183|172\.[23]0\.0"
+    r"|169\.254\.2[05])\.10|10\.233\.0\.3):53\b"
+)
 # The first rule that matches wins.
 RULES = (
     Rule(
@@ -120,6 +137,13 @@ RULES = (
         "or set the kubelet's failSwapOn to false.",
     ),
     Rule(
+        Code.SERVICE_FAILED,
+        r"not run on a host using cgroup v1|cgroup v1 support is unsupported",
+        "The kubelet exits because the node uses cgroup v1.",
+        "Boot the node with systemd.unified_cgroup_hierarchy=1, "
+        "or set failCgroupV1 to false in the kubelet's config file.",
+    ),
+    Rule(
         Code.PAUSE_IMAGE,
         r"of the container runtime is inconsistent with that used by kubeadm",
         "The runtime has another pause image than kubeadm pulls. "
@@ -155,18 +179,24 @@ RULES = (
     ),
     Rule(
         Code.POD_NETWORK,
-        # The API server's service has the first address of its range.
-        rf"dial tcp (?:[\d.]{{5,12}}\.1|\[[0-9a-f:]{{1,40}}:1\]):443: "
-        rf"(?:{_NO_PATH}|connect: connection refused)"
-        rf"|:443/(?:api|version).{{0,400}}dial tcp \S{{1,50}}:443: {_NO_PATH}"
-        r"|Still waiting on: \"kubernetes\"|starting server with unsynced Kubernetes API",
-        "Pods cannot reach the API server's service address.",
-        _MEND_NETWORK,
+        rf"(?:plugin/errors: |{CLUSTER_LOOKUP}).{{0,300}}"
+        rf"(?:{_NO_ANSWER}|:53: read: connection refused)",
+        "DNS queries from pods get no answer.",
     ),
     Rule(
         Code.POD_NETWORK,
-        rf"(?:plugin/errors: |lookup \S{{1,200}}\.svc\b).{{0,300}}:53: {_NO_PATH}",
-        "DNS queries from pods get no answer.",
+        rf"dial tcp \S{{1,300}}:10250: {_NO_PATH}",
+        "The kubelet's port 10250 cannot be reached, so `kubectl logs`, `exec` and metrics fail.",
+    ),
+    Rule(
+        Code.POD_NETWORK,
+        rf"dial tcp (?:[\d.]{{5,12}}\.1|\[[0-9a-f:]{{1,40}}:1\]):443: "
+        rf"(?:{_NO_PATH}|connect: connection refused)"
+        rf"|:443/(?:api|version).{{0,400}}dial tcp \S{{1,50}}:443: {_NO_PATH}"
+        rf"|{_API_SERVICE}.{{0,400}}(?i:{_NO_ANSWER})|(?:ETIMEDOUT|EHOSTUNREACH) {_API_SERVICE}"
+        r"|Still waiting on: \"kubernetes\"|starting server with unsynced Kubernetes API",
+        "Pods cannot reach the API server's service address.",
+        _MEND_NETWORK,
     ),
     Rule(
         Code.POD_NETWORK,

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from .._core.names import canonical
+from .._core.names import canonical, has_registry
 
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9.-]{0,252}|\[[0-9A-Fa-f:]{2,45}\])(?::[0-9]{1,5})?"
 _IMAGE = re.compile(
@@ -20,6 +20,17 @@ _IMAGE_MENTION = re.compile(
     r"""|manifest for |pull access denied for """
     r"""|to pull image (?=\S{1,300}[/:]\w))([^\s"',]{1,600})"""
 )
+# What must follow a name, by what stands before it.
+_CLOSERS = {
+    '"': re.compile(r':?"'),
+    "'": re.compile(r":?'"),
+    "denied for ": re.compile(r",|$"),
+    "manifest for ": re.compile(r" not found|$"),
+    "docker://": re.compile(r': \D|"|$'),
+}
+# With no word to announce it, a name needs a registry, and a port, tag or digest.
+_BARE_NAME = re.compile(r"(?<![\w./:@-])[\w\[][\w.:\[\]-]{1,260}/[\w./:@-]{1,400}", re.ASCII)
+_SOURCE_LINE = re.compile(r"\.(?:go|py|java|js|rs):\d+$")
 _URL = re.compile(
     rf"\b(?P<scheme>https?)://(?:[^\s\"/]{{1,300}}@)?(?P<host>{_HOST})(?=[/\"\s]|: |$)"
     r"(?P<path>/[^\s\"]{0,600})?"
@@ -32,15 +43,42 @@ _DIALLED = re.compile(rf"(?:lookup|pinging (?:container|docker) registry) ({_HOS
 
 
 def image_in(text: str) -> str | None:
-    """Return the first image that the text mentions, or else the first that a URL asks for."""
-    for mention in _IMAGE_MENTION.finditer(text):
+    """Return the first image that the text mentions, that a URL asks for, or that stands alone."""
+    mentions = list(_IMAGE_MENTION.finditer(text))
+    for mention in mentions:
         image = mention[1].rstrip(":")
-        if _IMAGE.fullmatch(image):
+        if _IMAGE.fullmatch(image) and not _is_cut(mention):
             return image
     for url in _URL.finditer(text):
         requested_image = _image_of_url(url["host"], url["path"] or "")
-        if requested_image and _IMAGE.fullmatch(requested_image):
+        if requested_image and _IMAGE.fullmatch(requested_image) and not _is_cut(url):
             return requested_image
+    if mentions or _URL.search(text):
+        return None
+    return _bare_image(text)
+
+
+def cut_names(text: str) -> int:
+    """Count the images and URLs that a space or the text's end has cut in two."""
+    matches = [*_IMAGE_MENTION.finditer(text), *_URL.finditer(text)]
+    return sum(_is_cut(match) for match in matches)
+
+
+def _is_cut(match: re.Match[str]) -> bool:
+    text = match.string
+    end = match.start() + len(match[0].rstrip(":"))
+    for opener, closer in _CLOSERS.items():
+        if text.endswith(opener, 0, match.start(1)):
+            return closer.match(text, end) is None
+    return False
+
+
+def _bare_image(text: str) -> str | None:
+    for match in _BARE_NAME.finditer(text):
+        name = match[0].rstrip(".:")
+        is_image = ":" in name and has_registry(name) and _IMAGE.fullmatch(name)
+        if is_image and not _SOURCE_LINE.search(name):
+            return name
     return None
 
 

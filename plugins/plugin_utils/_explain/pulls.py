@@ -11,6 +11,7 @@ from .._core.findings import Severity
 from .._core.fixes import Fix, RunPlaybook
 from .._core.names import split_image
 from . import layers, names
+from .daemon_rules import CLUSTER_LOOKUP
 from .fault import Fault
 from .pull_wording import WORDING
 
@@ -50,8 +51,12 @@ _BARE_ERROR = re.compile(
 _CLUSTER_TRAFFIC = re.compile(
     r"/api/v1|/apis/|:1?6443\b|:1025\d\b|:23(?:79|80)\b|connect to the server|webhook|probe failed"
     r"|authenticate the request|authority certificate \"kubernetes\""
+    rf"|{CLUSTER_LOOKUP}"
 )
+_OF_TLS = re.compile(r"x509|HTTP|certificate|unknown authority|IP SANs")
 _SANDBOX = re.compile(r"sandbox image|[Pp]od ?[Ss]andbox\b|create (?:a )?sandbox|start sandbox")
+# Docker starts any error with this, be it of a pull or not.
+_DOCKER_SAYS = "Error response from daemon: "
 _PAUSE = re.compile(
     r"(?:^|/)(?:mirrored-)?pause(?:-(?:amd64|arm64|arm|ppc64le|s390x))?(?:[:@][^/]*)?$"
 )
@@ -69,6 +74,9 @@ def pull_fault(text: str) -> Fault | None:
     if not (pull or asked_host or _ONLY_REGISTRIES_SAY.search(text)):
         return _fault_without_a_pull(text)
 
+    if _SANDBOX.search(text) and not _is_about_an_image(text, asked_host):
+        return None
+
     # What comes before the error is a log's prefix or someone's prose.
     error_start = pull.start() if pull else 0
     error = _TRAILING_FIELDS.split(text[error_start:])[0]
@@ -80,6 +88,13 @@ def pull_fault(text: str) -> Fault | None:
     if _SANDBOX.search(text) or (fault.image and _PAUSE.search(fault.image)):
         return _as_pause_image(fault)
     return fault
+
+
+def _is_about_an_image(text: str, asked_host: str | None) -> bool:
+    """A sandbox also fails for a full disk or a missing program, in words that a pull shares."""
+    if asked_host or _ONLY_REGISTRIES_SAY.search(text):
+        return True
+    return _PULL.search(text.replace(_DOCKER_SAYS, "")) is not None
 
 
 def _failed_pull(text: str, error: str, asked_host: str | None) -> Fault | None:
@@ -185,7 +200,7 @@ def _fault_without_a_pull(text: str) -> Fault | None:
     Any program can time out or get a 404, so such errors do not count here.
     """
     is_bare_error = _BARE_ERROR.match(text) is not None
-    if not (is_bare_error or "x509" in text or "HTTP" in text):
+    if not (is_bare_error or _OF_TLS.search(text)):
         return None
     if _CLUSTER_TRAFFIC.search(text):
         return None
@@ -194,6 +209,8 @@ def _fault_without_a_pull(text: str) -> Fault | None:
         return None
 
     origin = names.origin_in(text)
+    if not origin and code in (*_CERTIFICATE_CODES, *_SCHEME_CODES) and names.image_in(text):
+        return _failed_pull(text, text, None)  # someone has retold it in their own words
     if code in _CERTIFICATE_CODES:
         server = origin or "the server"
     elif not origin and (is_bare_error or code in _SCHEME_CODES):
