@@ -1,5 +1,5 @@
 ---
-# The second half of every playbook. A play before it has planned on each node.
+# The second half of every playbook that changes nodes. A play before it has planned on each node.
 # Each `step` is a method of plugins/action/_rollout.py.
 - name: Change the nodes that need it, canaries first
   hosts: "{{ query('nodemend.k8s._rollout', 'changing') }}"
@@ -19,23 +19,4 @@
             step: note_failed_apply
 
 - name: Report
-  strategy: linear
-  hosts: "{{ query('nodemend.k8s._rollout', 'reporting') }}"
-  gather_facts: false
-  tasks:
-    - name: Report
-      # These tasks connect to nothing, and must also run for a host whose connection variables are broken.
-      delegate_to: "{{ 'localhost' if _nodemend_plan.failed | default(false) else inventory_hostname }}"
-      vars:
-        ansible_connection: local
-        ansible_become: false
-      block:
-        - name: Sum up  # noqa: run-once[task]
-          nodemend.k8s._rollout:
-            step: report_playbook
-          run_once: true
-
-        - name: Fail the nodes that need attention
-          nodemend.k8s._rollout:
-            step: fail_hosts
-          changed_when: false
+  ansible.builtin.import_playbook: _report.yml

@@ -10,5 +10,5 @@
         # plugins/plugin_utils/_playbooks/diagnose.py reads the variables.
         _nodemend_playbook: diagnose
 
-- name: Apply the plans and report
-  ansible.builtin.import_playbook: _rollout.yml
+- name: Report
+  ansible.builtin.import_playbook: _report.yml

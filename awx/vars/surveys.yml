@@ -153,6 +153,20 @@ awx_questions:
     type: textarea
     max: 1048576
     required: false
+  error_file:
+    variable: nodemend_error_file
+    question_name: File with error text
+    question_description: The path of a file in the project, for a text that is too long to paste.
+    type: text
+    max: 4096
+    required: false
+  pull:
+    variable: nodemend_pull
+    question_name: Really pull the images
+    question_description: true has each node pull them, and remove those that it did not have. Blank means false.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
   fail_on:
     variable: nodemend_fail_on
     question_name: Fail the job on
@@ -181,6 +195,13 @@ awx_questions:
     question_description: true goes ahead even if a restart would stop containers or wake unrelated settings.
     type: multiplechoice
     choices: ["false", "true"]
+    required: false
+  ignore:
+    variable: nodemend_ignore
+    question_name: Accepted notes and warnings
+    question_description: Their codes, split by commas. An answer takes the place of the inventory's list.
+    type: text
+    max: 4096
     required: false
   serial:
     variable: nodemend_serial

@@ -4,50 +4,50 @@ awx_job_templates:
   - name: "nodemend: Diagnose"
     description: Find out why nodes cannot pull images or start pods. It changes nothing.
     playbook: playbooks/diagnose.yml
-    survey: [error, image, registry, fail_on]
+    survey: [error, error_file, image, registry, pull, fail_on, ignore]
 
   - name: "nodemend: Fix an insecure registry"
     description: Let nodes pull from a registry that has plain HTTP, a private CA or a login.
     playbook: playbooks/fix_insecure_registry.yml
     survey:
       [registry, image, transport, ca, ca_fingerprint, username, password, login_store, state,
-       allow_disruption, serial, max_failures, change]
+       allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Fix the pause image"
     description: Point nodes at a sandbox image that they can pull.
     playbook: playbooks/fix_pause_image.yml
     survey:
       [pause_image, transport, ca, ca_fingerprint, username, password, store_login, login_store,
-       allow_disruption, serial, max_failures, change]
+       allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Trust a CA"
     description: Make nodes, or one service on them, trust a private CA.
     playbook: playbooks/fix_ca_trust.yml
     survey:
       [ca, ca_endpoints, ca_fingerprint, ca_service, ca_scope, ca_name, state,
-       allow_disruption, serial, max_failures, change]
+       allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Fix the pod network"
     description: Mend the host settings that pod traffic needs.
     playbook: playbooks/fix_pod_network.yml
     survey:
       [pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
-       allow_disruption, serial, max_failures, change]
+       allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Migrate containerd"
     description: Move containerd's legacy registry tables to hosts.toml.
     playbook: playbooks/migrate_containerd.yml
-    survey: [image, allow_disruption, serial, max_failures, change]
+    survey: [image, allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Apply the inventory"
     description: Bring nodes to the wanted state in the inventory's variables.
     playbook: playbooks/apply.yml
-    survey: [allow_disruption, serial, max_failures, change]
+    survey: [allow_disruption, serial, max_failures, change, ignore]
 
   - name: "nodemend: Roll back"
     description: Undo one change, or list the recent ones.
     playbook: playbooks/rollback.yml
-    survey: [change_to_undo, allow_disruption, serial, max_failures]
+    survey: [change_to_undo, allow_disruption, serial, max_failures, ignore]
 
 awx_workflow:
   name: "nodemend: Diagnose, approve, fix a registry"
@@ -55,7 +55,7 @@ awx_workflow:
   # Both jobs get every answer.
   survey:
     [error, registry, image, transport, ca, ca_fingerprint, username, password, login_store,
-     allow_disruption, serial, max_failures, change]
+     allow_disruption, serial, max_failures, change, ignore]
   steps:
     - identifier: diagnose
       unified_job_template: "nodemend: Diagnose"

@@ -1,10 +1,10 @@
 """The steps that every playbook and role is made of.
 
-`roles/_rollout/tasks` and `playbooks/_rollout.yml` run them in this order:
+`roles/_rollout/tasks` and `playbooks/_*.yml` run them in this order:
 
     plan       on every host: read its variables, look at it, and store a plan
     apply      on the hosts that need a change, batch by batch
-    report_*   show the summary and write the report
+    report_*   write the report, and show the summary or keep it for the end of a failed run
     fail_hosts fail the hosts that need attention
 
 No host fails before `fail_hosts`, or Ansible would end the run without a report.
@@ -23,10 +23,10 @@ from ansible.errors import AnsibleError
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._core.findings import BadInput, Refusal
 from ..plugin_utils._core.node_result import NodeResult
-from ..plugin_utils._core.secrets import given_secrets
 from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
 from ..plugin_utils._planning.requests import Request
+from ..plugin_utils._playbooks.audience import Audience
 from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt
 from ..plugin_utils._rollout import unfinished
 from ..plugin_utils._rollout.action import ControllerAction, TaskResult
@@ -73,7 +73,10 @@ class ActionModule(ControllerAction):
             "fail_hosts": self._fail_hosts,
         }
         step = steps[self.task.arguments["step"]]
-        return step()
+        task_result = step()
+        if task_result.get("failed"):
+            self.task.omit_source_from_errors()
+        return task_result
 
     # Planning.
 
@@ -113,19 +116,23 @@ class ActionModule(ControllerAction):
             expect_report(rollout, self._heading(rollout))
         return rollout
 
-    def _prepare(self, channel: Channel) -> flow.Prepared:
+    def _prepare(self, channel: Channel, rehearses: bool) -> flow.Prepared:
         """Have the playbook's file turn this host's variables into requests, and plan those."""
-        playbook = _import_playbook(Rollout.current(self.node).playbook)
+        rollout = Rollout.current(self.node)
+        playbook = _import_playbook(rollout.playbook)
+        check_mode = rehearses or self.task.check_mode
         try:
             reject_misspelt(self.variables)
-            values, vaulted = self._read_values(playbook.VARIABLES)
+            values, vaulted = self._read_values([*playbook.VARIABLES, "ignore"])
             variables = self._as_fields(values)
-            settings = read_settings(variables, generated_change(), self.task.check_mode)
+            audience = Audience.read(rollout.playbook, playbook.VARIABLES, variables)
+            rollout.present_with(self.node, audience.present)
             requests = playbook.requests(variables)
+            settings = read_settings(variables, generated_change(), check_mode)
         except Refusal as refusal:
-            return flow.Prepared(unfinished.refused(refusal.finding))
+            return flow.Prepared(unfinished.refused(*refusal.findings))
         channel.timeout = settings.timeout
-        return flow.prepare(channel, settings, requests, [*given_secrets(values), *vaulted])
+        return flow.prepare(channel, settings, requests, [*variables.secrets(), *vaulted])
 
     # Applying.
 
@@ -155,19 +162,26 @@ class ActionModule(ControllerAction):
         if not results:
             return {"failed": True, "msg": _NO_HOSTS}
         rollout.note_reported(results)
-        return publish(self._heading(rollout), results)
+        return publish(rollout, self._heading(rollout), results)
 
     def _report_role(self) -> TaskResult:
-        """Report if this is the last host to arrive.
+        """Return the host's own result, and report if this is the last host to arrive.
 
         Every host runs this step, since `run_once` may pick one that skips the role.
         """
         rollout = Rollout.current(self.node)
         rollout.note_reported([self.node])
-        if rollout.awaits_report:
-            return {"changed": False}
-        results = rollout.results()
-        return publish(self._heading(rollout), self._dropped_batches(rollout, results) | results)
+        task_result: TaskResult = {"changed": False}
+        if not rollout.awaits_report:
+            results = rollout.results()
+            results = self._dropped_batches(rollout, results) | results
+            task_result = publish(rollout, self._heading(rollout), results)
+
+        result = self._own_result()
+        own = self.for_ansible(result) | {"failed": False}
+        if result.fails_run:
+            own |= _failure_keys(result, result.failure_message())
+        return task_result | {"own": own}
 
     def _dropped_batches(
         self, rollout: Rollout, results: Mapping[str, NodeResult]
@@ -192,13 +206,12 @@ class ActionModule(ControllerAction):
         )
 
     def _fail_hosts(self) -> TaskResult:
-        result = Rollout.current(self.node).result(self.node) or unfinished.not_reached()
-        task_result = self.for_ansible(result)
-        if result.status == "unreachable":
-            task_result.update(unreachable=True, msg=result.failure_message())
-        elif result.fails_run:
-            task_result.update(failed=True, msg=result.gravest_finding.message)
-        return task_result
+        """Ansible prints a failed task's whole result, so this one only points to the summary."""
+        result = self._own_result()
+        return {"changed": result.changed} | _failure_keys(result, _pointer_to_summary(result))
+
+    def _own_result(self) -> NodeResult:
+        return Rollout.current(self.node).result(self.node) or unfinished.not_reached()
 
     # Reading this host's variables, which go by their names without the prefix.
 
@@ -238,3 +251,18 @@ class ActionModule(ControllerAction):
             return None  # planning refuses this host, and the report must still say so
         value = values.get(name)
         return str(value) if value else None
+
+
+def _failure_keys(result: NodeResult, message: str) -> TaskResult:
+    if result.status == "unreachable":
+        return {"unreachable": True, "msg": message}
+    if result.fails_run:
+        return {"failed": True, "msg": message}
+    return {}
+
+
+def _pointer_to_summary(result: NodeResult) -> str:
+    outcome = "A finding meets nodemend_fail_on"
+    if not result.is_over_threshold:
+        outcome = f"The node's status is {result.status}"
+    return f"{outcome}. The summary at the end says why."

@@ -8,7 +8,7 @@ short_description: Find why a node cannot pull images or start pods, and how to 
 description:
   - Audits the runtime in use, the kubelet, the pause image, certificates and the pod network.
   - Tests each pull that is named, pasted, or logged as failed in the last hour, with the runtime's own settings.
-  - It changes nothing, pulls no image, and costs at most two module executions.
+  - It changes nothing, and pulls no image unless O(pull) says so.
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -23,11 +23,30 @@ options:
     description: Registries to test as far as their API, as C(host[:port]).
     type: list
     elements: str
+  error_file:
+    description:
+      - A file on the controller with error text, of up to 10 MiB. Nothing in it is taken for a template.
+      - It is read together with O(error).
+    type: str
   error:
     description:
       - Pasted error text of up to 10 MiB, a list of its lines, or events as data.
       - The node contacts the registries and servers that it names, up to ten of each.
     type: raw
+  pull:
+    description:
+      - V(true) has the runtime really pull the named images, and remove those that were not there.
+      - Check mode never pulls.
+    type: bool
+    default: false
+  prove:
+    description: V(false) leaves out the trial of a pod.
+    type: bool
+    default: true
+  timeout:
+    description: Seconds to wait for a daemon to answer.
+    type: int
+    default: 120
   wanted:
     description:
       - Wanted state to compare the node with. A difference is a C(drift) finding.
@@ -73,6 +92,14 @@ runtime:
   returned: always
   type: str
   sample: containerd
+pods_start:
+  description: Whether a trial pod started, or V(null) if none was tried.
+  returned: always
+  type: bool
+pods_start_reason:
+  description: Why the trial pod failed, or why there was none.
+  returned: always
+  type: str
 pulls:
   description: Each pull that was named, pasted or logged.
   returned: when the node was examined
@@ -89,7 +116,7 @@ pulls:
       description: The image, or V(null).
       type: str
     works:
-      description: Whether an endpoint serves it under the settings in the runtime's files.
+      description: Whether the runtime can pull it, or V(null) if the runtime has not shown either.
       type: bool
     endpoints:
       description: In order, each with C(url) and C(detail), and the C(step) and C(code) of its failure or V(null).

@@ -34,8 +34,8 @@ options:
     type: str
     choices: [https, http, unverified, detect]
   ca:
-    description: The registry's CA or chain, as PEM text or the path of a PEM or DER file on the controller.
-    type: str
+    description: A CA or a list of them, each as PEM text or the path of a file on the controller.
+    type: raw
   ca_fingerprint:
     description:
       - The SHA-256 fingerprint of a certificate that the registry presents. That certificate is fetched, and trusted
@@ -101,6 +101,14 @@ proof:
   returned: always
   type: str
   sample: pulled
+pods_start:
+  description: Whether a trial pod started, or V(null) if none was tried.
+  returned: always
+  type: bool
+pods_start_reason:
+  description: Why the trial pod failed, or why there was none.
+  returned: always
+  type: str
 files:
   description: The files that were written or removed.
   returned: always

@@ -59,9 +59,9 @@ options:
         type: str
         choices: [https, http, unverified, detect]
       ca:
-        description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
+        description: A CA or a list of them, each as PEM text or the path of a file on the controller.
           It replaces the CAs that this registry had.
-        type: str
+        type: raw
       ca_fingerprint:
         description:
           - The SHA-256 fingerprint of a certificate that the registry presents. That certificate is fetched, and
@@ -111,8 +111,8 @@ options:
             type: str
             choices: [https, http, unverified]
           ca:
-            description: The CA or chain to trust, as PEM text or the path of a PEM or DER file on the controller.
-            type: str
+            description: A CA or a list of them, each as PEM text or the path of a file on the controller.
+            type: raw
           client_cert:
             description: A client certificate, as PEM text or a path on the controller.
             type: str
@@ -187,6 +187,14 @@ proof:
   returned: always
   type: str
   sample: pulled
+pods_start:
+  description: Whether a trial pod started, or V(null) if none was tried.
+  returned: always
+  type: bool
+pods_start_reason:
+  description: Why the trial pod failed, or why there was none.
+  returned: always
+  type: str
 files:
   description: The files that were written or removed.
   returned: always

@@ -41,7 +41,7 @@ def test_a_registry_name_is_forgiven(typed, name):
     [
         ("r.test:0", "port"),
         ("r.test:", "port"),
-        ("r.test:５０００", "valid host"),  # noqa: RUF001
+        ("r.test:５０００", "FULLWIDTH DIGIT FIVE"),  # noqa: RUF001
         ("r.test/team", "path"),
         ("..", "valid host"),
         ('r.test"]', "valid host"),

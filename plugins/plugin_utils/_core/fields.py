@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from . import certificates, characters
 from .catalogue import Code
 from .findings import BadInput, Finding
 from .json_text import decoded
-from .secrets import is_secret_key
+from .secrets import given_secrets, is_secret_key
 from .wording import some_of
+from .yaml_text import read_yaml
 
+# It returns None if there is no such file, and need not read on past LARGEST_FILE.
 FileReader = Callable[[str], bytes | None]
 
+_MIB = 1024 * 1024
+LARGEST_FILE = 10 * _MIB
+_MOST_CERTIFICATE_SOURCES = 200
 _LONGEST_QUOTE = 60
 _LONGEST_PATH = 255
 _WORD_SEPARATOR = re.compile(r"[,\s\ufeff]+")
@@ -51,6 +58,8 @@ class Fields:
         self, values: object, known: Collection[str], read_file: FileReader, prefix: str = ""
     ) -> None:
         if not isinstance(values, Mapping):
+            if isinstance(values, str):
+                characters.require_plain_punctuation(values, prefix.rstrip("."))
             example_key = next(iter(known))
             raise BadInput(
                 f"{prefix.rstrip('.')} must be a mapping, not {_kind(values)}.",
@@ -60,6 +69,8 @@ class Fields:
         self.prefix = prefix
         self._read_file = read_file
         self._values: dict[str, Any] = {}
+        # What texts have turned out to spell, by label and key. Nested fields share it.
+        self._spelt: dict[tuple[str, str], object] = {}
         for key, value in values.items():
             if key not in known:
                 raise BadInput(
@@ -72,15 +83,25 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._values
 
+    def secrets(self) -> list[str]:
+        """Return the secrets that were given. Those in a YAML text count once it has been read."""
+        spelt = [{key: value} for (_label, key), value in self._spelt.items()]
+        return list(given_secrets([self._values, *spelt]))
+
     def label(self, key: str) -> str:
         return self.prefix + key
 
     def nested(self, values: object, known: Collection[str], place: str) -> Fields:
-        return Fields(values, known, self._read_file, f"{self.label(place)}.")
+        return self._part(values, known, f"{self.label(place)}.")
 
     def only(self, *keys: str) -> Fields:
         values = {key: self.raw(key) for key in keys}
-        return Fields(values, keys, self._read_file, self.prefix)
+        return self._part(values, keys, self.prefix)
+
+    def _part(self, values: object, known: Collection[str], prefix: str) -> Fields:
+        part = Fields(values, known, self._read_file, prefix)
+        part._spelt = self._spelt
+        return part
 
     def raw(self, key: str) -> Any:
         return self._values.get(key)
@@ -97,10 +118,15 @@ class Fields:
         return str(value)
 
     def warnings(self) -> list[Finding]:
-        """Warn of logins that were given as numbers, since YAML reads 0123456 as 42798."""
+        """Warn of logins that were given as numbers, since YAML reads 0123456 as 42798.
+
+        Those in a YAML text count once it has been read.
+        """
         labels: list[str] = []
         for key, value in self._values.items():
             labels += _labels_of_numeric_logins(self.label(key), key, value)
+        for (label, key), value in self._spelt.items():
+            labels += _labels_of_numeric_logins(label, key, value)
         if not labels:
             return []
         message = (
@@ -148,6 +174,7 @@ class Fields:
         return [self._checked_choice(key, word, choices) for word in self.words(key)]
 
     def _checked_choice(self, key: str, word: str, choices: Sequence[str]) -> str:
+        characters.require_ascii(word, self.label(key))
         choice = word.lower()
         if choice not in choices:
             message = f"{self.label(key)} cannot be {word[:_LONGEST_QUOTE]!r}."
@@ -156,6 +183,7 @@ class Fields:
 
     def number(self, key: str, default: int, lowest: int = 0) -> int:
         word = self.text(key) or str(default)
+        characters.require_ascii(word, self.label(key))
         if not re.fullmatch(r"[0-9]{1,9}", word) or int(word) < lowest:
             message = f"{self.label(key)} is not a whole number from {lowest} up."
             raise BadInput(message, f"The default is {default}.")
@@ -174,10 +202,22 @@ class Fields:
                 message = f"{self.label(key)} must be text or a list of texts."
                 raise BadInput(message, "Split several with commas.")
             words += _WORD_SEPARATOR.split(str(item))
+        characters.require_ascii("".join(words), self.label(key))
         return [word for word in words if word]
 
-    def items(self, key: str) -> list[Any] | None:
+    def _structure(self, key: str) -> Any:
+        """Return the value, or the list or mapping that it spells as JSON or YAML."""
         value = decoded(self._values.get(key))
+        if isinstance(value, str):
+            text = value
+            value = read_yaml(text, self.label(key))
+            if isinstance(value, str):
+                characters.require_plain_punctuation(text, self.label(key))
+            self._spelt[self.label(key), key] = value
+        return value
+
+    def items(self, key: str) -> list[Any] | None:
+        value = self._structure(key)
         if value is None:
             return None
         if not isinstance(value, list):
@@ -186,7 +226,7 @@ class Fields:
         return value
 
     def mapping(self, key: str) -> dict[str, Any]:
-        value = decoded(self._values.get(key))
+        value = self._structure(key)
         if value is None:
             return {}
         if not isinstance(value, Mapping):
@@ -194,24 +234,91 @@ class Fields:
             raise BadInput(message, "Write it as `key: value`.")
         return dict(value)
 
-    def pem(self, key: str) -> bytes | None:
-        """Return the PEM text that was given, or the content of the controller's file it names."""
+    def pem_sources(self, key: str) -> list[str]:
+        """Return each PEM text or path that was given: one, a list, or paths between commas."""
+        value = decoded(self._values.get(key))
+        if isinstance(value, list):
+            if not all(isinstance(item, str) for item in value):
+                message = f"{self.label(key)} must be text or a list of texts."
+                raise BadInput(message, "Give each as a path or as PEM text.")
+            return [item.strip() for item in value if item.strip()]
+
         text = self.text(key)
         if text is None:
-            return None
+            return []
+        paths = [path.strip() for path in re.split(r"[,\r\n]+", text) if path.strip()]
+        is_list = "-----BEGIN" not in text and len(paths) > 1 and self._file(paths[0]) is not None
+        return paths if is_list else [text]
+
+    def pem(self, key: str) -> bytes | None:
+        """Return the certificates that were given. Those from several sources become one PEM."""
+        label = self.label(key)
+        sources = self.pem_sources(key)
+        if len(sources) < 2:
+            return self._pem_content(sources[0], label) if sources else None
+        if len(sources) > _MOST_CERTIFICATE_SOURCES:
+            message = f"{label} has more than {_MOST_CERTIFICATE_SOURCES} items."
+            raise BadInput(message, "Give only your own CAs.")
+
+        pems = []
+        for index, source in enumerate(sources):
+            place = f"{label}[{index}]"
+            pem = certificates.read_certificates(self._pem_content(source, place), place)
+            pems += [certificate.pem for certificate in certificates.certificates_in(pem.encode())]
+        return "".join(dict.fromkeys(pems)).encode()
+
+    def private_key(self, key: str) -> bytes | None:
+        text = self.text(key)
+        return None if text is None else self._pem_content(text, self.label(key))
+
+    def _pem_content(self, text: str, label: str) -> bytes:
+        """Return PEM text as it is, or the content of the controller's file that the text names."""
         if "-----BEGIN" in text:
             return text.encode()
+        content = self._file(text)
+        if content is None:
+            raise _no_file(f"{label} is neither PEM text nor a file on the controller", text)
+        if len(content) > _MIB:
+            fix = "Name the certificate file itself."
+            raise BadInput(f"{label} ({text}) is larger than the 1 MiB limit.", fix)
+        return content
 
-        if "\n" not in text and len(text) <= _LONGEST_PATH:
-            content = self._read_file(text)
-            if content is not None:
-                return content
+    def file_text(self, key: str) -> str | None:
+        """Return the text of the controller's file that the value names."""
+        path = self.text(key)
+        if path is None:
+            return None
+        content = self._file(path)
+        if content is None:
+            raise _no_file(f"{self.label(key)} is not a file on the controller", path)
 
-        message = f"{self.label(key)} is neither PEM text nor a file on the controller"
-        if _PATH_FIT_TO_QUOTE.fullmatch(text):
-            message += f" ({text})"
-        fix = "Give a path from the current folder, the inventory or the playbook."
-        raise BadInput(f"{message}.", fix)
+        subject = f"{self.label(key)} ({path})"
+        if len(content) > LARGEST_FILE:
+            fix = "Keep only the lines around the failure."
+            raise BadInput(f"{subject} is larger than the 10 MiB limit.", fix)
+        text = content.decode(json.detect_encoding(content), errors="replace")
+        if "\0" in text:
+            raise BadInput(f"{subject} is not a text file.", "Unpack it, or save it as plain text.")
+        if not text.strip():
+            fix = "Save the text in it. A command's errors need `2>&1` to reach a file."
+            raise BadInput(f"{subject} is empty.", fix)
+        return text
+
+    def names_a_file(self, key: str) -> bool:
+        value = self._values.get(key)
+        return isinstance(value, str) and self._file(value.strip()) is not None
+
+    def _file(self, path: str) -> bytes | None:
+        if "\n" in path or len(path) > _LONGEST_PATH:
+            return None
+        return self._read_file(path)
+
+
+def _no_file(message: str, text: str) -> BadInput:
+    if _PATH_FIT_TO_QUOTE.fullmatch(text):
+        message += f" ({text})"
+    fix = "Give a path from the current folder, the inventory or the playbook."
+    return BadInput(f"{message}.", fix)
 
 
 def _labels_of_numeric_logins(label: str, key: str, value: object) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
 from .catalogue import Code
@@ -12,7 +14,11 @@ Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 
 
-class WordedFinding(TypedDict):
+class Acceptance(TypedDict, total=False):
+    accepted: bool  # there only if it is true
+
+
+class WordedFinding(Acceptance):
     """A finding as results and report.json have it."""
 
     code: str
@@ -37,15 +43,26 @@ class Finding:
     evidence: str = ""
     # Another finding, which this one tells more fully.
     restates: Finding | None = field(default=None, compare=False)
+    entry: str | None = field(default=None, compare=False)  # the wanted registry that it is about
+    is_accepted: bool = False  # the operator has listed its code in `nodemend_ignore`
+
+    def said_of(self, name: str) -> Finding:
+        """Return the finding with a message that names the part of the input that it is about."""
+        if name in self.message:
+            return self
+        return replace(self, message=f"{name}: {self.message}")
 
     def as_dict(self) -> WordedFinding:
-        return {
+        worded: WordedFinding = {
             "code": self.code.value,
             "severity": self.severity,
             "message": self.message,
             "fix": str(self.fix),
             "evidence": self.evidence,
         }
+        if self.is_accepted:
+            worded["accepted"] = True
+        return worded
 
     def __str__(self) -> str:
         parts = [self.message]
@@ -60,12 +77,22 @@ class Refusal(Exception):
     """The request cannot be met, and nothing has been written."""
 
     def __init__(self, code: Code, message: str, fix: Fix, evidence: str = "") -> None:
-        self.finding = Finding(code, "error", message, fix, evidence)
-        super().__init__(str(self.finding))
+        super().__init__()
+        self.findings = [Finding(code, "error", message, fix, evidence)]  # every reason
+        self.request: object = None  # the change that was being planned, if it was one alone
+
+    @property
+    def finding(self) -> Finding:
+        return self.findings[0]
+
+    def __str__(self) -> str:
+        return " ".join(str(finding) for finding in self.findings)
 
     @staticmethod
-    def of(finding: Finding) -> Refusal:
-        return Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+    def of(finding: Finding, *others: Finding) -> Refusal:
+        refusal = Refusal(finding.code, finding.message, finding.fix, finding.evidence)
+        refusal.findings += others
+        return refusal
 
 
 class BadInput(Refusal):
@@ -77,3 +104,28 @@ class BadInput(Refusal):
 
 class NotApplicable(Refusal):
     """The node lacks what the request is about. A module fails; a playbook skips the node."""
+
+
+class Refusals:
+    """Goes on past the parts of a request that are refused, so that one run tells of them all."""
+
+    def __init__(self) -> None:
+        self._first: Refusal | None = None
+
+    @contextmanager
+    def gathered(self, entry: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except NotApplicable:
+            raise
+        except Refusal as refusal:
+            if entry:
+                refusal.findings = [replace(finding, entry=entry) for finding in refusal.findings]
+            if self._first is None:
+                self._first = refusal
+            else:
+                self._first.findings += refusal.findings
+
+    def raise_any(self) -> None:
+        if self._first is not None:
+            raise self._first

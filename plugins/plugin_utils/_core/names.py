@@ -9,6 +9,7 @@ import ipaddress
 import re
 from dataclasses import dataclass
 
+from .characters import require_ascii
 from .findings import BadInput
 
 DOCKER_HUB = "docker.io"
@@ -58,6 +59,7 @@ def registry_name(text: str) -> str:
     """Return the name as images spell it. Case, a scheme and a trailing slash are forgiven."""
     if text.strip() == EVERY_OTHER:
         return EVERY_OTHER
+    require_ascii(text.strip(), "A registry needs a valid host name, and this one")
     _scheme, location = _split_scheme(text)
     if location.rstrip("/") == "index.docker.io/v1":
         return DOCKER_HUB
@@ -80,6 +82,7 @@ def registry_name(text: str) -> str:
 
 def mirror_url(text: str) -> str:
     """Return the API root, with a scheme and no trailing slash. A bare host has it at /v2."""
+    require_ascii(text.strip(), "A mirror's URL")
     scheme, location = _split_scheme(text)
     authority, slash, path = location.partition("/")
     _check_host(authority, text)
@@ -103,6 +106,7 @@ def has_registry(image: str) -> bool:
 
 def image(text: str) -> Image:
     """Read an image reference, and refuse one that is not well formed."""
+    require_ascii(text.strip(), "An image's name")
     if _is_only_a_registry(text):
         fix = (
             "Give it as the registry (nodemend_registry), "
@@ -253,7 +257,7 @@ def _check_host(authority: str, whole_text: str) -> None:
         raise BadInput(message, "Give that as `username` and `password`.")
 
     match = None
-    if len(authority) <= _MAX_NAME and authority.isascii():
+    if len(authority) <= _MAX_NAME:
         match = _HOST.fullmatch(authority.lower())
     if match is None or _is_malformed_address(match["host"]):
         message = f"{_shown(whole_text)} does not have a valid host name or address."

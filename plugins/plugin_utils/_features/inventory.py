@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from .._core.fields import Fields
 from .._core.registry import Access
+
+
+def ca_as_given(variables: Fields) -> str | None:
+    """Return the option `ca` as one text, which reads back as the same CAs."""
+    return ",".join(variables.pem_sources("ca")) or None
 
 
 def ca_file(ca: str | None) -> str | None:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from .._core.fields import Fields
+from .._core.findings import Refusals
 from .._planning.requests import Change
+from .ca_trust.change import CaTrust
 from .ca_trust.options import trusted_cas_requests
 from .containerd_config import ContainerdConfig
 from .docker_daemon import DockerDaemon
 from .kubelet_args.change import KubeletArgs
 from .microk8s_args import from_inventory
+from .pause_image.change import PauseImage
 from .pause_image.options import pause_image_requests
+from .pod_network.change import PodNetwork
 from .pod_network.options import pod_network_requests
 from .registries.change import Registries
 from .registries.options import read_registries
@@ -25,26 +32,64 @@ def wanted_requests(variables: Fields) -> list[Change]:
 
 def read_wanted_state(variables: Fields) -> list[Change]:
     """Return a change for each variable that is set, in the order in which they edit."""
-    changes = trusted_cas_requests(variables)
-
-    containerd_settings = variables.mapping("containerd_config")
-    if containerd_settings:
-        changes.append(ContainerdConfig(containerd_settings, []))
-
-    docker_settings = variables.mapping("docker_daemon")
-    if docker_settings:
-        changes.append(DockerDaemon(docker_settings, [], {}))
-
-    registries = read_registries(variables, "registries")
-    if registries:
-        changes.append(Registries(registries))
-
-    changes += pause_image_requests(variables.only("pause_image"))
-
-    kubelet_flags = variables.mapping("kubelet_flags")
-    if kubelet_flags:
-        changes.append(KubeletArgs(kubelet_flags))
-
-    changes += from_inventory(variables.mapping("microk8s_flags"))
-    changes += pod_network_requests(variables)
+    changes: list[Change] = []
+    refusals = Refusals()
+    for kind in _KINDS:
+        with refusals.gathered():
+            changes += kind.read(variables)
+    refusals.raise_any()
     return changes
+
+
+def variable_of(change: Change) -> str | None:
+    """Return the inventory variable that a change of `apply` comes from."""
+    for kind in _KINDS:
+        if change.optional and kind.change and isinstance(change, kind.change):
+            return f"nodemend_{kind.variable}"
+    return None
+
+
+def _containerd_config(variables: Fields) -> list[Change]:
+    settings = variables.mapping("containerd_config")
+    return [ContainerdConfig(settings, [])] if settings else []
+
+
+def _docker_daemon(variables: Fields) -> list[Change]:
+    settings = variables.mapping("docker_daemon")
+    return [DockerDaemon(settings, [], {})] if settings else []
+
+
+def _registries(variables: Fields) -> list[Change]:
+    registries = read_registries(variables, "registries")
+    return [Registries(registries)] if registries else []
+
+
+def _pause_image(variables: Fields) -> list[Change]:
+    return pause_image_requests(variables.only("pause_image"))
+
+
+def _kubelet_flags(variables: Fields) -> list[Change]:
+    flags = variables.mapping("kubelet_flags")
+    return [KubeletArgs(flags)] if flags else []
+
+
+def _microk8s_flags(variables: Fields) -> list[Change]:
+    return from_inventory(variables.mapping("microk8s_flags"))
+
+
+class _Kind(NamedTuple):
+    variable: str
+    change: type[Change] | None  # None if its refusals name their file anyway
+    read: Callable[[Fields], list[Change]]
+
+
+_KINDS = (
+    _Kind("trusted_cas", CaTrust, trusted_cas_requests),
+    _Kind("containerd_config", ContainerdConfig, _containerd_config),
+    _Kind("docker_daemon", DockerDaemon, _docker_daemon),
+    _Kind("registries", Registries, _registries),
+    _Kind("pause_image", PauseImage, _pause_image),
+    _Kind("kubelet_flags", KubeletArgs, _kubelet_flags),
+    _Kind("microk8s_flags", None, _microk8s_flags),
+    _Kind("pod_network", PodNetwork, pod_network_requests),
+)

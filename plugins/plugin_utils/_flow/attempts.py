@@ -8,10 +8,10 @@ from ...module_utils._protocol.changes import InterruptedChange
 from ...module_utils._protocol.observation import Observation
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
-from .._core.findings import Finding, Refusal
+from .._core.findings import Finding, NotApplicable, Refusal
 from .._core.settings import Settings
 from .._planning.plan import Plan
-from .._planning.requests import Query, Request
+from .._planning.requests import Change, Query, Request
 from .._planning.snapshot import NeedMore, Snapshot
 from .._runtimes.table import daemon_kinds
 from .failures import failure_refusal
@@ -28,6 +28,7 @@ class PlanAttempts:
         self.snapshot = Snapshot()
         self.latest_plan = Plan(self.snapshot, settings)
         self.remarks = list(settings.warnings)  # findings that hold whatever the plan
+        self._refusal: Refusal | None = None  # it stands, while further reasons are looked for
         self._node = node
         self._settings = settings
         self._requests = requests
@@ -38,6 +39,12 @@ class PlanAttempts:
 
         With `may_recover`, a node with an interrupted change gets a plan to undo that instead.
         """
+        try:
+            return self._look_and_plan(may_recover)
+        except Refusal as refusal:
+            raise (self._refusal or refusal) from None
+
+    def _look_and_plan(self, may_recover: bool) -> Plan:
         paths: list[str] = []
         questions: list[Question] = []
         for request in self._requests:
@@ -81,8 +88,24 @@ class PlanAttempts:
         requests = self._requests
         if self.snapshot.interrupted and may_recover and not self._only_reads:
             requests = [_recovery_request(self.snapshot.interrupted)]
-        fill_plan(self.latest_plan, requests)
+        self._refusal = None
+        try:
+            fill_plan(self.latest_plan, requests)
+        except NotApplicable:
+            raise
+        except Refusal as refusal:
+            self._refusal = refusal
+            self._add_further_reasons(refusal, requests)
+            raise
         return self.latest_plan
+
+    def _add_further_reasons(self, refusal: Refusal, requests: Sequence[Request]) -> None:
+        if refusal.request is None:
+            return
+        from .refusals import all_reasons  # most runs never need it
+
+        changes = [request for request in requests if isinstance(request, Change)]
+        refusal.findings = all_reasons(self.latest_plan, changes, refusal)
 
 
 def _remarks_on_other_runs(observation: Observation) -> list[Finding]:

@@ -6,9 +6,9 @@ They are apart so that a rollout can plan on every node before it changes one.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ...module_utils._protocol.transaction import ApplyRequest
+from ...module_utils._protocol.transaction import ApplyRequest, Outcome
 from .._core.findings import NotApplicable, Refusal
 from .._core.node_result import FAILED, NodeResult, Status
 from .._core.settings import Settings
@@ -16,6 +16,7 @@ from .._formats.toml.statements import require_tomlkit
 from .._planning.requests import Request
 from . import masking, results
 from .attempts import PlanAttempts
+from .given_access import GivenAccess
 from .node import Node, Unreachable
 
 
@@ -29,6 +30,7 @@ class Prepared:
     goes_alone: bool = False  # the node is a control plane
     machine: str | None = None  # the same for every inventory name of one node
     recovers: bool = False  # the work undoes an interrupted change; the request is planned after
+    given: GivenAccess = field(default_factory=GivenAccess)
 
     @property
     def may_change_node(self) -> bool:
@@ -68,6 +70,7 @@ def carry_out(node: Node, prepared: Prepared, prepare_again: Callable[[], Prepar
     except Refusal as refusal:
         outcome = results.outcome_without_reply(refusal.finding, prepared.may_change_node)
     result = results.concluded(prepared.result, work, outcome)
+    result = _with_fitted_advice(result, prepared.given, _failed_route(work, outcome))
     result = masking.scrubbed(result, prepared.secrets)
     if work["recovery"] is None or result.status in FAILED:
         return result
@@ -89,7 +92,7 @@ def _prepare(
         require_tomlkit()
         plan = attempts.make_plan(may_recover=may_recover)
     except Refusal as refusal:
-        findings = [*attempts.remarks, refusal.finding]
+        findings = attempts.remarks + refusal.findings
         result = results.unplanned(attempts.latest_plan, _status_after(refusal), findings)
         return Prepared(masking.scrubbed(result, secrets), machine=attempts.snapshot.machine)
 
@@ -105,7 +108,46 @@ def _prepare(
         goes_alone=plan.is_control_plane,
         machine=attempts.snapshot.machine,
         recovers=work["recovery"] is not None,
+        given=GivenAccess.of(plan, requests),
     )
+
+
+def _with_fitted_advice(result: NodeResult, given: GivenAccess, entry: str | None) -> NodeResult:
+    findings = [
+        given.fitted(replace(finding, entry=entry) if finding.severity == "error" else finding)
+        for finding in result.findings
+    ]
+    return replace(result, findings=findings)
+
+
+def _route_checks(work: ApplyRequest) -> dict[int, str]:
+    """Return the registry of each route that the node is to check before it writes."""
+    return {check["id"]: check["name"] for check in work["preflight"] if check["type"] == "route"}
+
+
+def _failed_route(work: ApplyRequest, outcome: Outcome) -> str | None:
+    if "failure" in outcome and "route" in outcome["failure"]:
+        return _route_checks(work)[outcome["failure"]["route"]["id"]]
+    return None
+
+
+def may_have_further_reasons(prepared: Prepared, result: NodeResult) -> bool:
+    """Return whether the node refused one of several routes, since it tells only of the first."""
+    if prepared.work is None or result.status != "refused":
+        return False
+    has_failed_route = any(finding.entry for finding in result.findings)
+    return has_failed_route and len(_route_checks(prepared.work)) > 1
+
+
+def with_further_reasons(result: NodeResult, rehearsed: NodeResult) -> NodeResult:
+    """Add to a refusal the errors that planning it in check mode has found for other entries."""
+    told = {finding.entry for finding in result.findings if finding.entry}
+    further = [
+        finding
+        for finding in rehearsed.findings
+        if finding.severity == "error" and finding.entry not in told
+    ]
+    return replace(result, findings=result.findings + further)
 
 
 def _status_after(refusal: Refusal) -> Status:

@@ -133,12 +133,12 @@ def scrubbed(result: NodeResult, known_secrets: list[str]) -> NodeResult:
 
 def _scrubbed_finding(finding: Finding, scrubber: prose.Scrubber) -> Finding:
     evidence = prose.without_secrets(scrubber.scrub(finding.evidence))
-    return Finding(
-        finding.code,
-        finding.severity,
-        prose.without_logins(finding.message),
-        _fix_without_logins(finding.fix),
-        evidence[:_MAX_EVIDENCE],
+    return replace(
+        finding,
+        message=prose.without_logins(finding.message),
+        fix=_fix_without_logins(finding.fix),
+        evidence=evidence[:_MAX_EVIDENCE],
+        restates=None,
     )
 
 

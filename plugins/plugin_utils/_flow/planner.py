@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from .._core import disruptions
-from .._core.findings import NotApplicable
+from .._core.findings import NotApplicable, Refusal
 from .._planning.plan import Plan
 from .._planning.requests import Change, Query, Request
 from .._runtimes.selection import chosen_runtimes
@@ -22,7 +23,8 @@ def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
     changes = _edit(plan, [request for request in requests if isinstance(request, Change)])
     inventory: dict[str, object] = {}
     for change in changes:
-        change.verify(plan)
+        with _blaming(change):
+            change.verify(plan)
         inventory.update(change.as_inventory())
     if inventory:
         plan.returned["inventory"] = inventory
@@ -39,13 +41,23 @@ def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
         plan.work.record["summary"] = summarise(plan)
 
 
+@contextmanager
+def _blaming(change: Change) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.request = change
+        raise
+
+
 def _edit(plan: Plan, changes: Sequence[Change]) -> list[Change]:
     """Have each change make its edits, and return those that apply to this node."""
     applicable = []
     reasons_to_skip = []
     for change in changes:
         try:
-            change.edit(plan)
+            with _blaming(change):
+                change.edit(plan)
         except NotApplicable as reason:
             if not change.optional:
                 raise

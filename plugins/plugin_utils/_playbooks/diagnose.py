@@ -14,7 +14,7 @@ from .._features.wanted_state import wanted_requests
 from .._planning.requests import Request
 from .variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
 
-INPUTS = ("image", "registry", *DIAGNOSIS, "runtime")
+INPUTS = ("image", "registry", *DIAGNOSIS, "runtime", "prove", "timeout")
 WANTED = (*WANTED_STATE, *POD_NETWORK)
 VARIABLES = (*INPUTS, *WANTED)
 
@@ -29,8 +29,15 @@ def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
     """`wanted` has the wanted state, which the module takes in an option of its own."""
     targets = _named_targets(fields)
     fail_on = fields.choice("fail_on", THRESHOLDS) or "never"
-    error = _error_text(fields)
-    return Diagnose(targets, error, wanted_requests(wanted), fail_on, read_variables(wanted))
+    texts = [fields.file_text("error_file"), _error_text(fields)]
+    return Diagnose(
+        targets,
+        "\n\n".join(text for text in texts if text) or None,
+        wanted_requests(wanted),
+        fail_on,
+        read_variables(wanted),
+        may_pull=bool(fields.flag("pull")),
+    )
 
 
 def _named_targets(fields: Fields) -> list[PullTarget]:
@@ -52,6 +59,9 @@ def _named_targets(fields: Fields) -> list[PullTarget]:
 
 
 def _error_text(fields: Fields) -> str | None:
+    if fields.names_a_file("error"):
+        message = f"{fields.label('error')} takes the text itself, and was given a file's name."
+        raise BadInput(message, f"Give it as {fields.label('error_file')}.")
     error = fields.raw("error")
     # A registered command gives a list of lines, and Ansible turns pasted JSON into data.
     if isinstance(error, list) and all(isinstance(line, str) for line in error):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._core.fields import Fields
 from .._features.ca_trust.inventory import RememberedCaTrust
 from .._features.ca_trust.options import read_trusted_ca
+from .._features.inventory import ca_as_given
 from .._planning.requests import Request
 from .variables import CA_TRUST, SETTINGS
 
@@ -14,4 +15,4 @@ _SPELLING = {name.removeprefix("ca_"): name for name in CA_TRUST}
 
 def requests(variables: Fields) -> list[Request]:
     wanted = read_trusted_ca(variables, _SPELLING)
-    return [RememberedCaTrust(wanted, variables.text("ca"))]
+    return [RememberedCaTrust(wanted, ca_as_given(variables))]

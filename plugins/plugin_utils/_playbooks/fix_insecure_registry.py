@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._core.fields import Fields
+from .._features.inventory import ca_as_given
 from .._features.registries.inventory import RememberedRegistries
 from .._features.registries.named import named_registries
 from .._features.registries.suggestion import SuggestRegistries
@@ -16,4 +17,4 @@ def requests(variables: Fields) -> list[Request]:
     registries = named_registries(variables, default_transport="detect")
     if not registries:
         return [SuggestRegistries()]
-    return [RememberedRegistries(registries, variables.text("ca"))]
+    return [RememberedRegistries(registries, ca_as_given(variables))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._core.fields import Fields
 from .._core.findings import BadInput
+from .._features.inventory import ca_as_given
 from .._features.pause_image.inventory import RememberedPauseImage
 from .._features.pause_image.options import read_pause_image
 from .._planning.requests import Request
@@ -20,4 +21,4 @@ def requests(variables: Fields) -> list[Request]:
         )
         raise BadInput("No pause image was given.", fix)
     name, access, store_login = read_pause_image(variables, "pause_image")
-    return [RememberedPauseImage(name, access, store_login, variables.text("ca"))]
+    return [RememberedPauseImage(name, access, store_login, ca_as_given(variables))]

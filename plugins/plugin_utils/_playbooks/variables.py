@@ -8,7 +8,7 @@ from .._core.fields import suggestion
 from .._core.findings import BadInput
 
 PREFIX = "nodemend_"
-ROLLOUT = ("hosts", "serial", "max_failures", "report_dir")
+ROLLOUT = ("hosts", "serial", "max_failures", "report_dir", "ignore")
 SETTINGS = ("runtime", "prove", "activate", "allow_disruption", "change", "timeout")
 ACCESS = ("transport", "ca", "ca_fingerprint", "username", "password", "login_store")
 NAMED_REGISTRIES = ("registry", "image", "state", *ACCESS)
@@ -25,7 +25,7 @@ WANTED_STATE = (
     "microk8s_flags",
     "pod_network",
 )
-DIAGNOSIS = ("error", "fail_on")
+DIAGNOSIS = ("error_file", "error", "pull", "fail_on")
 _INPUTS = {
     *ROLLOUT,
     *SETTINGS,
@@ -62,7 +62,8 @@ def _reject_cut_values(variables: Mapping[str, object]) -> None:
     fix = (
         "The shell takes one pair of quotes away, so use two: "
         "-e 'nodemend_registry=\"a.test b.test\"'. "
-        "Put a password or an error's text in a YAML file, and give that as -e @file.yml."
+        "Save an error's text in a file, and give -e nodemend_error_file=FILE. "
+        "Put a password in a YAML file, and give -e @FILE."
     )
     raise BadInput(message, fix)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from .._core.findings import Severity, WordedFinding
+from .._core.findings import Acceptance, Severity, WordedFinding
 from .._core.node_result import Proof, Returned, Status
 
 FORMAT = 1
@@ -17,7 +17,14 @@ class _PlanKeys(Returned, total=False):
     registries: dict[str, str]
 
 
-class NodeEntry(_PlanKeys):
+class _LaterKeys(TypedDict, total=False):
+    """Reports from the first release lack these."""
+
+    pods_start: bool | None
+    pods_start_reason: str
+
+
+class NodeEntry(_PlanKeys, _LaterKeys):
     status: Status
     change: str
     runtime: str | None
@@ -28,7 +35,7 @@ class NodeEntry(_PlanKeys):
     findings: list[WordedFinding]
 
 
-class Cause(TypedDict):
+class Cause(Acceptance):
     """The findings of several nodes that differ only in their evidence."""
 
     code: str
@@ -68,7 +75,7 @@ def shown_status(node: NodeEntry, playbook: str | None) -> str:
     """Return a node's status or, for a diagnosis, which changes no node, its gravest finding."""
     if playbook != "diagnose" or node["status"] != "ok":
         return node["status"]
-    severities = {finding["severity"] for finding in findings_of(node)}
+    severities = {each["severity"] for each in findings_of(node) if "accepted" not in each}
     if "error" in severities:
         return "with_errors"
     if "warning" in severities:

@@ -50,6 +50,7 @@ class _CauseCard:
     message: str
     fix: str
     fix_is_command: bool
+    is_accepted: bool
     nodes: list[str]
     evidence: dict[str, list[str]]  # each distinct piece, with the nodes that gave it
 
@@ -177,6 +178,7 @@ def _cause_card(cause: Cause, nodes: Nodes, command_fixes: Collection[str]) -> _
         message=cause["message"],
         fix=cause["fix"],
         fix_is_command=cause["fix"] in command_fixes,
+        is_accepted="accepted" in cause,
         nodes=names,
         evidence=names_by_evidence,
     )
@@ -191,5 +193,5 @@ def _distinct_evidence(node: NodeEntry, cause: Cause) -> list[str]:
     return list(dict.fromkeys(pieces))
 
 
-def _weight(card: _CauseCard) -> tuple[int, int]:
-    return SEVERITIES.index(card.severity), len(card.nodes)
+def _weight(card: _CauseCard) -> tuple[bool, int, int]:
+    return not card.is_accepted, SEVERITIES.index(card.severity), len(card.nodes)

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._core.findings import SEVERITIES, Finding
 from .._core.fixes import RunPlaybook
 from .._core.node_result import NodeResult
+from .causes import shared_findings
 from .commands import Commands
 from .document import FORMAT, BriefNodeEntry, Cause, Document, NodeEntry, Statistics
 
@@ -21,12 +21,7 @@ class Report:
     document: Document
     # The causes' fixes that are a command and nothing else. report.json does not mark them.
     command_fixes: set[str]
-
-
-@dataclass(frozen=True)
-class _SharedFinding:
-    finding: Finding
-    nodes: list[str]
+    results: Mapping[str, NodeResult]  # in these, fixes are still data
 
 
 def build(
@@ -40,7 +35,7 @@ def build(
 ) -> Report:
     causes: list[Cause] = []
     command_fixes = set()
-    for shared in _group_findings(results):
+    for shared in shared_findings(results):
         finding = shared.finding
         fix = commands.word(finding.fix, shared.nodes)
         causes.append(
@@ -52,6 +47,8 @@ def build(
                 "nodes": shared.nodes,
             }
         )
+        if finding.is_accepted:
+            causes[-1]["accepted"] = True
         if isinstance(finding.fix, RunPlaybook) and not finding.fix.lead_in:
             command_fixes.add(fix)
 
@@ -65,23 +62,7 @@ def build(
         "nodes": {name: _node_entry(name, result, commands) for name, result in results.items()},
         "lists_changes": lists_changes,
     }
-    return Report(document, command_fixes)
-
-
-def _group_findings(results: Mapping[str, NodeResult]) -> list[_SharedFinding]:
-    """Return the distinct findings, the gravest first and then those that most nodes have."""
-    groups: dict[tuple[str, ...], _SharedFinding] = {}
-    for name, result in results.items():
-        for finding in result.findings:
-            key = (finding.code, finding.severity, finding.message, str(finding.fix))
-            nodes = groups.setdefault(key, _SharedFinding(finding, [])).nodes
-            if not nodes or nodes[-1] != name:  # a node may have it twice, with other evidence
-                nodes.append(name)
-    return sorted(groups.values(), key=_weight, reverse=True)
-
-
-def _weight(shared: _SharedFinding) -> tuple[int, int]:
-    return SEVERITIES.index(shared.finding.severity), len(shared.nodes)
+    return Report(document, command_fixes, results)
 
 
 def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
@@ -97,6 +78,8 @@ def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
         "runtime": result.runtime,
         "version": result.version,
         "proof": result.proof,
+        "pods_start": result.pods_start.works,
+        "pods_start_reason": result.pods_start.reason,
         "files": result.files,
         "actions": result.actions,
         "findings": findings,

@@ -11,9 +11,11 @@ import yaml
 
 from .._core.catalogue import Code
 from .commands import Commands
-from .document import Cause, Document, NodeEntry, shown_status
+from .document import Document, NodeEntry, shown_status
+from .finding_lines import finding_blocks
 from .phrases import counted, left_out_lines, node_count, node_names
 from .recent_changes import recent_changes
+from .report import Report
 
 Nodes = Mapping[str, NodeEntry]
 
@@ -38,18 +40,14 @@ _PROOFS = {"pulled": ", proven by a pull", "reached": ", proven by a connection"
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all but the line feed
 _ACTIONS_SHOWN = 3
 _LONGEST_ACTION = 60
-_CAUSES_SHOWN = 25
 _INVENTORY_ENTRIES_SHOWN = 10
 
 
-def summary(report: Document, commands: Commands) -> str:
+def summary(built: Report, commands: Commands, *, verbose: bool = False) -> str:
+    report = built.document
     nodes = report["nodes"]
     blocks = [[_title(report), *_status_lines(report)]]
-    for cause in report["causes"][:_CAUSES_SHOWN]:
-        if not _is_told_by_status(cause):
-            blocks.append(_cause_lines(cause, nodes))
-    left_out = report["causes"][_CAUSES_SHOWN:]
-    blocks.append(left_out_lines(left_out, "findings; nodemend_report_dir writes them all"))
+    blocks += finding_blocks(built.results, commands, verbose=verbose)
     if report["lists_changes"]:
         blocks.append(recent_changes(nodes))
     blocks.append(_how_to_go_on(nodes, commands) + _how_to_undo(report, commands))
@@ -96,7 +94,10 @@ def _describe_outcome(status: str, node: NodeEntry) -> str:
         words += ", after an interrupted change was undone"
     if node["actions"]:
         words += f" ({_describe_actions(node['actions'])})"
-    return words + _PROOFS[node["proof"]]
+    words += _PROOFS[node["proof"]]
+    if node.get("pods_start"):
+        words += ", pods start"
+    return words
 
 
 def _describe_actions(actions: Sequence[str]) -> str:
@@ -128,31 +129,6 @@ def _describe_actions(actions: Sequence[str]) -> str:
 
 def _program(action: str) -> str:
     return action.split()[0]
-
-
-def _is_told_by_status(cause: Cause) -> bool:
-    return cause["code"] == Code.NOT_ATTEMPTED and cause["severity"] == "note"
-
-
-def _cause_lines(cause: Cause, nodes: Nodes) -> list[str]:
-    names = cause["nodes"]
-    lines = [
-        f"{cause['severity'].upper()} [{cause['code']}] {node_count(names)}: {cause['message']}",
-        f"  nodes:    {node_names(names)}",
-    ]
-    evidence = _evidence(nodes[names[0]], cause["message"])
-    if evidence.strip():
-        source = f"({names[0]}) " if len(names) > 1 else ""
-        indented = evidence.replace("\n", "\n            ")
-        lines.append(f"  evidence: {source}{indented}")
-    if cause["fix"]:
-        lines.append(f"  fix:      {cause['fix']}")
-    return lines
-
-
-def _evidence(node: NodeEntry, message: str) -> str:
-    findings = [finding for finding in node["findings"] if finding["message"] == message]
-    return "\n".join(finding["evidence"] for finding in findings)
 
 
 def _how_to_go_on(nodes: Nodes, commands: Commands) -> list[str]:

@@ -5,23 +5,23 @@ from __future__ import annotations
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ansible.errors import AnsibleError
+from ansible.utils.display import Display
 
-from ...module_utils._files import MAX_FILE_SIZE
 from ...module_utils._transaction.failure import unexpected
-from .._core.fields import Fields
+from .._core.fields import LARGEST_FILE, Fields
 from .._core.findings import BadInput, Refusal
 from .._core.node_result import FAILED, NodeResult
-from .._core.secrets import given_secrets
 from .._flow import flow
 from .._flow.failures import failure_finding
 from .._flow.options import read_settings
 from .._planning.requests import Request
 from .._report.commands import Commands
+from .._report.diffs import with_brief_certificates
 from .._runtimes.table import declarations
 from . import unfinished
 from .ansible_internals import Action, Connection, temporary_directory
@@ -110,6 +110,8 @@ class ControllerAction(Action):
         return reply.result
 
     def for_ansible(self, result: NodeResult) -> TaskResult:
+        if result.diff and self.task.shows_diff and not Display().verbosity:
+            result = replace(result, diff=[with_brief_certificates(diff) for diff in result.diff])
         worded: TaskResult = plain(result.as_dict(with_diff=self.task.shows_diff))
         return self.with_facts(worded)
 
@@ -125,9 +127,9 @@ class ControllerAction(Action):
         if path is None:
             return None
         try:
-            if path.stat().st_size > MAX_FILE_SIZE:
-                fix = "Name the certificate file itself."
-                raise BadInput(f"{path} is larger than the 1 MiB limit.", fix)
+            if path.stat().st_size > LARGEST_FILE:
+                with path.open("rb") as file:
+                    return file.read(LARGEST_FILE + 1)  # enough for the caller to refuse it
             return self.read_decrypted(path)
         except (AnsibleError, OSError):
             fix = "Check its permissions, and the vault password."
@@ -177,14 +179,15 @@ class ModuleAction(ControllerAction):
             return {"failed": True, "msg": result.failure_message()}
         return {}
 
-    def _prepare(self, channel: Channel) -> flow.Prepared:
+    def _prepare(self, channel: Channel, rehearses: bool) -> flow.Prepared:
+        check_mode = rehearses or self.task.check_mode
         arguments = plain(self.task.arguments)
         try:
             options = Fields(arguments, self.OPTIONS, self.read_file)
-            settings = read_settings(options, generated_change(), self.task.check_mode)
             requests = self.requests(options)
+            settings = read_settings(options, generated_change(), check_mode)
         except Refusal as refusal:
-            return flow.Prepared(unfinished.refused(refusal.finding))
+            return flow.Prepared(unfinished.refused(*refusal.findings))
         channel.timeout = settings.timeout
-        secrets = [*given_secrets(arguments), *vaulted_values(self.task.arguments)]
+        secrets = [*options.secrets(), *vaulted_values(self.task.arguments)]
         return flow.prepare(channel, settings, requests, secrets)

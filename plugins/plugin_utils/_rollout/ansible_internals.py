@@ -70,6 +70,10 @@ class Task:
         play = self._task.get_play()
         return bool(play.any_errors_fatal) or play.max_fail_percentage is not None
 
+    def omit_source_from_errors(self) -> None:
+        """From 2.19 on, Ansible quotes the YAML of a task that fails, if the task still has it."""
+        self._task._ds = None
+
     def play_id(self) -> str:
         return str(self._task.get_play()._uuid)
 

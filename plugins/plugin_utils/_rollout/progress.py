@@ -34,14 +34,17 @@ _WENT_EARLY = Finding(
 
 
 class Progress:
-    """`prepare` reads the host's options and calls `flow.prepare`, as often as a plan is needed."""
+    """`prepare` reads the host's options and calls `flow.prepare`, as often as a plan is needed.
+
+    If its second argument is true, it plans as in check mode.
+    """
 
     def __init__(
         self,
         rollout: Rollout,
         node: str,
         channel: Channel,
-        prepare: Callable[[Channel], Prepared],
+        prepare: Callable[[Channel, bool], Prepared],
     ) -> None:
         self._rollout = rollout
         self._node = node
@@ -57,7 +60,7 @@ class Progress:
                 self._rollout.hold(self._node, prepared, limits)
                 return None
             # At most some checks are left, and those need wait for nobody.
-            return self._finish(flow.carry_out(self._channel, prepared, self._prepare))
+            return self._finish(self._carry_out(prepared, self._prepare))
 
     def take_turn(self, batch: Batch, commands: Commands) -> NodeResult:
         """Change the node by the plan that it is held with, unless the rollout has stopped."""
@@ -99,10 +102,17 @@ class Progress:
         exit_if_run_has_ended()
         announce(prepared, commands)
         self._rollout.begin_change(self._node, held)
-        return flow.carry_out(self._channel, prepared, prepare_after_recovery)
+        return self._carry_out(prepared, prepare_after_recovery)
+
+    def _carry_out(self, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> NodeResult:
+        result = flow.carry_out(self._channel, prepared, prepare_again)
+        if flow.may_have_further_reasons(prepared, result):
+            rehearsed = self._prepare_over(self._channel, True)
+            return flow.with_further_reasons(result, rehearsed.result)
+        return result
 
     def _prepare(self) -> Prepared:
-        return self._prepare_over(self._channel)
+        return self._prepare_over(self._channel, False)
 
     def _finish(self, result: NodeResult) -> NodeResult:
         return self._rollout.finish(self._node, result, was_lost=self._channel.was_lost)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -29,10 +30,16 @@ class Heading:
 
 
 _HEADING_BY_ROLLOUT: Table[Heading] = Table("headings")
+_LAST_WORDS: Table[tuple[float, str]] = Table("last-words")  # each summary, with its time
 
 
-def publish(heading: Heading, results: Mapping[str, NodeResult]) -> dict[str, object]:
-    """Show the summary and write the report. Return the result for the task that reports."""
+def publish(
+    rollout: Rollout, heading: Heading, results: Mapping[str, NodeResult]
+) -> dict[str, object]:
+    """Write the report and show the summary. Return the result for the task that reports.
+
+    If the run fails, the summary waits until Ansible has printed its failures and its recap.
+    """
     is_rollback = heading.playbook == "rollback"
     change = heading.change or generated_change()
     report = reports.build(
@@ -43,23 +50,29 @@ def publish(heading: Heading, results: Mapping[str, NodeResult]) -> dict[str, ob
         heading.commands,
         lists_changes=is_rollback and not heading.change,
     )
-    Display().display(f"\n{summary(report.document, heading.commands)}\n")
-
+    lines = ["", summary(report, heading.commands, verbose=Display().verbosity > 0)]
+    failure = None
     if heading.report_dir:
         try:
             folder = reports.write(report, heading.report_dir)
+            lines.append(f"Reports: {folder}/report.json and report.html")
         except OSError as error:
-            message = (
+            failure = (
                 f"nodemend_report_dir ({heading.report_dir}) cannot be written: {error.strerror}."
             )
-            return {"failed": True, "msg": message}
-        Display().display(f"\nReports: {folder}/report.json and report.html")
-
-    statuses = {result.status for result in results.values()}
-    if is_rollback and statuses == {"skipped"}:
+    if is_rollback and {result.status for result in results.values()} == {"skipped"}:
         listing = heading.commands.list_changes()
-        message = f"No node has the change {change} on record. List them with: {listing}"
-        return {"failed": True, "msg": message}
+        failure = f"No node has the change {change} on record. List them with: {listing}"
+
+    if failure:
+        lines.append(failure)
+    text = "\n".join(lines) + "\n"
+    if failure or any(result.fails_run for result in results.values()):
+        _LAST_WORDS.put(rollout.name, (time.time(), text))
+    else:
+        Display().display(text)
+    if failure:
+        return {"failed": True, "msg": failure}
 
     statistics = {
         "data": {"nodemend_summary": reports.statistics(report.document)},
@@ -83,10 +96,12 @@ def expect_report(rollout: Rollout, heading: Heading) -> None:
 
 
 def publish_the_rest() -> None:
-    """Report the rollouts that were cut short, as by Ctrl-C or the death of an Ansible worker."""
+    """Report the rollouts that were cut short, as by Ctrl-C, and show the summaries that wait."""
     if os.getpid() != MAIN_PROCESS:
         return
     for name, heading in _HEADING_BY_ROLLOUT.read_all().items():
         rollout = Rollout(name)
         if rollout.awaits_report:
-            publish(heading, rollout.results())
+            publish(rollout, heading, rollout.results())
+    for _time, text in sorted(_LAST_WORDS.read_all().values()):
+        Display().display(text)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from .._core.catalogue import Code
@@ -26,6 +26,8 @@ _LATEST: Cell[str] = Cell("latest")
 _CURRENT_BY_NODE: Table[str] = Table("current")
 _EMPTY = "none"  # the name of a rollout that no host has entered
 
+Presenter = Callable[[NodeResult], NodeResult]
+
 
 class Rollout:
     def __init__(self, name: str) -> None:
@@ -36,6 +38,7 @@ class Rollout:
         self._plans: Table[Prepared] = Table(name, "plans")
         self._held: Table[Held] = Table(name, "held")
         self._results: Table[NodeResult] = Table(name, "results")
+        self._presenters: Table[Presenter] = Table(name, "presenters")
         self._finished = KeySet(name, "finished")
         self._unreported = KeySet(name, "unreported")
         self._first_name_by_machine: Table[str] = Table(name, "first-names")
@@ -87,6 +90,10 @@ class Rollout:
         return self._playbook.get(default="")
 
     # Planning.
+
+    def present_with(self, node: str, presenter: Presenter) -> None:
+        """Have the node's final result go through this, wherever its findings come from."""
+        self._presenters.put(node, presenter)
 
     def recognise(self, node: str, machine: str | None) -> None:
         """Note when two inventory names lead to one machine."""
@@ -147,6 +154,9 @@ class Rollout:
         first_name = self._first_name_by_alias.get(node)
         if first_name:
             result = replace(result, findings=[_same_node_note(first_name), *result.findings])
+        presenter = self._presenters.get(node)
+        if presenter is not None:
+            result = presenter(result)
         held = self._held.get(node)
         self._store(node, held, result)
         if result.status in FAILED or was_lost:

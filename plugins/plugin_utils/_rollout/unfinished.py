@@ -29,9 +29,9 @@ _OUTCOME_UNKNOWN = Finding(
 )
 
 
-def refused(reason: Finding) -> NodeResult:
+def refused(*reasons: Finding) -> NodeResult:
     """Return the result of a node that was refused before it was looked at."""
-    return NodeResult(generated_change(), "refused", [reason])
+    return NodeResult(generated_change(), "refused", list(reasons))
 
 
 def not_reached() -> NodeResult:

@@ -22,17 +22,4 @@
         step: note_failed_apply
 
 - name: Report
-  # These tasks connect to nothing, and must also run for a host whose connection variables are broken.
-  delegate_to: "{{ 'localhost' if _nodemend_plan.failed | default(false) else inventory_hostname }}"
-  vars:
-    ansible_connection: local
-    ansible_become: false
-  block:
-    - name: Sum up
-      nodemend.k8s._rollout:
-        step: report_role
-
-    - name: Fail the nodes that need attention
-      nodemend.k8s._rollout:
-        step: fail_hosts
-      register: nodemend_result
+  ansible.builtin.import_tasks: report.yml

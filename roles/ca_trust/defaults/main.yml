@@ -46,3 +46,6 @@
 
 # A folder on the controller for report.json and report.html.
 # nodemend_report_dir: ""
+
+# Codes of the notes and warnings that you accept. They are counted, and not shown.
+# nodemend_ignore: []

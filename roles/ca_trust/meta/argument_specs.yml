@@ -10,8 +10,8 @@ argument_specs:
     author: The nodemend maintainers
     options:
       nodemend_ca:
-        type: str
-        description: A CA or chain, as PEM text or the path of a file on the controller.
+        type: raw
+        description: A CA or a list of them, each as PEM text or the path of a file on the controller.
       nodemend_ca_endpoints:
         type: raw
         description: C(https://) URLs to prove against.
@@ -59,3 +59,6 @@ argument_specs:
       nodemend_report_dir:
         type: str
         description: A folder on the controller for C(report.json) and C(report.html).
+      nodemend_ignore:
+        type: raw
+        description: Codes of the notes and warnings that you accept. They are counted, and not shown.

@@ -8,14 +8,26 @@
 # Registries to check: host[:port], split by commas, spaces or lines.
 # nodemend_registry: ""
 
+# A file on the controller with the error text to explain, of up to 10 MiB.
+# nodemend_error_file: ""
+
 # Error text to explain, as pasted from an event or a log.
 # nodemend_error: ""
+
+# true has the runtime really pull the named images, and remove those that were not there.
+# nodemend_pull: false
 
 # The lowest severity that fails the run: note, warning, error or never.
 # nodemend_fail_on: never
 
 # auto follows the kubelet. Otherwise all, containerd, crio, docker, k3s, microk8s or rke2.
 # nodemend_runtime: auto
+
+# false leaves out the trial of a pod.
+# nodemend_prove: true
+
+# Seconds to wait for a daemon to answer.
+# nodemend_timeout: 120
 
 # A list of entries, as in the module `registries`.
 # nodemend_registries: []
@@ -61,3 +73,6 @@
 
 # A folder on the controller for report.json and report.html.
 # nodemend_report_dir: ""
+
+# Codes of the notes and warnings that you accept. They are counted, and not shown.
+# nodemend_ignore: []

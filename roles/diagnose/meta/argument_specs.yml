@@ -6,7 +6,7 @@ argument_specs:
     short_description: Say why a node cannot pull images or start pods, and how to mend it
     description: >-
       Reports what is wrong on each node, and where it has drifted from the inventory's wanted state. It changes nothing
-      and pulls no image.
+      and pulls no image unless C(nodemend_pull) says so.
     author: The nodemend maintainers
     options:
       nodemend_image:
@@ -16,9 +16,15 @@ argument_specs:
         type: raw
         description: >-
           C(host[:port]), or several split by commas, spaces or lines. Case, a scheme and a trailing slash are forgiven.
+      nodemend_error_file:
+        type: str
+        description: A file on the controller with the error text to explain, of up to 10 MiB.
       nodemend_error:
         type: raw
         description: Error text to explain, as pasted from an event or a log.
+      nodemend_pull:
+        type: raw
+        description: C(true) has the runtime really pull the named images, and remove those that were not there.
       nodemend_fail_on:
         type: str
         description: >-
@@ -28,6 +34,12 @@ argument_specs:
         description: >-
           C(auto) (the default) follows the kubelet. Otherwise C(all), C(containerd), C(crio), C(docker), C(k3s),
           C(microk8s) or C(rke2).
+      nodemend_prove:
+        type: raw
+        description: C(false) leaves out the trial of a pod.
+      nodemend_timeout:
+        type: raw
+        description: Seconds to wait for a daemon to answer. The default is 120.
       nodemend_registries:
         type: raw
         description: A list of entries, as in the module C(registries).
@@ -75,3 +87,6 @@ argument_specs:
       nodemend_report_dir:
         type: str
         description: A folder on the controller for C(report.json) and C(report.html).
+      nodemend_ignore:
+        type: raw
+        description: Codes of the notes and warnings that you accept. They are counted, and not shown.

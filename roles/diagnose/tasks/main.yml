@@ -1,6 +1,7 @@
 ---
-- name: Plan, apply and report
+- name: Look and report
   ansible.builtin.import_role:
     name: nodemend.k8s._rollout
+    tasks_from: read_only.yml
   vars:
     _nodemend_playbook: diagnose

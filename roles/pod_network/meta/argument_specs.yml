@@ -54,3 +54,6 @@ argument_specs:
       nodemend_report_dir:
         type: str
         description: A folder on the controller for C(report.json) and C(report.html).
+      nodemend_ignore:
+        type: raw
+        description: Codes of the notes and warnings that you accept. They are counted, and not shown.

@@ -26,8 +26,8 @@ argument_specs:
         type: str
         description: C(https), C(http), C(unverified) or C(detect). Unset, it stays as the node has it.
       nodemend_ca:
-        type: str
-        description: A CA or chain, as PEM text or the path of a file on the controller.
+        type: raw
+        description: A CA or a list of them, each as PEM text or the path of a file on the controller.
       nodemend_ca_fingerprint:
         type: str
         description: The SHA-256 fingerprint of a certificate to fetch from the registry, and to trust for it alone.
@@ -67,3 +67,6 @@ argument_specs:
       nodemend_report_dir:
         type: str
         description: A folder on the controller for C(report.json) and C(report.html).
+      nodemend_ignore:
+        type: raw
+        description: Codes of the notes and warnings that you accept. They are counted, and not shown.

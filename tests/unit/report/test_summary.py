@@ -23,7 +23,7 @@ def report(playbook, nodes, **options):
 
 
 def lines(playbook, nodes, **options):
-    return summary(report(playbook, nodes, **options), COMMANDS).splitlines()
+    return summary(build(playbook, "id", False, nodes, COMMANDS, **options), COMMANDS).splitlines()
 
 
 def test_many_or_long_actions_are_counted_and_the_report_keeps_them_all():

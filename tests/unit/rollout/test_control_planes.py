@@ -34,7 +34,8 @@ def test_they_go_after_the_workers_and_one_at_a_time(tmp_path, use):
 @pytest.mark.parametrize("use", USES)
 def test_after_one_has_failed_the_next_is_not_touched(tmp_path, use):
     done = run(tmp_path, USES[use], servers("s1", apply="restored") | servers("s2"), max_failures=5)
-    assert (done.rc, done.touched, done.output.count('"status": "not_attempted"')) == (2, ["s1"], 1)
+    said = '"status": "not_attempted"' if "module" in use else "1 node: not attempted"
+    assert (done.rc, done.touched, done.output.count(said)) == (2, ["s1"], 1)
 
 
 @pytest.mark.parametrize("use", ["role", "module"])

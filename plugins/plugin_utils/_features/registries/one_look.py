@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from ....module_utils._protocol.questions import Question
+from ..._core.findings import Refusals
 from ..._core.registry import Registry
 from ..._planning.snapshot import NeedMore
 from ..._runtimes.interface.runtime import Runtime
@@ -18,16 +19,24 @@ def for_each_registry(
     runtime: Runtime,
     registries: Sequence[Registry],
 ) -> list[Result]:
-    """Return the result for each registry, or raise one NeedMore with all that the calls need."""
+    """Return the result for each registry.
+
+    Or raise one NeedMore with all that the calls need, or else one Refusal with all their reasons.
+    """
     results = []
+    refusals = Refusals()
+    needs_more = False
     paths: list[str] = []
     questions: list[Question] = []
     for registry in registries:
         try:
-            results.append(function(runtime, registry))
+            with refusals.gathered(registry.name):
+                results.append(function(runtime, registry))
         except NeedMore as need:
+            needs_more = True
             paths += need.paths
             questions += need.questions
-    if len(results) < len(registries):
+    if needs_more:
         raise NeedMore(dict.fromkeys(paths), questions)
+    refusals.raise_any()
     return results

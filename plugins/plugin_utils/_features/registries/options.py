@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 
 from ..._core import certificates, names
 from ..._core.fields import Fields
-from ..._core.findings import BadInput
+from ..._core.findings import BadInput, Refusals
 from ..._core.registry import Access, ClientPair, Login, Mirror, Registry
 from ..._runtimes.table import runtime_names
 from .agreement import REMOVABLE, check_agreement
@@ -34,11 +35,23 @@ def read_registries(fields: Fields, key: str) -> list[Registry]:
     entries = fields.items(key) or []
     check_count(entries, fields.label(key))
     registries = []
+    refusals = Refusals()
     for index, entry in enumerate(entries):
-        entry_fields = fields.nested(entry, REGISTRY_FIELDS, f"{key}[{index}]")
-        registries.append(read_registry(entry_fields))
+        place = f"{key}[{index}]"
+        with refusals.gathered(), _said_of(fields.label(place)):
+            registries.append(read_registry(fields.nested(entry, REGISTRY_FIELDS, place)))
+    refusals.raise_any()
     check_agreement(registries)
     return registries
+
+
+@contextmanager
+def _said_of(label: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as refusal:
+        refusal.findings = [finding.said_of(label) for finding in refusal.findings]
+        raise
 
 
 def check_count(entries: Sized, label: str) -> None:
@@ -173,7 +186,7 @@ def _read_login(fields: Fields) -> Login | None:
 
 def _read_client_pair(fields: Fields) -> ClientPair | None:
     certificate = fields.pem("client_cert")
-    key = fields.pem("client_key")
+    key = fields.private_key("client_key")
     if certificate is None and key is None:
         return None
     label = fields.label("client_cert")
