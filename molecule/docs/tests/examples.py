@@ -1,9 +1,9 @@
 """Find the examples in the manual and in the plugins' documentation.
 
-A `console` block holds commands, each followed by the output that the page shows for it. A `yaml`
-or `ini` block that starts with `# NAME` is a file for the reader to save. Any other `yaml` block is
-a play, a list of tasks, or variables for the playbook `apply`. `text` and `diff` blocks only
-illustrate.
+A `console` block holds commands, each followed by the output that the page shows for it. A `yaml`,
+`ini` or `text` block that starts with `# NAME` is a file for the reader to save. Any other `yaml`
+block is a play, a list of tasks, or variables for the playbook `apply`. Other `text` and `diff`
+blocks only illustrate.
 """
 
 import ast
@@ -78,6 +78,8 @@ def _examples_of_page(path):
             examples += _commands(text)
         elif language in ("yaml", "ini") and file_name:
             examples.append(File(text, file_name[1]))
+        elif language == "text" and file_name:
+            examples.append(File(text.removeprefix(file_name[0]), file_name[1]))
         elif language == "yaml":
             examples.append(_yaml_example(text))
         elif language not in ("text", "diff") or "ansible-playbook" in text:

@@ -54,6 +54,7 @@ class Reader:
         self._save("inventory.ini", "\n".join(["[nodes]", *node_names, ""]))
         self._save("group_vars/all.yml", yaml.safe_dump(variables))
         self._save("files/ca.pem", registry.CA.read_text())
+        self._save("error.txt", PULL_ERROR)
         self._save("plays/describe-pod.txt", PULL_ERROR)
 
     def follow(self, examples):
@@ -118,7 +119,7 @@ def _fingerprint_of(server):
 
 
 def error_codes_in(output):
-    return set(re.findall(r"(?m)^ERROR \[([\w-]+)\]", output))
+    return set(re.findall(r"(?m)^(?:  also: +)?ERROR \[([\w-]+)\]", output))
 
 
 def matches(shown, output):
