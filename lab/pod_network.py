@@ -1,7 +1,8 @@
 """Nodes whose pods cannot reach the API server or each other.
 
-The kubelet, the pods, the CNI plugins and the firewalls are real. The API server is a stand-in that
-only listens, and kube-proxy is a stand-in that writes its two NAT rules.
+The kubelet, the pods, the CNI plugins and the firewalls are real. The rest are stand-ins: the API
+server is a web server, cluster DNS is a script in the network of the pod `server`, and kube-proxy
+is a script that writes its NAT rules.
 """
 
 from __future__ import annotations
@@ -47,17 +48,50 @@ After=firewalld.service ufw.service
 [Install]
 WantedBy=multi-user.target
 """
+_ENDPOINTS = "/etc/kube-proxy-endpoints"
 _KUBE_PROXY = f"""\
 #!/bin/sh -e
-address=$(ip -o -4 address show dev eth0 | grep -o 'inet [0-9.]*' | cut -c6-)
-if iptables -t nat -N KUBE-SERVICES; then iptables -t nat -A PREROUTING -j KUBE-SERVICES; fi
-iptables -t nat -F KUBE-SERVICES
-iptables -t nat -A KUBE-SERVICES -d {API_SERVICE} -p tcp --dport 443 \\
-    -m comment --comment 'default/kubernetes:https cluster IP' \\
-    -j DNAT --to-destination $address:{API_PORT}
-iptables -t nat -A KUBE-SERVICES -d {DNS_SERVICE} -p udp --dport 53 \\
-    -m comment --comment 'kube-system/kube-dns:dns cluster IP' \\
-    -j DNAT --to-destination $address:53
+nat() {{ iptables -t nat "$@"; }}
+chain() {{ nat -N $1 2>/dev/null || nat -F $1; }}
+service() {{
+    name=$1 address=$2 protocol=$3 port=$4
+    shift 4
+    [ $# != 0 ] || return 0
+    chain KUBE-SVC-$port
+    nat -A KUBE-SERVICES -d $address -p $protocol -m comment --comment "$name cluster IP" \\
+        -m $protocol --dport $port -j KUBE-SVC-$port
+    while [ $# != 0 ]; do
+        chain KUBE-SEP-$port-$#
+        nat -A KUBE-SEP-$port-$# -p $protocol -j DNAT --to-destination $1
+        nat -A KUBE-SVC-$port -m statistic --mode random \\
+            --probability $(awk "BEGIN {{print 1/$#}}") -j KUBE-SEP-$port-$#
+        shift
+    done
+}}
+address() {{ "$@" ip -o -4 address show dev eth0 | grep -o 'inet [0-9.]*' | cut -c6-; }}
+api=$(address):{API_PORT}
+if server=$(pgrep -xf 'httpd -f -p {PODS["server"]}'); then
+    dns=$(address nsenter -n -t $server):53
+fi
+[ ! -e {_ENDPOINTS} ] || . {_ENDPOINTS}
+if nat -N KUBE-SERVICES; then nat -A PREROUTING -j KUBE-SERVICES; fi
+nat -F KUBE-SERVICES
+service default/kubernetes:https {API_SERVICE} tcp 443 $api
+service kube-system/kube-dns:dns {DNS_SERVICE} udp 53 $dns
+service default/web:http 10.96.0.81 tcp 80 $web
+"""
+_DNS_SERVER = f"""\
+#!/usr/bin/python3 -S
+import os, socket
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("", 53))
+if os.fork():
+    os._exit(0)
+record = bytes.fromhex("c00c 0001 0001 0000001e 0004") + socket.inet_aton("{API_SERVICE}")
+while True:
+    query, client = server.recvfrom(512)
+    header = query[:2] + bytes.fromhex("8580 0001 0001 0000 0000")
+    server.sendto(header + query[12 : query.index(0, 12) + 5] + record, client)
 """
 _WATCH_PORT = """\
 #!/usr/bin/python3 -u
@@ -67,6 +101,30 @@ while True:
         connection.settimeout(0.05)
         print("closed" if connection.connect_ex((sys.argv[1], int(sys.argv[2]))) else "open")
     time.sleep(0.03)
+"""
+_IMPOSTOR = f"""\
+#!/usr/bin/python3
+import contextlib, ctypes, os, socket, sys
+pid, manner = sys.argv[1:]
+home, pod = (open(f"/proc/{{process}}/ns/net") for process in ("self", pid))
+ctypes.CDLL(None).setns(pod.fileno(), 0)
+listener = socket.create_server(("127.0.0.1", 15001))
+ctypes.CDLL(None).setns(home.fileno(), 0)
+if os.fork():
+    sys.exit()
+held = []
+while True:
+    client = listener.accept()[0]
+    if manner == "silent":
+        held.append(client)
+        continue
+    with contextlib.suppress(OSError), client:
+        if manner == "answers":
+            client.sendall(b"HTTP/1.0 503 No upstream\\r\\n\\r\\n")
+        if manner == "relays":
+            with socket.create_connection(("127.0.0.1", {API_PORT}), 1) as server:
+                server.sendall(client.recv(4096))
+                client.sendall(server.recv(4096))
 """
 # What systemd-sysctl does at boot, kept to the settings of the node's own network namespace.
 APPLY_SYSCTLS = "/lib/systemd/systemd-sysctl --prefix=/net/ipv4/ip_forward --prefix=/net/bridge"
@@ -96,6 +154,7 @@ _FAULTS = {
 def spec(
     *faults: str,
     dual_stack: bool = False,
+    pod_range: str = POD_RANGE,
     files: Mapping[str, str] | None = None,
     setup: str = "",
     **options: Any,
@@ -106,7 +165,7 @@ def spec(
     for fault in faults:
         units += _FAULTS[fault].units
         commands.append(_FAULTS[fault].setup)
-    cni = _cni_config(dual_stack, bridge="br-netfilter" in faults)
+    cni = _cni_config(pod_range, dual_stack, bridge="br-netfilter" in faults)
     return Spec(
         "containerd-1.6",
         kubelet="1.34",
@@ -127,8 +186,8 @@ def microk8s_spec() -> Spec:
     return replace(snap, runtime="containerd-1.6", units=units)  # the one image that has firewalld
 
 
-def _cni_config(dual_stack: bool, bridge: bool) -> str:
-    ranges = [[{"subnet": POD_RANGE}]]
+def _cni_config(pod_range: str, dual_stack: bool, bridge: bool) -> str:
+    ranges = [[{"subnet": pod_range}]]
     routes = [{"dst": "0.0.0.0/0"}]
     if dual_stack:
         ranges.append([{"subnet": POD_RANGE_V6}])
@@ -149,7 +208,10 @@ def _stand_ins(dual_stack: bool) -> dict[str, str]:
         "kube-proxy": f"{one_shot}\nExecStart=/usr/local/sbin/kube-proxy-rules",
         "drop-forwarded": f"{one_shot}\nExecStart=iptables -P FORWARD DROP",
     }
-    files = {"/usr/local/sbin/kube-proxy-rules": _KUBE_PROXY}
+    files = {
+        "/usr/local/sbin/kube-proxy-rules": _KUBE_PROXY,
+        "/usr/local/sbin/cluster-dns": _DNS_SERVER,
+    }
     for name, settings in services.items():
         files[f"/etc/systemd/system/{name}.service"] = _UNIT.format(settings)
     return files
@@ -177,9 +239,17 @@ def wait_for_pods(node: Node) -> None:
         wait_for(
             lambda: node.run("firewall-cmd --state", check=False).ok, f"firewalld on {node.name}"
         )
+    node.run(f"systemd-run --service-type=forking {_enter(node, 'server')} cluster-dns")
     node.restart("kube-proxy")  # the real one also puts its rules back
     # The CNI plugins turn forwarding on, so the node's sysctl files are applied last.
     node.run(APPLY_SYSCTLS)
+
+
+def set_endpoints(node: Node, **services: Iterable[str]) -> None:
+    """Point the services `api`, `dns` and `web` at other endpoints, each as ADDRESS:PORT."""
+    lines = [f"{name}={quote(' '.join(endpoints))}\n" for name, endpoints in services.items()]
+    node.write(_ENDPOINTS, "".join(lines))
+    node.restart("kube-proxy")
 
 
 def _pid(node: Node, pod: str) -> str:
@@ -231,6 +301,23 @@ def open_ports(node: Node, ports: Iterable[int], version: int = 4) -> set[int]:
 
 def in_pod(node: Node, command: str) -> Result:
     return node.run(f"{_enter(node, 'client')} bash -c {quote(command)}", check=False)
+
+
+def resolves(node: Node) -> bool:
+    """Return whether a pod gets the API server's address from cluster DNS."""
+    query = f"timeout 2 busybox nslookup -type=a kubernetes.default.svc.cluster.local {DNS_SERVICE}"
+    return f"Address: {API_SERVICE}\n" in in_pod(node, query).stdout
+
+
+def intercept(node: Node, pod: str, manner: str) -> None:
+    """Send a pod's TCP to a listener in its own namespace, as a service mesh does.
+
+    The listener is `silent`, `closes`, `answers` by itself, or `relays` from outside the pod.
+    """
+    node.write("/usr/local/sbin/impostor", _IMPOSTOR, 0o755)
+    node.run(f"systemd-run --service-type=forking impostor {_pid(node, pod)} {manner}")
+    redirect = "iptables -t nat -A OUTPUT -p tcp -j REDIRECT --to-ports 15001"
+    node.run(f"{_enter(node, pod)} {redirect}")
 
 
 def watch_port(node: Node, port: int) -> Callable[[], list[str]]:

@@ -11,7 +11,9 @@ from .. import _systemd as systemd
 from .._commands import Completed, in_parallel, run
 from .._discovery import processes
 from .._files import read_text
-from . import api_server, firewalld_definitions, pods, rulesets
+from . import api_server, attempts, firewalld_definitions, pods, rulesets, services
+from .answers import address_family
+from .cluster_targets import Cluster
 
 if TYPE_CHECKING:
     from .._protocol.daemons import ProcessFacts, UnitFacts
@@ -51,28 +53,39 @@ _SYSCTLS = (
 )
 _FLAG = re.compile(r"--(cluster-cidr|service-cluster-ip-range|secure-port|proxy-mode)[= ](\S+)")
 _GLOBAL_ADDRESS = re.compile(r"^\d+: (?!lo )\S+\s+inet6? ([^/ ]+).* scope global", re.MULTILINE)
+_ADDRESS = re.compile(r" inet6? ([^/ ]+)")
 
 
 def gather(ranges: Sequence[str]) -> "PodNetworkFacts":
     units = systemd.show([f"{name}.service" for name in _UNITS])
     outputs = _run_commands(units)
-    all_rulesets = rulesets.read_all()
+    saved = rulesets.save_all()
+    all_rulesets = [rulesets.cut_down(program, text) for program, text in saved.items()]
+    all_rules = "\n".join(saved.values())
     flags = _flags(processes.find({"kube-apiserver", "kube-controller", "kube-proxy"}))
     if "zones" in outputs or _uses_ufw(all_rulesets):
         # Only a firewall makes this worth its time: it reads every process's open files.
         outputs["listeners"] = run(["ss", "-lntup"])
     listings = _firewalld_listings(outputs)
-    service_rules = _service_rules(all_rulesets)
-    endpoint_ports = api_server.endpoint_ports(service_rules)
     node_addresses = _node_addresses(outputs["addresses"].stdout)
 
-    sample = pods.find(ranges, node_addresses)
+    proxied = services.in_iptables(all_rules) + services.in_nftables(outputs["nft_chains"].stdout)
+    all_services = proxied + services.in_ipvs()
+    api_endpoints = services.api_endpoints(all_services)
+    endpoint_ports = sorted({endpoint.port for endpoint in api_endpoints})
+    running = pods.find(ranges, node_addresses)
+    sample = running[: pods.SAMPLE]
+    own_addresses = _ADDRESS.findall(outputs["addresses"].stdout)
+    routes = outputs["routes4"].stdout + outputs["routes6"].stdout
+    cluster = Cluster(running, all_services, own_addresses, routes)
+
     targets = api_server.node_targets(flags.get("secure-port", ""), node_addresses, endpoint_ports)
-    targets += api_server.service_targets(service_rules)
+    # With IPVS a firewall is opened to service addresses only once their range is known.
+    targets += api_server.service_targets(proxied)
     for pod in sample[:2]:
         for address in pod.addresses:
             targets.append({"kind": "pod", "address": address, "port": 0})  # any that is free
-    attempts = in_parallel(lambda target: pods.attempt(sample, target), targets)
+    tried = attempts.try_from_pods(running, targets + cluster.targets())
 
     return {
         "units": units,
@@ -87,9 +100,12 @@ def gather(ranges: Sequence[str]) -> "PodNetworkFacts":
         "icmp_versions": firewalld_definitions.icmp_versions(listings),
         "node_addresses": node_addresses,
         "pods": [pod.addresses for pod in sample],
-        "has_system_pod": any(pod.needs_api for pod in sample),
+        "has_system_pod": any(pod.needs_api for pod in tried.witnesses),
         "has_named_namespaces": bool(glob.glob("/run/netns/*")),
-        "attempts": [attempt for attempt in attempts if attempt],
+        "attempts": in_parallel(cluster.with_nodes_view, [each for each in tried.attempts if each]),
+        "control_plane": sorted({endpoint.address for endpoint in api_endpoints}),
+        "has_network_policy": rulesets.has_network_policy(all_rules),
+        "has_only_proxied_pods": bool(running) and not tried.witnesses,
     }
 
 
@@ -120,18 +136,11 @@ def _firewalld_listings(outputs: Dict[str, Completed]) -> str:
     return "\n".join(outputs[name].stdout for name in names)
 
 
-def _service_rules(all_rulesets: List["RulesetFacts"]) -> str:
-    rules = []
-    for ruleset in all_rulesets:
-        rules += ruleset["services"]
-    return "\n".join(rules)
-
-
 def _node_addresses(listing: str) -> List[str]:
     """Return the first global address of each family."""
     first_of_family = {}
     for address in reversed(_GLOBAL_ADDRESS.findall(listing)):
-        first_of_family[pods.address_family(address)] = address
+        first_of_family[address_family(address)] = address
     return list(first_of_family.values())
 
 

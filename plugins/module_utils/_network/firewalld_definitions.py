@@ -12,7 +12,7 @@ _DIRECTORIES = ("/etc/firewalld", "/usr/lib/firewalld")
 
 
 def services(listings: str) -> Dict[str, List[str]]:
-    """Return the ports of each service that is named, as in 22/tcp."""
+    """Return the ports of each service that is named, as in 22/tcp, and its whole protocols."""
     return {name: _ports(name, set()) for name in _names(listings, "services", "service")}
 
 
@@ -37,6 +37,7 @@ def _ports(service: str, seen: Set[str]) -> List[str]:
     seen.add(service)
     text = _definition("services", service)
     ports = [f"{port.get('port')}/{port.get('protocol')}" for port in _elements(text, "port")]
+    ports += [protocol.get("value", "") for protocol in _elements(text, "protocol")]
     for include in _elements(text, "include"):
         if include.get("service", service) not in seen:
             ports += _ports(include["service"], seen)

@@ -1,7 +1,7 @@
 """The host's own iptables rules."""
 
 import re
-from typing import TYPE_CHECKING, List, Optional
+from typing import TYPE_CHECKING, Dict, List
 
 from .._commands import in_parallel, run, which
 
@@ -14,10 +14,16 @@ _CLUSTER_CHAIN = re.compile(r"(:|-A )(cali-|KUBE-(?!FORWARD))")
 _API_OR_DNS = re.compile(
     r"default/kubernetes:https|kube-system/(kube-dns|rke2-coredns\S*):(dns|udp-53)\b"
 )
+# Calico and kube-router make such a chain for a policy that applies to a pod of this node.
+_POLICY_CHAIN = re.compile(r"(?m)^:(cali-po-|KUBE-NWPLCY-(?!DEFAULT))")
 
 
-def read_all() -> List["RulesetFacts"]:
-    return [ruleset for ruleset in in_parallel(read, _programs()) if ruleset]
+def save_all() -> Dict[str, str]:
+    """Return all the rules of each iptables program that has any."""
+    programs = _programs()
+    # With no table named, the legacy program lists those in use, and so loads no kernel module.
+    listings = in_parallel(lambda program: run([f"{program}-save"]).stdout, programs)
+    return {program: saved for program, saved in zip(programs, listings) if saved.strip()}
 
 
 def _programs() -> List[str]:
@@ -28,11 +34,7 @@ def _programs() -> List[str]:
     return programs
 
 
-def read(program: str) -> Optional["RulesetFacts"]:
-    # With no table named, the legacy program lists those in use, and so loads no kernel module.
-    saved = run([f"{program}-save"]).stdout
-    if not saved.strip():
-        return None
+def cut_down(program: str, saved: str) -> "RulesetFacts":
     filter_table = _FILTER_TABLE.search(saved)
     filter_lines = filter_table.group().splitlines() if filter_table else []
     return {
@@ -42,6 +44,10 @@ def read(program: str) -> Optional["RulesetFacts"]:
         "services": [line for line in saved.splitlines() if _leads_to_api_or_dns(line)],
         "owners": [owner for owner in ("KUBE-SERVICES", "cali-") if f"\n:{owner}" in saved],
     }
+
+
+def has_network_policy(saved: str) -> bool:
+    return bool(_POLICY_CHAIN.search(saved))
 
 
 def _is_nft(program: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal, Severity
@@ -11,6 +11,7 @@ from ..._planning.plan import Plan
 from . import proof
 from .checks import CHECKS, PATHS, NetworkCheck
 from .host import Host
+from .reach import Reach
 from .state import NetworkState, PodNetworkOptions
 
 AUDIT_PATHS: list[str] = list(PATHS)
@@ -31,10 +32,33 @@ def audit_pod_network(plan: Plan, options: PodNetworkOptions | None = None) -> l
         if check.can_cut_off_api:
             suspects += findings_of_check
 
-    is_explained = any(suspect.severity == "error" for suspect in suspects)
-    if proof.failed_attempts(state.host) and not is_explained:
-        findings.append(_unreachable_api(state.host, suspects, playbook))
+    if not any(suspect.severity == "error" for suspect in suspects):
+        findings += _unanswered(state, suspects, playbook)
     return list(dict.fromkeys(findings))
+
+
+def _unanswered(
+    state: NetworkState, suspects: Sequence[Finding], playbook: RunPlaybook
+) -> Iterator[Finding]:
+    """Yield what pods got no answer from, where no known cause says why, or what was not tried."""
+    host = state.host
+    if host.has_only_proxied_pods:
+        message = "The pod network was not checked, since every pod here is behind its own proxy."
+        yield Finding(Code.NOT_CHECKED, "note", message)
+        return
+    has_cure = any(suspect.fix == playbook for suspect in suspects)
+    if proof.failed_attempts(host):
+        yield _unreachable_api(host, playbook if has_cure else proof.LOOK_FURTHER)
+        return
+
+    reach = Reach(state)
+    fault = reach.fault()
+    doubt = reach.doubt()
+    if fault and not reach.unrouted:
+        fix = playbook if has_cure else fault.advice
+        yield Finding(Code.POD_NETWORK, fault.severity, fault.message, fix, fault.evidence)
+    elif doubt and not fault:
+        yield Finding(Code.NOT_CHECKED, "note", doubt.message, evidence=doubt.evidence)
 
 
 def _playbook_for(options: PodNetworkOptions) -> RunPlaybook:
@@ -59,11 +83,11 @@ def _run_check(check: NetworkCheck, state: NetworkState, playbook: RunPlaybook) 
     return findings
 
 
-def _unreachable_api(host: Host, suspects: Sequence[Finding], playbook: RunPlaybook) -> Finding:
-    fix: Fix = proof.LOOK_FURTHER
-    if any(suspect.fix == playbook for suspect in suspects):
-        fix = playbook
-    # Any other pod may be shut in on purpose, by a network policy.
-    severity: Severity = "error" if host.has_system_pod else "warning"
+def _unreachable_api(host: Host, fix: Fix) -> Finding:
     evidence = proof.failed_attempts(host)
+    if host.may_be_shut_in_by_policy:
+        message = "The API server was not checked, since a network policy may shut these pods in."
+        return Finding(Code.NOT_CHECKED, "note", message, evidence=evidence)
+    # Any other pod may be shut in on purpose, by a policy that does not show.
+    severity: Severity = "error" if host.has_system_pod else "warning"
     return Finding(Code.POD_NETWORK, severity, proof.CANNOT_REACH_API, fix, evidence)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .addresses import Network, covers
+from .addresses import Network
 from .fault import Fault
 from .firewalld.zones import Zone, Zones
 from .host import Host
@@ -83,6 +83,10 @@ def check_overlay_ports(state: NetworkState) -> Iterator[Fault]:
         "so pods on other nodes cannot reach this one."
     )
     for tunnel in _tunnels_to_other_nodes(state.host):
+        # In VXLAN a reply is a new flow, so one that came in shows that the port is open.
+        is_vxlan = " vxlan " in state.host.links[tunnel.interface]
+        if is_vxlan and state.host.is_answered_through(tunnel.interface):
+            continue
         closed_by = []
         for ruleset in state.host.rulesets:
             if _iptables_drops(state, ruleset, tunnel):
@@ -116,12 +120,6 @@ def _tunnels_to_other_nodes(host: Host) -> Iterator[_Tunnel]:
             yield _Tunnel(name, _IP_IN_IP, None)
 
 
-def _may_be_other_nodes(state: NetworkState, source: Network) -> bool:
-    """Return whether a source may stand for other nodes, whose addresses are not known here."""
-    cluster_networks = state.pod_networks + state.service_networks
-    return not any(covers(network, source) for network in cluster_networks)
-
-
 def _iptables_drops(state: NetworkState, ruleset: Ruleset, tunnel: _Tunnel) -> bool:
     if ruleset.version != state.ip_versions[0] or ruleset.has_firewalld:
         return False
@@ -130,7 +128,7 @@ def _iptables_drops(state: NetworkState, ruleset: Ruleset, tunnel: _Tunnel) -> b
 
     sources: list[Network | None] = [None]
     for network in ruleset.sources:
-        if _may_be_other_nodes(state, network) and not network.is_loopback:
+        if state.may_be_other_nodes(network):
             sources.append(network)
     for source in sources:
         packet = Packet(
@@ -152,10 +150,24 @@ def _firewalld_rejects(state: NetworkState, tunnel: _Tunnel) -> bool:
     zones = Zones(state.host, "running")
     zones_of_nodes = [zone for zone in zones.all if _may_hold_other_nodes(state, zone)]
     zones_of_nodes.append(zones.of_interface(state.host.uplink))
-    return not any(zone.opens(tunnel.protocol, tunnel.port) for zone in zones_of_nodes)
+    names = {"ANY", *(zone.name for zone in zones_of_nodes)}
+    for policy in zones.policies:
+        if "HOST" in policy.words("egress-zones") and names & set(policy.words("ingress-zones")):
+            zones_of_nodes.append(policy)
+    services = state.host.firewalld_services
+    openings = [_without_rules_for_pods(state, zone) for zone in zones_of_nodes]
+    return not any(zone.opens(tunnel.protocol, tunnel.port, services) for zone in openings)
+
+
+def _without_rules_for_pods(state: NetworkState, zone: Zone) -> Zone:
+    text = zone.text
+    for rule in zone.rich_rules:
+        if rule.source_network and not state.may_be_other_nodes(rule.source_network):
+            text = text.replace(str(rule), "")
+    return Zone(zone.name, text)
 
 
 def _may_hold_other_nodes(state: NetworkState, zone: Zone) -> bool:
-    if any(_may_be_other_nodes(state, source) for source in zone.sources):
+    if any(state.may_be_other_nodes(source) for source in zone.sources):
         return True
     return any("ipset:" in source for source in zone.words("sources"))

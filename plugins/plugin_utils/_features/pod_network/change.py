@@ -18,6 +18,7 @@ from .fix_builder import FixBuilder
 from .host import network_question
 from .host_ports import HostPorts
 from .ports import list_ports, shared
+from .reach import Reach
 from .state import NetworkState, PodNetworkOptions
 
 _MOST_LISTENERS = 30
@@ -73,7 +74,7 @@ class PodNetwork(Change):
             plan.work.proof_levels.append("none")
             return
 
-        is_closed_now = bool(proof.failed_attempts(self._state.host))
+        is_closed_now = bool(proof.failed_attempts(self._state.host) or Reach(self._state).faulty)
         suspects = []
         for check, fault in self._faults:
             if not check.can_cut_off_api or self._is_fixed(check, fault):
@@ -84,6 +85,11 @@ class PodNetwork(Change):
             if fault.severity != "note":
                 suspects.append(str(_unfixed_finding(check, fault)))
         proof.add_proof(self._state, suspects, restarts_proxy="proxy-mode" in self._fixed_checks())
+        fixes = [
+            fault.automatic_fix for check, fault in self._faults if self._is_fixed(check, fault)
+        ]
+        if fixes and not any(fix and fix.can_be_proven for fix in fixes):
+            plan.work.proof_levels.append("none")
 
     def _find_faults(self) -> list[tuple[NetworkCheck, Fault]]:
         faults = []

@@ -13,9 +13,11 @@ from . import (
     forward_chain,
     input_chain,
     kernel,
+    kubelet_port,
     kubernetes,
     network_manager,
     ranges,
+    reach,
 )
 from .fault import Fault
 from .firewalld.faults import check_firewalld
@@ -48,7 +50,9 @@ class NetworkCheck:
 
 _CHECKS_THAT_FIX = (
     NetworkCheck("firewalld", check_firewalld, can_cut_off_api=True),
+    NetworkCheck("firewalld", kubelet_port.check_firewalld),
     NetworkCheck("ufw", check_ufw, can_cut_off_api=True),
+    NetworkCheck("ufw", kubelet_port.check_ufw),
     NetworkCheck("forward-chain", forward_chain.check_forward_chain, can_cut_off_api=True),
     NetworkCheck("ip-forward", kernel.check_ip_forward, can_cut_off_api=True),
     NetworkCheck("br-netfilter", kernel.check_br_netfilter, can_cut_off_api=True),
@@ -60,9 +64,11 @@ _CHECKS_THAT_FIX = (
 _CHECKS_THAT_ONLY_REPORT = (
     NetworkCheck("pod-range", between_nodes.check_pod_range, can_cut_off_api=True),
     NetworkCheck("input-chain", input_chain.check_input_chain, can_cut_off_api=True),
+    NetworkCheck("input-chain", kubelet_port.check_input_chain),
     NetworkCheck("iptables-backends", between_nodes.check_iptables_backends, can_cut_off_api=True),
     NetworkCheck("overlay-ports", between_nodes.check_overlay_ports),
+    NetworkCheck("pod-routes", reach.check_pod_routes),
     NetworkCheck("host-name", kubernetes.check_host_name),
 )
 CHECKS = (*_CHECKS_THAT_FIX, *_CHECKS_THAT_ONLY_REPORT)
-SKIPPABLE = tuple(check.name for check in _CHECKS_THAT_FIX)
+SKIPPABLE = tuple(dict.fromkeys(check.name for check in _CHECKS_THAT_FIX))

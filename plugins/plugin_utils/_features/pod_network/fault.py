@@ -14,7 +14,8 @@ from .fix_builder import FixBuilder
 class AutomaticFix:
     description: str  # a sentence that says what it does
     add_to: Callable[[FixBuilder], None]
-    opens_firewall: bool = False
+    opens_firewall: bool = False  # to the pod range
+    can_be_proven: bool = True  # pods' answers show that it works
 
 
 @dataclass(frozen=True, kw_only=True)

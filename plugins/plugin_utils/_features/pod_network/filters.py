@@ -88,6 +88,9 @@ def _pod_traffic(state: NetworkState, chain: Chain, network: Network) -> list[_T
     if host.misses_remote_api:
         to_api = Packet(network, None, interface, outgoing=host.uplink, port=_USUAL_API_PORT)
         forwarded.append(_Traffic(to_api, is_seen_to_pass=False))
+    if host.misses_other_nodes:
+        to_far_pods = Packet(network, network, interface, outgoing=host.uplink)
+        forwarded.append(_Traffic(to_far_pods, is_seen_to_pass=False))
     return forwarded
 
 

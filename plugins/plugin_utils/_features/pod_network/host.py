@@ -10,7 +10,7 @@ from functools import cached_property
 
 from ....module_utils._protocol.network import Destination, PodNetworkFacts
 from ....module_utils._protocol.questions import PodNetworkQuestion
-from .addresses import Address, Network, as_network
+from .addresses import Address, Network, as_network, covers, networks_among
 from .iptables import Ruleset
 from .ports import PortRange, one_port
 
@@ -18,6 +18,7 @@ _POD_INTERFACE = re.compile(
     r"cali|tunl\d|vxlan(-v6)?\.calico|w(ireguard|g-v6)\.cali|flannel|cni\d|cbr\d|kube-|weave"
     r"|cilium_|lxc[0-9a-f_]{6}|veth|antrea-|ovn-k8s|nodelocaldns"
 )
+_POLICIES_OUTSIDE_IPTABLES = re.compile(r"cilium_|antrea-|ovn-k8s|ovn0|bpfin\.cali")
 # In the output of `ip -o` and `ss`:
 _LINK = re.compile(r"(?m)^\d+: ([^:@\s]+)\S* (.*)")
 _VIRTUAL_LINK = re.compile(r"\\ +(veth|vxlan|geneve|gretap|tun|dummy) ")
@@ -42,6 +43,9 @@ _NO_FACTS: PodNetworkFacts = {
     "has_system_pod": False,
     "has_named_namespaces": False,
     "attempts": [],
+    "control_plane": [],
+    "has_network_policy": False,
+    "has_only_proxied_pods": False,
 }
 
 
@@ -74,6 +78,11 @@ class IpRoute:
     interface: str
     protocol: str
 
+    @property
+    def prefix_length(self) -> int:
+        network = as_network(self.destination)
+        return network.prefixlen if network else 0
+
     def leads_to(self, address: Address) -> bool:
         network = as_network(self.destination)
         return network is not None and address in network
@@ -97,6 +106,9 @@ class Host:
         self.attempts = facts["attempts"]
         self.has_named_namespaces = facts["has_named_namespaces"]
         self.has_system_pod = facts["has_system_pod"]
+        self.has_only_proxied_pods = facts["has_only_proxied_pods"]
+        self._has_network_policy = facts["has_network_policy"]
+        self.control_plane = facts["control_plane"]
         self.api_endpoint_ports = facts["api_endpoint_ports"]
         self.firewalld_services = facts["firewalld_services"]
         self._icmp_versions = facts["icmp_versions"]
@@ -114,7 +126,7 @@ class Host:
         return unit is not None and unit["enabled"]
 
     def gets_through(self, destination: Destination, version: int | None = None) -> bool | None:
-        """Return whether a pod was seen to connect, or None if that could not be tried."""
+        """Return whether a pod was seen to get an answer, or None if that could not be tried."""
         successes = []
         for attempt in self.attempts:
             if attempt["kind"] != destination:
@@ -128,7 +140,7 @@ class Host:
         return all(successes)
 
     def is_cut_off(self, destination: Destination) -> bool:
-        """Return whether a pod tried to connect, and failed."""
+        """Return whether a pod tried, and got no answer."""
         return self.gets_through(destination) is False
 
     def reaches_api(self, version: int) -> bool:
@@ -143,6 +155,28 @@ class Host:
     @property
     def misses_remote_api(self) -> bool:
         return self.gets_through("node") is None and self.is_cut_off("service")
+
+    @property
+    def misses_other_nodes(self) -> bool:
+        """Return whether a pod on another node answers this node, and not its pods."""
+        if self.may_be_shut_in_by_policy:
+            return False
+        return any(each["kind"] == "far_dns" and each.get("answers_node") for each in self.attempts)
+
+    @property
+    def may_be_shut_in_by_policy(self) -> bool:
+        """Return whether network policies may be why every pod that tried got no answer."""
+        has_unseen_policies = any(_POLICIES_OUTSIDE_IPTABLES.match(name) for name in self.links)
+        return not self.has_system_pod and (self._has_network_policy or has_unseen_policies)
+
+    def is_answered_through(self, interface: str) -> bool:
+        """Return whether a pod on another node has answered by way of this interface."""
+        for attempt in self.attempts:
+            route = self._route_to(ipaddress.ip_address(attempt["address"]))
+            is_far = attempt["kind"] in ("far_dns", "far_pod")
+            if is_far and not attempt["error"] and route and route.interface == interface:
+                return True
+        return False
 
     @property
     def tried_api_ports(self) -> list[int]:
@@ -223,6 +257,29 @@ class Host:
             )
             routes.append(route)
         return routes
+
+    def _route_to(self, address: Address) -> IpRoute | None:
+        """Return the narrowest route that leads there, other than a default one."""
+        routes = [route for route in self.routes if route.leads_to(address)]
+        return max(routes, key=lambda route: route.prefix_length, default=None)
+
+    def lacks_route_to(self, pod: Address, pod_networks: Sequence[Network]) -> bool:
+        if self._route_to(pod):
+            return False
+        if not re.search(r"(?m)^default ", self.printed.get(f"routes{pod.version}", "")):
+            return True
+        # The default route serves, unless the other nodes' shares have routes of their own.
+        shares = networks_among(route.destination for route in self.routes if route.gateway)
+        ranges = [network for network in pod_networks if pod in network]
+        return any(covers(network, share) for network in ranges for share in shares)
+
+    def interface_towards(self, source: Network | None) -> str:
+        route = self._route_to(source.network_address) if source else None
+        return route.interface if route and route.interface else self.uplink
+
+    def has_address(self, address: str) -> bool:
+        listed = _ADDRESS.findall(self.printed.get("addresses", ""))
+        return any(own.partition("/")[0] == address for _interface, own, _peer in listed)
 
     def own_networks(self, pod_bridges: Collection[str]) -> list[tuple[str, Network]]:
         """Return the attached networks and the gateways, each with its interface.

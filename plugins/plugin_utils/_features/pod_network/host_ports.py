@@ -36,6 +36,10 @@ class HostPorts:
             numbers = [self._state.cluster.usual_api_port]
         return merged(one_port(number) for number in numbers)
 
+    @property
+    def has_api_server(self) -> bool:
+        return bool(self._configured_api_ports())
+
     def _configured_api_ports(self) -> list[int]:
         """Return where this node's API server is told to listen, whether or not it is up."""
         state = self._state
@@ -45,6 +49,10 @@ class HostPorts:
         ]
         settings += [distribution.configured_api_port() for distribution in state.distributions]
         return _port_numbers_among(settings)
+
+    @property
+    def kubelet(self) -> PortRange:
+        return one_port(self._kubelet_port)
 
     @cached_property
     def _kubelet_port(self) -> int:
@@ -61,7 +69,7 @@ class HostPorts:
     @property
     def needed(self) -> list[PortRange]:
         """Return what the cluster needs, and what the operator asked for."""
-        return merged([*self.api, one_port(self._kubelet_port), *_DNS, *self.asked])
+        return merged([*self.api, self.kubelet, *_DNS, *self.asked])
 
     @cached_property
     def datastore(self) -> list[PortRange]:

@@ -143,6 +143,11 @@ class NetworkState:
             return False  # traffic on that bridge may never meet the filter
         return bool(self.host.gets_through("pod", version))
 
+    def may_be_other_nodes(self, source: Network) -> bool:
+        """Return whether a source may stand for other nodes, whose addresses are not known here."""
+        cluster_networks = self.pod_networks + self.service_networks
+        return not source.is_loopback and not any(covers(own, source) for own in cluster_networks)
+
     def local_parts(self, network: Network, sources: Iterable[Network]) -> list[Network]:
         """Return the sources that are narrower than the range and hold a pod of this node.
 

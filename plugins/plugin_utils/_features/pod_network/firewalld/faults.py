@@ -57,7 +57,8 @@ def _check_range(
 ) -> Iterator[Fault]:
     unfinished = [opening for opening in (running, permanent) if opening.is_unfinished]
     reaches_api = state.host.reaches_api(network.version)
-    pods_get_through = reaches_api and state.is_seen_to_forward(network.version)
+    forwards = state.is_seen_to_forward(network.version) and not state.host.misses_other_nodes
+    pods_get_through = reaches_api and forwards
     lacks_asked_port = any(opening.lacks_asked_port for opening in unfinished)
     is_unopened = running in unfinished and not running.is_made
     parts = state.local_parts(network, running.opened_sources()) if is_unopened else []

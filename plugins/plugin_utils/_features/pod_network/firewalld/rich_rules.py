@@ -24,7 +24,7 @@ _RULE = re.compile(
 )
 _ADDRESS = re.compile(r'(?P<negation>NOT )?address="(?P<address>[^"]*)"')
 
-Services = Mapping[str, Sequence[str]]  # the ports of each service, as in 22/tcp
+Services = Mapping[str, Sequence[str]]  # the ports of each service, as in 22/tcp, and its protocols
 
 
 @dataclass(frozen=True)
@@ -111,12 +111,21 @@ class RichRule:
             return list(EVERY_PORT)
         kind = self.element.split()[0]
         values = re.findall('"([^"]*)"', self.element)
-        if kind == "protocol":
-            return [ports for ports in EVERY_PORT if ports.protocol == values[0]]
+        protocols = self.protocols(services)
+        whole = [ports for ports in EVERY_PORT if ports.protocol in protocols]
         if kind == "port":
             return port_ranges_among(["/".join(values)])
         if kind == "service":
-            return port_ranges_among(services.get(values[0], ()))
+            return port_ranges_among(services.get(values[0], ())) + whole
+        return whole
+
+    def protocols(self, services: Services) -> list[str]:
+        """Return the protocols that it takes whole, by itself or through a service."""
+        values = re.findall('"([^"]*)"', self.element)
+        if self.element.startswith("protocol "):
+            return values
+        if self.element.startswith("service "):
+            return [text for text in services.get(values[0], ()) if "/" not in text]
         return []
 
 

@@ -10,14 +10,15 @@ from typing import Literal
 
 from ..addresses import Network, covers, networks_among
 from ..host import Host
-from ..iptables import names_interface, names_port
-from .rich_rules import RichRule, parse_rule
+from ..iptables import names_interface
+from ..ports import one_port, shared
+from .rich_rules import RichRule, Services, parse_rule
 
 Scope = Literal["running", "permanent"]
 
 TRUSTED = "trusted"
 _BLOCK = re.compile(r"(?m)^(\S+).*\n((?:[ \t].*\n?)*)")
-_OPENS_IP_IN_IP = re.compile(r'(protocols:.*|protocol value=")\b(4|ipencap|ipip|ipv4)\b')
+_IP_IN_IP = ("4", "ipencap", "ipip", "ipv4")
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,14 @@ class Zone:
         for name in self.words("icmp-blocks"):
             yield RichRule(icmp_action, f'icmp-type name="{name}"')
 
-    def opens(self, protocol: str, port: int | None) -> bool:
+    def opens(self, protocol: str, port: int | None, services: Services) -> bool:
         """Return whether it opens a port to any source at all. No port stands for IP-in-IP."""
         if self.accepts:
             return True
         if port is None:
-            return bool(_OPENS_IP_IN_IP.search(self.text))
-        opened = re.findall(rf'([\d-]+)(?:/|" protocol="){protocol}', self.text)
-        return any(names_port(numbers, port) for numbers in opened)
+            return any(rule.accepts and _takes_ip_in_ip(rule, services) for rule in self.rules)
+        wanted = [one_port(port, protocol)]
+        return any(rule.accepts and shared(rule.ports(services), wanted) for rule in self.rules)
 
 
 class Zones:
@@ -148,10 +149,13 @@ class Zones:
     @cached_property
     def of_uplink(self) -> Zone:
         """Return the zone of other hosts."""
-        zone = self.of_interface(self._host.uplink)
+        return self.of_incoming(self._host.uplink)
+
+    def of_incoming(self, interface: str) -> Zone:
+        zone = self.of_interface(interface)
         if self._scope == "permanent" and zone == self.default:
             # NetworkManager's choice of it shows only in the running configuration.
-            return self.named(Zones(self._host, "running").of_uplink.name)
+            return self.named(Zones(self._host, "running").of_interface(interface).name)
         return zone
 
     @property
@@ -162,6 +166,18 @@ class Zones:
             if zone.accepts:
                 sources += zone.sources
         return sources
+
+
+def _takes_ip_in_ip(rule: RichRule, services: Services) -> bool:
+    return not rule.element or any(name in _IP_IN_IP for name in rule.protocols(services))
+
+
+def running_and_permanent(host: Host) -> list[Zones]:
+    """Return both configurations, or neither if firewalld does not show them."""
+    needed = {"zones", "permanent_zones", "default_zone", "firewalld_version"}
+    if not needed <= host.printed.keys():
+        return []
+    return [Zones(host, "running"), Zones(host, "permanent")]
 
 
 def _parse_listing(listing: str) -> list[Zone]:
