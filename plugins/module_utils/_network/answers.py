@@ -10,12 +10,17 @@ import socket
 import ssl
 import struct
 import time
-from typing import Callable, Dict, Iterable, List, Optional
+from typing import TYPE_CHECKING, Callable, Dict, Iterable, List, Optional
 
 from . import socket_tables
 
+if TYPE_CHECKING:
+    from .._protocol.network import Target
+
 _TIMEOUT = 2
 _TLS_TIMEOUT = 5  # a busy API server is slower than its kernel
+_MOST_DNS_TRIES = 16
+_SERVER_FAILURE = 2
 _TLS_RECORDS = (b"\x15", b"\x16")  # an alert, a handshake
 _ECHO_TYPES = {socket.AF_INET: (8, 0), socket.AF_INET6: (128, 129)}  # the request, the reply
 
@@ -68,8 +73,11 @@ def _client_hello() -> bytes:
     return outgoing.read()
 
 
-def look_up(name: str, address: str, port: int, tries: int, source: Optional[str] = None) -> None:
+def look_up(target: "Target", source: Optional[str] = None) -> None:
     """Ask a DNS server for a name. Any reply to the query shows that the server was reached."""
+    name, address, port = target["query"], target["address"], target["port"]
+    # A service picks a server by chance, and some may be gone.
+    tries = _MOST_DNS_TRIES if len(target.get("servers", [])) > 1 else 2
     query_id = os.urandom(2)
     labels = [struct.pack("B", len(label)) + label for label in name.encode().split(b".")]
     # Recursion is desired, and there is one question: for an A record of the class IN.
@@ -82,7 +90,11 @@ def look_up(name: str, address: str, port: int, tries: int, source: Optional[str
         sender.send(query)
 
     def is_reply(packet: bytes) -> bool:
-        return len(packet) >= 12 and packet[:2] == query_id and bool(packet[2] & 0x80)
+        if len(packet) < 12 or packet[:2] != query_id or not packet[2] & 0x80:
+            return False
+        if target.get("must_resolve") and packet[3] & 0x0F == _SERVER_FAILURE:
+            raise OSError("the server answered SERVFAIL")
+        return True
 
     _exchange(
         lambda: socket.socket(address_family(address), socket.SOCK_DGRAM), send, is_reply, tries

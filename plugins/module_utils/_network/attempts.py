@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from .._protocol.network import Attempt, Target
 
 _MOST_PODS = 16
-_MOST_DNS_TRIES = 16
 _WORTH_MORE_PODS = ("node", "service", "dns")
 
 
@@ -78,7 +77,7 @@ def _try(pod: Pod, target: "Target", pods: Sequence[Pod]) -> Optional[str]:
     if target["kind"] == "far_pod":
         return error_of(lambda: run_in(pod.namespace, lambda: answers.ping(address)))
 
-    error = error_of(lambda: run_in(pod.namespace, lambda: look_up(target)))
+    error = error_of(lambda: run_in(pod.namespace, lambda: answers.look_up(target)))
     # A service may send a DNS server's query back to itself, which not every network allows.
     if error and set(pod.addresses) & set(target.get("servers", [])):
         return None
@@ -111,12 +110,6 @@ def _try_other_pod(pod: Pod, address: str, pods: Sequence[Pod]) -> Optional[str]
             return error_of(lambda: run_in(pod.namespace, lambda: answers.reach(listener)))
     except (OSError, CannotEnter):
         return None
-
-
-def look_up(target: "Target", source: Optional[str] = None) -> None:
-    # A service picks a server by chance, and some may be gone.
-    tries = _MOST_DNS_TRIES if len(target.get("servers", [])) > 1 else 2
-    answers.look_up(target["query"], target["address"], target["port"], tries, source)
 
 
 def error_of(action: Callable[[], object]) -> str:

@@ -5,11 +5,12 @@ import ipaddress
 import re
 import socket
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Dict, List, Optional, Sequence
 
 from .._commands import in_parallel
 from . import attempts
-from .answers import address_family
+from .answers import address_family, look_up
 from .pods import Pod, Resolver, resolver_of
 from .services import API_SERVER, Endpoint, Service
 
@@ -50,7 +51,7 @@ class Cluster:
         """Return whether an endpoint is on the node's own network, where nothing serves it."""
         if server.address not in self._own:
             return False
-        return bool(attempts.error_of(lambda: attempts.look_up(self._query("dns", server))))
+        return bool(attempts.error_of(lambda: look_up(self._query("far_dns", server))))
 
     def targets(self) -> List["Target"]:
         if not self._pod_addresses:
@@ -74,7 +75,13 @@ class Cluster:
 
     def _query(self, kind: "Destination", server: Endpoint) -> "Target":
         name = f"kubernetes.default.svc.{self._resolver.domain}"
-        return {"kind": kind, "address": server.address, "port": server.port, "query": name}
+        return {
+            "kind": kind,
+            "address": server.address,
+            "port": server.port,
+            "query": name,
+            "must_resolve": kind == "dns" and bool(self._resolver.address),
+        }
 
     def _is_far(self, address: str) -> bool:
         if address in self._own or address in self._pod_addresses:
@@ -111,12 +118,13 @@ class Cluster:
         servers = [Endpoint(attempt["address"], attempt["port"])]
         if any(service.address == attempt["address"] for service in self._dns_services):
             servers = self._dns_servers[:_MOST_FAR_PODS]
-        return {**attempt, "answers_node": any(in_parallel(self._answers_node, servers))}
+        answers_node = partial(self._answers_node, attempt["kind"])
+        return {**attempt, "answers_node": any(in_parallel(answers_node, servers))}
 
-    def _answers_node(self, server: Endpoint) -> bool:
-        query = self._query("dns", server)
+    def _answers_node(self, kind: "Destination", server: Endpoint) -> bool:
+        query = self._query(kind, server)
         source = self._address_facing_pods(server.address)
-        return not attempts.error_of(lambda: attempts.look_up(query, source))
+        return not attempts.error_of(lambda: look_up(query, source))
 
     def _address_facing_pods(self, like: str) -> Optional[str]:
         """Return the node's address on its pods' network, to which a reply takes their way."""

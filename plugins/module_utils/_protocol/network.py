@@ -24,6 +24,7 @@ class Target(_Target, total=False):
     """Something that a pod should get an answer from."""
 
     query: str  # the name to ask a DNS server for
+    must_resolve: bool  # the name is known to exist, so a failure to look it up is no answer
     servers: List[str]  # for `dns`: the DNS servers that kube-proxy knows
 
 

@@ -54,7 +54,8 @@ def _unanswered(
     reach = Reach(state)
     fault = reach.fault()
     doubt = reach.doubt()
-    if fault and not reach.unrouted:
+    is_said = reach.unrouted or (has_cure and fault and fault.severity == "warning")
+    if fault and not is_said:
         fix = playbook if has_cure else fault.advice
         yield Finding(Code.POD_NETWORK, fault.severity, fault.message, fix, fault.evidence)
     elif doubt and not fault:

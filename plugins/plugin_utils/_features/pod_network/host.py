@@ -172,7 +172,7 @@ class Host:
     def is_answered_through(self, interface: str) -> bool:
         """Return whether a pod on another node has answered by way of this interface."""
         for attempt in self.attempts:
-            route = self._route_to(ipaddress.ip_address(attempt["address"]))
+            route = self.route_to(ipaddress.ip_address(attempt["address"]))
             is_far = attempt["kind"] in ("far_dns", "far_pod")
             if is_far and not attempt["error"] and route and route.interface == interface:
                 return True
@@ -258,13 +258,13 @@ class Host:
             routes.append(route)
         return routes
 
-    def _route_to(self, address: Address) -> IpRoute | None:
+    def route_to(self, address: Address) -> IpRoute | None:
         """Return the narrowest route that leads there, other than a default one."""
         routes = [route for route in self.routes if route.leads_to(address)]
         return max(routes, key=lambda route: route.prefix_length, default=None)
 
     def lacks_route_to(self, pod: Address, pod_networks: Sequence[Network]) -> bool:
-        if self._route_to(pod):
+        if self.route_to(pod):
             return False
         if not re.search(r"(?m)^default ", self.printed.get(f"routes{pod.version}", "")):
             return True
@@ -274,7 +274,7 @@ class Host:
         return any(covers(network, share) for network in ranges for share in shares)
 
     def interface_towards(self, source: Network | None) -> str:
-        route = self._route_to(source.network_address) if source else None
+        route = self.route_to(source.network_address) if source else None
         return route.interface if route and route.interface else self.uplink
 
     def has_address(self, address: str) -> bool:

@@ -104,6 +104,9 @@ def _control_plane(state: NetworkState) -> Sequence[Network | None]:
     host = state.host
     if listens_on.startswith("127."):
         return []
+    is_only_api_server = host.tried_api_ports and len(host.control_plane) == 1
+    if is_only_api_server and not host.route_to(ipaddress.ip_address(host.control_plane[0])):
+        return []  # this node, under a public address that is translated elsewhere
     if host.control_plane:
         others = [address for address in host.control_plane if not host.has_address(address)]
         return [ipaddress.ip_network(address) for address in others]

@@ -109,7 +109,7 @@ def _cluster_targets(plan: Plan, reach: Reach, is_changing: bool) -> list[Target
     """Return the DNS and the far pods that must answer, and say what is left unproven."""
     # What does not answer the node itself may wait for another node's fix, later in this rollout.
     due = [attempt for attempt in reach.faulty if attempt.get("answers_node")]
-    if reach.unrouted and not is_changing:
+    if reach.unrouted and not is_changing and any(each["error"] for each in reach.dns):
         due = reach.faulty
     is_left_open = len(due) < len(reach.faulty)
     if is_left_open:
