@@ -10,9 +10,12 @@ description:
   - A firewall is made to forward for pods. On the host they get the API server, the kubelet, DNS, ICMP, whatever is
     open to other hosts, and O(pod_host_ports). Your own reject and deny rules still hold.
   - No firewall is reloaded or switched off, and SELinux is left alone.
-  - Mixed iptables back ends, blocked overlay ports and a host name that cannot register are reported, not changed.
-  - The proof is a connection from a running pod's network namespace to the API server's port on the node, and to its
-    service address. If that fails, everything is put back. With no pod to try from, RV(proof) is V(none).
+  - Where firewalld or ufw closes the kubelet's port to the control plane, it is opened to the API servers alone.
+  - Mixed iptables back ends, blocked overlay ports, missing routes and a host name that cannot register are reported,
+    not changed.
+  - The proof is that a running pod gets answers from the API server, from cluster DNS and from a pod on another node.
+    If that fails, everything is put back, unless the node itself gets no answer from that DNS server or pod either.
+    Then, and with no pod to try from, RV(proof) is V(none).
 version_added: 0.1.0
 author: The nodemend maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -32,7 +35,7 @@ options:
   service_cidr:
     description:
       - The service ranges. The proof connects to the first address of the first.
-      - By default it takes the API server's address from kube-proxy's iptables rules.
+      - By default it takes the API server's address from kube-proxy's iptables or nftables rules.
       - Where kube-proxy uses IPVS, a firewall is opened from pods to these ranges.
     type: list
     elements: str
@@ -54,8 +57,8 @@ options:
     type: list
     elements: str
     choices:
-      firewalld: firewalld blocks traffic from pods.
-      ufw: ufw blocks traffic to, from or between pods.
+      firewalld: firewalld blocks traffic from pods, or from the control plane to the kubelet.
+      ufw: ufw blocks traffic to, from or between pods, or from the control plane to the kubelet.
       forward-chain: The iptables FORWARD chain drops pod traffic.
       ip-forward: IP forwarding is off.
       br-netfilter: The module C(br_netfilter) is not loaded, or its setting is off.
@@ -103,7 +106,7 @@ change:
   type: str
   sample: 20261225-070000-9f3a
 proof:
-  description: V(reached) if a pod connected to the API server, else V(none), with a finding that says why.
+  description: V(reached) if a pod got the answers that it should, else V(none), with a finding that says why.
   returned: always
   type: str
   sample: reached
