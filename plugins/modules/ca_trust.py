@@ -25,8 +25,8 @@ options:
   ca:
     description:
       - PEM text, or the path on the controller of a PEM, DER or C(.p7b) file. It may hold several certificates.
-      - A private key is refused.
-    type: str
+      - It may be a list of these. A private key is refused.
+    type: raw
   fingerprint:
     description:
       - The SHA-256 fingerprint of the one certificate to trust, with or without colons.

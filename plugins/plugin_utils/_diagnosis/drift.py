@@ -37,9 +37,9 @@ def drift(plan: Plan, wanted: Sequence[Change]) -> Iterator[Finding]:
     except NotApplicable:
         return
     except Refusal as refusal:
-        cause = refusal.finding
-        message = f"The inventory's wanted state cannot be applied to the node. {cause.message}"
-        yield Finding(Code.DRIFT, "warning", message, cause.fix, cause.evidence)
+        for cause in refusal.findings:
+            message = f"The inventory's wanted state cannot be applied to the node. {cause.message}"
+            yield Finding(Code.DRIFT, "warning", message, cause.fix, cause.evidence)
         return
 
     actions = _describe_work(rehearsal)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ...module_utils._protocol.questions import LogQuestion
-from ...module_utils._pull_errors import PROBE_MARK
 from .._core.catalogue import Code
 from .._core.names import Image, valid_image, valid_registry
 from .._explain.fault import Fault
@@ -74,7 +73,7 @@ def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[PullTarget]:
     logs = snapshot.ask(RECENT_PULLS)
     lines: list[str] = []
     for unit in units:
-        lines += [line for line in reversed(logs.get(unit, [])) if PROBE_MARK not in line]
+        lines += reversed(logs.get(unit, []))
     errors = parse_errors("\n\n".join(lines))
     # Single attempts are only notes: daemons log those on the way to a pull that works.
     failures = [error for error in errors if error.fault.severity == "error"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ...module_utils._pull_errors import PROBE_REPOSITORY
+from ...module_utils._pull_errors import PROBE_MARK
 from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, BadInput, Severity
 from .._core.names import split_image
@@ -91,7 +91,7 @@ def _gravity(error: ParsedError) -> int:
 
 
 def _is_our_probe(text: str) -> bool:
-    if PROBE_REPOSITORY in text.replace(" ", "").replace("%2F", "/"):
+    if PROBE_MARK in text.replace(" ", ""):
         return True
     # Docker's log does not name the image, but other clients put an API version before the path.
     return "Handler for POST /images/create" in text

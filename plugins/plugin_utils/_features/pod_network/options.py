@@ -60,7 +60,7 @@ def pod_network_requests(variables: Fields) -> list[Change]:
 def _has_nested_options(variables: Fields) -> bool:
     value = variables.raw("pod_network")
     if isinstance(value, str):
-        return value.lstrip().startswith("{")
+        return value.lstrip().startswith("{") or ":" in value  # as JSON or YAML
     return isinstance(value, Mapping)
 
 

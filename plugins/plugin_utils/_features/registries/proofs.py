@@ -100,7 +100,7 @@ def _registries_to_prove(runtime: Runtime, registries: Sequence[Registry]) -> li
             to_prove.append(registry)
 
     if len(errors) == len(registries) and not plan.files.changes():
-        raise Refusal.of(errors[0])
+        raise Refusal.of(*errors)
     for error in errors:
         warn_of_outage(plan, error)
     return to_prove

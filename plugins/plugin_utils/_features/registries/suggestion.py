@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from ....module_utils._protocol.questions import LogQuestion, Question
-from ....module_utils._pull_errors import PROBE_REPOSITORY
+from ....module_utils._pull_errors import PROBE_MARK
 from ..._core.catalogue import Code
 from ..._core.findings import BadInput, Refusal
 from ..._core.fixes import RunPlaybook
@@ -51,7 +51,7 @@ class SuggestRegistries(Query):
 
 
 def _registries_in(line: str) -> list[str]:
-    if PROBE_REPOSITORY in line:
+    if PROBE_MARK in line:
         return []  # one of our own proofs, and not a pod's pull
     registries = []
     for host in _ASKED_HOST.findall(line):

@@ -166,13 +166,22 @@ def require_valid(path: str, settings: Json) -> None:
     for entry in settings.get(INSECURE) or ():
         if not _is_valid_insecure_entry(entry):
             host = names.host_of(entry)
-            reason = f"{host!r} in {INSECURE} must be just host, host:port or a CIDR range"
+            reason = f"the entry for {host!r} in {INSECURE} {_flaw_of(entry)}"
             raise _invalid(path, reason)
     for entry in settings.get(MIRRORS) or ():
         if not _MIRROR_URL.fullmatch(entry):
             host = names.host_of(entry)
             reason = f"{host!r} in {MIRRORS} must be an http(s) URL with no login or query"
             raise _invalid(path, reason)
+
+
+def _flaw_of(entry: str) -> str:
+    """Name the flaw, since the entry itself may hold a login and is not shown."""
+    rule = "must be just host, host:port or a CIDR range"
+    for character in _SCHEME.sub("", entry):
+        if not (character.isascii() and (character.isalnum() or character in "_.-:[]")):
+            return f"has the character {character!r} (U+{ord(character):04X}), and {rule}"
+    return rule
 
 
 def _is_valid_insecure_entry(entry: str) -> bool:
