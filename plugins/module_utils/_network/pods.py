@@ -21,7 +21,9 @@ Result = TypeVar("Result")
 SAMPLE = 4  # a network policy may shut in any one pod
 _CLONE_NEWNET = 0x40000000
 _LONGEST_RESOLV_CONF = 8192
-_CLUSTER_DOMAIN = re.compile(r"(?m)^search \S+ svc\.((?:[a-z0-9-]{1,63}\.){0,8}[a-z0-9-]{1,63})\b")
+_CLUSTER_DOMAIN = re.compile(
+    r"(?m)^search\s+\S+\s+svc\.((?:[a-z0-9-]{1,63}\.){0,8}[a-z0-9-]{1,63})\b"
+)
 _POD_CGROUP = re.compile(r"kubepods|/k8s\.io/")
 _CRIO_NAMESPACE = re.compile(r"/[0-9a-f]{8}(-[0-9a-f]+){4}$")
 _NEEDS_THE_API = {"coredns", "kube-controller"}
@@ -95,8 +97,15 @@ def resolver_of(pod: Pod) -> Optional[Resolver]:
     try:
         with open(os.open(f"{process.group()}/root/etc/resolv.conf", flags), "rb") as file:
             text = os.read(file.fileno(), _LONGEST_RESOLV_CONF).decode(errors="replace")
-        server = ipaddress.ip_address(re.findall(r"(?m)^nameserver (\S+)", text)[0])
-    except (OSError, IndexError, ValueError):
+    except OSError:
+        return None
+    return parse_resolver(text)
+
+
+def parse_resolver(text: str) -> Optional[Resolver]:
+    try:
+        server = ipaddress.ip_address(re.findall(r"(?m)^nameserver\s+(\S+)", text)[0])
+    except (IndexError, ValueError):
         return None
     domain = _CLUSTER_DOMAIN.search(text)
     if not domain or server.is_loopback:

@@ -94,6 +94,19 @@ def test_one_pod_that_gets_through_is_enough_unless_it_has_a_proxy(monkeypatch):
     assert error_from(monkeypatch, "free", target={**TARGET, "address": ADDRESSES[1]}) is None
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("search a.svc.k8s.test svc.k8s.test\nnameserver 10.96.0.10\n", ("10.96.0.10", "k8s.test")),
+        ("search corp.test\nnameserver 198.51.100.1\n", None),
+        ("search a.svc.k8s.test svc.k8s.test\nnameserver 127.0.0.1\n", None),
+        ("search a.svc.k8s.test svc.k8s.test\nnameserver dns.test\n", None),
+    ],
+)
+def test_only_the_kubelets_own_setting_names_cluster_dns(text, expected):
+    assert pods.parse_resolver(text) == expected
+
+
 def test_endpoints_are_found_in_iptables_without_their_comments():
     saved = """\
 -A KUBE-SERVICES -d fd00:96::a/128 -p udp -m comment \
