@@ -135,42 +135,48 @@ def test_no_verdict_contradicts_a_real_pull(name, cases, diagnosis, truth):
 
 def entry_for(case):
     """Return what an operator gives the main job: the name, an image, and a CA if there is one."""
-    entry = {"name": case.name, "image": case.image}
+    entry = {"name": case.name, "image": case.image, "transport": "detect"}
     if case.kind == "https":
         entry["ca"] = registry.CA.read_text()
-    else:
-        entry["transport"] = "detect"
     return entry
 
 
 @pytest.fixture(scope="module")
 def refusals(lab, nodes, cases, truth):
-    """Run the main job until each node takes what is left. Return the errors, by node and name."""
+    """Run the main job until each node takes what is left. Return the reasons, by node and name."""
     refused = {name: {} for name in nodes}
-    waiting = dict(nodes)
-    while waiting:
-        entries = {
-            name: [entry_for(case) for case in cases[name] if case.name not in refused[name]]
-            for name in waiting
-        }
-        arguments = {"registries": "{{ entries[inventory_hostname] }}", "allow_disruption": True}
+    entries = {name: {case.name: entry_for(case) for case in cases[name]} for name in nodes}
+    arguments = {"registries": "{{ lists[inventory_hostname] }}", "allow_disruption": True}
+    while entries:
+        lists = {name: list(by_name.values()) for name, by_name in entries.items()}
+        waiting = [nodes[name] for name in entries]
         results = lab.tasks(
-            waiting, [{"nodemend.k8s.registries": arguments}], vars={"entries": entries}
+            waiting, [{"nodemend.k8s.registries": arguments}], vars={"lists": lists}
         )
-        for name, [result] in results.items():
-            errors = [found for found in result["findings"] if found["severity"] == "error"]
-            if not errors:
-                del waiting[name]
-            for error in errors:
-                refused[name].update(dict.fromkeys(blamed(error, entries[name]), error))
+        for node, [result] in results.items():
+            for reason in filter(is_a_reason, result["findings"]):
+                name = blamed(reason, cases[node])
+                entry = entries[node].get(name, {})
+                if "is not lowered unasked" in reason["message"] and entry["transport"] == "detect":
+                    entry["transport"] = "http"  # as it advises
+                elif entry:
+                    refused[node][name] = reason
+                    del entries[node][name]
+            if not result["failed"]:
+                del entries[node]
     return refused
 
 
-def blamed(error, entries):
-    text = re.sub(r"_(\d+)_", r":\1", f"{error['message']} {error['evidence']}")
-    names = [entry["name"] for entry in entries if entry["name"] in text]
-    assert names, f"The error names no entry: {error}"
-    return names
+def is_a_reason(finding):
+    """Beside other work, a registry that is down and needs no change is only left unproven."""
+    return finding["severity"] == "error" or "without proving" in finding["message"]
+
+
+def blamed(reason, cases):
+    text = re.sub(r"_(\d+)_", r":\1", f"{reason['message']} {reason['evidence']}")
+    names = [case.name for case in cases if case.name in text]
+    assert len(names) == 1, f"It does not name one entry: {reason}"
+    return names[0]
 
 
 @pytest.fixture(scope="module")

@@ -33,11 +33,6 @@ def _image_spec(name: str) -> bytes:
     return field(1, field(1, name))
 
 
-def _is_unknown_service(error: grpc.StatusError) -> bool:
-    """A runtime gives the same status for an image format that it does not implement."""
-    return error.status == grpc.UNIMPLEMENTED and "failed to" not in str(error)
-
-
 class CriClient:
     """Safe to share between threads, since each call has its own connection.
 
@@ -119,8 +114,13 @@ class CriClient:
         try:
             return Message(call_through(preferred))
         except grpc.StatusError as error:
-            if not _is_unknown_service(error):
+            if error.status != grpc.UNIMPLEMENTED:
                 raise
-        reply = call_through(other)
+            first_error = error
+        try:
+            reply = call_through(other)
+        except grpc.StatusError as error:
+            # A runtime gives that status for an image format that it does not implement, too.
+            raise (first_error if error.status == grpc.UNIMPLEMENTED else error) from None
         self._apis = (other, preferred)
         return Message(reply)

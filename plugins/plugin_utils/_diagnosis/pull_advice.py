@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._core import names
 from .._core.catalogue import Code
+from .._guards.probes import WRONG_PATH_FIX, is_on_wrong_path
 from . import remedies
 from .pull_trace import NEEDS_A_SETTING, OUT_OF_REACH, Attempt, PullTrace
 from .rehearsal import Remedy
@@ -56,6 +57,8 @@ def _for_any_endpoint(trace: PullTrace, culprit: Attempt) -> Advice | None:
     if code == Code.RATE_LIMITED:
         return Advice("", Remedy(rate_limit_fix(trace)))
 
+    if is_on_wrong_path(trace.target.registry, culprit.result):
+        return Advice("The node's settings do not ask it at /v2.", Remedy(WRONG_PATH_FIX))
     also_tries_https = any(attempt.code == Code.HTTP_REGISTRY for attempt in trace.attempts)
     if code == Code.IMAGE_NOT_FOUND and also_tries_https:
         explanation = (

@@ -77,8 +77,9 @@ def _works_unlike_its_files(trace: PullTrace, culprit: Attempt) -> Finding:
 
 
 def _not_checked(trace: PullTrace, reason: str) -> Finding:
-    message = f"Whether {trace.target.subject} can be pulled is not known. {reason}"
-    evidence = f"{trace.evidence}\n{trace.daemon_words}".strip()
+    verb = "pulled" if trace.target.image else "reached"
+    message = f"Whether {trace.target.subject} can be {verb} is not known. {reason}"
+    evidence = f"{trace.daemon_words}\n{trace.evidence}".strip()
     return Finding(Code.NOT_CHECKED, "note", message, _how_to_check(trace), evidence)
 
 
@@ -120,11 +121,10 @@ def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
     if late:
         yield late
         return
-    if trace.works is None and target.source != "journal" and target.registry != EVERY_OTHER:
-        yield _not_checked(
-            trace, f"The node gets an answer, but {trace.runtime.name} does not say."
-        )
-        return
+    is_wanted = target.source != "journal" and target.registry != EVERY_OTHER
+    if trace.works is None and is_wanted:
+        name = trace.runtime.name
+        yield _not_checked(trace, f"nodemend's own probe works, but {name} does not confirm it.")
     if not target.is_asked:
         return
 

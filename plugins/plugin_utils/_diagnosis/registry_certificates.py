@@ -42,6 +42,8 @@ def _missing_file(runtime: Runtime, name: str, path: str) -> Finding:
         "Every pull from a registry fails, since a certificate file for it is missing or unusable."
     )
     fix = "Put the file back, or give the registry its `ca` or `client_cert` again."
+    if path.endswith(".key"):
+        fix = "Add it. If a .cert file with no .key is a CA, give that the suffix .crt."
     return Finding(runtime.engine.config_fault, "error", message, fix, f"{name}: {path}")
 
 

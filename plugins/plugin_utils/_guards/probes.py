@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from ...module_utils._probe_rules import rejected_logins, route_works
 from ...module_utils._protocol.checks import RouteCheck
@@ -26,6 +27,7 @@ TRANSPORT_FAULTS = (
     Code.CLIENT_CERTIFICATE,
 )
 
+WRONG_PATH_FIX = "Correct the path in that URL, or the `override_path` beside it."
 _REGISTRY_ANSWERED = (
     Code.UNAUTHORIZED,
     Code.IMAGE_NOT_FOUND,
@@ -103,7 +105,17 @@ def _route_error(check: RouteCheck, results: list[ProbeResult]) -> Finding:
     for result in results:
         if result["code"] and names.host_of(result["url"]) != names.host_of(cause["url"]):
             evidence.append(result["detail"])
+    if is_on_wrong_path(check["name"], cause):
+        message = f"The node's settings ask {check['name']} at {cause['url']}, and not at /v2."
+        error = Finding(Code.IGNORED_CONFIG, "error", message, WRONG_PATH_FIX)
     return replace(error, evidence=" ".join(evidence))
+
+
+def is_on_wrong_path(name: str, failure: ProbeResult) -> bool:
+    """Return whether the registry itself found nothing, when asked below an unusual path."""
+    if failure["status"] != 404 or not names.serves(failure["url"], name):
+        return False
+    return urlsplit(failure["url"]).path != "/v2"
 
 
 def _broken_mirror_warnings(check: RouteCheck, results: list[ProbeResult]) -> list[Finding]:

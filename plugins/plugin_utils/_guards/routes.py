@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from ...module_utils._probe_rules import route_is_hopeless, route_works
 from ...module_utils._protocol.checks import RouteCheck, RouteProbe
 from ...module_utils._protocol.probes import ProbeSpec, ProbeStep
@@ -31,7 +34,7 @@ def route_check(
         message = f"The node's settings leave nowhere to pull {name}'s images from."
         fix = "Give it `mirrors`, or start afresh with `state: absent`."
         raise Refusal(Code.IGNORED_CONFIG, message, fix)
-    _refuse_missing_files(runtime, name, route)
+    _refuse_unusable_files(runtime, name, route)
 
     return {
         "type": "route",
@@ -83,6 +86,18 @@ def require_route(plan: Plan, check: RouteCheck) -> None:
         plan.work.preflight.append(check)  # so that the node asks more of the runtime's proof
 
 
+@contextmanager
+def blaming_unreadable_settings(runtime: Runtime, name: str) -> Iterator[None]:
+    """Where a registry's own file is ignored, that is the reason, and the rest only follows."""
+    try:
+        yield
+    except Refusal:
+        unreadable = runtime.unreadable_settings(runtime.plan.files, name)
+        if unreadable:
+            raise Refusal.of(unreadable) from None
+        raise
+
+
 def warn_of_weak_login(plan: Plan, name: str, route: Route) -> None:
     for endpoint in route:
         if endpoint.login and (endpoint.is_http or not endpoint.verify):
@@ -93,7 +108,10 @@ def warn_of_weak_login(plan: Plan, name: str, route: Route) -> None:
             return
 
 
-def _refuse_missing_files(runtime: Runtime, name: str, route: Route) -> None:
+def _refuse_unusable_files(runtime: Runtime, name: str, route: Route) -> None:
+    unreadable = runtime.unreadable_settings(runtime.plan.files, name)
+    if unreadable and runtime.is_unsafe_to_ask(runtime.plan.files, name):
+        raise Refusal.of(unreadable)
     for endpoint in route:
         if endpoint.missing_files:
             message = (

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from .._core.catalogue import Code
 from .._core.findings import Finding
-from .._core.node_result import NO_TRIAL, NodeResult
+from .._core.node_result import NodeResult
 from .causes import SharedFinding, by_cure, shared_findings
 from .commands import Commands
 from .phrases import counted, left_out_lines, node_count, node_names
@@ -33,7 +32,6 @@ _THE_REST = "-v shows them"
 def finding_blocks(
     results: Mapping[str, NodeResult], commands: Commands, *, verbose: bool
 ) -> list[list[str]]:
-    results = {name: _with_missing_trial(result) for name, result in results.items()}
     accepted = []
     in_full = []
     in_brief = []
@@ -59,17 +57,6 @@ def finding_blocks(
         left_out_lines(groups[len(shown) :], f"findings; {_THE_REST}"),
         _brief_lines(in_brief, len(results), commands) + _counts_line(folded, accepted),
     ]
-
-
-def _with_missing_trial(result: NodeResult) -> NodeResult:
-    """Add a note if a pod was due to be tried and was not, unless a finding gives the reason."""
-    trial = result.pods_start
-    if trial.works is not None or trial == NO_TRIAL or not trial.reason:
-        return result
-    if any(trial.reason in str(finding) for finding in result.findings):
-        return result
-    note = Finding(Code.NOT_CHECKED, "note", f"It is not known whether pods start. {trial.reason}")
-    return replace(result, findings=[*result.findings, note])
 
 
 def _decides_the_run(note: SharedFinding, results: Mapping[str, NodeResult]) -> bool:

@@ -168,7 +168,7 @@ def test_dockers_faults(files, flags, code, words):
 def with_kubelet(image, copy, version="1.34.0"):
     config = f'version = 2\n[{CRI}]\nsandbox_image = "{image}"\n'
     config += mirror("harbor.test:81", "http://harbor.test:81")
-    kubelet = daemon("kubelet", version, "--cluster-dns=10.96.0.10")
+    kubelet = daemon("kubelet", version, "--cluster-dns=10.96.0.10", live={"health_port": 10248})
     return node(daemon("containerd", "1.7.24"), kubelet, files={CONFIG: config}, copy=copy)
 
 

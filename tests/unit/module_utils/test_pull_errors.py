@@ -1,7 +1,8 @@
 import pytest
-from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import (
-    classify,
+from ansible_collections.nodemend.k8s.plugins.module_utils._pull_errors import classify
+from ansible_collections.nodemend.k8s.plugins.module_utils._pull_replies import (
     registry_answered,
+    who_replied,
 )
 
 CRI = (
@@ -156,3 +157,31 @@ def test_the_wording_decides_whatever_the_names(code, template):
         text = template.format(host=host, repo=repo, tag=tag, ref=f"{host}/{repo}:{tag}")
         assert classify(text) == code, text
         assert registry_answered(text) == ((code, template) in ANSWERED), text
+
+
+@pytest.mark.parametrize(
+    ("speaker", "template"),
+    [
+        ("registry", DOCKER + "unknown: Authentication is required"),
+        ("registry", DOCKER + "unknown: Zugriff verweigert"),
+        ("registry", DOCKER + "denied: upstream: dial tcp 192.0.2.1:443: i/o timeout"),
+        ("registry", DOCKER + 'manifest unknown: Get "https://{host}/": x509: unknown authority'),
+        ("registry", DOCKER + "error parsing HTTP 403 response body: connection refused"),
+        ("registry", STATUS + "418 Short and stout"),
+        ("no-token", CRI + "failed to authorize: failed to fetch oauth token: status: 403 No"),
+        ("trouble", TOKEN + "unexpected status: 404 Not Found"),
+        (
+            "trouble",
+            TOKEN + "unexpected status from GET request to https://{host}/t: 404 Not Found",
+        ),
+        ("trouble", DOCKER + 'Head "https://{host}/v2/{repo}": name unknown: name_unknown'),
+        ("trouble", DOCKER + "unknown: " + STATUS.partition("desc = ")[2] + "503 Unavailable"),
+        ("nobody", HEAD + "some wording of a later Go: not found"),
+        ("nobody", HEAD + "Not Found"),
+        ("unasked", CRI + 'unable to load CA cert "/etc/{host}/ca.crt"'),
+    ],
+)
+def test_the_outermost_layer_tells_who_replied_whatever_it_says(speaker, template):
+    for host, repo, tag in NAMES:
+        text = template.format(host=host, repo=repo, tag=tag, ref=f"{host}/{repo}:{tag}")
+        assert who_replied(text) == speaker, text

@@ -31,6 +31,9 @@ CHECK = {
     "resolvers": [{"repository": "app"}],
     "env": {},
     "missing_image_tells": True,
+    "logged_hosts": [],
+    "registry": "r.test",
+    "login_is_optional": False,
 }
 
 
@@ -58,7 +61,7 @@ class Store:
         return {"id": self.names[name], "pinned": False, "tags": same, "digests": []}
 
     def pull(self, name, login=None, timeout=0):
-        if name.endswith(":none"):
+        if "nodemend-probe" in name:
             raise DaemonError(self.missing_tag_error)
         self.pulled.append(name)
         self.names[name] = "new"
@@ -80,16 +83,15 @@ def store(monkeypatch, tmp_path):
     client = Store()
     monkeypatch.setattr(journal, "ROOT", str(tmp_path))
     monkeypatch.setattr(live, "client", lambda *arguments: client)
-    monkeypatch.setattr(
-        probing, "probe", lambda spec, env: {"digest": DIGEST, "status": spec.get("status", 404)}
-    )
+    found = {"digest": DIGEST, "code": None, "step": None}
+    monkeypatch.setattr(probing, "probe", lambda spec, env: found | spec.get("outcome", {}))
     return client
 
 
 def test_a_runtime_that_cannot_resolve_tags_fails_and_keeps_nothing(store):
     store.missing_tag_error = "http: server gave HTTP response to HTTPS client"
     with pytest.raises(Failure) as failure:
-        checks.run_all([CHECK])
+        checks.Checks().run_all([CHECK])
     assert (failure.value.report["code"], store.pulled, store.names) == (
         "http-registry",
         [BY_DIGEST],
@@ -99,8 +101,28 @@ def test_a_runtime_that_cannot_resolve_tags_fails_and_keeps_nothing(store):
 
 def test_a_cache_that_fails_on_any_missing_image_is_no_fault(store):
     store.missing_tag_error = "unexpected status: 502 Bad Gateway"
-    checks.run_all([{**CHECK, "resolvers": [{"repository": "app", "status": 502}]}])
-    assert store.pulled == [BY_DIGEST]
+    with pytest.raises(Failure):
+        checks.Checks().run_all([CHECK])
+    checks.Checks().run_all([with_probe(code="unreachable", step="manifest")])
+    assert store.pulled == [BY_DIGEST] * 2
+
+
+def with_probe(**outcome):
+    return {**CHECK, "resolvers": [{"repository": "app", "outcome": outcome}]}
+
+
+def test_where_our_look_up_fails_the_runtime_pulls_the_tag_and_it_goes_again(store):
+    run = checks.Checks()
+    run.run_all([with_probe(digest=None, code="unauthorized")])
+    assert (store.pulled, store.names, run.shortfalls) == ([TAG], {}, [])
+
+
+def test_a_tag_that_the_node_has_is_not_pulled_even_then(store):
+    store.names = {TAG: "old"}
+    run = checks.Checks()
+    run.run_all([with_probe(digest=None, code="unauthorized")])
+    assert (store.pulled, store.names) == ([], {TAG: "old"})
+    assert run.shortfalls == [{"subject": TAG, "proof": "reached", "reason": "tag-in-use"}]
 
 
 @pytest.mark.parametrize(
@@ -113,26 +135,28 @@ def test_a_cache_that_fails_on_any_missing_image_is_no_fault(store):
 )
 def test_through_mirrors_the_tag_is_pulled_only_if_it_goes_again(store, had, pulled):
     store.names = dict(had)
-    checks.run_all([{**CHECK, "missing_image_tells": False}])
+    checks.Checks().run_all([{**CHECK, "missing_image_tells": False}])
     assert store.pulled == pulled
     assert {name: image_id for name, image_id in store.names.items() if "@" not in name} == had
 
 
 def test_an_image_with_a_container_stays(store):
     store.used = ["new"]
-    checks.run_all([CHECK])
+    checks.Checks().run_all([CHECK])
     assert store.names == {BY_DIGEST: "new"}
 
 
 def test_the_pause_image_stays_though_another_proof_pulled_it_too(store):
-    checks.run_all([CHECK, {**CHECK, "image": BY_DIGEST, "digest": DIGEST, "is_pause_image": True}])
+    checks.Checks().run_all(
+        [CHECK, {**CHECK, "image": BY_DIGEST, "digest": DIGEST, "is_pause_image": True}]
+    )
     assert store.names == {BY_DIGEST: "new"}
 
 
 def test_what_a_frozen_runtime_kept_is_reported_and_then_removed(store):
     store.freezes_after_a_pull = True
     with pytest.raises(Failure, match="stopped answering"):
-        checks.run_all([CHECK])
+        checks.Checks().run_all([CHECK])
     assert pulled_images.remove_leftovers() == [BY_DIGEST]
 
     store.is_frozen = False

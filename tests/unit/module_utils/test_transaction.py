@@ -43,6 +43,7 @@ def plan(*steps, change="one", guards=None, **parts):
         "undo_activations",
         "fallback_activations",
         "proofs",
+        "pod_trials",
     )
     record = {"change": change, "summary": "test", "registries": []}
     base = {

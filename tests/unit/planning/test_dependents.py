@@ -184,7 +184,10 @@ def test_an_unchanged_entry_that_is_down_is_a_warning(down, settings):
     ],
 )
 def test_it_is_refused_if_it_is_changed_or_nothing_else_works(entries):
-    assert error_of(running(None, DOWN).registries(*entries)).startswith("unreachable")
+    result = running(None, DOWN).registries(*entries)
+
+    errors = {found["code"] for found in result["findings"] if found["severity"] == "error"}
+    assert (result["status"], errors) == ("refused", {"unreachable"})
 
 
 def test_an_unchanged_pause_image_whose_registry_is_down_is_a_warning_beside_other_work():

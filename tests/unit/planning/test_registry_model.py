@@ -12,6 +12,7 @@ from tests.unit.planning.routes import CA, NEW_CA, PAIR, applied, route, urls
 
 CONFIG, CERTS = "/etc/containerd/config.toml", "/etc/containerd/certs.d"
 REGISTRY_TABLE = '[plugins."io.containerd.grpc.v1.cri".registry]'
+PUSH_ONLY = 'server = "https://a.test"\ncapabilities = ["push"]\n[host]\n'
 USES_HOSTS = {CONFIG: f'version = 2\n{REGISTRY_TABLE}\nconfig_path = "{CERTS}"\n'}
 RUNTIMES = {
     "legacy": ("containerd", "1.4.13"),
@@ -177,7 +178,7 @@ def test_a_new_login_joins_the_file_that_works():
         ("hosts", {}, {"password": "alone"}, "Give the `username` too"),
         (
             "hosts",
-            USES_HOSTS | {f"{CERTS}/a.test/hosts.toml": 'capabilities = ["push"]\n[host]\n'},
+            USES_HOSTS | {f"{CERTS}/a.test/hosts.toml": PUSH_ONLY},
             {},
             "nowhere",
         ),

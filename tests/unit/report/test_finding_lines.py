@@ -61,13 +61,12 @@ def test_a_healthy_node_takes_few_lines_and_says_what_was_not_checked():
     notes = [replace(NOTE, message=f"Note {number}.") for number in range(20)]
     notes += [Finding(Code.PULL_WORKS, "note", f"It pulls {name}.") for name in "abcdefg"]
     notes.append(Finding(Code.NOT_CHECKED, "note", "Some were left out.", evidence="drift"))
-    nodes = {"a": node(*notes, pods_start=PodStart(None, "It has no pause image."))}
+    nodes = {"a": node(*notes)}
 
     assert lines("diagnose", nodes)[3:] == [
         "NOTE [pull-works] 1 node: It pulls a. It pulls b. It pulls c. It pulls d. It pulls e. "
         "And 2 more; -v shows them.",
-        "NOTE [not-checked] 1 node: Some were left out. [drift] "
-        "It is not known whether pods start. It has no pause image.",
+        "NOTE [not-checked] 1 node: Some were left out. [drift]",
         "20 notes, which -v shows: pause-image (20).",
     ]
     verbose = summary(build("diagnose", "id", False, nodes, COMMANDS), COMMANDS, verbose=True)

@@ -10,6 +10,7 @@ from ..._core.catalogue import Code
 from ..._core.findings import NotApplicable
 from ..._core.registry import Registry
 from ..._core.settings import Settings
+from ..._guards.routes import blaming_unreadable_settings
 from ..._planning.plan import Plan
 from ..._planning.requests import Change
 from ..._runtimes.interface.runtime import Runtime
@@ -74,7 +75,8 @@ class Registries(Change):
         if registry.access.transport != "detect":
             return registry
 
-        detected = detect_transport(runtime, registry, self._pause_image)
+        with blaming_unreadable_settings(runtime, registry.name):
+            detected = detect_transport(runtime, registry, self._pause_image)
         self.transports[registry.name] = detected.transport
         transport_to_set = None if detected.is_in_place else detected.transport
         return replace(registry, access=replace(registry.access, transport=transport_to_set))

@@ -13,7 +13,12 @@ from ..._core.route import Route
 from ..._guards.kubelet_logins import pull_route, sent_login
 from ..._guards.outages import find_outage, warn_of_outage
 from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, results_in_hand
-from ..._guards.routes import require_route, route_check, warn_of_weak_login
+from ..._guards.routes import (
+    blaming_unreadable_settings,
+    require_route,
+    route_check,
+    warn_of_weak_login,
+)
 from ..._guards.runtime_proofs import (
     can_show_reach,
     observed_reach,
@@ -53,7 +58,8 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
 
     check = route_check(runtime, name, route, image, new_logins, login_is_optional=not has_login)
     check["observed"] = is_observed and not image
-    require_route(plan, check)
+    with blaming_unreadable_settings(runtime, name):
+        require_route(plan, check)
     warn_of_weak_login(plan, name, route)
     if not runtime.is_usable:
         return
@@ -114,7 +120,12 @@ def _outage_of_unchanged(runtime: Runtime, registry: Registry) -> Finding | None
         return None
     if _seems_up(runtime, registry):
         return None
-    return find_outage(runtime, name, route, registry.image)
+    if any(endpoint.missing_files for endpoint in route):
+        return None  # that is no outage
+    outage = find_outage(runtime, name, route, registry.image)
+    if outage and runtime.unreadable_settings(plan.files, name):
+        return None
+    return outage
 
 
 def _seems_up(runtime: Runtime, registry: Registry) -> bool:

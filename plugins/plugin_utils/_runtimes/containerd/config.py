@@ -18,6 +18,7 @@ from ..._formats.text import BARE_CARRIAGE_RETURN
 from ..._formats.toml import toml_file
 from ..._planning.draft import Draft, parsing
 from . import plugin_names, schema
+from .letter_case import with_usual_case
 from .schema import REGISTRY
 
 HOME = "/etc/containerd"
@@ -72,6 +73,7 @@ class Config:
         self.missing_imports: list[tuple[str, str]] = []  # the importing file, and the missing one
         self.imported_directories: list[str] = []
         self._gains_secret: set[str] = set()
+        self._respelt: dict[str, Json] = {}  # as they were read. That alone is no reason to write.
 
         queue = [layout.config]
         while queue and len(self.documents) < _MAX_FILES:
@@ -82,7 +84,11 @@ class Config:
 
     def _load(self, path: str) -> Json:
         if self.binary >= (2,):
-            return self._files.load(path, toml_file, Code.CONTAINERD_CONFIG)
+            written = self._files.load(path, toml_file, Code.CONTAINERD_CONFIG)
+            document = with_usual_case(written)
+            if document != written:
+                self._respelt[path] = with_usual_case(written)
+            return document
         # The parsers of 1.x take any bytes in a comment, and some layouts that TOML forbids.
         text = self._files.lenient_text(path) or ""
         is_read_anyway = bool(BARE_CARRIAGE_RETURN.search(text))
@@ -352,6 +358,8 @@ class Config:
 
     def save(self) -> None:
         for path, document in self.documents.items():
+            if document == self._respelt.get(path):
+                continue
             self._files.save(path, toml_file, document, secret=path in self._gains_secret)
             if _is_part_of_system(path) and self._files.is_changed(path):
                 raise _read_only(path)

@@ -162,6 +162,8 @@ class HostsFile:
     def _unusable_files(self, files: Draft, layout: Layout) -> Iterator[str]:
         for entry in self.entries:
             cas = [layout.path(written, self.directory) for written in entry.ca_files]
+            if entry.fields.get("ca") == "":
+                cas.append(self.directory)  # which is where that name leads
             yield from certs_directory.unusable_cas(files, cas)
             for client in entry.client_files:
                 paths = [layout.path(written, self.directory) for written in client]

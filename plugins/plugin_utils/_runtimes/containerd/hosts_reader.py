@@ -8,7 +8,7 @@ from dataclasses import replace
 from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.catalogue import Code
-from ..._core.findings import Refusal
+from ..._core.findings import Finding, Refusal
 from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._formats.text import BOM
@@ -34,7 +34,8 @@ _KEYS = ("server", "dial_timeout", *_FIELD_TYPES)
 _DURATION = re.compile(r"|0|(?:[\d.]+(?:ns|us|\u00b5s|ms|s|m|h))+")
 # Go's URL parser takes anything in a path, but no space or stray colon before it.
 _PARSABLE_URL = re.compile(
-    r"(?:https?:/+)?(?:[^/\s]*@)?(?:\[[^]]+\]|[^/\s:]*)(?::\d*)?(?:[/?#].*)?", re.DOTALL
+    r"(?:https?://(?!/)|(?!https?://))(?:[^/\s]*@)?(?:\[[^]]+\]|[^/\s:]*)(?::\d*)?(?:[/?#].*)?",
+    re.DOTALL,
 )
 
 
@@ -86,11 +87,26 @@ def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:
 
 
 def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
-    try:
-        read(files, directory, binary)
-    except Refusal:
+    if why_unreadable(files, directory, binary):
         return True
     return lacks_host_table(files, directory, binary)
+
+
+def why_unreadable(files: Draft, directory: str, binary: Version) -> Finding | None:
+    try:
+        read(files, directory, binary)
+    except Refusal as refusal:
+        return refusal.finding
+    return None
+
+
+def is_misread(files: Draft, directory: str, binary: Version) -> bool:
+    """Return whether containerd skips some of a readable file, which saving it again mends."""
+    if why_unreadable(files, directory, binary):
+        return False
+    return lacks_host_table(files, directory, binary) or bool(
+        dropped_hosts(files, directory, binary)
+    )
 
 
 def lacks_host_table(files: Draft, directory: str, binary: Version) -> bool:

@@ -47,10 +47,7 @@ class Legacy:
             entry = self.mirrors.get(names.EVERY_OTHER)
         if entry is None:
             return []
-        written = entry.get("endpoint", ())
-        if self._binary >= (2,) and "endpoint" not in entry:
-            written = {key.lower(): value for key, value in entry.items()}.get("endpoint", ())
-        return [str(endpoint) for endpoint in written]
+        return [str(endpoint) for endpoint in entry.get("endpoint", ())]
 
     def misspells(self, name: str) -> bool:
         """Return whether the registry's own endpoint looks right, and cannot work."""

@@ -12,7 +12,7 @@ from ....module_utils._protocol.journal import HealthCheck
 from ..._core import names, tables
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption
-from ..._core.findings import Refusal
+from ..._core.findings import Finding, Refusal
 from ..._core.names import Image
 from ..._core.registry import Registry
 from ..._core.route import Route
@@ -103,6 +103,12 @@ class Containerd(Runtime):
     @property
     def takes_registry_ca(self) -> bool:
         return self.version >= (1, 3)
+
+    def unreadable_settings(self, files: Draft, name: str) -> Finding | None:
+        directory = self.read(files).hosts.directory(name)
+        if directory is None:
+            return None
+        return hosts_reader.why_unreadable(files, directory, self.version)
 
     def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
         directory = self.read(files).hosts.directory(name)

@@ -11,7 +11,7 @@ from ..._core.disruptions import Disruption
 from ..._core.registry import Access, Registry, by_host, with_shared_certificates
 from ..interface.runtime import Runtime
 from ..shared.logins import completed
-from . import method, migration
+from . import hosts_reader, method, migration
 from .config import Config
 from .hosts import Hosts
 from .hosts_editor import HostsEditor
@@ -82,12 +82,21 @@ class RegistryEditor:
 
     def _with_new_routes(self, registries: Sequence[Registry]) -> list[Registry]:
         """Return the registries that need more than a login, in the order to edit them in."""
-        legacy = self._read().legacy
+        reading = self._read()
         rerouted = []
         for registry in registries:
-            if _changes_route(registry) or legacy.misspells(registry.name):
+            if _changes_route(registry) or self._is_mended_by_naming(reading, registry):
                 rerouted.append(registry)
         return sorted(rerouted, key=_editing_order)
+
+    def _is_mended_by_naming(self, reading: Reading, registry: Registry) -> bool:
+        if reading.legacy.misspells(registry.name):
+            return True
+        directory = reading.hosts.own_directory(registry.name)
+        # What comes to life may be plain HTTP, over which a login must not travel unasked.
+        if directory is None or reading.auth.get(registry.name) or registry.access.login:
+            return False
+        return hosts_reader.is_misread(self._files, directory, self._binary)
 
     def _wake_unread_tables(self, registries: Sequence[Registry]) -> None:
         """Declare a 1.x file's `version` now, so as to decide on the tables that will be read."""

@@ -72,7 +72,6 @@ class DockerAudit(Audit[Docker]):
             return
         yield from self._misspelt_keys()
         yield from self._keys_that_are_also_flags()
-        yield from self._certificates_without_key()
 
     @property
     def _does_not_start(self) -> str:
@@ -122,17 +121,6 @@ class DockerAudit(Audit[Docker]):
             "Keep it in one place, then restart Docker. "
             f"`systemctl cat {self.runtime.daemon.id}` shows the flags."
         )
-
-    def _certificates_without_key(self) -> Iterator[Finding]:
-        message = (
-            "Docker fails every pull from a registry whose certs.d has a .cert file with no .key."
-        )
-        fix = "If it is a CA, give it the suffix .crt. If it is a client certificate, add its key."
-        for _name, directory in registry_directories(self.files, self._settings.certs_root):
-            for certificate, key in certs_directory.client_files(self.files, directory):
-                if key not in self.files.names(directory):
-                    path = f"{directory}/{certificate}"
-                    yield Finding(Code.DOCKER_CONFIG, "error", message, fix, path)
 
     # Settings that Docker does not read
 

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from ..._core import names
+from ..._core.findings import Finding
 from ..._core.registry import Login, Registry
 from ..._core.route import Route, describe_route
 from ..._planning.draft import Draft
@@ -37,6 +38,10 @@ class RegistrySettings(ABC):
 
     def cannot_show_reach(self) -> str | None:
         """Return why asking this runtime for a missing image tells nothing, if that is so."""
+        return None
+
+    def unreadable_settings(self, files: Draft, name: str) -> Finding | None:
+        """Return why it pulls from a registry as if that had no settings, if it does."""
         return None
 
     def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
