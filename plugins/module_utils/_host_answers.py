@@ -20,7 +20,7 @@ _HOST_LINE = re.compile(
     r'msg="(?:trying next host|fetch failed)(?P<status>[^"]*)"'
     r'(?: error="(?P<error>.*)")? host="?(?P<host>[^\s"]+)'
 )
-_COMPLAINT = re.compile(r'msg="failed to decode hosts\.toml".*')
+_COMPLAINT = re.compile(r'msg="failed to decode \S*hosts\.toml".*')
 _LINES_SEARCHED = 2000
 _POLL_SECONDS = 0.25
 _JOURNAL_DELAY = 1

@@ -6,8 +6,9 @@ cannot matter.
 """
 
 import re
+from typing import Optional
 
-from ._pull_errors import without_names
+from ._pull_errors import classify, without_names
 
 UNASKED = "unasked"  # the runtime gave up before any request, as over a file that it cannot read
 NOBODY = "nobody"  # no HTTP reply came
@@ -75,3 +76,10 @@ def _of_token_service(inside: str) -> str:
 def registry_answered(error: str) -> bool:
     """Tell whether the pull was turned down, so that the registry is reached and trusted."""
     return who_replied(error) in (REGISTRY, NO_TOKEN)
+
+
+def cause_of(error: str) -> Optional[str]:
+    """Return the finding code for a runtime's error, if it can be told."""
+    if re.search(_RESOLVER, without_names(error)) and who_replied(error) == UNASKED:
+        return classify(error) or "containerd-config"
+    return classify(error)

@@ -12,7 +12,7 @@ from ._clients.docker import DockerClient
 from ._clients.errors import ClientError, DaemonError, NoAnswer
 from ._commands import IMPORTING
 from ._discovery import live
-from ._pull_errors import PROBE_MARK, PROBE_REPOSITORY, classify
+from ._pull_errors import PROBE_MARK, PROBE_REPOSITORY
 
 if TYPE_CHECKING:
     from ._protocol.daemons import PullLogin, ServingRuntime
@@ -90,7 +90,7 @@ def _reach_of(error: ClientError) -> "Reach":
     speaker = replies.who_replied(text) if isinstance(error, DaemonError) else replies.NOBODY
     return {
         "answered": speaker in (replies.REGISTRY, replies.NO_TOKEN),
-        "code": classify(text),
+        "code": replies.cause_of(text),
         "error": text,
         "is_trouble": speaker == replies.TROUBLE,
         "never_asked": speaker == replies.UNASKED,

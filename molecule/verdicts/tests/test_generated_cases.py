@@ -195,7 +195,7 @@ def test_after_the_main_job_each_pulls_or_was_refused_with_its_reason(
         if error is None:
             is_right = outcome.ok
         elif truth[name][case.image].ok:
-            is_right = error["code"] == "containerd-config" and daemon_rejects(nodes[name], case)
+            is_right = error["code"] in FAULTY_SETTINGS and daemon_rejects(nodes[name], case)
         elif case.kind == "gone":
             is_right = error["code"] in FAULTY_SETTINGS | NO_WAY_THERE
         else:
@@ -210,7 +210,10 @@ def test_after_the_main_job_each_pulls_or_was_refused_with_its_reason(
 
 
 def daemon_rejects(node, case):
-    """Tell whether containerd says that it cannot read the file of a registry that pulls anyway."""
+    """Tell whether the daemon cannot use the files of a registry that it pulls from anyway."""
+    if node.via == "docker":
+        # Once it verifies that registry, it wants the other half of each of these.
+        return any(path.endswith((".cert", ".key")) for path in case.files)
     node.pull(f"{case.name}/absent:none")
     since_pull = node.journal("containerd").split(f"{case.name}/absent:none", 1)[1]
-    return "failed to decode hosts.toml" in since_pull
+    return "failed to decode" in since_pull

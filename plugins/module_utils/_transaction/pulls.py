@@ -11,8 +11,7 @@ from .._clients.docker import DockerClient
 from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._discovery import live
 from .._discovery.live import Client
-from .._pull_errors import classify
-from .._pull_replies import registry_answered
+from .._pull_replies import cause_of, registry_answered
 from .._reach import REACH_SECONDS, logins_of
 from . import probing, pulled_images
 from .failure import Failure
@@ -48,7 +47,7 @@ def prove_pull(check: "PullCheck") -> Optional["Shortfall"]:
         raise StoppedAnswering(error) from None
     except ClientError as error:
         message = f"The runtime could not pull {check['image']}."
-        raise Failure(classify(str(error)) or "pull-failed", message, str(error)) from None
+        raise Failure(cause_of(str(error)) or "pull-failed", message, str(error)) from None
 
 
 def pin(check: "PinCheck") -> None:

@@ -9,7 +9,7 @@ from .._core.findings import Finding
 from .._core.route import Route, endpoints_for, probe_specs
 from .._planning.plan import Plan
 from .._runtimes.interface.runtime import Runtime
-from .probes import OUTAGES, all_failed, most_telling, probe_finding, run_probes
+from .probes import OUTAGES, all_failed, is_on_wrong_path, most_telling, probe_finding, run_probes
 
 
 def find_outage(
@@ -18,6 +18,8 @@ def find_outage(
     """Return an error if no endpoint serves the registry, and one of them is down."""
     results = run_probes(runtime, probe_specs(endpoints_for(route, image), name, image))
     outages = [result for result in results if result["code"] in OUTAGES]
+    if any(is_on_wrong_path(name, result) for result in results):
+        return None
     if outages and all_failed(results):
         return probe_finding(name, most_telling(outages))
     return None

@@ -115,9 +115,9 @@ def _refuse_unusable_files(runtime: Runtime, name: str, route: Route) -> None:
     for endpoint in route:
         if endpoint.missing_files:
             message = (
-                f"Every pull from {name} fails: a certificate file for it is missing or unusable."
+                f"No pull from {name} can work: a certificate file for it is missing or unusable."
             )
-            fix = "Give its `ca` again, or take it away with `remove`."
+            fix = "Give its `ca` or `client_cert` again, or take that away with `remove`."
             raise Refusal(
                 runtime.engine.config_fault, message, fix, ", ".join(endpoint.missing_files)
             )

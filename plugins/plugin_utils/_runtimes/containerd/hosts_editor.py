@@ -212,14 +212,23 @@ def _set_scheme(entries: list[Entry], registry: Registry) -> None:
     host = names.api_host(registry.name)
     if access.transport == "http" and entries and not entries[0].is_http:
         for entry in entries:
-            entry.url = with_scheme(entry.url or host, "http")
+            _set_url(entry, with_scheme(entry.url or host, "http"))
             for key in TLS_FIELDS:
                 entry.fields.pop(key, None)
     elif access.transport in ("https", "unverified"):
         needs_url = names.is_loopback(registry.name) or access.needs_tls_settings
         for entry in entries:
             if entry.is_http or (entry.url is None and needs_url):
-                entry.url = with_scheme(entry.url or host, "https")
+                _set_url(entry, with_scheme(entry.url or host, "https"))
+
+
+def _set_url(entry: Entry, url: str) -> None:
+    if entry.url is None:
+        # These have not counted so far, and would from now on.
+        entry.fields.pop("override_path", None)
+        if not replace(entry, url=url).capabilities >= {"pull", "resolve"}:
+            del entry.fields["capabilities"]
+    entry.url = url
 
 
 def _set_tls(certificates: Certificates, entries: list[Entry], access: Access) -> None:

@@ -100,6 +100,17 @@ def why_unreadable(files: Draft, directory: str, binary: Version) -> Finding | N
     return None
 
 
+def misspelt_scheme(files: Draft, directory: str, binary: Version) -> Finding | None:
+    for entry in read_in_force(files, directory, binary).entries:
+        if entry.url and ":/" in entry.url and not entry.url.startswith(("http://", "https://")):
+            message = (
+                f"{path_in(directory)} has a URL that containerd misreads: "
+                "it must begin with http:// or https://, in lower case."
+            )
+            return Finding(Code.CONTAINERD_CONFIG, "error", message, _LEFT_ALONE)
+    return None
+
+
 def is_misread(files: Draft, directory: str, binary: Version) -> bool:
     """Return whether containerd skips some of a readable file, which saving it again mends."""
     if why_unreadable(files, directory, binary):

@@ -108,7 +108,8 @@ class Containerd(Runtime):
         directory = self.read(files).hosts.directory(name)
         if directory is None:
             return None
-        return hosts_reader.why_unreadable(files, directory, self.version)
+        unreadable = hosts_reader.why_unreadable(files, directory, self.version)
+        return unreadable or hosts_reader.misspelt_scheme(files, directory, self.version)
 
     def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
         directory = self.read(files).hosts.directory(name)

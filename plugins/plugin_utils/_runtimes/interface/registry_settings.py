@@ -41,7 +41,7 @@ class RegistrySettings(ABC):
         return None
 
     def unreadable_settings(self, files: Draft, name: str) -> Finding | None:
-        """Return why it pulls from a registry as if that had no settings, if it does."""
+        """Return the fault for which it ignores or misreads a registry's settings, if any."""
         return None
 
     def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:

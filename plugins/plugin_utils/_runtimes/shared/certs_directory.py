@@ -104,6 +104,7 @@ def read(files: Draft, directory: str) -> DirectoryPems:
     pairs = client_files(files, directory)
     first_pair = pairs[0] if pairs else []
     ca_paths = [f"{directory}/{name}" for name in ca_files(files, directory)]
+    ca_paths = [path for path in ca_paths if not unusable_cas(files, [path])]
     client_paths = [f"{directory}/{name}" for name in first_pair]
     return DirectoryPems(pem_text(files, ca_paths), pem_text(files, client_paths))
 
