@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from .spec import Spec
 
 SOCKET = "unix:///run/cri-dockerd.sock"
+PAUSE = "registry.k8s.io/pause:3.10"  # the default of the cri-dockerd that it stands for
 UNIT_PATH = "/usr/lib/systemd/system/cri-docker.service"
 _PROGRAM = "/usr/local/bin/cri-dockerd"
 # Kubelet 1.18 would otherwise spend seconds looking for a cloud's metadata service.

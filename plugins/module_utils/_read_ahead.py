@@ -17,7 +17,8 @@ _MAX_DEPTH = 4
 _MAX_FILES = 10000
 _MAX_BYTES = 32 * 1024 * 1024
 _PATH_FLAG = re.compile(
-    r"(?:--config(?:-file|-dir)?|--private-registry|\s-c)[=\s]+[\"']?(/[^\s\"']+)"
+    r"(?:--config(?:-file|-dir)?|--private-registry|--image-credential-provider-config|\s-c)"
+    r"[=\s]+[\"']?(/[^\s\"']+)"
 )
 _PATH_SETTING = re.compile(
     r"^\s*(?:imports|config_path|ca|client|\w+_file|private-registry)\s*[=:]\s*(\[[^\]]*\]|\S+)",

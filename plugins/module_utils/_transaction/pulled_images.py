@@ -136,6 +136,8 @@ def _remove_listed(file: IO[str], client: live.Client) -> None:
     names = _pulled_names(lines)
     staying_ids = _staying_ids(lines)
     our_names = {_short_name(name) for name in names}
+    # A pull by tag also gives the image its digest as a name.
+    our_names |= {re.sub(r":[^:/]*$", "@", name) for name in our_names}
     for name in names:
         image = client.image(name)
         if not image or image["id"] in staying_ids or _is_wanted(client, image, our_names):

@@ -12,11 +12,11 @@ from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._discovery import live
 from .._discovery.live import Client
 from .._pull_replies import cause_of, registry_answered
-from .._reach import REACH_SECONDS, logins_of
+from .._reach import REACH_SECONDS, logins_of, reach
 from . import probing, pulled_images
 from .failure import Failure
 from .pulled_images import StoppedAnswering
-from .reach_proof import require_answer
+from .reach_proof import missing_image, require_answer
 
 if TYPE_CHECKING:
     from .._protocol.checks import PinCheck
@@ -61,20 +61,16 @@ def pin(check: "PinCheck") -> None:
 def _pull_and_leave_tags(client: Client, check: "PullCheck") -> Optional["Shortfall"]:
     image = check["image"]
     look_ups = _look_up(check) if check["login_is_optional"] or not check["digest"] else []
-    lacks_login = check["login_is_optional"] and any(ours.get("lacks_login") for ours in look_ups)
     digest = check["digest"] or (look_ups[-1]["digest"] if look_ups else None)
-    try:
-        if digest:
-            _pull_by_digest(client, check, digest)
-            return None
-        # Our look-up has failed, but the runtime's may not.
-        if not client.image(image):
-            pulled_images.expect(check, image)
-            _pull(client, check, image)
-            return None
-    except DaemonError:
-        if not lacks_login or look_ups[-1]["digest"]:
-            raise
+    lacks_login = check["login_is_optional"] and _lacks_login(client, check, look_ups)
+    if digest and not lacks_login:
+        _pull_by_digest(client, check, digest)
+        return None
+    # Our look-up has failed, but the runtime's may not.
+    if not lacks_login and not client.image(image):
+        pulled_images.expect(check, image)
+        _pull(client, check, image)
+        return None
 
     is_reached = require_answer(client, check, is_doubted=not lacks_login)
     return {
@@ -82,6 +78,15 @@ def _pull_and_leave_tags(client: Client, check: "PullCheck") -> Optional["Shortf
         "proof": "reached" if is_reached else "none",
         "reason": "no-login" if lacks_login else "tag-in-use",
     }
+
+
+def _lacks_login(client: Client, check: "PullCheck", look_ups: List["ProbeResult"]) -> bool:
+    """Tell whether the registry wants a login, and the runtime has none that we do not know of."""
+    if not any(ours.get("lacks_login") for ours in look_ups) or look_ups[-1]["digest"]:
+        return False
+    outcome = reach(client, check["unit"], missing_image(check))
+    codes = [outcome["code"], *outcome.get("answers", {}).values()]
+    return "unauthorized" in codes or "image-not-found" not in codes
 
 
 def _look_up(check: "PullCheck") -> List["ProbeResult"]:

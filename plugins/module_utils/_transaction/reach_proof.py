@@ -20,7 +20,7 @@ def require_answer(
 
     Where our own probe has failed, only "not found" will do: a refusal may be a front end's.
     """
-    outcome = reach(client, check["unit"], _missing_image(check))
+    outcome = reach(client, check["unit"], missing_image(check))
     codes = list(outcome.get("answers", {}).values())
     if outcome["answered"]:
         codes.append(outcome["code"])
@@ -41,7 +41,7 @@ def require_answer(
     return False
 
 
-def _missing_image(check: Union["PullCheck", "ReachCheck"]) -> "MissingImage":
+def missing_image(check: Union["PullCheck", "ReachCheck"]) -> "MissingImage":
     missing: "MissingImage" = {"registry": check["registry"], "hosts": check["logged_hosts"]}
     if check["type"] == "pull":
         missing["repository"] = check["repository"]

@@ -105,7 +105,9 @@ class CheckRunner:
         """Return the gravest first, with those that have one message folded together."""
         findings = sorted(self._all(), key=lambda finding: -SEVERITIES.index(finding.severity))
         if self._unfinished_subjects:
-            message = "Some checks were left out, since they need more than two looks at the node."
+            message = (
+                "Some checks were left out, since they need more than three looks at the node."
+            )
             subjects = ", ".join(dict.fromkeys(self._unfinished_subjects))
             findings.append(Finding(Code.NOT_CHECKED, "note", message, evidence=subjects))
 

@@ -68,12 +68,9 @@ def from_errors(errors: Iterable[ParsedError], source: Source) -> list[PullTarge
     return targets
 
 
-def from_journal(snapshot: Snapshot, units: Iterable[str]) -> list[PullTarget]:
-    """Return the pulls that these units logged as failed, the newest first."""
-    logs = snapshot.ask(RECENT_PULLS)
-    lines: list[str] = []
-    for unit in units:
-        lines += reversed(logs.get(unit, []))
+def from_journal(snapshot: Snapshot, unit: str) -> list[PullTarget]:
+    """Return the pulls that a unit logged as failed, the newest first."""
+    lines = reversed(snapshot.ask(RECENT_PULLS).get(unit, []))
     errors = parse_errors("\n\n".join(lines))
     # Single attempts are only notes: daemons log those on the way to a pull that works.
     failures = [error for error in errors if error.fault.severity == "error"]

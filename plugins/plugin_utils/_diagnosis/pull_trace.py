@@ -102,7 +102,10 @@ class Attempt:
         if self.code:
             step = self.result["step"]
             outcome = f"fails at the {_STEP_NAMES.get(step, step)} step"
-        return f"{place} ({way}) {outcome}: {self.detail}"
+        told = f"{place} ({way}) {outcome}: {self.detail}"
+        if self.code != self.result["code"]:
+            told += " Over plain HTTP it answers."
+        return told
 
 
 @dataclass(frozen=True)
@@ -192,7 +195,9 @@ class PullTrace:
     @property
     def daemon_gets_further(self) -> bool:
         if self.reach and self.reach["answered"] and not self.got_through:
-            return True
+            # A runtime takes a proxy's own 403 for the registry's.
+            is_turned_away = any(attempt.code == Code.PROXY for attempt in self.attempts)
+            return not (is_turned_away and self.reach["code"] == Code.UNAUTHORIZED)
         for host, code in self._daemon_answers().items():
             attempts = [attempt for attempt in self.attempts if attempt.endpoint.host == host]
             if code == Code.IMAGE_NOT_FOUND and not any(attempt.is_final for attempt in attempts):

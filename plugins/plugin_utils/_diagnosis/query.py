@@ -1,8 +1,9 @@
-"""The query for what is wrong with a node. It looks at the node at most twice."""
+"""The query for what is wrong with a node. It looks at the node three times at most."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -42,6 +43,9 @@ from .tracing import likely_questions
 
 THRESHOLDS = ("never", *SEVERITIES)
 
+# One is usual. A file that was not read ahead costs another.
+_MOST_FURTHER_LOOKS = 2
+
 
 class Diagnose(Query):
     def __init__(
@@ -61,7 +65,7 @@ class Diagnose(Query):
         self._fail_on = fail_on
         self._may_pull = may_pull
         self._network = network or PodNetworkOptions()
-        self._looked_again_at: Snapshot | None = None
+        self._further_looks: Counter[Snapshot] = Counter()
 
         targets = [self._with_pasted_error(target) for target in named]
         targets += pull_targets.from_errors(self._errors, "pasted")
@@ -131,8 +135,8 @@ class Diagnose(Query):
         pause_images = checks.gather("the pause image", pause_image_pull.images_of, runtimes)
 
         further_look = checks.further_look()
-        if further_look and self._looked_again_at is not plan.snapshot:
-            self._looked_again_at = plan.snapshot
+        if further_look and self._further_looks[plan.snapshot] < _MOST_FURTHER_LOOKS:
+            self._further_looks[plan.snapshot] += 1
             raise further_look
 
         plan.findings += checks.findings()

@@ -139,10 +139,15 @@ class RuntimeDiagnosis:
 
     def _logged_targets(self) -> list[PullTarget]:
         runtime = self._runtime
-        units = [runtime.daemon.id]
-        if runtime.kubelet and runtime.kubelet.daemon.id not in units:
-            units.insert(0, runtime.kubelet.daemon.id)
-        return pull_targets.from_journal(self._plan.snapshot, units)
+        snapshot = self._plan.snapshot
+        if not runtime.kubelet or runtime.kubelet.daemon is runtime.daemon:
+            return pull_targets.from_journal(snapshot, runtime.daemon.id)
+        targets = pull_targets.from_journal(snapshot, runtime.kubelet.daemon.id)
+        for target in pull_targets.from_journal(snapshot, runtime.daemon.id):
+            # Only the kubelet's log shows that it was a pod that came without a login.
+            is_refusal = target.reported == Code.UNAUTHORIZED and not target.is_sandbox
+            targets.append(replace(target, reported=None) if is_refusal else target)
+        return targets
 
     def _suspects(self, vague_error: Code | None) -> Iterator[PullTarget]:
         """Yield the registries whose settings may not be in force; for a vague error, all."""

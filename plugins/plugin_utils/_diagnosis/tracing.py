@@ -45,10 +45,7 @@ def trace_pull(runtime: Runtime, target: PullTarget) -> PullTrace:
     try:
         route = _route(runtime, target)
     except NeedMore as more:
-        questions = [*more.questions, *unanswered, *likely_questions(target)]
-        if target.registry != names.EVERY_OTHER:
-            questions.append(_reach_question(target))  # there is no look after the next
-        raise NeedMore(more.paths, questions) from None
+        raise NeedMore(more.paths, [*more.questions, *unanswered]) from None
 
     for_reach = None
     for_pull = None

@@ -55,7 +55,9 @@ def _overruled_steps(runtime: Runtime, name: str, route: Route) -> list[ProbeSte
     before = runtime.route(runtime.plan.before, name)
     if reach is None or not all(endpoint.serves(name) for endpoint in before):
         return []
-    connecting: list[ProbeStep] = ["dns", "tcp", "proxy"]
+    connecting: list[ProbeStep] = ["dns", "tcp"]
+    if reach["code"] != Code.UNAUTHORIZED:  # which may be a proxy's own 403
+        connecting.append("proxy")
     if runtime.route(runtime.plan.files, name) != before or not reach["answered"]:
         return connecting if reach["answered"] or reach["code"] in TRANSPORT_FAULTS else []
     sends_own_login = all(endpoint.login == own_login(before, name) for endpoint in route)

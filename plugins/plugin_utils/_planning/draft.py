@@ -160,7 +160,8 @@ class Draft:
     def write(self, path: str, text: str, *, secret: bool = False) -> None:
         """Replace a file's text. A `secret` file stops being world-readable."""
         content = text.encode(errors="surrogateescape")
-        if self.has_byte_order_mark(path):
+        # Go finds no certificate behind a byte-order mark.
+        if self.has_byte_order_mark(path) and not text.startswith("-----BEGIN "):
             content = BOM + content
         if len(content) > MAX_FILE_SIZE:
             message = f"{path} would grow past the 1 MiB limit."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from .._core.catalogue import Code
 from .._core.findings import Acceptance, Severity, WordedFinding
 from .._core.node_result import Proof, Returned, Status
 
@@ -75,12 +76,23 @@ def shown_status(node: NodeEntry, playbook: str | None) -> str:
     """Return a node's status or, for a diagnosis, which changes no node, its gravest finding."""
     if playbook != "diagnose" or node["status"] != "ok":
         return node["status"]
-    severities = {each["severity"] for each in findings_of(node) if "accepted" not in each}
+    findings = [finding for finding in findings_of(node) if "accepted" not in finding]
+    severities = {finding["severity"] for finding in findings}
     if "error" in severities:
         return "with_errors"
     if "warning" in severities:
         return "with_warnings"
+    is_partial = any(finding["code"] == Code.NOT_CHECKED for finding in findings)
+    has_open_pull = any(pull["works"] is None for pull in _pulls_of(node))
+    lacks_trial = "pods_start" in node and not node["pods_start"]
+    if is_partial and (has_open_pull or lacks_trial):
+        return "not_all_checked"
     return "no_fault_found"
+
+
+def _pulls_of(node: NodeEntry) -> list[dict[str, object]]:
+    pulls = node.get("pulls")
+    return pulls if isinstance(pulls, list) else []
 
 
 def findings_of(node: NodeEntry) -> list[WordedFinding]:

@@ -28,6 +28,7 @@ _TONES = {
     "would_change": "note",
     "changed": "note",
     "ok": "good",
+    "not_all_checked": "note",
     "no_fault_found": "good",
     "skipped": "idle",
 }

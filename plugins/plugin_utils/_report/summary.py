@@ -31,6 +31,7 @@ _STATUSES = {
     "pending": "written, in force at the next start",
     "with_errors": "with errors",
     "with_warnings": "with warnings",
+    "not_all_checked": "nothing found, but not all was checked",
     "no_fault_found": "no fault found",
     "ok": "unchanged",
     "skipped": "skipped",

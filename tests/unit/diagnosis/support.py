@@ -76,7 +76,7 @@ def diagnose(fake, **variables):
     assert (result["status"], result["changed"], fake.work) == ("ok", False, None), result
     assert fake.executions <= 2
     if not variables.get("error"):
-        assert "two looks" not in told(result, "not-checked"), result
+        assert "three looks" not in told(result, "not-checked"), result
     return result
 
 

@@ -136,16 +136,19 @@ def _works(runtime: Runtime, registry: Registry, endpoint: Endpoint) -> bool:
 def _try_https(runtime: Runtime, registry: Registry) -> ProbeResult:
     """Probe over HTTPS. A registry that can be had only over HTTP counts as one that speaks it."""
     [over_https] = run_probes(runtime, [first_probe(registry)])
-    # Nothing may listen on port 443, or a proxy may open tunnels to that port alone.
     code = over_https["code"]
+    reach = observed_reach(runtime, registry.name)
+    if over_https["step"] in ("dns", "tcp") and reach:
+        # The runtime may have a proxy that our probe does not know of.
+        if reach["code"] == Code.HTTP_REGISTRY:
+            return {**over_https, "code": Code.HTTP_REGISTRY.value, "detail": reach["error"]}
+        if reach["code"] == Code.PROXY:
+            code = reach["code"]
+    # Nothing may listen on port 443, or a proxy may open tunnels to that port alone.
     if code in (Code.UNREACHABLE, Code.PROXY) and code in follow_ups(registry):
         [over_http] = run_probes(runtime, [_http_probe(registry)])
         if got_through(over_http):
             return {**over_http, "code": Code.HTTP_REGISTRY.value, "step": "tls"}
-    reach = observed_reach(runtime, registry.name)
-    if over_https["step"] in ("dns", "tcp") and reach and reach["code"] == Code.HTTP_REGISTRY:
-        # The runtime has a way there that our probe lacks.
-        return {**over_https, "code": Code.HTTP_REGISTRY.value, "detail": reach["error"]}
     return over_https
 
 
