@@ -80,6 +80,17 @@ def registry_answered(error: str) -> bool:
 
 def cause_of(error: str) -> Optional[str]:
     """Return the finding code for a runtime's error, if it can be told."""
+    if re.search(r"(?i)schema 1\b|manifest\.v1\+", error):
+        return "image-format"
     if re.search(_RESOLVER, without_names(error)) and who_replied(error) == UNASKED:
         return classify(error) or "containerd-config"
     return classify(error)
+
+
+def advice_on(error: str) -> str:
+    """Return the way out of a failure that the runtime meets, and our own probe does not."""
+    if re.search(r"remote error: tls: (?:handshake failure|protocol version)", error):
+        return "Have the registry offer TLS 1.2 with ECDHE. Go no longer takes RSA key exchange."
+    if who_replied(error) == NO_TOKEN:
+        return "Check the login. The token service must take it by POST, or answer that with 405."
+    return "The runtime's own words give the cause."

@@ -115,6 +115,14 @@ proof:
   returned: always
   type: str
   sample: pulled
+pods_start:
+  description: Whether a trial pod started, or V(null) if none was tried.
+  returned: always
+  type: bool
+pods_start_reason:
+  description: Why the trial pod failed, or why there was none.
+  returned: always
+  type: str
 files:
   description: The files that were written or removed.
   returned: always

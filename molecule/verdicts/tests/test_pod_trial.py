@@ -1,12 +1,11 @@
 """Changes after which no pod starts, and nodes on which none does, with real kubelets."""
 
 import json
-import time
 from dataclasses import replace
 
 import pytest
 
-from lab import Spec, each, kubelet, wait_for
+from lab import Spec, each, kubelet, network, wait_for
 from molecule.verdicts.tests.support import CONFIG, CRI, diagnose, faults, sandboxes, told
 
 RUNC = f"{CRI}.containerd.runtimes.runc"
@@ -156,9 +155,8 @@ def test_diagnose_finds_it_and_says_it_once(diagnosis, name, code, words, pods_s
 def test_trouble_that_is_over_is_no_fault(lab, sick, diagnosis):
     mended = {name: sick[name] for name in ("flag", "resolver")}
     sick["flag"].write("/etc/default/kubelet", "")
-    sick["resolver"].write("/run/no/resolv.conf", "nameserver 127.0.0.1\n")
+    sick["resolver"].write("/run/no/resolv.conf", f"nameserver {network.REGISTRY_ADDRESS}\n")
     sick["resolver"].wait_for_pod()
-    time.sleep(1)
 
     results = diagnose(lab, mended)
 

@@ -18,8 +18,9 @@ class TrialResult(TypedDict):
 
 
 class PlannedTrial(TypedDict):
-    before: Optional[PodTrial]  # None if the runtime is down, or the change may stop pods
+    before: Optional[PodTrial]  # None if the runtime is down, or an earlier change is being undone
     after: PodTrial
+    has_kubelet: bool
 
 
 class Instability(TypedDict):

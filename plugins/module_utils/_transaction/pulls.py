@@ -11,12 +11,12 @@ from .._clients.docker import DockerClient
 from .._clients.errors import ClientError, DaemonError, NoAnswer
 from .._discovery import live
 from .._discovery.live import Client
-from .._pull_replies import cause_of, registry_answered
+from .._pull_replies import registry_answered
 from .._reach import REACH_SECONDS, logins_of, reach
 from . import probing, pulled_images
 from .failure import Failure
 from .pulled_images import StoppedAnswering
-from .reach_proof import missing_image, require_answer
+from .reach_proof import missing_image, require_answer, runtime_failure
 
 if TYPE_CHECKING:
     from .._protocol.checks import PinCheck
@@ -47,7 +47,7 @@ def prove_pull(check: "PullCheck") -> Optional["Shortfall"]:
         raise StoppedAnswering(error) from None
     except ClientError as error:
         message = f"The runtime could not pull {check['image']}."
-        raise Failure(cause_of(str(error)) or "pull-failed", message, str(error)) from None
+        raise runtime_failure(message, str(error)) from None
 
 
 def pin(check: "PinCheck") -> None:

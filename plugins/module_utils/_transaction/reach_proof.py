@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, List, Union
 
 from .._discovery.live import Client
 from .._pull_errors import PROBE_MARK, PROBE_REPOSITORY
+from .._pull_replies import advice_on, cause_of
 from .._reach import reach
 from . import probing
 from .failure import Failure
@@ -69,9 +70,13 @@ def _is_trouble(result: "ProbeResult") -> bool:
 
 def _failure(check: Union["PullCheck", "ReachCheck"], outcome: "Reach") -> Failure:
     message = f"The runtime could not reach {check['registry']}."
-    fix = None
     if outcome.get("got_no_token"):
         message = f"The token service of {check['registry']} turns the runtime down."
-        fix = "containerd sends its login by POST. That service must take it, or answer with 405."
-    evidence = f"{outcome['error']} {outcome.get('complaint', '')}".strip()
-    return Failure(outcome["code"] or "pull-failed", message, evidence, fix)
+    return runtime_failure(message, f"{outcome['error']} {outcome.get('complaint', '')}".strip())
+
+
+def runtime_failure(message: str, error: str) -> Failure:
+    code = cause_of(error) or "pull-failed"
+    # The usual advice for these blames a firewall or a login, which our probe has got past.
+    fix = advice_on(error) if code in ("unreachable", "unauthorized") else None
+    return Failure(code, message, error, fix)

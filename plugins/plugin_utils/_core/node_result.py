@@ -88,6 +88,7 @@ class NodeResult:
     runtime: str | None = None
     version: str | None = None
     proof: Proof = "none"
+    is_partly_proven: bool = False  # `proof` is the weakest, and is none
     pods_start: PodStart = NO_TRIAL
     files: list[str] = field(default_factory=list)
     actions: list[str] = field(default_factory=list)

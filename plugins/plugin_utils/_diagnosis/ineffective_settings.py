@@ -16,8 +16,8 @@ from .._runtimes.interface.runtime import Runtime
 from .._runtimes.interface.unread_setting import UnreadSetting
 from .._runtimes.shared.logins import LoginFiles
 from . import proxies
+from .attempt import OUT_OF_REACH, Attempt
 from .audits import audit_of
-from .pull_trace import OUT_OF_REACH, Attempt
 
 _ROOT_LOGINS = "/root/.docker/config.json"
 _MOST_SIBLINGS = 3

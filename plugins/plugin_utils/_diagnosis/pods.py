@@ -44,9 +44,10 @@ def check_pods(checks: CheckRunner, runtime: Runtime) -> PodStart:
 
 
 def _trial_verdict(checks: CheckRunner, runtime: Runtime) -> PodStart:
-    obstacle = pod_trials.why_no_trial(runtime.plan)
-    if obstacle:
-        return obstacle
+    if runtime.plan.settings.check_mode:
+        return pod_trials.IN_CHECK_MODE
+    if not runtime.plan.settings.prove:
+        return PodStart(None, "Proofs are off, so no pod was tried.")
     if not runtime.daemon.is_ready:
         return PodStart(None, f"{runtime.name} does not answer, so no pod was tried.")
     results = checks.gather("the pod trial", _trial_results, runtime)

@@ -9,7 +9,8 @@ from .._core import names
 from .._core.catalogue import Code
 from .._guards.probes import WRONG_PATH_FIX, is_on_wrong_path
 from . import remedies
-from .pull_trace import NEEDS_A_SETTING, OUT_OF_REACH, Attempt, PullTrace
+from .attempt import NEEDS_A_SETTING, OUT_OF_REACH, Attempt
+from .pull_trace import PullTrace
 from .rehearsal import Remedy
 
 ADD_LOGIN = "add nodemend_username and nodemend_password to the command, with `-e @FILE`."

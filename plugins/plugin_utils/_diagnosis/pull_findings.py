@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ...module_utils._pull_replies import advice_on
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
 from .._core.fixes import Fix, RunPlaybook
@@ -13,11 +14,12 @@ from .._core.route import Endpoint, own_url
 from .._guards.probes import probe_finding
 from .._runtimes.interface.unread_setting import UnreadSetting
 from . import registry_certificates
+from .attempt import NEEDS_A_SETTING, OUT_OF_REACH, Attempt
 from .audits import audit_of
 from .ineffective_settings import ineffective_settings
 from .late_failures import late_failure
 from .pull_advice import Advice, advice_for, rate_limit_fix
-from .pull_trace import NEEDS_A_SETTING, OUT_OF_REACH, Attempt, PullTrace
+from .pull_trace import PullTrace
 from .rehearsal import Remedy
 from .stale_daemon import is_older_than_its_files, stale_daemon_finding
 
@@ -100,8 +102,8 @@ def _daemons_own_failure(trace: PullTrace) -> Finding:
     message = f"{trace.runtime.name} cannot pull {trace.target.subject}."
     if trace.probe_works:
         message += " By its files it should, so its own words count."
-    fix = "Its own words give the cause."
-    if code in _ABOUT_THE_IMAGE[:2] or code == Code.IMAGE_FORMAT:
+    fix = advice_on(trace.daemon_words)
+    if code in (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM, Code.IMAGE_FORMAT):
         fix = code.advice
     evidence = f"{trace.daemon_words}\n{trace.evidence}"
     return Finding(code, _severity(trace, code), message, fix, evidence)

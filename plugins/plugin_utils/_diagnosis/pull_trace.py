@@ -1,4 +1,4 @@
-"""How far one pull gets, endpoint by endpoint. `tracing.py` makes a trace."""
+"""How far one pull gets, and whether the daemon bears that out. `tracing.py` makes a trace."""
 
 from __future__ import annotations
 
@@ -8,24 +8,12 @@ from typing import TypedDict
 from ...module_utils._protocol.daemons import StoredImage
 from ...module_utils._protocol.probes import ProbeResult
 from ...module_utils._protocol.pulls import PullResult, Reach
-from .._core import handshakes
 from .._core.catalogue import Code
-from .._core.findings import Finding
-from .._core.route import Endpoint, short_url
 from .._explain.evidence import excerpt
-from .._guards.probes import got_through, probe_finding
 from .._guards.runtime_proofs import why_reach_shows_nothing
 from .._runtimes.interface.runtime import Runtime
+from .attempt import NEEDS_A_SETTING, Attempt
 from .pull_targets import PullTarget
-
-NEEDS_A_SETTING = (
-    Code.HTTP_REGISTRY,
-    Code.HTTPS_REGISTRY,
-    Code.UNTRUSTED_CA,
-    Code.CLIENT_CERTIFICATE,
-)
-OUT_OF_REACH = (Code.DNS, Code.UNREACHABLE)
-_STEP_NAMES: dict[str | None, str] = {"dns": "DNS", "tcp": "TCP", "tls": "TLS", "http": "HTTP"}
 
 
 class ReturnedEndpoint(TypedDict):
@@ -43,69 +31,6 @@ class ReturnedPull(TypedDict):
     image: str | None
     works: bool | None
     endpoints: list[ReturnedEndpoint]
-
-
-@dataclass(frozen=True)
-class Attempt:
-    endpoint: Endpoint
-    is_mirror: bool
-    result: ProbeResult
-    over_http: ProbeResult | None = None  # what plain HTTP gives, where HTTPS fails
-    without_proxy: ProbeResult | None = None
-
-    @property
-    def code(self) -> Code | None:
-        """Return why it fails, or None if it works."""
-        if self.result["code"] is None:
-            return None
-        code = Code(self.result["code"])
-        # Nothing on port 443 and a registry on port 80 is an HTTP registry too.
-        # So is one to which a proxy opens no tunnel, and forwards plain requests.
-        is_cut_off = code in (Code.UNREACHABLE, Code.PROXY)
-        if is_cut_off and self.over_http and got_through(self.over_http):
-            return Code.HTTP_REGISTRY
-        return code
-
-    @property
-    def got_through(self) -> bool:
-        return got_through(self.result)
-
-    @property
-    def is_final(self) -> bool:
-        """The registry itself has said that it has no such image, or none for this node."""
-        is_about_image = self.code in (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM)
-        return is_about_image and not self.result.get("is_doubtful")
-
-    @property
-    def was_sent_on(self) -> bool:
-        """The endpoint answered, and the failure is that of its token service or of a redirect."""
-        return bool(self.result["status"]) and self.result["step"] in ("dns", "tcp", "tls")
-
-    @property
-    def detail(self) -> str:
-        if self.result["step"] == "tls":
-            return handshakes.explain_failure(self.result)
-        return self.result["detail"]
-
-    def failure(self, subject: str) -> Finding:
-        """Return the finding for an attempt that fails. `subject` begins its message."""
-        return probe_finding(subject, {**self.result, "code": self.code})
-
-    def __str__(self) -> str:
-        place = short_url(self.result["url"])
-        if self.is_mirror:
-            place = f"mirror {place}"
-        way = self.endpoint.describe()
-        if self.result["proxy"]:
-            way += f", through {self.result['proxy']}"
-        outcome = "works"
-        if self.code:
-            step = self.result["step"]
-            outcome = f"fails at the {_STEP_NAMES.get(step, step)} step"
-        told = f"{place} ({way}) {outcome}: {self.detail}"
-        if self.code != self.result["code"]:
-            told += " Over plain HTTP it answers."
-        return told
 
 
 @dataclass(frozen=True)
@@ -143,9 +68,9 @@ class PullTrace:
             return False
         if self.reach and self.reach.get("has_image"):
             # That look-up does not read the manifest.
-            if self.culprit.code == Code.WRONG_PLATFORM:
-                return False
-            return None if self.culprit.code == Code.IMAGE_FORMAT else True
+            if self.culprit.code in (Code.WRONG_PLATFORM, Code.IMAGE_FORMAT):
+                return False if self.culprit.is_final else None
+            return True
         if self.probe_works:
             return self._daemon_agrees()
         if self.needs_a_pods_login or self.daemon_gets_further:

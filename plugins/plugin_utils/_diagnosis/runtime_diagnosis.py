@@ -24,7 +24,7 @@ from .pull_findings import pull_findings
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
 from .pull_trace import PullTrace
 from .rehearsal import with_rehearsed_fix, with_rehearsed_setting_fix
-from .stale_daemon import is_older_than_its_files
+from .stale_daemon import is_older_than_its_files, with_one_restart
 from .tracing import trace_pull
 
 NO_RUNTIME_IN_USE = PodStart(None, "No runtime is in use, so no pod was tried.")
@@ -131,11 +131,13 @@ class RuntimeDiagnosis:
 
         findings = []
         for target in self._within_limit(targets):
-            findings += checks.check(f"the pull from {target.registry}", self._trace, target)
+            found = checks.gather(f"the pull from {target.registry}", self._trace, target)
+            findings += [(target, finding) for finding in found]
+        told = checks.check("the pulls", with_one_restart, runtime, findings)
         # This is asked now, so that it shares the second look.
         checks.gather("the pause image", pause_image_pull.copy_of_flagged_image, runtime)
         checks.check("the pause image", pause_image_pull.faults, runtime, pause_targets)
-        return findings
+        return told
 
     def _logged_targets(self) -> list[PullTarget]:
         runtime = self._runtime

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from ...module_utils._protocol.pulls import Reach
+from ...module_utils._pull_replies import advice_on
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
+from .._core.wording import some_of
 from .._runtimes.interface.runtime import Runtime
 from . import remedies
+from .pull_targets import PullTarget
 from .pull_trace import PullTrace
 
 _WRONG_SCHEME = (Code.HTTP_REGISTRY, Code.HTTPS_REGISTRY)
@@ -58,7 +63,7 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
         message = (
             f"{runtime.name} fails to reach {name}, although the node can with the same settings."
         )
-        return Finding(code, severity, message, "Its own words give the cause.", evidence)
+        return Finding(code, severity, message, advice_on(trace.daemon_words), evidence)
     elif failure and _may_be_stale(trace):
         message = f"The settings for {name} are right, but {runtime.name} is older than they are."
         severity = "warning"
@@ -68,6 +73,27 @@ def stale_daemon_finding(trace: PullTrace) -> Finding | None:
     proof_image = trace.target.image if trace.probe_works else None
     finding = Finding(Code.STALE_DAEMON, severity, message, evidence=evidence)
     return remedies.refresh(runtime, name, proof_image).given_to(finding)
+
+
+def with_one_restart(
+    runtime: Runtime, findings: Sequence[tuple[PullTarget, Finding]]
+) -> Iterator[Finding]:
+    """Yield the findings, with one for all the registries that the daemon has not read."""
+    stale = []
+    for target, finding in findings:
+        if finding.code == Code.STALE_DAEMON and target.source == "suspect":
+            stale.append((target, finding))
+        else:
+            yield finding
+    if not stale:
+        return
+    _target, first = stale[0]
+    if len(stale) > 1:
+        # The first one's fix has the daemon read all of them, and its evidence says so.
+        message = f"{runtime.name} has not read the settings of several registries."
+        evidence = f"{some_of([target.registry for target, _ in stale])}\n{first.evidence}"
+        first = replace(first, message=message, evidence=evidence)
+    yield first
 
 
 def _code_of_daemon_alone(trace: PullTrace, failure: Reach | None) -> Code | None:

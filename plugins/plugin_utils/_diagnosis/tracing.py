@@ -17,10 +17,11 @@ from .._guards.runtime_proofs import logged_hosts, pull_check, sent_logins
 from .._planning.questions import image_question, probe_question, reach_question
 from .._planning.snapshot import NeedMore, Snapshot
 from .._runtimes.interface.runtime import Runtime
+from .attempt import Attempt
 from .audits import audit_of
 from .ineffective_settings import sibling_questions
 from .pull_targets import PullTarget
-from .pull_trace import Attempt, PullTrace
+from .pull_trace import PullTrace
 
 
 def likely_questions(target: PullTarget) -> list[Question]:

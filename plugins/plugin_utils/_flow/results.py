@@ -67,6 +67,7 @@ def planned(plan: Plan, work: ApplyRequest, known_secrets: list[str]) -> NodeRes
         runtime=_runtime_names(plan),
         version=_runtime_versions(plan),
         proof="none" if is_unproven else plan.work.weakest_proof,
+        is_partly_proven=not is_unproven and plan.work.is_partly_proven,
         pods_start=plan.pods_start,
         files=[path for path, _old, _new in plan.files.changes()],
         actions=describe_commands(work["steps"]) + describe_activations(work["activations"]),
@@ -151,9 +152,11 @@ def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> Nod
         )
 
     for shortfall in _shortfalls(outcome):
-        expected = replace(expected, proof=weakest([expected.proof, shortfall["proof"]]))
+        proof = weakest([expected.proof, shortfall["proof"]])
+        has_others = len(work["proofs"]) > len(_shortfalls(outcome))
+        expected = replace(expected, proof=proof, is_partly_proven=proof == "none" and has_others)
     if verdict:
-        findings += pod_trials.after_a_change(verdict)
+        findings += pod_trials.after_a_change(verdict, work["pod_trials"])
     result = replace(
         expected, findings=expected.findings + findings, pods_start=verdict or expected.pods_start
     )

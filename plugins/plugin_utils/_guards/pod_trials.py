@@ -17,18 +17,11 @@ from .._runtimes import in_use
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import runtime_for
 
+IN_CHECK_MODE = PodStart(None, "Check mode tries no pod.")
 NO_PAUSE_IMAGE = PodStart(None, "The runtime has no pause image, so no pod was tried.")
 
 # Each exists on every node, so a trial leaves no cgroup behind. A kubelet's own would be pruned.
 _CGROUP_PARENTS = {"systemd": "/system.slice", "cgroupfs": "/"}
-
-
-def why_no_trial(plan: Plan) -> PodStart | None:
-    if plan.settings.check_mode:
-        return PodStart(None, "Check mode tries no pod.")
-    if not plan.settings.prove:
-        return PodStart(None, "Proofs are off, so no pod was tried.")
-    return None
 
 
 def trial_now(runtime: Runtime) -> PodTrial | None:
@@ -64,9 +57,8 @@ def plan_pod_trials(plan: Plan) -> None:
     activated = _activated_units(plan)
     if not activated:
         return
-    obstacle = why_no_trial(plan)
-    if obstacle:
-        plan.pods_start = obstacle
+    if plan.settings.check_mode:
+        plan.pods_start = IN_CHECK_MODE
         return
     daemons = list(in_use.used_by_kubelets(plan, skip_unsupported=True))
     for daemon in daemons or in_use.serving(in_use.installed(plan)):
@@ -108,7 +100,7 @@ def _planned_trial(runtime: Runtime, activated: set[str]) -> list[PlannedTrial]:
     # An undo is wanted even if it brings back the fault that the change had mended.
     is_undo = plan.work.recovery is not None or "undoes" in plan.work.record
     before = trial_now(runtime) if runtime.daemon.is_ready and not is_undo else None
-    return [{"before": before, "after": after}]
+    return [{"before": before, "after": after, "has_kubelet": kubelet is not None}]
 
 
 def pods_start(results: Sequence[TrialResult]) -> PodStart:
@@ -116,13 +108,11 @@ def pods_start(results: Sequence[TrialResult]) -> PodStart:
     return PodStart.of_all(verdicts)
 
 
-def after_a_change(verdict: PodStart) -> list[Finding]:
+def after_a_change(verdict: PodStart, planned: Sequence[PlannedTrial]) -> list[Finding]:
     """Return what to say of a change that was kept without a passed trial."""
-    if verdict.works is None:
+    if verdict.works is None and any(trial["has_kubelet"] for trial in planned):
         return [Finding(Code.NOT_PROVEN, "note", verdict.reason)]
-    if verdict.works:
+    if verdict.works is not False:
         return []
-    message = (
-        "No pod starts on this node. None was seen to start before either, so the change stays."
-    )
+    message = "No pod starts on this node now."
     return [Finding(Code.POD_START, "warning", message, Code.POD_START.advice, verdict.reason)]

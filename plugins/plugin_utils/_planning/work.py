@@ -49,3 +49,7 @@ class Work:
     @property
     def weakest_proof(self) -> Proof:
         return weakest(self.proof_levels)
+
+    @property
+    def is_partly_proven(self) -> bool:
+        return "none" in self.proof_levels and len(set(self.proof_levels)) > 1

@@ -21,6 +21,7 @@ class _PlanKeys(Returned, total=False):
 class _LaterKeys(TypedDict, total=False):
     """Reports from the first release lack these."""
 
+    partly_proven: bool
     pods_start: bool | None
     pods_start_reason: str
 

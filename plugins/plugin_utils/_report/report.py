@@ -84,6 +84,8 @@ def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
         "actions": result.actions,
         "findings": findings,
     }
+    if result.is_partly_proven:
+        entry["partly_proven"] = True
     if result.has_plan:
         entry["undoable"] = result.undoable
         entry["registries"] = result.registries

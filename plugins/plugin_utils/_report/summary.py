@@ -96,6 +96,8 @@ def _describe_outcome(status: str, node: NodeEntry) -> str:
     if node["actions"]:
         words += f" ({_describe_actions(node['actions'])})"
     words += _PROOFS[node["proof"]]
+    if node.get("partly_proven"):
+        words += ", proven but for what is noted"
     if node.get("pods_start"):
         words += ", pods start"
     return words

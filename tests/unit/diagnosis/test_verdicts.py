@@ -1,0 +1,104 @@
+"""A verdict needs the daemon's word. The lab's scenario `verdicts` has the real daemons."""
+
+import base64
+from datetime import timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from tests.unit.diagnosis.support import (
+    CERTS,
+    HTTP_HOSTS,
+    IMAGE,
+    NAME,
+    USES_HOSTS,
+    ca,
+    containerd,
+    diagnose,
+    faults,
+    findings_of,
+    mirror,
+    registries,
+    told,
+)
+
+MIRRORED = {f"{CERTS}/gone.test/hosts.toml": '[host."https://public.test"]\n'}
+NOT_FOUND = {"answered": True, "code": "image-not-found", "error": "not found"}
+NO_SUCH_HOST = {"answered": False, "code": "dns", "error": "lookup gone.test: no such host"}
+
+
+def answering(fake, reach):
+    def answer(question):
+        found = reach(question) if callable(reach) else reach
+        return {"containerd.service": found} if found else {}
+
+    fake.answers["reach"] = answer
+    return fake
+
+
+@pytest.mark.parametrize(
+    ("reach", "works", "code"),
+    [
+        (NO_SUCH_HOST | {"answers": {"public.test": "image-not-found"}}, True, "pull-works"),
+        (NO_SUCH_HOST | {"answers": {}}, False, "dns"),
+        (NO_SUCH_HOST, None, "not-checked"),
+        (NOT_FOUND, None, "not-checked"),
+        (None, None, "not-checked"),
+    ],
+)
+def test_a_pull_through_a_mirror_works_only_if_the_daemon_is_seen_to_use_it(reach, works, code):
+    fake = answering(containerd(USES_HOSTS, MIRRORED), reach)
+
+    result = diagnose(fake, image="gone.test/app:1")
+
+    assert [pull["works"] for pull in result["pulls"]] == [works]
+    assert findings_of(result, code)
+    assert bool(findings_of(result, "pull-works")) == (works is True)
+
+
+def test_a_daemon_that_would_crash_is_not_asked():
+    crashing = '[[host."http://a.test"]]\n[[host."http://b.test"]]\n'
+    fake = containerd(USES_HOSTS, {f"{CERTS}/{NAME}/hosts.toml": crashing})
+    asked = []
+    answering(fake, lambda question: asked.append(question["registry"]))
+
+    result = diagnose(fake, image=IMAGE)
+
+    assert NAME not in asked
+    assert "crashes" in told(result, "containerd-config")
+
+
+@pytest.mark.parametrize(("sibling", "is_blamed"), [(NOT_FOUND, False), (NO_SUCH_HOST, True)])
+def test_an_entry_for_another_port_is_a_misspelling_only_if_it_serves_nothing(sibling, is_blamed):
+    other = "registry.test:5001"
+    fake = containerd(USES_HOSTS, {f"{CERTS}/{other}/hosts.toml": HTTP_HOSTS.replace(NAME, other)})
+    answering(fake, lambda question: sibling if question["registry"] == other else None)
+
+    result = diagnose(fake, image=IMAGE)
+
+    assert ("another spelling" in told(result, "ignored-config")) is is_blamed
+
+
+@pytest.mark.parametrize(("days", "code"), [(-200, "node-clock"), (0, "certificate-dates")])
+def test_the_registrys_own_clock_tells_whose_fault_a_date_is(days, code):
+    certificate = x509.load_pem_x509_certificate(ca(-100))
+    der = base64.b64encode(certificate.public_bytes(Encoding.DER)).decode()
+    server_time = int(timedelta(days=days).total_seconds()) + 3000
+    failure = {"code": "certificate-dates", "certificates": [der], "server_time": server_time}
+
+    def probe(spec):
+        return failure if "public.test" in spec["url"] else registries(spec)
+
+    assert faults(diagnose(containerd(probe=probe), image="public.test/app:1")) == [code]
+
+
+def test_many_registries_that_the_daemon_has_not_read_are_one_finding():
+    names = [f"team{number}.test" for number in range(12)]
+    config = "version = 2\n" + "".join(mirror(name, "https://public.test") for name in names)
+    fake = containerd(config, state={"live": {"config": {"registry": {"mirrors": {}}}}})
+    fake.edited_since_start.add("/etc/containerd/config.toml")
+
+    [stale] = findings_of(diagnose(fake), "stale-daemon")
+
+    assert stale["fix"].startswith("ansible-playbook ")
