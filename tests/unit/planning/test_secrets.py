@@ -292,7 +292,7 @@ def test_a_plain_word_that_replaces_a_password_is_hidden():
 
 def test_a_route_shows_no_login_that_was_written_into_a_url():
     config = f'version = 2\n[{CRI}.registry]\nconfig_path = "/etc/containerd/certs.d"\n'
-    hosts = '[host."https://bob:a/zebra@m.test"]\n[host."https://n.test/v2?sig=zebra"]\n'
+    hosts = '[host."https://bob:12/zebra@m.test"]\n[host."https://n.test/v2?sig=zebra"]\n'
     node = FakeNode(daemon("containerd", "1.7.24"), files={TOML: config, HOSTS: hosts})
     route = applied(node, {"name": "b.test", "transport": "http"})["registries"]["a.test"]
     assert "zebra" not in route
