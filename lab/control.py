@@ -95,6 +95,7 @@ def environment() -> dict[str, str]:
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_HOME": str(network.FOLDER / "ansible"),
         "ANSIBLE_FORKS": "10",
+        "ANSIBLE_TIMEOUT": "40",  # ten logins at once are slow beside other scenarios
         "ANSIBLE_PIPELINING": "true",
         "ANSIBLE_PYTHON_INTERPRETER": "auto_silent",
     }

@@ -13,7 +13,9 @@ NODES = {
     "shim": cri_dockerd.spec({}),
     "microk8s": microk8s.spec("1.35"),
     "k3s": rancher.spec("k3s", kubelet=True),
-    "rke2": rancher.spec("rke2-agent", "containerd-2.1", flags=("--pause-image", rancher.PAUSE)),
+    "rke2": rancher.spec(
+        "rke2-agent", "containerd-2.1", flags=("--pause-image", rancher.PAUSE), kubelet=True
+    ),
     "crio": crio.spec(),
 }
 PAUSE_IMAGES = {

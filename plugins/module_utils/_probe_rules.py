@@ -41,8 +41,10 @@ def route_works(check: "RouteCheck", results: List["ProbeResult"]) -> bool:
     """Tell whether no new login is wrong, and some endpoint works or cannot be probed."""
     if rejected_logins(check, results):
         return False
-    if check["login_is_optional"] and any(result.get("lacks_login") for result in results):
-        return True
+    for probe, result in zip(check["probes"], results):
+        # A pod's own login is for the registry, and not for a mirror.
+        if check["login_is_optional"] and result.get("lacks_login") and not probe["mirror"]:
+            return True
     return check["open_ended"] or any(result["code"] is None for result in results)
 
 

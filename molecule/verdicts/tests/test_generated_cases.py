@@ -24,8 +24,8 @@ KINDS = {
     "legacy16": ("containerd-1.6", slips.legacy_tables, 40),
     "legacy17": ("containerd-1.7", slips.legacy_tables, 40),
     "legacy21": ("containerd-2.1", slips.legacy_tables, 40),
-    "docker20": ("docker-20.10", slips.daemon_json, 45),
-    "docker28": ("docker-28", slips.daemon_json, 45),
+    "json20": ("docker-20.10", slips.daemon_json, 45),
+    "json28": ("docker-28", slips.daemon_json, 45),
 }
 # With one of these, a refusal blames the settings of a registry that is up.
 FAULTY_SETTINGS = {"containerd-config", "docker-config", "ignored-config", "bad-file"}

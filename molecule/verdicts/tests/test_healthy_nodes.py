@@ -10,29 +10,38 @@ WITH_PODS = {"containerd14", "containerd16", "containerd21", "docker20", "shim"}
 WITH_PODS |= {"microk8s", "k3s", "rke2"}
 
 
-def test_the_trial_passes_wherever_there_is_a_pause_image_and_leaves_nothing(lab, fleet):
+def stores(fleet):
     real = [node for node in fleet.values() if node.name != "crio"]
-    before = each(real, lambda node: (sandboxes(node), node.images()))
-
-    run = lab.playbook("playbooks/diagnose.yml", fleet)
-
-    results = run.report["nodes"]
-    assert {name for name in fleet if results[name]["pods_start"]} == WITH_PODS
-    for name in fleet.keys() - WITH_PODS:
-        assert results[name]["pods_start"] is None
-        assert "pause image" in results[name]["pods_start_reason"]
-    assert each(real, lambda node: (sandboxes(node), node.images())) == before
+    return each(real, lambda node: (sandboxes(node), node.images()))
 
 
 @pytest.fixture(scope="module")
-def runs(lab, fleet):
-    return each(fleet, lambda node: lab.playbook("playbooks/diagnose.yml", node, quiet=True))
+def earlier(fleet):
+    return stores(fleet)
 
 
-def test_it_has_no_warning_and_its_summary_fits_in_ten_lines(fleet_node, runs):
-    run = runs[fleet_node.name]
+@pytest.fixture(scope="module")
+def run(lab, fleet, earlier):
+    return lab.playbook("playbooks/diagnose.yml", fleet)
+
+
+def test_it_has_no_warning_and_a_pod_starts_if_it_has_a_pause_image(fleet_node, run):
+    result = run.report["nodes"][fleet_node.name]
+
+    assert faults(result) == []
+    if fleet_node.name in WITH_PODS:
+        assert result["pods_start"] is True
+    else:
+        assert result["pods_start"] is None
+        assert "pause image" in result["pods_start_reason"]
+
+
+def test_the_trial_leaves_nothing(fleet, earlier, run):
+    assert stores(fleet) == earlier
+
+
+def test_the_summary_of_them_all_fits_in_ten_lines(run):
     summary = run.output[run.output.index("nodemend diagnose: ") : run.output.index("Reports: ")]
 
-    assert faults(run.report["nodes"][fleet_node.name]) == [], summary
-    assert "no fault found" in summary
+    assert summary.count("no fault found") == 2, summary
     assert len(summary.strip().splitlines()) <= 10, summary

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lab import Spec, each, kubelet, network, wait_for
+from lab import Spec, kubelet, wait_for
 from molecule.verdicts.tests.support import CONFIG, CRI, diagnose, faults, sandboxes, told
 
 RUNC = f"{CRI}.containerd.runtimes.runc"
@@ -54,6 +54,25 @@ def test_it_is_undone_on_the_canary_and_reaches_no_other_node(lab, pair, fault):
     assert sandboxes(pair["canary"]) == []
 
 
+def test_what_a_sandbox_on_the_hosts_network_does_without_is_checked_too(lab, pair):
+    node = pair["canary"]
+    changes = {
+        "network is not ready": (
+            "containerd_config",
+            {"settings": {"plugins.cri.cni.conf_dir": "/no"}},
+        ),
+        "is not in /no": ("containerd_config", {"settings": {"plugins.cri.cni.bin_dir": "/no"}}),
+        "/no/resolv.conf": ("kubelet_args", {"flags": {"resolv-conf": "/no/resolv.conf"}}),
+    }
+
+    tasks = [{f"nodemend.k8s.{module}": arguments} for module, arguments in changes.values()]
+    results = lab.tasks(node, tasks)["canary"]
+
+    for words, result in zip(changes, results, strict=True):
+        assert (result["status"], result["pods_start"]) == ("restored", True)
+        assert words in told(result, "pod-start")
+
+
 def test_a_harmless_restart_is_proven_and_a_run_without_one_tries_no_pod(lab, pair):
     node = pair["canary"]
     wanted = {"settings": {"plugins.cri.max_concurrent_downloads": 4}}
@@ -74,18 +93,27 @@ def test_a_harmless_restart_is_proven_and_a_run_without_one_tries_no_pod(lab, pa
     node.wait_for_pod()
 
 
-def test_docker_starts_with_a_log_driver_that_starts_no_container(lab, start_node):
-    node = start_node(Spec("docker-26", kubelet="1.18", pause=True))
-    wanted = {"settings": {"log-driver": "nonesuch"}, "allow_disruption": True}
+def test_docker_starts_with_settings_under_which_no_pod_does(lab, start_node):
+    node = start_node(Spec("docker-20.10", kubelet="1.18", pause=True))
+    changes = {
+        "connection refused": {
+            "log-driver": "syslog",
+            "log-opts": {"syslog-address": "tcp://127.0.0.1:1"},
+        },
+        "pause image": {"data-root": "/var/lib/docker/new"},
+    }
 
-    result = lab.module(node, "nodemend.k8s.docker_daemon", wanted)["node"]
+    tasks = [{"nodemend.k8s.docker_daemon": {"settings": one}} for one in changes.values()]
+    results = lab.tasks(node, tasks)["node"]
 
-    assert (result["status"], result["pods_start"]) == ("restored", True)
-    assert "nonesuch" in told(result, "pod-start")
+    for words, result in zip(changes, results, strict=True):
+        assert (result["status"], result["pods_start"]) == ("restored", True)
+        assert words in told(result, "pod-start")
     assert sandboxes(node) == []
 
 
 UNIT_DROP_IN = "/etc/systemd/system/kubelet.service.d/20-site.conf"
+CNI_FILE = "/etc/cni/net.d/10-lab.conflist"
 SICK = {
     "binary": idle(files={CONFIG: broken_config("binary")}),
     "driver": idle("containerd-1.6", files={CONFIG: broken_config("driver")}),
@@ -94,8 +122,7 @@ SICK = {
         idle(files={"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--no-such-flag\n"}),
         units=["containerd", "kubelet"],
     ),
-    "resolver": idle(files={KUBELET_CONFIG: f"{AS_USUAL}resolvConf: /run/no/resolv.conf\n"}),
-    "plugin": idle(files={"/usr/lib/cni/ptp": None}),
+    "addresses": idle(files={CNI_FILE: json.dumps(kubelet.CNI).replace("/24", "/31")}),
     "volume": idle(),
 }
 NO_SUCH_FOLDER = {"name": "data", "hostPath": {"path": "/srv/absent", "type": "Directory"}}
@@ -104,16 +131,14 @@ NO_SUCH_FOLDER = {"name": "data", "hostPath": {"path": "/srv/absent", "type": "D
 @pytest.fixture(scope="module")
 def sick(start_for_module):
     nodes = start_for_module(SICK)
-    nodes["resolver"].add_pod()
-    nodes["plugin"].add_pod()
+    nodes["addresses"].add_pod()
     pod = json.loads(kubelet.pod_manifest("stuck", "preloaded.test/app:1", None))
     pod["spec"]["volumes"] = [NO_SUCH_FOLDER]
     pod["spec"]["containers"][0]["volumeMounts"] = [{"name": "data", "mountPath": "/data"}]
     nodes["volume"].write(f"{kubelet.MANIFESTS}/stuck.yaml", json.dumps(pod))
     signs = {
         "dying": "Scheduled restart job",
-        "resolver": "/run/no/resolv.conf",
-        "plugin": "failed to find plugin",
+        "addresses": "too small to allocate",
         "volume": "hostPath type check failed",
     }
     for name, sign in signs.items():
@@ -139,8 +164,7 @@ def diagnosis(lab, sick):
         ("driver", "cgroup-driver", BREAKING["driver"][2], False),
         ("dying", "service-failed", "keeps ending", True),
         ("flag", "kubelet-flag", "no-such-flag", True),
-        ("resolver", "pod-start", "/run/no/resolv.conf", False),
-        ("plugin", "pod-start", "failed to find plugin", False),
+        ("addresses", "pod-start", "too small to allocate", False),
         ("volume", "unexplained", "hostPath type check failed", True),
     ],
 )
@@ -153,11 +177,10 @@ def test_diagnose_finds_it_and_says_it_once(diagnosis, name, code, words, pods_s
 
 
 def test_trouble_that_is_over_is_no_fault(lab, sick, diagnosis):
-    mended = {name: sick[name] for name in ("flag", "resolver")}
     sick["flag"].write("/etc/default/kubelet", "")
-    sick["resolver"].write("/run/no/resolv.conf", f"nameserver {network.REGISTRY_ADDRESS}\n")
-    sick["resolver"].wait_for_pod()
+    sick["addresses"].write(CNI_FILE, json.dumps(kubelet.CNI))
+    sick["addresses"].wait_for_pod()
 
-    results = diagnose(lab, mended)
+    results = diagnose(lab, [sick["flag"], sick["addresses"]])
 
-    assert each(mended, lambda node: faults(results[node.name])) == {"flag": [], "resolver": []}
+    assert [faults(result) for result in results.values()] == [[], []]

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from lab import Spec, each, registry, squid
+from lab import Spec, each, registry, squid, wait_for
 from molecule.verdicts.tests.support import (
     CERTS,
     CONFIG,
@@ -251,3 +251,17 @@ def test_a_provider_that_fails_is_named(lab, kubelets):
     assert "/opt/providers/site ends with exit code 1: the role has expired" in told(
         result, "unauthorized"
     )
+
+
+def test_a_pull_that_the_kubelet_keeps_failing_in_its_layers_is_not_said_to_work(lab, kubelets):
+    node = kubelets["secret"]
+    image = "many.test:6000/no-layer:1"
+    node.write(f"{CERTS}/many.test:6000/hosts.toml", '[host."http://many.test:6000"]\n')
+    node.add_pod("broken", image)
+    wait_for(lambda: "ErrImagePull" in node.journal("kubelet"), "the pull to fail")
+
+    result = diagnose(lab, node, image=image)["secret"]
+
+    assert verdicts(result)[image] is None
+    assert "lacked one of its layers" in told(result, "image-not-found")
+    assert faults(result) == ["image-not-found"]

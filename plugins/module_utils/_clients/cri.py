@@ -27,6 +27,8 @@ class Version(NamedTuple):
 class Status(NamedTuple):
     ready: bool
     config: Json
+    network_error: str  # why the network is not ready
+    cni: Json  # containerd's own account of its network plugins
 
 
 def _image_spec(name: str) -> bytes:
@@ -56,7 +58,12 @@ class CriClient:
         conditions = reply.message(1).messages(1)
         is_met = {condition.text(1): bool(condition.number(2)) for condition in conditions}
         config = json_object(reply.mapping(2).get("config", ""))
-        return Status(ready=is_met.get("RuntimeReady", False), config=config)
+        network_error = ""
+        for condition in conditions:
+            if condition.text(1) == "NetworkReady" and not condition.number(2):
+                network_error = condition.text(4) or condition.text(3) or "it gives no reason"
+        cni = json_object(reply.mapping(2).get("cniconfig", ""))
+        return Status(is_met.get("RuntimeReady", False), config, network_error, cni)
 
     def image(self, name: str) -> Optional["StoredImage"]:
         image = self.call("ImageService/ImageStatus", _image_spec(name)).message(1)

@@ -10,17 +10,22 @@ class PodTrial(RuntimeAddress):
 
     image: str  # the pause image. Without a copy of it there is no trial.
     cgroup_parent: str  # in the form that the kubelet uses
+    has_kubelet: bool  # so its pods need a network too
+    resolv_conf: Optional[str]  # the file that the kubelet is told to give them
 
 
 class TrialResult(TypedDict):
     works: Optional[bool]
     reason: str  # the runtime's error, or why there was no trial
+    faults: Dict[str, str]  # by "sandbox", "network" or "resolver", what keeps pods from starting
 
 
 class PlannedTrial(TypedDict):
-    before: Optional[PodTrial]  # None if the runtime is down, or an earlier change is being undone
+    before: Optional[
+        PodTrial
+    ]  # None if the runtime is down, or the change is kept whatever happens
     after: PodTrial
-    has_kubelet: bool
+    may_pull: bool  # a pause image that the change makes the node lack is pulled, as for a pod
 
 
 class Instability(TypedDict):

@@ -82,7 +82,10 @@ def _pull_and_leave_tags(client: Client, check: "PullCheck") -> Optional["Shortf
 
 def _lacks_login(client: Client, check: "PullCheck", look_ups: List["ProbeResult"]) -> bool:
     """Tell whether the registry wants a login, and the runtime has none that we do not know of."""
-    if not any(ours.get("lacks_login") for ours in look_ups) or look_ups[-1]["digest"]:
+    of_registry = [
+        ours for ours, spec in zip(look_ups, check["resolvers"]) if "namespace" not in spec
+    ]
+    if not any(ours.get("lacks_login") for ours in of_registry) or look_ups[-1]["digest"]:
         return False
     outcome = reach(client, check["unit"], missing_image(check))
     codes = [outcome["code"], *outcome.get("answers", {}).values()]

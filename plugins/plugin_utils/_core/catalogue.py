@@ -224,9 +224,7 @@ _WORDING = {
     Code.KUBELET_FLAG: _Wording(
         advice=("Something else sets its command line; `systemctl cat` on the node shows the unit.")
     ),
-    Code.POD_START: _Wording(
-        advice="Install or correct what the runtime's own words above name, then run again."
-    ),
+    Code.POD_START: _Wording(advice="Install or correct what the evidence names, then run again."),
     Code.SERVICE_FAILED: _Wording(
         advice=(
             "The daemon's own words above give the cause; `journalctl -u` on the node has the rest."

@@ -73,15 +73,14 @@ def sibling_questions(runtime: Runtime, name: str) -> dict[str, ReachQuestion]:
 
 
 def _is_a_registry_of_its_own(runtime: Runtime, name: str, other: str) -> bool:
-    """Return whether an entry for the same host is seen to serve, or is one of many such."""
+    """Return whether an entry for the same host has a server behind it, or is one of many such."""
     if names.valid_registry(other) != other:
         return False
     question = sibling_questions(runtime, name).get(other)
     if question is None:
         return True
     reach = runtime.plan.snapshot.ask(question).get(runtime.daemon.id)
-    # With several endpoints, the error may be that of a later one, over HTTPS.
-    return reach is not None and (reach["answered"] or reach["code"] == Code.HTTP_REGISTRY)
+    return reach is not None and (reach["answered"] or reach["code"] not in OUT_OF_REACH)
 
 
 def _under_another_name(runtime: Runtime, name: str, is_cut_off: bool) -> Iterator[UnreadSetting]:
@@ -157,6 +156,8 @@ def _unused_logins(runtime: Runtime, name: str, host: str) -> Iterator[UnreadSet
     )
     for key in audit_of(runtime).hosts_with_logins():
         other_host = names.host_of(key)
+        if key == host:
+            continue
         if key in names.spellings(name) or _without_port(other_host) == _without_port(host):
             place = f"the login for {other_host}"
             yield UnreadSetting(name, reason, place, f"Move the login to {host}.", is_login=True)

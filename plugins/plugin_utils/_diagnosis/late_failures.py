@@ -12,7 +12,13 @@ from .._guards.probes import probe_finding
 from .pull_targets import PullTarget
 from .pull_trace import PullTrace
 
-_LASTING = (Code.DISK_FULL, Code.IMAGE_FORMAT, Code.CORRUPT_LAYER)
+_LASTING = (
+    Code.DISK_FULL,
+    Code.IMAGE_FORMAT,
+    Code.CORRUPT_LAYER,
+    Code.IMAGE_NOT_FOUND,
+    Code.PULL_FAILED,
+)
 
 
 def late_failure(trace: PullTrace) -> Finding | None:
@@ -27,7 +33,10 @@ def late_failure(trace: PullTrace) -> Finding | None:
     code = fault.cause or fault.code
     message = fault.message
     fix = fault.fix
-    if code not in layers.CODES:
+    if code == Code.PULL_FAILED:
+        message = f"{target.registry} answers, but the pull failed for a reason that is not known."
+        fix = "Read the runtime's words in the evidence, or add `-e nodemend_pull=true`."
+    elif code not in layers.CODES:
         message = f"{target.registry} answers, but the pull failed later, while it fetched layers."
         fix = (
             "Check the registry's storage, and any proxy or firewall on the way. "
@@ -37,6 +46,9 @@ def late_failure(trace: PullTrace) -> Finding | None:
     # On a healthy node too, a connection breaks now and then, or a pod is deleted during its pull.
     may_have_passed = target.source == "journal" and code not in _LASTING
     severity: Severity = "note" if may_have_passed else "warning"
+    if code == Code.IMAGE_NOT_FOUND:
+        message = f"{target.registry} has the image's manifest, but lacked one of its layers."
+        fix = "Push the image again. `-e nodemend_pull=true` shows whether that is still needed."
     return Finding(fault.code, severity, message, fix, f"{target.subject}: {fault.evidence}")
 
 

@@ -15,10 +15,13 @@ from .._guards import pod_trials
 from .._runtimes.interface.runtime import Runtime
 from .check_runner import CheckRunner
 
-# The trial does not cover the network plugin or resolv.conf. For those the witness is the kubelet.
+# The trial runs no network plugin, and none of the kubelet's steps. For those it is the witness.
 FAILING_SANDBOXES: RecurringQuestion = {
     "type": "recurring",
-    "pattern": r"CreatePodSandbox for pod|[Ff]ailed to generate sandbox config",
+    "pattern": (
+        r"CreatePodSandbox for pod|[Ff]ailed to generate sandbox config|network is not ready"
+        r"|Unable to make pod data directories|failed to ensure that the pod"
+    ),
 }
 
 # With one of these as an error, a failure to start pods has been explained.
@@ -30,11 +33,14 @@ def check_pods(checks: CheckRunner, runtime: Runtime) -> PodStart:
     verdict = _trial_verdict(checks, runtime)
     failing_lines = checks.gather("the kubelet's log", _failing_sandboxes, runtime)
     if verdict.works is False:
-        _report(checks, f"{runtime.name} cannot start a pod's sandbox.", verdict.reason)
+        _report(
+            checks, f"No pod can start on {runtime.name}.", verdict.reason, Code.POD_START.advice
+        )
         return verdict
     if failing_lines:
         evidence = _cause_in(failing_lines[-1])
-        _report(checks, "The kubelet keeps failing to create a pod's sandbox.", evidence)
+        fix = "Correct what the kubelet's words name, on the node or in that pod's own spec."
+        _report(checks, "The kubelet keeps failing to create a pod's sandbox.", evidence, fix)
         return PodStart(False, evidence)
     if verdict.works and checks.has_error(Code.CGROUP_DRIVER):
         return PodStart(None, "A sandbox starts, but the kubelet uses another cgroup driver.")
@@ -75,6 +81,6 @@ def _cause_in(line: str) -> str:
     return excerpt(line.partition("] ")[2] or line, bool)
 
 
-def _report(checks: CheckRunner, message: str, evidence: str) -> None:
+def _report(checks: CheckRunner, message: str, evidence: str, fix: str) -> None:
     if not checks.add_evidence(_CAUSES, f"{message} It says: {evidence}"):
-        checks.add(Finding(Code.POD_START, "error", message, Code.POD_START.advice, evidence))
+        checks.add(Finding(Code.POD_START, "error", message, fix, evidence))

@@ -60,6 +60,9 @@ def _for_any_endpoint(trace: PullTrace, culprit: Attempt) -> Advice | None:
 
     if is_on_wrong_path(trace.target.registry, culprit.result):
         return Advice("The node's settings do not ask it at /v2.", Remedy(WRONG_PATH_FIX))
+    if code == Code.IMAGE_NOT_FOUND and all(attempt.is_mirror for attempt in trace.attempts):
+        fix = "Put the image on the mirror, or let the node ask the registry with `fallback: true`."
+        return Advice("The node's settings do not ask the registry itself.", Remedy(fix))
     also_tries_https = any(attempt.code == Code.HTTP_REGISTRY for attempt in trace.attempts)
     if code == Code.IMAGE_NOT_FOUND and also_tries_https:
         explanation = (
@@ -163,13 +166,13 @@ def _for_ca(trace: PullTrace, culprit: Attempt) -> Advice:
         return Advice(explanation, remedies.trust_on_host(trace.runtime))
 
     sentences = []
-    if culprit.endpoint.missing_files:
-        sentences.append("Its settings name a certificate file that is missing or unusable.")
-    elif culprit.endpoint.ca:
+    if culprit.endpoint.ca:
         sentences.append("The node has another CA for it, or the chain lacks an intermediate.")
     if culprit.code == Code.HTTPS_REGISTRY:
         sentences.append("If its CA is a private one, add `-e nodemend_ca=FILE` to the command.")
     else:
         sentences.append("Add `-e nodemend_ca=FILE` to the command.")
     remedy = remedies.set_transport(trace.runtime, trace.target.registry, "https")
+    if not remedy.is_command:
+        sentences.pop()
     return Advice(" ".join(sentences), remedy)

@@ -31,8 +31,12 @@ _ABOUT_THE_ROUTE = (*NEEDS_A_SETTING, *OUT_OF_REACH, Code.RATE_LIMITED)
 
 def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) -> Iterator[Finding]:
     target = trace.target
+    files = trace.runtime.plan.before
     if not trace.attempts:
-        if target.source != "suspect":
+        unreadable = trace.runtime.unreadable_settings(files, target.registry)
+        if unreadable:
+            yield unreadable
+        elif target.source != "suspect":
             message = (
                 f"{trace.runtime.name} has no endpoint that it may pull {target.registry} from."
             )
@@ -40,8 +44,12 @@ def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) ->
             yield Finding(Code.UNREACHABLE, "error", message, fix)
         return
 
-    if trace.runtime.is_unsafe_to_ask(trace.runtime.plan.before, target.registry):
-        return  # the audit of its files has said why
+    lacks_a_file = any(attempt.endpoint.missing_files for attempt in trace.attempts)
+    if lacks_a_file or trace.runtime.is_unsafe_to_ask(files, target.registry):
+        return  # the audit of its files says why
+    if trace.reach and trace.reach["code"] == Code.CONTAINERD_CONFIG:
+        yield _daemons_own_failure(trace)
+        return
     stale = stale_daemon_finding(trace)
     if stale:
         yield stale
@@ -160,9 +168,9 @@ def _pull_works(trace: PullTrace, has_settings: bool) -> Finding:
     elif target.reported == Code.PULL_FAILED and not trace.pulled:
         message += (
             " Only its manifest was asked for, and the error shows no known cause: "
-            "paste the first failure."
+            "paste the first failure, or add `-e nodemend_pull=true`."
         )
-    elif has_settings and trace.runtime.engine.has_ctr:
+    elif target.reported and has_settings and trace.runtime.engine.has_ctr:
         message += " ctr may still fail, since it ignores the settings that make this work."
     return Finding(Code.PULL_WORKS, "note", message, evidence=trace.evidence)
 

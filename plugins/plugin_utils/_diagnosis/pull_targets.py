@@ -52,8 +52,13 @@ class PullTarget:
             self,
             reported=fault.cause or fault.code,
             from_ctr=fault.from_ctr,
-            late_fault=fault if fault.is_late else None,
+            late_fault=fault if fault.is_late or _has_unknown_cause(fault) else None,
         )
+
+
+def _has_unknown_cause(fault: Fault) -> bool:
+    """Tell a runtime's error that we cannot read from a back-off, which gives no cause at all."""
+    return fault.code == Code.PULL_FAILED and "failed to pull and unpack" in fault.text
 
 
 def from_errors(errors: Iterable[ParsedError], source: Source) -> list[PullTarget]:
@@ -80,7 +85,7 @@ def from_journal(snapshot: Snapshot, unit: str) -> list[PullTarget]:
 def distinct(targets: Iterable[PullTarget]) -> list[PullTarget]:
     """Keep the first target for each image, and a bare registry only if none has gone there.
 
-    A later one still tells that a pod was refused its login.
+    A later one still tells that a pod was refused its login, or that a pull failed in its layers.
     """
     by_subject: dict[str, PullTarget] = {}
     registries = set()
@@ -89,5 +94,7 @@ def distinct(targets: Iterable[PullTarget]) -> list[PullTarget]:
             first = by_subject.setdefault(target.subject, target)
             if target.reported == Code.UNAUTHORIZED and not first.reported:
                 by_subject[target.subject] = replace(first, reported=target.reported)
+            elif target.late_fault and not first.late_fault:
+                by_subject[target.subject] = replace(first, late_fault=target.late_fault)
             registries.add(target.registry)
     return list(by_subject.values())

@@ -66,6 +66,8 @@ class PullTrace:
         runtime = self.runtime
         if not self.attempts or runtime.is_unsafe_to_ask(runtime.plan.before, self.target.registry):
             return False
+        if self.probe_works and self.has_unrefuted_failure:
+            return None
         if self.reach and self.reach.get("has_image"):
             # That look-up does not read the manifest.
             if self.culprit.code in (Code.WRONG_PLATFORM, Code.IMAGE_FORMAT):
@@ -76,6 +78,11 @@ class PullTrace:
         if self.needs_a_pods_login or self.daemon_gets_further:
             return None
         return False
+
+    @property
+    def has_unrefuted_failure(self) -> bool:
+        """It was seen to fail in a way that no look at the manifest shows, and has not worked."""
+        return self.target.late_fault is not None and self.copy is None
 
     def _daemon_agrees(self) -> bool | None:
         reach = self.reach
@@ -139,8 +146,9 @@ class PullTrace:
         """The registry only wants a login. The node has none, and no pod is known to lack one."""
         if not self.attempts or self.target.is_sandbox or self.probe_works:
             return False
-        was_refused = self.target.reported == Code.UNAUTHORIZED
-        return self.culprit.result.get("lacks_login", False) and not was_refused
+        if self.culprit.is_mirror or self.target.reported == Code.UNAUTHORIZED:
+            return False
+        return self.culprit.result.get("lacks_login", False)
 
     @property
     def daemon_failure(self) -> Reach | None:

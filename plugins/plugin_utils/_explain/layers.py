@@ -23,7 +23,7 @@ CODES = tuple(_PATTERNS)
 
 _FETCHING = re.compile(
     r"failed to copy|httpRead(?:er)?Seeker|pulling image configuration|download failed"
-    r"|(?:reading|fetching) blob|/blobs/"
+    r"|(?:reading|fetching) blob|/blobs/|could not fetch content descriptor"
 )
 
 

@@ -38,7 +38,7 @@ _LOG_LINE = re.compile(
     rf"|.{{0,40}}?{SYSLOG}"
 )
 _SENTENCE = re.compile(
-    r"\s*(?:(?!Name )(?:I|[A-Z][a-z']+) [a-z]|[^\x00-\x7f]"
+    r"\s*(?:(?!Name )(?:I|Back-off|[A-Z][a-z']+) [a-z]|[^\x00-\x7f]"
     r"|(?:Error|ctr|docker|x509|http): |failed to (?:pull|load) "
     r'|(?:Get|Head|Post) "?http|rpc error|unable to configure|kubelet does)'
 )

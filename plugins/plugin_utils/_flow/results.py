@@ -115,7 +115,7 @@ def outcome_without_reply(reason: Finding, may_have_changed: bool) -> Outcome:
     failure: FailureReport = {
         "code": reason.code.value,
         "message": reason.message,
-        "evidence": "",
+        "evidence": reason.evidence,
         "fix": str(reason.fix),
     }
     if not may_have_changed:

@@ -36,8 +36,16 @@ def _trial(
 ) -> PodTrial | None:
     if not image:
         return None
-    parent = _cgroup_parent(runtime, files, kubelet)
-    return {**runtime.address, "image": image, "cgroup_parent": parent}
+    resolv_conf = None
+    if kubelet and kubelet.daemon.kind == "kubelet":  # a distribution may have a root of its own
+        resolv_conf = kubelet.setting("resolv-conf", "resolvConf")
+    return {
+        **runtime.address,
+        "image": image,
+        "cgroup_parent": _cgroup_parent(runtime, files, kubelet),
+        "has_kubelet": kubelet is not None,
+        "resolv_conf": str(resolv_conf) if resolv_conf else None,
+    }
 
 
 def _cgroup_parent(runtime: Runtime, files: Draft, kubelet: Kubelet | None) -> str:
@@ -97,10 +105,12 @@ def _planned_trial(runtime: Runtime, activated: set[str]) -> list[PlannedTrial]:
     after = _trial(runtime, plan.files, kubelet, runtime.sandbox_image(plan.files))
     if after is None:
         return []
-    # An undo is wanted even if it brings back the fault that the change had mended.
-    is_undo = plan.work.recovery is not None or "undoes" in plan.work.record
-    before = trial_now(runtime) if runtime.daemon.is_ready and not is_undo else None
-    return [{"before": before, "after": after, "has_kubelet": kubelet is not None}]
+    # An undo may be meant to bring back the fault that its change had mended.
+    is_rollback = "undoes" in plan.work.record
+    must_stay = plan.work.recovery is not None or (is_rollback and plan.settings.allow_disruption)
+    before = trial_now(runtime) if runtime.daemon.is_ready and not must_stay else None
+    may_pull = plan.settings.prove and not is_rollback
+    return [{"before": before, "after": after, "may_pull": may_pull}]
 
 
 def pods_start(results: Sequence[TrialResult]) -> PodStart:
@@ -110,7 +120,7 @@ def pods_start(results: Sequence[TrialResult]) -> PodStart:
 
 def after_a_change(verdict: PodStart, planned: Sequence[PlannedTrial]) -> list[Finding]:
     """Return what to say of a change that was kept without a passed trial."""
-    if verdict.works is None and any(trial["has_kubelet"] for trial in planned):
+    if verdict.works is None and any(trial["after"]["has_kubelet"] for trial in planned):
         return [Finding(Code.NOT_PROVEN, "note", verdict.reason)]
     if verdict.works is not False:
         return []

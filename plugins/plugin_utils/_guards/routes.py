@@ -31,6 +31,9 @@ def route_check(
     env = runtime.network_environment
     endpoints = endpoints_for(route, image)
     if not endpoints and name != names.EVERY_OTHER:
+        unreadable = runtime.unreadable_settings(runtime.plan.files, name)
+        if unreadable:
+            raise Refusal.of(unreadable)
         message = f"The node's settings leave nowhere to pull {name}'s images from."
         fix = "Give it `mirrors`, or start afresh with `state: absent`."
         raise Refusal(Code.IGNORED_CONFIG, message, fix)
@@ -97,6 +100,7 @@ def blaming_unreadable_settings(runtime: Runtime, name: str) -> Iterator[None]:
         unreadable = runtime.unreadable_settings(runtime.plan.files, name)
         if unreadable:
             raise Refusal.of(unreadable) from None
+        _refuse_unusable_files(runtime, name, runtime.route(runtime.plan.files, name))
         raise
 
 
@@ -119,7 +123,9 @@ def _refuse_unusable_files(runtime: Runtime, name: str, route: Route) -> None:
             message = (
                 f"No pull from {name} can work: a certificate file for it is missing or unusable."
             )
-            fix = "Give its `ca` or `client_cert` again, or take that away with `remove`."
+            fix = (
+                "Put that file back, or take its name out of the settings. A CA can be given again."
+            )
             raise Refusal(
                 runtime.engine.config_fault, message, fix, ", ".join(endpoint.missing_files)
             )

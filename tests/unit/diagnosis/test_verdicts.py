@@ -102,3 +102,10 @@ def test_many_registries_that_the_daemon_has_not_read_are_one_finding():
     [stale] = findings_of(diagnose(fake), "stale-daemon")
 
     assert stale["fix"].startswith("ansible-playbook ")
+
+
+def test_each_of_several_pasted_back_offs_is_tested():
+    images = ["public.test/app:1", "private.test/app:1", IMAGE]
+    error = "\n".join(f'Back-off pulling image "{image}"' for image in images)
+
+    assert [pull["image"] for pull in diagnose(containerd(), error=error)["pulls"]] == images

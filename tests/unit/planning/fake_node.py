@@ -62,7 +62,7 @@ NO_ANSWERS = {
     "image": {},
     "log": {},
     "pod_network": NO_POD_NETWORK,
-    "pod_trial": {"works": True, "reason": ""},
+    "pod_trial": {"works": True, "reason": "", "faults": {}},
     "program": None,
     "recurring": {},
     "unsteady": {},

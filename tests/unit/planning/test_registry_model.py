@@ -180,7 +180,7 @@ def test_a_new_login_joins_the_file_that_works():
             "hosts",
             USES_HOSTS | {f"{CERTS}/a.test/hosts.toml": PUSH_ONLY},
             {},
-            "nowhere",
+            "lacks the capability",
         ),
         ("legacy", {}, {"name": IPV6, "transport": "http"}, "an IPv6 address"),
         ("legacy", {}, {"mirrors": ["m.test"], "fallback": False}, "`fallback: false`"),

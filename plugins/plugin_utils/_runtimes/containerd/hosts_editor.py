@@ -197,6 +197,8 @@ def _upstream_entries(file: HostsFile, registry: Registry) -> list[Entry]:
         if entry.serves(registry.name) and entry.capabilities >= {"pull", "resolve"}:
             entries.append(entry)
     if not entries and registry.fallback is None and _says_how_to_connect(registry.access):
+        if any(entry.serves(registry.name) for entry in file.entries):
+            raise Refusal.of(hosts_reader.capabilities_finding(file.directory, registry.name))
         message = (
             f"{file.path} sends every pull from {registry.name} elsewhere, "
             "so its settings would have no effect."

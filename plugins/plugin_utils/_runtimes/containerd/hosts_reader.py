@@ -111,6 +111,22 @@ def misspelt_scheme(files: Draft, directory: str, binary: Version) -> Finding | 
     return None
 
 
+def lacks_capabilities(files: Draft, directory: str, binary: Version, name: str) -> Finding | None:
+    """Return a finding if the registry itself has entries, and none of them is asked for tags."""
+    own = [entry for entry in read(files, directory, binary).entries if entry.serves(name)]
+    if not own or any(entry.capabilities >= {"pull", "resolve"} for entry in own):
+        return None
+    return capabilities_finding(directory, name)
+
+
+def capabilities_finding(directory: str, name: str) -> Finding:
+    message = (
+        f"In {path_in(directory)}, {name} lacks the capability `pull` or `resolve`, "
+        "and containerd needs both to ask it for a tag."
+    )
+    return Finding(Code.IGNORED_CONFIG, "error", message, "Add both. No restart is needed.")
+
+
 def is_misread(files: Draft, directory: str, binary: Version) -> bool:
     """Return whether containerd skips some of a readable file, which saving it again mends."""
     if why_unreadable(files, directory, binary):

@@ -108,8 +108,11 @@ class Containerd(Runtime):
         directory = self.read(files).hosts.directory(name)
         if directory is None:
             return None
-        unreadable = hosts_reader.why_unreadable(files, directory, self.version)
-        return unreadable or hosts_reader.misspelt_scheme(files, directory, self.version)
+        return (
+            hosts_reader.why_unreadable(files, directory, self.version)
+            or hosts_reader.misspelt_scheme(files, directory, self.version)
+            or hosts_reader.lacks_capabilities(files, directory, self.version, name)
+        )
 
     def is_unsafe_to_ask(self, files: Draft, name: str) -> bool:
         directory = self.read(files).hosts.directory(name)

@@ -86,9 +86,11 @@ def misread_entries(
     file = _hosts_file(runtime, name)
     if code in _FROM_WRONG_PATH:
         yield from wrong_paths(runtime, name, endpoint)
-    if code in _FROM_SKIPPED_HOST and _has_host_without_resolve(runtime, name):
-        reason = "A host lacks the capability `resolve`, so containerd does not ask it for tags."
-        fix = 'Add "resolve" to its `capabilities`. No restart is needed.'
+    if code in (*_FROM_SKIPPED_HOST, Code.IMAGE_NOT_FOUND) and _has_host_without_resolve(
+        runtime, name
+    ):
+        reason = "A host lacks the capability `resolve` or `pull`, so it is not asked for tags."
+        fix = 'Give its `capabilities` both "pull" and "resolve". No restart is needed.'
         yield UnreadSetting(name, reason, file.path, fix, is_decisive=True)
     if code == Code.UNTRUSTED_CA:
         yield from _unused_trust(runtime, name, endpoint, file)
@@ -109,9 +111,9 @@ def _asked_without_v2(runtime: Containerd, name: str) -> list[str]:
 
 
 def _has_host_without_resolve(runtime: Containerd, name: str) -> bool:
-    route = runtime.route(runtime.plan.before, name)
-    resolving = {endpoint.url for endpoint in route if endpoint.resolves}
-    return any(endpoint.url not in resolving for endpoint in route)
+    file = _hosts_file(runtime, name)
+    asked = {entry.url for entry in file.entries if entry.capabilities >= {"pull", "resolve"}}
+    return any(entry.url not in asked and entry.capabilities != {"push"} for entry in file.entries)
 
 
 def _unused_trust(
