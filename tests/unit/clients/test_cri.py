@@ -75,7 +75,7 @@ def test_status(runtime, ready):
     runtime.replies["RuntimeService/Status"] = field(1, conditions) + field(
         2, field(1, "config") + field(2, '{"a":1}')
     )
-    assert runtime.client.status() == Status(ready, config={"a": 1})
+    assert runtime.client.status() == Status(ready, {"a": 1}, network_error="", cni={})
     assert runtime.requests == [b"\x08\x01"]
 
 
