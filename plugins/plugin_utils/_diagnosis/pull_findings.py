@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...module_utils._pull_replies import advice_on
 from .._core.catalogue import Code
 from .._core.findings import Finding, Severity
-from .._core.fixes import Fix, RunPlaybook
+from .._core.fixes import RunPlaybook
 from .._core.names import EVERY_OTHER
 from .._core.route import Endpoint, own_url
 from .._guards.probes import probe_finding
@@ -16,15 +15,15 @@ from .._runtimes.interface.unread_setting import UnreadSetting
 from . import registry_certificates
 from .attempt import NEEDS_A_SETTING, OUT_OF_REACH, Attempt
 from .audits import audit_of
+from .disagreements import daemon_gets_further, daemons_own_failure, not_checked
 from .ineffective_settings import ineffective_settings
 from .late_failures import late_failure
 from .pull_advice import Advice, advice_for, rate_limit_fix
+from .pull_severity import ABOUT_THE_IMAGE, severity_of
 from .pull_trace import PullTrace
 from .rehearsal import Remedy
-from .stale_daemon import is_older_than_its_files, stale_daemon_finding
+from .stale_daemon import stale_daemon_finding
 
-# These failures are about one image or pod rather than the node.
-_ABOUT_THE_IMAGE = (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM, Code.UNAUTHORIZED)
 # A registry's setting, if it were in force, could have prevented these.
 _ABOUT_THE_ROUTE = (*NEEDS_A_SETTING, *OUT_OF_REACH, Code.RATE_LIMITED)
 
@@ -48,7 +47,7 @@ def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) ->
     if lacks_a_file or trace.runtime.is_unsafe_to_ask(files, target.registry):
         return  # the audit of its files says why
     if trace.reach and trace.reach["code"] == Code.CONTAINERD_CONFIG:
-        yield _daemons_own_failure(trace)
+        yield daemons_own_failure(trace)
         return
     stale = stale_daemon_finding(trace)
     if stale:
@@ -61,67 +60,18 @@ def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) ->
     culprit = trace.culprit
     settings = [setting for setting in unread_settings if setting.covers(target.registry)]
     if trace.pulled and trace.pulled["works"] is False and trace.daemon_gets_further:
-        yield _daemons_own_failure(trace)
+        yield daemons_own_failure(trace)
     elif trace.daemon_gets_further:
-        yield _works_unlike_its_files(trace, culprit)
+        yield daemon_gets_further(trace, culprit)
     elif target.source != "suspect" or culprit.code in (*NEEDS_A_SETTING, target.reported):
         yield from _of_failing_pull(trace, culprit, settings)
-
-
-def _works_unlike_its_files(trace: PullTrace, culprit: Attempt) -> Finding:
-    runtime = trace.runtime
-    name = trace.target.registry
-    if not trace.got_through and (runtime.pending_edits() or is_older_than_its_files(runtime)):
-        message = (
-            f"{runtime.name} reaches {name} only with settings that its files no longer have. "
-            "A restart ends that."
-        )
-        finding = Finding(Code.STALE_DAEMON, "warning", message, evidence=trace.evidence)
-        return advice_for(trace, culprit).remedy.given_to(finding)
-    if culprit.got_through and culprit.code != Code.UNAUTHORIZED:
-        failure = culprit.failure(name)
-        message = f"{failure.message} Only a real pull shows what {runtime.name} makes of that."
-        return Finding(failure.code, "warning", message, _how_to_check(trace), trace.evidence)
-    message = f"{runtime.name} gets further with {name} than nodemend's own probe, which fails."
-    return _not_checked(trace, message)
-
-
-def _not_checked(trace: PullTrace, reason: str) -> Finding:
-    verb = "pulled" if trace.target.image else "reached"
-    message = f"Whether {trace.target.subject} can be {verb} is not known. {reason}"
-    evidence = f"{trace.daemon_words}\n{trace.evidence}".strip()
-    return Finding(Code.NOT_CHECKED, "note", message, _how_to_check(trace), evidence)
-
-
-def _how_to_check(trace: PullTrace) -> Fix:
-    if not trace.target.image:
-        return "Name one of its images, and add `-e nodemend_pull=true`."
-    if trace.pulled:
-        return (
-            "The node's copy is in the way. Name the image by its digest, or another of its tags."
-        )
-    return RunPlaybook("diagnose", {"image": str(trace.target.image), "pull": True})
-
-
-def _daemons_own_failure(trace: PullTrace) -> Finding:
-    """Return the finding for a pull that the daemon fails, and our probe does not explain."""
-    failure = trace.pulled if trace.pulled and trace.pulled["error"] else trace.reach
-    code = Code(failure["code"]) if failure and failure["code"] else Code.PULL_FAILED
-    message = f"{trace.runtime.name} cannot pull {trace.target.subject}."
-    if trace.probe_works:
-        message += " By its files it should, so its own words count."
-    fix = advice_on(trace.daemon_words)
-    if code in (Code.IMAGE_NOT_FOUND, Code.WRONG_PLATFORM, Code.IMAGE_FORMAT):
-        fix = code.advice
-    evidence = f"{trace.daemon_words}\n{trace.evidence}"
-    return Finding(code, _severity(trace, code), message, fix, evidence)
 
 
 def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
     target = trace.target
     serving = trace.tried[-1]
     if trace.works is False and trace.runtime.daemon.is_ready:
-        yield _daemons_own_failure(trace)
+        yield daemons_own_failure(trace)
         return
     if trace.probe_works:
         yield from _skipped_mirrors(trace, serving)
@@ -134,7 +84,7 @@ def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
     is_wanted = target.source != "journal" and target.registry != EVERY_OTHER
     if trace.works is None and is_wanted:
         name = trace.runtime.name
-        yield _not_checked(trace, f"nodemend's own probe works, but {name} does not confirm it.")
+        yield not_checked(trace, f"nodemend's own probe works, but {name} does not confirm it.")
     if not target.is_asked:
         return
 
@@ -180,7 +130,7 @@ def _of_failing_pull(
 ) -> Iterator[Finding]:
     target = trace.target
     failure = culprit.failure(_subject(trace, culprit))
-    severity = _severity(trace, failure.code)
+    severity = severity_of(trace, failure.code)
     advice = advice_for(trace, culprit)
     causes = _relevant_settings(trace, culprit, unread_settings)
     causes += ineffective_settings(trace.runtime, target.registry, culprit)
@@ -242,12 +192,12 @@ def _further_failure_over_http(trace: PullTrace, culprit: Attempt) -> Iterator[F
     over_http = culprit.over_http
     if culprit.code != Code.HTTP_REGISTRY or not over_http:
         return
-    if over_http["code"] in _ABOUT_THE_IMAGE:
+    if over_http["code"] in ABOUT_THE_IMAGE:
         finding = probe_finding(f"Over plain HTTP, {trace.target.registry} also", over_http)
         if finding.code == Code.UNAUTHORIZED:  # it was asked without any login
             yield replace(finding, severity="note")
         else:
-            yield replace(finding, severity=_severity(trace, finding.code))
+            yield replace(finding, severity=severity_of(trace, finding.code))
 
 
 def _skipped_mirrors(trace: PullTrace, decisive: Attempt) -> Iterator[Finding]:
@@ -276,18 +226,3 @@ def _subject(trace: PullTrace, attempt: Attempt) -> str:
     if attempt.was_sent_on:
         subject += " answers, but sends the node on to a server that"
     return subject
-
-
-def _severity(trace: PullTrace, code: Code) -> Severity:
-    target = trace.target
-    if code == Code.UNAUTHORIZED and trace.needs_a_pods_login:
-        # A pod may bring its own, and one has done so if the node has the image.
-        return "warning" if target.is_asked and not trace.copy else "note"
-    if target.is_asked or target.source == "inventory":
-        return "error"
-    if trace.copy:
-        return "note"  # it has been pulled or loaded since
-    is_reported = target.source == "journal" or code == target.reported
-    if is_reported and code not in _ABOUT_THE_IMAGE:
-        return "error"
-    return "warning"
