@@ -9,6 +9,8 @@ from dataclasses import replace
 from ...module_utils._files import Json
 from ...module_utils._logins import key_matches
 from ...module_utils._protocol.daemons import KubeletLogins, ProviderCall, PullLogin
+from .._core.catalogue import Code
+from .._core.findings import Refusal
 from .._core.names import Image
 from .._core.route import Route
 from .._formats.yaml import yaml_file
@@ -17,6 +19,7 @@ from .._planning.draft import Draft
 from .._planning.kubelet import Kubelet
 from .._runtimes.interface.runtime import Runtime
 
+_PROVIDER_FIELDS = {"matchImages": list, "args": list, "env": list, "tokenAttributes": dict}
 _PROVIDER_FILE_SUFFIXES = (".json", ".yaml", ".yml")
 
 
@@ -71,6 +74,22 @@ def _providers(kubelet: Kubelet, files: Draft) -> Iterator[Json]:
     if files.is_directory(path):
         paths = [name for name in files.glob(f"{path}/*") if name.endswith(_PROVIDER_FILE_SUFFIXES)]
     for name in paths:
-        for provider in files.load(name, yaml_file).get("providers") or ():
-            if isinstance(provider, dict):
-                yield provider
+        providers = files.load(name, yaml_file).get("providers") or []
+        if not isinstance(providers, list) or not all(map(_is_well_formed, providers)):
+            message = (
+                f"{name} is not as the kubelet wants it: `providers` is a list of mappings, "
+                "in which `matchImages`, `args` and `env` are lists."
+            )
+            raise Refusal(
+                Code.BAD_FILE, message, "Correct it, or the kubelet will not start again."
+            )
+        yield from providers
+
+
+def _is_well_formed(provider: object) -> bool:
+    if not isinstance(provider, dict):
+        return False
+    for key, kind in _PROVIDER_FIELDS.items():
+        if not isinstance(provider.get(key) or kind(), kind):
+            return False
+    return all(isinstance(variable, dict) for variable in provider.get("env") or ())

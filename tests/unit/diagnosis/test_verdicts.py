@@ -19,9 +19,11 @@ from tests.unit.diagnosis.support import (
     faults,
     findings_of,
     mirror,
+    node,
     registries,
     told,
 )
+from tests.unit.planning.fake_node import daemon
 
 MIRRORED = {f"{CERTS}/gone.test/hosts.toml": '[host."https://public.test"]\n'}
 NOT_FOUND = {"answered": True, "code": "image-not-found", "error": "not found"}
@@ -109,3 +111,12 @@ def test_each_of_several_pasted_back_offs_is_tested():
     error = "\n".join(f'Back-off pulling image "{image}"' for image in images)
 
     assert [pull["image"] for pull in diagnose(containerd(), error=error)["pulls"]] == images
+
+
+@pytest.mark.parametrize("providers", ["3", '[{matchImages: "*.test"}]', "[{env: [PATH]}]"])
+def test_a_malformed_list_of_credential_providers_is_named(providers):
+    flags = ["--image-credential-provider-config=/p.yaml", "--image-credential-provider-bin-dir=/b"]
+    daemons = [daemon("containerd", "1.7.24"), daemon("kubelet", "1.34.0", *flags)]
+    fake = node(*daemons, files={"/p.yaml": f"providers: {providers}\n"})
+
+    assert "/p.yaml is not as the kubelet wants it" in told(diagnose(fake, image=IMAGE), "bad-file")
