@@ -15,7 +15,30 @@ from tests.message_types import assert_fits, assert_is_observation
 from tests.unit.planning.fake_node import FakeNode, daemon
 
 MISSING = "/etc/no-such-file"
+CRI = {"api": "cri", "socket": "/run/containerd/containerd.sock"}
+TRIAL = {"image": "no.test/pause:1", "cgroup_parent": "", "has_kubelet": False, "resolv_conf": None}
+FAILING_PULL = {
+    "type": "pull",
+    **CRI,
+    "unit": None,
+    "timeout": 10,
+    "registry": "down.test:5999",
+    "resolvers": [],
+    "env": {},
+    "missing_image_tells": True,
+    "logged_hosts": [],
+    "image": "down.test:5999/app:1",
+    "repository": "down.test:5999/app",
+    "digest": None,
+    "is_pause_image": False,
+    "pins": False,
+    "login_is_optional": False,
+}
 QUESTIONS = [
+    {"type": "pod_trial", **CRI, **TRIAL},
+    {"type": "pull", "check": FAILING_PULL},
+    {"type": "recurring", "pattern": "no such line"},
+    {"type": "unsteady"},
     {"type": "addresses", "name": "registry.test"},
     {"type": "certificates", "paths": ["/etc/ssl/certs/ca-certificates.crt"]},
     {"type": "changes", "change": None},

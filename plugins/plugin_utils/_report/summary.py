@@ -98,7 +98,8 @@ def _describe_outcome(status: str, node: NodeEntry) -> str:
     words += _PROOFS[node["proof"]]
     if node.get("partly_proven"):
         words += ", proven but for what is noted"
-    if node.get("pods_start"):
+    # Beside errors it would read as reassurance, though the pods that matter may not start.
+    if node.get("pods_start") and status != "with_errors":
         words += ", pods start"
     return words
 

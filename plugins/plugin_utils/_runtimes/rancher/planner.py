@@ -36,7 +36,7 @@ _FOR_CONTAINERD = "CONTAINERD_"
 
 
 class Rancher(Runtime, RancherUnit):
-    engine = CONTAINERD
+    engine = replace(CONTAINERD, logs_each_host=False)  # it logs to a file of its own
 
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
         super().__init__(plan, daemon, kubelet)
