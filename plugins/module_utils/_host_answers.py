@@ -25,7 +25,7 @@ _LINES_SEARCHED = 2000
 _POLL_SECONDS = 0.25
 _JOURNAL_DELAY = 1
 # Once one host has answered, the others get this long. A firewall may hold one up for a minute.
-_GRACE_SECONDS = 2
+_GRACE_SECONDS = 5
 
 _turns = threading.Condition()
 _in_progress: List[Tuple[str, List[str]]] = []  # each registry, and the hosts that it waits for
@@ -48,9 +48,9 @@ def with_host_answers(
             with _turns:
                 awaited[:] = [host for host in awaited if host not in answers]
                 _turns.notify_all()
-            if has_ended:
+            if has_ended and not lines:
                 give_up_at = min(give_up_at, time.time() + _JOURNAL_DELAY)
-            elif answers:
+            elif has_ended or answers:
                 give_up_at = min(give_up_at, time.time() + _GRACE_SECONDS)
             if (has_ended and is_whole) or time.time() > give_up_at:
                 break
@@ -61,6 +61,7 @@ def with_host_answers(
     # Older versions log no hosts, a higher log level hides them, and the journal may drop lines.
     if answers or (is_whole and any(_HOST_LINE.search(line) for line in lines)):
         reach["answers"] = answers
+        reach["answers_are_all"] = is_whole
     for complaint in filter(None, map(_COMPLAINT.search, lines)):
         reach["complaint"] = complaint.group()
     return reach

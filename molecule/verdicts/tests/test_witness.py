@@ -263,5 +263,5 @@ def test_a_pull_that_the_kubelet_keeps_failing_in_its_layers_is_not_said_to_work
     result = diagnose(lab, node, image=image)["secret"]
 
     assert verdicts(result)[image] is None
-    assert "lacked one of its layers" in told(result, "image-not-found")
-    assert faults(result) == ["image-not-found"]
+    assert "could not fetch content" in told(result, "corrupt-layer")
+    assert faults(result) == ["corrupt-layer"]

@@ -25,7 +25,7 @@ def probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float = 15) -> "Probe
     if "more_logins" in spec:
         return _probe_with_each_login(spec, env, timeout)
     result = _probe(spec, env, timeout)
-    if result["code"] == "https-registry" and "or_https" in spec:
+    if "or_https" in spec and (result["code"] == "https-registry" or result["step"] == "tcp"):
         https_url = spec["url"].replace("http://", "https://", 1)
         result = _probe({**spec, **spec["or_https"], "url": https_url}, env, timeout)
     if result["code"] == "certificate-dates":

@@ -38,6 +38,7 @@ class Reach(_Reach, total=False):
     is_trouble: bool  # a server replied, but may have been a front end or the token service
     got_no_token: bool  # the token service turned the runtime down
     answers: Dict[str, Optional[str]]  # if the journal tells: each host that answered, and its code
+    answers_are_all: bool  # the pull was seen to its end, so no other host answered
     complaint: str  # what the runtime logged meanwhile about a file that it could not read
     has_image: bool  # Docker found the real image
 

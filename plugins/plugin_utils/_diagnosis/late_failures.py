@@ -16,7 +16,6 @@ _LASTING = (
     Code.DISK_FULL,
     Code.IMAGE_FORMAT,
     Code.CORRUPT_LAYER,
-    Code.IMAGE_NOT_FOUND,
     Code.PULL_FAILED,
 )
 
@@ -46,9 +45,6 @@ def late_failure(trace: PullTrace) -> Finding | None:
     # On a healthy node too, a connection breaks now and then, or a pod is deleted during its pull.
     may_have_passed = target.source == "journal" and code not in _LASTING
     severity: Severity = "note" if may_have_passed else "warning"
-    if code == Code.IMAGE_NOT_FOUND:
-        message = f"{target.registry} has the image's manifest, but lacked one of its layers."
-        fix = "Push the image again. `-e nodemend_pull=true` shows whether that is still needed."
     return Finding(fault.code, severity, message, fix, f"{target.subject}: {fault.evidence}")
 
 

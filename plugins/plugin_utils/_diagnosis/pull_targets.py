@@ -57,8 +57,10 @@ class PullTarget:
 
 
 def _has_unknown_cause(fault: Fault) -> bool:
-    """Tell a runtime's error that we cannot read from a back-off, which gives no cause at all."""
-    return fault.code == Code.PULL_FAILED and "failed to pull and unpack" in fault.text
+    """Tell whether a pull found its image, and then failed in words that we cannot read."""
+    if fault.code != Code.PULL_FAILED or "failed to resolve" in fault.text:
+        return False
+    return "failed to pull and unpack" in fault.text
 
 
 def from_errors(errors: Iterable[ParsedError], source: Source) -> list[PullTarget]:
@@ -78,7 +80,11 @@ def from_journal(snapshot: Snapshot, unit: str) -> list[PullTarget]:
     lines = reversed(snapshot.ask(RECENT_PULLS).get(unit, []))
     errors = parse_errors("\n\n".join(lines))
     # Single attempts are only notes: daemons log those on the way to a pull that works.
-    failures = [error for error in errors if error.fault.severity == "error"]
+    failures = [
+        error
+        for error in errors
+        if error.fault.severity == "error" or _has_unknown_cause(error.fault)
+    ]
     return from_errors(failures, "journal")
 
 

@@ -99,7 +99,8 @@ class PullTrace:
         if reach.get("is_trouble") or (reach["answered"] and reach["code"] != Code.IMAGE_NOT_FOUND):
             return None
         if "answers" in reach:
-            return None if self.daemon_gets_further else False
+            is_settled = reach.get("answers_are_all") and not self.daemon_gets_further
+            return False if is_settled else None
         return False if self._one_error_tells else None
 
     def _is_confirmed(self, attempt: Attempt) -> bool:

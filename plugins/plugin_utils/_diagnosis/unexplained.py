@@ -56,7 +56,7 @@ def still_logged(plan: Plan, pasted: str) -> Iterator[LoggedError]:
         ending = _phrases(_words(record.readings[0][-_LONGEST_MESSAGE:])[-_LAST_WORDS:])
         for unit, line, phrases in logged:
             if len(ending) > 1 and len(ending & phrases) >= _SHARED_PART * len(ending):
-                errors = parse_errors(line)
+                errors = parse_errors(record.readings[0])
                 yield LoggedError(unit, line, errors[0].fault.code if errors else None)
                 break
 

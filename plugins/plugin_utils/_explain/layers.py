@@ -13,6 +13,7 @@ _PATTERNS = {
         r"unexpected commit (?:digest|size)|filesystem layer verification failed|wrong diff id"
         r"|invalid tar header|gzip: invalid (?:header|checksum)"
         r"|failed to get reader from content store"
+        r"|could not fetch content descriptor.{0,200}not found"
     ),
     Code.PULL_CUT_OFF: (
         r"pull QPS exceeded|context canceled"
@@ -23,7 +24,7 @@ CODES = tuple(_PATTERNS)
 
 _FETCHING = re.compile(
     r"failed to copy|httpRead(?:er)?Seeker|pulling image configuration|download failed"
-    r"|(?:reading|fetching) blob|/blobs/|could not fetch content descriptor"
+    r"|(?:reading|fetching) blob|/blobs/"
 )
 
 

@@ -43,7 +43,8 @@ def answering(fake, reach):
     ("reach", "works", "code"),
     [
         (NO_SUCH_HOST | {"answers": {"public.test": "image-not-found"}}, True, "pull-works"),
-        (NO_SUCH_HOST | {"answers": {}}, False, "dns"),
+        (NO_SUCH_HOST | {"answers": {}, "answers_are_all": True}, False, "dns"),
+        (NO_SUCH_HOST | {"answers": {}, "answers_are_all": False}, None, "not-checked"),
         (NO_SUCH_HOST, None, "not-checked"),
         (NOT_FOUND, None, "not-checked"),
         (None, None, "not-checked"),
@@ -120,3 +121,17 @@ def test_a_malformed_list_of_credential_providers_is_named(providers):
     fake = node(*daemons, files={"/p.yaml": f"providers: {providers}\n"})
 
     assert "/p.yaml is not as the kubelet wants it" in told(diagnose(fake, image=IMAGE), "bad-file")
+
+
+@pytest.mark.parametrize(
+    ("cause", "expected"),
+    [
+        ("failed to extract layer: something new", ["pull-failed"]),
+        ("failed to resolve reference: something since mended", []),
+    ],
+)
+def test_a_logged_failure_of_unknown_cause_counts_unless_the_daemon_disproves_it(cause, expected):
+    image = "public.test/app:1"
+    line = f'E1231 10:00:00.1 1 log.go:32] failed to pull and unpack image "{image}": {cause}'
+
+    assert faults(diagnose(answering(containerd(log=[line]), NOT_FOUND))) == expected

@@ -67,7 +67,7 @@ class HostsEditor:
 
         self._edit(file, registry, registry.fallback)
         is_rejected = hosts_reader.lacks_host_table(self._files, directory, binary)
-        dropped = hosts_reader.dropped_hosts(self._files, directory, binary)
+        dropped = hosts_reader.hosts_to_revive(self._files, directory, binary)
         if dropped:
             # They come back as tables with a header, the only kind that this version reads.
             kept = [host for host in file.hosts if host.url not in dropped]

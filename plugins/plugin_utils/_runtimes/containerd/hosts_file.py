@@ -190,10 +190,10 @@ class HostsFile:
 
 
 def _tries_https_too(entry: Entry, endpoint: Endpoint, binary: Version) -> bool:
-    """With TLS settings for an http:// URL, containerd uses HTTPS if the port speaks that."""
+    """With TLS settings for an http:// URL, containerd uses HTTPS if the server speaks that."""
     _host, port = names.split_port(endpoint.host)
     has_fallback = binary >= (1, 7, 7) or (1, 6, 25) <= binary < (1, 7)
-    return has_fallback and bool(port) and any(key in entry.fields for key in TLS_FIELDS)
+    return has_fallback and port != "80" and any(key in entry.fields for key in TLS_FIELDS)
 
 
 def path_in(directory: str) -> str:

@@ -62,7 +62,10 @@ def read(files: Draft, directory: str, binary: Version) -> HostsFile:
         hosts=[Entry(url, _with_usual_keys(fields, binary)) for url, fields in hosts.items()],
         server=Entry(str(server_url) if server_url else None, data),
     )
+    dropped = dropped_hosts(files, directory, binary)
     for entry in file.entries:
+        if entry is not file.server and entry.url in dropped and not _wrongly_typed_key(entry):
+            continue  # containerd looks no closer at these
         table = () if entry is file.server else ("host", entry.url or "")
         if entry.url and not _PARSABLE_URL.fullmatch(entry.url):
             line = _line_of(files, path, table or ("server",))
@@ -132,7 +135,7 @@ def is_misread(files: Draft, directory: str, binary: Version) -> bool:
     if why_unreadable(files, directory, binary):
         return False
     return lacks_host_table(files, directory, binary) or bool(
-        dropped_hosts(files, directory, binary)
+        hosts_to_revive(files, directory, binary)
     )
 
 
@@ -152,6 +155,17 @@ def dropped_hosts(files: Draft, directory: str, binary: Version) -> list[str]:
     headers = {header[:2] for header in toml_file.headers(files.text(path) or "")}
     hosts = _load(files, path, binary).get("host", {})
     return [url for url in hosts if ("host", url) not in headers]
+
+
+def hosts_to_revive(files: Draft, directory: str, binary: Version) -> list[str]:
+    """Return the skipped hosts that can get a header without spoiling the whole file."""
+    dropped = dropped_hosts(files, directory, binary)
+    urls = []
+    for entry in read(files, directory, binary).hosts:
+        url = entry.url or ""
+        if url in dropped and _PARSABLE_URL.fullmatch(url) and not _bad_field(entry, binary):
+            urls.append(url)
+    return urls
 
 
 def stops_the_daemon(files: Draft, directory: str, binary: Version) -> bool:
@@ -196,11 +210,18 @@ def _from_loose_certificates(files: Draft, directory: str) -> HostsFile:
     return file
 
 
+def _wrongly_typed_key(entry: Entry) -> str | None:
+    for key, types in _FIELD_TYPES.items():
+        if key in entry.fields and not isinstance(entry.fields[key], types):
+            return key
+    return None
+
+
 def _bad_field(entry: Entry, binary: Version) -> str | None:
     fields = entry.fields
-    for key, types in _FIELD_TYPES.items():
-        if key in fields and not isinstance(fields[key], types):
-            return key
+    wrongly_typed = _wrongly_typed_key(entry)
+    if wrongly_typed:
+        return wrongly_typed
     for value in fields.get("header", {}).values():
         if not all(isinstance(item, str) for item in tables.as_list(value)):
             return "header"
