@@ -16,7 +16,7 @@ MODULE_UTILS = ROOT / "plugins" / "module_utils"
 SLIPS = {
     "_discovery/description.py": ('"env_digests":', '"env_digest":'),
     "_observer.py": ('question["type"] == "reach"', 'question["type"] == "reached"'),
-    "_probe/registry.py": ('spec.get("handshake_only"', 'spec.get("only_handshake"'),
+    "_probe/prober.py": ('spec.get("handshake_only"', 'spec.get("only_handshake"'),
     "_read_ahead.py": ('if file and "error" not in file', 'if file and "eror" not in file'),
     "_transaction/activation.py": ('activation.get("fatal_to")', 'activation.get("fatal")'),
     "_transaction/checks.py": ('check["type"] == "pin"', 'check["type"] == "pinned"'),
