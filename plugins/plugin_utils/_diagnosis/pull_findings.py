@@ -31,6 +31,9 @@ _ABOUT_THE_ROUTE = (*NEEDS_A_SETTING, *OUT_OF_REACH, Code.RATE_LIMITED)
 def pull_findings(trace: PullTrace, unread_settings: Sequence[UnreadSetting]) -> Iterator[Finding]:
     target = trace.target
     files = trace.runtime.plan.before
+    if target.registry == EVERY_OTHER:
+        yield from _skipped_mirrors(trace, None)  # each registry still has itself
+        return
     if not trace.attempts:
         unreadable = trace.runtime.unreadable_settings(files, target.registry)
         if unreadable:
@@ -81,8 +84,7 @@ def _of_working_pull(trace: PullTrace) -> Iterator[Finding]:
     if late:
         yield late
         return
-    is_wanted = target.source != "journal" and target.registry != EVERY_OTHER
-    if trace.works is None and is_wanted:
+    if trace.works is None and target.source != "journal":
         name = trace.runtime.name
         yield not_checked(trace, f"nodemend's own probe works, but {name} does not confirm it.")
     if not target.is_asked:
@@ -200,12 +202,12 @@ def _further_failure_over_http(trace: PullTrace, culprit: Attempt) -> Iterator[F
             yield replace(finding, severity=severity_of(trace, finding.code))
 
 
-def _skipped_mirrors(trace: PullTrace, decisive: Attempt) -> Iterator[Finding]:
+def _skipped_mirrors(trace: PullTrace, decisive: Attempt | None) -> Iterator[Finding]:
     fix = "Pulls go on to the next endpoint. Mend the mirror, or take it off the list."
     for attempt in trace.tried:
         if not (attempt.is_mirror and attempt.code):
             continue
-        if attempt.endpoint.host == decisive.endpoint.host:
+        if decisive and attempt.endpoint.host == decisive.endpoint.host:
             continue
         lacks_image = attempt.code == Code.IMAGE_NOT_FOUND
         failure = attempt.failure(_subject(trace, attempt))

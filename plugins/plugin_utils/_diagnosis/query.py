@@ -10,6 +10,7 @@ from dataclasses import replace
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, Finding, NotApplicable, Severity
+from .._core.names import EVERY_OTHER
 from .._core.node_result import PodStart
 from .._core.settings import Settings
 from .._explain.fault import Fault
@@ -142,7 +143,9 @@ class Diagnose(Query):
         plan.findings += checks.findings()
         plan.pods_start = PodStart.of_all(verdicts or [NO_RUNTIME_IN_USE])
         plan.work.record["registries"] += [trace.target.registry for trace in traces]
-        plan.returned["pulls"] = [trace.as_dict() for trace in traces]
+        plan.returned["pulls"] = [
+            trace.as_dict() for trace in traces if trace.target.registry != EVERY_OTHER
+        ]
         image_names = dict.fromkeys(str(image) for image in pause_images)
         plan.returned["pause_image"] = ", ".join(image_names) or None
         plan.returned["over_threshold"] = self._is_over_threshold(plan.findings)

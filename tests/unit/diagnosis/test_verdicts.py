@@ -135,3 +135,18 @@ def test_a_logged_failure_of_unknown_cause_counts_unless_the_daemon_disproves_it
     line = f'E1231 10:00:00.1 1 log.go:32] failed to pull and unpack image "{image}": {cause}'
 
     assert faults(diagnose(answering(containerd(log=[line]), NOT_FOUND))) == expected
+
+
+@pytest.mark.parametrize(
+    ("mirrors", "expected"),
+    [([], []), (["https://public.test"], []), (["https://gone.test"], [("dns", "warning")])],
+)
+def test_a_dead_mirror_of_every_registry_is_a_warning_since_each_has_itself_left(mirrors, expected):
+    wanted = [{"name": "*", "mirrors": mirrors}]
+    fake = containerd(USES_HOSTS)
+    fake.registries(*wanted, prove=False)
+
+    findings = diagnose(fake, registries=wanted)["findings"]
+
+    graver = [finding for finding in findings if finding["severity"] != "note"]
+    assert [(finding["code"], finding["severity"]) for finding in graver] == expected
