@@ -91,7 +91,7 @@ def with_one_restart(
     if len(stale) > 1:
         # The first one's fix has the daemon read all of them, and its evidence says so.
         message = f"{runtime.name} has not read the settings of several registries."
-        evidence = f"{some_of([target.registry for target, _ in stale])}\n{first.evidence}"
+        evidence = f"{some_of([target.registry for target, _finding in stale])}\n{first.evidence}"
         first = replace(first, message=message, evidence=evidence)
     yield first
 
