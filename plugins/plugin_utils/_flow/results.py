@@ -151,9 +151,10 @@ def concluded(expected: NodeResult, work: ApplyRequest, outcome: Outcome) -> Nod
             pods_start=verdict or _NO_TRIAL_AFTER_FAILURE,
         )
 
-    for shortfall in _shortfalls(outcome):
+    shortfalls = _shortfalls(outcome)
+    has_others = len(work["proofs"]) > len(shortfalls)
+    for shortfall in shortfalls:
         proof = weakest([expected.proof, shortfall["proof"]])
-        has_others = len(work["proofs"]) > len(_shortfalls(outcome))
         expected = replace(expected, proof=proof, is_partly_proven=proof == "none" and has_others)
     if verdict:
         findings += pod_trials.after_a_change(verdict, work["pod_trials"])
