@@ -30,14 +30,15 @@ def _compile(
     optimize: int = -1,
     **options: Any,
 ) -> Any:
-    is_import = isinstance(source, bytes) and mode == "exec" and dont_inherit
+    is_import = isinstance(source, (bytes, str)) and mode == "exec" and dont_inherit
     if is_import and flags == 0 and optimize == -1:
         return _saved_code(source, filename)
     return _real_compile(source, filename, mode, flags, dont_inherit, optimize, **options)
 
 
-def _saved_code(source: bytes, filename: str) -> CodeType:
-    path = f"{FOLDER}/{source_hash(source).hex()}.{sys.implementation.cache_tag}"
+def _saved_code(source: "bytes | str", filename: str) -> CodeType:
+    digest = source_hash(source.encode() if isinstance(source, str) else source)
+    path = f"{FOLDER}/{digest.hex()}.{sys.implementation.cache_tag}"
     code: CodeType
     try:
         with open(path, "rb") as file:

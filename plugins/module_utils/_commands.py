@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, List, NamedTuple, Optional, Sequence, TypeVar
 
@@ -13,9 +12,6 @@ TIMED_OUT = 124
 NOT_RUNNABLE = 127
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin:/snap/bin"
 MAX_THREADS = 16
-# Hold this for a late import. Before Python 3.10, a thread can see a module half run while another
-# thread unzips it.
-IMPORTING = threading.RLock()
 
 
 class Completed(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Callable, Dict, List, Optional, cast
 
 from . import _systemd as systemd
 from ._addresses import addresses
-from ._commands import IMPORTING, in_parallel, run
+from ._commands import in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
 from ._discovery.kinds import Kinds
@@ -150,21 +150,21 @@ def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> 
         return describe_service(kinds, question["name"], question["offline"])
     # Only a diagnosis asks the next four, and a node compiles whatever it imports.
     if question["type"] == "pod_trial":
-        with IMPORTING:
-            from ._pod_trial import try_pod
+        from ._pod_trial import try_pod
+
         return try_pod(question)
     if question["type"] == "pull":
-        with IMPORTING:
-            from ._transaction.checks import pull_for_diagnosis
+        from ._transaction.checks import pull_for_diagnosis
+
         return pull_for_diagnosis(question["check"])
     if question["type"] == "recurring":
-        with IMPORTING:
-            from ._steadiness import recurring_lines
+        from ._steadiness import recurring_lines
+
         kubelets = [daemon for daemon in daemons if kinds.of(daemon)["runs_kubelet"]]
         return recurring_lines(kubelets, question["pattern"])
     if question["type"] == "unsteady":
-        with IMPORTING:
-            from ._steadiness import unsteady_units
+        from ._steadiness import unsteady_units
+
         return unsteady_units(daemons)
     return answer_stable_question(question, runtimes)
 

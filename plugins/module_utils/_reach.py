@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, List, Optional
 from . import _pull_replies as replies
 from ._clients.docker import DockerClient
 from ._clients.errors import ClientError, DaemonError, NoAnswer
-from ._commands import IMPORTING
 from ._discovery import live
 from ._pull_errors import PROBE_MARK, PROBE_REPOSITORY
 
@@ -47,8 +46,8 @@ def reach(client: live.Client, unit: Optional[str], missing: "MissingImage") -> 
 def logins_of(sent: "SentLogins") -> List[Optional["PullLogin"]]:
     if "more_logins" not in sent:
         return [sent.get("login")]
-    with IMPORTING:
-        from ._logins import logins_to_try  # most nodes never need it
+    from ._logins import logins_to_try  # most nodes never need it
+
     return logins_to_try(sent.get("login"), sent["more_logins"]).to_try
 
 
@@ -70,8 +69,8 @@ def _reach_with(
     ask = partial(_ask, client, name, login)
     if not (unit and missing.get("hosts")):
         return ask()
-    with IMPORTING:
-        from ._host_answers import with_host_answers  # most routes never need it
+    from ._host_answers import with_host_answers  # most routes never need it
+
     return with_host_answers(ask, name, unit, missing)
 
 

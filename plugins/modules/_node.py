@@ -10,18 +10,13 @@ description:
     since its requests and replies hold secrets and may change in any release.
 author: The nodemend maintainers (!UNKNOWN)
 options:
-  step:
-    description: Take a snapshot, run a plan as one transaction, or go on waiting for one of those.
+  code:
+    description: The files of C(plugins/module_utils) by path, as compressed JSON in Base64.
     type: str
-    choices: [observe, apply, collect]
     required: true
-  request:
-    description: What to look at, the plan, or the ticket of a step that is still at work, as JSON.
-    type: json
-    required: true
-  patience:
-    description: After this many seconds, reply with a ticket and let the step go on.
-    type: int
+  call:
+    description: The step, its request, and how long to wait for it, packed in the same way.
+    type: str
     required: true
 """
 
@@ -30,65 +25,58 @@ EXAMPLES = r"""
   nodemend.k8s.node_info:
 """
 
+# This is what Ansible calls a JSONARGS module. It imports none of Ansible's own node code, which
+# from 2.17 on does not run on the Python 3.6 of CentOS, and takes longer to load than we to run.
+
+import sys
+
+# When Python reads this from a pipe, it would import from the login user's directory, as root.
+sys.path = [directory for directory in sys.path if directory]
+
+import binascii
+import importlib
 import json
-import os
-from functools import partial
-from typing import TYPE_CHECKING, Callable, cast
+import zlib
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Dict, Optional
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._transaction.detach import collect, detached
-from ..module_utils._transaction.failure import Failure, unexpected
-
-if TYPE_CHECKING:
-    from ..module_utils._protocol.messages import CollectRequest, ModuleArguments, ModuleStep, Reply
-    from ..module_utils._protocol.observation import ObserveRequest
-    from ..module_utils._protocol.transaction import ApplyRequest
+ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
+PACKAGE = "nodemend"
 
 
-def run(step: "ModuleStep", request_text: str, patience: int) -> "Reply":
-    # One module serves every step, since Ansible takes longer to pack a second one than we take to
-    # run. A node compiles whatever is imported, at each execution, so each step imports only its
-    # own code.
-    request = json.loads(request_text)
-    if os.geteuid() != 0:
-        raise Failure("not-root", "nodemend is not running as root on the node.")
-    if step == "collect":
-        return collect(cast("CollectRequest", request)["ticket"], patience)
-    if step == "observe":
-        from ..module_utils._observer import observe
+class Importer:
+    """Imports our code from memory, so that only what a step uses is compiled."""
 
-        return run_detached(partial(observe, cast("ObserveRequest", request)), patience)
+    def __init__(self, source_by_path: Dict[str, str]) -> None:
+        self._sources = {f"{PACKAGE}/{path}": source for path, source in source_by_path.items()}
+        self._folders = {path.rpartition("/")[0] for path in self._sources}
 
-    from ..module_utils._transaction.transaction import apply_and_clean_up
+    def find_spec(self, name: str, *_unused: object) -> Optional[ModuleSpec]:
+        path = name.replace(".", "/")
+        if path in self._folders:
+            return ModuleSpec(name, loader=None, is_package=True)
+        if f"{path}.py" in self._sources:
+            return ModuleSpec(name, loader=self, origin=f"{path}.py")  # type: ignore[arg-type]
+        return None
 
-    return run_detached(partial(apply_and_clean_up, cast("ApplyRequest", request)), patience)
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = module.__name__.replace(".", "/") + ".py"
+        exec(compile(self._sources[path], path, "exec", dont_inherit=True), vars(module))
 
 
-def run_detached(work: Callable[[], "Reply"], patience: int) -> "Reply":
-    return detached(partial(reply_of, work), patience)
-
-
-def reply_of(work: Callable[[], "Reply"]) -> "Reply":
-    """Return what the work returns, or its error as a reply."""
-    try:
-        return work()
-    except Failure as failure:
-        return {"status": "failed", "failure": failure.report}
-    except Exception as error:
-        return {"status": "failed", "failure": unexpected(error).report}
+def unpack(packed: str) -> Any:
+    return json.loads(zlib.decompress(binascii.a2b_base64(packed)))
 
 
 def main() -> None:
-    options = {
-        "step": {"type": "str", "choices": ["observe", "apply", "collect"], "required": True},
-        "request": {"type": "json", "required": True},
-        "patience": {"type": "int", "required": True},
-    }
-    module = AnsibleModule(options, supports_check_mode=True, no_log=True)
-    params: ModuleArguments = module.params
-    reply = reply_of(partial(run, params["step"], params["request"], params["patience"]))
-    module.exit_json(reply=json.dumps(reply))
+    arguments = json.loads(ARGUMENTS)
+    sys.meta_path.insert(0, Importer(unpack(arguments["code"])))
+    reply = importlib.import_module(f"{PACKAGE}._dispatch").reply_to(unpack(arguments["call"]))
+    sys.stdout.write(json.dumps({"reply": json.dumps(reply)}))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.observation
     ObserveRequest,
 )
 from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.questions import ANSWER_TYPES
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.payload import module_arguments
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import daemon_kinds
 
 from tests.message_types import assert_fits, assert_is_observation
@@ -66,7 +67,7 @@ NEW_REGISTRY = {"name": "many.test:6001", "transport": "http"}
 @pytest.fixture(scope="module")
 def replies(lab, fleet):
     """What each real node observes, and what is planned for it."""
-    observe = {"step": "observe", "request": json.dumps(REQUEST), "patience": 60}
+    observe = module_arguments({"step": "observe", "request": REQUEST, "patience": 60})
     tasks = [
         {"nodemend.k8s._node": observe},
         {"nodemend.k8s.registries": {"registries": [NEW_REGISTRY], "prove": False}},

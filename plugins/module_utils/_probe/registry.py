@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Dict, List, Optional
 
-from .._commands import IMPORTING
 from .address import Address
 from .failure import ProbeFailure
 from .prober import Prober
@@ -34,8 +33,8 @@ def probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float = 15) -> "Probe
 
 
 def _probe_with_each_login(spec: "ProbeSpec", env: Dict[str, str], timeout: float) -> "ProbeResult":
-    with IMPORTING:
-        from .._logins import logins_to_try  # most nodes never need it
+    from .._logins import logins_to_try  # most nodes never need it
+
     own: Optional["PullLogin"] = None
     if spec.get("password"):
         own = {"username": spec.get("username", ""), "password": spec["password"]}
@@ -59,8 +58,8 @@ def _add_server_time(
     result: "ProbeResult", spec: "ProbeSpec", env: Dict[str, str], timeout: float
 ) -> None:
     """Ask the server for its clock, without verifying it and so without any login."""
-    with IMPORTING:
-        from email.utils import mktime_tz, parsedate_tz
+    from email.utils import mktime_tz, parsedate_tz
+
     unverified: "ProbeSpec" = {"url": spec["url"], "verify": False}
     with suppress(ProbeFailure):
         root = _root(spec["url"])

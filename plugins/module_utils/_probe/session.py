@@ -8,7 +8,6 @@ from urllib.parse import urljoin
 from .._clients.errors import ClientError, MalformedReply
 from .._clients.http1 import Response, encode_request
 from .._clients.wire import MIB, Connection, Deadline, Reader, json_object
-from .._commands import IMPORTING
 from .address import Address
 from .connection import describe, dial
 from .failure import ProbeFailure
@@ -200,14 +199,12 @@ class Session:
     def _secure(
         self, connect: Callable[[], Connection], address: Address, spec: "ProbeSpec"
     ) -> "TlsChannel":
-        with IMPORTING:
-            from .verification import secure  # a node with only plain registries never imports ssl
+        from .verification import secure  # a node with only plain registries never imports ssl
 
         return secure(connect, address, spec, self._env)
 
     def _open_tls(self, address: Address, cleanup: ExitStack) -> "TlsChannel":
-        with IMPORTING:
-            from .tls import NotTls
+        from .tls import NotTls
 
         with _step("tls", address):
             try:

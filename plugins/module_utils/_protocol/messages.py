@@ -30,7 +30,7 @@ ModuleRequest = Union[ObserveRequest, ApplyRequest, CollectRequest]
 Reply = Union[Observation, Outcome, Failed, Ticket]
 
 
-class ModuleArguments(TypedDict):
+class Call(TypedDict):
     step: ModuleStep
-    request: str  # a ModuleRequest, as JSON
+    request: ModuleRequest
     patience: int  # seconds after which a ticket is sent in place of the reply

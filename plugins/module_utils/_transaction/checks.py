@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING, List, Optional, Set
 
-from .._commands import IMPORTING, in_parallel
+from .._commands import in_parallel
 from .._probe_rules import route_is_hopeless, route_works
 from . import health, probing, pulled_images, pulls
 from .failure import Failure
@@ -79,7 +79,6 @@ def _check_probe(check: "ProbeCheck") -> None:
 
 
 def _check_pod_network(check: "PodNetworkCheck") -> None:
-    with IMPORTING:
-        from .pod_proof import prove  # most runs never need it
+    from .pod_proof import prove  # most runs never need it
 
     prove(check)

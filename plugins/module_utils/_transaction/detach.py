@@ -8,7 +8,6 @@ import json
 import os
 import signal
 import socket
-import sys
 import time
 from typing import TYPE_CHECKING, Callable, List
 
@@ -31,7 +30,6 @@ _KILLED: "Failed" = {
 def detached(work: Callable[[], "Reply"], patience: float) -> "Reply":
     """Return the reply of `work`, or after `patience` seconds a ticket for `collect`."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    _keep_code_importable()
     token = os.urandom(8).hex()
     reader, writer = socket.socketpair()
     child = os.fork()
@@ -117,14 +115,3 @@ def _leave(outcome: bytes, ticket: str) -> None:
     with open(descriptor, "wb") as file:
         file.write(outcome)
     os.rename(f"{path}.new", path)
-
-
-def _keep_code_importable() -> None:
-    """Hold our zip file open for late imports, since Ansible deletes it as the module ends."""
-    archive = getattr(sys.modules[__name__].__loader__, "archive", None)
-    if archive is None:
-        return
-    kept = f"/proc/self/fd/{os.open(archive, os.O_RDONLY)}"
-    for name, module in list(sys.modules.items()):
-        if name.startswith("ansible_collections") and hasattr(module, "__path__"):
-            module.__path__ = [path.replace(archive, kept) for path in module.__path__]

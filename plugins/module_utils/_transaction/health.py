@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, List
 from .. import _systemd as systemd
 from .._clients.cri import CriClient
 from .._clients.errors import ClientError
-from .._commands import IMPORTING, run
+from .._commands import run
 from .._discovery import live, processes
 from .._files import read_text, sha256
 from .failure import Failure, NotYet
@@ -80,8 +80,7 @@ def _check_docker(check: "DockerCheck") -> None:
 
 
 def _check_dump(check: "DumpCheck") -> None:
-    with IMPORTING:
-        from . import dumps  # most runs never need it
+    from . import dumps  # most runs never need it
 
     dumps.require(check)
 

@@ -6,22 +6,18 @@ imported only once it is needed.
 
 from typing import TYPE_CHECKING, Dict
 
-from .._commands import IMPORTING
-
 if TYPE_CHECKING:
     from .._protocol.probes import ProbeResult, ProbeSpec
 
 
 def probe(spec: "ProbeSpec", env: Dict[str, str]) -> "ProbeResult":
-    with IMPORTING:
-        from .._probe import registry
+    from .._probe import registry
 
     return registry.probe(spec, env)
 
 
 def forget_roots() -> None:
     """Have the next probe read the trust store again, since a change may have rewritten it."""
-    with IMPORTING:
-        from .._probe import trust
+    from .._probe import trust
 
     trust.forget_roots()

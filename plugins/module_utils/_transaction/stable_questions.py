@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, List, Optional
 
 from .._clients.errors import ClientError
-from .._commands import IMPORTING, which
+from .._commands import which
 from .._discovery import live
 from .._trust_store.contents import certificates
 from . import journal
@@ -36,7 +36,6 @@ def _stored_image(runtime: "ServingRuntime", name: str) -> Optional["StoredImage
 
 
 def _pod_network(ranges: List[str]) -> "PodNetworkFacts":
-    with IMPORTING:
-        from .._network.facts import gather  # most runs never need it
+    from .._network.facts import gather  # most runs never need it
 
     return gather(ranges)

@@ -5,7 +5,7 @@ import os
 import tempfile
 from typing import Dict, Iterator, List, Optional
 
-from .._commands import IMPORTING, run, which
+from .._commands import run, which
 from .._files import MAX_BUNDLE_SIZE
 
 # These stand for files that p11-kit would extract now.
@@ -57,8 +57,7 @@ def _files_below(top: str) -> Iterator[str]:
 
 
 def _digests(path: str) -> List[str]:
-    with IMPORTING:
-        from .bundles import digests  # most runs never need it
+    from .bundles import digests  # most runs never need it
 
     try:
         with open(path, "rb") as file:

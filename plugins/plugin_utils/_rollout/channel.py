@@ -11,8 +11,8 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ...module_utils._protocol.messages import (
+    Call,
     CollectRequest,
-    ModuleArguments,
     ModuleRequest,
     ModuleStep,
     Reply,
@@ -25,10 +25,9 @@ from .._core.settings import DEFAULT_TIMEOUT
 from .._flow.node import Unreachable
 from .ansible_internals import Connection
 from .module_errors import cannot_run, no_reply
+from .payload import MODULE, module_arguments
 from .processes import Expired, deadline
 from .run_store import KeySet
-
-_MODULE = "nodemend.k8s._node"
 
 # All in seconds.
 _MARGIN = 15  # beyond the operator's timeout, for connecting and for starting Python
@@ -109,14 +108,10 @@ class Channel:
 
     def _run_module(self, step: ModuleStep, request: ModuleRequest) -> Reply:
         patience = min(max(self.timeout // 4, _LEAST_PATIENCE), _MOST_PATIENCE)
-        arguments: ModuleArguments = {
-            "step": step,
-            "request": json.dumps(request),
-            "patience": patience,
-        }
+        call: Call = {"step": step, "request": request, "patience": patience}
         try:
             with self._within_timeout():
-                result = self._send(arguments)
+                result = self._send(module_arguments(call))
         except AnsibleError as error:
             raise self._refusal_for(error) from None
 
@@ -128,15 +123,15 @@ class Channel:
         reply: Reply = json.loads(result["reply"])
         return reply
 
-    def _send(self, arguments: ModuleArguments) -> dict[str, Any]:
+    def _send(self, arguments: dict[str, str]) -> dict[str, Any]:
         try:
-            return self._connection.run_module_unlogged(_MODULE, arguments)
+            return self._connection.run_module_unlogged(MODULE, arguments)
         except AnsibleConnectionFailure as error:
             if self._has_answered or not isinstance(error.__context__, BrokenPipeError):
                 raise
         # The node's command ended before it had read the module, as when Python is missing.
         # Ansible tells why only if ssh exits within a millisecond of that, as it mostly does.
-        return self._connection.run_module_unlogged(_MODULE, arguments)
+        return self._connection.run_module_unlogged(MODULE, arguments)
 
     def _refusal_for(self, error: AnsibleError) -> Refusal:
         if "waiting for privilege escalation" in str(error):

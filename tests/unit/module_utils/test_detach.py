@@ -1,53 +1,66 @@
-"""Work that takes longer than one module execution, run from a zip file as Ansible runs it."""
+"""The node's module, with work of the tests' own that may take longer than one execution."""
 
 import json
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import detach
+from ansible_collections.nodemend.k8s.plugins.modules import _node
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.payload import pack
 
-MODULE_UTILS = Path(detach.__file__).parents[1]
-START = """
-import json, os, sys, time
-folder, archive, ending = sys.argv[1:]
-sys.path.insert(0, archive)
-from ansible_collections.ours._transaction import detach
-detach.OUTCOMES = folder + "/outcomes"
+DISPATCH = """
+import os, time
+from ._transaction import detach
 
-def work():
-    while ending != "at once" and not os.path.exists(folder + "/go"):
-        time.sleep(0.02)
-    if ending == "killed":
-        os.kill(os.getpid(), 9)
-    from ansible_collections.ours import late
-    return {"answer": late.ANSWER * 500000}
+def reply_to(call):
+    folder, ending = call
+    detach.OUTCOMES = folder + "/outcomes"
 
-print(json.dumps(detach.detached(work, 30 if ending == "at once" else 0.1)))
-os.unlink(archive)
+    def work():
+        while ending != "at once" and not os.path.exists(folder + "/go"):
+            time.sleep(0.02)
+        if ending == "killed":
+            os.kill(os.getpid(), 9)
+        from . import late
+        return {"answer": late.ANSWER * 500000}
+
+    return detach.detached(work, 30 if ending == "at once" else 0.1)
 """
+CODE = {
+    "_dispatch.py": DISPATCH,
+    "_transaction/detach.py": Path(detach.__file__).read_text(),
+    "late.py": "ANSWER = 'x'",
+    "unused.py": "this would not compile",
+}
 
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     monkeypatch.setattr(detach, "OUTCOMES", str(tmp_path / "outcomes"))
-    with zipfile.ZipFile(tmp_path / "code.zip", "w") as archive:
-        for package in ("", "ours/", "ours/_transaction/"):
-            archive.writestr(f"ansible_collections/{package}__init__.py", "")
-        for name in ("_files.py", "_transaction/detach.py"):
-            archive.write(MODULE_UTILS / name, f"ansible_collections/ours/{name}")
-        archive.writestr("ansible_collections/ours/late.py", "ANSWER = 'x'")
 
     def start(ending):
-        command = [sys.executable, "-I", "-c", START, tmp_path, tmp_path / "code.zip", ending]
-        return json.loads(
-            subprocess.run(command, capture_output=True, check=True, timeout=60).stdout
+        arguments = {"code": pack(CODE), "call": pack([str(tmp_path), ending]), "more": '"""\\'}
+        module = Path(_node.__file__).read_text().replace(_node.ARGUMENTS, json.dumps(arguments))
+        done = subprocess.run(
+            [sys.executable],
+            input=module.encode(),
+            cwd=tmp_path,
+            capture_output=True,
+            check=True,
+            timeout=60,
         )
+        return json.loads(json.loads(done.stdout)["reply"])
 
     yield start
     (tmp_path / "go").touch()
+
+
+def test_nothing_is_imported_from_the_directory_of_the_user_who_logs_in(start, tmp_path):
+    for name in ("json", "importlib", "socket", "typing"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong one')")
+    assert "answer" in start("at once")
 
 
 def test_quick_work_replies_at_once_and_writes_nothing(start, tmp_path):

@@ -13,6 +13,7 @@ from pathlib import Path
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.plugins.callback import CallbackBase
+from ansible_collections.nodemend.k8s.plugins.modules._node import unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow, results
 
 from tests.unit.planning.fake_node import FakeNode, daemon
@@ -95,8 +96,9 @@ def execute_module(action, module_name, module_args, task_vars):
     config = saved.read_text() if saved.exists() else current.get("config", "{}")
     in_force = json.loads(config) if saved.exists() else {}
     node = FakeNode(daemon("docker", "26.1.5", live={"config": in_force}), files={CONFIG: config})
-    request = json.loads(module_args["request"])
-    if module_args["step"] == "observe":
+    call = unpack(module_args["call"])
+    request = call["request"]
+    if call["step"] == "observe":
         time.sleep(current.get("delay", 0))
         return misbehave("observe") or {
             "reply": json.dumps(node.observe(request) | {"machine": machine})

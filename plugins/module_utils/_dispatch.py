@@ -1,0 +1,46 @@
+"""Where the node's code begins: one call from the controller, and its reply."""
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING, Callable, cast
+
+from ._transaction.detach import collect, detached
+from ._transaction.failure import Failure, unexpected
+
+if TYPE_CHECKING:
+    from ._protocol.messages import Call, CollectRequest, Reply
+    from ._protocol.observation import ObserveRequest
+    from ._protocol.transaction import ApplyRequest
+
+
+def reply_to(call: "Call") -> "Reply":
+    return _reply_of(partial(_run, call))
+
+
+def _run(call: "Call") -> "Reply":
+    if os.geteuid() != 0:
+        raise Failure("not-root", "nodemend is not running as root on the node.")
+    if call["step"] == "collect":
+        return collect(cast("CollectRequest", call["request"])["ticket"], call["patience"])
+
+    # A node compiles whatever is imported, so each step imports only its own code.
+    work: Callable[[], "Reply"]
+    if call["step"] == "observe":
+        from ._observer import observe
+
+        work = partial(observe, cast("ObserveRequest", call["request"]))
+    else:
+        from ._transaction.transaction import apply_and_clean_up
+
+        work = partial(apply_and_clean_up, cast("ApplyRequest", call["request"]))
+    return detached(partial(_reply_of, work), call["patience"])
+
+
+def _reply_of(work: Callable[[], "Reply"]) -> "Reply":
+    """Return what the work returns, or its error as a reply."""
+    try:
+        return work()
+    except Failure as failure:
+        return {"status": "failed", "failure": failure.report}
+    except Exception as error:
+        return {"status": "failed", "failure": unexpected(error).report}
