@@ -9,15 +9,16 @@ LAB_PACKAGES := aardvark-dns arch-test debian-archive-keyring fuse-overlayfs git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
 LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
 
-.PHONY: help demo bench check test $(CHECKS) sanity molecule venv lab-packages images lock
+.PHONY: help demo bench check test $(CHECKS) lint-rest sanity galaxy molecule dist venv lab-packages images lock
 
 help:
 	@echo "make demo      Mend a small lab of real nodes (needs root or sudo)"
 	@echo "make check     Lint, types and unit tests (no root, no containers)"
-	@echo "make test      Everything: check, ansible-test sanity and Molecule"
+	@echo "make test      Everything: check, ansible-test sanity, Galaxy's importer and Molecule"
 	@echo "make molecule  Molecule alone; SCENARIOS=name picks some"
 	@echo "make images    Build the lab, for plain molecule commands"
 	@echo "make bench     Time the main job against its targets"
+	@echo "make dist      Build the tarball for Galaxy; needs REPOSITORY=URL"
 
 bench: venv lab-packages
 	@$(LAB) bench
@@ -29,7 +30,7 @@ check: venv
 	@scripts/run-parts $(CHECKS)
 
 test: venv
-	@BESIDE_LAST="ansible-lint sanity" scripts/run-parts ruff mypy imports changelog unit images molecule
+	@BESIDE_LAST="lint-rest sanity galaxy" scripts/run-parts ruff mypy imports changelog unit images molecule
 
 ruff: venv
 	ruff check .
@@ -47,14 +48,27 @@ changelog: venv
 ansible-lint: venv
 	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint
 
+# Galaxy's importer runs ansible-lint on the playbooks and roles, which is half of its time.
+lint-rest: venv
+	ANSIBLE_COLLECTIONS_PATH=$(CURDIR)/collections ansible-lint --exclude playbooks roles
+	yamllint --strict playbooks/*.yml roles
+
 unit: venv
 	pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 sanity: venv
 	scripts/sanity
 
+galaxy: venv
+	@scripts/make-venv galaxy
+	pytest --quiet tests/galaxy
+
 molecule: images
 	@$(LAB) test $(SCENARIOS)
+
+dist: $(if $(REPOSITORY),venv)
+	$(if $(REPOSITORY),,$(error Galaxy needs the repository's web address: make dist REPOSITORY=https://git.example.org/OWNER/nodemend))
+	@python scripts/dist.py --files-url='$(FILES_URL)' --output='$(or $(OUTPUT),dist)' '$(REPOSITORY)'
 
 venv:
 	@scripts/make-venv

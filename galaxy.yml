@@ -1,4 +1,5 @@
 ---
+# `make dist REPOSITORY=URL` adds the addresses that Galaxy needs.
 namespace: nodemend
 name: k8s
 version: 0.1.0
@@ -21,7 +22,9 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - awx/configure.yml  # it needs awx.awx, and sets up a project that is the repository itself
   - collections
+  - dist
   - lab
   - molecule
   - playbooks/collections

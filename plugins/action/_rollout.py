@@ -1,6 +1,6 @@
 """The steps that every playbook and role is made of.
 
-`roles/_rollout/tasks` and `playbooks/_*.yml` run them in this order:
+`roles/rollout_steps/tasks` and `playbooks/_*.yml` run them in this order:
 
     plan       on every host: read its variables, look at it, and store a plan
     apply      on the hosts that need a change, batch by batch

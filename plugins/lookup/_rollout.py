@@ -9,7 +9,7 @@ short_description: Private. The hosts and batches of a rollout's later plays
 description:
   - Used by this collection's playbooks, since a play's hosts cannot depend on variables that an
     earlier play has set.
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 options:
   _terms:
     description:

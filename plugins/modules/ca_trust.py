@@ -15,7 +15,7 @@ description:
     A refresh that would drop or start to trust any other CA needs O(allow_disruption).
   - For a registry's CA, M(nodemend.k8s.registries) is narrower and usually needs no restart.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -18,7 +18,7 @@ notes:
   - A new C(SystemdCgroup) also restarts a kubelet that takes its cgroup driver from containerd. While containers run,
     that needs O(allow_disruption).
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

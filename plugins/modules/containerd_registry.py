@@ -8,7 +8,7 @@ short_description: Set how containerd reaches one registry
 description:
   - The same as M(nodemend.k8s.registries), for one registry on containerd and with a choice of method.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

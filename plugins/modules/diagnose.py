@@ -10,7 +10,7 @@ description:
   - Tests each pull that is named, pasted, or logged as failed in the last hour, with the runtime's own settings.
   - It changes nothing, and pulls no image unless O(pull) says so.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.runtime

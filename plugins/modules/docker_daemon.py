@@ -17,7 +17,7 @@ description:
   - Where the unit passes C(insecure-registries) or C(registry-mirrors) as flags, the flags are edited. Any other key
     that is also a flag is refused, since Docker would not start. C(runtimes) may stand beside C(--add-runtime).
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -43,7 +43,7 @@ notes:
     C(system-reserved), C(eviction-hard) and C(eviction-soft), it is raising an amount, or changing one between a size
     and a percentage.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -29,7 +29,7 @@ notes:
     patterns are refused in a file that bash reads.
   - The playbooks skip a control plane's file on a worker node, where this module refuses it.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -9,7 +9,7 @@ description:
   - Reports what is in force. It changes nothing, so its diff is always empty, and it returns no secret.
   - For k3s and RKE2, the version is that of the bundled containerd, while it runs.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.runtime
@@ -23,6 +23,14 @@ EXAMPLES = r"""
 - name: Show how the runtime in use reaches each registry
   ansible.builtin.debug:
     msg: "{{ node.runtimes | selectattr('in_use') | map(attribute='registries') }}"
+
+- name: Name the registries that it reaches over plain HTTP
+  ansible.builtin.debug:
+    msg: "{{ entries | selectattr('transport', 'eq', 'http') | map(attribute='name') }}"
+  vars:
+    entries: >-
+      {{ node.runtimes | selectattr('in_use') | map(attribute='registry_entries') | flatten
+         | selectattr('transport', 'defined') }}
 """
 
 RETURN = r"""
@@ -66,13 +74,74 @@ runtimes:
       type: list
       elements: str
     registries:
-      description: How it reaches each registry that has settings.
+      description: How it reaches each registry that has settings, in words.
       type: dict
+    registry_entries:
+      description:
+        - The same registries as data, sorted by name, in the form that M(nodemend.k8s.registries) takes.
+        - An entry without C(unlisted) can be given to that module as it is.
+      type: list
+      elements: dict
+      contains:
+        name:
+          description: The registry, or V(*) for every other one.
+          type: str
+        transport:
+          description: V(https), V(http) or V(unverified). It is left out if the registry itself is never asked.
+          type: str
+        ca:
+          description: The certificates that are trusted for it alone, as PEM, if there are any.
+          type: str
+        mirrors:
+          description: Its mirrors in order, if it has any, each with C(url), C(transport), C(ca) and C(unlisted).
+          type: list
+          elements: dict
+        fallback:
+          description: Whether the registry itself is asked after its mirrors, if it has any.
+          type: bool
+        unlisted:
+          description:
+            - What else the node has for it, if anything. V(login), V(client_cert) and V(headers) are left out as secrets.
+            - V(unverified) says that HTTPS without verification is tried before plain HTTP, as Docker does.
+            - V(digests_only) says that it is never asked for tags.
+            - V(missing_files) says that a file which it needs is missing or useless.
+          type: list
+          elements: str
     pause_image:
       description: Its sandbox image, where that is known.
       type: str
     method:
       description: For containerd, V(hosts), V(legacy) or V(null).
+      type: str
+    schema:
+      description: For containerd, the C(version) that its C(config.toml) declares.
+      type: int
+    hosts_directories:
+      description: For containerd, the directories in which it looks for C(hosts.toml) files.
+      type: list
+      elements: str
+    distribution_version:
+      description: For MicroK8s, the version of the snap.
+      type: str
+    live_restore:
+      description: For Docker, whether containers outlive its restart.
+      type: bool
+    logins_file:
+      description: For Docker, the file whose logins come with a pull, or V(null).
+      type: str
+    registries_files:
+      description: For CRI-O, C(registries.conf) and its drop-ins.
+      type: list
+      elements: str
+    logins_files:
+      description: For CRI-O, the files in which it looks for logins.
+      type: list
+      elements: str
+    role:
+      description: For k3s and RKE2, V(server) or V(agent).
+      type: str
+    template:
+      description: For k3s and RKE2, the template of containerd's configuration, or V(null).
       type: str
 kubelet:
   description: Its C(version), C(unit), C(running) and C(endpoint), or V(null) if the node has none.

@@ -13,7 +13,7 @@ description:
   - The kubelet's C(--pod-infra-container-image) is set to the same image up to kubelet 1.28, left alone up to 1.34,
     and removed from 1.35.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

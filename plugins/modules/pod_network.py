@@ -17,7 +17,7 @@ description:
     If that fails, everything is put back, unless the node itself gets no answer from that DNS server or pod either.
     Then, and with no pod to try from, RV(proof) is V(none).
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -15,7 +15,7 @@ notes:
   - A registry that is given a transport, a certificate or a mirror keeps the mirrors that it had at that moment, and no
     longer follows V(*).
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.change

@@ -11,7 +11,7 @@ description:
     overwritten.
   - The undo is itself a change, with the id C(undo-) and the old id. A node keeps its last 20 changes.
 version_added: 0.1.0
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 extends_documentation_fragment:
   - nodemend.k8s._common
   - nodemend.k8s._common.disruption

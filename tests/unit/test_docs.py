@@ -20,7 +20,7 @@ def public_names(pattern):
 
 
 PLAYBOOKS = public_names("playbooks/*.yml")
-ROLES = public_names("roles/*")
+ROLES = sorted(path.parts[-3] for path in ROOT.glob("roles/*/meta/argument_specs.yml"))
 
 
 def load(path):
@@ -106,7 +106,7 @@ def test_the_variables_page_lists_every_variable_and_who_reads_it():
 
 def test_the_changelog_has_this_version_and_every_public_name():
     changelog = (ROOT / "CHANGELOG.md").read_text().replace("\\", "")
-    plugins = public_names("plugins/modules/*.py") + public_names("plugins/filter/*.py")
+    plugins = public_names("plugins/action/*.py") + public_names("plugins/filter/*.py")
 
     assert f"\n## v{load('galaxy.yml')['version']}\n" in changelog
     assert {*PLAYBOOKS, *ROLES, *plugins} <= set(re.findall(r"nodemend\.k8s\.(\w+)", changelog))

@@ -1,16 +1,12 @@
 """What the collection says about itself agrees with what its code reads."""
 
 import importlib
-import os
-import re
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 import yaml
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.nodemend.k8s.plugins.doc_fragments._common import ModuleDocFragment
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._features.registries.options import (
     MIRROR_FIELDS,
@@ -26,11 +22,8 @@ def public(pattern):
     return sorted(path.stem for path in ROOT.glob(pattern) if not path.name.startswith("_"))
 
 
-PLAYBOOKS, ROLES, MODULES = (
-    public("playbooks/*.yml"),
-    public("roles/*"),
-    public("plugins/modules/*.py"),
-)
+ROLES = sorted(path.parts[-3] for path in ROOT.glob("roles/*/meta/argument_specs.yml"))
+MODULES = public("plugins/action/*.py")
 
 
 def load(path):
@@ -49,7 +42,7 @@ def read_by(playbook):
 
 
 def role_options(role):
-    return load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main.yml"]["options"]
+    return load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["default"]["options"]
 
 
 def documented_options(module):
@@ -67,16 +60,7 @@ def test_a_roles_argument_spec_lists_what_it_reads(role):
     assert role_options(role).keys() == read_by(playbook) - {"nodemend_hosts", "nodemend_serial"}
 
 
-@pytest.mark.parametrize("answer", ["", "false", "one\r\ntwo"])
-@pytest.mark.parametrize("role", ROLES)
-def test_a_roles_argument_spec_accepts_any_text(role, answer):
-    options = role_options(role)
-    assert (
-        ArgumentSpecValidator(options).validate(dict.fromkeys(options, answer)).error_messages == []
-    )
-
-
-@pytest.mark.parametrize("role", [*ROLES, "_rollout"])
+@pytest.mark.parametrize("role", [*ROLES, "rollout_steps"])
 def test_a_role_has_what_galaxy_asks_for(role):
     assert load(f"roles/{role}/meta/main.yml")["galaxy_info"]["description"]
     assert (ROOT / f"roles/{role}/README.md").read_text().startswith(f"# nodemend.k8s.{role}\n")
@@ -120,45 +104,3 @@ def test_node_code_uses_only_the_library_of_the_oldest_python_that_we_name():
     )
 
     assert done.returncode == 0, done.stdout
-
-
-def test_the_tarball_holds_the_collection_and_nothing_else(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "ansible",
-        "galaxy",
-        "collection",
-        "build",
-        f"--output-path={tmp_path}",
-    ]
-    env = os.environ | {"ANSIBLE_HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
-    subprocess.run(
-        command,
-        cwd=ROOT,
-        env=env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=True,
-        timeout=60,
-    )
-
-    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as tarball:
-        members = tarball.getmembers()
-
-    assert {member.name.split("/")[0] for member in members} == {
-        *(
-            "MANIFEST.json",
-            "FILES.json",
-            "README.md",
-            "CHANGELOG.md",
-            "LICENSE",
-            "requirements.txt",
-        ),
-        *("execution-environment.yml", "fix-insecure-registry.yml"),
-        *("awx", "changelogs", "docs", "meta", "playbooks", "plugins", "roles"),
-    }
-    assert [each.name for each in members if not (each.isfile() or each.isdir())] == []
-    assert [
-        each.name for each in members if re.search(r"/\.|__pycache__|collections", each.name)
-    ] == []

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 REPOSITORY = Path(__file__).parents[2]
-ROLES = sorted(path.name for path in REPOSITORY.glob("roles/[a-z]*"))
+ROLES = sorted(path.parts[-3] for path in REPOSITORY.glob("roles/*/meta/argument_specs.yml"))
 
 pytestmark = pytest.mark.parametrize("role", ROLES)
 
@@ -30,7 +30,7 @@ def converged_roles():
 def test_the_defaults_list_the_variables_of_the_argument_spec(role):
     specs = yaml.safe_load((REPOSITORY / f"roles/{role}/meta/argument_specs.yml").read_text())
     listed = re.findall(r"^# (nodemend_\w+): ", defaults_text(role), re.MULTILINE)
-    assert listed == list(specs["argument_specs"]["main.yml"]["options"])
+    assert listed == list(specs["argument_specs"]["default"]["options"])
 
 
 def test_the_defaults_set_nothing(role):

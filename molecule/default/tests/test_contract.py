@@ -69,7 +69,7 @@ def replies(lab, fleet):
     """What each real node observes, and what is planned for it."""
     observe = module_arguments({"step": "observe", "request": REQUEST, "patience": 60})
     tasks = [
-        {"nodemend.k8s._node": observe},
+        {"nodemend.k8s.step_on_node": observe},
         {"nodemend.k8s.registries": {"registries": [NEW_REGISTRY], "prove": False}},
     ]
     return lab.tasks(fleet, tasks, ["--check", "--diff"])

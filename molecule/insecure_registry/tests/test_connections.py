@@ -101,5 +101,5 @@ def test_the_second_name_of_a_node_finds_it_mended(outcome):
 
 
 def test_no_request_passes_through_a_file_on_the_controller(outcome):
-    assert "AnsiballZ__node.py" in outcome[1].output
+    assert "AnsiballZ_step_on_node.py" in outcome[1].output
     assert " PUT " not in outcome[1].output

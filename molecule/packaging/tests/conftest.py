@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -19,7 +20,10 @@ def installed(source, folder):
 @pytest.fixture(scope="session")
 def from_tarball(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tarball")
-    galaxy("build", f"--output-path={folder}", cwd=REPOSITORY)
+    address = "https://git.example.test/nodes/nodemend"
+    dist = [sys.executable, "scripts/dist.py", f"--output={folder}", address]
+    done = control.run_command(dist, {}, REPOSITORY)
+    assert done.ok, done.stdout
     return installed(next(folder.glob("*.tar.gz")), folder)
 
 

@@ -8,6 +8,7 @@ from .._planning.plan import Plan
 from .._planning.requests import Query
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import every_runtime, select
+from .registry_entries import registry_entries
 
 
 class NodeInfo(Query):
@@ -50,10 +51,12 @@ def _describe_runtime(runtime: Runtime, *, is_in_use: bool) -> dict[str, object]
 
 def _describe_settings(runtime: Runtime) -> dict[str, object]:
     files = runtime.plan.before
+    configured = runtime.configured(files)
     return {
         "socket": runtime.socket,
         "config_files": runtime.config_files(files),
-        "registries": runtime.describe_routes(files, runtime.configured(files)),
+        "registries": runtime.describe_routes(files, configured),
+        "registry_entries": registry_entries(runtime, configured),
         "pause_image": runtime.sandbox_image(files),
         **runtime.describe(files),
     }

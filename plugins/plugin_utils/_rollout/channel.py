@@ -1,4 +1,4 @@
-"""The flow's way to a real node: running `modules/_node.py` there, with a deadline."""
+"""The flow's way to a real node: running `modules/step_on_node.py` there, with a deadline."""
 
 from __future__ import annotations
 

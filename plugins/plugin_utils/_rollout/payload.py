@@ -1,4 +1,4 @@
-"""The arguments of `modules/_node.py`: the node's code, and a call to it."""
+"""The arguments of `modules/step_on_node.py`: the node's code, and a call to it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...module_utils._protocol.messages import Call
 
-MODULE = "nodemend.k8s._node"
+MODULE = "nodemend.k8s.step_on_node"
 _NODE_CODE = Path(__file__).parents[2] / "module_utils"
 
 

@@ -1,8 +1,8 @@
 ---
-# Not `main`: Ansible would check that before every run, and its errors quote values, passwords included.
-# The role checks its variables itself. Any of them may be text, and empty text means unset.
+# Ansible validates an entry point that is named like a task file, and its errors quote values, passwords included.
+# No file has this name, so this is documentation only. The role checks its variables itself.
 argument_specs:
-  main.yml:
+  default:
     short_description: Set up registries on whichever runtime a node has, and prove it with a pull
     description: >-
       Applies C(nodemend_registries), and any registry named by C(nodemend_registry) or C(nodemend_image), as one
@@ -10,21 +10,26 @@ argument_specs:
     author: The nodemend maintainers
     options:
       nodemend_registries:
-        type: raw
+        type: list
+        elements: dict
         description: A list of entries, as in the module C(registries).
       nodemend_registry:
-        type: raw
+        type: list
+        elements: str
         description: >-
           C(host[:port]), or several split by commas, spaces or lines. Case, a scheme and a trailing slash are forgiven.
       nodemend_image:
-        type: raw
+        type: str
         description: An image to prove with. Its registry is the default for C(nodemend_registry).
       nodemend_state:
         type: str
-        description: C(present) (the default), or C(absent) to take the settings away.
+        choices: [present, absent]
+        default: present
+        description: C(absent) takes the settings away.
       nodemend_transport:
         type: str
-        description: C(https), C(http), C(unverified) or C(detect). Unset, it stays as the node has it.
+        choices: [https, http, unverified, detect]
+        description: How the registry is spoken to. Unset, it stays as the node has it.
       nodemend_ca:
         type: raw
         description: A CA or a list of them, each as PEM text or the path of a file on the controller.
@@ -33,40 +38,47 @@ argument_specs:
         description: The SHA-256 fingerprint of a certificate to fetch from the registry, and to trust for it alone.
       nodemend_login_store:
         type: str
-        description: Where a new login is kept, with the C(runtime) (the default) or with the C(kubelet).
+        choices: [runtime, kubelet]
+        default: runtime
+        description: Where a new login is kept.
       nodemend_username:
         type: str
         description: The registry's user name. A login that is stored on a node serves every pod there.
       nodemend_password:
-        type: raw
+        type: str
         description: Its password or token. Given alone, it is for the user that the node has.
       nodemend_runtime:
         type: str
-        description: >-
-          C(auto) (the default) follows the kubelet. Otherwise C(all), C(containerd), C(crio), C(docker), C(k3s),
-          C(microk8s) or C(rke2).
+        choices: [auto, all, containerd, crio, docker, k3s, microk8s, rke2]
+        default: auto
+        description: C(auto) follows the kubelet. C(all) takes every runtime that serves pulls.
       nodemend_prove:
-        type: raw
+        type: bool
+        default: true
         description: C(false) skips probes and pulls, for a server that is not up yet. Health checks remain.
       nodemend_activate:
-        type: raw
+        type: bool
+        default: true
         description: C(false) only writes files, with no systemd, sockets or journal, for baking node images.
       nodemend_allow_disruption:
-        type: raw
+        type: bool
+        default: false
         description: C(true) goes ahead even if a restart would stop containers or wake unrelated settings.
       nodemend_change:
-        type: raw
+        type: str
         description: The id under which C(rollback) finds the change. Unset, one is generated.
       nodemend_timeout:
-        type: raw
-        description: >-
-          Seconds to wait for a daemon to become healthy, or for another run to leave the node. The default is 120.
+        type: int
+        default: 120
+        description: Seconds to wait for a daemon to become healthy, or for another run to leave the node.
       nodemend_max_failures:
-        type: raw
-        description: How many nodes may fail or be refused before the rest are left alone. The default is 0.
+        type: int
+        default: 0
+        description: How many nodes may fail or be refused before the rest are left alone.
       nodemend_report_dir:
         type: str
         description: A folder on the controller for C(report.json) and C(report.html).
       nodemend_ignore:
-        type: raw
+        type: list
+        elements: str
         description: Codes of the notes and warnings that you accept. They are counted, and not shown.

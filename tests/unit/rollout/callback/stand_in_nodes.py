@@ -13,7 +13,7 @@ from pathlib import Path
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.plugins.callback import CallbackBase
-from ansible_collections.nodemend.k8s.plugins.modules._node import unpack
+from ansible_collections.nodemend.k8s.plugins.modules.step_on_node import unpack
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow import flow, results
 
 from tests.unit.planning.fake_node import FakeNode, daemon

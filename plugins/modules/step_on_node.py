@@ -3,12 +3,12 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 DOCUMENTATION = r"""
-module: _node
+module: step_on_node
 short_description: Private. Observe a node, or apply a plan to it
 description:
   - The half of every module in this collection that runs on the node. Do not call it yourself,
     since its requests and replies hold secrets and may change in any release.
-author: The nodemend maintainers (!UNKNOWN)
+author: []
 options:
   code:
     description: The files of C(plugins/module_utils) by path, as compressed JSON in Base64.

@@ -1,3 +1,0 @@
----
-dependencies:
-  python: requirements.txt

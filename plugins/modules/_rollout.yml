@@ -1,0 +1,18 @@
+---
+# The documentation of plugins/action/_rollout.py. As YAML, it stays out of `ansible-doc --list`.
+DOCUMENTATION:
+  module: _rollout
+  short_description: Private. One step of this collection's playbooks and roles
+  description:
+    - Reads the C(nodemend_) variables. Do not call it yourself, since it may change in any release.
+  options:
+    step:
+      description:
+        - Plan on a node, apply its plan, note that Ansible failed one of those two tasks, report on all nodes, or fail
+          a node that needs attention.
+      type: str
+      choices: [plan, note_failed_plan, apply, note_failed_apply, report_playbook, report_role, fail_hosts]
+      required: true
+    playbook:
+      description: For V(plan) and V(note_failed_plan), which module of C(plugin_utils/_playbooks) reads the variables.
+      type: str
