@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._transaction import detach
-from ansible_collections.nodemend.k8s.plugins.modules import _node
+from ansible_collections.nodemend.k8s.plugins.modules import step_on_node
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.payload import pack
 
 DISPATCH = """
@@ -42,7 +42,9 @@ def start(tmp_path, monkeypatch):
 
     def start(ending):
         arguments = {"code": pack(CODE), "call": pack([str(tmp_path), ending]), "more": '"""\\'}
-        module = Path(_node.__file__).read_text().replace(_node.ARGUMENTS, json.dumps(arguments))
+        module = (
+            Path(step_on_node.__file__).read_text().replace(_node.ARGUMENTS, json.dumps(arguments))
+        )
         done = subprocess.run(
             [sys.executable],
             input=module.encode(),
