@@ -1,10 +1,14 @@
 ---
+# Copyright (c) The nodemend maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
 # The documentation of plugins/action/_rollout.py. As YAML, it stays out of `ansible-doc --list`.
 DOCUMENTATION:
   module: _rollout
   short_description: Private. One step of this collection's playbooks and roles
   description:
     - Reads the C(nodemend_) variables. Do not call it yourself, since it may change in any release.
+  author: []
   options:
     step:
       description:
@@ -16,3 +20,8 @@ DOCUMENTATION:
     playbook:
       description: For V(plan) and V(note_failed_plan), which module of C(plugin_utils/_playbooks) reads the variables.
       type: str
+
+EXAMPLES: |
+  - name: Use a public role instead
+    ansible.builtin.import_role:
+      name: nodemend.k8s.registries

@@ -43,7 +43,9 @@ def start(tmp_path, monkeypatch):
     def start(ending):
         arguments = {"code": pack(CODE), "call": pack([str(tmp_path), ending]), "more": '"""\\'}
         module = (
-            Path(step_on_node.__file__).read_text().replace(_node.ARGUMENTS, json.dumps(arguments))
+            Path(step_on_node.__file__)
+            .read_text()
+            .replace(step_on_node.ARGUMENTS, json.dumps(arguments))
         )
         done = subprocess.run(
             [sys.executable],
