@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import time
+from functools import lru_cache
 from typing import TYPE_CHECKING, Dict, List, Optional, Sequence
 
 from ._commands import run
@@ -44,11 +45,22 @@ _PROPERTIES = (
     "DropInPaths",
     *_DEPENDENTS,
 )
+_SHARED_LIBRARIES = ("/usr/lib*/systemd", "/usr/lib/*-linux-*/systemd", "/lib/systemd")
 _ENVIRONMENT_FILE = re.compile(r"^\s*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
 
 
 def is_running() -> bool:
     return os.path.isdir("/run/systemd/system")
+
+
+@lru_cache(maxsize=1)
+def version() -> Optional[int]:
+    """Return systemd's version. From 231 on it is in a library's name, which saves a process."""
+    names = []
+    for directory in _SHARED_LIBRARIES:
+        names += glob.glob(f"{directory}/libsystemd-shared-*")
+    text = " ".join(names) or run(["systemctl", "--version"]).stdout
+    return max(map(int, re.findall(r"systemd(?:-shared-| )(\d+)", text)), default=None)
 
 
 def may_exist(name: str) -> bool:
@@ -78,6 +90,9 @@ def _described(properties: Dict[str, str]) -> "UnitFacts":
     dependents = set()
     for key in _DEPENDENTS:
         dependents.update(properties.get(key, "").split())
+    files = _unit_files(properties)
+    needs_daemon_reload = properties.get("NeedDaemonReload") == "yes"
+    on_disk = _drop_ins_on_disk(properties["Id"]) if needs_daemon_reload else []
     return {
         "name": properties["Id"],
         "state": properties["ActiveState"],
@@ -85,10 +100,12 @@ def _described(properties: Dict[str, str]) -> "UnitFacts":
         "pid": int(properties.get("MainPID", 0)),
         "kill_mode": properties.get("KillMode", ""),
         "can_reload": properties.get("CanReload") == "yes",
-        "needs_daemon_reload": properties.get("NeedDaemonReload") == "yes",
+        "needs_daemon_reload": needs_daemon_reload,
         "reloaded": _last_reload(properties),
         "dependents": sorted(dependents),
-        "files": _unit_files(properties),
+        "files": files,
+        "unloaded_drop_ins": [path for path in on_disk if path not in files],
+        "systemd_version": version(),
     }
 
 
@@ -132,10 +149,24 @@ def _fragment_on_disk(name: str) -> Optional[str]:
 def _drop_ins_on_disk(name: str) -> List[str]:
     """Return a unit's drop-ins in order. Of two with one name, the earlier directory's counts."""
     paths_by_name: Dict[str, str] = {}
-    for directory in UNIT_DIRECTORIES:
-        for path in glob.glob(os.path.join(directory, name + ".d", "*.conf")):
+    for directory in _drop_in_directories(name):
+        for path in glob.glob(os.path.join(directory, "*.conf")):
             paths_by_name.setdefault(os.path.basename(path), path)
     return [paths_by_name[file_name] for file_name in sorted(paths_by_name)]
+
+
+def _drop_in_directories(name: str) -> List[str]:
+    stem, _dot, kind = name.rpartition(".")
+    prefix, at, _instance = stem.partition("@")
+    known = version()
+    names = [name, f"{prefix}@.{kind}"] if at else [name]
+    if known is None or known >= 239:
+        dashes = [match.end() for match in re.finditer("-", prefix)]
+        names += [f"{prefix[:end]}.{kind}" for end in reversed(dashes)]
+    directories = [f"{parent}/{unit}.d" for parent in UNIT_DIRECTORIES for unit in names]
+    if known is None or known >= 244 or known == 239:  # RHEL 8 has added it to its 239
+        directories += [f"{parent}/{kind}.d" for parent in UNIT_DIRECTORIES]
+    return directories
 
 
 def _unloaded_unit(name: str, state: str) -> "UnitFacts":
@@ -150,6 +181,8 @@ def _unloaded_unit(name: str, state: str) -> "UnitFacts":
         "reloaded": None,
         "dependents": [],
         "files": [],
+        "unloaded_drop_ins": [],
+        "systemd_version": version(),
     }
 
 

@@ -33,6 +33,8 @@ class UnitFacts(TypedDict):
     reloaded: Optional[float]  # when it last reloaded, if it has since it started
     dependents: List[str]  # the units to which its restart spreads
     files: List[str]  # its own file, then its drop-ins; none if it is masked
+    unloaded_drop_ins: List[str]  # those that a daemon-reload would add
+    systemd_version: Optional[int]
 
 
 class ProcessFacts(TypedDict):

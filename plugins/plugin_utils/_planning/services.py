@@ -12,6 +12,7 @@ from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
 from .._formats.flags import Flags, Wanted
 from .._formats.systemd import service_command, unit_file
+from .._formats.systemd.dialect import Dialect
 from .._formats.systemd.service_command import Service
 from .daemon import Daemon
 from .draft import Draft, parsing
@@ -24,12 +25,14 @@ def drop_in_path(unit_name: str) -> str:
     return f"/etc/systemd/system/{unit_name}.d/zz-nodemend.conf"
 
 
+def dialect_of(daemon: Daemon) -> Dialect:
+    return Dialect(daemon.unit["systemd_version"] if daemon.unit else None)
+
+
 def unit_texts(files: Draft, unit: UnitFacts) -> list[tuple[str, str]]:
     """Return each path and text of a unit, as systemd will have them after a daemon-reload."""
     our_drop_in = drop_in_path(unit["name"])
-    drop_ins = unit["files"][1:]
-    if unit["needs_daemon_reload"]:
-        drop_ins += _glob(files, f"{posixpath.dirname(our_drop_in)}/*.conf")
+    drop_ins = unit["files"][1:] + unit["unloaded_drop_ins"]
     if files.has_edit(our_drop_in):
         drop_ins.append(our_drop_in)
 
@@ -57,7 +60,11 @@ def read_service(files: Draft, daemon: Daemon) -> Service | None:
         with parsing(unit["files"][0]):
             texts = unit_texts(files, unit)
             return service_command.read(
-                texts, files.lenient_text, partial(_glob, files), unit["name"]
+                texts,
+                files.lenient_text,
+                partial(_glob, files),
+                unit["name"],
+                dialect=dialect_of(daemon),
             )
 
     return files.remember(("service", daemon.id), read)
@@ -78,7 +85,7 @@ def is_oneshot(files: Draft, daemon: Daemon) -> bool:
     service_type = None
     for path, text in unit_texts(files, daemon.unit):
         with parsing(path):
-            directives = unit_file.parse(text)
+            directives = unit_file.parse(text, dialect_of(daemon))
         for directive in directives:
             if directive.section == "Service" and directive.key == "Type":
                 service_type = directive.value.text
@@ -148,13 +155,20 @@ def broken_continuations(files: Draft, daemon: Daemon) -> list[Finding]:
     service = read_service(files, daemon)
     if service is None:
         return []
-    message = (
-        f"A comment or a space follows a backslash in {daemon.id}, "
-        "so systemd drops the lines below it."
-    )
-    fix = "Make the backslash the last character of that line."
     findings = []
     for path, broken in service.broken:
+        if broken.is_comment_line:
+            message = (
+                f"systemd {service.dialect.version} takes a comment inside a setting of "
+                f"{daemon.id} for arguments, and drops the lines below it."
+            )
+            fix = "Move the comment above the setting."
+        else:
+            message = (
+                f"A comment or a space follows a backslash in {daemon.id}, "
+                "so systemd drops the lines below it."
+            )
+            fix = "Make the backslash the last character of that line."
         evidence = f"{path}, line {broken.line}"
         if broken.dropped_flags:
             evidence += f", which drops {', '.join(broken.dropped_flags)}"
@@ -169,7 +183,7 @@ def mend_continuations(files: Draft, daemon: Daemon) -> bool:
         return True
     for path in dict.fromkeys(path for path, _broken in service.broken):
         if not unit_file.is_vendor(path):
-            files.write(path, unit_file.mend_continuations(files.lenient_text(path) or ""))
+            files.write(path, unit_file.mend_continuations(service.texts[path], service.dialect))
     return not broken_continuations(files, daemon)
 
 
@@ -190,6 +204,7 @@ def edit_flags(files: Draft, daemon: Daemon, flags: Wanted, absent: Collection[s
             absent,
             glob=partial(_glob, files),
             name=unit["name"],
+            dialect=dialect_of(daemon),
         )
     for path, text in edit.files.items():
         files.write(path, text)

@@ -130,6 +130,8 @@ def daemon(
             "reloaded": None,
             "dependents": [],
             "files": [f"/lib/systemd/system/{name}"],
+            "unloaded_drop_ins": [],
+            "systemd_version": 257,
         },
         "process": process if running else None,
         "env": env or {},

@@ -106,7 +106,7 @@ def test_right_files_under_a_kubelet_that_contradicts_them_take_a_restart():
 
 def test_a_drop_in_that_systemd_has_not_loaded_is_a_pending_edit():
     found = kubelet("1.34.3", "--v=1")
-    found["unit"]["needs_daemon_reload"] = True
+    found["unit"] |= {"needs_daemon_reload": True, "unloaded_drop_ins": [f"{UNIT}.d/new.conf"]}
     drop_in = "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --v=1 --max-pods=7\n"
     node = node_with(found, files={f"{UNIT}.d/new.conf": drop_in})
     assert codes(node.run(AUDIT)) == ["stale-daemon"]

@@ -9,10 +9,12 @@ from ....module_utils._probe_rules import network_variables
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._formats.systemd import service_command
+from ..._formats.systemd.dialect import NEWEST
 from ..._formats.systemd.expansion import Variable
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft, parsing
 from ..._planning.plan import Plan
+from ..._planning.services import dialect_of
 from ..._runtimes.units import unit_for
 
 # Go has two sources of roots, a bundle and some directories. Each variable replaces one of them.
@@ -33,6 +35,7 @@ class Service:
         self.our_drop_in = f"/etc/systemd/system/{name}.d/zz-nodemend-ca-trust.conf"
         # Its own file and then its drop-ins, as systemd has loaded them. A masked unit has none.
         self.loaded_files: list[str] = []
+        self._dialect = dialect_of(daemon) if daemon else NEWEST
         if daemon and daemon.unit:
             self.loaded_files = daemon.unit["files"]
 
@@ -89,7 +92,7 @@ class Service:
                 texts.append((path, text))
         with parsing(self.name):
             return service_command.read(
-                texts, files.lenient_text, files.glob, self.name
+                texts, files.lenient_text, files.glob, self.name, dialect=self._dialect
             ).environment
 
     # Its restart

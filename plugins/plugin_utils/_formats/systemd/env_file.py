@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..text import FormatError, line_at, refuse_nul
+from .dialect import NEWEST, Dialect
 from .traced import Traced
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
-# Since systemd 254 a backslash does not continue a comment.
-_COMMENT_OR_KEY = re.compile(
-    r"(?P<comment>[#;][^\r\n]*)|(?P<key>[^ \t\r\n][^=\r\n]*)(?P<equals>=?)"
-)
+_KEY = r"(?P<key>[^ \t\r\n][^=\r\n]*)(?P<equals>=?)"
+_COMMENT_OR_KEY = re.compile(rf"(?P<comment>[#;][^\r\n]*)|{_KEY}")
+_CONTINUED_COMMENT_OR_KEY = re.compile(rf"(?P<comment>[#;](?:[^\\\r\n]|\\[\s\S]?)*)|{_KEY}")
 _ASSIGNMENT_OR_END = re.compile(r"\n[ \t]*\w+[ \t]*=|\n?\Z")
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]*", re.ASCII)
+_SPECIAL = re.compile(r"[^\w@%+=:,./-]")
 
 
 class Assignment(NamedTuple):
@@ -25,7 +26,7 @@ class Assignment(NamedTuple):
     line: int
 
 
-def parse(text: str) -> list[Assignment]:
+def parse(text: str, dialect: Dialect = NEWEST) -> list[Assignment]:
     """Return the assignments that systemd takes, in order.
 
     Like systemd, this skips all other lines, `export A=b` among them.
@@ -34,20 +35,20 @@ def parse(text: str) -> list[Assignment]:
     assignments = []
     line = 1
     counted_to = 0
-    for match, value in _entries(text):
+    for match, value in _entries(text, dialect):
         if value is None:
             continue
         line += text.count("\n", counted_to, match.start())
         counted_to = match.start()
         name = match["key"].rstrip(" \t")
-        if NAME.fullmatch(name):
+        if NAME.fullmatch(name) and dialect.takes_value(value.text):
             assignments.append(Assignment(name, value, line))
     return assignments
 
 
 def refuse_continued_comment(text: str) -> None:
     """Refuse a comment that systemd, up to version 253, continues into an assignment."""
-    for match, _value in _entries(text):
+    for match, _value in _entries(text, NEWEST):
         comment = match["comment"]
         if comment and comment.endswith("\\") and _ASSIGNMENT_OR_END.match(text, match.end()):
             raise FormatError(
@@ -57,7 +58,7 @@ def refuse_continued_comment(text: str) -> None:
             )
 
 
-def read_value(text: str, start: int = 0) -> Traced:
+def read_value(text: str, dialect: Dialect, start: int = 0) -> Traced:
     """Return the value that starts at an offset, without the blanks around it."""
     value = Traced(start, start)
     position = start
@@ -72,10 +73,10 @@ def read_value(text: str, start: int = 0) -> Traced:
         is_blank = not quote and character in " \t"
         end = position + 1
 
-        if character == "\\" and quote != "'":
+        if character == "\\" and (quote != "'" or dialect.escapes_anything_in_quotes):
             escaped = text[end : end + 1]
             end += len(escaped)
-            value.add(_unescape(escaped, quote), position, end, quote)
+            value.add(_unescape(escaped, quote, dialect), position, end, quote)
             is_past_quotes = not quote
         elif character == quote:
             quote = ""
@@ -101,29 +102,33 @@ def escape(value: str, quote: str) -> str:
     return value.replace("\\", "\\\\")
 
 
-def spell(value: str) -> str:
+def spell(value: str, dialect: Dialect) -> str:
     """Return the spelling of a whole value, which a shell would read alike."""
     if _NEEDS_NO_QUOTES.fullmatch(value):
         return value
-    return '"' + escape(value, '"') + '"'
+    quoted = '"' + escape(value, '"') + '"'
+    if read_value(quoted, dialect).text == value:
+        return quoted
+    return _SPECIAL.sub(r"\\\g<0>", value)
 
 
-def _entries(text: str) -> Iterator[tuple[re.Match[str], Traced | None]]:
+def _entries(text: str, dialect: Dialect) -> Iterator[tuple[re.Match[str], Traced | None]]:
     """Yield each comment or key, with the value that follows it if there is one."""
-    match = _COMMENT_OR_KEY.search(text)
+    entry = _CONTINUED_COMMENT_OR_KEY if dialect.continues_env_comments else _COMMENT_OR_KEY
+    match = entry.search(text)
     while match:
-        value = read_value(text, match.end()) if match["equals"] else None
+        value = read_value(text, dialect, match.end()) if match["equals"] else None
         yield match, value
         end = value.end if value else match.end()
-        match = _COMMENT_OR_KEY.search(text, end)
+        match = entry.search(text, end)
 
 
-def _unescape(escaped: str, quote: str) -> str:
-    """Return what a backslash and the character after it stand for, outside single quotes."""
+def _unescape(escaped: str, quote: str, dialect: Dialect) -> str:
+    """Return what a backslash and the character after it stand for."""
     if escaped in ("", "\n"):
         return ""
-    if not quote:
+    if not quote or dialect.escapes_anything_in_quotes:
         return "" if escaped == "\r" else escaped
-    if escaped in '"\\`$':
+    if escaped in dialect.escapable_in_double_quotes:
         return escaped
     return "\\" + escaped

@@ -92,7 +92,7 @@ class Expander:
         path = variable.source.path
         lines = LineCounter(self._texts[path], variable.traced.start, variable.source.line)
         words = []
-        for word in unit_words.split(variable.traced, "variable"):
+        for word in unit_words.split(variable.traced, "variable", self._specifiers.dialect):
             text = word.text if variable.in_env_file else self._specifiers.expand(word.text)
             source = Source(path, lines.line_at(word.start), variable.name)
             words.append(Word(text, source, written_index, variable))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..flags import Flags
 from ..text import FormatError
 from . import env_file, unit_file, unit_words
+from .dialect import NEWEST, Dialect
 from .expansion import Expander, Variable, Word
 from .sources import LineCounter, Source, errors_in
 from .specifiers import Specifiers
@@ -19,13 +21,12 @@ from .unit_file import BrokenContinuation, Directive
 
 # The unit's own file and then its drop-ins, in systemd's order, each as (path, text).
 Units = Sequence[tuple[str, str]]
-# Returns the text of an environment file, or None if it is missing.
+# Returns the text of an environment file or an included unit, or None if it is missing.
 EnvReader = Callable[[str], str | None]
 # Returns the paths that a wildcard stands for.
 Glob = Callable[[str], Sequence[str]]
 
 _KEYS = ("Environment", "EnvironmentFile", "UnsetEnvironment", "ExecStart")
-_COMMAND_PREFIXES = "-@:+!|"
 _ABSOLUTE_WILDCARD = re.compile(r"/.*[*?\[]")
 
 
@@ -56,6 +57,10 @@ class Service:
     path: str = ""
     line: int | None = None
     written: list[Traced] = field(default_factory=list, repr=False)
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.specifiers.dialect
 
     @property
     def argv(self) -> list[str]:
@@ -89,14 +94,15 @@ def read(
     glob: Glob | None = None,
     name: str | None = None,
     *,
+    dialect: Dialect = NEWEST,
     to_edit: bool = False,
 ) -> Service:
     """Return the service that the units describe. Specifiers such as %N need the unit's `name`.
 
     In a service that is read `to_edit`, they are expanded only in the paths of environment files.
     """
-    service = Service(Specifiers(None if to_edit else name), texts=dict(units))
-    settings = _settings_in_effect(units)
+    service = Service(Specifiers(None if to_edit else name, dialect), texts=dict(units))
+    settings = _settings_in_effect(_settings_as_written(service, units, read_env))
     for key in _KEYS:
         for path, directive in settings[key]:
             if directive.broken:
@@ -106,50 +112,70 @@ def read(
     for setting in settings["Environment"]:
         _set_variables(service, setting)
     for setting in settings["EnvironmentFile"]:
-        _read_env_files(
-            service, Specifiers(name).expand(setting.directive.value.text), read_env, glob
-        )
-    for setting in settings["UnsetEnvironment"]:
-        _unset_variables(service, setting.directive)
+        value = Specifiers(name, dialect).expand(setting.directive.value.text)
+        _read_env_files(service, value, read_env, glob)
+    if dialect.has_unset_environment:
+        for setting in settings["UnsetEnvironment"]:
+            _unset_variables(service, setting.directive)
 
     commands = []
     for setting in settings["ExecStart"]:
-        for words in _split_commands(service.texts[setting.path], setting):
-            commands.append((setting, words))
+        for words in _split_commands(service, setting):
+            if dialect.searches_path or words[0].text.lstrip(dialect.command_prefixes)[:1] == "/":
+                commands.append((setting, words))
     service.command_count = len(commands)
     if commands:
         _set_command(service, *commands[0])
     return service
 
 
-def _settings_in_effect(units: Units) -> dict[str, list[_Setting]]:
+def _settings_as_written(
+    service: Service, units: Units, read_file: EnvReader
+) -> Iterator[_Setting]:
+    """Yield the settings of all the files, with those of an included one in its place."""
+    for index, (path, text) in enumerate(units):
+        for setting in _settings_of(path, text, service.dialect, is_drop_in=index > 0):
+            if setting.directive.key != unit_file.INCLUDE:
+                yield setting
+                continue
+            included = posixpath.join(posixpath.dirname(path), setting.directive.value.text)
+            service.texts[included] = read_file(included) or ""
+            yield from _settings_of(
+                included, service.texts[included], service.dialect, is_drop_in=False
+            )
+
+
+def _settings_of(path: str, text: str, dialect: Dialect, *, is_drop_in: bool) -> list[_Setting]:
+    with errors_in(path):
+        directives = unit_file.parse(text, dialect, is_drop_in=is_drop_in)
+    return [_Setting(path, directive) for directive in directives]
+
+
+def _settings_in_effect(written: Iterable[_Setting]) -> dict[str, list[_Setting]]:
     """Return the settings of each key in order. An empty value resets those before it."""
     settings: dict[str, list[_Setting]] = {key: [] for key in _KEYS}
-    for path, text in units:
-        with errors_in(path):
-            directives = unit_file.parse(text)
-        for directive in directives:
-            if directive.section != "Service" or directive.key not in settings:
-                continue
-            if directive.value.characters:
-                settings[directive.key].append(_Setting(path, directive))
-            else:
-                settings[directive.key].clear()
+    for path, directive in written:
+        if directive.section != "Service" or directive.key not in settings:
+            continue
+        if directive.value.characters:
+            settings[directive.key].append(_Setting(path, directive))
+        else:
+            settings[directive.key].clear()
     return settings
 
 
-def _environment_words(directive: Directive) -> Iterator[Traced]:
+def _environment_words(directive: Directive, dialect: Dialect) -> Iterator[Traced]:
     # systemd keeps the words before a syntax error, and ignores the rest of the line.
     with contextlib.suppress(FormatError):
-        yield from unit_words.split(directive.value, "environment")
+        yield from unit_words.split(directive.value, "environment", dialect)
 
 
 def _set_variables(service: Service, setting: _Setting) -> None:
     path, directive = setting
     lines = LineCounter(service.texts[path], directive.start, directive.line)
-    for word in _environment_words(directive):
+    for word in _environment_words(directive, service.dialect):
         name, equals, value = word.text.partition("=")
-        if not equals or not env_file.NAME.fullmatch(name):
+        if not (equals and env_file.NAME.fullmatch(name) and service.dialect.takes_value(value)):
             continue
         service.environment[name] = Variable(
             name,
@@ -161,7 +187,7 @@ def _set_variables(service: Service, setting: _Setting) -> None:
 
 
 def _unset_variables(service: Service, directive: Directive) -> None:
-    for word in _environment_words(directive):
+    for word in _environment_words(directive, service.dialect):
         name, equals, value = word.text.partition("=")
         variable = service.environment.get(name)
         # NAME=value unsets the variable only if it has that value.
@@ -191,26 +217,36 @@ def _add_env_file(service: Service, file: EnvFile) -> None:
     service.env_files.append(file)
     service.texts[file.path] = text
     with errors_in(file.path):
-        assignments = env_file.parse(text)
+        assignments = env_file.parse(text, service.dialect)
     for name, value, line in assignments:
         source = Source(file.path, line, name)
         variable = Variable(name, value.text, source, in_env_file=True, traced=value)
         service.environment[name] = variable
 
 
-def _split_commands(text: str, setting: _Setting) -> list[list[Traced]]:
+def _split_commands(service: Service, setting: _Setting) -> list[list[Traced]]:
     """Return the words of each command on an Exec line, where a lone `;` separates two."""
     commands: list[list[Traced]] = [[]]
-    with errors_in(setting.path, setting.directive.line):
-        for word in unit_words.split(setting.directive.value, "command"):
-            spelling = text[word.start : word.end]
-            if spelling == ";":
-                commands.append([])
-            elif spelling == "\\;":
-                commands[-1].append(word.part(1))
-            else:
-                commands[-1].append(word)
+    for word in _command_words(setting, service.dialect):
+        spelling = service.texts[setting.path][word.start : word.end]
+        if spelling == ";":
+            commands.append([])
+        elif spelling == "\\;":
+            commands[-1].append(word.part(1))
+        else:
+            commands[-1].append(word)
     return [words for words in commands if words]
+
+
+def _command_words(setting: _Setting, dialect: Dialect) -> list[Traced]:
+    path, directive = setting
+    if directive.broken and not dialect.quotes_inside_command_words:
+        # Such a version ignores a line that ends in a backslash. It can still be mended.
+        with contextlib.suppress(FormatError):
+            return list(unit_words.split(directive.value, "command", dialect))
+        return []
+    with errors_in(path, directive.line):
+        return list(unit_words.split(directive.value, "command", dialect))
 
 
 def _set_command(service: Service, setting: _Setting, written: list[Traced]) -> None:
@@ -218,7 +254,7 @@ def _set_command(service: Service, setting: _Setting, written: list[Traced]) -> 
     service.path = path
     service.line = directive.line
     service.written = written
-    executable = written[0].text.lstrip(_COMMAND_PREFIXES)
+    executable = written[0].text.lstrip(service.dialect.command_prefixes)
     service.prefixes = written[0].text.removesuffix(executable)
     service.executable = service.specifiers.expand(executable)
 

@@ -11,6 +11,7 @@ from ..flags import Changes, Wanted, plan, verify
 from ..splice import Splice, apply
 from ..text import append_lines, newline_of
 from . import env_file, flag_variables, service_command, unit_file, unit_words, word_splices
+from .dialect import NEWEST, Dialect
 from .expansion import REFERENCE, Variable, splitting_variable_name
 from .service_command import EnvReader, Glob, Service, Units
 from .sources import SourceError, errors_in
@@ -34,13 +35,14 @@ def edit_flags(
     booleans: Collection[str] = (),
     glob: Glob | None = None,
     name: str | None = None,
+    dialect: Dialect = NEWEST,
 ) -> Edit:
     """Return the files that give a service the wanted flags.
 
     `drop_in` is the path of our own drop-in, which overrides vendor files. It is among the `units`
     once it exists.
     """
-    service = service_command.read(units, read_env, glob, name, to_edit=True)
+    service = service_command.read(units, read_env, glob, name, dialect=dialect, to_edit=True)
     before = service.flags(booleans)
     changes = plan(before, flags, absent)
     if not changes:
@@ -56,17 +58,22 @@ def edit_flags(
         return read_env(path)
 
     edited_units = _edited_units(units, drop_in, files)
-    after = service_command.read(edited_units, read_edited_env, glob, name, to_edit=True)
+    after = service_command.read(
+        edited_units, read_edited_env, glob, name, dialect=dialect, to_edit=True
+    )
     verify(before, after.flags(booleans), flags, absent)
     if after.executable != service.executable or after.command_count != 1:
         raise SourceError(service.path, "the edit would change which command runs")
-    return Edit(files, daemon_reload=any(path in files for path, _text in edited_units))
+    env_paths = {file.path for file in after.env_files}
+    return Edit(files, daemon_reload=not env_paths.issuperset(files))
 
 
 def _require_editable(service: Service) -> None:
     if service.broken:
         path, broken = service.broken[0]
         reason = "a space or comment follows the backslash"
+        if broken.is_comment_line:
+            reason = "a comment ends the setting"
         if broken.dropped_flags:
             reason += f", so systemd drops {', '.join(broken.dropped_flags)}"
         raise SourceError(path, f"{reason}; remove it first", broken.line)
@@ -108,6 +115,7 @@ class _FlagEditor:
 
     def __init__(self, service: Service, drop_in: str) -> None:
         self._service = service
+        self._dialect = service.dialect
         self._drop_in = drop_in
         self._changeable_names = flag_variables.changeable_names(service)
         self._splices: dict[str, list[Splice]] = defaultdict(list)
@@ -156,7 +164,9 @@ class _FlagEditor:
             self._add_variable(name, word_splices.value_of_words(changes.added))
         else:
             text = self._service.texts[variable.source.path]
-            splice = word_splices.rewrite_variable(text, variable, old_words, changes)
+            splice = word_splices.rewrite_variable(
+                text, variable, old_words, changes, self._dialect
+            )
             self._change_variable(variable, splice)
         return True
 
@@ -172,7 +182,7 @@ class _FlagEditor:
         if len(new_words) != 1 or not new_words[0].startswith(prefix) or "%" in prefix:
             return False
         value = new_words[0].removeprefix(prefix)
-        self._change_variable(variable, word_splices.replace_value(variable, value))
+        self._change_variable(variable, word_splices.replace_value(variable, value, self._dialect))
         return True
 
     def _add_variable(self, name: str, value: str) -> None:
@@ -180,7 +190,7 @@ class _FlagEditor:
         if path is None:
             self._overrides.append(f"Environment={word_splices.spell_assignment(name, value)}")
         else:
-            self._new_env_lines[path].append(f"{name}={env_file.spell(value)}")
+            self._new_env_lines[path].append(f"{name}={env_file.spell(value, self._dialect)}")
 
     def _change_variable(self, variable: Variable, splice: Splice) -> None:
         if is_vendor(variable.source.path):
@@ -204,7 +214,9 @@ class _FlagEditor:
         if self._overrides:
             self._refuse_later_vendor_drop_in()
             drop_in_text = (texts | files).get(self._drop_in, "")
-            files[self._drop_in] = _append_service_settings(drop_in_text, self._overrides)
+            files[self._drop_in] = _append_service_settings(
+                drop_in_text, self._overrides, self._dialect
+            )
         return files
 
     def _refuse_later_vendor_drop_in(self) -> None:
@@ -231,19 +243,19 @@ def _group_by_written_word(
     return old_words, changes_by_word
 
 
-def _append_service_settings(text: str, settings: list[str]) -> str:
+def _append_service_settings(text: str, settings: list[str], dialect: Dialect) -> str:
     newline = newline_of(text)
     lines = []
-    if not _ends_in_service_section(text, newline):
+    if not _ends_in_service_section(text, newline, dialect):
         if text:
             lines.append("")
         lines.append("[Service]")
     return append_lines(text, lines + settings, newline)
 
 
-def _ends_in_service_section(text: str, newline: str) -> bool:
+def _ends_in_service_section(text: str, newline: str, dialect: Dialect) -> bool:
     """Tell whether a line added to a unit would be a setting of its own under [Service]."""
-    directives = unit_file.parse(append_lines(text, ["Probe=1"], newline))
+    directives = unit_file.parse(append_lines(text, ["Probe=1"], newline), dialect)
     if not directives:
         return False
     return directives[-1].section == "Service" and directives[-1].key == "Probe"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from .dialect import NEWEST, Dialect
+
 _SPECIFIER = re.compile("%(.)")
 _DIRECTORIES = {"t": "/run", "S": "/var/lib", "C": "/var/cache", "L": "/var/log", "E": "/etc"}
 
@@ -14,6 +16,7 @@ class Specifiers:
     """Those that depend on the machine, such as %H, stay as written. With no unit, all do."""
 
     unit: str | None = None
+    dialect: Dialect = NEWEST
 
     def expand(self, text: str) -> str:
         values = {"%": "%", **self._values()}
@@ -25,7 +28,7 @@ class Specifiers:
         name = self.unit.rpartition(".")[0]
         prefix, _at, instance = name.partition("@")
         last_part = prefix.rpartition("-")[2]
-        return {
+        values = {
             "n": self.unit,
             "N": name,
             "p": prefix,
@@ -33,3 +36,4 @@ class Specifiers:
             "j": last_part,
             **_DIRECTORIES,
         }
+        return {key: value for key, value in values.items() if self.dialect.has_specifier(key)}

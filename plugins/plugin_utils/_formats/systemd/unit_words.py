@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ..text import FormatError
+from .dialect import Dialect
 from .traced import Traced
 from .unit_file import BLANKS
 
@@ -33,20 +34,29 @@ _HEX_ESCAPE = re.compile(
     r"|u(?!0000)[0-9a-fA-F]{4}"
     r"|U00(?!0{6})(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}"
 )
+# Before quotes could stand inside a word, these were all the words that there were.
+_PLAIN_OR_QUOTED_WORD = re.compile(
+    r"""("(\\.|[^"\\])*"|'(\\.|[^'\\])*'|(?!["'])(\\.|[^ \t\r\n\\])+)(?![^ \t\r\n])""", re.DOTALL
+)
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _NEEDS_NO_QUOTES = re.compile(r"[^\s\"'\\;]+")
 
 
-def split(value: Traced, syntax: Syntax) -> Iterator[Traced]:
+def split(value: Traced, syntax: Syntax, dialect: Dialect) -> Iterator[Traced]:
     """Yield the words of a value. Those before a syntax error come before it is raised."""
     text = value.text
     position = 0
     while position < len(text):
         if text[position] in BLANKS:
             position += 1
+            continue
+        if _quotes_only_whole_words(syntax, dialect):
+            word, position = _read_plain_or_quoted_word(value, text, position)
         else:
             word, position = _read_word(value, text, position, syntax)
-            yield word
+        if syntax == "variable" and not (word.characters or dialect.quotes_inside_command_words):
+            return  # those versions take an empty word for the end
+        yield word
 
 
 def escape(text: str, quote: str = '"') -> str:
@@ -68,6 +78,28 @@ def spell(word: str) -> str:
 
 def _hex_escape(match: re.Match[str]) -> str:
     return f"\\x{ord(match[0]):02x}"
+
+
+def _quotes_only_whole_words(syntax: Syntax, dialect: Dialect) -> bool:
+    if syntax == "command":
+        return not dialect.quotes_inside_command_words
+    return syntax == "environment" and not dialect.quotes_inside_environment_words
+
+
+def _read_plain_or_quoted_word(value: Traced, text: str, position: int) -> tuple[Traced, int]:
+    match = _PLAIN_OR_QUOTED_WORD.match(text, position)
+    if not match:
+        raise FormatError("a quote does not end at the end of a word, or a backslash ends the line")
+    word = Traced(value.start_of(position), value.end_of(match.end() - 1))
+    quote = text[position] if text[position] in "\"'" else ""
+    position += len(quote)
+    while position < match.end() - len(quote):
+        meaning, end = text[position], position + 1
+        if meaning == "\\" and text[end] not in "uU":
+            meaning, end = _unescape(text, end, "command")
+        word.add(meaning, value.start_of(position), value.end_of(end - 1), quote)
+        position = end
+    return word, match.end()
 
 
 def _read_word(value: Traced, text: str, position: int, syntax: Syntax) -> tuple[Traced, int]:

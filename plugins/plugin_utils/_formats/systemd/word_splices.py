@@ -9,6 +9,7 @@ from itertools import pairwise
 from ..flags import Changes
 from ..splice import Splice
 from . import env_file, unit_file, unit_words
+from .dialect import Dialect
 from .expansion import Variable
 from .sources import SourceError
 from .specifiers import Specifiers
@@ -52,13 +53,13 @@ def rewrite_words(text: str, words: Sequence[Traced], changes: Changes) -> Splic
 
 
 def rewrite_variable(
-    text: str, variable: Variable, old_words: list[str], changes: Changes
+    text: str, variable: Variable, old_words: list[str], changes: Changes, dialect: Dialect
 ) -> Splice:
     """Return a splice that changes a variable's words, and keeps its layout if that is safe."""
     traced = variable.traced
     new_words = changes.applied_to(old_words)
-    spelling = _spelling_in_old_layout(text, variable, changes)
-    if spelling is not None and _read_back(spelling, variable) == new_words:
+    spelling = _spelling_in_old_layout(text, variable, changes, dialect)
+    if spelling is not None and _read_back(spelling, variable, dialect) == new_words:
         return Splice(traced.start, traced.end, spelling)
 
     has_specifiers = _SPECIFIER.search(traced.text.replace("%%", ""))
@@ -68,13 +69,13 @@ def rewrite_variable(
             "put it in one pair of quotes"
         )
         raise SourceError(variable.source.path, reason, variable.source.line)
-    return replace_value(variable, value_of_words(new_words))
+    return replace_value(variable, value_of_words(new_words), dialect)
 
 
-def replace_value(variable: Variable, value: str) -> Splice:
+def replace_value(variable: Variable, value: str, dialect: Dialect) -> Splice:
     """Return a splice that spells the variable's whole value afresh."""
     if variable.in_env_file:
-        spelling = env_file.spell(value)
+        spelling = env_file.spell(value, dialect)
     else:
         spelling = spell_assignment(variable.name, value)
     return Splice(variable.traced.start, variable.traced.end, spelling)
@@ -129,10 +130,12 @@ def _join_words(words: list[str], flag_separator: str) -> str:
     return joined
 
 
-def _spelling_in_old_layout(text: str, variable: Variable, changes: Changes) -> str | None:
+def _spelling_in_old_layout(
+    text: str, variable: Variable, changes: Changes, dialect: Dialect
+) -> str | None:
     """Return the variable's spelling with only the changed words new, if it has a layout."""
     traced = variable.traced
-    words = list(unit_words.split(traced, "variable"))
+    words = list(unit_words.split(traced, "variable", dialect))
     if not words:
         return None
     quote = traced.quotes[0]
@@ -153,19 +156,20 @@ def _spell_in_variable(words: list[str], variable: Variable, quote: str) -> list
     return [unit_words.escape(_quote_in_value(word), quote) for word in words]
 
 
-def _read_back(spelling: str, variable: Variable) -> list[str] | None:
+def _read_back(spelling: str, variable: Variable, dialect: Dialect) -> list[str] | None:
     """Return the words that systemd gets from a variable's spelling, if it is exactly one value."""
     if variable.in_env_file:
         # An open quote or a final backslash would run on into the added line.
-        value = env_file.read_value(spelling + "\n#")
+        value = env_file.read_value(spelling + "\n#", dialect)
         if value.end != len(spelling):
             return None
-        return [word.text for word in unit_words.split(value, "variable")]
+        return [word.text for word in unit_words.split(value, "variable", dialect)]
 
     try:
-        [directive] = unit_file.parse(f"Environment={spelling}")
-        [assignment] = unit_words.split(directive.value, "environment")
+        [directive] = unit_file.parse(f"Environment={spelling}", dialect)
+        [assignment] = unit_words.split(directive.value, "environment", dialect)
     except ValueError:  # It is a syntax error, or more or less than one assignment.
         return None
     value = assignment.part(len(f"{variable.name}="))
-    return [Specifiers().expand(word.text) for word in unit_words.split(value, "variable")]
+    words = unit_words.split(value, "variable", dialect)
+    return [Specifiers().expand(word.text) for word in words]

@@ -118,7 +118,7 @@ def _digest(value: str | None) -> str | None:
 
 def _shows_in_process(daemon: Daemon, service: Service, path: str) -> bool:
     """Return whether all that a unit's file sets can be seen in the running process."""
-    directives = unit_file.parse(service.texts.get(path, ""))
+    directives = unit_file.parse(service.texts.get(path, ""), service.dialect)
     keys = {directive.key for directive in directives if directive.section != "Install"}
     if "ExecStart" in keys and not services.starts_program_itself(service, daemon):
         return False
