@@ -12,7 +12,9 @@ from .host import CACHE, locked, say
 ENVIRONMENTS = {
     "kubernetes-1.34": ("kubernetes-node 1.34.*", "kubernetes-client 1.34.*"),
     "kubernetes-1.18": ("kubernetes-node 1.18.*",),
-    "python-3.6": ("python 3.6.*",),
+    # As on CentOS 7.
+    "python-2.7": ("python 2.7.*",),
+    "python-3.6": ("python 3.6.*", "openssl 1.0.2.*"),
     "centos-7-trust": (
         "ca-certificates-cos7-x86_64",
         "nss-softokn-freebl-cos7-x86_64",

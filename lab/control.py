@@ -104,7 +104,7 @@ def environment() -> dict[str, str]:
 def old_ansible() -> dict[str, str]:
     """Return an `env` that selects ansible-core 2.16, on the oldest Python that it runs on.
 
-    It is the last release that can manage Python 3.6.
+    It is the last release whose own modules run on Python 2.7 and 3.6.
     """
     return _other_ansible("2.16", "python-3.10")
 

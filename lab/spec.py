@@ -37,7 +37,7 @@ class Spec:
     pause: bool = False
     # Run a static pod (which implies `pause`), or a Docker container where there is no kubelet.
     workload: bool = False
-    # Make Ansible use Python 3.6, which needs `env=old_ansible()`.
+    # Make Ansible use Python 3.6. Its own modules then need `env=old_ansible()`.
     old_python: bool = False
     socket: str = "/run/containerd/containerd.sock"
     # More folders that a runtime keeps snapshots in: overlay does not stack on overlay.

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Callable, cast
 
 from ._transaction.detach import collect, detached
@@ -20,6 +21,8 @@ def reply_to(call: "Call") -> "Reply":
 def _run(call: "Call") -> "Reply":
     if os.geteuid() != 0:
         raise Failure("not-root", "nodemend is not running as root on the node.")
+    if not find_spec("_ssl"):  # before a change, whose proof may be the first to import it
+        raise _lacking("ssl")
     if call["step"] == "collect":
         return collect(cast("CollectRequest", call["request"])["ticket"], call["patience"])
 
@@ -42,5 +45,11 @@ def _reply_of(work: Callable[[], "Reply"]) -> "Reply":
         return work()
     except Failure as failure:
         return {"status": "failed", "failure": failure.report}
+    except ModuleNotFoundError as error:
+        return {"status": "failed", "failure": _lacking(str(error.name)).report}
     except Exception as error:
         return {"status": "failed", "failure": unexpected(error).report}
+
+
+def _lacking(module: str) -> Failure:
+    return Failure("no-python", f"The node's Python was built without the module {module}.")

@@ -24,7 +24,6 @@ MISTAKES = {
         FIX | {"ansible_user": "ops", "ansible_become_exe": "/opt/no/sudo"},
         "Connect as root",
     ),
-    "python": (FIX | {"ansible_python_interpreter": "/opt/no/python3"}, "Install python3"),
 }
 
 
@@ -67,14 +66,17 @@ exit $status
 """
 
 
-def test_a_missing_python_is_named_even_if_ssh_is_slow_to_end(lab, node, tmp_path):
+def test_a_missing_python_is_replaced_even_if_ssh_is_slow_to_end(lab, node, tmp_path):
     ssh = tmp_path / "ssh"
     ssh.write_text(SLOW_TO_END_SSH)
     ssh.chmod(0o755)
-    variables, words = MISTAKES["python"]
-    run = lab.playbook(PLAYBOOK, node, variables | {"ansible_ssh_executable": str(ssh)})
+    variables = {
+        "ansible_python_interpreter": "/opt/no/python3",
+        "ansible_ssh_executable": str(ssh),
+    }
+    run = lab.playbook(PLAYBOOK, node, FIX | variables, ["--check"])
     assert (tmp_path / "ssh.once").exists()
-    assert words in errors(run.report["nodes"]["typos"])
+    assert run.report["counts"] == {"would_change": 1}
 
 
 def test_no_matching_host(lab, node):

@@ -1,12 +1,13 @@
-"""The oldest and the newest ansible-core."""
+"""The oldest and the newest ansible-core, and the Pythons of CentOS."""
 
+import dataclasses
 import hashlib
 import re
 import ssl
 
 import pytest
 
-from lab import REPOSITORY, Spec, control, each, registry
+from lab import REPOSITORY, centos, control, each, registry
 from lab.control import newest_ansible, old_ansible
 
 STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
@@ -48,18 +49,19 @@ def fix_and_check(lab, nodes, env, args=()):
 
 @pytest.fixture(scope="module")
 def old_nodes(start_for_module):
-    runtimes = {"old": "containerd-1.4", "older": "docker-20.10"}
     return start_for_module(
-        {name: Spec(runtime, old_python=True) for name, runtime in runtimes.items()}
+        {
+            "centos7": centos.spec(7, centos.CENTOS_7),
+            "centos8": centos.spec(8, centos.CENTOS_8, "docker-20.10"),
+        }
     )
 
 
-def test_the_oldest_ansible_with_python_3_6_nodes(lab, old_nodes):
+def test_the_oldest_ansible_on_centos(lab, old_nodes):
     assert re.search(r"(?s)core 2\.16\..*python version = 3\.10\.", version(old_ansible()))
-    for node in old_nodes.values():
-        assert node.run(f"{node.host_vars['ansible_python_interpreter']} -V").stdout.startswith(
-            "Python 3.6."
-        )
+    tls = "import ssl, sys; print(sys.version, ssl.OPENSSL_VERSION)"
+    printed = old_nodes["centos7"].run(f"python3 -c '{tls}'").stdout
+    assert re.match(r"(?s)3\.6\..*OpenSSL 1\.0\.2", printed)
     before = each(old_nodes, lambda node: node.fingerprint())
 
     for change in reversed(fix_and_check(lab, old_nodes, old_ansible())):
@@ -70,8 +72,81 @@ def test_the_oldest_ansible_with_python_3_6_nodes(lab, old_nodes):
     assert each(old_nodes, lambda node: node.fingerprint()) == before
 
 
+def test_other_tasks_keep_the_python_that_ansible_chose(lab, old_nodes):
+    tasks = [{"nodemend.k8s.node_info": {}}, {"command": "sh -c 'readlink /proc/$PPID/exe'"}]
+    tasks.append({"nodemend.k8s.node_info": {}, "delegate_to": "centos7"})
+
+    ours, theirs, delegated = lab.tasks(old_nodes["centos7"], tasks, ["-v"], env=old_ansible())[
+        "centos7"
+    ]
+
+    assert ours["runtimes"] and delegated["runtimes"] == ours["runtimes"]
+    assert theirs["stdout"].endswith("/python2.7")
+    assert lab.last_run.output.count("nodemend uses /usr/bin/python3,") == 1
+
+
+def test_the_newest_ansible_trusts_a_ca_on_centos_with_sudo_and_no_pipelining(lab, old_nodes):
+    def trusts(node):
+        bundle = "/etc/pki/tls/certs/ca-bundle.crt"
+        return node.run(f"curl --cacert {bundle} https://private.test/v2/", check=False).ok
+
+    def run_tasks(*tasks):
+        env = newest_ansible() | {"ANSIBLE_PIPELINING": "false"}
+        lab.tasks(old_nodes, tasks, ["--user=ops"], vars=variables, env=env)
+        assert lab.last_run.changed == set(old_nodes)
+
+    variables = {
+        "nodemend_ca": registry.CA,
+        "nodemend_ca_endpoints": ["https://private.test/v2/"],
+        "nodemend_change": "trust",
+    }
+
+    run_tasks({"include_role": {"name": "nodemend.k8s.ca_trust"}})
+    assert all(each(old_nodes, trusts).values())
+    run_tasks({"nodemend.k8s.rollback": {"change": "trust"}})
+    assert not any(each(old_nodes, trusts).values())
+
+
+def compiled_without(module):
+    """Return a script that stands in for a Python that was compiled without this module."""
+    return (
+        f"#!/bin/sh\nmkdir -p /run/no{module}; cd /run/no{module}\n"
+        f"echo 'import sys; sys.modules[\"{module}\"] = None' >sitecustomize.py\n"
+        'PYTHONPATH=$PWD exec /usr/libexec/platform-python "$@"\n'
+    )
+
+
+def test_any_python_from_3_6_on_is_found_and_otherwise_the_version_is_named(lab, old_nodes, start):
+    collection = {"/opt/rh/rh-python36/root/usr/bin/python3": "python-3.6"}
+    specs = {
+        "collection": centos.spec(7, centos.CENTOS_7_AS_SHIPPED | collection),
+        "shipped": centos.spec(7, centos.CENTOS_7_AS_SHIPPED),
+        "none": centos.spec(8, {}),
+    }
+    nodes = start(specs) | old_nodes
+    # Only root's programs are started.
+    nodes["none"].write("/opt/python3/bin/python3", "#!/bin/sh\ntouch /run/started", 0o755)
+    nodes["none"].run("chown ops /opt/python3/bin")
+    nodes["centos8"].write("/opt/no-ssl", compiled_without("_ssl"), 0o755)
+    for name, node, interpreter in [
+        ("too_old", "centos7", "/usr/bin/python"),
+        ("missing", "centos8", "/usr/bin/env python"),
+        ("no_ssl", "centos8", "/opt/no-ssl"),
+    ]:
+        variables = {"ansible_host": node, "ansible_python_interpreter": interpreter}
+        nodes[name] = dataclasses.replace(nodes[node], name=name, host_vars=variables)
+
+    results = lab.tasks(nodes, [{"nodemend.k8s.node_info": {}}], ["--user=ops", "-v"])
+
+    refused = {name: result["msg"] for name, [result] in results.items() if result["failed"]}
+    assert (set(results), set(refused)) == (set(nodes), {"shipped", "none"})
+    assert re.search(r"only Python 2\.7\.\d+, .*yum install -y python3", refused["shipped"], re.S)
+    assert "No Python was found" in refused["none"]
+    assert not nodes["none"].exists("/run/started")
+
+
 @pytest.mark.parametrize(
-    ("ansible", "group"), [(old_ansible, "old_nodes"), (newest_ansible, "fleet")]
+    ("ansible", "group"), [(dict, "old_nodes"), (newest_ansible, "fleet")], ids=["usual", "newest"]
 )
 def test_wanted_state_is_diagnosed_and_applied_on_both(lab, request, ansible, group):
     nodes, image = request.getfixturevalue(group), "private.test/app:1"

@@ -239,6 +239,12 @@ _WORDING = {
             "(`allow_disruption`)."
         )
     ),
+    Code.NO_PYTHON: _Wording(
+        advice=(
+            "Install python3 on the node, as with `yum install -y python3`. "
+            "If it has one in an unusual place, name that in ansible_python_interpreter."
+        )
+    ),
     Code.NOT_ROOT: _Wording(
         advice="Connect as root, or as a user with sudo and with `become: true`."
     ),

@@ -146,6 +146,25 @@ class Connection:
     def stop_using_become(self) -> None:
         self._connection.set_become_plugin(None)
 
+    @property
+    def last_interpreter(self) -> str:
+        """Return the command with which the last module was started."""
+        return str(self._action._used_interpreter).removeprefix("#!")
+
+    def use_python(self, path: str) -> None:
+        """Run our modules with this interpreter. The host's other tasks keep theirs."""
+        setting = {"ansible_python_interpreter": path}
+        variables = {**self._variables, **setting}
+        delegate = self._action._task.delegate_to
+        if delegate:
+            delegated = variables["ansible_delegated_vars"][delegate]
+            variables["ansible_delegated_vars"] = {delegate: {**delegated, **setting}}
+        self._variables = variables
+
+    def run_shell(self, command: str) -> str:
+        """Return what a command prints. It runs as a module would, but needs no Python."""
+        return str(self._action._low_level_execute_command(command)["stdout"])
+
     def run_module_unlogged(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Run a module on the node, with its arguments and its result kept out of every log."""
         with self._no_log():

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
 
 from ...module_utils._protocol.messages import (
     Call,
@@ -27,7 +28,7 @@ from .ansible_internals import Connection
 from .module_errors import cannot_run, no_reply
 from .payload import MODULE, module_arguments
 from .processes import Expired, deadline
-from .run_store import KeySet
+from .run_store import KeySet, Table
 
 # All in seconds.
 _MARGIN = 15  # beyond the operator's timeout, for connecting and for starting Python
@@ -39,6 +40,8 @@ _MOST_PATIENCE = 30
 
 # Each user@host that turned out to be root already, and on which becoming root fails.
 _ROOT_LOGINS = KeySet("root-logins")
+# For each user@host, the Python that we use because the one that Ansible chose would not do.
+_PYTHONS: Table[str] = Table("pythons")
 
 
 class Channel:
@@ -52,6 +55,9 @@ class Channel:
         self._login = connection.login()
         if self._login in _ROOT_LOGINS:
             connection.stop_using_become()
+        python = _PYTHONS.get(self._login)
+        if python:
+            connection.use_python(python)
 
     def observe(self, request: ObserveRequest) -> ObserveReply:
         try:
@@ -70,6 +76,11 @@ class Channel:
     def _observe(self, request: ObserveRequest) -> ObserveReply:
         limit = self.timeout + _LONGEST_LOOK + _TIME_PER_QUESTION * len(request["questions"])
         reply: ObserveReply = self._run_to_its_end("observe", request, limit)
+        if "failure" in reply and reply["failure"]["code"] == Code.NO_PYTHON:
+            with self._within_timeout(), self._refusing_errors():
+                has_better_python = self._change_python()
+            if has_better_python:
+                reply = self._run_to_its_end("observe", request, limit)
         return reply
 
     def apply(self, request: ApplyRequest) -> Outcome:
@@ -109,11 +120,10 @@ class Channel:
     def _run_module(self, step: ModuleStep, request: ModuleRequest) -> Reply:
         patience = min(max(self.timeout // 4, _LEAST_PATIENCE), _MOST_PATIENCE)
         call: Call = {"step": step, "request": request, "patience": patience}
-        try:
-            with self._within_timeout():
-                result = self._send(module_arguments(call))
-        except AnsibleError as error:
-            raise self._refusal_for(error) from None
+        is_first_look = step == "observe" and not self._has_answered
+        send = self._send_first if is_first_look else self._send
+        with self._within_timeout(), self._refusing_errors():
+            result = send(module_arguments(call))
 
         self.facts.update(result.get("ansible_facts", {}))
         if "reply" not in result:
@@ -124,14 +134,41 @@ class Channel:
         return reply
 
     def _send(self, arguments: dict[str, str]) -> dict[str, Any]:
-        try:
-            return self._connection.run_module_unlogged(MODULE, arguments)
-        except AnsibleConnectionFailure as error:
-            if self._has_answered or not isinstance(error.__context__, BrokenPipeError):
-                raise
-        # The node's command ended before it had read the module, as when Python is missing.
-        # Ansible tells why only if ssh exits within a millisecond of that, as it mostly does.
         return self._connection.run_module_unlogged(MODULE, arguments)
+
+    def _send_first(self, arguments: dict[str, str]) -> dict[str, Any]:
+        try:
+            result = self._send(arguments)
+        except AnsibleConnectionFailure as error:
+            if not isinstance(error.__context__, BrokenPipeError):
+                raise
+            # The node's command ended before it had read the module, as when Python or sudo is
+            # missing. Ansible tells why only if ssh exits within a millisecond, as it mostly does.
+            self._change_python()
+            return self._send(arguments)
+        if "reply" not in result and self._change_python():
+            return self._send(arguments)
+        return result
+
+    def _change_python(self) -> bool:
+        """Go over to a better Python, and return whether there is one. Refuse if none will do."""
+        from . import pythons  # most runs never need it
+
+        search = pythons.search_command(self._connection.last_interpreter)
+        python = pythons.better_python(self._connection.run_shell(search))
+        if python is None:
+            return False
+        Display().v(f"nodemend uses {python}, since the Python that Ansible chose will not do.")
+        self._connection.use_python(python)
+        _PYTHONS.put(self._login, python)
+        return True
+
+    @contextlib.contextmanager
+    def _refusing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except AnsibleError as error:
+            raise self._refusal_for(error) from None
 
     def _refusal_for(self, error: AnsibleError) -> Refusal:
         if "waiting for privilege escalation" in str(error):

@@ -7,11 +7,6 @@ import re
 from .._core.catalogue import Code
 from .._core.findings import Refusal
 
-_NO_PYTHON = re.compile(
-    r"python[\d.]*:? .*(not found|no such file)|interpreter .* not found"
-    r"|SyntaxError|requires.*python",
-    re.IGNORECASE,
-)
 _NO_SUDO = re.compile(r"sudo|become|privilege escalation|\b(su|doas):? ", re.IGNORECASE)
 # sudo prints these, and then runs the command all the same.
 _SUDO_WARNING = re.compile(r"sudo: (unable to (resolve host|send audit message)|setrlimit).*")
@@ -24,13 +19,6 @@ def cannot_run(output: str) -> Refusal:
     """
     before_reply = output.partition('{"reply"')[0]
     errors = _SUDO_WARNING.sub("", before_reply)
-    if _NO_PYTHON.search(errors):
-        message = "The node has no Python that Ansible and nodemend can use (3.6 or later)."
-        fix = (
-            "Install python3 there, or set ansible_python_interpreter. "
-            "A Python older than 3.8 needs ansible-core 2.16."
-        )
-        return Refusal(Code.NO_PYTHON, message, fix)
     if _NO_SUDO.search(errors):
         fix = (
             "Connect as root (ansible_user=root), or as a user with sudo; "
