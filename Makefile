@@ -17,11 +17,11 @@ help:
 	@echo "make test      Everything: check, ansible-test sanity, Galaxy's importer and Molecule"
 	@echo "make molecule  Molecule alone; SCENARIOS=name picks some"
 	@echo "make images    Build the lab, for plain molecule commands"
-	@echo "make bench     Time the main job against its targets"
 	@echo "make dist      Build the tarball for Galaxy; needs REPOSITORY=URL"
+	@echo "make bench     Time the main job against its targets; PARTS=name picks some"
 
 bench: venv lab-packages
-	@$(LAB) bench
+	@$(LAB) bench $(addprefix --part=,$(PARTS)) $(if $(RELEASE),--release)
 
 demo: venv lab-packages
 	@$(LAB) demo

@@ -7,7 +7,7 @@ import signal
 import sys
 
 from . import awx, control, images, scenario, slots
-from .bench import bench
+from .bench import PARTS, bench
 from .demo import demo
 from .host import LabError
 from .suite import run_scenarios
@@ -18,7 +18,9 @@ def _parse_arguments() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("images", help="build the images and fetch the programs that are missing")
     commands.add_parser("demo", help="show the main job")
-    commands.add_parser("bench", help="time the main job")
+    timing = commands.add_parser("bench", help="time the main job")
+    timing.add_argument("--part", action="append", choices=PARTS, default=[])
+    timing.add_argument("--release", action="store_true", help="time the first release instead")
     test = commands.add_parser("test", help="run Molecule scenarios (default: all)")
     test.add_argument("names", nargs="*")
     step = commands.add_parser("step", help="one step of a scenario, for Molecule's playbooks")
@@ -45,7 +47,7 @@ def main() -> bool:
     if args.command == "demo":
         return demo()
     if args.command == "bench":
-        return bench()
+        return bench(args.part, args.release)
     if args.command == "test":
         return run_scenarios(args.names or scenario.names())
     if args.command == "images":
