@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -22,8 +23,7 @@ from .._flow.options import read_settings
 from .._planning.requests import Request
 from .._report.commands import Commands
 from .._report.diffs import with_brief_certificates
-from .._runtimes.table import declarations
-from . import unfinished
+from . import late_imports, unfinished
 from .ansible_internals import Action, Connection, temporary_directory
 from .channel import Channel
 from .control_planes import Batch
@@ -42,11 +42,6 @@ Result = TypeVar("Result")
 class _ChildReply(Generic[Result]):
     result: Result | NodeResult
     facts: dict[str, object]
-
-
-# Ansible imports this file in its main process, from which it forks a worker for each host.
-for _declaration in declarations():
-    _declaration.import_ahead()
 
 
 class ControllerAction(Action):
@@ -93,7 +88,8 @@ class ControllerAction(Action):
             channel = Channel(Connection(self, self.variables))
             result: Result | NodeResult
             try:
-                result = work(channel)
+                with self._sharing_imports():
+                    result = work(channel)
             except Exception as error:
                 result = rollout.abandon(self.node, failure_finding(unexpected(error).report))
             channel.close()
@@ -108,6 +104,11 @@ class ControllerAction(Action):
             return rollout.abandon(self.node)
         self._discovered_facts = reply.facts
         return reply.result
+
+    def _sharing_imports(self) -> AbstractContextManager[None]:
+        if len(self.variables["ansible_play_hosts_all"]) <= self.variables["ansible_forks"]:
+            return nullcontext()  # every host has its worker already
+        return late_imports.shared_with_later_workers(self.node)
 
     def for_ansible(self, result: NodeResult) -> TaskResult:
         if result.diff and self.task.shows_diff and not Display().verbosity:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -41,9 +40,6 @@ class ContainerdDeclaration(Declaration["Containerd"]):
         "/sys/fs/cgroup/cgroup.controllers",
     )
     proxy_unit = "containerd.service"
-
-    def import_ahead(self) -> None:
-        importlib.import_module(".planner", __package__)
 
     def runtime(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> Containerd:
         from .planner import Containerd

@@ -43,10 +43,6 @@ class Declaration(ABC, Generic[R]):
     datastore_ports: ClassVar[tuple[int, ...]] = ()  # besides etcd's; they stay closed to pods
     datastore_programs: ClassVar[tuple[str, ...]] = ()  # besides etcd
 
-    def import_ahead(self) -> None:
-        """Import what most runs need, so that Ansible's workers do not each compile it."""
-        return
-
     def refusal(self) -> Refusal | None:
         """Return why nodemend does not serve it, if it is only recognised."""
         return None
