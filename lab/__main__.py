@@ -30,6 +30,7 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _fill_cache() -> None:
     images.build_all()
+    control.stock_awx_ansible()
     control.old_ansible()
     control.newest_ansible()
     awx.collections_path()

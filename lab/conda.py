@@ -20,7 +20,8 @@ ENVIRONMENTS = {
         "nss-softokn-freebl-cos7-x86_64",
         "libffi 3.2.1.*",
     ),
-    # For the oldest and the newest controller.
+    # For the controller of AWX's stock image, and for our oldest and newest.
+    "python-3.9": ("python 3.9.*", "python_abi 3.9.* *_cp39"),
     "python-3.10": ("python 3.10.*", "python_abi 3.10.* *_cp310"),
     "python-3.14": ("python 3.14.*", "python_abi 3.14.* *_cp314"),
 }

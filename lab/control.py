@@ -109,6 +109,11 @@ def old_ansible() -> dict[str, str]:
     return _other_ansible("2.16", "python-3.10")
 
 
+def stock_awx_ansible() -> dict[str, str]:
+    """Return an `env` that selects what AWX 24's own image has, which is too old for us."""
+    return _other_ansible("2.15", "python-3.9")
+
+
 def newest_ansible() -> dict[str, str]:
     """Return an `env` that selects the newest ansible-core, on a newer Python than Debian's."""
     return _other_ansible("newest", "python-3.14")

@@ -8,7 +8,7 @@ import ssl
 import pytest
 
 from lab import REPOSITORY, centos, control, each, registry
-from lab.control import newest_ansible, old_ansible
+from lab.control import newest_ansible, old_ansible, stock_awx_ansible
 
 STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
 
@@ -45,6 +45,24 @@ def fix_and_check(lab, nodes, env, args=()):
     assert re.search(rf'RUN: .*"nodemend_summary".*"change": "{run.report["change"]}"', run.output)
     assert '+    "many.test:6000"' in run.output
     return [pinned.report["change"], run.report["change"]]
+
+
+@pytest.mark.parametrize("start", ["playbook", "module"])
+def test_the_stock_image_of_awx_is_told_what_to_install(lab, fleet, tmp_path, start):
+    playbook = "fix-insecure-registry.yml"
+    if start == "module":
+        playbook = tmp_path / "play.yml"
+        playbook.write_text(
+            "- {hosts: all, gather_facts: false, tasks: [nodemend.k8s.node_info: ]}"
+        )
+
+    run = lab.playbook(playbook, fleet, args=["-vvv"], env=stock_awx_ansible() | control.COLLECTION)
+
+    assert not run.ok
+    assert not re.search("Traceback|probably a bug", run.output)
+    assert re.search(r"(?s)has Python 3\.9\..*ansible-core 2\.15\..*tomlkit is missing", run.output)
+    assert "pip install 'ansible-core>=2.16' tomlkit 'cryptography>=42'" in run.output
+    assert "execution-environment.yml" in run.output
 
 
 @pytest.fixture(scope="module")

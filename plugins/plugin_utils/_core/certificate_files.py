@@ -11,15 +11,13 @@ import warnings
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from .catalogue import Code
-from .findings import BadInput, Refusal
-from .versions import parse_version
+from . import libraries
+from .findings import BadInput
 
 if TYPE_CHECKING:
     from cryptography import x509
     from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-_OLDEST_CRYPTOGRAPHY = 42
 _SIZE_LIMIT = 1024 * 1024
 _BEGIN_LINE = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----")
 _BEGIN_IN_UTF16 = b"-\0B\0E\0G\0I\0N"  # in either byte order
@@ -48,26 +46,6 @@ class _Block:
         begin = f"-----BEGIN {self.label}-----"
         end = f"-----END {self.label}-----"
         return "\n".join([begin, *lines, end]).encode()
-
-
-def require_cryptography() -> None:
-    fix = (
-        f"Install it beside Ansible: `pip install 'cryptography>={_OLDEST_CRYPTOGRAPHY}'`. "
-        "In AWX, use the collection's execution environment."
-    )
-    try:
-        from cryptography import __version__ as installed
-    except ImportError:
-        message = "The Python library cryptography is missing on the controller."
-        raise Refusal(Code.MISSING_LIBRARY, message, fix) from None
-
-    version = parse_version(installed)
-    if version is None or version < (_OLDEST_CRYPTOGRAPHY,):
-        message = (
-            f"The controller has version {installed} of the Python library cryptography, "
-            f"and reading certificates takes {_OLDEST_CRYPTOGRAPHY} or later."
-        )
-        raise Refusal(Code.MISSING_LIBRARY, message, fix)
 
 
 def refuse_private_key(source: bytes, what: str) -> None:
@@ -142,7 +120,7 @@ def _fully_parsed(certificate: x509.Certificate) -> x509.Certificate:
 
 def parse_certificate(encoded: bytes, *, is_pem: bool) -> x509.Certificate | None:
     """Return one certificate, or None if a part of it that we use cannot be read."""
-    require_cryptography()
+    libraries.require("cryptography")
     from cryptography import x509
 
     load = x509.load_pem_x509_certificate if is_pem else x509.load_der_x509_certificate
@@ -157,7 +135,7 @@ def parse_certificate(encoded: bytes, *, is_pem: bool) -> x509.Certificate | Non
 
 def load_private_key(source: bytes, what: str) -> PrivateKeyTypes:
     """Return the first private key in the file."""
-    require_cryptography()
+    libraries.require("cryptography")
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
 

@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from ...module_utils._protocol.probes import ProbeResult
-from . import certificate_files
+from . import certificate_files, libraries
 from .findings import BadInput
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def read_certificates(source: bytes, what: str) -> str:
 
 def read_client_pair(cert: bytes, key: bytes, what: str) -> tuple[str, str]:
     """Return canonical PEM for a chain and for its key. One file may be given for both."""
-    certificate_files.require_cryptography()
+    libraries.require("cryptography")
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
     chain_label = f"The certificate of {what}"

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._protocol.transaction import ApplyRequest, Outcome
+from .._core import libraries
 from .._core.findings import NotApplicable, Refusal
 from .._core.node_result import FAILED, NodeResult, Status
 from .._core.settings import Settings
-from .._formats.toml.statements import require_tomlkit
 from .._planning.requests import Request
 from . import masking, results
 from .attempts import PlanAttempts
@@ -89,7 +89,7 @@ def _prepare(
 ) -> Prepared:
     attempts = PlanAttempts(node, settings, requests)
     try:
-        require_tomlkit()
+        libraries.require("tomlkit")
         plan = attempts.make_plan(may_recover=may_recover)
     except Refusal as refusal:
         findings = attempts.remarks + refusal.findings

@@ -8,18 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..._core.catalogue import Code
-from ..._core.findings import Refusal
+from ..._core import libraries
 from ..._core.tables import Key
 from ..text import BARE_CARRIAGE_RETURN, FormatError
 
-try:
+with contextlib.suppress(ImportError):  # `_reading` says what to install
     import tomlkit
     from tomlkit.exceptions import ParseError, TOMLKitError
-except ImportError:
-    HAS_TOMLKIT = False
-else:
-    HAS_TOMLKIT = True
 
 KEY_PART = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+""")
 KEY_ON_HEADER_LINE = re.compile(r"""\s*\[(?:"[^"]*"|'[^']*'|[^\]"'])*\][ \t]*[\w"'][^=]*=""")
@@ -75,17 +70,6 @@ class Statement:
         return self.kind == "trivia" and not self.is_blank
 
 
-def require_tomlkit() -> None:
-    if not HAS_TOMLKIT:
-        raise Refusal(
-            Code.MISSING_LIBRARY,
-            "The Python library tomlkit is missing on the controller. Nodes do not need it.",
-            "Install it beside Ansible: `pip install tomlkit`, or "
-            "`pipx inject ansible-core tomlkit`. "
-            "In AWX, use the collection's execution environment.",
-        )
-
-
 def parse(text: str) -> tomlkit.TOMLDocument:
     with _reading(text):
         return tomlkit.parse(text)
@@ -99,7 +83,7 @@ def parse_data(text: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _reading(text: str) -> Iterator[None]:
-    require_tomlkit()
+    libraries.require("tomlkit")
     try:
         yield
     except RecursionError:
