@@ -19,7 +19,9 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ansible.errors import AnsibleError
+from ansible.utils.display import Display
 
+from ..plugin_utils._core import libraries
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._core.findings import BadInput, Refusal
 from ..plugin_utils._core.node_result import NodeResult
@@ -32,6 +34,7 @@ from ..plugin_utils._rollout import unfinished
 from ..plugin_utils._rollout.action import ControllerAction, TaskResult
 from ..plugin_utils._rollout.batches import read_serial
 from ..plugin_utils._rollout.channel import Channel
+from ..plugin_utils._rollout.milestones import show_progress
 from ..plugin_utils._rollout.progress import Progress
 from ..plugin_utils._rollout.publish import Heading, expect_report, publish, publish_the_rest
 from ..plugin_utils._rollout.rollout import Rollout
@@ -114,6 +117,7 @@ class ActionModule(ControllerAction):
         rollout.make_current(self.node)
         if is_first_host:
             expect_report(rollout, self._heading(rollout))
+            _tell_of_missing_library()
         return rollout
 
     def _prepare(self, channel: Channel, rehearses: bool) -> flow.Prepared:
@@ -138,12 +142,16 @@ class ActionModule(ControllerAction):
 
     def _apply(self) -> TaskResult:
         rollout = Rollout.current(self.node)
-        if rollout.held(self.node) is None:
+        held = rollout.held(self.node)
+        if held is None:
             return {"changed": False, "skipped": True}
+        batch = self.batch()
+        if not rollout.stop_rules.has_too_many_failures(held.limits, batch.hosts):
+            show_progress(rollout, self.node, batch.hosts, self.variables["ansible_play_hosts_all"])
 
         def take_turn(channel: Channel) -> NodeResult:
             progress = Progress(rollout, self.node, channel, self._prepare)
-            return progress.take_turn(self.batch(), self.commands())
+            return progress.take_turn(batch, self.commands())
 
         result = self.supervised(rollout, take_turn)
         if result.status == "not_attempted":
@@ -251,6 +259,14 @@ class ActionModule(ControllerAction):
             return None  # planning refuses this host, and the report must still say so
         value = values.get(name)
         return str(value) if value else None
+
+
+def _tell_of_missing_library() -> None:
+    """Say at once what every node is about to be refused for."""
+    try:
+        libraries.require("tomlkit")
+    except Refusal as refusal:
+        Display().display(f"nodemend: {refusal.finding.message} {refusal.finding.fix}", stderr=True)
 
 
 def _failure_keys(result: NodeResult, message: str) -> TaskResult:

@@ -89,6 +89,7 @@ def test_no_tomlkit_on_the_controller(lab, node, tmp_path):
     (tmp_path / "tomlkit.py").write_text("raise ImportError('as if it were not installed')")
     run = lab.playbook(PLAYBOOK, node, FIX, env={"PYTHONPATH": str(tmp_path)})
     assert not run.ok
+    assert run.output.index("pip install tomlkit") < run.output.index("[typos]")
     assert "pip install tomlkit" in errors(run.report["nodes"]["typos"])
 
 

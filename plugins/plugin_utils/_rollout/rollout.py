@@ -33,6 +33,7 @@ class Rollout:
     def __init__(self, name: str) -> None:
         self.name = name
         self._playbook: Cell[str] = Cell(name, "playbook")
+        self._batch_count: Cell[int] = Cell(name, "batch-count")
         self._passed: Cell[set[str]] = Cell(name, "passed")
         self._entry_times: Table[float] = Table(name, "entry-times")
         self._plans: Table[Prepared] = Table(name, "plans")
@@ -137,7 +138,17 @@ class Rollout:
         limits = held_nodes[0].limits
         if self.stop_rules.has_too_many_failures(limits):
             return []
-        return batches([held.waiting for held in held_nodes], limits.serial)
+        in_order = batches([held.waiting for held in held_nodes], limits.serial)
+        self._batch_count.put(len(in_order))
+        return in_order
+
+    @property
+    def batch_count(self) -> int:
+        """Zero for a role, whose batches are those of the operator's own play."""
+        return self._batch_count.get(default=0)
+
+    def count_finished(self, nodes: Collection[str]) -> int:
+        return len(self._finished.file_names() & {file_name(node) for node in nodes})
 
     # Changing.
 

@@ -70,6 +70,10 @@ class StopRules:
     def count_failed_change(self, node: str) -> None:
         self._failed_changes.mark(node)
 
+    @property
+    def failures(self) -> int:
+        return len(self._failed_changes.file_names() | self._failed_plans.file_names())
+
     def record_change(self, held: Held, status: Status) -> None:
         """Note how the change of a node stands, for its other names and other control planes."""
         node = held.waiting.name

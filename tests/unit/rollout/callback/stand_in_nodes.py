@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -23,6 +24,8 @@ CONFIG = "/etc/docker/daemon.json"
 MAIN_PROCESS = os.getpid()
 SUDO_WARNING = "sudo: unable to resolve host node: Name or service not known\n"
 current = {}
+inherited = set()
+os.register_at_fork(after_in_child=lambda: inherited.update(sys.modules))
 
 
 def log(event, **details):
@@ -116,6 +119,11 @@ def execute_module(action, module_name, module_args, task_vars):
 def prepare(*arguments, real=flow.prepare):
     prepared = real(*arguments)
     misbehave("planner")
+    if current.get("logs_imports"):
+        log(
+            "imported",
+            names=[name for name in sys.modules.keys() - inherited if "nodemend" in name],
+        )
     prepared.goes_alone = current.get("control_plane", False)
     return prepared
 
