@@ -1,6 +1,6 @@
 ---
 # Every survey question, once. An answer becomes an extra variable, which beats the inventory even when it is empty,
-# so no question has a default. Surveys have no boolean type.
+# so no question has a default. Surveys have no boolean type. A job's advice takes the questions' names from here.
 awx_questions:
   registry:
     variable: nodemend_registry
@@ -11,8 +11,8 @@ awx_questions:
     required: false
   image:
     variable: nodemend_image
-    question_name: Image to prove with
-    question_description: Such as registry.test:5000/app:1.
+    question_name: Image
+    question_description: An image to test with, such as registry.test:5000/app:1.
     type: text
     max: 4096
     required: false
@@ -33,7 +33,7 @@ awx_questions:
   username:
     variable: nodemend_username
     question_name: Registry user name
-    question_description: A login that is stored on a node serves every pod there.
+    question_description: Or choose a credential. A login that is stored on a node serves every pod there.
     type: text
     max: 4096
     required: false
@@ -175,6 +175,64 @@ awx_questions:
     choices: [never, error, warning, note]
     required: false
 
+  # Wanted state usually comes from the inventory, so these bear their variables' names, and advice keeps those.
+  registries:
+    variable: nodemend_registries
+    question_name: Registries (nodemend_registries)
+    question_description: A list, as YAML or JSON. AWX shows this answer, so give logins as credentials.
+    type: textarea
+    max: 1048576
+    required: false
+  wanted_pause_image:
+    variable: nodemend_pause_image
+    question_name: Pause image (nodemend_pause_image)
+    question_description: Such as harbor.test/k8s/pause:3.10.
+    type: text
+    max: 4096
+    required: false
+  trusted_cas:
+    variable: nodemend_trusted_cas
+    question_name: Trusted CAs (nodemend_trusted_cas)
+    question_description: A list, as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+  containerd_config:
+    variable: nodemend_containerd_config
+    question_name: Keys of config.toml (nodemend_containerd_config)
+    question_description: A mapping, as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+  docker_daemon:
+    variable: nodemend_docker_daemon
+    question_name: Keys of daemon.json (nodemend_docker_daemon)
+    question_description: A mapping, as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+  kubelet_flags:
+    variable: nodemend_kubelet_flags
+    question_name: Kubelet flags (nodemend_kubelet_flags)
+    question_description: A mapping, as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+  microk8s_flags:
+    variable: nodemend_microk8s_flags
+    question_name: MicroK8s flags (nodemend_microk8s_flags)
+    question_description: A mapping for each args file, as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+  pod_network:
+    variable: nodemend_pod_network
+    question_name: Pod network (nodemend_pod_network)
+    question_description: true, or a mapping as YAML or JSON.
+    type: textarea
+    max: 1048576
+    required: false
+
   change_to_undo:
     variable: nodemend_change
     question_name: Change to undo
@@ -195,6 +253,49 @@ awx_questions:
     question_description: true goes ahead even if a restart would stop containers or wake unrelated settings.
     type: multiplechoice
     choices: ["false", "true"]
+    required: false
+  runtime:
+    variable: nodemend_runtime
+    question_name: Runtime
+    question_description: Blank means auto, which follows the kubelet.
+    type: multiplechoice
+    choices: [auto, all, containerd, crio, docker, k3s, microk8s, rke2]
+    required: false
+  prove:
+    variable: nodemend_prove
+    question_name: Prove it
+    question_description: false skips probes and pulls, for a server that is not up yet. Blank means true.
+    type: multiplechoice
+    choices: ["true", "false"]
+    required: false
+  activate:
+    variable: nodemend_activate
+    question_name: Reload or restart daemons
+    question_description: false only writes the files. Blank means true.
+    type: multiplechoice
+    choices: ["true", "false"]
+    required: false
+  timeout:
+    variable: nodemend_timeout
+    question_name: Seconds to wait
+    question_description: For a daemon to answer or become healthy. Blank means 120.
+    type: integer
+    min: 1
+    max: 86400
+    required: false
+  hosts:
+    variable: nodemend_hosts
+    question_name: Hosts
+    question_description: A host pattern. Blank means all. Limit narrows it further.
+    type: textarea
+    max: 1048576
+    required: false
+  report_dir:
+    variable: nodemend_report_dir
+    question_name: Folder for reports
+    question_description: For report.json and report.html. It must be a path that AWX exposes to jobs.
+    type: text
+    max: 4096
     required: false
   ignore:
     variable: nodemend_ignore

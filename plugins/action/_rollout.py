@@ -22,6 +22,7 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..plugin_utils._core import libraries
+from ..plugin_utils._core.bound_logins import BoundLogins
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._core.findings import BadInput, Refusal
 from ..plugin_utils._core.node_result import NodeResult
@@ -29,7 +30,7 @@ from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
 from ..plugin_utils._planning.requests import Request
 from ..plugin_utils._playbooks.audience import Audience
-from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt
+from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt, takes_logins
 from ..plugin_utils._rollout import unfinished
 from ..plugin_utils._rollout.action import ControllerAction, TaskResult
 from ..plugin_utils._rollout.batches import read_serial
@@ -81,6 +82,10 @@ class ActionModule(ControllerAction):
             self.task.omit_source_from_errors()
         return task_result
 
+    def playbook_name(self) -> str | None:
+        is_role = "ansible_role_name" in self.variables
+        return None if is_role else Rollout.current(self.node).playbook
+
     # Planning.
 
     def _plan(self) -> TaskResult:
@@ -128,7 +133,7 @@ class ActionModule(ControllerAction):
         try:
             reject_misspelt(self.variables)
             values, vaulted = self._read_values([*playbook.VARIABLES, "ignore"])
-            variables = self._as_fields(values)
+            variables = self._as_fields(values, self._bound_logins(playbook.VARIABLES))
             audience = Audience.read(rollout.playbook, playbook.VARIABLES, variables)
             rollout.present_with(self.node, audience.present)
             requests = playbook.requests(variables)
@@ -168,7 +173,7 @@ class ActionModule(ControllerAction):
         rollout = Rollout.latest()
         results = rollout.results()
         if not results:
-            return {"failed": True, "msg": _NO_HOSTS}
+            return {"failed": True, "msg": self.commands().sentence(_NO_HOSTS)}
         rollout.note_reported(results)
         return publish(rollout, self._heading(rollout), results)
 
@@ -188,7 +193,7 @@ class ActionModule(ControllerAction):
         result = self._own_result()
         own = self.for_ansible(result) | {"failed": False}
         if result.fails_run:
-            own |= _failure_keys(result, result.failure_message())
+            own |= _failure_keys(result, self.for_operator(result).failure_message())
         return task_result | {"own": own}
 
     def _dropped_batches(
@@ -244,8 +249,15 @@ class ActionModule(ControllerAction):
                 raise BadInput(message, fix) from None
         return values, vaulted
 
-    def _as_fields(self, values: Mapping[str, object]) -> Fields:
-        return Fields(values, values.keys(), self.read_file, PREFIX)
+    def _as_fields(self, values: Mapping[str, object], logins: BoundLogins | None = None) -> Fields:
+        return Fields(values, values.keys(), self.read_file, PREFIX, logins)
+
+    def _bound_logins(self, reads: Sequence[str]) -> BoundLogins | None:
+        if not self.awx_job() or not takes_logins(reads):
+            return None
+        from ..plugin_utils._awx.credentials import bound_logins
+
+        return bound_logins(self.variables)
 
     def _read_limits(self) -> Limits:
         values, _vaulted = self._read_values(ROLLOUT)

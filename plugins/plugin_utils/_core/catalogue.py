@@ -107,6 +107,7 @@ class Code(str, Enum):
     ONE_SWITCH = "one-switch"
     NODE_LOGIN = "node-login"
     WEAK_LOGIN = "weak-login"
+    UNUSED_LOGIN = "unused-login"
     NOT_PROVEN = "not-proven"
     IN_USE = "in-use"
     CONTROL_PLANE = "control-plane"

@@ -11,6 +11,7 @@ from typing import Any
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import certificates, characters
+from .bound_logins import BoundLogins
 from .catalogue import Code
 from .findings import BadInput, Finding
 from .json_text import decoded
@@ -55,7 +56,12 @@ class Fields:
     """
 
     def __init__(
-        self, values: object, known: Collection[str], read_file: FileReader, prefix: str = ""
+        self,
+        values: object,
+        known: Collection[str],
+        read_file: FileReader,
+        prefix: str = "",
+        bound_logins: BoundLogins | None = None,
     ) -> None:
         if not isinstance(values, Mapping):
             if isinstance(values, str):
@@ -67,6 +73,7 @@ class Fields:
             )
 
         self.prefix = prefix
+        self.bound_logins = bound_logins or BoundLogins({})
         self._read_file = read_file
         self._values: dict[str, Any] = {}
         # What texts have turned out to spell, by label and key. Nested fields share it.
@@ -86,13 +93,15 @@ class Fields:
     def secrets(self) -> list[str]:
         """Return the secrets that were given. Those in a YAML text count once it has been read."""
         spelt = [{key: value} for (_label, key), value in self._spelt.items()]
-        return list(given_secrets([self._values, *spelt]))
+        return list(given_secrets([self._values, *spelt, *self.bound_logins.as_options()]))
 
     def label(self, key: str) -> str:
         return self.prefix + key
 
     def nested(self, values: object, known: Collection[str], place: str) -> Fields:
-        return self._part(values, known, f"{self.label(place)}.")
+        part = self._part(values, known, f"{self.label(place)}.")
+        part.bound_logins = self.bound_logins
+        return part
 
     def only(self, *keys: str) -> Fields:
         values = {key: self.raw(key) for key in keys}

@@ -14,6 +14,7 @@ class Login:
 
     username: str
     password: str = field(repr=False)
+    is_bound: bool = field(default=False, compare=False)  # it came from an AWX credential
 
 
 @dataclass(frozen=True)

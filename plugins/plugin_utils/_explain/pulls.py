@@ -224,7 +224,7 @@ def _fault_without_a_pull(text: str) -> Fault | None:
     message = WORDING[code].message.format(server=registry or server)
     fix: Fix = WORDING[code].advice
     if code == Code.UNTRUSTED_CA and origin:
-        message += " Add -e nodemend_ca=FILE to the command."
+        message += " Add `-e nodemend_ca=FILE` to the command."
         fix = RunPlaybook("fix_ca_trust", {"ca_endpoints": origin})
 
     return Fault(

@@ -30,7 +30,7 @@ def access_settings(access: Access, transport: str | None, ca: str | None) -> di
         settings["ca"] = ca_file(ca)
     if access.ca_fingerprint:
         settings["ca_fingerprint"] = access.ca_fingerprint
-    if access.login:
+    if access.login and not access.login.is_bound:
         if access.login.username:
             settings["username"] = access.login.username
         settings["password"] = "{{ vault_registry_password }}"

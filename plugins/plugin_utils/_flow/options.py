@@ -24,7 +24,7 @@ def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Se
         allow_disruption=bool(fields.flag("allow_disruption")),
         timeout=fields.number("timeout", DEFAULT_TIMEOUT, lowest=1),
         check_mode=check_mode,
-        warnings=tuple(fields.warnings()),
+        warnings=(*fields.warnings(), *fields.bound_logins.notes_on_unused()),
     )
 
 

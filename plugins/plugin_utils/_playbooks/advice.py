@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 
 from .._core.findings import Finding
 from .._core.fixes import RunPlaybook
-from .variables import ACCESS, CA_TRUST, NAMED_REGISTRIES, PAUSE_IMAGE, POD_NETWORK, PREFIX
+from .variables import (
+    ACCESS,
+    CA_TRUST,
+    DIAGNOSIS,
+    NAMED_REGISTRIES,
+    PAUSE_IMAGE,
+    POD_NETWORK,
+    PREFIX,
+)
 
 _OPTION = re.compile(rf"`-e {PREFIX}(?P<name>\w+)=(?P<value>[^`]*)`")
 # In the lists of wanted state, these variables are keys of an entry.
@@ -25,6 +33,7 @@ _READERS = (
     ("fix_pause_image", PAUSE_IMAGE),
     ("fix_ca_trust", CA_TRUST),
     ("fix_pod_network", POD_NETWORK),
+    ("diagnose", DIAGNOSIS),
 )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from .._core.fields import suggestion
 from .._core.findings import BadInput
@@ -38,6 +38,10 @@ _INPUTS = {
 }
 # What we set ourselves. An AWX workflow hands the summary to its next job as a variable.
 _OUTPUTS = ("summary", "result")
+
+
+def takes_logins(reads: Collection[str]) -> bool:
+    return "password" in reads or "registries" in reads
 
 
 def reject_misspelt(variables: Mapping[str, object]) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.fixes import Fix, RunPlaybook
+from .._core.node_result import NodeResult
 from .host_patterns import limit_argument
 
 _LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
@@ -15,6 +17,8 @@ _LONG_LIMIT = 20  # past this, a --limit that names every host is only in the wa
 
 @dataclass(frozen=True)
 class Commands:
+    """Advice for an operator at a shell. `_awx/launches.py` has the same for one in AWX."""
+
     inventories: Sequence[str]
     playbooks: str | None  # their directory, or None for an installed collection
     all_hosts: Sequence[str]
@@ -31,10 +35,13 @@ class Commands:
         """Return the text of a fix. A command is limited to `nodes`, if there are any."""
         if isinstance(fix, str):
             return fix
-        is_whole_fleet = len(nodes) > _LONG_LIMIT and len(nodes) == len(self.all_hosts)
-        if not nodes or is_whole_fleet:
+        if not self._needs_limit(nodes):
             return fix.worded(self.inventories, self.playbooks)
         return fix.worded(self.inventories, self.playbooks, self.limit(nodes))
+
+    def _needs_limit(self, nodes: Sequence[str]) -> bool:
+        is_whole_fleet = len(nodes) > _LONG_LIMIT and len(nodes) == len(self.all_hosts)
+        return bool(nodes) and not is_whole_fleet
 
     def limit(self, nodes: Sequence[str]) -> str:
         return limit_argument(nodes, self.temporary_directory)
@@ -44,6 +51,24 @@ class Commands:
 
     def list_changes(self) -> str:
         return self.word(RunPlaybook("rollback"))
+
+    def repeat_on(self, nodes: Sequence[str]) -> str:
+        return f"run the same command with:\n  --limit {shlex.quote(self.limit(nodes))}"
+
+    # Our sentences are written for a shell, so these have nothing to do here.
+
+    def sentence(self, text: str) -> str:
+        return text
+
+    def reworded(self, result: NodeResult) -> NodeResult:
+        return result
+
+    def inventory_text(self, text: str) -> str:
+        return text
+
+    def pieces(self, text: str) -> list[str]:
+        """Return the text in the parts that must be displayed one by one."""
+        return [text]
 
 
 def _playbook_directory() -> str | None:

@@ -19,6 +19,7 @@ _ALWAYS_SHOWN = (
     Code.NOT_REPRODUCED,
     Code.NOT_CHECKED,
     Code.NOT_PROVEN,
+    Code.UNUSED_LOGIN,
 )
 _BLOCKS_SHOWN = 25
 _MESSAGES_SHOWN = 25
@@ -26,7 +27,6 @@ _MESSAGES_WITH_EVIDENCE = 3
 _BRIEF_LINES_SHOWN = 10
 _MESSAGES_IN_A_LINE = 5
 _LONGEST_BRIEF_EVIDENCE = 100
-_THE_REST = "-v shows them"
 
 
 def finding_blocks(
@@ -54,9 +54,13 @@ def finding_blocks(
     order = list(results)
     return [
         *(_block(group, order, commands, verbose) for group in shown),
-        left_out_lines(groups[len(shown) :], f"findings; {_THE_REST}"),
-        _brief_lines(in_brief, len(results), commands) + _counts_line(folded, accepted),
+        left_out_lines(groups[len(shown) :], f"findings; {_the_rest(commands)}"),
+        _brief_lines(in_brief, len(results), commands) + _counts_line(folded, accepted, commands),
     ]
+
+
+def _the_rest(commands: Commands) -> str:
+    return commands.sentence("-v shows them")
 
 
 def _decides_the_run(note: SharedFinding, results: Mapping[str, NodeResult]) -> bool:
@@ -92,7 +96,7 @@ def _block(
         has_room = verbose or index < _MESSAGES_WITH_EVIDENCE or _grants_consent(first.finding)
         if is_new and has_room:
             lines += _evidence_lines(shared, names)
-    lines += left_out_lines(others[len(shown) :], f"with this fix; {_THE_REST}")
+    lines += left_out_lines(others[len(shown) :], f"with this fix; {_the_rest(commands)}")
     if first.finding.fix:
         lines.append(f"  fix:      {commands.word(first.finding.fix, names)}")
     return lines
@@ -142,7 +146,7 @@ def _brief_lines(notes: list[SharedFinding], fleet_size: int, commands: Commands
         of_code = [group for group in groups.values() if group[0].finding.code == code]
         for group in of_code[:_BRIEF_LINES_SHOWN]:
             lines.append(_brief_line(group, fleet_size, commands))
-        lines += left_out_lines(of_code[_BRIEF_LINES_SHOWN:], f"like these; {_THE_REST}")
+        lines += left_out_lines(of_code[_BRIEF_LINES_SHOWN:], f"like these; {_the_rest(commands)}")
     return lines
 
 
@@ -151,7 +155,7 @@ def _brief_line(group: list[SharedFinding], fleet_size: int, commands: Commands)
     shown = group[:_MESSAGES_IN_A_LINE]
     parts = [_heading(group[0].finding, names), *(_brief_message(note) for note in shown)]
     if len(group) > len(shown):
-        parts.append(f"And {len(group) - len(shown)} more; {_THE_REST}.")
+        parts.append(f"And {len(group) - len(shown)} more; {_the_rest(commands)}.")
     if len(names) < fleet_size:
         parts.append(f"(on {node_names(names)})")
     parts += dict.fromkeys(commands.word(note.finding.fix, names) for note in shown)
@@ -168,7 +172,9 @@ def _brief_message(note: SharedFinding) -> str:
     return f"{finding.message} [{evidence}]"
 
 
-def _counts_line(folded: list[SharedFinding], accepted: list[SharedFinding]) -> list[str]:
+def _counts_line(
+    folded: list[SharedFinding], accepted: list[SharedFinding], commands: Commands
+) -> list[str]:
     parts = []
     if folded:
         codes = Counter(note.finding.code.value for note in folded)
@@ -176,4 +182,4 @@ def _counts_line(folded: list[SharedFinding], accepted: list[SharedFinding]) -> 
         parts.append(f"{counted(len(folded), 'note')}, which -v shows: {listed}.")
     if accepted:
         parts.append(f"{counted(len(accepted), 'finding')} accepted by nodemend_ignore.")
-    return [" ".join(parts)] if parts else []
+    return [commands.sentence(" ".join(parts))] if parts else []

@@ -44,6 +44,10 @@ def limit_argument(names: Sequence[str], temporary_directory: Path) -> str:
         path = temporary_directory.with_name(f"nodemend-{digest[:12]}.limit")
         path.write_bytes(content)
         patterns = [f"@{path}"]
+    return joined(patterns)
+
+
+def joined(patterns: Sequence[str]) -> str:
     # Ansible splits an argument that has no comma at spaces and colons.
     if len(patterns) == 1 and not _ONE_WORD.fullmatch(patterns[0]):
         return f"{patterns[0]},"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from .._core.node_result import RecordedChange
+from .commands import Commands
 from .document import NodeEntry
 from .phrases import left_out_lines, node_count, node_names
 
@@ -22,14 +23,14 @@ class _Change:
     entries_by_node: dict[str, list[RecordedChange]] = field(default_factory=dict)
 
 
-def recent_changes(nodes: Mapping[str, NodeEntry]) -> list[str]:
+def recent_changes(nodes: Mapping[str, NodeEntry], commands: Commands) -> list[str]:
     changes = _gather(nodes)
     if not changes:
         return ["No node has a change on record."]
     lines = ["Recent changes, newest first:"]
     oldest_first = sorted(changes, key=lambda change: change.time)
     for change in reversed(oldest_first):
-        lines += _describe(change)
+        lines += _describe(change, commands)
     return lines
 
 
@@ -45,7 +46,7 @@ def _gather(nodes: Mapping[str, NodeEntry]) -> list[_Change]:
     return list(changes.values())
 
 
-def _describe(change: _Change) -> list[str]:
+def _describe(change: _Change, commands: Commands) -> list[str]:
     # One change may have done different things on different nodes.
     nodes_by_summary = defaultdict(list)
     undone_nodes = 0
@@ -66,4 +67,5 @@ def _describe(change: _Change) -> list[str]:
     for summary in summaries[:_VARIANTS_SHOWN]:
         lines.append(f"    {node_names(nodes_by_summary[summary])}: {summary}")
     left_out = summaries[_VARIANTS_SHOWN:]
-    return lines + left_out_lines(left_out, "variants; nodemend_report_dir writes them all")
+    the_rest = commands.sentence("variants; nodemend_report_dir writes them all")
+    return lines + left_out_lines(left_out, the_rest)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -50,10 +49,10 @@ def summary(built: Report, commands: Commands, *, verbose: bool = False) -> str:
     blocks = [[_title(report), *_status_lines(report)]]
     blocks += finding_blocks(built.results, commands, verbose=verbose)
     if report["lists_changes"]:
-        blocks.append(recent_changes(nodes))
+        blocks.append(recent_changes(nodes, commands))
     blocks.append(_how_to_go_on(nodes, commands) + _how_to_undo(report, commands))
     if _has_made_changes(report):
-        blocks.append(_how_to_keep(nodes))
+        blocks.append(_how_to_keep(nodes, commands))
 
     text = "\n\n".join("\n".join(block) for block in blocks if block)
     # What a node says must not steer the terminal.
@@ -139,10 +138,8 @@ def _how_to_go_on(nodes: Nodes, commands: Commands) -> list[str]:
     not_attempted = [name for name, node in nodes.items() if node["status"] == "not_attempted"]
     if not not_attempted:
         return []
-    return [
-        "The rollout stopped. To go on without the nodes that failed, run the same command with:",
-        f"  --limit {shlex.quote(commands.limit(not_attempted))}",
-    ]
+    repeat = commands.repeat_on(not_attempted)
+    return [f"The rollout stopped. To go on without the nodes that failed, {repeat}"]
 
 
 def _how_to_undo(report: Document, commands: Commands) -> list[str]:
@@ -163,22 +160,22 @@ def _change_to_undo(nodes: Nodes) -> str | None:
     return None
 
 
-def _how_to_keep(nodes: Nodes) -> list[str]:
+def _how_to_keep(nodes: Nodes, commands: Commands) -> list[str]:
     for node in nodes.values():
         if "inventory" in node:
-            return _inventory_lines(node["inventory"])
+            return _inventory_lines(node["inventory"], commands)
     return []
 
 
-def _inventory_lines(variables: Mapping[str, object]) -> list[str]:
-    lines = ["To keep it, add this to the inventory, for playbooks/apply.yml:"]
+def _inventory_lines(variables: Mapping[str, object], commands: Commands) -> list[str]:
+    lines = [commands.sentence("To keep it, add this to the inventory, for playbooks/apply.yml:")]
     for name, value in variables.items():
         shown = value
         left_out = []
         if isinstance(value, list):
             shown = value[:_INVENTORY_ENTRIES_SHOWN]
             left_out = value[_INVENTORY_ENTRIES_SHOWN:]
-        text = yaml.safe_dump({name: shown}, sort_keys=False)
+        text = commands.inventory_text(yaml.safe_dump({name: shown}, sort_keys=False))
         lines += [f"  {line}" for line in text.splitlines()]
         lines += left_out_lines(left_out, "like these")
     return lines

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
@@ -33,6 +33,9 @@ from .rollout import Rollout
 from .run_store import generated_change
 from .stop_rules import Limits
 from .values import plain, vaulted_values
+
+if TYPE_CHECKING:
+    from .._awx.job import Job
 
 TaskResult = dict[str, object]  # what an action plugin returns to Ansible
 Result = TypeVar("Result")
@@ -77,7 +80,25 @@ class ControllerAction(Action):
     def commands(self) -> Commands:
         inventories = self.variables.get("ansible_inventory_sources") or ["inventory"]
         all_hosts = list(self.variables["groups"]["all"])
-        return Commands.of_run(inventories, all_hosts, temporary_directory())
+        commands = Commands.of_run(inventories, all_hosts, temporary_directory())
+        job = self.awx_job()
+        return job.launches(commands) if job else commands
+
+    def awx_job(self) -> Job | None:
+        if "awx_job_id" not in self.variables:
+            return None
+        from .._awx.job import Job
+
+        return Job.read(self.variables, self.playbook_name())
+
+    def playbook_name(self) -> str | None:
+        """Return which of our playbooks is run, or None for a task of the user's own."""
+        return None
+
+    def for_operator(self, result: NodeResult) -> NodeResult:
+        """Return the result with advice that can be followed where this run was started."""
+        job = self.awx_job()
+        return job.for_task(result, self.node) if job else result
 
     def supervised(
         self, rollout: Rollout, work: Callable[[Channel], Result]
@@ -111,6 +132,7 @@ class ControllerAction(Action):
         return late_imports.shared_with_later_workers(self.node)
 
     def for_ansible(self, result: NodeResult) -> TaskResult:
+        result = self.for_operator(result)
         if result.diff and self.task.shows_diff and not Display().verbosity:
             result = replace(result, diff=[with_brief_certificates(diff) for diff in result.diff])
         worded: TaskResult = plain(result.as_dict(with_diff=self.task.shows_diff))
@@ -167,7 +189,7 @@ class ModuleAction(ControllerAction):
             return progress.take_turn(self.batch(), self.commands())
 
         result = self.supervised(rollout, plan_and_apply)
-        return self.for_ansible(result) | self.failure_keys(result)
+        return self.for_ansible(result) | self.failure_keys(self.for_operator(result))
 
     def failure_keys(self, result: NodeResult) -> TaskResult:
         """Return the keys that make Ansible fail the task; none, if it succeeded."""

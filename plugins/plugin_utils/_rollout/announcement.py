@@ -26,4 +26,5 @@ def announce(prepared: Prepared, commands: Commands) -> None:
         if _ANNOUNCED.mark(text):
             # Standard error is never held in a buffer when the run is killed, and is no part of a
             # callback's JSON.
-            Display().display(text, stderr=True)
+            for piece in commands.pieces(text):
+                Display().display(piece, stderr=True)

@@ -30,7 +30,7 @@ class Heading:
 
 
 _HEADING_BY_ROLLOUT: Table[Heading] = Table("headings")
-_LAST_WORDS: Table[tuple[float, str]] = Table("last-words")  # each summary, with its time
+_LAST_WORDS: Table[tuple[float, list[str]]] = Table("last-words")  # each summary, with its time
 
 
 def publish(
@@ -42,35 +42,36 @@ def publish(
     """
     is_rollback = heading.playbook == "rollback"
     change = heading.change or generated_change()
+    commands = heading.commands
+    results = {name: commands.reworded(result) for name, result in results.items()}
     report = reports.build(
         heading.playbook,
         change,
         heading.check_mode,
-        _sorted_by_inventory(results, heading.commands),
-        heading.commands,
+        _sorted_by_inventory(results, commands),
+        commands,
         lists_changes=is_rollback and not heading.change,
     )
-    lines = ["", summary(report, heading.commands, verbose=Display().verbosity > 0)]
+    lines = ["", summary(report, commands, verbose=Display().verbosity > 0)]
     failure = None
     if heading.report_dir:
         try:
             folder = reports.write(report, heading.report_dir)
             lines.append(f"Reports: {folder}/report.json and report.html")
         except OSError as error:
-            failure = (
-                f"nodemend_report_dir ({heading.report_dir}) cannot be written: {error.strerror}."
-            )
+            variable = commands.sentence("nodemend_report_dir")
+            failure = f"{variable} ({heading.report_dir}) cannot be written: {error.strerror}."
     if is_rollback and {result.status for result in results.values()} == {"skipped"}:
-        listing = heading.commands.list_changes()
+        listing = commands.list_changes()
         failure = f"No node has the change {change} on record. List them with: {listing}"
 
     if failure:
         lines.append(failure)
-    text = "\n".join(lines) + "\n"
+    pieces = commands.pieces("\n".join(lines) + "\n")
     if failure or any(result.fails_run for result in results.values()):
-        _LAST_WORDS.put(rollout.name, (time.time(), text))
+        _LAST_WORDS.put(rollout.name, (time.time(), pieces))
     else:
-        Display().display(text)
+        _show(pieces)
     if failure:
         return {"failed": True, "msg": failure}
 
@@ -103,5 +104,10 @@ def publish_the_rest() -> None:
         rollout = Rollout(name)
         if rollout.awaits_report:
             publish(rollout, heading, rollout.results())
-    for _time, text in sorted(_LAST_WORDS.read_all().values()):
-        Display().display(text)
+    for _time, pieces in sorted(_LAST_WORDS.read_all().values()):
+        _show(pieces)
+
+
+def _show(pieces: list[str]) -> None:
+    for piece in pieces:
+        Display().display(piece)

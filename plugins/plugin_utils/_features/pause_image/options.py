@@ -7,7 +7,7 @@ from ..._core.findings import BadInput
 from ..._core.registry import Access
 from ..._planning.requests import Change
 from ..registries.docker_hub import access_for_image
-from ..registries.options import read_access
+from ..registries.options import read_access, with_bound_login
 from .change import PauseImage
 from .name import PauseName
 
@@ -27,6 +27,7 @@ def read_pause_image(fields: Fields, key: str) -> tuple[PauseName, Access, bool]
     store_login = fields.flag("store_login") is not False
     if not name.names_registry:
         access = access_for_image(fields, key, access)
+    access = with_bound_login(fields, name.registry, access)
     if not store_login:
         _check_unstored_login(fields, access)
     return name, access, store_login

@@ -7,7 +7,7 @@ from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._core.registry import Registry
 from . import docker_hub
-from .options import check_count, check_entry, is_absent, read_access
+from .options import check_count, check_entry, is_absent, read_access, with_bound_login
 
 
 def named_registries(fields: Fields, default_transport: str | None = None) -> list[Registry]:
@@ -39,7 +39,8 @@ def named_registries(fields: Fields, default_transport: str | None = None) -> li
 
     registries = []
     for name in wanted_names:
-        registry = Registry(name, access, image=_image_to_prove_with(name, image, wanted_names))
+        own_access = with_bound_login(fields, name, access)
+        registry = Registry(name, own_access, image=_image_to_prove_with(name, image, wanted_names))
         check_entry(registry)
         registries.append(registry)
     return registries

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ..._core import certificates, names
 from ..._core.fields import Fields
@@ -70,7 +71,7 @@ def read_registry(fields: Fields) -> Registry:
     image_text = fields.text("image")
     registry = Registry(
         name,
-        access=read_access(fields),
+        access=with_bound_login(fields, name, read_access(fields)),
         mirrors=_read_mirrors(fields, mirror_entries),
         fallback=fields.flag("fallback"),
         image=names.image(image_text) if image_text else None,
@@ -112,7 +113,7 @@ def check_entry(registry: Registry) -> None:
 def read_access(fields: Fields, default_transport: str | None = None) -> Access:
     transport = fields.choice("transport", TRANSPORTS) or default_transport
     fingerprint_text = fields.text("ca_fingerprint")
-    login = _read_login(fields)
+    login = read_login(fields)
     fingerprint = None
     if fingerprint_text:
         label = fields.label("ca_fingerprint")
@@ -133,6 +134,17 @@ def read_access(fields: Fields, default_transport: str | None = None) -> Access:
     )
     _check_access(fields, access)
     return access
+
+
+def with_bound_login(fields: Fields, name: str, access: Access) -> Access:
+    """Add the login that is bound to this registry, unless the entry has its own or wants none."""
+    if access.login or "login" in access.remove:
+        return access
+    login = fields.bound_logins.take(name)
+    if login is None:
+        return access
+    is_for_kubelet = fields.choice("login_store", LOGIN_STORES) == "kubelet"
+    return replace(access, login=login, kubelet_keeps_login=is_for_kubelet)
 
 
 def _check_access(fields: Fields, access: Access) -> None:
@@ -170,7 +182,7 @@ def _read_ca(fields: Fields, fingerprint: str | None) -> str | None:
     raise BadInput(message, "Check both, or give only one of them.")
 
 
-def _read_login(fields: Fields) -> Login | None:
+def read_login(fields: Fields) -> Login | None:
     username = fields.text("username") or ""
     password = (fields.secret("password") or "").rstrip("\r\n")
     if username and not password:

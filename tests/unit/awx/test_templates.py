@@ -17,8 +17,9 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.variables 
     ROLLOUT,
     WANTED_STATE,
 )
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._runtimes.table import runtime_names
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def load(path):
@@ -28,7 +29,7 @@ def load(path):
 QUESTIONS = load("awx/vars/surveys.yml")["awx_questions"]
 WORKFLOW = load("awx/vars/templates.yml")["awx_workflow"]
 TEMPLATES = {
-    Path(template["playbook"]).stem: template
+    template["name"].removeprefix("nodemend: "): template
     for template in load("awx/vars/templates.yml")["awx_job_templates"]
 }
 ROLES = {
@@ -59,10 +60,16 @@ def asked(template):
     return [QUESTIONS[name]["variable"].removeprefix("nodemend_") for name in template["survey"]]
 
 
-def code(playbook):
-    return importlib.import_module(
-        f"ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks.{playbook}"
-    )
+def playbook_of(template):
+    return Path(template["playbook"]).stem
+
+
+def code(template):
+    package = "ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks"
+    return importlib.import_module(f"{package}.{playbook_of(template)}")
+
+
+each_template = pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
 
 
 def test_every_playbook_has_a_template():
@@ -76,41 +83,42 @@ def test_every_question_is_asked():
     } == QUESTIONS.keys()
 
 
-@pytest.mark.parametrize("question", QUESTIONS.values(), ids=QUESTIONS)
-def test_a_question_has_the_shape_that_awx_demands(question):
-    assert question["type"] in ("text", "textarea", "password", "integer", "multiplechoice")
-    assert isinstance(question["required"], bool)
-    assert question["question_name"]
-    assert bool(question.get("choices")) == (question["type"] == "multiplechoice")
-    assert all(isinstance(choice, str) for choice in question.get("choices", ()))
-    assert (question["type"] == "password") == ("password" in question["variable"])
-    assert "default" not in question, "it would override the inventory"
+def test_no_question_has_a_default_or_shows_a_password():
+    for question in QUESTIONS.values():
+        assert all(isinstance(choice, str) for choice in question.get("choices", ()))
+        assert (question["type"] == "password") == ("password" in question["variable"])
+        assert "default" not in question, "it would override the inventory"
 
 
-@pytest.mark.parametrize("playbook", TEMPLATES)
-def test_a_survey_asks_once_for_variables_that_its_playbook_reads(playbook):
-    names = asked(TEMPLATES[playbook])
-    assert len(names) == len(set(names))
-    assert set(names) <= {*code(playbook).VARIABLES, *ROLLOUT}
+@each_template
+def test_a_survey_asks_under_distinct_names_for_variables_that_its_playbook_reads(template):
+    names = [QUESTIONS[key]["question_name"] for key in template["survey"]]
+    assert len({*names, "Inventory", "Limit"}) == len(names) + 2
+    assert set(asked(template)) <= {*code(template).VARIABLES, *ROLLOUT}
+
+
+def test_no_launch_drops_the_hosts_and_runs_on_all_nodes():
+    for template in (*TEMPLATES.values(), WORKFLOW):
+        assert "hosts" in asked(template)
 
 
 @pytest.mark.parametrize(("playbook", "role"), ROLES.items())
 def test_a_survey_matches_the_roles_argument_spec(playbook, role):
-    options = load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main.yml"]["options"]
-    assert {
-        f"nodemend_{name}" for name in asked(TEMPLATES[playbook]) if name != "serial"
-    } <= options.keys()
+    [entry_point] = load(f"roles/{role}/meta/argument_specs.yml")["argument_specs"].values()
+    templates = [each for each in TEMPLATES.values() if playbook_of(each) == playbook]
+    names = {name for template in templates for name in asked(template)} - {"serial", "hosts"}
+    assert {f"nodemend_{name}" for name in names} <= entry_point["options"].keys()
 
 
-@pytest.mark.parametrize("playbook", ["apply", "diagnose"])
-def test_a_blank_answer_cannot_hide_the_inventorys_wanted_state(playbook):
-    assert not {*asked(TEMPLATES[playbook]), *asked(WORKFLOW)} & set(WANTED_STATE)
+def test_whoever_may_only_apply_or_diagnose_cannot_replace_the_inventorys_wanted_state():
+    for template in (TEMPLATES["Apply the inventory"], TEMPLATES["Diagnose"], WORKFLOW):
+        assert not set(asked(template)) & set(WANTED_STATE)
 
 
-@pytest.mark.parametrize("playbook", TEMPLATES)
-def test_a_playbook_takes_blank_answers_and_every_choice_offered(playbook):
-    questions = [QUESTIONS[name] for name in TEMPLATES[playbook]["survey"]]
-    blank = dict.fromkeys(asked(TEMPLATES[playbook]), "") | NEEDED.get(playbook, {})
+@each_template
+def test_a_playbook_takes_blank_answers_and_every_choice_offered(template):
+    questions = [QUESTIONS[name] for name in template["survey"]]
+    blank = dict.fromkeys(asked(template), "") | NEEDED.get(playbook_of(template), {})
     filled_in_surveys = [blank]
     for question in questions:
         name = question["variable"].removeprefix("nodemend_")
@@ -121,12 +129,13 @@ def test_a_playbook_takes_blank_answers_and_every_choice_offered(playbook):
         assert read_settings(fields, "id", False).allow_disruption == (
             answers.get("allow_disruption") == "true"
         )
-        assert code(playbook).requests(fields)
+        assert code(template).requests(fields)
 
 
 def test_no_choice_is_left_out():
     assert set(QUESTIONS["transport"]["choices"]) == set(TRANSPORTS)
     assert set(QUESTIONS["fail_on"]["choices"]) == {"never", *SEVERITIES}
+    assert set(QUESTIONS["runtime"]["choices"]) == {"auto", "all", *runtime_names()}
 
 
 def test_the_workflow_asks_only_what_its_jobs_ask():

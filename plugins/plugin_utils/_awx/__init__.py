@@ -1,0 +1,1 @@
+"""What differs in a job of AWX. No other run imports it."""
