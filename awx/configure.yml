@@ -85,7 +85,7 @@
         project: "{{ awx_project }}"
         playbook: "{{ item.playbook }}"
         inventory: "{{ awx_inventory }}"
-        credentials: "{{ awx_credentials + kept_logins }}"
+        credentials: "{{ [awx_credentials, kept_logins] | flatten }}"
         execution_environment: "{{ awx_environment }}"
         become_enabled: true
         diff_mode: true

@@ -255,9 +255,10 @@ class ActionModule(ControllerAction):
     def _bound_logins(self, reads: Sequence[str]) -> BoundLogins | None:
         if not self.awx_job() or not takes_logins(reads):
             return None
-        from ..plugin_utils._awx.credentials import bound_logins
+        from ..plugin_utils._awx.credentials import VARIABLE_PREFIX, bound_logins
 
-        return bound_logins(self.variables)
+        names = [name for name in self.variables if name.startswith(VARIABLE_PREFIX)]
+        return bound_logins({name: plain(self.variables[name]) for name in names})
 
     def _read_limits(self) -> Limits:
         values, _vaulted = self._read_values(ROLLOUT)

@@ -13,19 +13,18 @@ from .._core.registry import Login
 from .._features.registries.options import read_login
 
 # Each credential type sets a variable of its own, which ends in the type's number.
-_VARIABLE = "awx_nodemend_login_"
+VARIABLE_PREFIX = "awx_nodemend_login_"
 _INPUTS = ("registry", "username", "password")
 
 
-def bound_logins(variables: Mapping[str, object]) -> BoundLogins:
+def bound_logins(credentials: Mapping[str, object]) -> BoundLogins:
+    """`credentials` holds the variables that start with VARIABLE_PREFIX."""
     logins: dict[str, Login] = {}
-    for variable in variables:
-        if not variable.startswith(_VARIABLE):
-            continue
+    for variable, inputs in credentials.items():
         try:
-            registry, login = _read(variables[variable])
+            registry, login = _read(inputs)
         except BadInput as refusal:
-            number = variable.removeprefix(_VARIABLE)
+            number = variable.removeprefix(VARIABLE_PREFIX)
             raise BadInput(
                 f"The credential for registry login {number} is wrong. {refusal.finding.message}",
                 "Correct it. It takes one host[:port], a user name and a password.",

@@ -70,7 +70,7 @@ def _answer(option: re.Match[str], templates: Sequence[Template]) -> str:
 
 
 def _question(variable: str, templates: Sequence[Template]) -> str | None:
-    """Return None for a variable that is to keep its name."""
+    """The variable is named too, as its value may have come from the inventory."""
     template = _first_to_ask(variable, templates)
     if template is None:
         return None
@@ -78,7 +78,7 @@ def _question(variable: str, templates: Sequence[Template]) -> str | None:
     to_go_by = [template] if template in templates else all_templates()
     if any(variable in each.questions.get(variable, "") for each in to_go_by):
         return None
-    return f'"{template.questions[variable]}"{_place(template, templates)}'
+    return f'"{template.questions[variable]}" ({variable}){_place(template, templates)}'
 
 
 def _first_to_ask(variable: str, templates: Sequence[Template]) -> Template | None:
@@ -90,4 +90,4 @@ def _first_to_ask(variable: str, templates: Sequence[Template]) -> Template | No
 
 
 def _place(template: Template, expected: Sequence[Template]) -> str:
-    return "" if template in expected else f' (in "{template.name}")'
+    return "" if template in expected else f' of "{template.name}"'

@@ -115,7 +115,7 @@ def test_no_sentence_is_left_for_a_shell(playbook, sentences):
     assert len(advice) > 50
     assert [text for text in reworded if FOR_A_SHELL.search(text)] == []
     assert [text for text in reworded if "the variable `" in text] == []
-    left = {name for text in reworded for name in re.findall(r"nodemend_(\w+)", text)}
+    left = {name for text in reworded for name in re.findall(r'(?<!" \()nodemend_(\w+)', text)}
     assert left <= set(variables.WANTED_STATE)
 
 
@@ -135,16 +135,17 @@ def test_each_phrase_is_still_in_some_sentence(sentences):
         (
             "diagnose",
             "Run playbooks/fix_pause_image.yml with nodemend_pause_image set.",
-            'Launch "nodemend: Fix the pause image" with "Pause image" set.',
+            'Launch "nodemend: Fix the pause image" with "Pause image" (nodemend_pause_image) set.',
         ),
         ("diagnose", "nodemend_pause_image is a tag.", "nodemend_pause_image is a tag."),
         (
             "diagnose",
             "Give nodemend_username.",
-            'Give "Registry user name" (in "nodemend: Fix an insecure registry").',
+            'Give "Registry user name" (nodemend_username) '
+            'of "nodemend: Fix an insecure registry".',
         ),
-        ("rollback", "nodemend_change is no id.", '"Change to undo" is no id.'),
-        ("apply", "nodemend_change is no id.", '"Id for this change" is no id.'),
+        ("rollback", "nodemend_change is no id.", '"Change to undo" (nodemend_change) is no id.'),
+        ("apply", "nodemend_change is no id.", '"Id for this change" (nodemend_change) is no id.'),
     ],
 )
 def test_a_variable_becomes_the_question_of_the_right_template(playbook, text, expected):

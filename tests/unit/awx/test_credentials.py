@@ -88,6 +88,13 @@ def test_the_answers_still_say_where_it_is_kept():
     assert (once.wanted.unstored_login, once.wanted.stored_access.login) == (LOGIN, None)
 
 
+def test_a_pull_that_is_refused_for_want_of_a_login_says_that_it_was_not_used():
+    with pytest.raises(BadInput) as refusal:
+        fix_pause_image.requests(answered(pause_image="other.test", store_login="false"))
+
+    assert [finding.code for finding in refusal.value.findings] == ["bad-input", "unused-login"]
+
+
 def test_a_migration_stores_no_login_for_the_image_that_proves_it():
     assert not takes_logins(migrate_containerd.VARIABLES)
 

@@ -38,7 +38,9 @@ def _check_unstored_login(fields: Fields, access: Access) -> None:
     if not access.login:
         message = f"{label} is false, but there is no login to pull with."
         fix = f"Give {fields.label('username')} and {fields.label('password')}, or drop it."
-        raise BadInput(message, fix)
+        refusal = BadInput(message, fix)
+        refusal.findings += fields.bound_logins.notes_on_unused()
+        raise refusal
     if access.kubelet_keeps_login:
         message = f"{label} is false, but {fields.label('login_store')} says where to store it."
         raise BadInput(message, "Keep one of the two.")
