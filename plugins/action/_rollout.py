@@ -116,7 +116,7 @@ class ActionModule(ControllerAction):
         return {"changed": False}
 
     def _enter_rollout(self) -> Rollout:
-        playbook = plain(self.task.arguments["playbook"])
+        playbook = plain(self.variables["_nodemend_playbook"])
         rollout = Rollout.enter(self.place(playbook), self.node)
         is_first_host = rollout.name_playbook(playbook)
         rollout.make_current(self.node)

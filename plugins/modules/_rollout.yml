@@ -7,7 +7,8 @@ DOCUMENTATION:
   module: _rollout
   short_description: Private. One step of this collection's playbooks and roles
   description:
-    - Reads the C(nodemend_) variables. Do not call it yourself, since it may change in any release.
+    - Reads the C(nodemend_) variables for the playbook that C(_nodemend_playbook) names.
+    - Do not call it yourself, since it may change in any release.
   author: []
   options:
     step:
@@ -17,9 +18,6 @@ DOCUMENTATION:
       type: str
       choices: [plan, note_failed_plan, apply, note_failed_apply, report_playbook, report_role, fail_hosts]
       required: true
-    playbook:
-      description: For V(plan) and V(note_failed_plan), which module of C(plugin_utils/_playbooks) reads the variables.
-      type: str
 
 EXAMPLES: |
   - name: Use a public role instead

@@ -6,9 +6,9 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
@@ -23,11 +23,10 @@ from .._flow.options import read_settings
 from .._planning.requests import Request
 from .._report.commands import Commands
 from .._report.diffs import with_brief_certificates
-from . import late_imports, unfinished
+from . import dead_workers, late_imports, unfinished
 from .ansible_internals import Action, Connection, temporary_directory
 from .channel import Channel
 from .control_planes import Batch
-from .processes import in_child_process
 from .progress import Progress
 from .rollout import Rollout
 from .run_store import generated_change
@@ -40,11 +39,8 @@ if TYPE_CHECKING:
 TaskResult = dict[str, object]  # what an action plugin returns to Ansible
 Result = TypeVar("Result")
 
-
-@dataclass(frozen=True)
-class _ChildReply(Generic[Result]):
-    result: Result | NodeResult
-    facts: dict[str, object]
+# Ansible imports this file in its main process, from which it forks a worker for each host.
+dead_workers.start_watching()
 
 
 class ControllerAction(Action):
@@ -103,28 +99,20 @@ class ControllerAction(Action):
     def supervised(
         self, rollout: Rollout, work: Callable[[Channel], Result]
     ) -> Result | NodeResult:
-        """Run this host's work so that it has a result even if it raises or its process dies."""
-
-        def work_in_child() -> _ChildReply[Result]:
-            channel = Channel(Connection(self, self.variables))
-            result: Result | NodeResult
+        """Run this host's work so that it has a result whatever happens."""
+        channel = Channel(Connection(self, self.variables))
+        result: Result | NodeResult
+        with dead_workers.watched(), self._sharing_imports():
             try:
-                with self._sharing_imports():
-                    result = work(channel)
+                result = work(channel)
             except Exception as error:
                 result = rollout.abandon(self.node, failure_finding(unexpected(error).report))
+            except BaseException:
+                rollout.abandon(self.node)
+                raise
             channel.close()
-            return _ChildReply(result, plain(channel.facts))
-
-        try:
-            reply = in_child_process(work_in_child)
-        except BaseException:
-            rollout.abandon(self.node)
-            raise
-        if reply is None:
-            return rollout.abandon(self.node)
-        self._discovered_facts = reply.facts
-        return reply.result
+        self._discovered_facts = plain(channel.facts)
+        return result
 
     def _sharing_imports(self) -> AbstractContextManager[None]:
         if len(self.variables["ansible_play_hosts_all"]) <= self.variables["ansible_forks"]:

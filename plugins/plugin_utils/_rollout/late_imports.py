@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -16,15 +17,17 @@ from .processes import MAIN_PROCESS
 from .run_store import Table
 
 _COLLECTION = __name__.partition(".plugins.")[0]
-_OURS = (_COLLECTION, "cryptography")
+_SHARED = (_COLLECTION, "cryptography.", "ansible.module_utils.")
 _NAMES_BY_HOST: Table[list[str]] = Table("late-imports")
 
 
 @contextlib.contextmanager
 def shared_with_later_workers(host: str) -> Iterator[None]:
-    inherited = set(sys.modules)
+    # Only the new names are looked at. A fork must copy each page of memory that it touches.
+    inherited = len(sys.modules)
     yield
-    names = [name for name in sys.modules if name not in inherited and name.startswith(_OURS)]
+    newest = itertools.islice(reversed(sys.modules), len(sys.modules) - inherited)
+    names = [name for name in newest if name.startswith(_SHARED)]
     if names:
         _NAMES_BY_HOST.put(host, names)
 

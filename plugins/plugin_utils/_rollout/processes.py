@@ -1,18 +1,14 @@
-"""Work on the controller that may hang or die, without taking the run with it."""
+"""Deadlines for work on the controller, and knowing whether the run still goes on."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import pickle
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from typing import NoReturn, TypeVar
+from collections.abc import Iterator
 
 from .ansible_internals import end_programs_awaited_by
-
-Value = TypeVar("Value")
 
 # Ansible imports an action plugin, and so this module, before it forks.
 MAIN_PROCESS = os.getpid()
@@ -50,40 +46,3 @@ def exit_if_run_has_ended() -> None:
         os.kill(MAIN_PROCESS, 0)
     except ProcessLookupError:
         raise SystemExit(1) from None
-
-
-def in_child_process(work: Callable[[], Value]) -> Value | None:
-    """Return what `work` returns, or None if its process died.
-
-    When one of Ansible's own workers dies, Ansible ends the whole run or waits for ever.
-    """
-    reader, writer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        _work_and_exit(work, reader, writer)
-
-    os.close(writer)
-    try:
-        with open(reader, "rb") as pipe:
-            pickled = pipe.read()
-    except BaseException:
-        os.kill(child, signal.SIGKILL)
-        raise
-    finally:
-        _pid, status = os.waitpid(child, 0)
-    if status != 0:
-        return None
-    # Only our own child can write to the pipe, so its bytes are safe to unpickle.
-    value: Value = pickle.loads(pickled)
-    return value
-
-
-def _work_and_exit(work: Callable[[], object], reader: int, writer: int) -> NoReturn:
-    exit_code = 1
-    try:
-        os.close(reader)
-        with open(writer, "wb") as pipe:
-            pickle.dump(work(), pipe)
-        exit_code = 0
-    finally:
-        os._exit(exit_code)

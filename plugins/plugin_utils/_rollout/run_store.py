@@ -13,10 +13,9 @@ import hashlib
 import os
 import pickle
 import secrets
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from functools import cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .ansible_internals import temporary_directory
@@ -26,8 +25,10 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
+_ROOT = str(temporary_directory() / "nodemend")
 _KEY = secrets.token_bytes(32)
 _NONCE_SIZE = 12
+_CHANGE = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
 
 
 def file_name(key: str) -> str:
@@ -35,11 +36,46 @@ def file_name(key: str) -> str:
     return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
-class Table(Generic[Value]):
-    """Values by key, one file each. A reader sees a whole value or none."""
+class _Keys:
+    """A folder with a file for each key. Paths are text, since pathlib would double the cost."""
 
     def __init__(self, *name: str) -> None:
-        self._name = name
+        self._directory = os.path.join(_ROOT, *name)
+
+    def __contains__(self, key: str) -> bool:
+        return os.path.exists(self._path(key))
+
+    def remove(self, key: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._path(key))
+
+    def file_names(self) -> set[str]:
+        """Return the `file_name` of every key, without the cost of opening the files."""
+        try:
+            return set(os.listdir(self._directory))
+        except FileNotFoundError:
+            return set()
+
+    def _path(self, key: str) -> str:
+        return f"{self._directory}/{file_name(key)}"
+
+
+class KeySet(_Keys):
+    def mark(self, key: str) -> bool:
+        """Add the key. Return whether it is new."""
+        _make_directory(self._directory)
+        try:
+            os.close(os.open(self._path(key), os.O_CREAT | os.O_EXCL, 0o600))
+        except FileExistsError:
+            return False
+        return True
+
+    def is_empty(self) -> bool:
+        return not self.file_names()
+
+
+class Table(_Keys, Generic[Value]):
+    """Values by key. A reader sees a whole value or none."""
 
     def put(self, key: str, value: Value) -> None:
         os.replace(self._write_draft(key, value), self._path(key))
@@ -70,56 +106,26 @@ class Table(Generic[Value]):
             return None
         return value
 
-    def remove(self, key: str) -> None:
-        self._path(key).unlink(missing_ok=True)
-
-    def __contains__(self, key: str) -> bool:
-        return self._path(key).exists()
-
-    def file_names(self) -> set[str]:
-        """Return the `file_name` of every key, without the cost of opening the files."""
-        try:
-            return set(os.listdir(self._directory()))
-        except FileNotFoundError:
-            return set()
-
     def read_all(self) -> dict[str, Value]:
-        directory = self._directory()
         values = {}
         for name in self.file_names():
             with contextlib.suppress(FileNotFoundError):  # another fork has just removed it
-                key, value = self._read(directory / name)
+                key, value = self._read(f"{self._directory}/{name}")
                 values[key] = value
         return values
 
-    def _directory(self) -> Path:
-        return _root().joinpath(*self._name)
-
-    def _path(self, key: str) -> Path:
-        return self._directory() / file_name(key)
-
     def _write_draft(self, key: str, value: Value) -> str:
-        self._directory().mkdir(parents=True, exist_ok=True)
-        descriptor, path = tempfile.mkstemp(dir=_root())
-        with open(descriptor, "wb") as file:
+        _make_directory(self._directory)
+        path = f"{_ROOT}/draft-{os.getpid()}"
+        with open(path, "wb") as file:
             file.write(_encrypt(pickle.dumps((key, value))))
         return path
 
-    def _read(self, path: Path) -> tuple[str, Value]:
-        # Decrypting also proves that this run wrote the bytes, so they are safe to unpickle.
-        entry: tuple[str, Value] = pickle.loads(_decrypt(path.read_bytes()))
+    def _read(self, path: str) -> tuple[str, Value]:
+        with open(path, "rb") as file:
+            # Decrypting also proves that this run wrote the bytes, so they are safe to unpickle.
+            entry: tuple[str, Value] = pickle.loads(_decrypt(file.read()))
         return entry
-
-
-class KeySet(Table[bool]):
-    """A table of which only the keys matter."""
-
-    def mark(self, key: str) -> bool:
-        """Add the key. Return whether it is new."""
-        return self.add(key, True)
-
-    def is_empty(self) -> bool:
-        return not self.file_names()
 
 
 class Cell(Generic[Value]):
@@ -140,8 +146,9 @@ class Cell(Generic[Value]):
         return default if value is None else value
 
 
-def _root() -> Path:
-    return temporary_directory() / "nodemend"
+def _make_directory(path: str) -> None:
+    if not os.path.isdir(path):
+        os.makedirs(path, exist_ok=True)
 
 
 def _encrypt(clear: bytes) -> bytes:
@@ -153,6 +160,7 @@ def _decrypt(sealed: bytes) -> bytes:
     return _cipher().decrypt(sealed[:_NONCE_SIZE], sealed[_NONCE_SIZE:], None)
 
 
+@cache
 def _cipher() -> AESGCM:
     # ansible-core brings cryptography, but its sanity test imports plugins without it.
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -184,15 +192,11 @@ def is_locked(name: str, *, shared: bool = False) -> bool:
 
 @contextlib.contextmanager
 def _lock_file(name: str) -> Iterator[int]:
-    directory = _root() / "locks"
-    directory.mkdir(parents=True, exist_ok=True)
-    with open(directory / file_name(name), "a+") as file:
+    _make_directory(f"{_ROOT}/locks")
+    with open(f"{_ROOT}/locks/{file_name(name)}", "ab+", buffering=0) as file:
         yield file.fileno()
 
 
 def generated_change() -> str:
     """Return the change id that every node and task of this run shares."""
-    proposed = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
-    change: Cell[str] = Cell("change")
-    change.add(proposed)
-    return change.get(default=proposed)
+    return _CHANGE

@@ -5,7 +5,6 @@
     - name: Look at each node and plan
       nodemend.k8s._rollout:
         step: plan
-        playbook: "{{ _nodemend_playbook }}"
       register: _nodemend_plan
       ignore_errors: false
   rescue:
@@ -13,7 +12,6 @@
     - name: Count the host that could not be planned
       nodemend.k8s._rollout:
         step: note_failed_plan
-        playbook: "{{ _nodemend_playbook }}"
       delegate_to: localhost
       vars:
         ansible_connection: local

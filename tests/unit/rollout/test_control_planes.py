@@ -48,7 +48,7 @@ def test_one_that_may_be_down_keeps_later_tasks_off_the_others(tmp_path):
     done = run(
         tmp_path,
         play(MODULE, MODULE, ignore_errors=True),
-        servers("s1", apply="dies") | servers("s2"),
+        servers("s1", apply="raises") | servers("s2"),
     )
     assert set(done.touched) == {"s1"}
 

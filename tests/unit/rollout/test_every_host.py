@@ -28,9 +28,7 @@ FAULTS = {
     "untemplated": ({"ansible_host": "{{ not_defined }}"}, "refused", "bad-input"),
     "bad-syntax": ({"ansible_user": "{{ oops"}, "refused", "bad-input"),
     "planner": (node(planner="raises"), "refused", "internal-error"),
-    "dies-planning": (node(planner="dies"), "refused", "internal-error"),
     "applier": (node(apply="raises"), "failed", "internal-error"),
-    "dies-applying": (node(apply="dies"), "failed", "internal-error"),
     "conclusion": (node(conclusion="raises"), "failed", "internal-error"),
     "killed": (node(apply="module is killed"), "failed", "module-failed"),
 }
@@ -80,7 +78,7 @@ def test_every_kind_of_lost_host_is_reported_and_fails(tmp_path, playbook):
     assert done.rc == 2
 
 
-@pytest.mark.parametrize("fault", ["untemplated", "planner", "dies-applying"])
+@pytest.mark.parametrize("fault", ["untemplated", "planner", "applier"])
 def test_a_lost_host_counts_as_a_failure(tmp_path, fault):
     done = run(tmp_path, PLAYBOOK, {"lost": FAULTS[fault][0], "good": {}})
     assert (done.rc, done.statuses["good"], "good" in done.touched) == (2, "not_attempted", False)
@@ -109,11 +107,21 @@ def test_a_node_that_goes_silent_is_given_up_on_and_counts_but_one_that_is_down_
     }
 
 
-@pytest.mark.parametrize("fault", ["kills the worker", "SIGINT"])
+@pytest.mark.parametrize("fault", ["dies", "SIGINT"])
 def test_a_run_that_ansible_cuts_short_is_still_reported(tmp_path, fault):
     done = run(tmp_path, PLAYBOOK, {"first": {}, "lost": node(apply=fault), "last": {}}, serial="1")
     assert done.statuses == {"first": "changed", "lost": "failed", "last": "not_attempted"}
     assert (done.rc != 0, done.limit) == (True, ["--limit", "last"])
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free"])
+def test_a_killed_worker_whose_place_is_taken_does_not_hang_the_run(tmp_path, strategy):
+    hosts = {"lost": node(planner="dies"), "next": {}}
+
+    done = run(tmp_path, play(ROLE, strategy=strategy), hosts, "--forks=1")
+
+    assert done.rc != 0
+    assert (done.statuses["lost"], done.codes("lost")) == ("refused", ["internal-error"])
 
 
 def test_a_role_fails_the_host_that_it_did_not_attempt_and_rescue_gets_whole_results(tmp_path):
@@ -158,11 +166,10 @@ def test_a_roles_result_says_whether_the_node_changed(tmp_path):
 
 
 def test_a_module_that_meets_a_bug_fails_with_a_whole_result(tmp_path):
-    hosts = {name: FAULTS[name][0] for name in ("planner", "dies-applying")} | {"good": {}}
+    hosts = {name: FAULTS[name][0] for name in ("planner", "applier")} | {"good": {}}
     found = shown_results(run(tmp_path, play(MODULE | {"ignore_errors": True}, SHOW), hosts))
     assert {name: (result["status"], result["failed"]) for name, result in found.items()} == {
         "planner": ("refused", True),
-        "dies-applying": ("failed", True),
         "good": ("changed", False),
     }
 

@@ -1,9 +1,11 @@
 """When a rollout stops, tried on its shared state alone, with no Ansible run."""
 
+import shutil
+
 import pytest
-from ansible import constants
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.node_result import NodeResult
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._flow.flow import Prepared
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout import run_store
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.rollout import Rollout
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.stop_rules import (
     TOO_MANY_FAILURES,
@@ -14,8 +16,8 @@ FOR_A_MODULE = None  # it has no max_failures
 
 
 @pytest.fixture(autouse=True)
-def empty_run_store(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+def empty_run_store():
+    shutil.rmtree(run_store._ROOT, ignore_errors=True)
 
 
 def planned(max_failures, workers=(), control_planes=(), place="task", machine=None):

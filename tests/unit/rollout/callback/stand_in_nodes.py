@@ -33,18 +33,6 @@ def log(event, **details):
         file.write(json.dumps({"event": event, "host": current.get("host"), **details}) + "\n")
 
 
-def parent_of(pid):
-    fields_after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields_after_name[1])
-
-
-def worker_process():
-    pid = os.getpid()
-    while parent_of(pid) != MAIN_PROCESS:
-        pid = parent_of(pid)
-    return pid
-
-
 def misbehave(moment):
     """Return what Ansible would make of the module's output, if the fault is one of that kind."""
     fault = current.get(moment)
@@ -52,9 +40,6 @@ def misbehave(moment):
         raise KeyError("a bug")
     if fault == "dies":
         os.kill(os.getpid(), signal.SIGKILL)
-    if fault == "kills the worker":
-        for pid in (worker_process(), os.getpid()):
-            os.kill(pid, signal.SIGKILL)
     if fault in ("SIGINT", "SIGKILL"):
         wait_for_output("To undo")
         os.kill(MAIN_PROCESS, getattr(signal, fault))
