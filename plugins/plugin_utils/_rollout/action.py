@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -51,7 +50,10 @@ class ControllerAction(Action):
         super().run(tmp, self.variables)
         self.node: str = plain(self.variables["inventory_hostname"])
         self._discovered_facts: dict[str, object] = {}
-        return self.perform()
+        if len(self.variables["ansible_play_hosts_all"]) <= self.variables["ansible_forks"]:
+            return self.perform()  # every host has its worker already
+        with late_imports.shared_with_later_workers(self.node):
+            return self.perform()
 
     @abstractmethod
     def perform(self) -> TaskResult: ...
@@ -102,7 +104,7 @@ class ControllerAction(Action):
         """Run this host's work so that it has a result whatever happens."""
         channel = Channel(Connection(self, self.variables))
         result: Result | NodeResult
-        with dead_workers.watched(), self._sharing_imports():
+        with dead_workers.watched():
             try:
                 result = work(channel)
             except Exception as error:
@@ -113,11 +115,6 @@ class ControllerAction(Action):
             channel.close()
         self._discovered_facts = plain(channel.facts)
         return result
-
-    def _sharing_imports(self) -> AbstractContextManager[None]:
-        if len(self.variables["ansible_play_hosts_all"]) <= self.variables["ansible_forks"]:
-            return nullcontext()  # every host has its worker already
-        return late_imports.shared_with_later_workers(self.node)
 
     def for_ansible(self, result: NodeResult) -> TaskResult:
         result = self.for_operator(result)

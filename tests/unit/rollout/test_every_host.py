@@ -170,6 +170,7 @@ def test_a_module_that_meets_a_bug_fails_with_a_whole_result(tmp_path):
     found = shown_results(run(tmp_path, play(MODULE | {"ignore_errors": True}, SHOW), hosts))
     assert {name: (result["status"], result["failed"]) for name, result in found.items()} == {
         "planner": ("refused", True),
+        "applier": ("failed", True),
         "good": ("changed", False),
     }
 
