@@ -12,4 +12,4 @@ class ActionModule(ModuleAction):
 
     def requests(self, options: Fields) -> list[Request]:
         options.require_any("settings", "absent")
-        return [ContainerdConfig(options.mapping("settings"), options.words("absent"))]
+        return [ContainerdConfig(options.settings("settings"), options.words("absent"))]

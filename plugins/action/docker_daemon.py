@@ -12,7 +12,7 @@ class ActionModule(ModuleAction):
 
     def requests(self, options: Fields) -> list[Request]:
         options.require_any("settings", "absent", "absent_items")
-        settings = options.mapping("settings")
-        absent_items = options.mapping("absent_items")
+        settings = options.settings("settings")
+        absent_items = options.settings("absent_items")
         replace_lists = options.choice("lists", ("merge", "replace")) == "replace"
         return [DockerDaemon(settings, options.words("absent"), absent_items, replace_lists)]

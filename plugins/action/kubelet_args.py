@@ -12,4 +12,4 @@ class ActionModule(ModuleAction):
 
     def requests(self, options: Fields) -> list[Request]:
         options.require_any("flags", "absent")
-        return [KubeletArgs(options.mapping("flags"), options.words("absent"))]
+        return [KubeletArgs(options.settings("flags"), options.words("absent"))]

@@ -13,7 +13,7 @@ class ActionModule(ModuleAction):
     def requests(self, options: Fields) -> list[Request]:
         service = options.required("service")
         options.require_any("flags", "variables", "absent")
-        flags = options.mapping("flags")
+        flags = options.settings("flags")
         absent = options.words("absent")
-        variables = options.mapping("variables")
+        variables = options.settings("variables")
         return [Microk8sArgs(service, flags, absent, variables)]

@@ -1,11 +1,14 @@
 """Reading files into a form that travels as JSON."""
 
 import base64
+import errno
 import hashlib
 import os
 import stat
 import zlib
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
+
+from . import _limits as limits
 
 if TYPE_CHECKING:
     from ._protocol.journal import CapturedFile, EntryBody, RecordedFile
@@ -13,8 +16,7 @@ if TYPE_CHECKING:
 # Someone else's document, such as a reply from Docker. Our own messages have types in _protocol.
 Json = Dict[str, Any]
 
-MAX_FILE_SIZE = 1024 * 1024
-MAX_BUNDLE_SIZE = 16 * 1024 * 1024  # for a file of certificates
+TOO_LARGE = f"Larger than the {limits.FILE} limit for a configuration file"
 # What fills a file for a moment while it is written in place.
 PADDING = b"\n"
 
@@ -75,11 +77,11 @@ def read_bytes(path: str) -> Optional[bytes]:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise OSError(0, "Not a regular file", path)
         with open(path, "rb") as file:
-            content = file.read(MAX_FILE_SIZE + 1)
+            content = file.read(limits.FILE.most + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    if len(content) > MAX_FILE_SIZE:
-        raise OSError(0, "Larger than the 1 MiB limit for a configuration file", path)
+    if len(content) > limits.FILE.most:
+        raise OSError(errno.EFBIG, TOO_LARGE, path)
     return content
 
 

@@ -126,7 +126,7 @@ def _read_further(
 
     paths_to_undo = [step["path"] for step in steps_to_undo if step["type"] != "command"]
     for path in request["paths"] + paths_to_undo:
-        reader.read(path, depth=2)
+        reader.read_wanted(path)
 
 
 def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> "Answer":

@@ -1,27 +1,32 @@
 """Reading the files that planners will probably want. A wrong guess only costs a second look."""
 
+import errno
 import glob
 import os
 import re
-from typing import TYPE_CHECKING, Dict, List
+from typing import TYPE_CHECKING, Dict, List, Set
 
+from . import _limits as limits
 from . import _systemd as systemd
 from ._files import last_touched, pack, read_bytes, read_text, unpack
 from ._transaction.authorship import Authorship
 
 if TYPE_CHECKING:
     from ._protocol.daemons import DaemonFacts
-    from ._protocol.observation import DirectoryEntry, FileEntry
+    from ._protocol.observation import DirectoryEntry, FileEntry, Unreadable
 
 _MAX_DEPTH = 4
-_MAX_FILES = 10000
-_MAX_BYTES = 32 * 1024 * 1024
+# A guess stops here. What a planner then asks for is read up to the limits of a tree.
+_MOST_GUESSED_FILES = 10000
+_MOST_GUESSED_BYTES = 32 * 1024 * 1024
+_TREE_TOO_LARGE = f"It holds more than the limit of {limits.TREE_FILES} or {limits.TREE_SIZE}"
 _PATH_FLAG = re.compile(
     r"(?:--config(?:-file|-dir)?|--private-registry|--image-credential-provider-config|\s-c)"
     r"[=\s]+[\"']?(/[^\s\"']+)"
 )
 _PATH_SETTING = re.compile(
-    r"^\s*(?:imports|config_path|ca|client|\w+_file|private-registry)\s*[=:]\s*(\[[^\]]*\]|\S+)",
+    r"^[ \t]*(?:imports|config_path|ca|client|\w+_file|private-registry)\s*[=:]\s*"
+    r"(\[[^\[\]]*\]|\S+)",
     re.MULTILINE,
 )
 _CONFIG_SUFFIXES = (".toml", ".conf", ".yaml")
@@ -35,6 +40,11 @@ class Reader:
         self.directories: Dict[str, "DirectoryEntry"] = {}
         self.last_edit = 0.0  # the latest that `date_edits` found
         self._bytes_read = 0
+        self._most_files = _MOST_GUESSED_FILES
+        self._most_bytes = _MOST_GUESSED_BYTES
+        self._cut_short: Dict[str, int] = {}  # the directories not read in full, with their depth
+        self._to_follow: List[str] = []
+        self._followed: Set[str] = set()
 
     def read_for(self, daemon: "DaemonFacts") -> None:
         """Read a daemon's usual places, its unit's files, and the files that its flags name."""
@@ -54,12 +64,33 @@ class Reader:
             self.read(path)
 
     def read(self, path: str, depth: int = _MAX_DEPTH) -> None:
-        """Read a file, or a directory with what it holds down to `depth`."""
+        """Read a file, or a directory with what it holds down to `depth`, and what they name."""
+        self._read(path, depth)
+        self._follow_named()
+
+    def _follow_named(self) -> None:
+        while self._to_follow:
+            self._follow(self._to_follow.pop())
+
+    def _read(self, path: str, depth: int) -> None:
         if os.path.isdir(path):
             self._read_directory(path, depth)
         elif path not in self.files:
             self.directories[path] = None
             self._read_file(path)
+
+    def read_wanted(self, path: str) -> None:
+        """Read what a planner asked for, and all that a guess had no room for around it."""
+        self._most_files = len(self.files) + limits.TREE_FILES.most
+        self._most_bytes = self._bytes_read + limits.TREE_SIZE.most
+        self.read(path, depth=2)
+        directory = path
+        while directory != os.path.dirname(directory):
+            depth = self._cut_short.pop(directory, 0)
+            if depth and not self._read_children(directory, depth):
+                self.directories[directory] = {"error": _TREE_TOO_LARGE, "is_over_limit": True}
+            directory = os.path.dirname(directory)
+        self._follow_named()
 
     def date_edits(self, authorship: Authorship) -> None:
         """Give each file and directory the time at which someone else last `edited` it."""
@@ -79,7 +110,7 @@ class Reader:
         try:
             names = sorted(os.listdir(path))
         except OSError as error:
-            self.directories[path] = {"error": str(error.strerror)}
+            self.directories[path] = _unreadable(error)
             return
         self.directories[path] = {
             "names": names,
@@ -87,15 +118,19 @@ class Reader:
             "touched": os.stat(path).st_mtime,
             "edited": 0,
         }
-        if not depth:
-            return
-        for name in names:
-            child = os.path.join(path, name)
-            if child not in self.files and self._has_room():
-                self.read(child, depth - 1)
+        if depth and len(names) <= limits.DIRECTORY.most and not self._read_children(path, depth):
+            self._cut_short[path] = depth
 
-    def _has_room(self) -> bool:
-        return len(self.files) < _MAX_FILES and self._bytes_read < _MAX_BYTES
+    def _read_children(self, path: str, depth: int) -> bool:
+        """Return whether there was room for them all."""
+        listing = self.directories[path]
+        for name in listing["names"] if listing and "names" in listing else ():
+            child = os.path.join(path, name)
+            if child not in self.files:
+                if len(self.files) >= self._most_files or self._bytes_read >= self._most_bytes:
+                    return False
+                self._read(child, depth - 1)
+        return True
 
     def _read_file(self, path: str) -> None:
         try:
@@ -105,7 +140,7 @@ class Reader:
                 return
             status = os.stat(path)
         except OSError as error:
-            self.files[path] = {"error": str(error.strerror)}
+            self.files[path] = _unreadable(error)
             return
         self._bytes_read += len(content)
         self.files[path] = {
@@ -117,17 +152,25 @@ class Reader:
             "edited": 0,
         }
         if path.endswith(_CONFIG_SUFFIXES):
+            directory = os.path.dirname(path)
             for named_path in _paths_named_in(content.decode(errors="replace")):
-                self._follow(os.path.normpath(os.path.join(os.path.dirname(path), named_path)))
+                self._to_follow.append(os.path.normpath(os.path.join(directory, named_path)))
 
     def _follow(self, pattern: str) -> None:
+        if pattern in self._followed:
+            return
+        self._followed.add(pattern)
         paths = [pattern]
         if "*" in pattern:
-            self.read(os.path.dirname(pattern), depth=0)
+            self._read(os.path.dirname(pattern), depth=0)
             paths = glob.glob(pattern)
         for path in paths:
             if path not in self.files and path != "/":
-                self.read(path, depth=2)
+                self._read(path, depth=2)
+
+
+def _unreadable(error: OSError) -> "Unreadable":
+    return {"error": str(error.strerror), "is_over_limit": error.errno == errno.EFBIG}
 
 
 def _paths_named_in(config: str) -> List[str]:

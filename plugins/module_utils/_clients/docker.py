@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Dict, Iterable, Iterator, List, Optional, Tuple
 from urllib.parse import quote, urlencode
 
+from .. import _limits as limits
 from .._files import Json
 from .containers import Container, pod_name
 from .errors import DaemonError, MalformedReply
@@ -18,7 +19,7 @@ from .wire import MIB, Ping, Reader, json_object, json_value, unix_channel
 if TYPE_CHECKING:
     from .._protocol.daemons import PullLogin, StoredImage
 
-_REPLY_LIMIT = 64 * MIB
+_REPLY_LIMIT = limits.DOCKER_REPLY.most
 _HUB_ADDRESS = "https://index.docker.io/v1/"
 
 

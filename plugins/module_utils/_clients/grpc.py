@@ -5,6 +5,7 @@ import struct
 from typing import Dict, Sequence, Tuple
 from urllib.parse import unquote_to_bytes
 
+from .. import _limits as limits
 from . import hpack
 from .errors import ClientError, DaemonError, MalformedReply
 from .wire import MIB, Channel, Ping, Reader, unix_channel
@@ -43,7 +44,7 @@ _STREAM = 1
 _DEFAULT_WINDOW = 65535
 _FRAME_SIZE = 16384
 _HEADER_LIMIT = 256 * 1024
-_REPLY_LIMIT = 16 * MIB  # the kubelet's own limit
+_REPLY_LIMIT = limits.CRI_REPLY.most
 # Both receive windows open past the reply limit at once, so they never need topping up.
 _RECEIVE_WINDOW = 32 * MIB
 

@@ -8,7 +8,8 @@ import threading
 from contextlib import suppress
 from typing import IO, Dict, Iterable, List, NamedTuple, Optional, Tuple
 
-from .._files import MAX_BUNDLE_SIZE, sha256
+from .. import _limits as limits
+from .._files import sha256
 from .failure import ProbeFailure
 from .x509 import pem_certificates
 
@@ -71,7 +72,7 @@ def _read_roots(places: RootPlaces) -> List[bytes]:
     roots = []
     for path in _root_files(places):
         with suppress(OSError), open(path, encoding="latin-1") as file:
-            roots += pem_certificates(file.read(MAX_BUNDLE_SIZE))
+            roots += pem_certificates(file.read(limits.TRUST_BUNDLE.most))
     distinct_roots = dict.fromkeys(roots)
     return [root for root in distinct_roots if sha256(root) not in places.without]
 

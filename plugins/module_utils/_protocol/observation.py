@@ -34,8 +34,12 @@ class DirectoryFacts(TypedDict):
     edited: float  # the same, or 0 if that was our doing
 
 
+class _Cause(TypedDict, total=False):
+    is_over_limit: bool  # one of ours, so the daemon may well read it
+
+
 @final
-class Unreadable(TypedDict):
+class Unreadable(_Cause):
     error: str
 
 

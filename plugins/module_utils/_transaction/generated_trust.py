@@ -8,7 +8,8 @@ import os
 import re
 from typing import TYPE_CHECKING, Callable, Dict, Optional, Set, Tuple
 
-from .._files import MAX_BUNDLE_SIZE, pack, unpack
+from .. import _limits as limits
+from .._files import pack, unpack
 from .._trust_store import bundles
 from . import disk
 from .failure import Failure
@@ -45,9 +46,9 @@ def _read(path: str) -> Optional["Generated"]:
     content = b""
     if os.path.isfile(path):
         with open(path, "rb") as file:
-            content = file.read(MAX_BUNDLE_SIZE + 1)
-    if len(content) > MAX_BUNDLE_SIZE:
-        message = "A file of the trust store is over the 16 MiB limit."
+            content = file.read(limits.TRUST_BUNDLE.most + 1)
+    if len(content) > limits.TRUST_BUNDLE.most:
+        message = f"A file of the trust store is over the {limits.TRUST_BUNDLE} limit."
         raise Failure("trust-store", message, path, fix="Move it away.")
     certificates = bundles.digests(content)
     if os.path.islink(path):

@@ -5,8 +5,8 @@ import os
 import tempfile
 from typing import Dict, Iterator, List, Optional
 
+from .. import _limits as limits
 from .._commands import run, which
-from .._files import MAX_BUNDLE_SIZE
 
 # These stand for files that p11-kit would extract now.
 P11_KIT_ANCHORS = "p11-kit:anchors"  # the CAs for servers
@@ -61,6 +61,6 @@ def _digests(path: str) -> List[str]:
 
     try:
         with open(path, "rb") as file:
-            return digests(file.read(MAX_BUNDLE_SIZE))
+            return digests(file.read(limits.TRUST_BUNDLE.most))
     except OSError:
         return []

@@ -11,14 +11,14 @@ import warnings
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from ...module_utils import _limits as limits
 from . import libraries
-from .findings import BadInput
+from .findings import BadInput, require_within
 
 if TYPE_CHECKING:
     from cryptography import x509
     from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-_SIZE_LIMIT = 1024 * 1024
 _BEGIN_LINE = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----")
 _BEGIN_IN_UTF16 = b"-\0B\0E\0G\0I\0N"  # in either byte order
 _PKCS7_IDENTIFIER = bytes.fromhex("06092a864886f70d010702")  # signedData, in DER
@@ -163,9 +163,7 @@ def _blocks(source: bytes, what: str) -> list[_Block]:
     Given a whole file, cryptography would skip a private key or a block that is cut short without
     a word, and would not say which block is damaged.
     """
-    if len(source) > _SIZE_LIMIT:
-        fix = "Give only the certificates that are needed."
-        raise BadInput(f"{what} is larger than 1 MiB.", fix)
+    require_within(limits.TEXT, len(source), what, "Give only the certificates that are needed.")
     if _BEGIN_IN_UTF16 in source:
         fix = "Save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8 FILE`."
         raise BadInput(f"{what} is saved as UTF-16.", fix)

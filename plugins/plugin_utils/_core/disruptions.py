@@ -31,11 +31,7 @@ def describe_all(disruptions: Sequence[Disruption]) -> str:
 
 
 def refusal(disruptions: Sequence[Disruption]) -> Refusal:
-    ways_out = []
-    for disruption in disruptions:
-        way_out = disruption.way_out()
-        if way_out and way_out not in ways_out:
-            ways_out.append(way_out)
+    ways_out = dict.fromkeys(filter(None, (disruption.way_out() for disruption in disruptions)))
 
     fix = f"Deal with what is listed, or {_CONSENT}"
     if ways_out:

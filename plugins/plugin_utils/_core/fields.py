@@ -10,11 +10,12 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from . import certificates, characters
+from ...module_utils import _limits as limits
+from . import certificates, characters, tables
 from .bound_logins import BoundLogins
 from .catalogue import Code
-from .findings import BadInput, Finding
-from .json_text import decoded
+from .findings import BadInput, Finding, require_within
+from .json_text import decoded, too_deep
 from .secrets import given_secrets, is_secret_key
 from .wording import some_of
 from .yaml_text import read_yaml
@@ -22,11 +23,10 @@ from .yaml_text import read_yaml
 # It returns None if there is no such file, and need not read on past LARGEST_FILE.
 FileReader = Callable[[str], bytes | None]
 
-_MIB = 1024 * 1024
-LARGEST_FILE = 10 * _MIB
-_MOST_CERTIFICATE_SOURCES = 200
+LARGEST_FILE = limits.ERROR_TEXT.most
 _LONGEST_QUOTE = 60
 _LONGEST_PATH = 255
+_SPLIT = "Split them over several runs."
 _WORD_SEPARATOR = re.compile(r"[,\s\ufeff]+")
 # Anything else may be a key that was pasted without its BEGIN line.
 _PATH_FIT_TO_QUOTE = re.compile(r"[\w ./~-]{1,200}\.\w+")
@@ -84,6 +84,8 @@ class Fields:
                     f"{prefix}{str(key)[:_LONGEST_QUOTE]} is not a setting that nodemend knows.",
                     suggestion(str(key), known),
                 )
+            if tables.is_too_deep(value):
+                raise too_deep(self.label(key))
             if value is not None and value != "":
                 self._values[key] = value
 
@@ -115,7 +117,7 @@ class Fields:
     def raw(self, key: str) -> Any:
         return self._values.get(key)
 
-    def secret(self, key: str) -> str | None:
+    def secret(self, key: str, limit: limits.Limit = limits.TEXT) -> str | None:
         """Return the text exactly as it was given."""
         value = self._values.get(key)
         if value is None:
@@ -124,6 +126,7 @@ class Fields:
         if isinstance(value, (bool, float, list, Mapping)):
             message = f"{self.label(key)} must be text, not {_kind(value)}."
             raise BadInput(message, "Put one value in quotes.")
+        require_within(limit, len(str(value)), self.label(key), "Give only what is needed.")
         return str(value)
 
     def warnings(self) -> list[Finding]:
@@ -145,9 +148,9 @@ class Fields:
         fix = "Put it in quotes."
         return [Finding(Code.UNQUOTED_NUMBER, "warning", message, fix, some_of(labels))]
 
-    def text(self, key: str) -> str | None:
+    def text(self, key: str, limit: limits.Limit = limits.TEXT) -> str | None:
         """Return the text without the space around it, or None if nothing is left."""
-        text = self.secret(key)
+        text = self.secret(key, limit)
         if text is None:
             return None
         return text.strip() or None
@@ -198,9 +201,9 @@ class Fields:
             raise BadInput(message, f"The default is {default}.")
         return int(word)
 
-    def words(self, key: str) -> list[str]:
+    def words(self, key: str, limit: limits.Limit = limits.WORDS, fix: str = _SPLIT) -> list[str]:
         """Return the words of a text or a list of texts, split at commas, spaces and line ends."""
-        value = decoded(self._values.get(key))
+        value = decoded(self._values.get(key), self.label(key))
         if value is None:
             return []
         items = value if isinstance(value, list) else [value]
@@ -211,12 +214,16 @@ class Fields:
                 message = f"{self.label(key)} must be text or a list of texts."
                 raise BadInput(message, "Split several with commas.")
             words += _WORD_SEPARATOR.split(str(item))
-        characters.require_ascii("".join(words), self.label(key))
-        return [word for word in words if word]
+        words = [word for word in words if word]
+        require_within(limit, len(words), self.label(key), fix)
+        joined = "".join(words)
+        require_within(limits.TEXT, len(joined), self.label(key), fix)
+        characters.require_ascii(joined, self.label(key))
+        return words
 
     def _structure(self, key: str) -> Any:
         """Return the value, or the list or mapping that it spells as JSON or YAML."""
-        value = decoded(self._values.get(key))
+        value = decoded(self._values.get(key), self.label(key))
         if isinstance(value, str):
             text = value
             value = read_yaml(text, self.label(key))
@@ -243,9 +250,22 @@ class Fields:
             raise BadInput(message, "Write it as `key: value`.")
         return dict(value)
 
+    def settings(self, key: str) -> dict[str, Any]:
+        """Return a mapping whose keys are a daemon's, and not ours. Each item of a list counts."""
+        settings = self.mapping(key)
+        values = [
+            value
+            for level in tables.levels(settings)
+            for value in level
+            if not (value and isinstance(value, (dict, list)))
+        ]
+        require_within(limits.SETTINGS, len(values), self.label(key), _SPLIT)
+        require_within(limits.TEXT, sum(len(str(each)) for each in values), self.label(key), _SPLIT)
+        return settings
+
     def pem_sources(self, key: str) -> list[str]:
         """Return each PEM text or path that was given: one, a list, or paths between commas."""
-        value = decoded(self._values.get(key))
+        value = decoded(self._values.get(key), self.label(key))
         if isinstance(value, list):
             if not all(isinstance(item, str) for item in value):
                 message = f"{self.label(key)} must be text or a list of texts."
@@ -265,9 +285,7 @@ class Fields:
         sources = self.pem_sources(key)
         if len(sources) < 2:
             return self._pem_content(sources[0], label) if sources else None
-        if len(sources) > _MOST_CERTIFICATE_SOURCES:
-            message = f"{label} has more than {_MOST_CERTIFICATE_SOURCES} items."
-            raise BadInput(message, "Give only your own CAs.")
+        require_within(limits.CERTIFICATES, len(sources), label, "Give only your own CAs.")
 
         pems = []
         for index, source in enumerate(sources):
@@ -287,9 +305,8 @@ class Fields:
         content = self._file(text)
         if content is None:
             raise _no_file(f"{label} is neither PEM text nor a file on the controller", text)
-        if len(content) > _MIB:
-            fix = "Name the certificate file itself."
-            raise BadInput(f"{label} ({text}) is larger than the 1 MiB limit.", fix)
+        fix = "Name the certificate file itself."
+        require_within(limits.TEXT, len(content), f"{label} ({text})", fix)
         return content
 
     def file_text(self, key: str) -> str | None:
@@ -302,9 +319,8 @@ class Fields:
             raise _no_file(f"{self.label(key)} is not a file on the controller", path)
 
         subject = f"{self.label(key)} ({path})"
-        if len(content) > LARGEST_FILE:
-            fix = "Keep only the lines around the failure."
-            raise BadInput(f"{subject} is larger than the 10 MiB limit.", fix)
+        fix = "Keep only the lines around the failure."
+        require_within(limits.ERROR_TEXT, len(content), subject, fix)
         text = content.decode(json.detect_encoding(content), errors="replace")
         if "\0" in text:
             raise BadInput(f"{subject} is not a text file.", "Unpack it, or save it as plain text.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
+from ...module_utils._limits import Limit
 from .catalogue import Code
 from .fixes import Fix
 
@@ -100,6 +101,22 @@ class BadInput(Refusal):
 
     def __init__(self, message: str, fix: Fix) -> None:
         super().__init__(Code.BAD_INPUT, message, fix)
+
+
+class OverLimit(Refusal):
+    """Something on the node is larger than we read, though its daemon may accept it."""
+
+    def __init__(self, message: str, fix: Fix) -> None:
+        super().__init__(Code.BAD_FILE, message, fix)
+
+
+def require_within(limit: Limit, count: int, label: str, fix: Fix) -> None:
+    """Refuse a request in which `label` has more than its limit."""
+    if count <= limit.most:
+        return
+    if limit.unit == "bytes":
+        raise BadInput(f"{label} is larger than the {limit} limit.", fix)
+    raise BadInput(f"{label} has {count} {limit.unit}, and the limit is {limit.most}.", fix)
 
 
 class NotApplicable(Refusal):

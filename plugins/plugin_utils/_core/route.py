@@ -156,6 +156,5 @@ def describe_route(name: str, route: Route) -> str:
         step = endpoint.describe()
         if not endpoint.serves(name):
             step = f"mirror {endpoint.public_url} ({step})"
-        if step not in steps:
-            steps.append(step)
-    return ", then ".join(steps) or "https"
+        steps.append(step)
+    return ", then ".join(dict.fromkeys(steps)) or "https"

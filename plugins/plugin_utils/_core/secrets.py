@@ -9,9 +9,11 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from .findings import BadInput
 from .json_text import decoded
 
 MASK = "********"
@@ -139,7 +141,8 @@ def given_values(options: object) -> Iterator[tuple[Place, str]]:
     while pending:
         place, value = pending.pop()
         if not place.has_secret_key:
-            value = decoded(value)
+            with suppress(BadInput):  # too deep, so it is refused, and counts here as text
+                value = decoded(value, place.key)
 
         if isinstance(value, Mapping):
             for key, item in value.items():

@@ -7,18 +7,25 @@ from typing import Any
 
 import yaml
 
-from .findings import BadInput
-
-_MOST_CHARACTERS = 1024 * 1024
+from ...module_utils import _limits as limits
+from .findings import BadInput, require_within
+from .json_text import too_deep
 
 
 class _Loader(yaml.SafeLoader):
     """It refuses what would be dropped in silence, or grow without a limit."""
 
+    _depth = 0
+
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self.check_event(yaml.AliasEvent):
             raise _Unwanted("an alias (*)", self.line)
-        return super().compose_node(parent, index)
+        if self._depth > limits.NESTING.most:
+            raise RecursionError
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
@@ -34,13 +41,14 @@ class _Unwanted(Exception):
 
 def read_yaml(text: str, label: str) -> Any:
     """Return the text's value in JSON's types. No error quotes the text, which may hold secrets."""
-    if len(text) > _MOST_CHARACTERS:
-        raise BadInput(f"{label} is a text of more than 1 MiB.", "Give it as data, not as text.")
+    require_within(limits.TEXT, len(text), label, "Give it as data, not as text.")
     try:
         return json.loads(json.dumps(yaml.load(text, _Loader), default=str))
     except _Unwanted as unwanted:
         raise BadInput(f"{label} has {unwanted}.", "Write each value out, once.") from None
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep(label) from None
+    except (yaml.YAMLError, ValueError, TypeError) as error:
         place = ""
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             place = f" at line {error.problem_mark.line + 1}"

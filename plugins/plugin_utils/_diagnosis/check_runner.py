@@ -5,6 +5,7 @@ No check hides another by failing, and all share one further look at the node.
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import ParamSpec, TypeVar
@@ -27,7 +28,7 @@ class CheckRunner:
         self._findings: list[Finding] = []
         self._refusals: list[Finding] = []
         self._needed_paths: list[str] = []
-        self._needed_questions: list[Question] = []
+        self._needed_questions: dict[str, Question] = {}
         self._unfinished_subjects: list[str] = []
 
     def gather(
@@ -47,9 +48,8 @@ class CheckRunner:
         except NeedMore as more:
             self._unfinished_subjects.append(subject)
             self._needed_paths += more.paths
-            self._needed_questions += [
-                question for question in more.questions if question not in self._needed_questions
-            ]
+            for question in more.questions:
+                self._needed_questions[json.dumps(question, sort_keys=True)] = question
         return items
 
     def check(
@@ -99,7 +99,7 @@ class CheckRunner:
         """Return what the unfinished checks need, if there are any."""
         if not self._unfinished_subjects:
             return None
-        return NeedMore(dict.fromkeys(self._needed_paths), self._needed_questions)
+        return NeedMore(dict.fromkeys(self._needed_paths), self._needed_questions.values())
 
     def findings(self) -> list[Finding]:
         """Return the gravest first, with those that have one message folded together."""
@@ -121,7 +121,7 @@ class CheckRunner:
 
     def _all(self) -> list[Finding]:
         # An unreadable file stops many checks, and an audit may have said more about it.
-        restated = [finding.restates for finding in self._findings if finding.severity == "error"]
+        restated = {finding.restates for finding in self._findings if finding.severity == "error"}
         refusals = [refusal for refusal in self._refusals if refusal not in restated]
         return [*refusals, *self._findings]
 

@@ -140,7 +140,8 @@ class Diagnose(Query):
             self._further_looks[plan.snapshot] += 1
             raise further_look
 
-        plan.findings += checks.findings()
+        for finding in checks.findings():
+            plan.add(finding)
         plan.pods_start = PodStart.of_all(verdicts or [NO_RUNTIME_IN_USE])
         plan.work.record["registries"] += [trace.target.registry for trace in traces]
         plan.returned["pulls"] = [

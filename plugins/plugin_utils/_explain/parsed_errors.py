@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypedDict
 
+from ...module_utils import _limits as limits
 from ...module_utils._pull_errors import PROBE_MARK
 from .._core.catalogue import Code
-from .._core.findings import SEVERITIES, BadInput, Severity
+from .._core.findings import SEVERITIES, Severity, require_within
 from .._core.names import split_image
 from .daemons import Readiness, daemon_fault
 from .fault import Fault
 from .pulls import pull_fault
 from .records import records
 
-MAX_BYTES = 10 * 1024 * 1024
 # No fault that we know is told in fewer characters.
 _SHORTEST_FAULT = 15
 
@@ -47,9 +47,9 @@ def explain(text: str) -> list[Explanation]:
 
 def parse_errors(text: str) -> list[ParsedError]:
     """Return one error for each fault, image and node: the gravest first, then in text order."""
-    if len(text) > MAX_BYTES or len(text.encode(errors="replace")) > MAX_BYTES:
-        message = "The error text is larger than 10 MiB."
-        raise BadInput(message, "Pass only the lines around the failure.")
+    size = len(text.encode(errors="replace"))
+    fix = "Pass only the lines around the failure."
+    require_within(limits.ERROR_TEXT, size, "The error text", fix)
 
     readiness = Readiness(text)
     errors: dict[tuple[str | None, ...], ParsedError] = {}

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils import _limits as limits
 from .._core import tables
 from .._core.catalogue import Code
-from .._core.findings import BadInput, NotApplicable, Refusal
+from .._core.findings import BadInput, NotApplicable, Refusal, require_within
 from .._core.secrets import is_secret_key
 from .._core.tables import Key
 from .._core.wording import some_of
@@ -90,7 +91,8 @@ class ContainerdConfig(Change):
         else:
             places = [config.place_for_other(path)]
             config.set_other(places[0], value)
-        runtime.requested += [key or place for place in places]
+        for place in places:
+            runtime.requested.add(key or place)
         runtime.to_confirm += [schema.canonical(place) for place in places]
 
     def _edit_cri_setting(self, config: Config, key: Key, value: Any) -> None:
@@ -147,12 +149,12 @@ def _have_confirmed(runtime: Containerd) -> None:
 
 def _by_path(settings: dict[str, Any]) -> dict[Key, Any]:
     """Return each single value by its whole path, however the keys were dotted or nested."""
-    nested: dict[str, Any] = {}
+    nested = []
     for key, value in settings.items():
         one_setting: dict[str, Any] = {}
         tables.put(one_setting, _parse_key(key), value)
-        nested = tables.merged(nested, one_setting)
-    return dict(tables.leaves(nested))
+        nested.append(one_setting)
+    return dict(tables.leaves(tables.merged(*nested)))
 
 
 def _validate(path: Key, value: Any) -> None:
@@ -176,6 +178,7 @@ def _parse_key(key: object) -> Key:
         path = toml_file.parse_key(str(key))
     except FormatError:
         raise BadInput(f"{str(key)[:80]!r} is not a TOML key.", _KEY_FORM) from None
+    require_within(limits.NESTING, len(path), f"The key {str(key)[:80]!r}", _KEY_FORM)
     if path[:3] == ("plugins", "io", "containerd"):
         raise BadInput(f"The plugin's name in {key} needs quotes, since it has dots.", _KEY_FORM)
     return path

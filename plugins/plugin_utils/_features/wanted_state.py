@@ -50,12 +50,12 @@ def variable_of(change: Change) -> str | None:
 
 
 def _containerd_config(variables: Fields) -> list[Change]:
-    settings = variables.mapping("containerd_config")
+    settings = variables.settings("containerd_config")
     return [ContainerdConfig(settings, [])] if settings else []
 
 
 def _docker_daemon(variables: Fields) -> list[Change]:
-    settings = variables.mapping("docker_daemon")
+    settings = variables.settings("docker_daemon")
     return [DockerDaemon(settings, [], {})] if settings else []
 
 
@@ -69,12 +69,12 @@ def _pause_image(variables: Fields) -> list[Change]:
 
 
 def _kubelet_flags(variables: Fields) -> list[Change]:
-    flags = variables.mapping("kubelet_flags")
+    flags = variables.settings("kubelet_flags")
     return [KubeletArgs(flags)] if flags else []
 
 
 def _microk8s_flags(variables: Fields) -> list[Change]:
-    return from_inventory(variables.mapping("microk8s_flags"))
+    return from_inventory(variables.settings("microk8s_flags"))
 
 
 class _Kind(NamedTuple):

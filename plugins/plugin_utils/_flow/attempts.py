@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...module_utils import _limits as limits
 from ...module_utils._protocol.changes import InterruptedChange
 from ...module_utils._protocol.observation import Observation
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
-from .._core.findings import Finding, NotApplicable, Refusal
+from .._core.findings import Finding, NotApplicable, OverLimit, Refusal
 from .._core.settings import Settings
+from .._core.wording import some_of
 from .._planning.plan import Plan
 from .._planning.requests import Change, Query, Request
 from .._planning.snapshot import NeedMore, Snapshot
@@ -17,8 +19,6 @@ from .._runtimes.table import daemon_kinds
 from .failures import failure_refusal
 from .node import Node
 from .planner import fill_plan
-
-_MAX_LOOKS = 16
 
 
 class PlanAttempts:
@@ -53,7 +53,7 @@ class PlanAttempts:
         patience = 0 if self._only_reads else self._settings.timeout
 
         new_paths: list[str] = []
-        for _look in range(_MAX_LOOKS):
+        for _look in range(limits.LOOKS.most):
             paths += new_paths
             self._look(paths, questions, patience)
             patience = 0  # the time for waiting has been given once
@@ -63,8 +63,9 @@ class PlanAttempts:
                 new_paths = needed.paths
                 questions = needed.questions
 
-        message = "The node's configuration leads to ever more files."
-        raise Refusal(Code.BAD_FILE, message, "Flatten its imports.", ", ".join(paths))
+        message = f"The node's configuration names more files after the limit of {limits.LOOKS}."
+        fix = "Keep the files that it names in fewer directories, then run again."
+        raise Refusal(Code.BAD_FILE, message, fix, some_of(paths))
 
     def _look(self, paths: list[str], questions: list[Question], patience: int) -> None:
         reply = self._node.observe(
@@ -100,7 +101,7 @@ class PlanAttempts:
         return self.latest_plan
 
     def _add_further_reasons(self, refusal: Refusal, requests: Sequence[Request]) -> None:
-        if refusal.request is None:
+        if refusal.request is None or isinstance(refusal, OverLimit):
             return
         from .refusals import all_reasons  # most runs never need it
 

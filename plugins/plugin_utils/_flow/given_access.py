@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from .._core import names
 from .._core.catalogue import Code
@@ -54,12 +55,24 @@ class GivenAccess:
         unsent = {entry.name: _unsent_logins(plan, entry, hosts) for entry in entries}
         return cls(entries, unsent)
 
+    @cached_property
+    def _by_host(self) -> dict[str, Access]:
+        return by_host(self.entries)
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, list[Registry]]:
+        """A finding that names no entry may be about any."""
+        entries: dict[str | None, list[Registry]] = {None: list(self.entries)}
+        for entry in self.entries:
+            entries.setdefault(entry.name, []).append(entry)
+        return entries
+
     def fitted(self, finding: Finding) -> Finding:
         """Return the finding with advice that starts from what was given."""
         if finding.code not in _ONCE_GIVEN or finding.fix != finding.code.advice:
             return finding
         setting, advice = _ONCE_GIVEN[finding.code]
-        entries = [entry for entry in self.entries if finding.entry in (entry.name, None)]
+        entries = self._by_name.get(finding.entry, [])
 
         unsent = [host for entry in entries for host in self.unsent_logins[entry.name]]
         if unsent and finding.code == Code.UNAUTHORIZED:
@@ -69,13 +82,12 @@ class GivenAccess:
             )
             return replace(finding, fix=fix)
 
-        access_by_host = by_host(self.entries)
         hosts = list(dict.fromkeys(host for entry in entries for host in entry.hosts))
-        having = [host for host in hosts if access_by_host[host].given[setting]]
+        having = [host for host in hosts if self._by_host[host].given[setting]]
         if not having:
             return finding
         fix = advice.format(hosts=some_of(having))
-        lacking = [host for host in hosts if host not in having]
+        lacking = [host for host in hosts if not self._by_host[host].given[setting]]
         if lacking:
             fix += f" If the error is from {some_of(lacking)}: {finding.code.advice}"
         return replace(finding, fix=fix)
@@ -90,7 +102,7 @@ def _entries_of(request: Request) -> list[Registry]:
 
 
 def _unsent_logins(plan: Plan, entry: Registry, hosts: dict[str, Access]) -> list[str]:
-    mirrors = [mirror.host for mirror in entry.mirrors or () if hosts[mirror.host].login]
+    mirrors = {mirror.host for mirror in entry.mirrors or () if hosts[mirror.host].login}
     if not mirrors or entry.name == names.EVERY_OTHER:
         return []
     unsent = []

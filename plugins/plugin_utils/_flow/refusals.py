@@ -6,12 +6,12 @@ Whatever is refused is left out, and the rest is planned again as in check mode.
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from .._core.catalogue import Code
 from .._core.findings import Finding, NotApplicable, Refusal
-from .._core.registry import Registry, by_host
+from .._core.registry import Access, Registry, by_host
 from .._features.ca_trust.change import CaTrust
 from .._features.pause_image.change import PauseImage
 from .._features.registries.change import Registries
@@ -28,7 +28,7 @@ _MOST_TRIED_ALONE = 100
 def all_reasons(refused: Plan, changes: Sequence[Change], first: Refusal) -> list[Finding]:
     """Return the reasons, each naming its entry. Raise NeedMore for another look at the node."""
     reasons: list[Finding] = []
-    earlier: list[Finding] = []
+    earlier: set[Finding] = set()
     is_one_of_several = len(changes) > 1
     lacks_cas = False
     plan = refused
@@ -48,7 +48,7 @@ def all_reasons(refused: Plan, changes: Sequence[Change], first: Refusal) -> lis
             is_told = finding in earlier and not finding.entry
             if not may_follow and not is_told:
                 reasons.append(_named(given.fitted(finding), culprit, is_one_of_several))
-        earlier += findings
+        earlier.update(findings)
         if not isinstance(culprit, Change):
             break
         lacks_cas = lacks_cas or isinstance(culprit, CaTrust)
@@ -108,7 +108,9 @@ def _without(
     if isinstance(culprit, Registries):
         names = {finding.entry for finding in findings}
         lost = [entry for entry in culprit.registries if entry.name in names or None in names]
-    lost_hosts = by_host(lost).keys() | {entry.name for entry in lost}
+    lost_access = by_host(lost)
+    lost_hosts = lost_access.keys() | {entry.name for entry in lost}
+    lost_entries = set(lost)
 
     for change in changes:
         if isinstance(change, PauseImage) and change.wanted.name.registry in lost_hosts:
@@ -119,15 +121,14 @@ def _without(
             kept = [
                 entry
                 for entry in change.registries
-                if entry not in lost and not _relies_on(entry, lost)
+                if entry not in lost_entries and not _relies_on(entry, lost_access)
             ]
             if kept:
                 yield _only(change, kept)
 
 
-def _relies_on(entry: Registry, others: list[Registry]) -> bool:
+def _relies_on(entry: Registry, given: Mapping[str, Access]) -> bool:
     """A mirror takes its host's CA and login from any entry that gives them."""
-    given = by_host(others)
     return any(
         given[mirror.host].changes_tls or given[mirror.host].login
         for mirror in entry.mirrors or ()

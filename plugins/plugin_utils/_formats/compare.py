@@ -8,10 +8,8 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from .text import FormatError
-
-MAX_DEPTH = 100
-TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep"
+from ...module_utils import _limits as limits
+from .text import FormatError, too_deep
 
 
 class _Match(NamedTuple):
@@ -26,8 +24,8 @@ def fingerprint(value: object, depth: int = 0) -> Hashable:
 
     Data that no editor could write is refused.
     """
-    if depth > MAX_DEPTH:
-        raise FormatError(TOO_DEEP)
+    if depth > limits.NESTING.most:
+        raise too_deep()
     if isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise FormatError("a key is not text; put it in quotes")
@@ -53,15 +51,19 @@ def align(old: Sequence[object], new: Sequence[object]) -> list[int | None]:
     The indexes rise. As many items as possible stay where they are, and the other new items fill
     the places that come free between them.
     """
-    unmoved = _longest_rising(_matches(old, new))
     aligned: list[int | None] = []
     first_free = 0
-    for match in unmoved:
-        aligned += _fill(range(first_free, match.old_index), match.new_index - len(aligned))
-        aligned.append(match.old_index)
-        first_free = match.old_index + 1
+    for new_index, old_index in unmoved(old, new).items():
+        aligned += _fill(range(first_free, old_index), new_index - len(aligned))
+        aligned.append(old_index)
+        first_free = old_index + 1
     aligned += _fill(range(first_free, len(old)), len(new) - len(aligned))
     return aligned
+
+
+def unmoved(old: Sequence[object], new: Sequence[object]) -> dict[int, int]:
+    """Return the old index, by its new one, of as many items as can stay in their order."""
+    return {match.new_index: match.old_index for match in _longest_rising(_matches(old, new))}
 
 
 def _fill(free_places: range, count: int) -> list[int | None]:

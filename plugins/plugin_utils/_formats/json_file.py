@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from .compare import TOO_DEEP, align, fingerprint, is_same
+from .compare import align, fingerprint, is_same
 from .splice import Item, join_items
-from .text import FormatError, line_at, line_start, newline_of, skip
+from .text import FormatError, line_at, line_start, newline_of, skip, too_deep
 
 _BLANKS = " \t\r\n"
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -30,7 +30,7 @@ def load(text: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise FormatError(f"not valid JSON: {_likely_cause(error)}", error.lineno) from None
     except RecursionError:
-        raise FormatError(TOO_DEEP) from None
+        raise too_deep() from None
     except ValueError:
         raise FormatError("a number has too many digits") from None
     for match in _STRING_OR_CONSTANT.finditer(text):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import codecs
 import re
 
+from ...module_utils import _limits as limits
+
 BOM = codecs.BOM_UTF8
 BARE_CARRIAGE_RETURN = re.compile(r"\r(?!\n)")
 _FOREIGN_BYTE = re.compile(r"[\ud800-\udfff]")  # as `decode` keeps one
@@ -17,6 +19,14 @@ class FormatError(ValueError):
         super().__init__(f"line {line}: {reason}" if line else reason)
         self.reason = reason
         self.line = line
+
+
+class TooLarge(FormatError):
+    """The text may well be valid, but it is past one of our limits."""
+
+
+def too_deep(line: int | None = None) -> TooLarge:
+    return TooLarge(f"its values are nested past the limit of {limits.NESTING}", line)
 
 
 def decode(content: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._core.catalogue import Code
@@ -78,24 +79,32 @@ def part_for_the_runtime(runtime: Runtime, registry: Registry) -> Registry:
     return replace(registry, access=replace(registry.access, login=None))
 
 
-def update_kubelet_logins(runtime: Runtime, registry: Registry) -> None:
-    """Store a login that is for the kubelet, and keep its copies of other logins in step."""
+def update_kubelet_logins(runtime: Runtime, registries: Sequence[Registry]) -> None:
+    """Store the logins that are for the kubelet, and keep its copies of other logins in step."""
     logins = runtime.kubelet_logins
     if not logins:
         return
     files = runtime.plan.files
 
-    login = registry.access.login
-    if login and registry.access.kubelet_keeps_login:
-        if not login.username:
-            login = _runtime_login(runtime, files, registry.name) or login
-        logins.store(files, registry.name, login)
+    # All are read first, since the runtime reads its files anew after each edit.
+    to_store = [_login_for_the_kubelet(runtime, registry) for registry in registries]
+    for registry, login in zip(registries, to_store, strict=True):
+        if login:
+            logins.store(files, registry.name, login)
+        for host, access in registry.hosts.items():
+            if access.login:
+                logins.rotate(files, host, access.login)
+            elif registry.absent or "login" in access.remove:
+                logins.remove(files, host)
 
-    for host, access in registry.hosts.items():
-        if access.login:
-            logins.rotate(files, host, access.login)
-        elif registry.absent or "login" in access.remove:
-            logins.remove(files, host)
+
+def _login_for_the_kubelet(runtime: Runtime, registry: Registry) -> Login | None:
+    login = registry.access.login
+    if not login or not registry.access.kubelet_keeps_login:
+        return None
+    if login.username:
+        return login
+    return _runtime_login(runtime, runtime.plan.files, registry.name) or login
 
 
 def guard_new_login(runtime: Runtime, registry: Registry) -> None:

@@ -10,17 +10,20 @@ def is_narrowed(before: Route, after: Route) -> bool:
     """Return whether an endpoint of the old route has nothing as good in the new one."""
     if before == after:
         return False
-    return not all(_has_replacement(old, after) for old in before)
+    by_place: dict[str, list[Endpoint]] = {}
+    for new in after:
+        by_place.setdefault(_without_scheme(new.url), []).append(new)
+    return not all(
+        _has_replacement(old, by_place.get(_without_scheme(old.url), [])) for old in before
+    )
 
 
-def _has_replacement(old: Endpoint, route: Route) -> bool:
-    return any(_can_replace(new, old) for new in route)
+def _has_replacement(old: Endpoint, at_same_place: list[Endpoint]) -> bool:
+    return any(_can_replace(new, old) for new in at_same_place)
 
 
 def _can_replace(new: Endpoint, old: Endpoint) -> bool:
-    """Return whether `new` is the same place, and has all that got the node in at `old`."""
-    if _without_scheme(new.url) != _without_scheme(old.url):
-        return False
+    """Return whether `new` has all that got the node in at `old`."""
     if old.resolves and not new.resolves:
         return False
     return _keeps_credentials(new, old) and _keeps_transport(new, old)

@@ -30,7 +30,7 @@ def guard_other_registries(runtime: Runtime, among: Iterable[str] | None = None)
     That happens when an edit makes the runtime read a file that it has ignored so far.
     """
     plan = runtime.plan
-    if not plan.files.changes():
+    if not plan.files.has_changes():
         return
     if among is None:
         among = {

@@ -114,7 +114,7 @@ def images_in_use(runtime: Runtime, since: float) -> Iterator[tuple[names.Image,
 
 def _may_lose_images(runtime: Runtime) -> bool:
     plan = runtime.plan
-    return bool(plan.files.changes()) and plan.settings.activate and runtime.daemon.is_ready
+    return plan.files.has_changes() and plan.settings.activate and runtime.daemon.is_ready
 
 
 def _has_pods(runtime: Runtime, since: float) -> bool:
@@ -130,9 +130,9 @@ def _guard_running_images(runtime: Runtime, since: float) -> None:
     except Refusal:
         return  # a change may mend, or bring back, a file that cannot be read
 
-    cut_off = _find_cut_off(runtime, at_risk)
+    cut_off = {risk.image for risk in _find_cut_off(runtime, at_risk)}
     for risk in at_risk:
-        if risk in cut_off:
+        if risk.image in cut_off:
             runtime.plan.disruptions.append(CutsOffImage(risk.image, risk.users))
         else:
             message = (

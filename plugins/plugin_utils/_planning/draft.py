@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import fnmatch
 import posixpath
@@ -10,12 +11,13 @@ from collections.abc import Callable, Hashable, Iterator
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from ...module_utils._files import MAX_FILE_SIZE, Json, digest, pack, unpack
+from ...module_utils import _limits as limits
+from ...module_utils._files import Json, digest, pack, unpack
 from ...module_utils._protocol.journal import Attributes, CapturedFile, DirectoryStep
 from ...module_utils._protocol.transaction import FileStep, Step
 from .._core.catalogue import Code
-from .._core.findings import Refusal
-from .._formats.text import BOM, FormatError, decode, require_utf8
+from .._core.findings import OverLimit, Refusal
+from .._formats.text import BOM, FormatError, TooLarge, decode, require_utf8
 from .grounds import Grounds
 from .snapshot import Snapshot
 
@@ -32,6 +34,9 @@ def parsing(path: str, code: Code = Code.BAD_FILE) -> Iterator[None]:
         place = getattr(error, "path", path)
         if error.line:
             place += f", line {error.line}"
+        if isinstance(error, TooLarge):
+            fix = "The file was left alone. Write it more simply, then run again."
+            raise OverLimit(f"{place}: {error.reason}.", fix) from None
         fix = "The file was left alone. Correct it by hand, then run again."
         raise Refusal(code, f"{place}: {error.reason}.", fix) from None
 
@@ -44,6 +49,13 @@ class FileChange(NamedTuple):
     new: bytes | None
 
 
+class _Unsaved(NamedTuple):
+    path: str
+    file_format: ModuleType
+    data: Json
+    secret: bool
+
+
 class Draft:
     """Every file and directory that is read lands in `grounds`, so that a stale plan is refused."""
 
@@ -53,21 +65,28 @@ class Draft:
         self._edits: dict[str, bytes | None] = {}  # None removes the file
         self._first_path: dict[str, str] = {}  # by a file's real path
         self._secret_paths: set[str] = set()
-        self._added_names: dict[str, set[str]] = defaultdict(set)  # by directory
-        self._removed_directories: list[str] = []
+        self._added_names: dict[str, list[str]] = defaultdict(list)  # by directory, sorted
+        self._removed_directories: dict[str, None] = {}  # in the order of removal
         self._restored_files: dict[str, CapturedFile | None] = {}
         self._restored_directories: list[DirectoryStep] = []
         self._remembered: dict[Hashable, Any] = {}
+        self._originals: dict[str, bytes | None] = {}
+        # By a file's real path:
+        self._parsed: dict[str, dict[Hashable, Any]] = {}
+        self._unsaved: dict[str, _Unsaved] = {}
+        self._is_in_one_pass = False
 
     # Reading files
 
     def original(self, path: str) -> bytes | None:
-        file = self._snapshot.file(path)
-        content = unpack(file["content"]) if file else None
-        self._grounds.files[path] = digest(content)
-        return content
+        if path not in self._originals:
+            file = self._snapshot.file(path)
+            self._originals[path] = unpack(file["content"]) if file else None
+            self._grounds.files[path] = digest(self._originals[path])
+        return self._originals[path]
 
     def content(self, path: str) -> bytes | None:
+        self._catch_up(self._real_path(path))
         edited_path = self._path_of_edits(path)
         if edited_path in self._edits:
             return self._edits[edited_path]
@@ -98,6 +117,22 @@ class Draft:
             data: Json = file_format.load(self.text(path, code) or "")
         return data
 
+    def parsed(self, path: str, parse: Callable[[str], Value]) -> Value:
+        """Parse a file once, and keep the outcome for as long as that file is not edited."""
+        real_path = self._real_path(path)
+        if parse not in self._parsed.get(real_path, ()):
+            outcome: Value | Refusal
+            try:
+                with parsing(path):
+                    outcome = parse(self.text(path) or "")
+            except Refusal as refusal:
+                outcome = refusal
+            self._parsed.setdefault(real_path, {})[parse] = outcome
+        kept: Value | Refusal = self._parsed[real_path][parse]
+        if isinstance(kept, Refusal):
+            raise kept.with_traceback(None)
+        return kept
+
     def has_byte_order_mark(self, path: str) -> bool:
         return (self.content(path) or b"").startswith(BOM)
 
@@ -112,11 +147,14 @@ class Draft:
         self._grounds.directories[path] = exists
         return exists
 
-    def names(self, directory: str) -> list[str]:
+    def names(self, directory: str, prefix: str = "") -> list[str]:
         on_disk = self._snapshot.directory(directory)
         self._grounds.listings[directory] = on_disk
-        names = {*(on_disk or ()), *self._added_names.get(directory, ())}
-        return sorted(name for name in names if not self._is_gone(posixpath.join(directory, name)))
+        names = _starting_with(prefix, on_disk or [])
+        names += _starting_with(prefix, self._added_names.get(directory, []))
+        return sorted(
+            {name for name in names if not self._is_gone(posixpath.join(directory, name))}
+        )
 
     def _is_gone(self, path: str) -> bool:
         if path in self._edits and self._edits[path] is None:
@@ -157,15 +195,44 @@ class Draft:
         if new != old:
             self.write(path, new, secret=secret)
 
+    @contextlib.contextmanager
+    def one_pass(self) -> Iterator[None]:
+        """Within this, all of a file's `save_parsed` together cost about one edit."""
+        self._is_in_one_pass = True
+        try:
+            yield
+        finally:
+            self._is_in_one_pass = False
+        self._catch_up(*self._unsaved)
+
+    def save_parsed(
+        self, path: str, file_format: ModuleType, data: Json, *, secret: bool = False
+    ) -> None:
+        """Save the data of a value from `parsed`, which the caller has changed to match."""
+        real_path = self._real_path(path)
+        earlier = self._unsaved.pop(real_path, None)
+        secret = secret or bool(earlier and earlier.secret)
+        self._unsaved[real_path] = _Unsaved(path, file_format, data, secret)
+        self._remembered.clear()
+        # The first edit is made at once, so that listings show a new file.
+        if not self._is_in_one_pass or self._path_of_edits(path) not in self._edits:
+            self._catch_up(real_path)
+
+    def _catch_up(self, *real_paths: str) -> None:
+        for real_path in real_paths:
+            unsaved = self._unsaved.pop(real_path, None)
+            if unsaved:
+                self.save(unsaved.path, unsaved.file_format, unsaved.data, secret=unsaved.secret)
+
     def write(self, path: str, text: str, *, secret: bool = False) -> None:
         """Replace a file's text. A `secret` file stops being world-readable."""
         content = text.encode(errors="surrogateescape")
         # Go finds no certificate behind a byte-order mark.
         if self.has_byte_order_mark(path) and not text.startswith("-----BEGIN "):
             content = BOM + content
-        if len(content) > MAX_FILE_SIZE:
-            message = f"{path} would grow past the 1 MiB limit."
-            raise Refusal(Code.BAD_FILE, message, "Ask for fewer settings.")
+        if len(content) > limits.FILE.most:
+            message = f"{path} would grow past the {limits.FILE} limit."
+            raise OverLimit(message, "Ask for fewer settings.")
         self._edit(path, content)
         if secret:
             self._secret_paths.add(self._path_of_edits(path))
@@ -184,7 +251,7 @@ class Draft:
             else:
                 self.delete(child)
         self._added_names.pop(path, None)
-        self._removed_directories.append(path)
+        self._removed_directories[path] = None
         self._remembered.clear()
 
     def restore(self, path: str, captured: CapturedFile | None) -> None:
@@ -209,13 +276,21 @@ class Draft:
                 self._first_path.setdefault(file["real"], path)
             self._edits[self._path_of_edits(path)] = content
         self._remembered.clear()
+        self._parsed.pop(self._real_path(path), None)
         if content is not None:
             self._add_to_parents(path)
 
     def _add_to_parents(self, path: str) -> None:
         while path != "/":
             path, name = posixpath.split(path)
-            self._added_names[path].add(name)
+            names = self._added_names[path]
+            position = bisect.bisect_left(names, name)
+            if names[position : position + 1] != [name]:
+                names.insert(position, name)
+
+    def _real_path(self, path: str) -> str:
+        file = self._snapshot.file(path)
+        return file["real"] if file else path
 
     def _path_of_edits(self, path: str) -> str:
         """Links can give one file several paths. Its edits are kept under the first one used."""
@@ -242,8 +317,13 @@ class Draft:
                 return True
         return False
 
+    def has_changes(self) -> bool:
+        self._catch_up(*self._unsaved)
+        return self.remember("has changes", lambda: bool(self.changes()))
+
     def changes(self) -> list[FileChange]:
         """Return the files that differ, in the order of the edits."""
+        self._catch_up(*self._unsaved)
         changes = []
         for path, new in self._edits.items():
             old = self.original(path)
@@ -272,6 +352,14 @@ class Draft:
             step["attributes"] = captured["attributes"]
             step["link"] = captured["link"]
         return step
+
+
+def _starting_with(prefix: str, sorted_names: list[str]) -> list[str]:
+    def start_of(name: str) -> str:
+        return name[: len(prefix)]
+
+    first = bisect.bisect_left(sorted_names, prefix, key=start_of)
+    return sorted_names[first : bisect.bisect_right(sorted_names, prefix, key=start_of)]
 
 
 def _content_of(captured: CapturedFile | None) -> bytes | None:

@@ -35,6 +35,7 @@ class Plan:
 
         # What is to be said.
         self.findings: list[Finding] = []
+        self._told: set[Finding] = set()
         self.disruptions: list[Disruption] = []
         self.returned: Returned = {}  # further keys of the result
         self.given: list[object] = []  # settings that were spelt out, which a diff may show
@@ -49,7 +50,8 @@ class Plan:
         self.add(Finding(code, "warning", message, fix, evidence))
 
     def add(self, finding: Finding) -> None:
-        if finding not in self.findings:
+        if finding not in self._told:
+            self._told.add(finding)
             self.findings.append(finding)
 
     def for_the_node(self) -> ApplyRequest:

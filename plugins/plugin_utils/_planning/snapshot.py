@@ -5,20 +5,30 @@ Asking it for anything else raises NeedMore, and the node is then observed again
 
 from __future__ import annotations
 
+import bisect
 import json
 import posixpath
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, cast
 
+from ...module_utils import _limits as limits
 from ...module_utils._probe_rules import network_variables
 from ...module_utils._protocol.changes import InterruptedChange
-from ...module_utils._protocol.observation import DirectoryEntry, FileEntry, FileFacts, Observation
+from ...module_utils._protocol.observation import (
+    DirectoryEntry,
+    FileEntry,
+    FileFacts,
+    Observation,
+    Unreadable,
+)
 from ...module_utils._protocol.probes import Probe, ProbeResult, ProbeSpec
 from ...module_utils._protocol.questions import Answer, Ask, ProbeAnswer, ProbeQuestion, Question
 from .._core.catalogue import Code
-from .._core.findings import Refusal
+from .._core.findings import OverLimit, Refusal
 from .daemon import Daemon
 from .questions import probe_question
+
+_MAKE_SMALLER = "Remove from it what is no longer needed, then run again."
 
 
 class NeedMore(Exception):
@@ -117,7 +127,7 @@ class Snapshot:
             return None
         entry = self._files[path]
         if entry is not None and "error" in entry:
-            raise _unreadable(path, entry["error"])
+            raise _unreadable(path, entry)
         return entry
 
     def directory(self, path: str) -> list[str] | None:
@@ -129,7 +139,8 @@ class Snapshot:
         if entry is None:
             return None
         if "error" in entry:
-            raise _unreadable(path, entry["error"])
+            raise _unreadable(path, entry)
+        _require_few_names(path, entry["names"])
         return entry["names"]
 
     def changed_at(self, path: str, clock: Literal["touched", "edited"]) -> float:
@@ -150,11 +161,24 @@ class Snapshot:
         listing = self._directories[parent]
         if listing is None:
             return True
-        return "error" not in listing and name not in listing["names"]
+        if "error" in listing:
+            return False
+        names = listing["names"]
+        _require_few_names(parent, names)
+        position = bisect.bisect_left(names, name)  # the node sorts them
+        return names[position : position + 1] != [name]
 
 
-def _unreadable(path: str, reason: str) -> Refusal:
-    message = f"{path} cannot be read: {reason}."
+def _require_few_names(directory: str, names: list[str]) -> None:
+    if len(names) > limits.DIRECTORY.most:
+        message = f"{directory} has {len(names)} entries, and the limit is {limits.DIRECTORY.most}."
+        raise OverLimit(message, _MAKE_SMALLER)
+
+
+def _unreadable(path: str, entry: Unreadable) -> Refusal:
+    message = f"{path} cannot be read: {entry['error']}."
+    if entry.get("is_over_limit"):
+        return OverLimit(message, _MAKE_SMALLER)
     return Refusal(Code.BAD_FILE, message, "Mend or move it, then run again.")
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 
+from ...module_utils import _limits as limits
 from .._core import names
 from .._core.fields import Fields
-from .._core.findings import BadInput
+from .._core.findings import BadInput, require_within
 from .._diagnosis.pull_targets import PullTarget
 from .._diagnosis.query import THRESHOLDS, Diagnose
 from .._features.pod_network.options import read_variables
@@ -18,8 +19,6 @@ INPUTS = ("image", "registry", *DIAGNOSIS, "runtime", "prove", "timeout")
 WANTED = (*WANTED_STATE, *POD_NETWORK)
 VARIABLES = (*INPUTS, *WANTED)
 
-_MOST_NAMED = 100
-
 
 def requests(variables: Fields) -> list[Request]:
     return [read_diagnosis(variables, variables)]
@@ -30,9 +29,12 @@ def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
     targets = _named_targets(fields)
     fail_on = fields.choice("fail_on", THRESHOLDS) or "never"
     texts = [fields.file_text("error_file"), _error_text(fields)]
+    error_text = "\n\n".join(text for text in texts if text)
+    fix = "Keep only the lines around the failure."
+    require_within(limits.ERROR_TEXT, len(error_text), fields.label("error"), fix)
     return Diagnose(
         targets,
-        "\n\n".join(text for text in texts if text) or None,
+        error_text or None,
         wanted_requests(wanted),
         fail_on,
         read_variables(wanted),
@@ -49,12 +51,8 @@ def _named_targets(fields: Fields) -> list[PullTarget]:
 
     targets = [PullTarget(image.registry, image) for image in images]
     targets += [PullTarget(registry) for registry in registries]
-    if len(targets) > _MOST_NAMED:
-        message = (
-            f"{len(targets)} images and registries are named, "
-            f"and diagnose tests at most {_MOST_NAMED}."
-        )
-        raise BadInput(message, "Split them over several runs.")
+    label = f"{fields.label('image')} with {fields.label('registry')}"
+    require_within(limits.DIAGNOSED, len(targets), label, "Split them over several runs.")
     return targets
 
 
@@ -68,4 +66,4 @@ def _error_text(fields: Fields) -> str | None:
         return "\n".join(error)
     if isinstance(error, (list, dict)):
         return json.dumps(error)
-    return fields.text("error")
+    return fields.text("error", limits.ERROR_TEXT)

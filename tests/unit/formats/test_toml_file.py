@@ -169,3 +169,20 @@ def test_any_text_loads_or_gets_a_format_error(text):
 def test_a_repeat_that_tomlkit_notices_only_late_is_a_format_error_too():
     with pytest.raises(FormatError, match="defined twice"):
         toml_file.load('[[host."c.d"]]\n[other]\n[host."c.d".a]\n')
+
+
+@pytest.mark.parametrize(
+    ("before", "wanted", "after"),
+    [
+        ('["a"]', ["new", "a"], '["new", "a"]'),
+        ("[ 'a', 'b' ]", ["b"], "[ 'b' ]"),
+        ('[ "a" ]', [], "[]"),
+        ("[\n]", ["new"], '[\n  "new"\n]'),
+        ('[ # all\n  "a",\n  "b" # last\n]', ["b", "c"], '[ # all\n  "b", # last\n  "c"\n]'),
+        ('[\n  # old\n  "a",\n  "b",\n]', ["b"], '[\n  # old\n  "b",\n]'),
+        ('["a", "b", # two\n "c"]', ["a", "b"], '["a", "b" # two\n ]'),
+        ('[["a", "]"], "b"]', [["a", "]"]], '[["a", "]"]]'),
+    ],
+)
+def test_the_items_of_an_array_keep_their_lines_quotes_and_comments(before, wanted, after):
+    assert toml_file.update(f"x = {before} # end\n", {"x": wanted}) == f"x = {after} # end\n"

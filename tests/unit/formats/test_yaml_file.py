@@ -98,7 +98,7 @@ def test_a_shared_value_is_not_changed_for_everyone(text):
             "a: {k0: &k0 [1], "
             + "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}], " for n in range(40))
             + "}",
-            "too much",
+            "past the limit",
             1,
             id="alias bomb",
         ),

@@ -164,7 +164,7 @@ def test_the_cni_files_bridge_is_not_the_nodes_own_network():
         ({"pod_cidr": "10.244.0.0/16;reboot"}, "not an address range"),
         ({"pod_cidr": "fd00::%$(reboot)/64"}, "not an address range"),
         ({"pod_cidr": "10.244.1.0/16"}, "Did you mean 10.244.0.0/16?"),
-        ({"pod_cidr": [f"10.{n}.0.0/16" for n in range(17)]}, "more than 16"),
+        ({"pod_cidr": [f"10.{n}.0.0/16" for n in range(17)]}, "the limit is 16"),
         ({"pod_cidr": PODS, "service_cidr": "10.244.0.0/24"}, "overlaps service_cidr"),
         ({"cluster_dns": "127.0.0.53"}, "not an address that pods can ask"),
         ({"cluster_dns": "dns.test"}, "not an address that pods can ask"),

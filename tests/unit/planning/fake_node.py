@@ -11,7 +11,8 @@ import json
 import posixpath
 from functools import partial
 
-from ansible_collections.nodemend.k8s.plugins.module_utils._files import pack, unpack
+from ansible_collections.nodemend.k8s.plugins.module_utils._files import TOO_LARGE, pack, unpack
+from ansible_collections.nodemend.k8s.plugins.module_utils._limits import FILE
 from ansible_collections.nodemend.k8s.plugins.module_utils._protocol.observation import (
     ObserveRequest,
 )
@@ -253,6 +254,8 @@ class FakeNode:
         return observed
 
     def _file(self, path):
+        if len(self.files[path]) > FILE.most:
+            return {"error": TOO_LARGE, "is_over_limit": True}
         time = 2 * STARTED if path in self.edited_since_start else 0
         return {
             "content": pack(self.files[path]),

@@ -36,10 +36,11 @@ class Anchors:
         return [anchor.path for anchor in self._anchors()]
 
     def certificates(self) -> list[Certificate]:
-        certificates = []
-        for path in self.paths():
-            certificates += self._read(path)
-        return list(dict.fromkeys(certificates))
+        def read_all() -> list[Certificate]:
+            found = (certificate for path in self.paths() for certificate in self._read(path))
+            return list(dict.fromkeys(found))
+
+        return self._files.remember(("anchors", self._directory, self._suffix), read_all)
 
     def digests(self) -> set[str]:
         return digests_of(self.certificates())
@@ -48,8 +49,8 @@ class Anchors:
         """Write a file for each certificate, and return their paths."""
         by_path = {self._path_for(name, certificate): certificate for certificate in certificates}
         # What had the same name goes, which is how a CA is rotated. Without a name, nothing does.
-        for anchor in self._anchors():
-            if name and anchor.name == name and anchor.path not in by_path:
+        for anchor in self._anchors(f"nodemend-{name}_") if name else ():
+            if anchor.name == name and anchor.path not in by_path:
                 self._files.delete(anchor.path)
         for path, certificate in by_path.items():
             self._files.write(path, certificate.pem)
@@ -67,9 +68,9 @@ class Anchors:
         prefix = f"nodemend-{name}" if name else "nodemend"
         return f"{self._directory}/{prefix}_{_digits(certificate.fingerprint)}{self._suffix}"
 
-    def _anchors(self) -> list[_Anchor]:
+    def _anchors(self, prefix: str = "") -> list[_Anchor]:
         anchors = []
-        for file_name in self._files.names(self._directory):
+        for file_name in self._files.names(self._directory, prefix):
             match = self._file_name.fullmatch(file_name)
             if match:
                 path = f"{self._directory}/{file_name}"

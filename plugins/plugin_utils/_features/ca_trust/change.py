@@ -226,9 +226,13 @@ def _prove(plan: Plan, ca: _PlacedCa) -> None:
 def _removed_from(plan: Plan, store: _Store | None) -> list[Certificate]:
     if store is None:
         return []
-    after = store.anchors(plan.files).certificates()
-    before = store.anchors(plan.before).certificates()
-    return [certificate for certificate in before if certificate not in after]
+
+    def compare() -> list[Certificate]:
+        after = set(store.anchors(plan.files).certificates())
+        before = store.anchors(plan.before).certificates()
+        return [certificate for certificate in before if certificate not in after]
+
+    return plan.files.remember(("removed CAs", store), compare)
 
 
 def _changes_a_store(cas: list[_PlacedCa]) -> bool:

@@ -91,7 +91,7 @@ class Endpoints:
         # No CA is handed to this probe: it has only the trust that is installed.
         spec = handshake_spec(url)
         is_observed = False
-        if not plan.files.changes():
+        if not plan.files.has_changes():
             result = plan.snapshot.probed(spec, self._env)
             is_observed = result is not None and is_verified(result)
         return {

@@ -7,18 +7,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 
+from ....module_utils import _limits as limits
 from ....module_utils._probe.address import Address
 from ..._core.certificates import Certificate, certificates_in, read_certificates, read_fingerprint
 from ..._core.fields import Fields
-from ..._core.findings import BadInput
+from ..._core.findings import BadInput, require_within
 from ..._planning.requests import Change
 from .change import CaTrust
 from .wanted import NAME_PATTERN, TrustedCa
 
 OPTIONS = ("ca", "fingerprint", "name", "endpoints", "service", "scope", "state")
 
-_MOST_ENDPOINTS = 50
-_MOST_CERTIFICATES = 200
 _MOST_CERTIFICATES_SHOWN = 5
 _SERVICE_STEM = re.compile(r"\w[\w.@-]{0,200}", re.ASCII)
 _OTHER_UNITS = (".socket", ".timer", ".target", ".mount", ".path", ".slice", ".scope")
@@ -26,8 +25,11 @@ _OTHER_UNITS = (".socket", ".timer", ".target", ".mount", ".path", ".slice", ".s
 
 def trusted_cas_requests(variables: Fields) -> list[Change]:
     """Return one request for all of `nodemend_trusted_cas`, so that the store is refreshed once."""
+    entries = variables.items("trusted_cas") or []
+    fix = "Put several certificates into one entry."
+    require_within(limits.TRUSTED_CAS, len(entries), variables.label("trusted_cas"), fix)
     wanted_cas = []
-    for index, values in enumerate(variables.items("trusted_cas") or ()):
+    for index, values in enumerate(entries):
         fields = variables.nested(values, OPTIONS, f"trusted_cas[{index}]")
         wanted_cas.append(read_trusted_ca(fields))
     if not wanted_cas:
@@ -114,9 +116,8 @@ def _read_certificates(fields: Fields, fingerprint: str | None) -> tuple[Certifi
         return ()
     label = fields.label("ca")
     given = certificates_in(read_certificates(source, label).encode())
-    if len(given) > _MOST_CERTIFICATES:
-        fix = "Give only your own: the public roots are kept."
-        raise BadInput(f"{label} holds {len(given)} certificates.", fix)
+    fix = "Give only your own: the public roots are kept."
+    require_within(limits.CERTIFICATES, len(given), label, fix)
     if fingerprint is None:
         return tuple(given)
 
@@ -158,9 +159,7 @@ def _read_endpoints(fields: Fields, key: str) -> tuple[str, ...]:
     label = fields.label(key)
     origins = [_origin(url, label) for url in fields.words(key)]
     distinct = tuple(dict.fromkeys(origins))
-    if len(distinct) > _MOST_ENDPOINTS:
-        fix = f"Name at most {_MOST_ENDPOINTS}."
-        raise BadInput(f"{label} names {len(distinct)} servers.", fix)
+    require_within(limits.CA_ENDPOINTS, len(distinct), label, "Name one of each kind.")
     return distinct
 
 

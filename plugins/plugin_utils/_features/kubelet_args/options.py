@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..._core.findings import BadInput
@@ -28,8 +29,8 @@ def read_flags(
 
     to_remove = list(dict.fromkeys(_read_name(name) for name in given_to_remove))
     all_names += to_remove
-    for name in all_names:
-        if all_names.count(name) > 1:
+    for name, count in Counter(all_names).items():
+        if count > 1:
             message = f"The kubelet flag --{name} is named twice, or both set and removed."
             raise BadInput(message, "Keep one.")
     return to_set, to_remove

@@ -122,7 +122,7 @@ def _seems_down(runtime: Runtime, image: Image, route: Route) -> bool:
 
 
 def _run_has_other_work(plan: Plan, image: Image) -> bool:
-    if plan.files.changes():
+    if plan.files.has_changes():
         return True
     return any(name != image.registry for name in plan.work.record["registries"])
 

@@ -33,10 +33,11 @@ class FixBuilder:
     changes: list[Change] = field(default_factory=list)
     # Where a firewall is first opened: the host's ports that pods reach now, or once it is fixed.
     reachable_ports: list[PortRange] = field(default_factory=list)
+    _commands: set[tuple[str, ...]] = field(default_factory=set)
 
     def add_firewall_command(self, command: FirewallCommand) -> None:
         """Add a command, unless another pod range has needed the same one."""
-        if any(step["run"] == command.run for step in self.plan.work.steps):
+        if tuple(command.run) in self._commands:
             return
         self.add_command(command.run, command.undo, command.undo_label)
         # For a single rule, the command's own exit status tells.
@@ -51,6 +52,7 @@ class FixBuilder:
             self.plan.work.validations.append(check)
 
     def add_command(self, run: list[str], undo: list[str], undo_label: str | None = None) -> None:
+        self._commands.add(tuple(run))
         self.plan.work.steps.append(
             {"type": "command", "run": run, "undo": undo, "undo_label": undo_label}
         )

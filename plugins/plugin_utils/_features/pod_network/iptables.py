@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
+from ....module_utils import _limits as limits
+from ..._core.catalogue import Code
+from ..._core.findings import Refusal
 from .addresses import Network, as_network, covers, networks_among
 from .ports import PortRange
 
@@ -20,6 +24,8 @@ _BROAD_CONDITIONS = ("-p", "--ctstate", "--state")  # they single out no particu
 _POLICY_ALLOWED = re.compile(r"(cali:|netpol|network polic).* -m mark .*-j ACCEPT")
 _PROTOCOL_NAMES = {"ipencap": "4", "ipv4": "4", "ipip": "4"}
 _MAX_DEPTH = 20
+_PORT_OPTIONS = ("--dport", "--dports")
+_NO_PORT = -1  # no rule names it
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,13 @@ class Ruleset:
     services: Sequence[str] = field(default_factory=list)
     owners: Sequence[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if len(self.filter) > limits.FIREWALL_RULES.most:
+            message = (
+                f"The filter table of {self.program} is past the limit of {limits.FIREWALL_RULES}."
+            )
+            raise Refusal(Code.POD_NETWORK, message, "Move long lists of addresses into an ipset.")
+
     @property
     def version(self) -> int:
         return 6 if self.program.startswith("ip6") else 4
@@ -106,48 +119,73 @@ class Ruleset:
 
     def drop(self, chain: str, packet: Packet) -> Drop | None:
         """Return what drops a packet in a built-in chain, or None if it passes."""
-        decision = self._decide(chain, packet, depth=0)
-        if decision is None:
-            return self._drop_by_policy(chain)
-        if decision.accepts:
-            return None
-        return Drop(decision.rule, decision.position)
+        port = _NO_PORT if packet.port is None else packet.port
+        return self._drops(chain, packet, [port])[port]
+
+    def _drops(self, chain: str, packet: Packet, ports: list[int]) -> dict[int, Drop | None]:
+        """Return the same for the packet to each of these ports, which are sorted."""
+        drops: dict[int, Drop | None] = dict.fromkeys(ports, self._drop_by_policy(chain))
+        for port, decision in self._decide(chain, packet, ports, depth=0).items():
+            drops[port] = None if decision.accepts else Drop(decision.rule, decision.position)
+        return drops
+
+    @cached_property
+    def _dropping_chains(self) -> set[str]:
+        policies = [line[1:].split() for line in self.filter if line.startswith(":")]
+        return {words[0] for words in policies if words[1:2] == ["DROP"]}
 
     def _drop_by_policy(self, chain: str) -> Drop | None:
-        if any(line.startswith(f":{chain} DROP") for line in self.filter):
+        if chain in self._dropping_chains:
             return Drop(f"-P {chain} DROP", None)
         return None
 
-    def _decide(self, chain: str, packet: Packet, depth: int) -> _Decision | None:
-        """Return the first rule that accepts or drops the packet, here or in a chain below."""
+    def _decide(
+        self, chain: str, packet: Packet, ports: list[int], depth: int
+    ) -> dict[int, _Decision]:
+        """Return, by port, the first rule that accepts or drops, here or in a chain below."""
+        decisions: dict[int, _Decision] = {}
         if depth >= _MAX_DEPTH:
-            return None
+            return decisions
+        undecided = list(ports)
         for position, rule in enumerate(self.chains.get(chain, ()), start=1):
             parsed = _parse(rule)
-            applies = all(_holds(condition, packet) for condition in parsed.conditions)
-            if not (applies or _POLICY_ALLOWED.search(rule)):
-                continue
+            taken = _ports_taken(rule, packet, undecided)
             if parsed.target in ("ACCEPT", "DROP", "REJECT"):
-                return _Decision(position, rule, accepts=parsed.target == "ACCEPT")
-            inner = self._decide(parsed.target, packet, depth + 1)
-            if inner:
-                return _Decision(position, inner.rule, inner.accepts)
-            if parsed.target == "RETURN" or parsed.is_goto:
-                return None
-        return None
+                decision = _Decision(position, rule, accepts=parsed.target == "ACCEPT")
+                decided = dict.fromkeys(taken, decision)
+            else:
+                inner = self._decide(parsed.target, packet, taken, depth + 1) if taken else {}
+                decided = {port: each._replace(position=position) for port, each in inner.items()}
+            decisions |= decided
+            for port in taken if parsed.target == "RETURN" or parsed.is_goto else decided:
+                del undecided[bisect.bisect_left(undecided, port)]
+            if not undecided:
+                break
+        return decisions
 
     def drops_by_port(
         self, chain: str, packet: Packet, ranges: Sequence[PortRange]
     ) -> Iterator[tuple[PortRange, Drop | None]]:
         """Yield the ranges in pieces that every rule treats alike, each with what drops it."""
-        edges = self._port_edges()
+        edges = self._port_edges
+        pieces = []
         for ports in ranges:
-            inner_edges = [edge for edge in edges if ports.first < edge <= ports.last]
-            bounds = [ports.first, *inner_edges, ports.last + 1]
-            for start, next_start in itertools.pairwise(bounds):
-                drop = self.drop(chain, replace(packet, protocol=ports.protocol, port=start))
-                yield PortRange(ports.protocol, start, next_start - 1), drop
+            inner_edges = edges[
+                bisect.bisect(edges, ports.first) : bisect.bisect(edges, ports.last)
+            ]
+            for start, next_start in itertools.pairwise(
+                [ports.first, *inner_edges, ports.last + 1]
+            ):
+                pieces.append(PortRange(ports.protocol, start, next_start - 1))
 
+        drops = {}
+        for protocol in {piece.protocol for piece in pieces}:
+            starts = sorted({piece.first for piece in pieces if piece.protocol == protocol})
+            drops[protocol] = self._drops(chain, replace(packet, protocol=protocol), starts)
+        for piece in pieces:
+            yield piece, drops[piece.protocol][piece.first]
+
+    @cached_property
     def _port_edges(self) -> list[int]:
         """Return each port at which some rule begins or ceases to apply."""
         edges = set()
@@ -162,17 +200,20 @@ class Ruleset:
         if drop.position is None:
             return None
         rules = [self.chains[chain][drop.position - 1]]
+        entered = set()
         for rule in rules:  # the list grows by the rules of each chain that is jumped to
             parsed = _parse(rule)
             if parsed.target not in ("DROP", "REJECT") and parsed.target not in self.chains:
                 continue
             if any(condition.name not in _BROAD_CONDITIONS for condition in parsed.conditions):
                 return rule
-            rules += [inner for inner in self.chains.get(parsed.target, ()) if inner not in rules]
+            if parsed.target not in entered:
+                entered.add(parsed.target)
+                rules += self.chains.get(parsed.target, ())
         return None
 
 
-@lru_cache(maxsize=8192)
+@cache
 def _parse(rule: str) -> _ParsedRule:
     conditions = []
     jumps = []
@@ -185,6 +226,23 @@ def _parse(rule: str) -> _ParsedRule:
         return _ParsedRule(conditions, target="", is_goto=False)
     option, target = jumps[0]
     return _ParsedRule(conditions, target, is_goto=option == "-g")
+
+
+def _ports_taken(rule: str, packet: Packet, ports: list[int]) -> list[int]:
+    """Return those of the sorted ports at which a rule applies to the packet."""
+    if _POLICY_ALLOWED.search(rule):
+        return list(ports)
+    conditions = _parse(rule).conditions
+    on_ports = [condition for condition in conditions if condition.name in _PORT_OPTIONS]
+    if not all(_holds(each, packet) for each in conditions if each not in on_ports):
+        return []
+    for condition in on_ports:
+        named: set[int] = set()
+        for text in condition.value.split(","):
+            first, last = _bounds(text)
+            named.update(ports[bisect.bisect_left(ports, first) : bisect.bisect(ports, last)])
+        ports = sorted(set(ports) - named if condition.is_negated else named)
+    return ports if on_ports else list(ports)
 
 
 def _holds(condition: _Condition, packet: Packet) -> bool:
@@ -206,8 +264,6 @@ def _matches(name: str, value: str, packet: Packet) -> bool | None:
         return names_interface(value, packet.outgoing)
     if name == "-p":
         return _PROTOCOL_NAMES.get(value, value) in (packet.protocol, "all")
-    if name in ("--dport", "--dports"):
-        return any(names_port(ports, packet.port) for ports in value.split(","))
     if name in ("--ctstate", "--state"):
         return "NEW" in value.split(",")
     if name == "--dst-type":
@@ -229,7 +285,11 @@ def names_interface(pattern: str, interface: str) -> bool:
 
 
 def names_port(ports: str, port: int | None) -> bool:
-    bounds = [int(bound) for bound in re.findall(r"\d+", ports)]
-    if port is None or not bounds:
-        return False
-    return bounds[0] <= port <= bounds[-1]
+    first, last = _bounds(ports)
+    return port is not None and first <= port <= last
+
+
+def _bounds(ports: str) -> tuple[int, int]:
+    """Return the first and last of `80` or `80:89`. Anything else is an empty range."""
+    numbers = [int(number) for number in re.findall(r"\d+", ports)]
+    return (numbers[0], numbers[-1]) if numbers else (1, 0)

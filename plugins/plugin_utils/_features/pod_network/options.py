@@ -6,6 +6,7 @@ import dataclasses
 import ipaddress
 from collections.abc import Mapping
 
+from ....module_utils import _limits as limits
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._planning.requests import Change
@@ -16,8 +17,6 @@ from .ports import LAST_PORT, PROTOCOLS, PortRange, parse_ports
 from .state import PodNetworkOptions
 
 OPTIONS = tuple(field.name for field in dataclasses.fields(PodNetworkOptions))
-_MAX_VALUES = 16
-_MAX_PORT_RANGES = 64
 
 
 def read_options(fields: Fields, skip_key: str = "skip") -> PodNetworkOptions:
@@ -65,11 +64,7 @@ def _has_nested_options(variables: Fields) -> bool:
 
 
 def _read_few_words(fields: Fields, key: str) -> list[str]:
-    words = fields.words(key)
-    if len(words) > _MAX_VALUES:
-        message = f"{fields.label(key)} has more than {_MAX_VALUES} values."
-        raise BadInput(message, "Give the cluster's own only.")
-    return words
+    return fields.words(key, limits.ADDRESSES, "Give the cluster's own only.")
 
 
 def _read_networks(fields: Fields, key: str) -> tuple[Network, ...]:
@@ -101,11 +96,8 @@ def _parse_network(word: str, label: str) -> Network:
 
 
 def _read_port_ranges(fields: Fields, key: str) -> tuple[PortRange, ...]:
-    words = fields.words(key)
+    words = fields.words(key, limits.PORT_RANGES, "Join them in ranges, as in 8000-8099/tcp.")
     label = fields.label(key)
-    if len(words) > _MAX_PORT_RANGES:
-        message = f"{label} has more than {_MAX_PORT_RANGES} values."
-        raise BadInput(message, "Join them in ranges, as in 8000-8099/tcp.")
     ranges = [_parse_port_range(word, label) for word in words]
     return tuple(dict.fromkeys(ranges))
 

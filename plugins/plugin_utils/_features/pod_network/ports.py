@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 PROTOCOLS = ("tcp", "udp")
@@ -90,9 +92,13 @@ def without(ranges: Iterable[PortRange], taken: Iterable[PortRange]) -> list[Por
     result = []
     for ports in merged(ranges):
         first = ports.first
-        for hole in holes:
-            if hole.protocol != ports.protocol or hole.last < first or hole.first > ports.last:
-                continue
+        start = bisect.bisect_left(
+            holes, (ports.protocol, first), key=attrgetter("protocol", "last")
+        )
+        end = bisect.bisect(
+            holes, (ports.protocol, ports.last), key=attrgetter("protocol", "first")
+        )
+        for hole in holes[start:end]:
             if hole.first > first:
                 result.append(PortRange(ports.protocol, first, hole.first - 1))
             first = hole.last + 1

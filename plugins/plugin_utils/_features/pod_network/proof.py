@@ -41,7 +41,7 @@ def add_proof(state: NetworkState, suspects: Sequence[str], *, restarts_proxy: b
         note_no_proof(plan, "every pod here is behind its own proxy")
         return
 
-    is_changing = bool(plan.work.steps or plan.files.changes())
+    is_changing = bool(plan.work.steps or plan.files.has_changes())
     failures = failed_attempts(host)
     if failures and host.may_be_shut_in_by_policy and not (is_changing or suspects):
         note_no_proof(plan, "a network policy may shut these pods in")

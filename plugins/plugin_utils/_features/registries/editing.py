@@ -17,9 +17,9 @@ def edit_registries(runtime: Runtime, registries: Sequence[Registry]) -> None:
         if not registry.absent:
             runtime.must_serve = True
 
-    runtime.set_registries([part_for_the_runtime(runtime, registry) for registry in registries])
-    for registry in registries:
-        update_kubelet_logins(runtime, registry)
+    with runtime.plan.files.one_pass():
+        runtime.set_registries([part_for_the_runtime(runtime, each) for each in registries])
+        update_kubelet_logins(runtime, registries)
 
     if any(hosts_with_new_login(registry) for registry in registries):
         message = "A node's login serves every pod on that node, whatever its namespace."

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from ....module_utils import _limits as limits
 from ..._core import names
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._core.registry import Registry
 from . import docker_hub
-from .options import check_count, check_entry, is_absent, read_access, with_bound_login
+from .options import check_entry, is_absent, read_access, with_bound_login
 
 
 def named_registries(fields: Fields, default_transport: str | None = None) -> list[Registry]:
@@ -47,8 +48,7 @@ def named_registries(fields: Fields, default_transport: str | None = None) -> li
 
 
 def _listed_names(fields: Fields) -> list[str]:
-    words = fields.words("registry")
-    check_count(words, fields.label("registry"))
+    words = fields.words("registry", limits.REGISTRIES)
     listed = [names.registry_name(word) for word in words]
     return list(dict.fromkeys(listed))
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ....module_utils import _limits as limits
 from ..._core import certificates, names
 from ..._core.fields import Fields
-from ..._core.findings import BadInput, Refusals
+from ..._core.findings import BadInput, Refusals, require_within
 from ..._core.registry import Access, ClientPair, Login, Mirror, Registry
 from ..._runtimes.table import runtime_names
 from .agreement import REMOVABLE, check_agreement
 
-MAX_REGISTRIES = 1000
+_SPLIT = "Split them over several runs."
+_FEWER_MIRRORS = "List fewer, or split the registries over several runs."
 TRANSPORTS = ("https", "http", "unverified", "detect")
 LOGIN_STORES = ("runtime", "kubelet")
 
@@ -34,7 +36,8 @@ REGISTRY_FIELDS = (
 
 def read_registries(fields: Fields, key: str) -> list[Registry]:
     entries = fields.items(key) or []
-    check_count(entries, fields.label(key))
+    require_within(limits.REGISTRIES, len(entries), fields.label(key), _SPLIT)
+    require_within(limits.MIRRORS, _count_mirrors(entries), fields.label(key), _FEWER_MIRRORS)
     registries = []
     refusals = Refusals()
     for index, entry in enumerate(entries):
@@ -46,6 +49,11 @@ def read_registries(fields: Fields, key: str) -> list[Registry]:
     return registries
 
 
+def _count_mirrors(entries: list[object]) -> int:
+    listed = [entry.get("mirrors") for entry in entries if isinstance(entry, dict)]
+    return sum(len(mirrors) for mirrors in listed if isinstance(mirrors, list))
+
+
 @contextmanager
 def _said_of(label: str) -> Iterator[None]:
     try:
@@ -53,12 +61,6 @@ def _said_of(label: str) -> Iterator[None]:
     except BadInput as refusal:
         refusal.findings = [finding.said_of(label) for finding in refusal.findings]
         raise
-
-
-def check_count(entries: Sized, label: str) -> None:
-    if len(entries) > MAX_REGISTRIES:
-        message = f"{label} has {len(entries)} entries, and the limit is {MAX_REGISTRIES}."
-        raise BadInput(message, "Split them over several runs.")
 
 
 def read_registry(fields: Fields) -> Registry:
@@ -211,6 +213,7 @@ def _read_client_pair(fields: Fields) -> ClientPair | None:
 def _read_mirrors(fields: Fields, entries: list[object] | None) -> tuple[Mirror, ...] | None:
     if entries is None:
         return None
+    require_within(limits.MIRRORS, len(entries), fields.label("mirrors"), _FEWER_MIRRORS)
     mirrors = []
     for index, entry in enumerate(entries):
         values = {"url": entry} if isinstance(entry, str) else entry

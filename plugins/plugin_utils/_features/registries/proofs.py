@@ -93,7 +93,7 @@ def _registries_to_prove(runtime: Runtime, registries: Sequence[Registry]) -> li
     """
     plan = runtime.plan
     present = [registry for registry in registries if not registry.absent]
-    if len(registries) == 1 and not plan.files.changes():
+    if len(registries) == 1 and not plan.files.has_changes():
         return present
 
     outages = for_each_registry(_outage_of_unchanged, runtime, present)
@@ -105,7 +105,7 @@ def _registries_to_prove(runtime: Runtime, registries: Sequence[Registry]) -> li
         else:
             to_prove.append(registry)
 
-    if len(errors) == len(registries) and not plan.files.changes():
+    if len(errors) == len(registries) and not plan.files.has_changes():
         raise Refusal.of(*errors)
     for error in errors:
         warn_of_outage(plan, error)

@@ -32,7 +32,7 @@ def _warn_of_removed_mirrors(runtime: Runtime, registries: Sequence[Registry]) -
     for registry in registries:
         if registry.absent or registry.access.remove:
             losing_settings.add(registry.name)
-    if not losing_settings or not plan.files.changes():
+    if not losing_settings or not plan.files.has_changes():
         return
 
     registries_by_mirror: dict[str, list[str]] = {}
@@ -52,7 +52,7 @@ def _warn_of_removed_mirrors(runtime: Runtime, registries: Sequence[Registry]) -
 
 def _list_replaced_mirrors(runtime: Runtime, registry: Registry) -> None:
     plan = runtime.plan
-    if registry.mirrors is None or not plan.files.changes():
+    if registry.mirrors is None or not plan.files.has_changes():
         return
     name = registry.name
     kept = {endpoint.url for endpoint in runtime.route(plan.files, name)}

@@ -101,7 +101,7 @@ class Recovery(Change):
 
     def _has_anything_to_take_up(self, plan: Plan, unit_name: str) -> bool:
         """Tell whether files are to be put back, or the unit's activation had begun."""
-        return bool(plan.files.changes()) or self._was_begun(unit_name)
+        return plan.files.has_changes() or self._was_begun(unit_name)
 
     def _has_started_since(self, plan: Plan, unit_name: str) -> bool:
         daemon = find_daemon(plan, unit_name)

@@ -14,7 +14,7 @@ from ..._runtimes.interface.runtime import Runtime
 def warn_of_refused_logins(runtime: Runtime) -> None:
     """Ask each registry about the logins that the plan gives back to the node."""
     plan = runtime.plan
-    if not (plan.settings.prove and plan.files.changes()):
+    if not (plan.settings.prove and plan.files.has_changes()):
         return
     try:
         specs = _probes_of_restored_logins(runtime)

@@ -14,6 +14,7 @@ from .shell_words import Token, removals, tokens
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ASSIGNMENT = re.compile(rf"(?P<name>{_NAME.pattern})(?P<appends>\+?)=")
+_USE = re.compile(rf"\$\{{?(?P<name>{_NAME.pattern})\b")
 _ATTRIBUTE_BUILTINS = {"declare", "readonly", "typeset"}
 _BLOCK_OPENERS = {"if", "case", "for", "while", "until", "select", "{"}
 _BLOCK_CLOSERS = {"fi", "esac", "done", "}"}
@@ -53,15 +54,17 @@ def read(text: str) -> dict[str, str]:
 
 def edit(text: str, variables: Mapping[str, str], absent: Collection[str] = ()) -> str:
     """Set variables to literal values, and remove others."""
+    absent = set(absent)
     validate(variables, absent)
     settings = _settings(text)
     last_settings = {setting.name: setting for setting in settings}
     splices = removals(text, _words_to_remove(text, settings, absent))
+    early_uses = _uses_before_setting(text)
     new_lines = []
     for name, value in variables.items():
         setting = last_settings.get(name)
         assignment = f"{name}={shlex.quote(value)}"
-        first_use = _first_use_before_setting(text, name, settings)
+        first_use = early_uses.get(name)
         if first_use is not None:
             splices.append(Splice(first_use, first_use, f"{assignment}\n"))
         if setting is None and first_use is not None:
@@ -80,16 +83,17 @@ def edit(text: str, variables: Mapping[str, str], absent: Collection[str] = ()) 
     return edited
 
 
-def _first_use_before_setting(text: str, name: str, settings: list[_Setting]) -> int | None:
-    """Return the start of the first line that needs a variable which is not set by then."""
-    starts = [setting.word.start for setting in settings if setting.name == name]
-    use = re.compile(rf"\$\{{?{name}\b")
+def _uses_before_setting(text: str) -> dict[str, int]:
+    """Return, by variable, the start of the first line that needs it while it is not yet set."""
+    uses: dict[str, int] = {}
+    already_set: set[str] = set()
     for command in _commands(text):
-        if starts and command.words[-1].end > starts[0]:
-            return None
-        if any(word.expands and use.search(text, word.start, word.end) for word in command.words):
-            return line_start(text, command.statement_start)
-    return None
+        already_set.update(setting.name for setting in _settings_of_command(text, command))
+        for word in command.words:
+            for name in _USE.findall(text, word.start, word.end) if word.expands else ():
+                if name not in already_set and name not in uses:
+                    uses[name] = line_start(text, command.statement_start)
+    return uses
 
 
 def validate(variables: Mapping[str, str], absent: Collection[str]) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ....module_utils import _limits as limits
 from . import unit_words
 from .sources import LineCounter, Source, SourceError
 from .specifiers import Specifiers
@@ -13,8 +14,6 @@ from .traced import Traced
 
 # `$$`, or `${NAME}`. With a colon after the name, or no closing brace, it is left as written.
 REFERENCE = re.compile(r"\$\$|\$\{(?P<name>[^}:]*)(?:\}|(?P<unsupported>:|\Z))")
-
-_MAX_COMMAND_LENGTH = 2 * 1024 * 1024
 
 
 @dataclass(eq=False)
@@ -101,6 +100,6 @@ class Expander:
     def _count(self, variable: Variable, written: Word) -> None:
         """Count one use of a variable, and refuse a command line that grows too long."""
         self._expanded_length += len(variable.traced.characters)
-        if self._expanded_length > _MAX_COMMAND_LENGTH:
-            reason = "the command line expands to more than 2 MiB"
+        if self._expanded_length > limits.COMMAND_LINE.most:
+            reason = f"the command line expands past the {limits.COMMAND_LINE} limit"
             raise SourceError(written.source.path, reason, written.source.line)

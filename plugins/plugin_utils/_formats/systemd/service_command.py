@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from ..flags import Flags
@@ -76,11 +77,12 @@ class Service:
 
     def source_of(self, flag: str) -> Source | None:
         """Return where the winning value of a flag is written."""
-        uses = self.flags().all(flag)
-        if not uses:
-            return None
-        arguments = self.words[1:]
-        return arguments[uses[-1].last_index].source
+        uses = self._flags.all(flag)
+        return self.words[1 + uses[-1].last_index].source if uses else None
+
+    @cached_property
+    def _flags(self) -> Flags:
+        return self.flags()
 
 
 class _Setting(NamedTuple):

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._core.tables import Key
+from ..compare import unmoved
+from .arrays import edit_array
 from .statements import Statement, comments_in, parse
 
 # If it is missing, parse() has refused before anything here runs.
@@ -48,47 +50,49 @@ def _escape(match: re.Match[str]) -> str:
     return f"\\u{ord(character):04x}"
 
 
-def edit_assignment(assignment: Statement, path: Key, value: Any) -> None:
-    """Set an assignment's value, or a key of its inline table. With None, remove that key."""
-    document = parse(assignment.text)
-    *table_names, key = path[len(assignment.table) :]
-    table: Any = document
-    for name in table_names:
-        table = table[name]
+class AssignmentEditor:
+    """Sets an assignment's value, or any number of keys in its inline table, with one parse."""
 
-    if value is None:
-        del table[key]
-    elif isinstance(value, list) and isinstance(table.get(key), list):
-        _edit_array(table[key], value)
-    else:
-        table[key] = tomlkit.value(spell_value(value))
+    def __init__(self, assignment: Statement) -> None:
+        self._assignment = assignment
+        self._document = parse(assignment.text)
 
-    edited = document.as_string()
-    newline = "\n"
-    if "\r\n" in assignment.text:
-        newline = "\r\n"
-        edited = re.sub(r"(?<!\r)\n", newline, edited)
-    assignment.text = _lost_comments(assignment, edited, newline) + edited
+    def set(self, path: Key, value: Any) -> None:
+        """With None, remove the key."""
+        *table_names, key = path[len(self._assignment.table) :]
+        table: Any = self._document
+        for name in table_names:
+            table = table[name]
+
+        if value is None:
+            del table[key]
+        elif isinstance(value, list) and isinstance(table.get(key), list):
+            table[key] = tomlkit.value(_edited_array(table[key], value))
+        else:
+            table[key] = tomlkit.value(spell_value(value))
+
+    def text(self) -> str:
+        edited = self._document.as_string()
+        newline = "\n"
+        if "\r\n" in self._assignment.text:
+            newline = "\r\n"
+            edited = re.sub(r"(?<!\r)\n", newline, edited)
+        return _lost_comments(self._assignment, edited, newline) + edited
 
 
 def _lost_comments(assignment: Statement, edited: str, newline: str) -> str:
     """Return a line for each comment that the edit has dropped from an assignment."""
-    kept_comments = comments_in(edited)
-    lines = ""
-    for comment in comments_in(assignment.text):
-        if comment not in kept_comments:
-            lines += assignment.indent + comment + newline
-    return lines
+    kept = set(comments_in(edited))
+    lost = [comment for comment in comments_in(assignment.text) if comment not in kept]
+    indent = assignment.indent
+    return "".join(indent + comment + newline for comment in lost)
 
 
-def _edit_array(array: tomlkit.items.Array, wanted: list[Any]) -> None:
-    """Change an array item by item, so that the other items keep their lines and quotes."""
-    for index in reversed(range(len(array))):
-        if array.unwrap()[index] not in wanted:
-            del array[index]
-    for index, item in enumerate(wanted):
-        # repr() tells true from 1.
-        if index >= len(array) or repr(array.unwrap()[index]) != repr(item):
-            array.insert(index, tomlkit.value(spell_value(item)))
-    while len(array) > len(wanted):
-        del array[-1]
+def _edited_array(array: tomlkit.items.Array, wanted: list[Any]) -> str:
+    # repr() tells true from 1.
+    old_indexes = unmoved([repr(item) for item in array.unwrap()], [repr(item) for item in wanted])
+    items = [
+        old_indexes[index] if index in old_indexes else spell_value(item)
+        for index, item in enumerate(wanted)
+    ]
+    return edit_array(array.as_string(), items)

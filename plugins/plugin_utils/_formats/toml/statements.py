@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ....module_utils import _limits as limits
 from ..._core import libraries
-from ..._core.tables import Key
-from ..text import BARE_CARRIAGE_RETURN, FormatError
+from ..._core.tables import Key, is_too_deep
+from ..text import BARE_CARRIAGE_RETURN, FormatError, line_at, too_deep
 
 with contextlib.suppress(ImportError):  # `_reading` says what to install
     import tomlkit
@@ -22,11 +23,13 @@ KEY_ON_HEADER_LINE = re.compile(r"""\s*\[(?:"[^"]*"|'[^']*'|[^\]"'])*\][ \t]*[\w
 _STRING_FORMS = (
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*"{3,5}',
     r"'''[\s\S]*?'{3,5}",
-    r'"(?:[^"\\\n]|\\.)*"',
+    r'"(?:[^"\\\n]|\\.)*"?',  # the end is optional, or each later quote would start a new search
     r"'[^'\n]*'",
 )
+STRING = "|".join(_STRING_FORMS)
 # Strings are matched too, so that the punctuation inside them is not.
-_TOKEN = re.compile("|".join(_STRING_FORMS) + r"|(?P<comment>#[^\r\n]*)|[\[\]{}=\n]")
+_NESTING_TOKEN = re.compile(STRING + r"|#[^\r\n]*|[\[\]{}=,.\n]")
+_TOKEN = re.compile(STRING + r"|(?P<comment>#[^\r\n]*)|[\[\]{}=\n]")
 # Patterns for a line that does not parse, each with its likely cause. The first that fits is told.
 _COMMON_MISTAKES = (
     (r"^\s*```", "remove the Markdown code fence"),
@@ -40,7 +43,10 @@ _COMMON_MISTAKES = (
 )
 
 
-@dataclass
+Rank = tuple[int, ...]
+
+
+@dataclass(eq=False)
 class Statement:
     """A `[table]` header, an `[[array]]` header, an assignment, or a comment or blank line."""
 
@@ -52,6 +58,8 @@ class Statement:
     # The whole key that it defines.
     path: Key = ()
     is_new: bool = False
+    # It sorts as the statements stand in the file.
+    rank: Rank = ()
 
     @property
     def indent(self) -> str:
@@ -76,9 +84,27 @@ def parse(text: str) -> tomlkit.TOMLDocument:
 
 
 def parse_data(text: str) -> dict[str, Any]:
+    _require_shallow_syntax(text)
     # tomlkit notices some repeated tables only as it unwraps them.
     with _reading(text):
-        return tomlkit.parse(text).unwrap()
+        data = tomlkit.parse(text).unwrap()
+    if is_too_deep(data):
+        raise too_deep()
+    return data
+
+
+def _require_shallow_syntax(text: str) -> None:
+    """Refuse too many open brackets, or parts of one key. tomlkit calls those a syntax error."""
+    brackets = dots = 0
+    for token in _NESTING_TOKEN.finditer(text):
+        symbol = token[0][0]
+        if symbol == ".":
+            dots += 1
+        elif symbol not in "\"'":
+            dots = 0
+            brackets += (symbol in "[{") - (symbol in "]}")
+        if max(brackets, dots + 1) > limits.NESTING.most:
+            raise too_deep(line_at(text, token.start()))
 
 
 @contextlib.contextmanager
@@ -87,7 +113,7 @@ def _reading(text: str) -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise FormatError("it is nested too deeply") from None
+        raise too_deep() from None
     except TOMLKitError as error:
         raise _syntax_error(text, error) from None
 
@@ -200,13 +226,16 @@ def _likely_cause(text: str, line: int) -> str | None:
 
 
 def _line_of_repeated_key(text: str) -> int | None:
-    defined: set[Key] = set()
+    defined_at: dict[Key, int] = {}
+    array_item_at: dict[Key, int] = {}
     for line, statement in numbered(split(text)):
+        path = statement.path
         if statement.kind == "array":
+            array_item_at[path] = line
+        elif statement.kind != "trivia":
             # Each table of an array may have the same keys again.
-            defined = {path for path in defined if not is_under(path, statement.path)}
-        elif statement.kind != "trivia" and statement.path in defined:
-            return line
-        else:
-            defined.add(statement.path)
+            since = max(array_item_at.get(path[:length], 0) for length in range(len(path) + 1))
+            if defined_at.get(path, 0) > since:
+                return line
+            defined_at[path] = line
     return None

@@ -106,21 +106,23 @@ def _arrange_tables(
 ) -> dict[str, Any]:
     """Rename or remove tables until the rest stand in the wanted order, and return the rest."""
     tables = dict(current)
-    wanted_order = list(wanted)
-    if len(tables) == len(wanted_order):
-        for old_name, new_name in zip(list(tables), wanted_order, strict=True):
-            is_replaced = old_name not in wanted_order and new_name not in tables
+    if len(current) == len(wanted):
+        tables = {}
+        for old_name, new_name in zip(current, wanted, strict=True):
+            is_replaced = old_name not in wanted and new_name not in current
             if is_replaced and editor.has_header((parent, old_name)):
                 editor.rename_table((parent, old_name), new_name)
-                tables = _with_renamed_key(tables, old_name, new_name)
+                tables[new_name] = current[old_name]
+            else:
+                tables[old_name] = current[old_name]
 
+    positions = {name: position for position, name in enumerate(wanted)}
     last_position = -1
     for name in list(tables):
-        if name not in wanted_order:
+        if name not in wanted:
             continue
-        position = wanted_order.index(name)
-        if position > last_position:
-            last_position = position
+        if positions[name] > last_position:
+            last_position = positions[name]
         else:
             # It is added again later, in its right place.
             editor.remove((parent, name))
@@ -128,16 +130,10 @@ def _arrange_tables(
     return tables
 
 
-def _with_renamed_key(table: Mapping[str, Any], old_key: str, new_key: str) -> dict[str, Any]:
-    renamed = {}
-    for key, value in table.items():
-        renamed[new_key if key == old_key else key] = value
-    return renamed
-
-
 def _update_table(
     editor: Editor, path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
 ) -> None:
+    followers = _next_present_tables(path, current, wanted)
     for key, value in wanted.items():
         key_path = (*path, key)
         if key in current:
@@ -151,7 +147,7 @@ def _update_table(
                 editor.remove(key_path)
 
         if isinstance(value, dict):
-            editor.add_table(key_path, value, before=_next_present_table(key_path, current, wanted))
+            editor.add_table(key_path, value, before=followers[key])
         else:
             editor.set_value(key_path, value)
 
@@ -159,15 +155,17 @@ def _update_table(
         editor.remove((*path, key))
 
 
-def _next_present_table(
+def _next_present_tables(
     path: Key, current: Mapping[str, Any], wanted: Mapping[str, Any]
-) -> Key | None:
-    """Return the first sibling that is wanted after this key and is a table already."""
-    keys = list(wanted)
-    for later_key in keys[keys.index(path[-1]) + 1 :]:
-        if isinstance(current.get(later_key), dict):
-            return (*path[:-1], later_key)
-    return None
+) -> dict[str, Key | None]:
+    """Return, for each wanted key, the first that is wanted after it and is a table already."""
+    followers = {}
+    follower: Key | None = None
+    for key in reversed(list(wanted)):
+        followers[key] = follower
+        if isinstance(current.get(key), dict):
+            follower = (*path, key)
+    return followers
 
 
 def _is_table_or_array_of_tables(value: object) -> bool:

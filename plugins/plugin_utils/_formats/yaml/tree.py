@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..compare import MAX_DEPTH, TOO_DEEP
+from ....module_utils import _limits as limits
 from ..splice import Span
-from ..text import FormatError, line_at
+from ..text import FormatError, TooLarge, line_at, too_deep
 
 # Go's parser is a port of libyaml; the pure Python one is stricter about tabs.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MAX_ALIASED_VALUES = 100_000
 _UNPRINTABLE = re.compile("[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _NO_BREAK_SPACE_AS_SYNTAX = re.compile("(?:^-?|:)\xa0")
 _NUMBER = re.compile(r"-?[0-9]{1,20}(?P<fraction>\.[0-9]{1,20})?")
@@ -103,8 +102,8 @@ class Document:
         """Return the node that starts with this event."""
         start = event.start_mark.index
         end = event.end_mark.index
-        if depth > MAX_DEPTH:
-            raise self._error(TOO_DEEP, start)
+        if depth > limits.NESTING.most:
+            raise too_deep(line_at(self.text, start))
         if isinstance(event, yaml.AliasEvent):
             return self._read_alias(str(event.anchor), start, end, depth)
         if isinstance(event, yaml.ScalarEvent):
@@ -121,8 +120,11 @@ class Document:
             reason = "an alias has no finished anchor before it; quote a value that starts with *"
             raise self._error(reason, start)
         self._aliased_values += target.size
-        if self._aliased_values > _MAX_ALIASED_VALUES or depth + target.height > MAX_DEPTH:
-            raise self._error("aliases expand to too much data", start)
+        if depth + target.height > limits.NESTING.most:
+            raise too_deep(line_at(self.text, start))
+        if self._aliased_values > limits.ALIASED_VALUES.most:
+            reason = f"its aliases expand past the limit of {limits.ALIASED_VALUES}"
+            raise TooLarge(reason, line_at(self.text, start))
         data = copy.deepcopy(target.data)
         return Node(start, end, data, target.spelling, size=target.size, height=target.height)
 
@@ -221,10 +223,10 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> FormatError:
         mark = error.problem_mark
     offset = mark.index if mark else 0
 
+    if "nesting depth" in (error.problem or ""):
+        return too_deep(line_at(text, offset))
     if "quoted scalar" in context:
         cause = "a quoted value is not closed, or has a bad backslash escape"
-    elif "nesting depth" in (error.problem or ""):
-        cause = TOO_DEEP
     elif text.startswith("```", offset):
         cause = "remove the Markdown code fence"
     elif text.startswith("\t", offset):

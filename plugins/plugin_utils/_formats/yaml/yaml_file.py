@@ -8,7 +8,7 @@ from typing import Any
 from .. import json_file
 from ..compare import fingerprint
 from ..splice import Splice, apply
-from ..text import FormatError, line_at, newline_of, refuse_bare_carriage_return
+from ..text import FormatError, TooLarge, line_at, newline_of, refuse_bare_carriage_return
 from .block_style import edit_block
 from .flow_style import edit_flow
 from .layout import Layout
@@ -54,6 +54,8 @@ def _is_json(text: str) -> bool:
         return False
     try:
         json_file.load(text)
+    except TooLarge:
+        raise
     except FormatError:
         return False
     return True

@@ -41,6 +41,9 @@ class Auth:
         table = config.get(REGISTRY) or {}
         self._auths: dict[str, Json] = table.get("auths", {})
         self._configs: dict[str, Json] = table.get("configs", {})
+        self._urls_by_registry: dict[str, list[str]] = {}
+        for url in self._auths:
+            self._urls_by_registry.setdefault(names.canonical(names.host_of(url)), []).append(url)
 
     @property
     def hosts(self) -> set[str]:
@@ -74,10 +77,8 @@ class Auth:
         """Return the login tables for any spelling of a host, the winning one first."""
         aliases = [spelling for spelling in names.spellings(host) if spelling != host]
         spellings = [host, *aliases]
-        tables = []
-        for url, fields in self._auths.items():
-            if names.host_of(url) in spellings:
-                tables.append(_LoginTable(("auths", url), fields))
+        urls = self._urls_by_registry.get(names.canonical(host), ())
+        tables = [_LoginTable(("auths", url), self._auths[url]) for url in urls]
         for spelling in spellings:
             settings = self._configs.get(spelling, {})
             if "auth" in settings:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ....module_utils import _limits as limits
 from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.catalogue import Code
-from ..._core.findings import Refusal
+from ..._core.findings import OverLimit, Refusal
 from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._formats.flags import Flags
@@ -23,7 +24,6 @@ from .schema import REGISTRY
 
 HOME = "/etc/containerd"
 PLUGIN_LISTS = ("disabled_plugins", "required_plugins")
-_MAX_FILES = 200
 _SYSTEM_DIRECTORIES = ("/usr/", "/nix/store/", "/run/torcx/")
 
 
@@ -74,13 +74,20 @@ class Config:
         self.imported_directories: list[str] = []
         self._gains_secret: set[str] = set()
         self._respelt: dict[str, Json] = {}  # as they were read. That alone is no reason to write.
+        self._globbed: set[str] = set()
+        # What was found by a search through all files, until the next edit.
+        self._sources: dict[Key, list[Source]] = {}
+        self._last_files: dict[Key, str | None] = {}
 
         queue = [layout.config]
-        while queue and len(self.documents) < _MAX_FILES:
-            path = queue.pop(0)
-            if path not in self.documents:
-                self.documents[path] = self._load(path)
-                queue += self._imports_of(path)
+        queued = {layout.config}
+        for path in queue:  # it grows by the imports of each file
+            self.documents[path] = self._load(path)
+            queue += [each for each in dict.fromkeys(self._imports_of(path)) if each not in queued]
+            queued.update(queue[len(queued) :])
+            if len(queue) - 1 > limits.IMPORTS.most:
+                message = f"{layout.config} imports more than the limit of {limits.IMPORTS}."
+                raise OverLimit(message, "Merge some of them, then run again.")
 
     def _load(self, path: str) -> Json:
         if self.binary >= (2,):
@@ -117,6 +124,9 @@ class Config:
     def _glob(self, entry: str, importing_directory: str) -> list[str]:
         starts_at_cwd = self.binary < (1, 6, 29) or (1, 7) <= self.binary < (1, 7, 16)
         pattern = self.layout.path(entry, None if starts_at_cwd else importing_directory)
+        if pattern in self._globbed:
+            return []
+        self._globbed.add(pattern)
         directory = posixpath.dirname(pattern)
         if "*" not in directory:
             self.imported_directories.append(directory)
@@ -142,14 +152,10 @@ class Config:
 
     def declared(self, path: str | None = None) -> int:
         """Return the `version` that governs a file."""
-        if self.binary >= (2, 3):
-            documents = [self.documents[path or self.layout.config]]
-        else:
-            documents = list(self.documents.values())  # the last one stated governs them all
-        for document in reversed(documents):
-            if isinstance(document.get("version"), int):
-                return int(document["version"])
-        return 1
+        if self.binary < (2, 3):
+            path = self._last_file_with(("version",))  # the last one stated governs them all
+        version = self.documents[path or self.layout.config].get("version")
+        return int(version) if isinstance(version, int) else 1
 
     def schemas(self, path: str | None = None) -> tuple[int, ...]:
         """Return the schemas whose tables count in a file, the winning one first."""
@@ -174,9 +180,13 @@ class Config:
         """Return the places that have a say in a CRI setting. Later ones win."""
         if self.binary < (2,):
             return self._last_file_with_cri()
-        if self.binary < (2, 3):
-            return self._files_with_winning_schema(schema.group_of(key))
-        return self._winning_schema_of_each_file(schema.group_of(key))
+        group = schema.group_of(key)
+        if group not in self._sources:
+            if self.binary < (2, 3):
+                self._sources[group] = self._files_with_winning_schema(group)
+            else:
+                self._sources[group] = self._winning_schema_of_each_file(group)
+        return self._sources[group]
 
     def file_with(self, key: Key) -> str | None:
         """Return the file that decides a CRI setting. In 1.x it may do so by leaving it out."""
@@ -211,10 +221,14 @@ class Config:
         return sources
 
     def _last_file_with(self, leaf: Key) -> str | None:
-        for path in reversed(self.documents):
-            if tables.get(self.documents[path], leaf) is not None:
-                return path
-        return None
+        if leaf not in self._last_files:
+            stating = (
+                path
+                for path, document in reversed(self.documents.items())
+                if tables.get(document, leaf) is not None
+            )
+            self._last_files[leaf] = next(stating, None)
+        return self._last_files[leaf]
 
     def _value_in(self, source: Source, key: Key) -> Any:
         return tables.get(self.documents[source.path], schema.spell(source.version, key))
@@ -244,9 +258,10 @@ class Config:
         """Return whether containerd reads this plugin setting from this file."""
         key = schema.cri_key(leaf)
         if key:
+            sources = self.sources(key)
             return any(
-                source.path == path and schema.spell(source.version, key) == leaf
-                for source in self.sources(key)
+                schema.spell(version, key) == leaf and Source(path, version) in sources
+                for version in self.schemas(path)
             )
         if self.binary >= (2,) or len(leaf) < 2:
             return True
@@ -263,9 +278,9 @@ class Config:
         self.declare_version()
         source = self._place_for(key)
         if self.is_left_behind(source, key):
-            tables.discard(self.documents[source.path], schema.spell(source.version, key))
+            self._discard(source.path, schema.spell(source.version, key))
             source = Source(source.path, 3)
-        tables.put(self.documents[source.path], schema.spell(source.version, key), value)
+        self._put(source.path, schema.spell(source.version, key), value)
         if secret:
             self._gains_secret.add(source.path)
 
@@ -294,7 +309,7 @@ class Config:
         """Remove a CRI setting, and any other value that it was hiding."""
         while stating := [source for source in self.sources(key) if self._states(source, key)]:
             for source in stating:
-                tables.discard(self.documents[source.path], schema.spell(source.version, key))
+                self._discard(source.path, schema.spell(source.version, key))
 
     def remove_registry_entry(self, *key: str) -> None:
         """Remove something below `registry`, and a host's `configs` table if it is left empty."""
@@ -322,11 +337,23 @@ class Config:
         if leaf[0] == "plugins" and self.binary < (2,):
             scope = leaf[:2]  # that file supplies the plugin's whole table
         path = self._last_file_with(scope) or self.layout.config
-        tables.put(self.documents[path], leaf, value)
+        self._put(path, leaf, value)
 
     def remove_other(self, leaf: Key) -> None:
-        for document in self.documents.values():
-            tables.discard(document, leaf)
+        for path in self.documents:
+            self._discard(path, leaf)
+
+    def _put(self, path: str, leaf: Key, value: Any) -> None:
+        tables.put(self.documents[path], leaf, value)
+        self._forget_searches()
+
+    def _discard(self, path: str, leaf: Key) -> None:
+        tables.discard(self.documents[path], leaf)
+        self._forget_searches()
+
+    def _forget_searches(self) -> None:
+        self._sources.clear()
+        self._last_files.clear()
 
     def declare_version(self) -> None:
         """Give a file with no `version` one, unless it is a true schema 1 file, which would break.
@@ -345,9 +372,9 @@ class Config:
             return
 
         if self.binary < (2,) and not self._has_settings_beyond_registries():
-            self.root["version"] = 2
+            self._put(self.layout.config, ("version",), 2)
         elif not self.has_plugin_settings:
-            self.root["version"] = 3
+            self._put(self.layout.config, ("version",), 3)
 
     def _has_settings_beyond_registries(self) -> bool:
         for path in self.documents:

@@ -23,6 +23,7 @@ class HostsEditor:
         self._hosts = hosts
         self._files = hosts.files
         self._layout = hosts.layout
+        self._dropped_certificates: set[str] = set()
 
     def set_registries(self, registries: Sequence[Registry]) -> None:
         default = self._hosts.in_force(names.EVERY_OTHER)
@@ -32,6 +33,7 @@ class HostsEditor:
                 self._update_file(registry, directory)
             else:
                 self._create_file(registry, default)
+        self._delete_unused()
 
     def remove_registry(self, name: str) -> None:
         for root in self._hosts.roots:
@@ -56,7 +58,8 @@ class HostsEditor:
                     has_new_password = True
             if file.data() != old_data:
                 file.save(self._files, secret=has_new_password)
-                self._delete_unused(file, old_paths - certificates.paths())
+                self._note_dropped(file, old_paths - certificates.paths())
+        self._delete_unused()
 
     def _update_file(self, registry: Registry, directory: str) -> None:
         binary = self._layout.binary
@@ -74,7 +77,7 @@ class HostsEditor:
             replace(file, hosts=kept).save(self._files)
         if file.data() != old_data or is_rejected or dropped:
             file.save(self._files)
-            self._delete_unused(file, old_paths - certificates.paths())
+            self._note_dropped(file, old_paths - certificates.paths())
 
     def _create_file(self, registry: Registry, default: HostsFile) -> None:
         """Give a registry its own file. That hides `_default`, so it starts as a copy of it."""
@@ -96,19 +99,18 @@ class HostsEditor:
             certificates.copy_in(entry, default.directory)
         has_headers = any("header" in entry.fields for entry in file.entries)
         file.save(self._files, secret=has_headers)
-        self._delete_unused(file, old_paths - certificates.paths())
+        self._note_dropped(file, old_paths - certificates.paths())
 
     def _edit(self, file: HostsFile, registry: Registry, fallback: bool | None) -> None:
         """Give a file the wanted entries, and each entry its wanted TLS settings."""
         certificates = self._certificates(file, registry.name)
-        old_entries = file.entries
+        old_entries = _by_api_root(file)
         _arrange_entries(file, registry, fallback)
 
+        new_entries = _by_api_root(file)
         for mirror in registry.mirrors or ():
-            entries = [
-                entry for entry in file.entries if entry.url and entry.api_root == mirror.url
-            ]
-            if entries[0] not in old_entries and not entries[0].is_http:
+            entries = new_entries[mirror.url]
+            if mirror.url not in old_entries and not entries[0].is_http:
                 self._borrow_certificates(certificates, entries[0], mirror.access)
             _set_tls(certificates, entries, mirror.access)
 
@@ -131,9 +133,13 @@ class HostsEditor:
                 break
         certificates.copy_in(entry, directory)
 
-    def _delete_unused(self, file: HostsFile, paths: set[str]) -> None:
-        """Delete those of the certificates that lie beside the file, if no other file uses them."""
-        unused = {path for path in paths if posixpath.dirname(path) == file.directory}
+    def _note_dropped(self, file: HostsFile, paths: set[str]) -> None:
+        beside_it = {path for path in paths if posixpath.dirname(path) == file.directory}
+        self._dropped_certificates |= beside_it
+
+    def _delete_unused(self) -> None:
+        """Delete the certificates that a file beside them has dropped, if no other uses them."""
+        unused, self._dropped_certificates = self._dropped_certificates, set()
         if not unused:
             return
         for name in self._hosts.registries():
@@ -143,6 +149,14 @@ class HostsEditor:
 
     def _certificates(self, file: HostsFile, name: str) -> Certificates:
         return Certificates(self._files, self._layout, file, name)
+
+
+def _by_api_root(file: HostsFile) -> dict[str, list[Entry]]:
+    entries: dict[str, list[Entry]] = {}
+    for entry in file.entries:
+        if entry.url:
+            entries.setdefault(entry.api_root, []).append(entry)
+    return entries
 
 
 def _changes_credentials(access: Access) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ....module_utils._files import Json
 from ..._core import tables
 from ..._core.catalogue import Code
-from ..._core.findings import Finding, Refusal
+from ..._core.findings import Finding, OverLimit, Refusal
 from ..._core.tables import Key
 from ..._core.versions import Version
 from ..._formats.text import BOM
@@ -84,6 +84,8 @@ def read_in_force(files: Draft, directory: str, binary: Version) -> HostsFile:
             file = read(files, directory, binary)
             dropped = dropped_hosts(files, directory, binary)
             return replace(file, hosts=[host for host in file.hosts if host.url not in dropped])
+    except OverLimit:
+        raise
     except Refusal:
         pass
     return _from_loose_certificates(files, directory)
@@ -98,6 +100,8 @@ def is_rejected(files: Draft, directory: str, binary: Version) -> bool:
 def why_unreadable(files: Draft, directory: str, binary: Version) -> Finding | None:
     try:
         read(files, directory, binary)
+    except OverLimit:
+        raise
     except Refusal as refusal:
         return refusal.finding
     return None

@@ -45,7 +45,7 @@ class Containerd(Runtime):
     def __init__(self, plan: Plan, daemon: Daemon, kubelet: Kubelet | None) -> None:
         super().__init__(plan, daemon, kubelet)
         # The keys that requests set or remove. Those of CRI are as schema.py gives them.
-        self.requested: list[Key] = []
+        self.requested = tables.KeySet()
         # The whole paths of those that containerd must be seen to have, or to have lost.
         self.to_confirm: list[Key] = []
 
@@ -133,7 +133,7 @@ class Containerd(Runtime):
 
     def set_sandbox_image(self, image: str) -> None:
         config = self._open_config()
-        self.requested.append(SANDBOX_IMAGE)
+        self.requested.add(SANDBOX_IMAGE)
         if config.get(SANDBOX_IMAGE) != image:
             self.to_confirm.append(schema.spell(2, SANDBOX_IMAGE))
             config.set(SANDBOX_IMAGE, image)
@@ -254,7 +254,7 @@ class Containerd(Runtime):
 
     def side_effects_of_undo(self) -> list[Disruption]:
         plan = self.plan
-        if not (self.daemon.is_ready and plan.files.changes()):
+        if not (self.daemon.is_ready and plan.files.has_changes()):
             return []
         try:
             return transfer_losses(plan.before, self.read(plan.before), self.read(plan.files))
@@ -272,7 +272,7 @@ class Containerd(Runtime):
             return True
         if _registry_of(key) in self.named:
             return True
-        return any(_overlap(key, requested) for requested in self.requested)
+        return self.requested.overlaps(key)
 
     # How it is checked
 
@@ -351,9 +351,3 @@ def _registry_of(key: Key) -> str | None:
     if key[0] == "registry" and len(key) > 2:
         return names.host_of(key[2])
     return None
-
-
-def _overlap(key: Key, other: Key) -> bool:
-    """Return whether two keys are the same, or one lies below the other."""
-    length = min(len(key), len(other))
-    return key[:length] == other[:length]

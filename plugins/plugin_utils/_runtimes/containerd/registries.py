@@ -53,8 +53,7 @@ class RegistryEditor:
         used_hosts_files = bool(self._read().hosts.roots)
 
         self._wake_unread_tables(present)
-        for registry in absent:
-            self._remove(registry.name)
+        self._remove(absent)
         self._set_logins(access_by_host)
         if method.choose(self._runtime, self._read(), rerouted) == "hosts":
             self._set_in_hosts_files(rerouted, access_by_host, keep_config_path=used_hosts_files)
@@ -105,12 +104,16 @@ class RegistryEditor:
         if any(_adds_settings(registry) for registry in registries):
             self._config.declare_version()
 
-    def _remove(self, name: str) -> None:
+    def _remove(self, registries: Sequence[Registry]) -> None:
+        if not registries:
+            return
         reading = self._read()
-        LegacyEditor(self._files, self._config).remove_registry(name)
-        reading.auth.remove(names.api_host(name))
-        listed = Hosts(self._files, self._layout, reading.listed_roots)
-        HostsEditor(listed).remove_registry(name)
+        legacy_editor = LegacyEditor(self._files, self._config)
+        hosts_editor = HostsEditor(Hosts(self._files, self._layout, reading.listed_roots))
+        for registry in registries:
+            legacy_editor.remove_registry(registry.name)
+            reading.auth.remove(names.api_host(registry.name))
+            hosts_editor.remove_registry(registry.name)
 
     def _set_logins(self, access_by_host: dict[str, Access]) -> None:
         reading = self._read()

@@ -78,9 +78,5 @@ def _verifiers(files: Draft, config: Config) -> list[str]:
 
 
 def _plugin_settings(config: Config, plugin: str) -> Json:
-    settings: Json = {}
-    for document in config.documents.values():
-        table = tables.get(document, ("plugins", plugin))
-        if isinstance(table, dict):
-            settings = tables.merged(settings, table)
-    return settings
+    found = [tables.get(document, ("plugins", plugin)) for document in config.documents.values()]
+    return tables.merged(*(table for table in found if isinstance(table, dict)))

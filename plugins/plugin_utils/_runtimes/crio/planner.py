@@ -142,7 +142,7 @@ class Crio(Runtime):
         new_flags = services.next_flags(after, self.daemon)
         if old_flags.words != new_flags.words:
             return "restart"
-        if self.read(before).insecure_list != self.read(after).insecure_list:
+        if list(self.read(before).insecure_list) != list(self.read(after).insecure_list):
             return "restart"
         if self.is_stale or after.is_changed(*self.config_files(before), *self.config_files(after)):
             return "reload"

@@ -113,10 +113,9 @@ class RegistryEditor:
         for registry in registries:
             if registry.absent or registry.access.transport == "https":
                 to_verify.add(registry.name)
-        entries = self._settings.insecure_list
-        kept = [entry for entry in entries if entry not in to_verify]
-        if kept != entries:
-            self._settings.config.set(INSECURE, kept)
+        if not to_verify.isdisjoint(self._settings.insecure_list):
+            config = self._settings.config
+            config.set(INSECURE, [entry for entry in config.insecure if entry not in to_verify])
 
     def _set_credentials(self, registry: Registry) -> None:
         certificates = self._settings.certificates

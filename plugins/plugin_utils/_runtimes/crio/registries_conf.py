@@ -53,6 +53,7 @@ class RegistriesConf:
             self.directories = [given_directory.rstrip("/")]
 
         self.paths = [self.main, *self._drop_ins()]
+        self._positions = {path: position for position, path in enumerate(self.paths)}
         self.entries: dict[str, list[Entry]] = {}  # by prefix, with the winner last
         for path in self.paths:
             tables = registries_file.read(files, path, is_main=path == self.main)
@@ -152,7 +153,7 @@ class RegistriesConf:
 
     def _drop_in_after(self, name: str, other_paths: list[str]) -> str:
         """Return a path for the registry's drop-in that is read after all of these."""
-        last_path = max(other_paths, key=self.paths.index, default=self.main)
+        last_path = max(other_paths, key=self._positions.__getitem__, default=self.main)
         follows_main = last_path == self.main
         directory = self.directories[0] if follows_main else posixpath.dirname(last_path)
         for count in _NUMBERS_OF_ZS:

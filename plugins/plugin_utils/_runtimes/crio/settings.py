@@ -7,7 +7,7 @@ from ..._core.route import Endpoint, Route
 from ..._core.versions import Version
 from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
-from ..shared import insecure_ranges
+from ..shared.insecure_ranges import InsecureList
 from .config import Config
 from .credentials import Certificates, Logins
 from .registries_conf import RegistriesConf
@@ -24,21 +24,21 @@ class CrioSettings:
         self.registries_conf = RegistriesConf(files, self.config)
         self.certificates = Certificates(files, self.config)
         self.logins = Logins(files, self.config, version)
-        self.insecure_list: list[str] = []  # crio.conf's own, if this version reads it
+        self.insecure_list = InsecureList(())  # crio.conf's own, if this version reads it
         if version < FIRST_TO_IGNORE_INSECURE_LIST:
-            self.insecure_list = self.config.insecure
+            self.insecure_list = InsecureList(self.config.insecure)
 
     def registries(self) -> set[str]:
         """Return the registries that have settings of their own."""
         prefixes = [prefix for prefix, entries in self.registries_conf.entries.items() if entries]
         hosts = self.certificates.hosts() | self.logins.hosts()
-        for name in prefixes + self.insecure_list:
+        for name in (*prefixes, *self.insecure_list):
             if "/" not in name and "*" not in name:
                 hosts.add(name)
         return {names.canonical(host) for host in hosts}
 
     def is_on_insecure_list(self, name: str) -> bool:
-        return bool(insecure_ranges.covering_entry(self.insecure_list, name))
+        return self.insecure_list.covers(name)
 
     def route(self, name: str, *, for_pause: bool = False) -> Route:
         if name == names.EVERY_OTHER:

@@ -11,24 +11,23 @@ from ..._core import names
 from ..._core.registry import Access, Registry
 from ..._planning.plan import Plan
 from ..shared import insecure_ranges
-from ..shared.insecure_ranges import LOOPBACK_V4
+from ..shared.insecure_ranges import LOOPBACK_V4, InsecureList
 from .config import INSECURE
 
 
 def require_verification(
-    plan: Plan, insecure_list: list[str], registries: Sequence[Registry]
+    plan: Plan, insecure_list: InsecureList, registries: Sequence[Registry]
 ) -> None:
     """Refuse, or warn of, each host that should be verified and will not be."""
-    ranges = insecure_ranges.ranges_among(insecure_list)
     affected = [registry for registry in registries if _hosts_to_verify(registry)]
     to_resolve = {registry.name for registry in affected}
-    if not ranges:
+    if not insecure_list.ranges:
         to_resolve.discard(names.DOCKER_HUB)  # it is never on loopback
     insecure_ranges.look_up(plan, sorted(to_resolve))
 
     for registry in affected:
         name = registry.name
-        in_range = insecure_ranges.in_range(plan, name, [LOOPBACK_V4, *ranges])
+        in_range = insecure_ranges.in_range(plan, name, insecure_list, [LOOPBACK_V4])
         stays_listed = name in insecure_list and registry.access.transport != "https"
         for host, access in _hosts_to_verify(registry).items():
             if in_range and in_range.is_loopback:

@@ -29,10 +29,10 @@ def hosts_of(settings: DockerSettings) -> Hosts:
     return Hosts(settings.files, Layout(_BUILT_IN_CONTAINERD, settings.path, root, root), [root])
 
 
-def editor(settings: DockerSettings) -> HostsEditor:
+def editor(hosts: Hosts) -> HostsEditor:
     from ..containerd.hosts_editor import HostsEditor
 
-    return HostsEditor(hosts_of(settings))
+    return HostsEditor(hosts)
 
 
 def has_file(settings: DockerSettings, name: str) -> bool:

@@ -12,10 +12,9 @@ from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Login, Mirror, Registry, by_host
-from ..._formats import json_file
 from ..interface.runtime import Runtime
 from ..shared import certs_directory
-from ..shared.logins import LoginFiles
+from ..shared.logins import LoginFiles, document_of
 from . import daemon_json, hosts_files
 from .daemon_json import INSECURE, MIRRORS
 from .image_store import reads_hosts_files, reports_containerd_store, shares_hub_client
@@ -38,38 +37,52 @@ class RegistryEditor:
         self._files = docker.plan.files
         self._before, self._after = before_and_after(docker)
         # The two lists are edited here, and written once at the end.
-        self._insecure = self._after.entries(INSECURE)
+        self._to_list: dict[str, None] = {}
+        self._to_unlist: set[str] = set()
         self._mirrors = self._after.entries(MIRRORS)
+        self._shares_hub_client = shares_hub_client(self._after)
+        self._hosts = hosts_files.hosts_of(self._after) if reads_hosts_files(self._after) else None
 
     def apply(self, registries: Sequence[Registry]) -> None:
         in_hosts_files = self._for_hosts_files(registries)
         for registry in registries:
             if registry.absent:
                 self._remove(registry.name)
-            elif registry in in_hosts_files:
-                self._set_in_hosts_file(registry)
+            elif registry.name in in_hosts_files:
+                self._set_beside_hosts_file(registry)
             else:
                 _require_expressible(self._docker, registry)
                 self._set(registry)
-        self._after.set_entries(INSECURE, self._insecure)
+        if self._hosts and in_hosts_files:
+            editor = hosts_files.editor(self._hosts)
+            editor.renew_credentials(by_host(list(in_hosts_files.values())))
+            editor.set_registries(list(in_hosts_files.values()))
+        self._after.set_entries(INSECURE, self._insecure_entries())
         self._after.set_entries(MIRRORS, self._mirrors)
 
         present = [registry for registry in registries if not registry.absent]
         by_daemon_json = [registry for registry in present if self._follows_daemon_json(registry)]
         require_verification(self._after, by_host(by_daemon_json))
 
-    def _for_hosts_files(self, registries: Sequence[Registry]) -> list[Registry]:
-        if not reads_hosts_files(self._after):
-            return []
+    def _for_hosts_files(self, registries: Sequence[Registry]) -> dict[str, Registry]:
+        if not self._hosts:
+            return {}
         present = [registry for registry in registries if not registry.absent]
-        return [registry for registry in present if hosts_files.needs_file(self._after, registry)]
+        return {each.name: each for each in present if hosts_files.needs_file(self._after, each)}
+
+    def _insecure_entries(self) -> list[str]:
+        kept = [
+            entry
+            for entry in self._after.entries(INSECURE)
+            if self._to_unlist.isdisjoint(daemon_json.insecure_as_reported([entry]))
+        ]
+        listed = set(kept)
+        return kept + [host for host in self._to_list if host not in listed]
 
     def _follows_daemon_json(self, registry: Registry) -> bool:
-        if not reads_hosts_files(self._after):
-            return True
-        return len(hosts_files.hosts_of(self._after).route(registry.name)) < 2
+        return not self._hosts or len(self._hosts.route(registry.name)) < 2
 
-    def _set_in_hosts_file(self, registry: Registry) -> None:
+    def _set_beside_hosts_file(self, registry: Registry) -> None:
         for mirror in registry.mirrors or ():
             _require_no_login(self._docker, mirror)
         if registry.access.transport is None and registry.name in self._before.insecure:
@@ -79,9 +92,6 @@ class RegistryEditor:
         if registry.access.transport == "https":
             self._take_off_insecure_list(registry.name)
 
-        editor = hosts_files.editor(self._after)
-        editor.renew_credentials(registry.hosts)
-        editor.set_registries([registry])
         self._set_login(registry)
 
     def _require_no_lost_transport(self, registry: Registry) -> None:
@@ -97,8 +107,8 @@ class RegistryEditor:
         self._take_off_insecure_list(name)
         if name == names.DOCKER_HUB:
             self._mirrors = []
-        if reads_hosts_files(self._after):
-            hosts_files.editor(self._after).remove_registry(name)
+        if self._hosts:
+            hosts_files.editor(self._hosts).remove_registry(name)
         if name == names.EVERY_OTHER:
             return
         for host in names.spellings(name):
@@ -133,19 +143,20 @@ class RegistryEditor:
         Its URL is enough, and with a shared client its entry would count for Docker Hub too.
         """
         is_mirror = registry.name == names.DOCKER_HUB and host != names.DOCKER_HUB_API
-        return is_mirror and access.transport == "http" and shares_hub_client(self._after)
+        return is_mirror and access.transport == "http" and self._shares_hub_client
 
     def _set_transport(self, host: str, transport: str | None) -> None:
         was_insecure = self._before.is_insecure(host)
         if transport in _INSECURE_TRANSPORTS:
             self._docker.plan.note(Code.ONE_SWITCH, _ONE_SWITCH)
-            if not was_insecure and host not in self._insecure:
-                self._insecure.append(host)
+            if not was_insecure:
+                self._to_list[host] = None
         elif transport == "https":
             self._take_off_insecure_list(host)
 
     def _take_off_insecure_list(self, host: str) -> None:
-        self._insecure = [entry for entry in self._insecure if not _names_host(entry, host)]
+        self._to_list.pop(host, None)
+        self._to_unlist.add(host)
 
     def _remove_login(self, name: str) -> None:
         pull_logins(self._docker).remove(self._files, name)
@@ -160,7 +171,7 @@ class RegistryEditor:
             self._require_no_credential_helper(name)
 
     def _require_no_credential_helper(self, name: str) -> None:
-        client_config = self._files.load(ROOT_LOGIN_FILE, json_file)
+        client_config = document_of(self._files, ROOT_LOGIN_FILE)
         helpers = client_config.get("credHelpers") or ()
         if client_config.get("credsStore") or name in helpers:
             message = (
@@ -169,10 +180,6 @@ class RegistryEditor:
             )
             fix = "Run `docker login` as root, or take the helper out of that file."
             raise Refusal(Code.IGNORED_CONFIG, message, fix)
-
-
-def _names_host(entry: str, host: str) -> bool:
-    return daemon_json.insecure_as_reported([entry]) == [host]
 
 
 def _require_expressible(docker: Runtime, registry: Registry) -> None:

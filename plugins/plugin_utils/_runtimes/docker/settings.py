@@ -13,8 +13,8 @@ from ..._formats.flags import Flags
 from ..._planning import services
 from ..._planning.draft import Draft
 from ..interface.runtime import Runtime
-from ..shared import insecure_ranges
 from ..shared.certs_directory import DOCKER_CERTS
+from ..shared.insecure_ranges import InsecureList
 from . import daemon_json
 from .daemon_json import DAEMON_JSON, INSECURE, RELOADABLE
 
@@ -82,7 +82,8 @@ class DockerSettings:
         """Return a list's entries as they are written: those of the flags, then the file's."""
         in_flags = daemon_json.flag_values(self.flags, key)
         in_file = self.stated.get(key) or ()
-        return in_flags + [entry for entry in in_file if entry not in in_flags]
+        flagged = set(in_flags)
+        return in_flags + [entry for entry in in_file if entry not in flagged]
 
     def switch(self, key: str) -> object:
         """Return whether a key such as `debug` is on. The file may give it any JSON value."""
@@ -103,19 +104,17 @@ class DockerSettings:
         return report
 
     @property
-    def insecure(self) -> list[str]:
+    def insecure(self) -> InsecureList:
         """Return the insecure hosts and ranges, sorted, and each in one spelling."""
 
-        def read() -> list[str]:
-            return daemon_json.insecure_as_reported(self.entries(INSECURE))
+        def read() -> InsecureList:
+            return InsecureList(daemon_json.insecure_as_reported(self.entries(INSECURE)))
 
         return self.files.remember(("insecure", self._daemon.id), read)
 
     def is_insecure(self, host: str) -> bool:
         """Tell whether a host is insecure, as far as that shows without resolving its name."""
-        if insecure_ranges.covering_entry(self.insecure, host):
-            return True
-        return names.is_loopback(host)
+        return self.insecure.covers(host) or names.is_loopback(host)
 
     def proxy_variables(self) -> dict[str, str]:
         """Return the proxies of flags and daemon.json, named as the variables that they beat."""

@@ -10,7 +10,7 @@ from ..._core.disruptions import Disruption
 from ..._core.registry import Access
 from ..interface.runtime import Runtime
 from ..shared import insecure_ranges
-from ..shared.insecure_ranges import LOOPBACK_V4, LOOPBACK_V6, Network
+from ..shared.insecure_ranges import LOOPBACK_V4, LOOPBACK_V6, InRange
 from .daemon_json import INSECURE, MIRRORS
 from .image_store import shares_hub_client
 from .settings import DockerSettings, before_and_after
@@ -42,14 +42,14 @@ def guard_docker_hub(docker: Runtime) -> None:
     """Add a disruption if the plan ends the verification of Docker Hub without being asked to."""
     plan = docker.plan
     before, after = before_and_after(docker)
-    if not plan.files.changes() or not shares_hub_client(after):
+    if not plan.files.has_changes() or not shares_hub_client(after):
         return
 
     was_shared = shares_hub_client(before)
     hosts = _hub_hosts(after)
-    if was_shared and _insecure_networks(before) == _insecure_networks(after):
+    if was_shared and before.insecure.ranges == after.insecure.ranges:
         # Then only a new host can make a difference.
-        old_hosts = _hub_hosts(before)
+        old_hosts = set(_hub_hosts(before))
         hosts = [host for host in hosts if host not in old_hosts]
     insecure_ranges.look_up(plan, hosts)
 
@@ -90,9 +90,8 @@ def require_verification(settings: DockerSettings, wanted: Mapping[str, Access])
 def _require_outside_ranges(settings: DockerSettings, to_verify: Mapping[str, Access]) -> None:
     plan = settings.docker.plan
     insecure_ranges.look_up(plan, to_verify)
-    networks = _insecure_networks(settings)
     for host, access in to_verify.items():
-        in_range = insecure_ranges.in_range(plan, host, networks)
+        in_range = _in_range(settings, host)
         if in_range is None:
             continue
         message = f"Docker does not verify {host}."
@@ -114,9 +113,8 @@ def _require_verifying_hub_client(
 
 
 def _why_hub_is_unverified(settings: DockerSettings) -> str | None:
-    networks = _insecure_networks(settings)
     for host in _hub_hosts(settings):
-        in_range = insecure_ranges.in_range(settings.docker.plan, host, networks)
+        in_range = _in_range(settings, host)
         if in_range:
             return f"{_ONE_CLIENT}, and {in_range.describe()}"
         if host in settings.insecure:
@@ -134,5 +132,6 @@ def _hub_hosts(settings: DockerSettings) -> list[str]:
     return hosts
 
 
-def _insecure_networks(settings: DockerSettings) -> list[Network]:
-    return [LOOPBACK_V4, LOOPBACK_V6, *insecure_ranges.ranges_among(settings.insecure)]
+def _in_range(settings: DockerSettings, host: str) -> InRange | None:
+    loopback = (LOOPBACK_V4, LOOPBACK_V6)
+    return insecure_ranges.in_range(settings.docker.plan, host, settings.insecure, loopback)

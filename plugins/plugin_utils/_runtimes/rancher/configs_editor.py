@@ -25,6 +25,7 @@ class ConfigsEditor:
         self._options = options
         self._file = file
         self.has_written_login = False
+        self._dropped: dict[str, list[str]] = {}  # by host, the settings that no longer name a file
 
     def set_access(self, host: str, access: Access) -> None:
         self._set_tls(host, access)
@@ -34,8 +35,8 @@ class ConfigsEditor:
             for key in self._auth_tables(host):
                 self._file.discard(key)
 
-    def delete_certificates(self, host: str) -> None:
-        self._delete_unused_files(host, _FILE_NAMES)
+    def drop_certificates(self, host: str) -> None:
+        self._dropped.setdefault(host, []).extend(_FILE_NAMES)
 
     # TLS
 
@@ -76,22 +77,23 @@ class ConfigsEditor:
     def _remove_pem(self, host: str, tls_key: tables.Key, *settings: str) -> None:
         for setting in settings:
             self._file.discard((*tls_key, setting))
-        self._delete_unused_files(host, settings)
+        self._dropped.setdefault(host, []).extend(settings)
 
-    def _delete_unused_files(self, host: str, settings: Iterable[str]) -> None:
-        """Delete our own files for these settings, unless another entry has come to name them."""
-        paths_in_use = []
+    def delete_unused_files(self) -> None:
+        """Delete our own files for dropped settings, unless another entry has come to name them."""
+        paths_in_use = set()
         for name in self._file.section("configs"):
             tls = self._file.entry("configs", name).get("tls") or {}
-            paths_in_use += paths_in(tls, *_FILE_NAMES)
+            paths_in_use.update(paths_in(tls, *_FILE_NAMES))
 
-        directory = self._tls_directory(host)
-        for setting in settings:
-            path = f"{directory}/{_FILE_NAMES[setting]}"
-            if path not in paths_in_use:
-                self._files.delete(path)
-        if not self._files.names(directory):
-            self._files.delete_directory(directory)
+        for host, settings in self._dropped.items():
+            directory = self._tls_directory(host)
+            for setting in settings:
+                path = f"{directory}/{_FILE_NAMES[setting]}"
+                if path not in paths_in_use:
+                    self._files.delete(path)
+            if not self._files.names(directory):
+                self._files.delete_directory(directory)
 
     # Logins
 

@@ -25,7 +25,7 @@ def edit_registries(runtime: Runtime, options: Options, registries: Sequence[Reg
     for registry in registries:
         if registry.absent:
             _remove_entries(file, registry.name)
-            configs.delete_certificates(names.api_host(registry.name))
+            configs.drop_certificates(names.api_host(registry.name))
         else:
             present.append(registry)
     # "*" goes first, since the others may inherit its mirrors.
@@ -35,6 +35,7 @@ def edit_registries(runtime: Runtime, options: Options, registries: Sequence[Reg
     mirrors = MirrorsEditor(runtime, options, file, present)
     for host, access in by_host(present).items():
         configs.set_access(host, access)
+    configs.delete_unused_files()
     for registry in present:
         mirrors.set_route(registry)
 

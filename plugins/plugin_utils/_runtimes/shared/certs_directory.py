@@ -83,7 +83,7 @@ def unusable_client_files(files: Draft, paths: list[str]) -> list[str]:
 
 def unpaired_files(files: Draft, directory: str) -> list[str]:
     """Return the missing half of each client certificate, without which Docker pulls nothing."""
-    present = files.names(directory)
+    present = set(files.names(directory))
     wanted = [key for _certificate, key in client_files(files, directory)]
     for key in _keys_without_certificate(files, directory):
         wanted.append(key.removesuffix(".key") + ".cert")
@@ -153,6 +153,6 @@ def _write_client(
 
 
 def _keys_without_certificate(files: Draft, directory: str) -> list[str]:
-    paired_keys = [key for _certificate, key in client_files(files, directory)]
+    paired_keys = {key for _certificate, key in client_files(files, directory)}
     keys = [name for name in files.names(directory) if name.endswith(".key")]
     return [key for key in keys if key not in paired_keys]

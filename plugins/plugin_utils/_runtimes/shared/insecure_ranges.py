@@ -6,7 +6,7 @@ Docker and CRI-O skip verification for any name that resolves into such a range.
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ....module_utils._protocol.questions import AddressesQuestion
@@ -16,6 +16,7 @@ from ..._core.findings import Refusal
 from ..._core.registry import Access, Registry
 from ..._planning.plan import Plan
 
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 LOOPBACK_V4 = ipaddress.ip_network("127.0.0.0/8")
@@ -53,27 +54,33 @@ def parse_range(entry: str) -> Network | None:
         return None
 
 
-def ranges_among(entries: Iterable[str]) -> list[Network]:
-    networks = []
-    for entry in entries:
-        network = parse_range(entry)
-        if network is not None:
-            networks.append(network)
-    return networks
+class InsecureList:
+    """Hosts and ranges, indexed so that a look-up costs the same however many there are."""
 
+    def __init__(self, entries: Iterable[str]) -> None:
+        self.entries = dict.fromkeys(entries)
+        self.ranges = {network for network in map(parse_range, self.entries) if network}
+        self._prefix_lengths = sorted({network.prefixlen for network in self.ranges})
 
-def covering_entry(entries: Sequence[str], host: str) -> str | None:
-    """Return the entry that names a host or, if the host is an address, a range that holds it."""
-    if host in entries:
-        return host
-    address = names.address_of(host)
-    if address is None:
+    def __contains__(self, entry: str) -> bool:
+        return entry in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def covers(self, host: str) -> bool:
+        """Tell whether it names a host or, if the host is an address, has a range that holds it."""
+        address = names.address_of(host)
+        return host in self or bool(address and self.range_of(address))
+
+    def range_of(self, address: Address) -> Network | None:
+        """Return the widest range that holds an address."""
+        for length in self._prefix_lengths:
+            if length <= address.max_prefixlen:
+                network = ipaddress.ip_network((address, length), strict=False)
+                if network in self.ranges:
+                    return network
         return None
-    for entry in entries:
-        network = parse_range(entry)
-        if network is not None and address in network:
-            return entry
-    return None
 
 
 # The addresses of hosts
@@ -101,12 +108,16 @@ def look_up(plan: Plan, hosts: Iterable[str]) -> None:
         plan.snapshot.ask_together(_questions(hosts))
 
 
-def in_range(plan: Plan, host: str, networks: Sequence[Network]) -> InRange | None:
-    """Return the first range that holds the host, going by the addresses looked up so far."""
-    for address in _known_addresses(plan, host):
-        for network in networks:
-            if ipaddress.ip_address(address) in network:
-                return InRange(host, address, network)
+def in_range(
+    plan: Plan, host: str, insecure: InsecureList, loopback: Sequence[Network]
+) -> InRange | None:
+    """Return a range that holds the host, going by the addresses looked up so far."""
+    for text in _known_addresses(plan, host):
+        address = ipaddress.ip_address(text)
+        on_loopback = next((network for network in loopback if address in network), None)
+        network = on_loopback or insecure.range_of(address)
+        if network:
+            return InRange(host, text, network)
     return None
 
 
@@ -130,14 +141,12 @@ def _address_without_lookup(host: str) -> str | None:
 
 
 def _questions(hosts: Iterable[str]) -> list[AddressesQuestion]:
-    questions = []
-    for host in hosts:
-        if host == names.EVERY_OTHER or _address_without_lookup(host):
-            continue
-        question = _question(host)
-        if question not in questions:
-            questions.append(question)
-    return questions
+    questions = [
+        _question(host)
+        for host in hosts
+        if host != names.EVERY_OTHER and not _address_without_lookup(host)
+    ]
+    return list({question["name"]: question for question in questions}.values())
 
 
 def _question(host: str) -> AddressesQuestion:

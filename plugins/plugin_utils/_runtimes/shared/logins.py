@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import base64
-import functools
 from collections.abc import Sequence
 
 from ....module_utils._files import Json
 from ..._core import names
 from ..._core.catalogue import Code
-from ..._core.findings import Refusal
+from ..._core.findings import OverLimit, Refusal
 from ..._core.registry import Login
 from ..._formats import json_file
-from ..._formats.text import FormatError
 from ..._planning.draft import Draft
 
 _DOCKER_HUB_KEY = "https://index.docker.io/v1/"
@@ -80,33 +78,27 @@ class LoginFiles:
         return readable[0] if readable else None
 
     def registries(self, files: Draft) -> set[str]:
-        path = self.in_force(files)
-        if path is None:
-            return set()
-        logins = _read(files, path) or {}
-        return {name for name in logins if "*" not in name}
+        return {name for name in self._logins_in_force(files) if "*" not in name}
 
     def get(self, files: Draft, name: str) -> Login | None:
         """Return the login for a whole registry."""
-        path = self.in_force(files)
-        if path is None:
-            return None
-        for key, login in _stored_for(files, path, name).items():
+        for key, login in self._logins_in_force(files).get(names.canonical(name), {}).items():
             if login and _is_for_whole_registry(key):
                 return login
         return None
 
     def partial_entries(self, files: Draft) -> dict[str, Login]:
         """Return the logins whose keys have a wildcard or a path, the most specific first."""
-        path = self.in_force(files)
-        if path is None:
-            return {}
-        entries = {}
-        for logins in (_read(files, path) or {}).values():
-            for key, login in logins.items():
-                if login and ("*" in key or not _is_for_whole_registry(key)):
-                    entries[key] = login
-        return dict(sorted(entries.items(), reverse=True))
+
+        def find() -> dict[str, Login]:
+            entries = {}
+            for logins in self._logins_in_force(files).values():
+                for key, login in logins.items():
+                    if login and ("*" in key or not _is_for_whole_registry(key)):
+                        entries[key] = login
+            return dict(sorted(entries.items(), reverse=True))
+
+        return files.remember(("partial logins", *self._paths), find)
 
     def store(self, files: Draft, name: str, login: Login) -> None:
         login = completed(login, self.get(files, name), name)
@@ -115,15 +107,13 @@ class LoginFiles:
             return
 
         path = self.in_force(files) or self._new_file
-        document = files.load(path, json_file)
-        entries = _entries(path, document)
-        if not _are_valid(entries):
+        file = _parsed(files, path)
+        if not file.is_valid:
             message = f"{path} has an entry that cannot be decoded, so none of its logins is used."
             fix = "The file was left alone. Correct or remove that entry, then run again."
             raise Refusal(Code.BAD_FILE, message, fix)
-        key = _DOCKER_HUB_KEY if name == names.DOCKER_HUB else name
-        entries[key] = {"auth": encode(login)}
-        files.save(path, json_file, document, secret=True)
+        file.put(_DOCKER_HUB_KEY if name == names.DOCKER_HUB else name, {"auth": encode(login)})
+        files.save_parsed(path, json_file, file.document, secret=True)
 
     def rotate(
         self, files: Draft, name: str, login: Login, *, same_user_only: bool = False
@@ -140,76 +130,95 @@ class LoginFiles:
 
         for path in self._readable(files):
             may_change_user = path == self.in_force(files) and not same_user_only
-            for key, stored in _stored_for(files, path, name).items():
+            for key, stored in _parsed(files, path).stored_for(name).items():
                 if stored is None or stored == login:
                     continue
                 is_same_user = stored.username == login.username
                 if is_same_user or (may_change_user and _is_for_whole_registry(key)):
-                    _replace_login(files, path, key, login)
+                    file = _parsed(files, path)
+                    file.put(key, _with_login(file.entries[key], login))
+                    files.save_parsed(path, json_file, file.document, secret=True)
 
     def remove(self, files: Draft, name: str) -> None:
         for path in self._readable(files):
-            stored = _stored_for(files, path, name)
-            if not stored:
-                continue
-            document = files.load(path, json_file)
-            entries = _entries(path, document)
-            for key in stored:
-                del entries[key]
-            files.save(path, json_file, document)
+            file = _parsed(files, path)
+            if file.stored_for(name):
+                file.remove(name)
+                files.save_parsed(path, json_file, file.document)
+
+    def _logins_in_force(self, files: Draft) -> _LoginsByRegistry:
+        path = self.in_force(files)
+        return _parsed(files, path).logins if path else {}
 
     def _readable(self, files: Draft) -> list[str]:
-        return [path for path in self._paths if _read(files, path) is not None]
+        return [path for path in self._paths if _is_readable(files, path)]
 
 
-def _stored_for(files: Draft, path: str, name: str) -> _LoginsByKey:
-    logins = _read(files, path) or {}
-    return logins.get(names.canonical(name), {})
+class _File:
+    """One file's document, and an index of its logins that follows each edit."""
+
+    def __init__(self, text: str) -> None:
+        self.is_blank = not text.strip()
+        self.document = json_file.load(text)
+        self.entries = self._entries()
+        self.is_valid = _are_valid(self.entries)
+        self.logins: _LoginsByRegistry = {}
+        if self.is_valid:
+            for key, entry in self.entries.items():
+                self.put(key, entry)
+
+    def _entries(self) -> Json:
+        """Return the part of the document that holds the entries, after adding it if need be."""
+        if not isinstance(self.document.get("auths"), dict):
+            self.document["auths"] = {}
+        entries: Json = self.document["auths"]
+        return entries
+
+    def stored_for(self, name: str) -> _LoginsByKey:
+        return dict(self.logins.get(names.canonical(name), {}))
+
+    def put(self, key: str, entry: Json) -> None:
+        self.entries[key] = entry
+        self.logins.setdefault(names.canonical(names.host_of(key)), {})[key] = _login_in(entry)
+
+    def remove(self, name: str) -> None:
+        for key in self.logins.pop(names.canonical(name)):
+            del self.entries[key]
 
 
-def _read(files: Draft, path: str) -> _LoginsByRegistry | None:
-    """Return a file's logins, or None if it is missing or its reader would skip it."""
-
-    def read() -> _LoginsByRegistry | None:
-        try:
-            return _parse(files.text(path) or "", path)
-        except (Refusal, FormatError):
-            return None
-
-    return files.remember(("logins", path), read)
+class _LegacyFile(_File):
+    def _entries(self) -> Json:
+        return self.document
 
 
-@functools.lru_cache(maxsize=16)
-def _parse(text: str, path: str) -> _LoginsByRegistry | None:
-    entries = _entries(path, json_file.load(text))
-    if not text.strip() or not _are_valid(entries):
-        return None
-    logins: _LoginsByRegistry = {}
-    for key, entry in entries.items():
-        registry = names.canonical(names.host_of(key))
-        logins.setdefault(registry, {})[key] = _login_in(entry)
-    return logins
+def document_of(files: Draft, path: str) -> Json:
+    """Return all that a file of logins holds, which must not be changed."""
+    return _parsed(files, path).document
 
 
-def _replace_login(files: Draft, path: str, key: str, login: Login) -> None:
-    document = files.load(path, json_file)
-    entry = _entries(path, document)[key]
+def _parsed(files: Draft, path: str) -> _File:
+    return files.parsed(path, _LegacyFile if path.endswith(_LEGACY_NAME) else _File)
+
+
+def _is_readable(files: Draft, path: str) -> bool:
+    """A program skips a file that is missing or malformed, but not one that is merely large."""
+    try:
+        file = _parsed(files, path)
+    except OverLimit:
+        raise
+    except Refusal:
+        return False
+    return file.is_valid and not file.is_blank
+
+
+def _with_login(entry: Json, login: Login) -> Json:
+    # An identity token would be used in place of the password.
+    renewed = {key: value for key, value in entry.items() if key != "identitytoken"}
     if "password" in entry:
-        entry.update(username=login.username, password=login.password)
+        renewed.update(username=login.username, password=login.password)
     if "auth" in entry:
-        entry["auth"] = encode(login)
-    entry.pop("identitytoken", None)  # it would be used in place of the password
-    files.save(path, json_file, document, secret=True)
-
-
-def _entries(path: str, document: Json) -> Json:
-    """Return the part of a document that holds the entries, after adding it if need be."""
-    if path.endswith(_LEGACY_NAME):
-        return document
-    if not isinstance(document.get("auths"), dict):
-        document["auths"] = {}
-    entries: Json = document["auths"]
-    return entries
+        renewed["auth"] = encode(login)
+    return renewed
 
 
 def _are_valid(entries: Json) -> bool:
