@@ -10,6 +10,7 @@ import pytest
 from lab import REPOSITORY, centos, control, each, registry
 from lab.control import newest_ansible, old_ansible, stock_awx_ansible
 
+CONFIG = "/etc/containerd/config.toml"
 STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "true"}
 
 
@@ -80,14 +81,28 @@ def test_the_oldest_ansible_on_centos(lab, old_nodes):
     tls = "import ssl, sys; print(sys.version, ssl.OPENSSL_VERSION)"
     printed = old_nodes["centos7"].run(f"python3 -c '{tls}'").stdout
     assert re.match(r"(?s)3\.6\..*OpenSSL 1\.0\.2", printed)
+    containerd, docker = old_nodes.values()
+    containerd.run(f"chcon system_u:object_r:theirs_t:s0 {CONFIG}")
     before = each(old_nodes, lambda node: node.fingerprint())
 
-    for change in reversed(fix_and_check(lab, old_nodes, old_ansible())):
+    changes = fix_and_check(lab, old_nodes, old_ansible())
+
+    labels = {
+        CONFIG: "theirs_t",
+        "/etc/containerd/certs.d": "by_kind_t",
+        "/etc/containerd/certs.d/many.test:6000/hosts.toml": "container_config_t",
+        "/var/lib/nodemend": "var_lib_t",
+    }
+    assert "config_path" in containerd.read(CONFIG)
+    assert {path: centos.label_type(containerd, path) for path in labels} == labels
+    assert centos.label_type(docker, "/etc/docker/daemon.json") == "by_name_t"
+    for change in reversed(changes):
         assert lab.playbook(
             "playbooks/rollback.yml", old_nodes, {"nodemend_change": change}, env=old_ansible()
         ).ok
 
     assert each(old_nodes, lambda node: node.fingerprint()) == before
+    assert centos.label_type(containerd, CONFIG) == "theirs_t"
 
 
 def test_other_tasks_keep_the_python_that_ansible_chose(lab, old_nodes):

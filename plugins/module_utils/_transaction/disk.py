@@ -1,4 +1,4 @@
-"""Replacing files whole, with their owner, mode, label and links kept."""
+"""Replacing files whole, with their owner, mode, label and links kept, and making new ones."""
 
 import contextlib
 import errno
@@ -7,6 +7,7 @@ import stat
 from typing import TYPE_CHECKING, Dict, List, Optional
 
 from .._files import PADDING, pack, read_bytes, unpack
+from . import selinux
 
 if TYPE_CHECKING:
     from .._protocol.journal import Attributes, CapturedFile
@@ -76,7 +77,26 @@ def make_directory(path: str, wanted: Optional["Attributes"] = None) -> None:
     if not wanted:
         wanted = _inherited(path, 0o775)
     os.mkdir(path, 0o700)
+    _label_unless_known(path, path, wanted)
     _set_attributes(path, wanted)
+
+
+def make_directories(path: str, mode: int) -> None:
+    """Make a directory of root's, and those above it. Another process may be doing the same."""
+    missing = missing_directories(os.path.join(path, "any"))
+    os.makedirs(path, mode, exist_ok=True)
+    for directory in missing:
+        selinux.label_as(directory, directory)
+
+
+def make_link(path: str, target: str) -> None:
+    os.symlink(target, path)
+    selinux.label_as(path, path)
+
+
+def _label_unless_known(path: str, final_path: str, wanted: "Attributes") -> None:
+    if selinux.ATTRIBUTE not in wanted["xattrs"]:
+        selinux.label_as(path, final_path)
 
 
 def remove_directory_if_empty(path: str) -> None:
@@ -114,6 +134,7 @@ def _replace(real: str, content: bytes, wanted: "Attributes") -> bool:
     with open(descriptor, "wb") as draft:
         draft.write(content)
         draft.flush()
+        _label_unless_known(draft_path, real, wanted)
         _set_attributes(draft_path, wanted)
         os.fsync(descriptor)
     try:
@@ -171,7 +192,10 @@ def sync_directory(path: str) -> None:
 def _set_attributes(path: str, wanted: "Attributes") -> None:
     os.chown(path, wanted["uid"], wanted["gid"])
     for name, value in wanted["xattrs"].items():
-        os.setxattr(path, name, unpack(value))
+        if name == selinux.ATTRIBUTE:
+            selinux.set_label(path, unpack(value))
+        else:
+            os.setxattr(path, name, unpack(value))
     os.chmod(path, wanted["mode"])
     modified_ns = wanted.get("modified_ns")
     if modified_ns is not None:
@@ -196,5 +220,5 @@ def restore(path: str, captured: Optional["CapturedFile"]) -> None:
             sync_directory(os.path.dirname(path))
         return
     if captured["link"] and not os.path.lexists(path):
-        os.symlink(captured["link"], path)
+        make_link(path, captured["link"])
     write(path, unpack(captured["content"]), wanted=captured["attributes"])

@@ -172,8 +172,8 @@ def _restore(path: str, entry: Optional["Generated"]) -> None:
             os.unlink(path)
     if entry is None:
         return
-    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
+    disk.make_directories(os.path.dirname(path), 0o755)
     if "link" in entry:
-        os.symlink(entry["link"], path)
+        disk.make_link(path, entry["link"])
     else:
         disk.write(path, unpack(entry["content"]), wanted=entry["attributes"])

@@ -29,8 +29,8 @@ def _path(*parts: str) -> str:
 
 @contextlib.contextmanager
 def locked(patience: float) -> Iterator[None]:
-    os.makedirs(ROOT, mode=0o700, exist_ok=True)
-    os.makedirs(_path("changes"), mode=0o700, exist_ok=True)
+    disk.make_directories(ROOT, 0o700)
+    disk.make_directories(_path("changes"), 0o700)
     with open(_path("lock"), "a") as lock:
         locks.wait_for_lock(lock, patience, "Another nodemend run is changing this node.")
         yield

@@ -17,7 +17,7 @@ from .. import _systemd as systemd
 from .._clients.errors import ClientError, NoAnswer
 from .._clients.wire import json_object
 from .._discovery import live
-from . import journal, locks
+from . import disk, journal, locks
 from .failure import Failure
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def _try_to_remove(file: IO[str], first_line: "PulledLine") -> bool:
 @contextlib.contextmanager
 def _recording(check: "PullCheck") -> Iterator[None]:
     client = live.client(check, check["timeout"])
-    os.makedirs(journal.ROOT, mode=0o700, exist_ok=True)
+    disk.make_directories(journal.ROOT, 0o700)
     descriptor = os.open(_list_path(check), os.O_RDWR | os.O_CREAT, 0o600)
     with open(descriptor, "r+") as file:
         locks.wait_for_lock(file, check["timeout"], "Another nodemend run is pulling on this node.")
