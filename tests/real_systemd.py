@@ -1,5 +1,6 @@
 """Our reading of generated services, against what a node's systemd passes to their process."""
 
+import contextlib
 import functools
 import io
 import json
@@ -11,6 +12,7 @@ from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd impo
     service_command,
     service_editor,
 )
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.systemd.dialect import Dialect
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._formats.text import FormatError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -54,18 +56,19 @@ def _examples(strategy, count):
     return examples
 
 
-def _edited(layout, flags):
-    files = service_editor.edit_flags(layout.units, layout.env_files.get, OURS, flags).files
+def _edited(layout, flags, dialect):
+    read_env = layout.env_files.get
+    files = service_editor.edit_flags(layout.units, read_env, OURS, flags, dialect=dialect).files
     units = [(path, files.pop(path, text)) for path, text in layout.units]
     if OURS in files:
         units.append((OURS, files.pop(OURS)))
     return Layout(units, layout.env_files | files)
 
 
-def _is_readable(layout):
+def _is_readable(layout, dialect):
     """Tell whether a layout is one that we do not refuse to edit."""
     try:
-        service = service_command.read(layout.units, layout.env_files.get)
+        service = service_command.read(layout.units, layout.env_files.get, dialect=dialect)
         for text in layout.env_files.values():
             env_file.refuse_continued_comment(text)
     except FormatError:
@@ -74,15 +77,17 @@ def _is_readable(layout):
 
 
 @functools.cache
-def cases():
+def cases(dialect):
     """Return usual layouts, the same after an edit, and some with stray quotes and backslashes."""
     usual = _examples(
         st.tuples(layouts(PROGRAM, UNIT, env_paths=ENV_PATHS), wanted_flags), EXAMPLES
     )
     noisy = _examples(noisy_layouts(PROGRAM, UNIT, ENV_PATHS[0]), 3 * EXAMPLES)
     all_layouts = [layout for layout, _flags in usual]
-    all_layouts += [_edited(layout, flags) for layout, flags in usual]
-    all_layouts += [layout for layout in noisy if _is_readable(layout)]
+    for layout, flags in usual:
+        with contextlib.suppress(FormatError):  # an old systemd misreads some of these layouts
+            all_layouts.append(_edited(layout, flags, dialect))
+    all_layouts = [layout for layout in all_layouts + noisy if _is_readable(layout, dialect)]
     return {f"case{number}": layout for number, layout in enumerate(all_layouts)}
 
 
@@ -95,9 +100,9 @@ def _files_of_case(name, layout):
     return {path.replace(CASE, name): text.replace(CASE, name) for path, text in texts.items()}
 
 
-def _archive():
+def _archive(dialect):
     files = {PROGRAM: SHOW}
-    for name, layout in cases().items():
+    for name, layout in cases(dialect).items():
         files |= _files_of_case(name, layout)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
@@ -110,8 +115,8 @@ def _archive():
     return buffer.getvalue()
 
 
-def _our_reading(layout):
-    service = service_command.read(layout.units, layout.env_files.get)
+def _our_reading(layout, dialect):
+    service = service_command.read(layout.units, layout.env_files.get, dialect=dialect)
     environment = service.environment
     return service.argv, {name: environment[name].value for name in NAMES if name in environment}
 
@@ -125,15 +130,17 @@ def _systemds_reading(recorded, case):
 
 def disagreements(node):
     """Start every case on a node, and return those that its systemd reads otherwise than we do."""
-    units = " ".join(f"{name}.service" for name in cases())
+    dialect = Dialect(int(node.run("systemctl --version").stdout.split()[1]))
+    units = " ".join(f"{name}.service" for name in cases(dialect))
     node.run(
-        f"tar -xC /; systemctl daemon-reload; systemctl start {units} || true", stdin=_archive()
+        f"tar -xC /; systemctl daemon-reload; systemctl start {units} || true",
+        stdin=_archive(dialect),
     )
     recorded = json.loads(node.run("python3 -", stdin=COLLECT.encode()).stdout)
-    assert len(cases()) > 3 * EXAMPLES
+    assert len(cases(dialect)) > 3 * EXAMPLES
     differences = []
-    for name, layout in cases().items():
-        ours = _our_reading(layout)
+    for name, layout in cases(dialect).items():
+        ours = _our_reading(layout, dialect)
         systemds = _systemds_reading(recorded, name)
         if ours != systemds:
             differences.append({"layout": layout, "ours": ours, "systemd": systemds})

@@ -1,9 +1,8 @@
 """Telling trouble that goes on from trouble that is over, by the journal and a short watch."""
 
-import json
 import re
 import time
-from typing import TYPE_CHECKING, List, NamedTuple, Optional
+from typing import TYPE_CHECKING, List, Optional
 
 from . import _systemd as systemd
 from ._commands import in_parallel, run
@@ -23,11 +22,7 @@ _LINE_HISTORY = 300
 _RETRY_SECONDS = 17
 _ONE_ATTEMPT_SECONDS = 2
 _LINE_LENGTH = 4000
-
-
-class _Line(NamedTuple):
-    time: float
-    text: str
+_LINES_READ = 2000
 
 
 def unsteady_units(daemons: List["DaemonFacts"]) -> "UnsteadyUnits":
@@ -76,7 +71,7 @@ def _automatic_restarts(unit: str) -> List[float]:
     count = run(["systemctl", "show", "--property=NRestarts", "--", unit]).stdout.strip()
     if count == "NRestarts=0":
         return []
-    lines = _journal([f"UNIT={unit}", "_PID=1"], time.time() - _RESTART_HISTORY)
+    lines = systemd.journal([f"UNIT={unit}", "_PID=1"], time.time() - _RESTART_HISTORY, _LINES_READ)
     return [line.time for line in lines if _RESTART_LINE.search(line.text)]
 
 
@@ -99,11 +94,11 @@ def recurring_lines(kubelets: List["DaemonFacts"], pattern: str) -> "RecurringLi
     return recurring
 
 
-def _still_logged(unit: str, pattern: str, since: float) -> List[_Line]:
+def _still_logged(unit: str, pattern: str, since: float) -> List[systemd.LogLine]:
     """Wait for the next attempt's lines, so that what has just been mended is not reported."""
 
-    def matching_lines(start: float) -> List[_Line]:
-        lines = _journal([f"--unit={unit}"], start)
+    def matching_lines(start: float) -> List[systemd.LogLine]:
+        lines = systemd.journal([f"--unit={unit}"], start, _LINES_READ)
         return [line for line in lines if line.time > start and re.search(pattern, line.text)]
 
     earlier = matching_lines(since)
@@ -123,13 +118,3 @@ def _still_logged(unit: str, pattern: str, since: float) -> List[_Line]:
             return later
     is_slow_to_recur = period > _RETRY_SECONDS and due > time.time()
     return last_attempt if is_slow_to_recur else []
-
-
-def _journal(selection: List[str], since: float) -> List[_Line]:
-    options = ["--quiet", "--all", "--output=json", "--lines=2000", f"--since=@{int(since)}"]
-    lines = []
-    for entry in map(json.loads, run(["journalctl", *options, *selection]).stdout.split("\n")[:-1]):
-        # The journal gives a message that is not text as a list of numbers.
-        if isinstance(entry.get("MESSAGE"), str):
-            lines.append(_Line(int(entry["__REALTIME_TIMESTAMP"]) / 1e6, entry["MESSAGE"]))
-    return lines

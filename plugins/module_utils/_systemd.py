@@ -1,11 +1,12 @@
 """What systemd knows about units, with a fallback to their files when it is not running."""
 
 import glob
+import json
 import os
 import re
 import time
 from functools import lru_cache
-from typing import TYPE_CHECKING, Dict, List, Optional, Sequence
+from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional, Sequence
 
 from ._commands import run
 from ._files import read_text
@@ -40,13 +41,17 @@ _PROPERTIES = (
     "CanReload",
     "NeedDaemonReload",
     "ActiveEnterTimestampMonotonic",
-    "StateChangeTimestampMonotonic",
     "FragmentPath",
     "DropInPaths",
     *_DEPENDENTS,
 )
 _SHARED_LIBRARIES = ("/usr/lib*/systemd", "/usr/lib/*-linux-*/systemd", "/lib/systemd")
 _ENVIRONMENT_FILE = re.compile(r"^\s*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
+
+
+class LogLine(NamedTuple):
+    time: float
+    text: str
 
 
 def is_running() -> bool:
@@ -63,6 +68,10 @@ def version() -> Optional[int]:
     return max(map(int, re.findall(r"systemd(?:-shared-| )(\d+)", text)), default=None)
 
 
+def _is_at_least(wanted: int) -> bool:
+    return (version() or wanted) >= wanted
+
+
 def may_exist(name: str) -> bool:
     """Tell whether a unit has a file. systemd takes far longer to say that it does not exist."""
     directories = UNIT_DIRECTORIES + _GENERATED_DIRECTORIES
@@ -71,7 +80,9 @@ def may_exist(name: str) -> bool:
 
 def show(names: Sequence[str]) -> Dict[str, "UnitFacts"]:
     """Return those of the units that exist, by their own names and not by any alias."""
-    output = run(["systemctl", "show", "--property", ",".join(_PROPERTIES), "--", *names]).stdout
+    # CentOS 7's systemctl stops after the first unit if it does not know one of the properties.
+    asked = [*_PROPERTIES, "StateChangeTimestampMonotonic"] if _is_at_least(229) else _PROPERTIES
+    output = run(["systemctl", "show", "--property", ",".join(asked), "--", *names]).stdout
     units = {}
     for block in output.split("\n\n"):
         properties = dict(line.split("=", 1) for line in block.splitlines() if "=" in line)
@@ -158,13 +169,12 @@ def _drop_ins_on_disk(name: str) -> List[str]:
 def _drop_in_directories(name: str) -> List[str]:
     stem, _dot, kind = name.rpartition(".")
     prefix, at, _instance = stem.partition("@")
-    known = version()
     names = [name, f"{prefix}@.{kind}"] if at else [name]
-    if known is None or known >= 239:
+    if _is_at_least(239):
         dashes = [match.end() for match in re.finditer("-", prefix)]
         names += [f"{prefix[:end]}.{kind}" for end in reversed(dashes)]
     directories = [f"{parent}/{unit}.d" for parent in UNIT_DIRECTORIES for unit in names]
-    if known is None or known >= 244 or known == 239:  # RHEL 8 has added it to its 239
+    if _is_at_least(244) or version() == 239:  # RHEL 8 has added it to its 239
         directories += [f"{parent}/{kind}.d" for parent in UNIT_DIRECTORIES]
     return directories
 
@@ -203,5 +213,24 @@ def environment_files(unit: "UnitFacts") -> List[str]:
 
 
 def log(unit: str, since: float, limit: int = 300) -> List[str]:
-    selection = [f"--lines={limit}", f"--since=@{int(since)}", f"--unit={unit}"]
-    return run(["journalctl", "--quiet", "--output=cat", *selection]).stdout.splitlines()
+    lines = journal([f"--unit={unit}"], since, limit)
+    return [text for line in lines for text in line.text.splitlines()]
+
+
+def journal(selection: List[str], since: float, limit: int) -> List[LogLine]:
+    """Return the last lines since a time."""
+    options = [f"--lines={limit}", *selection]
+    lines = _journalctl([f"--since=@{int(since)}", *options])
+    # Given both options, older versions print the first lines and not the last.
+    return _journalctl(options) if len(lines) >= limit else lines
+
+
+def _journalctl(options: List[str]) -> List[LogLine]:
+    output = run(["journalctl", "--quiet", "--all", "--output=json", *options]).stdout
+    lines = []
+    for entry in map(json.loads, output.split("\n")[:-1]):
+        text = entry.get("MESSAGE") or ""
+        if isinstance(text, list):  # the journal gives what is not plain text as numbers
+            text = bytes(byte for byte in text if isinstance(byte, int)).decode(errors="replace")
+        lines.append(LogLine(int(entry["__REALTIME_TIMESTAMP"]) / 1e6, text))
+    return lines

@@ -229,3 +229,11 @@ def test_a_byte_order_mark_hides_the_first_line_of_an_environment_file(content, 
 def test_a_unit_with_no_command_is_named():
     node = node_with(kubelet("1.34.3", text="[Service]\nExecStart=\n"))
     assert f"{UNIT}: the service needs" in error_of(node.run(KubeletArgs({"v": 2})))
+
+
+@pytest.mark.parametrize(("version", "found"), [(239, ["kubelet-flag"]), (252, ["stale-daemon"])])
+def test_a_comment_inside_the_command_is_read_by_the_nodes_systemd(version, found):
+    text = "[Service]\nExecStart=/usr/bin/kubelet --v=1 \\\n# why\n  --max-pods=7\n"
+    running = kubelet("1.34.3", "--v=1", "#", "why", text=text)
+    running["unit"]["systemd_version"] = version
+    assert codes(node_with(running).run(AUDIT)) == found

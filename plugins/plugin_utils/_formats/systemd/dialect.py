@@ -69,6 +69,16 @@ class Dialect:
     # Variables.
 
     @property
+    def splits_values_leniently(self) -> bool:
+        """If not, an empty word ends the value of a $NAME, and an open double quote is an error."""
+        return self._since(228)
+
+    @property
+    def escapes_leading_dollar(self) -> bool:
+        """If not, a word that starts with `$$` is taken for a variable that is not set."""
+        return self._since(227)
+
+    @property
     def has_unset_environment(self) -> bool:
         return self._since(235)
 

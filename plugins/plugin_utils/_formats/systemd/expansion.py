@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ....module_utils import _limits as limits
 from . import unit_words
-from .sources import LineCounter, Source, SourceError
+from .sources import LineCounter, Source, SourceError, errors_in
 from .specifiers import Specifiers
 from .traced import Traced
 
@@ -58,6 +58,8 @@ class Expander:
 
     def expand(self, written: Word) -> list[Word]:
         """Return the words that the process gets for one word of ExecStart=."""
+        if written.text.startswith("$$") and not self._specifiers.dialect.escapes_leading_dollar:
+            return []
         name = splitting_variable_name(written.text)
         if name is None:
             return [self._substitute(written)]
@@ -65,7 +67,8 @@ class Expander:
         if variable is None:
             return []
         self._count(variable, written)
-        return self._split(variable, written.written_index)
+        with errors_in(variable.source.path, variable.source.line):
+            return self._split(variable, written.written_index)
 
     def _substitute(self, written: Word) -> Word:
         """Replace each ${NAME} in a word. The last variable in it becomes its source."""

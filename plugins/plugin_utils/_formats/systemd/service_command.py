@@ -104,7 +104,14 @@ def read(
     In a service that is read `to_edit`, they are expanded only in the paths of environment files.
     """
     service = Service(Specifiers(None if to_edit else name, dialect), texts=dict(units))
-    settings = _settings_in_effect(_settings_as_written(service, units, read_env))
+    written = list(_settings_as_written(service, units, read_env))
+    drop_ins = {path for path, _text in units[1:]}
+    for path, directive in written:
+        if directive.broken and directive.broken.ends_file and path not in drop_ins:
+            service.broken.append((path, directive.broken))
+            return service  # systemd does not load it
+
+    settings = _settings_in_effect(written)
     for key in _KEYS:
         for path, directive in settings[key]:
             if directive.broken:

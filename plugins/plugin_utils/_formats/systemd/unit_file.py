@@ -36,6 +36,8 @@ class BrokenContinuation:
     is_comment_line: bool = False
     dropped_flags: list[str] = field(default_factory=list)
     drops_lines: bool = False
+    # At one of those lines, an old systemd gives up on the whole file.
+    ends_file: bool = False
 
 
 class Directive(NamedTuple):
@@ -64,7 +66,6 @@ def parse(text: str, dialect: Dialect = NEWEST, *, is_drop_in: bool = True) -> l
     directives = []
     section = ""
     broken = None
-    has_stopped = False
     for line in _joined_lines(text, dialect):
         stripped = line.content.text.strip(BLANKS)
         if stripped.startswith(_COMMENT_STARTS):
@@ -73,9 +74,9 @@ def parse(text: str, dialect: Dialect = NEWEST, *, is_drop_in: bool = True) -> l
         if broken and stripped.startswith(_ARGUMENT_STARTS):
             broken.drops_lines = True
             broken.dropped_flags += _FLAG_NAME.findall(stripped)
-            has_stopped |= stops_here
+            broken.ends_file |= stops_here
             continue
-        if has_stopped:
+        if broken and broken.ends_file:
             break
 
         broken = None

@@ -53,9 +53,9 @@ def split(value: Traced, syntax: Syntax, dialect: Dialect) -> Iterator[Traced]:
         if _quotes_only_whole_words(syntax, dialect):
             word, position = _read_plain_or_quoted_word(value, text, position)
         else:
-            word, position = _read_word(value, text, position, syntax)
-        if syntax == "variable" and not (word.characters or dialect.quotes_inside_command_words):
-            return  # those versions take an empty word for the end
+            word, position = _read_word(value, text, position, syntax, dialect)
+        if syntax == "variable" and not (word.characters or dialect.splits_values_leniently):
+            return
         yield word
 
 
@@ -102,7 +102,9 @@ def _read_plain_or_quoted_word(value: Traced, text: str, position: int) -> tuple
     return word, match.end()
 
 
-def _read_word(value: Traced, text: str, position: int, syntax: Syntax) -> tuple[Traced, int]:
+def _read_word(
+    value: Traced, text: str, position: int, syntax: Syntax, dialect: Dialect
+) -> tuple[Traced, int]:
     """Return the word that starts at a position in the value's text, and the position after it."""
     word = Traced(value.start_of(position), value.end_of(position))
     quote = ""
@@ -124,7 +126,8 @@ def _read_word(value: Traced, text: str, position: int, syntax: Syntax) -> tuple
         word.add(meaning, value.start_of(position), word.end, quote)
         position = end
 
-    if quote and syntax != "variable":
+    may_stay_open = syntax == "variable" and (quote == "'" or dialect.splits_values_leniently)
+    if quote and not may_stay_open:
         raise FormatError("a quote is never closed")
     return word, position
 
