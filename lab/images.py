@@ -21,7 +21,7 @@ _FIREWALLS = ("firewalld", "nftables", "ufw")
 _STAND_INS = ("skopeo", "python3-grpcio", "python3-yaml")
 _REGISTRY_HOST = ("docker-registry", "nginx-light", "python3-cryptography", "squid")
 
-_TRIXIE = Base("trixie", (*_EVERY_NODE, "docker-cli"))
+_TRIXIE = Base("trixie", (*_EVERY_NODE, "docker-cli", "firewalld", "nftables"))
 _BASES = {
     "bullseye": Base("bullseye", _EVERY_NODE),
     "bookworm": Base("bookworm", _EVERY_NODE + _FIREWALLS + _STAND_INS + _REGISTRY_HOST),

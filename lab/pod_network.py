@@ -157,6 +157,7 @@ def spec(
     pod_range: str = POD_RANGE,
     files: Mapping[str, str] | None = None,
     setup: str = "",
+    runtime: str = "containerd-1.6",
     **options: Any,
 ) -> Spec:
     """Describe a node with these faults, named as in `skip`. Call `start_pods` once it is up."""
@@ -167,7 +168,7 @@ def spec(
         commands.append(_FAULTS[fault].setup)
     cni = _cni_config(pod_range, dual_stack, bridge="br-netfilter" in faults)
     return Spec(
-        "containerd-1.6",
+        runtime,
         kubelet="1.34",
         pause=True,
         files={"/etc/cni/net.d/10-lab.conflist": cni, **_stand_ins(dual_stack), **(files or {})},
@@ -183,7 +184,7 @@ def microk8s_spec() -> Spec:
     files[f"{microk8s.ARGS}/kube-proxy"] = "--cluster-cidr=10.244.0.0/16\n--proxy-mode=userspace\n"
     snap = microk8s.spec("1.35", files=files)
     units = ["firewalld", "api-server", "kube-proxy", *(snap.units or ())]
-    return replace(snap, runtime="containerd-1.6", units=units)  # the one image that has firewalld
+    return replace(snap, runtime="containerd-1.6", units=units)  # its image has firewalld 1.3
 
 
 def _cni_config(pod_range: str, dual_stack: bool, bridge: bool) -> str:

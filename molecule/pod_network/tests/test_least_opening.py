@@ -1,7 +1,8 @@
 """What pods can reach on the host after the firewall fix. The tests share nodes, and run in order.
 
-etcd and the other programs are stand-ins that only listen. The node `old` is a stand-in for
-firewalld 0.6: the real 1.3 on its iptables back end, behind a command that reports the old version.
+etcd and the other programs are stand-ins that only listen. The node `zones` has firewalld 2.
+The node `old` is a stand-in for firewalld 0.6: the real 1.3 on its iptables back end, behind a
+command that reports the old version.
 """
 
 import pytest
@@ -86,6 +87,7 @@ UFW_RULES = (
 NODES = {
     "zones": pod_network.spec(
         "firewalld",
+        runtime="containerd-1.7",
         dual_stack=True,
         files={
             "/etc/firewalld/zones/public.xml": ZONE.format(""),
