@@ -9,7 +9,6 @@ dependencies:
     package_system: python3.12
     python_path: /usr/bin/python3.12
   ansible_core:
-    # For nodes whose Python is 3.6 or 3.7, write >=2.16,<2.17.
     package_pip: ansible-core>=2.19,<2.20
   ansible_runner:
     package_pip: ansible-runner

@@ -17,7 +17,7 @@ bugfixes:
   - >-
     Any inventory name works, and two names of one machine are recognised.
   - >-
-    A node with no Python was now and then reported as unreachable. nodemend now asks such a node a second time.
+    A node with no Python is no longer now and then reported as unreachable.
   - >-
     A login as root needs no sudo.
   - >-
