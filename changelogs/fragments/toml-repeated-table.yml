@@ -1,5 +1,5 @@
 ---
 bugfixes:
   - >-
-    A TOML file that goes back to an array of tables after another table is refused with its name, and no longer ends
-    in ``internal-error``.
+    A TOML file that goes back to an array of tables after another table is read, and no longer ends in
+    ``internal-error``.

@@ -166,9 +166,9 @@ def test_any_text_loads_or_gets_a_format_error(text):
             tomllib.loads(text)
 
 
-def test_a_repeat_that_tomlkit_notices_only_late_is_a_format_error_too():
-    with pytest.raises(FormatError, match="defined twice"):
-        toml_file.load('[[host."c.d"]]\n[other]\n[host."c.d".a]\n')
+def test_a_file_may_go_back_to_an_array_of_tables():
+    text = '[[host."c.d"]]\n[other]\n[host."c.d".a]\n'
+    assert toml_file.load(text) == tomllib.loads(text)
 
 
 @pytest.mark.parametrize(
@@ -186,3 +186,22 @@ def test_a_repeat_that_tomlkit_notices_only_late_is_a_format_error_too():
 )
 def test_the_items_of_an_array_keep_their_lines_quotes_and_comments(before, wanted, after):
     assert toml_file.update(f"x = {before} # end\n", {"x": wanted}) == f"x = {after} # end\n"
+
+
+_STATEMENTS = (
+    *("[a]", "[a.b]", "[a.b.c]", "[b]", "[[a]]", "[[a.b]]", "['a'.\"b\"]", "# a comment"),
+    *("a = 1", "b = 1", "c = [1]", "a.b = 1", "b.c = 1", "a.b.c = 1", "b = {c = 1}", "b = [{}]"),
+)
+
+
+@seeded
+@given(st.lists(st.sampled_from(_STATEMENTS), max_size=6))
+def test_tables_and_keys_fit_together_as_the_standard_library_has_it(statements):
+    text = "\n".join(statements)
+    try:
+        expected = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        with pytest.raises(FormatError, match="defined twice"):
+            toml_file.load(text)
+    else:
+        assert toml_file.load(text) == expected

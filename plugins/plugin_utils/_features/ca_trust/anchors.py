@@ -56,12 +56,12 @@ class Anchors:
             self._files.write(path, certificate.pem)
         return list(by_path)
 
-    def remove(self, wanted: TrustedCa) -> None:
-        """Remove all that have the name, and the given certificates under whichever name."""
-        given_digits = {_digits(fingerprint) for fingerprint in wanted.fingerprints}
+    def remove(self, unwanted: Sequence[TrustedCa]) -> None:
+        """Remove all that have these names, and the given certificates under whichever name."""
+        given_digits = {_digits(each) for ca in unwanted for each in ca.fingerprints}
+        given_names = {ca.name for ca in unwanted if ca.name}
         for anchor in self._anchors():
-            has_the_name = wanted.name is not None and anchor.name == wanted.name
-            if has_the_name or anchor.digits in given_digits:
+            if anchor.name in given_names or anchor.digits in given_digits:
                 self._files.delete(anchor.path)
 
     def _path_for(self, name: str | None, certificate: Certificate) -> str:

@@ -71,9 +71,10 @@ class CaTrust(Change):
 
     def edit(self, plan: Plan) -> None:
         self._placed_cas = self._place_cas(plan)
-        for ca in self._placed_cas:
-            if ca.wanted.absent and ca.store:
-                ca.store.anchors(plan.files).remove(ca.wanted)
+        absent = [ca for ca in self._placed_cas if ca.wanted.absent]
+        for store in dict.fromkeys(ca.store for ca in absent):
+            if store:
+                store.anchors(plan.files).remove([ca.wanted for ca in absent if ca.store is store])
         for ca in self._placed_cas:
             if not ca.wanted.absent:
                 _install(plan, ca)

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from ....module_utils import _limits as limits
-from ..._core import libraries
+from ..._core import libraries, tables
 from ..._core.tables import Key, is_too_deep
 from ..text import BARE_CARRIAGE_RETURN, FormatError, line_at, too_deep
+from .assembly import Assembly, DefinedTwice
 
 with contextlib.suppress(ImportError):  # `_reading` says what to install
     import tomlkit
     from tomlkit.exceptions import ParseError, TOMLKitError
 
-KEY_PART = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+""")
+KEY_PART = re.compile(r"""(?<!\\)"(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+""")
 KEY_ON_HEADER_LINE = re.compile(r"""\s*\[(?:"[^"]*"|'[^']*'|[^\]"'])*\][ \t]*[\w"'][^=]*=""")
 
 _STRING_FORMS = (
@@ -30,6 +33,7 @@ STRING = "|".join(_STRING_FORMS)
 # Strings are matched too, so that the punctuation inside them is not.
 _NESTING_TOKEN = re.compile(STRING + r"|#[^\r\n]*|[\[\]{}=,.\n]")
 _TOKEN = re.compile(STRING + r"|(?P<comment>#[^\r\n]*)|[\[\]{}=\n]")
+_DEFINED_TWICE = "a table or key is defined twice"
 # Patterns for a line that does not parse, each with its likely cause. The first that fits is told.
 _COMMON_MISTAKES = (
     (r"^\s*```", "remove the Markdown code fence"),
@@ -85,12 +89,36 @@ def parse(text: str) -> tomlkit.TOMLDocument:
 
 def parse_data(text: str) -> dict[str, Any]:
     _require_shallow_syntax(text)
-    # tomlkit notices some repeated tables only as it unwraps them.
-    with _reading(text):
-        data = tomlkit.parse(text).unwrap()
-    if is_too_deep(data):
+    assembly = Assembly()
+    line = 1
+    for source in _statement_texts(text):
+        try:
+            statement, value = _parse_statement(source)
+            if statement.kind == "table":
+                assembly.open_table(statement.path)
+            elif statement.kind == "array":
+                assembly.open_array_item(statement.path)
+            elif statement.kind == "assignment":
+                assembly.assign(statement.path, copy.deepcopy(value))
+        except DefinedTwice:
+            raise FormatError(_DEFINED_TWICE, line) from None
+        except FormatError as error:
+            raise type(error)(error.reason, line + (error.line or 1) - 1) from None
+        line += source.count("\n")
+    if is_too_deep(assembly.data):
         raise too_deep()
-    return data
+    return assembly.data
+
+
+# An edited file is read again, and most of its statements are as they were.
+@functools.lru_cache(maxsize=100_000)
+def _parse_statement(source: str) -> tuple[Statement, Any]:
+    """Return a statement as if it stood at the top of a file, and an assignment's value."""
+    # tomlkit notices some repeated keys only as it unwraps them.
+    with _reading(source):
+        data = tomlkit.parse(source).unwrap()
+    statement = _read_statement(source, ())
+    return statement, tables.get(data, statement.path)
 
 
 def _require_shallow_syntax(text: str) -> None:
@@ -205,7 +233,7 @@ def _unquote(key_part: str) -> str:
 def _syntax_error(text: str, error: TOMLKitError) -> FormatError:
     # tomlkit's own message quotes the text, which may be a password.
     if "already exists" in str(error) or "Redefinition" in str(error):
-        return FormatError("a table or key is defined twice", _line_of_repeated_key(text))
+        return FormatError(_DEFINED_TWICE)
     line = error.line if isinstance(error, ParseError) else None
     cause = _likely_cause(text, line or 1)
     if cause:
@@ -222,20 +250,4 @@ def _likely_cause(text: str, line: int) -> str | None:
     for pattern, cause in _COMMON_MISTAKES:
         if re.search(pattern, lines[line - 1]):
             return cause
-    return None
-
-
-def _line_of_repeated_key(text: str) -> int | None:
-    defined_at: dict[Key, int] = {}
-    array_item_at: dict[Key, int] = {}
-    for line, statement in numbered(split(text)):
-        path = statement.path
-        if statement.kind == "array":
-            array_item_at[path] = line
-        elif statement.kind != "trivia":
-            # Each table of an array may have the same keys again.
-            since = max(array_item_at.get(path[:length], 0) for length in range(len(path) + 1))
-            if defined_at.get(path, 0) > since:
-                return line
-            defined_at[path] = line
     return None

@@ -1,8 +1,8 @@
 """Read TOML, and change it without disturbing the rest.
 
-tomlkit parses, renders and edits each statement. Whole tables are added and removed by our own
-editor, because tomlkit drops the comments inside a table that it deletes, and cannot place a new
-one among its siblings.
+tomlkit parses, renders and edits each statement. Whole tables, and the items of arrays, are added
+and removed by our own editor, because tomlkit drops the comments inside a table that it deletes,
+cannot place a new one among its siblings, and goes over a whole array for each item.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ def parse_key(text: str) -> Key:
     if "\r" in text or "\n" in text:
         raise FormatError("a key cannot span lines")
     [header] = split(f"[{text}]\n")
-    if header.kind != "table" or comments_in(header.text):
+    if header.kind != "table" or not header.path or comments_in(header.text):
         raise FormatError("it is not a dotted key")
     return header.path
 

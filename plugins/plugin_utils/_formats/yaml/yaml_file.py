@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import re
 from typing import Any
 
@@ -25,14 +27,14 @@ def load(text: str) -> dict[str, Any]:
     """
     if _is_json(text):
         return json_file.load(text)
-    return _top_level_mapping(Document(text))
+    return copy.deepcopy(_top_level_mapping(_document(text)))
 
 
 def update(text: str, wanted: dict[str, Any]) -> str:
     """Return the text with the least change that makes it hold `wanted`."""
     if _is_json(text):
         return json_file.update(text, wanted)
-    document = Document(text)
+    document = _document(text)
     if fingerprint(wanted) == fingerprint(_top_level_mapping(document)):
         return text
     refuse_bare_carriage_return(text)
@@ -47,6 +49,12 @@ def update(text: str, wanted: dict[str, Any]) -> str:
     raise FormatError(
         "this YAML layout cannot be edited safely; write the setting as plain `key: value` lines"
     )
+
+
+@functools.lru_cache(maxsize=8)
+def _document(text: str) -> Document:
+    """Return a cached document, which must not be changed."""
+    return Document(text)
 
 
 def _is_json(text: str) -> bool:

@@ -5,6 +5,7 @@ Docker and CRI-O skip verification for any name that resolves into such a range.
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class InRange:
 # The entries of a runtime's insecure list
 
 
+@functools.cache
 def parse_range(entry: str) -> Network | None:
     """Return the range that an entry gives in CIDR form, or None for any other entry."""
     if "/" not in entry:
