@@ -9,7 +9,7 @@ LAB_PACKAGES := aardvark-dns arch-test debian-archive-keyring fuse-overlayfs git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=LC_ALL,NODEMEND_LAB_CACHE,NODEMEND_LAB_DEBIAN_MIRROR)
 LAB := $(SUDO) env PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1 $(CURDIR)/.venv/bin/python -m lab
 
-.PHONY: help demo bench check test $(CHECKS) lint-rest sanity galaxy molecule dist venv lab-packages images lock
+.PHONY: help demo bench check test $(CHECKS) lint-rest growth sanity galaxy molecule dist venv lab-packages images lock
 
 help:
 	@echo "make demo      Mend a small lab of real nodes (needs root or sudo)"
@@ -55,6 +55,9 @@ lint-rest: venv
 
 unit: venv
 	pytest --quiet --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+growth: venv
+	NODEMEND_TEST_ALL_GROWTH=1 pytest --quiet --numprocesses=auto tests/unit/growth
 
 sanity: venv
 	scripts/sanity

@@ -12,7 +12,6 @@ from ._commands import in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
 from ._discovery.kinds import Kinds
-from ._files import read_text
 from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import observed_reach
@@ -100,8 +99,8 @@ def _answer_and_add_versions(
 def _has_file(reader: Reader, match: Optional["FileMatch"]) -> bool:
     if match is None:
         return False
-    paths = filter(re.compile(match["path"]).search, reader.files)
-    return any(re.search(match["content"], read_text(path)) for path in paths)
+    directories = reader.directories_with(match["name"], match["content"])
+    return any(re.search(match["directory"], directory) for directory in directories)
 
 
 def _read_further(

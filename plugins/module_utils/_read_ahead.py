@@ -4,7 +4,7 @@ import errno
 import glob
 import os
 import re
-from typing import TYPE_CHECKING, Dict, List, Set
+from typing import TYPE_CHECKING, Dict, List, Set, Tuple
 
 from . import _limits as limits
 from . import _systemd as systemd
@@ -45,6 +45,7 @@ class Reader:
         self._cut_short: Dict[str, int] = {}  # the directories not read in full, with their depth
         self._to_follow: List[str] = []
         self._followed: Set[str] = set()
+        self._searches: Dict[Tuple[str, str], List[str]] = {}
 
     def read_for(self, daemon: "DaemonFacts") -> None:
         """Read a daemon's usual places, its unit's files, and the files that its flags name."""
@@ -91,6 +92,14 @@ class Reader:
                 self.directories[directory] = {"error": _TREE_TOO_LARGE, "is_over_limit": True}
             directory = os.path.dirname(directory)
         self._follow_named()
+
+    def directories_with(self, name: str, pattern: str) -> List[str]:
+        """Return where a file of this name that has been read matches. Each search is made once."""
+        if (name, pattern) not in self._searches:
+            paths = [path for path in self.files if os.path.basename(path) == name]
+            matching = [path for path in paths if re.search(pattern, read_text(path))]
+            self._searches[name, pattern] = [os.path.dirname(path) for path in matching]
+        return self._searches[name, pattern]
 
     def date_edits(self, authorship: Authorship) -> None:
         """Give each file and directory the time at which someone else last `edited` it."""

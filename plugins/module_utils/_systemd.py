@@ -46,7 +46,7 @@ _PROPERTIES = (
     *_DEPENDENTS,
 )
 _SHARED_LIBRARIES = ("/usr/lib*/systemd", "/usr/lib/*-linux-*/systemd", "/lib/systemd")
-_ENVIRONMENT_FILE = re.compile(r"^\s*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
+_ENVIRONMENT_FILE = re.compile(r"^[ \t]*EnvironmentFile\s*=\s*-?(/\S+)", re.MULTILINE)
 
 
 class LogLine(NamedTuple):

@@ -10,7 +10,7 @@ from .._files import Json, last_touched, read_text
 if TYPE_CHECKING:
     from .._protocol.daemons import DaemonFacts, DaemonKind, ProcessFacts, UnitFacts
 
-_EXEC_START = re.compile(r"^\s*ExecStart\s*=\s*[-@+!:]*(/\S+)", re.MULTILINE)
+_EXEC_START = re.compile(r"^[ \t]*ExecStart\s*=\s*[-@+!:]*(/\S+)", re.MULTILINE)
 
 
 def find(kind: "DaemonKind", unit: Optional["UnitFacts"]) -> Optional[str]:

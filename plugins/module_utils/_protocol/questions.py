@@ -109,7 +109,8 @@ class PullQuestion(TypedDict):
 
 
 class FileMatch(TypedDict):
-    path: str  # a regular expression, as is `content`
+    name: str
+    directory: str  # a regular expression, as is `content`
     content: str
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from typing import TYPE_CHECKING, List
+from typing import TYPE_CHECKING, Dict, List
 
 from .. import _systemd as systemd
 from .._clients.cri import CriClient
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
         ServiceCheck,
     )
 
-_COMMENT_LINE = re.compile(r"^\s*#.*", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_FLAG_NAME = re.compile(r"(?<![^ ])[^= ]+")
 
 
 def require(check: "HealthCheck", activated_at: float = 0) -> None:
@@ -151,26 +152,26 @@ def _wrong_variables(check: "ServiceCheck", pid: int) -> List[str]:
 
 def _wrong_flags(check: "ServiceCheck", words: List[str]) -> List[str]:
     """Return the names of the flags that are missing, overridden, or there and not wanted."""
-    command_line = " ".join(words)
+    command_line = " ".join(words) + " "
+    value_starts: Dict[str, List[int]] = {}
+    for match in _FLAG_NAME.finditer(command_line):
+        value_starts.setdefault(_name_of(match.group()), []).append(match.end() + 1)
+
+    def is_given(flag: str, only_last: bool = False) -> bool:
+        """Look for "--name=value" however it is spelt, or for "--name" with any value."""
+        _name, equals_sign, value = flag.partition("=")
+        starts = value_starts.get(_name_of(flag), [])
+        return any(
+            not equals_sign or command_line.startswith(value + " ", start)
+            for start in (starts[-1:] if only_last else starts)
+        )
+
     wanted = check.get("has", [])
-    missing = [flag for flag in wanted if not _has_flag(command_line, flag)]
-    last_by_name = {flag.partition("=")[0]: flag for flag in wanted}
-    for name, flag in last_by_name.items():
-        from_last_use = re.sub(f".*(?={_flag_pattern(name)})", "", f" {command_line} ", count=1)
-        if flag not in missing and not _has_flag(from_last_use, flag):
-            missing.append(flag)
-    unwanted = [flag for flag in check.get("lacks", []) if _has_flag(command_line, flag)]
+    last_of_their_name = set({_name_of(flag): flag for flag in wanted}.values())
+    missing = [flag for flag in wanted if not is_given(flag, flag in last_of_their_name)]
+    unwanted = [flag for flag in check.get("lacks", []) if is_given(flag)]
     return [flag.partition("=")[0] for flag in missing + unwanted]
 
 
-def _has_flag(command_line: str, flag: str) -> bool:
-    """Look for "--name=value" however it is spelt, or for "--name" with any value."""
-    name, equals_sign, value = flag.partition("=")
-    pattern = _flag_pattern(name)
-    if equals_sign:
-        pattern += re.escape(value) + " "
-    return re.search(pattern, f" {command_line} ") is not None
-
-
-def _flag_pattern(name: str) -> str:
-    return " " + re.sub(r"(?<=\w)[-_]", "[-_]", name) + "[= ]"
+def _name_of(flag: str) -> str:
+    return flag.partition("=")[0].replace("_", "-")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._protocol.daemons import KubeletLogins
@@ -32,7 +31,8 @@ class Endpoint:
     @property
     def public_url(self) -> str:
         """Return the URL without any login or query that someone wrote into it."""
-        without_login = re.sub(r"(?<=://).*@", "", self.url, count=1)
+        scheme, separator, address = self.url.partition("://")
+        without_login = scheme + separator + address.rpartition("@")[2]
         return without_login.partition("?")[0]
 
     @property

@@ -18,7 +18,7 @@ from ...module_utils._protocol.questions import (
 
 # A guess that errs on the safe side. `hosts_reader.stops_the_daemon` knows for sure.
 _HOST_THAT_IS_NO_TABLE = (
-    r"(?m)^\s*(?:\[\[\s*host\b|host\s*[.=]|\[\s*host\s*\](?:\s|#.*\n)*[^\s#\[])"
+    r"(?m)^[ \t\r]*(?:\[\[\s*host\b|host\s*[.=]|\[\s*host\s*\](?:\s|#.*\n)*[^\s#\[])"
 )
 
 
@@ -37,7 +37,8 @@ def early_reach_question(registry: str) -> ReachQuestion:
     directory = re.escape(registry).replace(":", "[:_]")
     question = reach_question(registry)
     question["unless_file"] = {
-        "path": rf"/(?:{directory}_?|_default)/hosts\.toml$",
+        "name": "hosts.toml",
+        "directory": rf"/(?:{directory}_?|_default)$",
         "content": _HOST_THAT_IS_NO_TABLE,
     }
     return question

@@ -145,7 +145,7 @@ def _find_upstream_list(state: NetworkState) -> str | None:
 
 
 def _name_servers(state: NetworkState, path: str) -> list[str]:
-    return re.findall(r"(?m)^\s*nameserver\s+(\S+)", state.read_text(path))
+    return re.findall(r"(?m)^[ \t]*nameserver\s+(\S+)", state.read_text(path))
 
 
 def _has_loopback(servers: list[str]) -> bool:

@@ -65,7 +65,7 @@ class ClusterNetwork:
 
 def find_in_file(files: Draft, path: str, pattern: str) -> list[str]:
     """Return what the pattern's group matches in a file, outside its comment lines."""
-    text = re.sub(r"(?m)^\s*#.*", "", files.lenient_text(path) or "")
+    text = re.sub(r"(?m)^[ \t]*#.*", "", files.lenient_text(path) or "")
     return re.findall(pattern, text)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...._core.catalogue import Code
-from ...._core.findings import Refusal
+from ...._core.findings import OverLimit, Refusal
 from ...._core.fixes import Fix, RunPlaybook
 from ...._core.names import valid_registry
 from ...._core.versions import Version
@@ -20,6 +20,8 @@ def rejected_hosts_file(
     path = f"{directory}/hosts.toml"
     try:
         server = hosts_reader.read(files, directory, binary).server
+    except OverLimit:
+        raise
     except Refusal as refusal:
         reason = refusal.finding.message
         if not hosts_reader.stops_the_daemon(files, directory, binary):
