@@ -25,7 +25,9 @@ from ..plugin_utils._core import libraries
 from ..plugin_utils._core.bound_logins import BoundLogins
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._core.findings import BadInput, Refusal
+from ..plugin_utils._core.json_text import too_deep
 from ..plugin_utils._core.node_result import NodeResult
+from ..plugin_utils._core.tables import is_too_deep
 from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
 from ..plugin_utils._planning.requests import Request
@@ -236,6 +238,9 @@ class ActionModule(ControllerAction):
             if PREFIX + name not in self.variables:
                 continue
             try:
+                # Ansible's templating would run out of stack, and say so as for any other fault.
+                if is_too_deep(self.variables[PREFIX + name]):
+                    raise too_deep(PREFIX + name)
                 expanded = self.expand_templates(self.variables[PREFIX + name])
                 values[name] = plain(expanded)
                 vaulted += vaulted_values(expanded)

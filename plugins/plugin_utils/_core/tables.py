@@ -82,6 +82,15 @@ def _merge_into(result: dict[str, Any], table: Mapping[str, Any]) -> None:
         _merge_into(result[key], value)
 
 
+def copied(value: Any) -> Any:
+    """Return a copy that shares nothing. `copy.deepcopy` would keep what is shared within it."""
+    if isinstance(value, dict):
+        return {key: copied(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [copied(item) for item in value]
+    return value
+
+
 def levels(value: Any) -> Iterator[list[Any]]:
     """Yield a value, then all that it holds directly, and so on down. No depth is too great."""
     level = [value]

@@ -450,9 +450,9 @@ def add_settings_cases(label, new_node, settings):
             run(node, apply, **{variable: settings(count, old)})
         return applying(node, **{variable: settings(count, new)})
 
-    case(f"{label}: add", 1000)(partial(from_to, None, "old"))
-    case(f"{label}: change", 1000)(partial(from_to, "old", "new"))
-    case(f"{label}: remove", 1000)(partial(from_to, "old", None))
+    case(f"{label}: add", 5000)(partial(from_to, None, "old"))
+    case(f"{label}: change", 5000)(partial(from_to, "old", "new"))
+    case(f"{label}: remove", 5000)(partial(from_to, "old", None))
 
 
 for _label, (_new_node, _settings) in SETTINGS.items():

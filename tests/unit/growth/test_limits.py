@@ -16,6 +16,7 @@ from tests.unit.growth.cases import DAEMON_JSON, ONE, REGISTRIES_YAML, in_config
 from tests.unit.network import support as network
 from tests.unit.planning.fake_node import FakeNode, daemon, error_of, fields
 from tests.unit.planning.runtimes import CERTS, CONFIG, CRI, NODES
+from tests.unit.rollout import support as rollout
 
 MIB = 1024 * 1024
 
@@ -75,6 +76,12 @@ def test_a_variable_is_refused_before_any_node_is_asked(name, value, limit):
     assert f"nodemend_{name}" in refusal.value.finding.message
     assert limit in refusal.value.finding.message
     assert refusal.value.finding.fix
+
+
+def test_a_playbook_names_the_limit_where_ansible_itself_would_run_out_of_stack(tmp_path):
+    done = rollout.run(tmp_path, rollout.PLAYBOOK, {"a": rollout.node()}, docker_daemon=nested(400))
+
+    assert "nodemend_docker_daemon is nested past the limit of 100 levels" in done.output
 
 
 DEEP = "limit of 100 levels"

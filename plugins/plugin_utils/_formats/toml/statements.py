@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import re
 from collections.abc import Iterable, Iterator
@@ -99,7 +98,7 @@ def parse_data(text: str) -> dict[str, Any]:
             elif statement.kind == "array":
                 assembly.open_array_item(statement.path)
             elif statement.kind == "assignment":
-                assembly.assign(statement.path, copy.deepcopy(value))
+                assembly.assign(statement.path, tables.copied(value))
         except DefinedTwice:
             raise FormatError(_DEFINED_TWICE, line) from None
         except FormatError as error:

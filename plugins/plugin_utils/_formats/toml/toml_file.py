@@ -7,12 +7,11 @@ cannot place a new one among its siblings, and goes over a whole array for each 
 
 from __future__ import annotations
 
-import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
 
-from ..._core.tables import Key
+from ..._core.tables import Key, copied
 from ..text import FormatError, is_utf8, require_utf8
 from .editor import Editor
 from .statements import (
@@ -31,7 +30,8 @@ def load(text: str) -> dict[str, Any]:
 
     A comment may be in any encoding.
     """
-    return copy.deepcopy(_load_shared(text))
+    data: dict[str, Any] = copied(_load_shared(text))
+    return data
 
 
 def update(text: str, wanted: dict[str, Any], ordered: str | None = None) -> str:

@@ -1,14 +1,13 @@
 """A YAML document as nodes that know their place in the text.
 
-PyYAML's composer forgets where an alias stood and shares its data, so the tree is built from the
+PyYAML's composer forgets where an alias stood, so the tree is built from the
 parser's events.
 """
 
 from __future__ import annotations
 
-import copy
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import yaml
@@ -125,8 +124,9 @@ class Document:
         if self._aliased_values > limits.ALIASED_VALUES.most:
             reason = f"its aliases expand past the limit of {limits.ALIASED_VALUES}"
             raise TooLarge(reason, line_at(self.text, start))
-        data = copy.deepcopy(target.data)
-        return Node(start, end, data, target.spelling, size=target.size, height=target.height)
+        return Node(
+            start, end, target.data, target.spelling, size=target.size, height=target.height
+        )
 
     def _read_scalar(self, event: yaml.ScalarEvent, start: int, end: int) -> Node:
         if not event.style and _NO_BREAK_SPACE_AS_SYNTAX.search(event.value):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import re
 from typing import Any
 
+from ..._core.tables import copied
 from .. import json_file
 from ..compare import fingerprint
 from ..splice import Splice, apply
@@ -27,7 +27,8 @@ def load(text: str) -> dict[str, Any]:
     """
     if _is_json(text):
         return json_file.load(text)
-    return copy.deepcopy(_top_level_mapping(_document(text)))
+    data: dict[str, Any] = copied(_top_level_mapping(_document(text)))
+    return data
 
 
 def update(text: str, wanted: dict[str, Any]) -> str:
