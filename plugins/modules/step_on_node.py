@@ -31,7 +31,8 @@ EXAMPLES = r"""
 import sys
 
 # When Python reads this from a pipe, it would import from the login user's directory, as root.
-sys.path = [directory for directory in sys.path if directory]
+while "" in sys.path:
+    sys.path.remove("")
 
 import binascii
 import importlib
@@ -79,5 +80,6 @@ def main() -> None:
     sys.stdout.write(json.dumps({"reply": json.dumps(reply)}))
 
 
-if __name__ == "__main__":
+# ansible-test also runs this file as it is, with no arguments put in.
+if __name__ == "__main__" and ARGUMENTS.startswith("{"):
     main()

@@ -1,5 +1,6 @@
 """Print the CPU time of each case whose name matches, at its largest size and a tenth of it."""
 
+import gc
 import re
 import sys
 import time
@@ -12,6 +13,7 @@ from tests.unit.planning import fake_node
 def seconds(case, size):
     work = case.prepare(size)
     forget_parses()
+    gc.collect()
     started = time.process_time()
     work()
     return time.process_time() - started
@@ -19,6 +21,7 @@ def seconds(case, size):
 
 def main(pattern=""):
     fake_node.assert_fits = fake_node.assert_is_observation = lambda *_: None
+    gc.disable()  # as in a playbook's worker
     for name, case in CASES.items():
         if re.search(pattern, name):
             seconds(case, 2)  # for the imports
