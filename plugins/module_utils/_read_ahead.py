@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MAX_DEPTH = 4
 # A guess stops here. What a planner then asks for is read up to the limits of a tree.
-_MOST_GUESSED_FILES = 10000
+_MOST_GUESSED_FILES = 3 * limits.DIRECTORY.most
 _MOST_GUESSED_BYTES = 32 * 1024 * 1024
 _TREE_TOO_LARGE = f"It holds more than the limit of {limits.TREE_FILES} or {limits.TREE_SIZE}"
 _PATH_FLAG = re.compile(
@@ -135,7 +135,7 @@ class Reader:
         listing = self.directories[path]
         for name in listing["names"] if listing and "names" in listing else ():
             child = os.path.join(path, name)
-            if child not in self.files:
+            if child not in self.files or self._cut_short.pop(child, 0):
                 if len(self.files) >= self._most_files or self._bytes_read >= self._most_bytes:
                     return False
                 self._read(child, depth - 1)

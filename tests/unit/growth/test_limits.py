@@ -184,8 +184,7 @@ def test_folders_left_over_by_the_first_look_are_read_together(tmp_path, monkeyp
 
     [runtime] = node.run(NodeInfo())["runtimes"]
 
-    assert len(runtime["registries"]) == 40
-    assert node.executions <= 3
+    assert (len(runtime["registries"]), node.executions) == (40, 2)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def update(text: str, wanted: dict[str, Any]) -> str:
     )
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=4096)
 def _document(text: str) -> Document:
     """Return a cached document, which must not be changed."""
     return Document(text)
