@@ -1,8 +1,9 @@
 ---
 breaking_changes:
   - >-
-    Every input has a limit, which ``docs/reference/limits.md`` lists. Among the new ones are 5,000 mirrors, 5,000 values
-    in a mapping of settings, and 200 entries in ``nodemend_trusted_cas``. Split a larger request over several runs.
+    Every input has a limit, which ``docs/reference/limits.md`` lists. Among the new ones are 5,000 mirrors, 5,000
+    values in a mapping of settings, and 200 entries in ``nodemend_trusted_cas``. Split a larger request over several
+    runs.
 bugfixes:
   - >-
     The cost of logins, mirrors, removals, settings, CAs, ``insecure-registries`` and ufw's rules no longer grows with
