@@ -3,7 +3,9 @@ minor_changes:
   - >-
     Nodes with Python 3.6 or 3.7, such as CentOS 7 and 8, work under every supported ansible-core, and not only under
     2.16.
-  - A rollout of several batches shows its progress, with the batch, the nodes that are done and the nodes that are left.
+  - >-
+    A rollout of several batches shows its progress, with the batch, the nodes that are done and the nodes that are
+    left.
 bugfixes:
   - >-
     On a controller whose Python or ansible-core is too old, such as AWX's stock image, the run ends with a list of what
