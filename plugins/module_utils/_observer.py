@@ -12,13 +12,13 @@ from ._commands import in_parallel, run
 from ._discovery import host, live, programs
 from ._discovery.daemons import describe_service, discover
 from ._discovery.kinds import Kinds
-from ._probe.registry import probe
 from ._probe_rules import go_architecture, network_variables
 from ._reach import observed_reach
 from ._read_ahead import Reader
 from ._running_images import running_images
 from ._transaction import journal
 from ._transaction.authorship import Authorship
+from ._transaction.probing import probe
 from ._transaction.stable_questions import answer_stable_question
 
 if TYPE_CHECKING:

@@ -38,7 +38,7 @@ class Reader:
     def __init__(self) -> None:
         self.files: Dict[str, "FileEntry"] = {}
         self.directories: Dict[str, "DirectoryEntry"] = {}
-        self.last_edit = 0.0  # the latest that `date_edits` found
+        self.last_edit = 0.0  # of any file that a daemon may read only when it starts
         self._bytes_read = 0
         self._most_files = _MOST_GUESSED_FILES
         self._most_bytes = _MOST_GUESSED_BYTES
@@ -103,16 +103,16 @@ class Reader:
 
     def date_edits(self, authorship: Authorship) -> None:
         """Give each file and directory the time at which someone else last `edited` it."""
-        for file in self.files.values():
+        for path, file in self.files.items():
             if file and "error" not in file:
                 content = unpack(file["content"])
                 file["edited"] = authorship.file_edited(file["real"], file["touched"], content)
-                self.last_edit = max(self.last_edit, file["edited"])
+                if "/certs.d/" not in path:
+                    self.last_edit = max(self.last_edit, file["edited"])
         for directory in self.directories.values():
             if directory and "error" not in directory:
                 edited = authorship.directory_edited(directory["real"], directory["touched"])
                 directory["edited"] = edited
-                self.last_edit = max(self.last_edit, edited)
 
     def _read_directory(self, path: str, depth: int) -> None:
         self.files[path] = {"error": "Is a directory"}

@@ -1,7 +1,6 @@
-"""Probes during a transaction.
+"""Probes, whose code is imported only once it is needed.
 
-Most probes are made while observing, and a node compiles whatever it imports. So their code is
-imported only once it is needed.
+A node compiles whatever it imports. This way it does so while it waits for other answers.
 """
 
 from typing import TYPE_CHECKING, Dict
