@@ -34,9 +34,14 @@ def rootless_refusal(daemon: Daemon) -> Refusal:
 
 def most_active(daemons: list[Daemon]) -> list[Daemon]:
     """Return those that run or try to; failing that, those that start at boot; or else all."""
-    running = [daemon for daemon in daemons if not daemon.is_stopped]
-    enabled = [daemon for daemon in daemons if daemon.starts_at_boot]
-    return running or enabled or daemons
+    least = min(map(_idleness, daemons), default=0)
+    return [daemon for daemon in daemons if _idleness(daemon) == least]
+
+
+def _idleness(daemon: Daemon) -> int:
+    if not daemon.is_stopped:
+        return 0
+    return 1 if daemon.starts_at_boot else 2
 
 
 def is_back_end(daemon: Daemon, others: list[Daemon]) -> bool:
@@ -99,13 +104,11 @@ def _kubelet_of(plan: Plan, owner: Daemon) -> Kubelet | None:
 
 def _runtime_behind(plan: Plan, kubelet: Kubelet) -> Daemon:
     socket = _socket_behind(plan, kubelet)
-    listening = []
-    for daemon in installed(plan):
+    # The likeliest come first, so that the code of the others need not be compiled.
+    for daemon in sorted(installed(plan), key=_idleness):
         runtime = declaration_of(daemon).runtime(plan, daemon, None)
         if socket_path(runtime.socket) == socket:
-            listening.append(daemon)
-    if listening:
-        return most_active(listening)[0]
+            return daemon
 
     message = (
         f"The kubelet pulls through {socket}, "
