@@ -13,7 +13,6 @@ No host fails before `fail_hosts`, or Ansible would end the run without a report
 from __future__ import annotations
 
 import atexit
-import gc
 import importlib
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -67,8 +66,6 @@ def _import_playbook(name: str) -> _Playbook:
 
 class ActionModule(ControllerAction):
     def perform(self) -> TaskResult:
-        # This fork ends with the step, and collecting would copy Ansible's whole heap for nothing.
-        gc.disable()
         steps = {
             "plan": self._plan,
             "note_failed_plan": self._note_failed_plan,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -50,6 +51,14 @@ class ControllerAction(Action):
         super().run(tmp, self.variables)
         self.node: str = plain(self.variables["inventory_hostname"])
         self._discovered_facts: dict[str, object] = {}
+        # Collecting would copy Ansible's whole heap into this fork, and slow down large inputs.
+        gc.disable()
+        try:
+            return self._perform_sharing_imports()
+        finally:
+            gc.enable()  # a loop goes on in the same fork
+
+    def _perform_sharing_imports(self) -> TaskResult:
         if len(self.variables["ansible_play_hosts_all"]) <= self.variables["ansible_forks"]:
             return self.perform()  # every host has its worker already
         with late_imports.shared_with_later_workers(self.node):
