@@ -100,7 +100,7 @@ def test_a_pasted_key_is_read_whatever_became_of_its_line_ends(line_end):
 
 def test_an_old_cryptography_is_named(monkeypatch):
     monkeypatch.setattr(cryptography, "__version__", "41.0.7")
-    with pytest.raises(Refusal, match=r"cryptography 41\.0\.7 .*'cryptography>=42'") as refusal:
+    with pytest.raises(Refusal, match=r"cryptography 41\.0\.7, .*'cryptography>=42'") as refusal:
         read_certificates(ROOT.der, "ca")
     assert refusal.value.finding.code == "missing-library"
 
