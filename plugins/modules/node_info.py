@@ -79,7 +79,7 @@ runtimes:
     registry_entries:
       description:
         - The same registries as data, sorted by name, in the form that M(nodemend.k8s.registries) takes.
-        - An entry without C(unlisted) can be given to that module as it is.
+        - That module takes an entry without C(unlisted) as it is, and gives a node the same routes. It may write them in another way.
       type: list
       elements: dict
       contains:
@@ -105,6 +105,7 @@ runtimes:
             - V(unverified) says that HTTPS without verification is tried before plain HTTP, as Docker does.
             - V(digests_only) says that it is never asked for tags.
             - V(missing_files) says that a file which it needs is missing or useless.
+            - V(in_mirrors) says that one of its mirrors has C(unlisted).
           type: list
           elements: str
     pause_image:
@@ -126,6 +127,10 @@ runtimes:
     live_restore:
       description: For Docker, whether containers outlive its restart.
       type: bool
+    insecure_ranges:
+      description: For Docker, the ranges of addresses in which any registry is reached unverified or over plain HTTP.
+      type: list
+      elements: str
     logins_file:
       description: For Docker, the file whose logins come with a pull, or V(null).
       type: str

@@ -77,7 +77,8 @@ def main() -> None:
     arguments = json.loads(ARGUMENTS)
     sys.meta_path.insert(0, Importer(unpack(arguments["code"])))
     reply = importlib.import_module(f"{PACKAGE}._dispatch").reply_to(unpack(arguments["call"]))
-    sys.stdout.write(json.dumps({"reply": json.dumps(reply)}))
+    # Ansible finds it among a login shell's own output only if it has a line to itself.
+    sys.stdout.write("\n" + json.dumps({"reply": json.dumps(reply)}) + "\n")
 
 
 # ansible-test also runs this file as it is, with no arguments put in.

@@ -14,7 +14,7 @@ PHRASES = {
     ", with `-e @FILE`": ", or choose a {credential}",
     ", from a vault or with -e @file": ", or leave both out and choose a {credential}",
     "to the command": "to the launch",
-    "with this command": "with this launch",
+    "with this command (`ca_fingerprint`)": "with this launch",
     "add -K": "give the machine credential a Privilege Escalation Password",
     "-v shows": "Verbosity 1 shows",
     "`ansible NODE -b -m ping`": "Run Command (ping, with privilege escalation) in the inventory",

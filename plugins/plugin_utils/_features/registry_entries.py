@@ -33,7 +33,10 @@ def _entry(name: str, route: Route) -> Entry:
         if not endpoint.serves(name):
             mirrors.setdefault(short_url(endpoint.public_url), []).append(endpoint)
     if mirrors:
-        entry["mirrors"] = [{"url": url} | _access(attempts) for url, attempts in mirrors.items()]
+        described = [{"url": url} | _access(attempts) for url, attempts in mirrors.items()]
+        entry["mirrors"] = described
+        if any("unlisted" in mirror for mirror in described):
+            entry["unlisted"] = [*_unlisted(own), "in_mirrors"]
         if name != names.EVERY_OTHER:
             entry["fallback"] = bool(own)
     return entry
@@ -41,23 +44,38 @@ def _entry(name: str, route: Route) -> Entry:
 
 def _access(attempts: list[Endpoint]) -> Entry:
     """Describe a host that may be tried in several ways. The weakest transport is what counts."""
-    is_http = any(attempt.is_http or attempt.then_http for attempt in attempts)
-    is_unverified = any(not (attempt.verify or attempt.is_http) for attempt in attempts)
-    access: Entry = {"transport": "http" if is_http else "unverified" if is_unverified else "https"}
+    transport = "https"
+    if _tries_http(attempts):
+        transport = "http"
+    elif _tries_unverified(attempts):
+        transport = "unverified"
+    access: Entry = {"transport": transport}
 
     # A file of CAs may hold a private key too.
     cas = dict.fromkeys(pem for attempt in attempts for pem in pem_certificates(attempt.ca))
-    if cas and not (is_http or is_unverified):
+    if cas and transport == "https":
         access["ca"] = "".join(map(ssl.DER_cert_to_PEM_cert, cas))
+    unlisted = _unlisted(attempts)
+    if unlisted:
+        access["unlisted"] = unlisted
+    return access
 
+
+def _tries_http(attempts: list[Endpoint]) -> bool:
+    return any(attempt.is_http or attempt.then_http for attempt in attempts)
+
+
+def _tries_unverified(attempts: list[Endpoint]) -> bool:
+    return any(not (attempt.verify or attempt.is_http) for attempt in attempts)
+
+
+def _unlisted(attempts: list[Endpoint]) -> list[str]:
     has = {
-        "login": any(attempt.login for attempt in attempts),
+        "login": any(attempt.login or "@" in attempt.url for attempt in attempts),
         "client_cert": any(attempt.client for attempt in attempts),
         "headers": any(attempt.headers for attempt in attempts),
-        "unverified": is_http and is_unverified,
-        "digests_only": not any(attempt.resolves for attempt in attempts),
+        "unverified": _tries_http(attempts) and _tries_unverified(attempts),
+        "digests_only": attempts and not any(attempt.resolves for attempt in attempts),
         "missing_files": any(attempt.missing_files for attempt in attempts),
     }
-    if any(has.values()):
-        access["unlisted"] = [word for word, is_there in has.items() if is_there]
-    return access
+    return [word for word, is_there in has.items() if is_there]

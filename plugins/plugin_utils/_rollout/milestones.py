@@ -26,8 +26,8 @@ def show_progress(rollout: Rollout, node: str, batch: Sequence[str], hosts: Sequ
     if rollout.batch_count:
         position += f" of {rollout.batch_count}"
     done = rollout.count_finished(hosts)
+    failed = rollout.stop_rules.count_failures(hosts)
     counts = f"{done} done, {len(hosts) - done} left"
-    failed = rollout.stop_rules.failures
     if failed:
-        counts += f", {failed} failed"
+        counts = f"{done} done ({failed} failed), {len(hosts) - done} left"
     Display().display(f"nodemend: {position}. Nodes: {counts}.", stderr=True)

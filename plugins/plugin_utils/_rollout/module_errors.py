@@ -19,6 +19,10 @@ def cannot_run(output: str) -> Refusal:
     """
     before_reply = output.partition('{"reply"')[0]
     errors = _SUDO_WARNING.sub("", before_reply)
+    if "must have a tty" in errors:
+        message = "sudo on the node wants a terminal, which Ansible's pipelining does not give it."
+        fix = "Set ansible_pipelining to false for it, or take `requiretty` out of its sudoers."
+        return Refusal(Code.NOT_ROOT, message, fix)
     if _NO_SUDO.search(errors):
         fix = (
             "Connect as root (ansible_user=root), or as a user with sudo; "

@@ -69,7 +69,7 @@ class Python:
 
 def search_command(chosen: str) -> str:
     """Return a shell command of one line that describes the chosen interpreter and all others."""
-    return " ".join(_SEARCH.split()).replace("CHOSEN", shlex.join(chosen.split()))
+    return " ".join(_SEARCH.split()).replace("CHOSEN", shlex.quote(chosen))
 
 
 def better_python(output: str) -> str | None:

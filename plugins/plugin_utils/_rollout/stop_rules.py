@@ -70,9 +70,9 @@ class StopRules:
     def count_failed_change(self, node: str) -> None:
         self._failed_changes.mark(node)
 
-    @property
-    def failures(self) -> int:
-        return len(self._failed_changes.file_names() | self._failed_plans.file_names())
+    def count_failures(self, nodes: Collection[str]) -> int:
+        failed = self._failed_changes.file_names() | self._failed_plans.file_names()
+        return len(failed & {file_name(node) for node in nodes})
 
     def record_change(self, held: Held, status: Status) -> None:
         """Note how the change of a node stands, for its other names and other control planes."""

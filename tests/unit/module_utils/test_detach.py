@@ -55,7 +55,9 @@ def start(tmp_path, monkeypatch):
             check=True,
             timeout=60,
         )
-        return json.loads(json.loads(done.stdout)["reply"])
+        # A login shell may print before and after it.
+        [line] = (b"title" + done.stdout + b"goodbye").splitlines()[1:-1]
+        return json.loads(json.loads(line)["reply"])
 
     yield start
     (tmp_path / "go").touch()

@@ -94,6 +94,25 @@ def test_hosts_files_in_use_need_no_restart():
     assert node.text(HOSTS) == f'server = "http://{NAME}"\n\n[host]\n'
 
 
+@pytest.mark.parametrize(
+    ("version", "hosts"),
+    [
+        ("1.7.24", 'server = "http://other.test:5000"\n'),
+        ("2.1.9", '[host]\n"http://other.test:5000" = { capabilities = ["pull", "resolve"] }\n'),
+    ],
+)
+def test_mending_a_file_that_was_skipped_wakes_no_other_server_unasked(version, hosts):
+    node = containerd(version, USES_HOSTS, {HOSTS: hosts})
+    https = {"name": NAME, "transport": "https"}
+
+    refused = node.registries(https, prove=False)
+    named = node.registries(https | {"mirrors": []}, prove=False)
+
+    assert "other.test:5000, which containerd has so far skipped" in error_of(refused)
+    assert named["status"] == "changed"
+    assert "other.test" not in node.text(HOSTS)
+
+
 @pytest.mark.parametrize("version", ["1.6.20", "2.1.9"])
 def test_legacy_tables_in_use_are_kept(version):
     node = containerd(version, "version = 2\n" + MIRROR)

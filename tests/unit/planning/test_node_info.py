@@ -58,10 +58,12 @@ header = { Authorization = "Bearer hunter2" }
     folder = f"{CERTS}/a.test"
     files = {f"{folder}/hosts.toml": hosts, f"{folder}/both.pem": CA + PAIR["client_key"]}
 
-    [mirror] = entries(NODES["hosts"](files))["a.test"]["mirrors"]
+    entry = entries(NODES["hosts"](files))["a.test"]
 
+    [mirror] = entry["mirrors"]
+    assert entry["unlisted"] == ["in_mirrors"]
     assert "hunter2" not in json.dumps(mirror)
-    assert (mirror["ca"], mirror["unlisted"]) == (CA, ["headers", "digests_only"])
+    assert (mirror["ca"], mirror["unlisted"]) == (CA, ["login", "headers", "digests_only"])
 
 
 @pytest.mark.parametrize(
@@ -72,3 +74,11 @@ def test_plain_http_says_whether_unverified_https_is_tried_too(kind, unlisted):
     applied(node, {"name": "a.test:5000", "transport": "http"})
 
     assert entries(node)["a.test:5000"] == {"name": "a.test:5000", "transport": "http", **unlisted}
+
+
+def test_dockers_insecure_ranges_are_returned_too():
+    config = json.dumps({"insecure-registries": ["10.0.0.0/8", "a.test:5000"]})
+
+    [docker] = NODES["docker"]({"/etc/docker/daemon.json": config}).run(NodeInfo())["runtimes"]
+
+    assert docker["insecure_ranges"] == ["10.0.0.0/8"]

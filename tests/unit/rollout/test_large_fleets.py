@@ -19,7 +19,7 @@ def test_each_batch_says_how_far_the_rollout_has_come_until_it_stops(tmp_path):
     assert progress(done) == [
         "batch 1 of 4. Nodes: 0 done, 7 left.",
         "batch 2 of 4. Nodes: 1 done, 6 left.",
-        "batch 3 of 4. Nodes: 3 done, 4 left, 1 failed.",
+        "batch 3 of 4. Nodes: 3 done (1 failed), 4 left.",
     ]
 
 

@@ -16,6 +16,7 @@ from ..._core.names import valid_registry
 from ..._core.settings import Settings
 from ..._planning.plan import Plan
 from ..._planning.requests import Query
+from ..._runtimes.interface.runtime import Runtime
 from ..._runtimes.selection import select
 
 _ERROR = "server gave HTTP response to HTTPS client"
@@ -28,26 +29,36 @@ class SuggestRegistries(Query):
         return [_RECENT_ERRORS]
 
     def answer(self, plan: Plan) -> None:
-        select(plan)  # a node with no runtime that we serve is skipped or refused as usual
+        runtimes = select(plan)
         registries: set[str] = set()
         for log in plan.snapshot.ask(_RECENT_ERRORS).values():
             for line in log:
                 registries.update(_registries_in(line))
+        # Docker logs the error even where it then goes on over HTTP.
+        listed = [name for name in sorted(registries) if not _allow_http(runtimes, name)]
 
-        if not registries:
+        if not listed:
             message = (
-                f"No registry was named, and the node's journal has no '{_ERROR}' in the last week."
+                f"No registry was named, and the node's journal has no '{_ERROR}' in the last week "
+                "from one that is still to be set up."
             )
             fix = RunPlaybook("fix_insecure_registry", {"registry": "HOST:PORT"}, "Name one:")
             raise BadInput(message, fix)
 
-        listed = sorted(registries)
         message = (
             "No registry was named, so nothing was changed. "
             f"The node's journal shows '{_ERROR}' for: {', '.join(listed)}"
         )
         fix = RunPlaybook("fix_insecure_registry", {"registry": ",".join(listed)})
         raise Refusal(Code.HTTP_REGISTRY, message, fix)
+
+
+def _allow_http(runtimes: list[Runtime], name: str) -> bool:
+    for runtime in runtimes:
+        route = runtime.route(runtime.plan.before, name)
+        if not any(way.serves(name) and (way.is_http or way.then_http) for way in route):
+            return False
+    return True
 
 
 def _registries_in(line: str) -> list[str]:

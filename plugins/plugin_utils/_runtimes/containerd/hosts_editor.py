@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..._core import names
 from ..._core.catalogue import Code
+from ..._core.disruptions import Disruption
 from ..._core.findings import Refusal
 from ..._core.registry import Access, Registry
 from ..._core.route import with_scheme
@@ -18,8 +19,26 @@ from .hosts_file import TLS_FIELDS, Entry, HostsFile
 from .hosts_logins import renew_basic_header
 
 
+@dataclass(frozen=True)
+class WakesMirror(Disruption):
+    path: str
+    registry: str
+    mirror: str
+
+    def describe(self) -> str:
+        subject = "every other registry" if self.registry == names.EVERY_OTHER else self.registry
+        return (
+            f"{self.mirror}, which containerd has so far skipped in {self.path}, "
+            f"would start to serve {subject}"
+        )
+
+    def way_out(self) -> str:
+        return "Take it out of that file, or give that registry the `mirrors` that are wanted."
+
+
 class HostsEditor:
     def __init__(self, hosts: Hosts) -> None:
+        self.woken_mirrors: list[WakesMirror] = []
         self._hosts = hosts
         self._files = hosts.files
         self._layout = hosts.layout
@@ -71,6 +90,13 @@ class HostsEditor:
         self._edit(file, registry, registry.fallback)
         is_rejected = hosts_reader.lacks_host_table(self._files, directory, binary)
         dropped = hosts_reader.hosts_to_revive(self._files, directory, binary)
+        if registry.mirrors is None:
+            woken = [entry for entry in file.entries if is_rejected or entry.url in dropped]
+            self.woken_mirrors += [
+                WakesMirror(file.path, registry.name, entry.host(registry.name))
+                for entry in woken
+                if not entry.serves(registry.name)
+            ]
         if dropped:
             # They come back as tables with a header, the only kind that this version reads.
             kept = [host for host in file.hosts if host.url not in dropped]
@@ -214,10 +240,13 @@ def _upstream_entries(file: HostsFile, registry: Registry) -> list[Entry]:
         if any(entry.serves(registry.name) for entry in file.entries):
             raise Refusal.of(hosts_reader.capabilities_finding(file.directory, registry.name))
         message = (
-            f"{file.path} sends every pull from {registry.name} elsewhere, "
-            "so its settings would have no effect."
+            f"{file.path} names only other servers for {registry.name}, "
+            "so settings for the registry itself would have no effect."
         )
-        fix = "Add `fallback: true`, or give the settings to the mirror."
+        fix = (
+            "Take the `server` line out of that file, or give the registry an entry in "
+            "nodemend_registries with `fallback: true`, or give the settings to the mirror."
+        )
         raise Refusal(Code.IGNORED_CONFIG, message, fix)
     return entries
 

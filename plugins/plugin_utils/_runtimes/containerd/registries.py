@@ -156,6 +156,7 @@ class RegistryEditor:
         editor = HostsEditor(hosts)
         editor.renew_credentials(access_by_host)
         editor.set_registries(registries)
+        self._plan.disruptions += editor.woken_mirrors
 
         relies_on_hosts = before.legacy.is_in_use or any(
             hosts.own_directory(registry.name) for registry in registries

@@ -22,6 +22,7 @@ from ..._planning.restart_wishes import Action
 from ..._planning.units.disruptions import UnreadSettings
 from ..interface.engine import Engine
 from ..interface.runtime import Runtime
+from ..shared.insecure_ranges import parse_range
 from . import daemon_json, live_restore, routes
 from .activation import DockerActivation
 from .daemon_json import REGISTRY_LISTS, RELOADABLE
@@ -79,6 +80,7 @@ class Docker(Runtime):
     def describe(self, files: Draft) -> dict[str, object]:
         return {
             "live_restore": self.daemon.reported_config.get("live-restore"),
+            "insecure_ranges": [entry for entry in self.read(files).insecure if parse_range(entry)],
             "logins_file": routes.pull_logins(self).in_force(files),
         }
 
