@@ -152,6 +152,7 @@ def start() -> None:
         f"--volume={FOLDER}:/lab",
         f"--volume={REPOSITORY}/lab/inside:/opt/lab:ro",
         "--security-opt=label=disable",
+        "--cpu-shares=16384",  # it answers every node, and must not wait its turn among them
     ]
     command = ["python3", "/opt/lab/registry_host.py"]
     network.launch(CONTAINER, network.REGISTRY_ADDRESS, *options, image("bookworm"), *command)

@@ -17,6 +17,8 @@ from .scenario import SCENARIOS
 
 # A scenario spends much of its time waiting for daemons, so two do not keep two cores busy.
 SIDE_BY_SIDE = 3
+# These go first, so that none of them is left to run alone at the end.
+SLOWEST = ("restarts", "verdicts", "registry_model", "insecure_registry", "pod_network")
 
 
 class Outcome(NamedTuple):
@@ -29,9 +31,10 @@ def run_scenarios(names: list[str]) -> bool:
     """Return whether all passed. With several, the output of each is printed when it ends."""
     if len(names) == 1:
         return _molecule_test(names[0], dict(os.environ), log=None)
-    # The largest go first, so that none of them is left to run alone at the end.
+    in_order = [name for name in SLOWEST if name in names]
+    in_order += sorted(set(names) - set(SLOWEST), key=_size, reverse=True)
     with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-        outcomes = list(pool.map(_run_beside_others, sorted(names, key=_size, reverse=True)))
+        outcomes = list(pool.map(_run_beside_others, in_order))
     for name, passed, seconds in outcomes:
         verdict = "passed" if passed else "FAILED"
         say(f"{name:<24} {verdict} {seconds:5.0f} s")
