@@ -35,8 +35,10 @@ while "" in sys.path:
     sys.path.remove("")
 
 import binascii
+import builtins
 import importlib
 import json
+import threading
 import zlib
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -69,12 +71,25 @@ class Importer:
         exec(compile(self._sources[path], path, "exec", dont_inherit=True), vars(module))
 
 
+def import_in_turns() -> None:
+    """On some Pythons, such as Debian 11's, a thread can get a module that another has half run."""
+    turn = threading.RLock()
+    unguarded = builtins.__import__
+
+    def guarded(*arguments: Any, **options: Any) -> ModuleType:
+        with turn:
+            return unguarded(*arguments, **options)
+
+    builtins.__import__ = guarded
+
+
 def unpack(packed: str) -> Any:
     return json.loads(zlib.decompress(binascii.a2b_base64(packed)))
 
 
 def main() -> None:
     arguments = json.loads(ARGUMENTS)
+    import_in_turns()
     sys.meta_path.insert(0, Importer(unpack(arguments["code"])))
     reply = importlib.import_module(f"{PACKAGE}._dispatch").reply_to(unpack(arguments["call"]))
     # Ansible finds it among a login shell's own output only if it has a line to itself.

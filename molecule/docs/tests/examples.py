@@ -23,6 +23,7 @@ SOURCE_PATTERNS = (
     "plugins/modules/[a-z]*.py",
     "plugins/filter/[a-z]*.py",
 )
+PRIVATE_MODULE = REPOSITORY / "plugins/modules/step_on_node.py"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def examples_by_source():
     """Return the examples of each file that has any, by the file's path in the repository."""
     examples = {}
     for pattern in SOURCE_PATTERNS:
-        for path in sorted(REPOSITORY.glob(pattern)):
+        for path in sorted(set(REPOSITORY.glob(pattern)) - {PRIVATE_MODULE}):
             read = _examples_of_page if path.suffix == ".md" else _examples_of_plugin
             if examples_of_file := read(path):
                 examples[str(path.relative_to(REPOSITORY))] = examples_of_file

@@ -22,7 +22,7 @@ def label_as(path: str, final_path: str) -> None:
         return
     directory, name = os.path.split(final_path)
     label = look_up(os.path.join(os.path.realpath(directory), name), os.lstat(path).st_mode)
-    if label:
+    if label is not None:
         set_label(path, label + b"\0")
 
 

@@ -11,11 +11,22 @@ from ansible_collections.nodemend.k8s.plugins.modules import step_on_node
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._rollout.payload import pack
 
 DISPATCH = """
-import os, time
+import os, threading, time
 from ._transaction import detach
+
+EVENTS = []
+
+def import_slow():
+    from . import slow
 
 def reply_to(call):
     folder, ending = call
+    if ending == "two threads":
+        threading.Thread(target=import_slow).start()
+        while not EVENTS:
+            time.sleep(0.01)
+        from . import late
+        return EVENTS + ["the other import has ended"]
     detach.OUTCOMES = folder + "/outcomes"
 
     def work():
@@ -28,10 +39,19 @@ def reply_to(call):
 
     return detach.detached(work, 30 if ending == "at once" else 0.1)
 """
+SLOW = """
+import time
+from ._dispatch import EVENTS
+
+EVENTS.append("begun")
+time.sleep(0.2)
+EVENTS.append("ended")
+"""
 CODE = {
     "_dispatch.py": DISPATCH,
     "_transaction/detach.py": Path(detach.__file__).read_text(),
     "late.py": "ANSWER = 'x'",
+    "slow.py": SLOW,
     "unused.py": "this would not compile",
 }
 
@@ -67,6 +87,10 @@ def test_nothing_is_imported_from_the_directory_of_the_user_who_logs_in(start, t
     for name in ("json", "importlib", "socket", "typing"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong one')")
     assert "answer" in start("at once")
+
+
+def test_an_import_waits_for_that_of_another_thread(start):
+    assert start("two threads") == ["begun", "ended", "the other import has ended"]
 
 
 def test_quick_work_replies_at_once_and_writes_nothing(start, tmp_path):
