@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from . import slots
@@ -16,6 +17,9 @@ SUBNET = f"198.18.{SLOT}.0/24"
 REGISTRY_ADDRESS = f"198.18.{SLOT}.2"
 NODE_ADDRESSES = tuple(f"198.18.{SLOT}.{number}" for number in range(10, 250))
 FOLDER = RUNTIME / f"slot{SLOT}"
+
+_CPU_CGROUPS = Path("/sys/fs/cgroup/cpu")
+_CGROUP = "nodemend-lab"
 
 T = TypeVar("T")
 
@@ -38,7 +42,19 @@ def launch(container: str, address: str, *arguments: str) -> None:
         f"--dns={REGISTRY_ADDRESS}",
         "--dns-search=.",
     ]
-    podman("run", *options, *LIMITS, *arguments)
+    podman("run", *options, *LIMITS, *_share_of_the_cpu(), *arguments)
+
+
+def _share_of_the_cpu() -> list[str]:
+    """Return the options that keep Ansible from starving the nodes, on a host without systemd.
+
+    There the kernel gives each of Ansible's workers as much time as all containers together.
+    """
+    if Path("/run/systemd/system").exists() or not (_CPU_CGROUPS / "cpu.shares").exists():
+        return []
+    (_CPU_CGROUPS / _CGROUP).mkdir(exist_ok=True)
+    (_CPU_CGROUPS / _CGROUP / "cpu.shares").write_text("8192")
+    return [f"--cgroup-parent=/{_CGROUP}"]
 
 
 def containers() -> list[str]:
