@@ -62,6 +62,8 @@ def _instability(daemon: "DaemonFacts") -> Optional["Instability"]:
     if steady_at - time.time() > _LONGEST_WATCH:
         # Two ends may be chance.
         return instability if len(restarts) > 2 else None
+    if not restarts and steady_at < time.time():
+        return None
     return None if _stays_up(daemon, steady_at) else instability
 
 
@@ -77,11 +79,13 @@ def _automatic_restarts(unit: str) -> List[float]:
 
 def _stays_up(daemon: "DaemonFacts", until: float) -> bool:
     pid = daemon["unit"]["pid"] if daemon["unit"] else 0
-    while time.time() < until:
-        time.sleep(min(_POLL_SECONDS, max(until - time.time(), 0)))
-        if systemd.show_one(daemon["id"])["pid"] != pid:
-            return False
-    return True
+    # On a slow node the time may have passed already, and the daemon have ended meanwhile.
+    while systemd.show_one(daemon["id"])["pid"] == pid:
+        remaining = until - time.time()
+        if remaining <= 0:
+            return True
+        time.sleep(min(_POLL_SECONDS, remaining))
+    return False
 
 
 def recurring_lines(kubelets: List["DaemonFacts"], pattern: str) -> "RecurringLines":
