@@ -46,6 +46,11 @@ def why_down(plan: Plan, daemon: Daemon, name: str) -> Iterator[Finding]:
         yield recognised
         return
 
+    is_between_lives = not daemon.process and daemon.id in plan.snapshot.ask(UNSTEADY_UNITS)
+    if is_between_lives and not lines:
+        yield from why_unsteady(plan, daemon, name)
+        return
+
     if not lines and "error" in daemon.live:
         lines = [daemon.live["error"]]
     evidence = excerpt(lines[-1] if lines else "", bool)

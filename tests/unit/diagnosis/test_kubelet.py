@@ -83,3 +83,11 @@ def test_another_tag_from_the_same_closed_registry_helps_only_if_the_node_has_it
     fake.answers["image"] = lambda question: {"containerd.service": copies.get(question["image"])}
 
     assert fix_of(diagnose(fake), "pause-image").endswith(flagged) is has_copy
+
+
+def test_a_kubelet_that_is_met_between_two_of_its_lives_is_said_to_keep_ending():
+    kubelet = daemon("kubelet", "1.34.0", state="activating")
+    fake = node(daemon("containerd", "1.7.24"), kubelet, probe=closed_network)
+    fake.answers["unsteady"] = lambda _question: {"kubelet.service": {"restarts": 4, "lifetime": 9}}
+
+    assert "keeps ending" in told(diagnose(fake), "service-failed")
