@@ -283,3 +283,7 @@ def _shown(text: str) -> str:
     if len(text) > 80:
         text = text[:77] + "..."
     return repr(text)
+
+
+def in_words(registry: str) -> str:
+    return "every other registry" if registry == EVERY_OTHER else registry

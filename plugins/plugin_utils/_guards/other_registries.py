@@ -18,7 +18,7 @@ class ReroutesRegistry(Disruption):
     after: Route
 
     def describe(self) -> str:
-        subject = "every other registry" if self.name == names.EVERY_OTHER else self.name
+        subject = names.in_words(self.name)
         before = describe_route(self.name, self.before)
         after = describe_route(self.name, self.after)
         return f"{subject} would go from [{before}] to [{after}]"

@@ -26,7 +26,7 @@ class WakesMirror(Disruption):
     mirror: str
 
     def describe(self) -> str:
-        subject = "every other registry" if self.registry == names.EVERY_OTHER else self.registry
+        subject = names.in_words(self.registry)
         return (
             f"{self.mirror}, which containerd has so far skipped in {self.path}, "
             f"would start to serve {subject}"

@@ -29,7 +29,7 @@ class WakesEndpoint(Disruption):
     endpoint: str
 
     def describe(self) -> str:
-        subject = "every other registry" if self.registry == names.EVERY_OTHER else self.registry
+        subject = names.in_words(self.registry)
         return (
             f"{self.endpoint}, which has never worked since it ends in a lone slash, "
             f"would start to serve {subject}"
