@@ -8,6 +8,7 @@ import sys
 
 from . import awx, control, images, scenario, slots
 from .bench import PARTS, bench
+from .cluster.by_hand import keep_up
 from .demo import demo
 from .host import LabError
 from .suite import run_scenarios
@@ -18,6 +19,7 @@ def _parse_arguments() -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("images", help="build the images and fetch the programs that are missing")
     commands.add_parser("demo", help="show the main job")
+    commands.add_parser("cluster", help="keep a kubeadm cluster up until this command is ended")
     timing = commands.add_parser("bench", help="time the main job")
     timing.add_argument("--part", action="append", choices=PARTS, default=[])
     timing.add_argument("--release", action="store_true", help="time the first release instead")
@@ -51,7 +53,9 @@ def main() -> bool:
         return bench(args.part, args.release)
     if args.command == "test":
         return run_scenarios(args.names or scenario.names())
-    if args.command == "images":
+    if args.command == "cluster":
+        keep_up()
+    elif args.command == "images":
         _fill_cache()
     else:
         _run_step(args.step)

@@ -60,6 +60,8 @@ def _volumes(spec: Spec) -> list[str]:
     if spec.kubelet:
         programs = conda.environment(f"kubernetes-{spec.kubelet}") / "bin"
         volumes += [f"{path}:/usr/bin/{path.name}:ro" for path in programs.glob("kube*")]
+    for name in spec.programs:
+        volumes.append(f"{conda.environment(name)}/bin:/opt/lab/{name}:ro")
     if spec.old_python:
         prefix = conda.environment("python-3.6")
         volumes.append(f"{prefix}:{prefix}:ro")

@@ -12,6 +12,7 @@ from .host import CACHE, locked, say
 ENVIRONMENTS = {
     "kubernetes-1.34": ("kubernetes-node 1.34.*", "kubernetes-client 1.34.*"),
     "kubernetes-1.18": ("kubernetes-node 1.18.*",),
+    "control-plane": ("kubernetes-server 1.34.3.*", "etcd 3.4.*", "coredns 1.8.*"),
     # As on CentOS 7.
     "python-2.7": ("python 2.7.*",),
     "python-3.6": ("python 3.6.*", "openssl 1.0.2.*"),

@@ -78,6 +78,7 @@ def wait_for(
     what: str,
     timeout: float = 60,
     why: Callable[[], str] = str,
+    pause: float = 0.2,
 ) -> T:
     """Return the first true value of `condition`. On a timeout, `why` supplies the evidence."""
     deadline = time.monotonic() + timeout
@@ -87,4 +88,4 @@ def wait_for(
             return value
         if time.monotonic() > deadline:
             raise LabError(f"Waited {timeout:.0f} s for {what}.\n{why()}")
-        time.sleep(0.2)
+        time.sleep(pause)

@@ -57,7 +57,7 @@ class Node:
         self, command: str, *, check: bool = True, stdin: bytes = b"", timeout: float = 120
     ) -> Result:
         """Run a shell command as root."""
-        self._require_alive()
+        self.require_alive()
         # nsenter takes milliseconds where `podman exec` takes tenths of a second.
         enter = ["nsenter", f"--target={self.init_pid}", "--all", "env", "-i", *ENVIRONMENT]
         return host.run([*enter, "bash", "-ec", command], stdin=stdin, check=check, timeout=timeout)
@@ -134,7 +134,7 @@ class Node:
         state = self.run("systemctl is-system-running --wait", check=False).stdout.strip()
         return state in ("running", "degraded")
 
-    def _require_alive(self) -> None:
+    def require_alive(self) -> None:
         # Once the node is gone its process id may belong to the host.
         link = f"/proc/{self.init_pid}/ns/pid"
         if not os.path.exists(link) or os.readlink(link) != self.namespace:

@@ -42,6 +42,8 @@ class Spec:
     socket: str = "/run/containerd/containerd.sock"
     # More folders that a runtime keeps snapshots in: overlay does not stack on overlay.
     volumes: Sequence[str] = ()
+    # Environments of conda.py whose programs appear in /opt/lab/NAME.
+    programs: Sequence[str] = ()
     host_vars: Mapping[str, object] = field(default_factory=dict)
     # False leaves out what shortcuts.py does to save CPU time.
     shortcuts: bool = True

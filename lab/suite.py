@@ -18,7 +18,15 @@ from .scenario import SCENARIOS
 # A scenario spends much of its time waiting for daemons, so two do not keep two cores busy.
 SIDE_BY_SIDE = 3
 # These go first, so that none of them is left to run alone at the end.
-SLOWEST = ("restarts", "verdicts", "mend", "registry_model", "insecure_registry", "pod_network")
+SLOWEST = (
+    "restarts",
+    "verdicts",
+    "mend",
+    "registry_model",
+    "insecure_registry",
+    "pod_network",
+    "cluster",
+)
 
 
 class Outcome(NamedTuple):
