@@ -311,6 +311,20 @@ awx_questions:
     type: multiplechoice
     choices: ["false", "true"]
     required: false
+  cluster:
+    variable: nodemend_cluster
+    question_name: Use the cluster
+    question_description: true needs a credential of the type OpenShift or Kubernetes API Bearer Token.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
+  drain:
+    variable: nodemend_drain
+    question_name: Drain nodes
+    question_description: true drains a node whose change would stop its pods. It needs the cluster.
+    type: multiplechoice
+    choices: ["false", "true"]
+    required: false
   runtime:
     variable: nodemend_runtime
     question_name: Runtime

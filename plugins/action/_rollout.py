@@ -16,6 +16,7 @@ import atexit
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,13 +28,21 @@ from ..plugin_utils._core.bound_logins import BoundLogins
 from ..plugin_utils._core.fields import Fields
 from ..plugin_utils._core.findings import BadInput, Refusal
 from ..plugin_utils._core.json_text import too_deep
-from ..plugin_utils._core.node_result import NodeResult
+from ..plugin_utils._core.node_result import FAILED, NodeResult
+from ..plugin_utils._core.settings import Settings
 from ..plugin_utils._core.tables import is_too_deep
 from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
 from ..plugin_utils._playbooks.audience import Audience
+from ..plugin_utils._playbooks.cluster import read_cluster
 from ..plugin_utils._playbooks.table import import_playbook
-from ..plugin_utils._playbooks.variables import PREFIX, ROLLOUT, reject_misspelt, takes_logins
+from ..plugin_utils._playbooks.variables import (
+    CLUSTER,
+    PREFIX,
+    ROLLOUT,
+    reject_misspelt,
+    takes_logins,
+)
 from ..plugin_utils._rollout import unfinished
 from ..plugin_utils._rollout.action import ControllerAction, TaskResult
 from ..plugin_utils._rollout.batches import read_serial
@@ -125,20 +134,31 @@ class ActionModule(ControllerAction):
         try:
             reject_misspelt(self.variables)
             names = [name for name in playbook.VARIABLES if name != "diagnosis"]  # no template
-            values, vaulted = self._read_values([*names, "ignore"])
+            values, vaulted = self._read_values([*names, "ignore", *CLUSTER])
             variables = self._as_fields(values, self._bound_logins(playbook.VARIABLES))
             audience = Audience.read(rollout.playbook, playbook.VARIABLES, variables)
             rollout.present_with(self.node, audience.present)
             mending = self._read_mending(variables) if rollout.playbook == "mend" else None
             requests = [] if mending else playbook.requests(variables)
             settings = read_settings(variables, generated_change(), check_mode)
+            cluster = read_cluster(variables)
         except Refusal as refusal:
             return flow.Prepared(unfinished.refused(*refusal.findings))
         channel.timeout = settings.timeout
         secrets = [*variables.secrets(), *vaulted]
-        if mending:
-            return mending.prepare(channel, settings, secrets)
-        return flow.prepare(channel, settings, requests, secrets)
+
+        def prepare(settings: Settings, secrets: list[str]) -> flow.Prepared:
+            if mending:
+                return mending.prepare(channel, settings, secrets)
+            return flow.prepare(channel, settings, requests, secrets)
+
+        if cluster is None:
+            return prepare(replace(settings, drain=False), secrets)
+        from ..plugin_utils._rollout.cluster.planning import HostInCluster
+
+        host = HostInCluster(rollout, self.node, channel, self.find_file, self.read_file)
+        changes_nodes = "drain" in playbook.VARIABLES
+        return host.prepare(cluster, settings, secrets, prepare, changes_nodes=changes_nodes)
 
     def _read_mending(self, variables: Fields) -> Mending:
         from ..plugin_utils._playbooks.mend import read_mending
@@ -237,6 +257,7 @@ class ActionModule(ControllerAction):
             change=self._text_if_readable("change"),
             report_dir=self._report_dir(rollout),
             commands=self.commands(),
+            is_slice=str(self.variables.get("awx_job_slice_count", 1)) != "1",
         )
 
     def _report_dir(self, rollout: Rollout) -> str | None:
@@ -299,7 +320,8 @@ class ActionModule(ControllerAction):
     def _read_limits(self) -> Limits:
         values, _vaulted = self._read_values(ROLLOUT)
         variables = self._as_fields(values)
-        return Limits(read_serial(variables), variables.number("max_failures", 0))
+        max_failures = variables.number("max_failures", 0)
+        return Limits(read_serial(variables), max_failures, is_serial_given="serial" in variables)
 
     def _text_if_readable(self, name: str) -> str | None:
         try:
@@ -330,6 +352,8 @@ def _pointer_to_summary(result: NodeResult) -> str:
     outcome = f"The node's status is {result.status}"
     if result.has_refused_parts:
         outcome = "A remedy was refused"
+    elif result.stops_rollout and result.status not in FAILED:
+        outcome = "The cluster has not taken the node back"
     elif result.is_over_threshold:
         outcome = "A finding meets nodemend_fail_on"
     return f"{outcome}. The summary at the end says why."

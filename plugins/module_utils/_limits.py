@@ -37,6 +37,10 @@ ARCHIVE = Limit(64 * 1024 * _MIB, "bytes")
 ARCHIVE_FILES = Limit(50000, "files")
 ARCHIVE_DOCUMENTS = Limit(64 * _MIB, "bytes")
 
+# What is read from a cluster
+API_REPLY = Limit(32 * _MIB, "bytes")
+API_PAGES = Limit(4000, "pages")
+
 # What is read on a node
 FILE = Limit(_MIB, "bytes")
 NESTING = Limit(100, "levels")

@@ -147,7 +147,7 @@ def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> 
         return {runtime["id"]: running_images(runtime, question["since"]) for runtime in runtimes}
     if question["type"] == "service":
         return describe_service(kinds, question["name"], question["offline"])
-    # Only a diagnosis asks the next ones, and a node compiles whatever it imports.
+    # Few runs ask the next ones, and a node compiles whatever it imports.
     if question["type"] == "paths":
         from ._sandbox_parts import describe_paths
 
@@ -193,6 +193,14 @@ def answer(question: "Question", kinds: Kinds, daemons: List["DaemonFacts"]) -> 
         from ._images.stores import find_copies
 
         return find_copies(question, daemons)
+    if question["type"] == "identity":
+        from ._membership import identity
+
+        return identity()
+    if question["type"] == "tenants":
+        from ._membership import tenants
+
+        return {runtime["id"]: tenants(runtime) for runtime in runtimes}
     return answer_stable_question(question, runtimes)
 
 

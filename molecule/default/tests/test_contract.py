@@ -49,6 +49,8 @@ QUESTIONS = [
     {"type": "reservations", **CRI, "directory": "/var/lib/cni/networks/lab"},
     {"type": "pull", "check": FAILING_PULL},
     {"type": "recurring", "pattern": "no such line"},
+    {"type": "identity"},
+    {"type": "tenants"},
     {"type": "unsteady"},
     {"type": "troubles"},
     {

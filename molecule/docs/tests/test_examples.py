@@ -69,6 +69,7 @@ READING_ORDER = {
         "plugins/modules/microk8s_args.py",
     ],
 }
+ON_A_CLUSTER = "docs/guides/cluster.md"  # molecule/cluster follows it
 # These modules fail on a node with another runtime.
 ONLY_ON = {
     "plugins/modules/docker_daemon.py": ("docker",),
@@ -133,7 +134,7 @@ def outcomes(fleet, installed, tmp_path_factory):
 
 
 def test_every_source_with_examples_is_followed_once():
-    followed = []
+    followed = [ON_A_CLUSTER]
     for sources in READING_ORDER.values():
         followed += sources
     assert sorted(followed) == sorted(EXAMPLES)
@@ -147,7 +148,7 @@ def test_a_command_that_is_not_run_is_still_in_the_manual(start):
     assert any(text.startswith(start) for text in texts)
 
 
-@pytest.mark.parametrize("source", EXAMPLES)
+@pytest.mark.parametrize("source", [source for source in EXAMPLES if source != ON_A_CLUSTER])
 def test_the_examples_succeed_and_print_what_is_shown(outcomes, source):
     assert outcomes[source]
     for outcome in outcomes[source]:

@@ -76,5 +76,5 @@ def test_ansible_builder_finds_the_libraries_in_the_installed_collection(from_ta
 
     assert done.ok, done.stdout
     origin = r"\s+# from collection nodemend.k8s\s*"
-    expected = rf"tomlkit>=\S+{origin}cryptography>=\S+{origin}"
+    expected = rf"tomlkit>=\S+{origin}cryptography>=\S+{origin}kubernetes>=\S+{origin}"
     assert re.fullmatch(expected, (tmp_path / "pip").read_text())

@@ -8,6 +8,10 @@ class Container(NamedTuple):
     image: str  # the id or digest of its image
     image_name: str  # what its creator called the image
 
+    @property
+    def is_in_pod(self) -> bool:
+        return "/" in self.owner  # as in `pod_name`; no container's own name has one
+
 
 def pod_name(labels: Dict[str, str]) -> Optional[str]:
     """Return the pod that the kubelet's labels name, if the container has them."""

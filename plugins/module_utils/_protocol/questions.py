@@ -8,6 +8,7 @@ from typing import Dict, List, Literal, Optional, Protocol, TypedDict, Union, ov
 from .changes import ListedChange, UnreadableChange
 from .daemons import DaemonFacts, StoredImage
 from .images import CopiesAnswer, CopiesQuestion, ImagesAnswer, ImagesQuestion
+from .membership import Identity, IdentityQuestion, TenantsAnswer, TenantsQuestion
 from .network import PodNetworkFacts
 from .pods import PodTrial, RecurringLines, TrialResult, UnsteadyUnits
 from .probes import FinishedProbe, ProbeSpec
@@ -186,6 +187,7 @@ Question = Union[
     AddressesQuestion,
     CommandQuestion,
     CopiesQuestion,
+    IdentityQuestion,
     ImagesQuestion,
     LogQuestion,
     PathsQuestion,
@@ -199,6 +201,7 @@ Question = Union[
     RunningImagesQuestion,
     ServiceQuestion,
     StateQuestion,
+    TenantsQuestion,
     TroublesQuestion,
     UnsteadyQuestion,
 ]
@@ -208,6 +211,7 @@ Answer = Union[
     ChangesAnswer,
     CommandAnswer,
     CopiesAnswer,
+    Identity,
     ImageAnswer,
     ImagesAnswer,
     LogAnswer,
@@ -222,6 +226,7 @@ Answer = Union[
     RunningImagesAnswer,
     ServiceAnswer,
     StateAnswer,
+    TenantsAnswer,
     TrialResult,
     Troubles,
     UnsteadyUnits,
@@ -233,6 +238,7 @@ ANSWER_TYPES: Dict[str, object] = {
     "certificates": CertificatesAnswer,
     "changes": ChangesAnswer,
     "command": CommandAnswer,
+    "identity": Identity,
     "image": ImageAnswer,
     "image_copies": CopiesAnswer,
     "images": ImagesAnswer,
@@ -250,6 +256,7 @@ ANSWER_TYPES: Dict[str, object] = {
     "running_images": RunningImagesAnswer,
     "service": ServiceAnswer,
     "state": StateAnswer,
+    "tenants": TenantsAnswer,
     "troubles": Troubles,
     "unsteady": UnsteadyUnits,
 }
@@ -266,6 +273,10 @@ class Ask(Protocol):
     def __call__(self, question: ChangesQuestion) -> ChangesAnswer: ...
     @overload
     def __call__(self, question: CommandQuestion) -> CommandAnswer: ...
+    @overload
+    def __call__(self, question: IdentityQuestion) -> Identity: ...
+    @overload
+    def __call__(self, question: TenantsQuestion) -> TenantsAnswer: ...
     @overload
     def __call__(self, question: ImageQuestion) -> ImageAnswer: ...
     @overload

@@ -8,11 +8,15 @@ from functools import lru_cache
 
 from .templates import Template, all_templates, credential_type_name, templates_of
 
+_CLUSTER_CREDENTIAL = 'a credential of the type "OpenShift or Kubernetes API Bearer Token"'
 # A test holds every sentence of the collection to this table, and the table to them.
 PHRASES = {
     " (`-e @login.yml`)": " (or a {credential})",
     ", with `-e @FILE`": ", or choose a {credential}",
     ", from a vault or with -e @file": ", or leave both out and choose a {credential}",
+    "Set KUBECONFIG, or give `-e nodemend_kubeconfig=FILE`": f"Add {_CLUSTER_CREDENTIAL}",
+    "Give `-e nodemend_kubeconfig=FILE`, or ": f"Add {_CLUSTER_CREDENTIAL}, with ",
+    "Give `-e nodemend_context=NAME`": "Set the file's current-context",
     "to the command": "to the launch",
     "with this command (`ca_fingerprint`)": "with this launch",
     "add -K": "give the machine credential a Privilege Escalation Password",

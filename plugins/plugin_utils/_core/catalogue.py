@@ -107,6 +107,17 @@ class Code(str, Enum):
     SAME_NODE = "same-node"
     CONTROL_PLANE_EARLY = "control-plane-early"
 
+    # The cluster
+    CLUSTER_API = "cluster-api"
+    WRONG_CLUSTER = "wrong-cluster"
+    NOT_A_NODE = "not-a-node"
+    NOT_IN_INVENTORY = "not-in-inventory"
+    DRAIN = "drain"
+    DRAINED = "drained"
+    PODS_RESTART = "pods-restart"
+    CORDONED = "cordoned"
+    NOT_READY = "not-ready"
+
     # Notes on a change
     MENDED = "mended"
     LOWERS_SECURITY = "lowers-security"

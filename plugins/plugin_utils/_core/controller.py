@@ -7,7 +7,8 @@ import platform
 
 from ansible.module_utils.compat.version import LooseVersion
 
-OLDEST = {"Python": "3.10", "ansible-core": "2.16", "cryptography": "42"}
+OLDEST = {"Python": "3.10", "ansible-core": "2.16", "cryptography": "42", "kubernetes": "24.2"}
+_FAULTY = {"kubernetes": ("36.0.0", "36.0.1")}  # these send no token
 _MODULES = {"ansible-core": "ansible.release", "tomlkit": "tomlkit", "cryptography": "cryptography"}
 IN_AWX = (
     "In AWX, build the image that the collection's execution-environment.yml defines, "
@@ -22,6 +23,8 @@ def shortfall(name: str) -> str | None:
         return f"{name} is missing on the controller."
     if name in OLDEST and LooseVersion(installed) < LooseVersion(OLDEST[name]):
         return f"The controller has {name} {installed}, and nodemend needs {OLDEST[name]} or later."
+    if installed in _FAULTY.get(name, ()):
+        return f"The controller has {name} {installed}, which has a fault that later ones lack."
     return None
 
 
@@ -29,15 +32,21 @@ def _installed_version(name: str) -> str | None:
     if name == "Python":
         return platform.python_version()
     try:
-        module = importlib.import_module(_MODULES[name])
+        module = importlib.import_module(_MODULES.get(name, name))
     except ImportError:
         return None
     return str(module.__version__)
 
 
 def pip_command(*names: str) -> str:
-    words = [f"'{name}>={OLDEST[name]}'" if name in OLDEST else name for name in names]
-    return f"pip install {' '.join(words)}"
+    return f"pip install {' '.join(map(_requirement, names))}"
+
+
+def _requirement(name: str) -> str:
+    if name not in OLDEST:
+        return name
+    exclusions = "".join(f",!={version}" for version in _FAULTY.get(name, ()))
+    return f"'{name}>={OLDEST[name]}{exclusions}'"
 
 
 def reason_not_to_load() -> str | None:

@@ -97,6 +97,9 @@ class NodeResult:
     diff: list[Diff] | None = None
     # `mend` left out a remedy that cannot be planned. That fails the run, but stops no other node.
     has_refused_parts: bool = False
+    # The cluster has not taken the Node back, or cannot say. That counts as a failed change.
+    stops_rollout: bool = False
+    kubernetes_name: str | None = None
 
     # Whether a plan was made, and has not failed since. Only then do the fields below apply.
     has_plan: bool = False
@@ -111,7 +114,7 @@ class NodeResult:
     @property
     def fails_run(self) -> bool:
         """Whether a playbook or role fails this host once it has reported."""
-        if self.is_over_threshold or self.has_refused_parts:
+        if self.is_over_threshold or self.has_refused_parts or self.stops_rollout:
             return True
         return self.status in (*FAILED, "unreachable", "not_attempted")
 
@@ -142,6 +145,8 @@ class NodeResult:
             "actions": self.actions,
             "findings": [finding.as_dict() for finding in self.findings],
         }
+        if self.kubernetes_name:
+            worded["kubernetes_name"] = self.kubernetes_name
         if self.has_plan:
             worded["registries"] = self.registries
         if with_diff and self.diff is not None:

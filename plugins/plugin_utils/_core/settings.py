@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .cluster_facts import ClusterFacts
 from .findings import Finding
 
 DEFAULT_TIMEOUT = 120
@@ -17,6 +18,8 @@ class Settings:
     prove: bool = True
     activate: bool = True
     allow_disruption: bool = False
+    drain: bool = False  # a node is drained for a change that would stop its pods
     timeout: int = DEFAULT_TIMEOUT
     check_mode: bool = False
     warnings: tuple[Finding, ...] = ()  # about the input, for every node's result
+    cluster: ClusterFacts | None = None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from ...module_utils._protocol.transaction import ApplyRequest, Outcome
 from .._core import libraries
+from .._core.disruptions import describe_all
 from .._core.findings import NotApplicable, Refusal
 from .._core.node_result import FAILED, NodeResult, Status
 from .._core.settings import Settings
@@ -28,6 +29,7 @@ class Prepared:
     work: ApplyRequest | None = None
     secrets: list[str] = field(default_factory=list)  # to be masked in whatever the node replies
     goes_alone: bool = False  # the node is a control plane
+    reasons_to_drain: str = ""  # if there are any, the work must wait for a drain
     machine: str | None = None  # the same for every inventory name of one node
     recovers: bool = False  # the work undoes an interrupted change; the request is planned after
     given: GivenAccess = field(default_factory=GivenAccess)
@@ -55,7 +57,8 @@ def prepare(
     if prepared.recovers and settings.check_mode:
         requested = _prepare(node, settings, requests, secrets, may_recover=False)
         both = results.after_recovery(prepared.result, requested.result)
-        return Prepared(both, machine=prepared.machine)
+        reasons_to_drain = requested.reasons_to_drain or prepared.reasons_to_drain
+        return Prepared(both, reasons_to_drain=reasons_to_drain, machine=prepared.machine)
     return prepared
 
 
@@ -97,7 +100,7 @@ def _prepare(
         plan = attempts.make_plan(may_recover=may_recover)
     except Refusal as refusal:
         findings = attempts.remarks + refusal.findings
-        result = results.unplanned(attempts.latest_plan, _status_after(refusal), findings)
+        result = results.unplanned(attempts.latest_plan, status_after(refusal), findings)
         return Prepared(masking.scrubbed(result, secrets), machine=attempts.snapshot.machine)
 
     plan.findings = attempts.remarks + plan.findings
@@ -110,6 +113,7 @@ def _prepare(
         work if is_to_be_sent else None,
         secrets,
         goes_alone=plan.is_control_plane,
+        reasons_to_drain=describe_all(plan.reasons_to_drain),
         machine=attempts.snapshot.machine,
         recovers=work["recovery"] is not None,
         given=GivenAccess.of(plan, requests),
@@ -154,7 +158,7 @@ def with_further_reasons(result: NodeResult, rehearsed: NodeResult) -> NodeResul
     return replace(result, findings=result.findings + further)
 
 
-def _status_after(refusal: Refusal) -> Status:
+def status_after(refusal: Refusal) -> Status:
     if isinstance(refusal, Unreachable):
         return "unreachable"
     if isinstance(refusal, NotApplicable):

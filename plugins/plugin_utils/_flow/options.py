@@ -22,6 +22,7 @@ def read_settings(fields: Fields, generated_change: str, check_mode: bool) -> Se
         prove=activate and fields.flag("prove") is not False,
         activate=activate,
         allow_disruption=bool(fields.flag("allow_disruption")),
+        drain=bool(fields.flag("drain")),
         timeout=fields.number("timeout", DEFAULT_TIMEOUT, lowest=1),
         check_mode=check_mode,
         warnings=(*fields.warnings(), *fields.bound_logins.notes_on_unused()),

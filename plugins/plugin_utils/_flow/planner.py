@@ -38,6 +38,10 @@ def fill_plan(plan: Plan, requests: Sequence[Request]) -> None:
 
     if not plan.settings.activate:
         plan.is_pending = True
+    if plan.settings.drain and plan.disruptions:
+        from .draining import leave_to_a_drain  # most runs never need it
+
+        leave_to_a_drain(plan)
     _require_consent(plan)
     if not plan.work.record["summary"]:
         plan.work.record["summary"] = summarise(plan)

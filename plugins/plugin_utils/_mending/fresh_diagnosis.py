@@ -46,7 +46,7 @@ def diagnose_again(node: Node, settings: Settings, diagnosis: NodeDiagnosis) -> 
         needed=list(_copied_images(diagnosis)),
         origins=[fault.server for fault in diagnosis.faults if fault.server],
     )
-    as_diagnosed = replace(settings, allow_disruption=False, warnings=())
+    as_diagnosed = replace(settings, allow_disruption=False, drain=False, warnings=())
     return flow.prepare(node, as_diagnosed, [query], []).result
 
 

@@ -37,6 +37,7 @@ class Plan:
         self.findings: list[Finding] = []
         self._told: set[Finding] = set()
         self.disruptions: list[Disruption] = []
+        self.reasons_to_drain: list[Disruption] = []  # these need no consent
         self.returned: Returned = {}  # further keys of the result
         self.edits_cni_files = False
         self.given: list[object] = []  # settings that were spelt out, which a diff may show

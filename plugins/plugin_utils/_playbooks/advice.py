@@ -20,6 +20,7 @@ from .variables import (
     POD_NETWORK,
     PREFIX,
     PROXY,
+    ROLLOUT,
 )
 
 _OPTION = re.compile(rf"`-e {PREFIX}(?P<name>\w+)=(?P<value>[^`]*)`")
@@ -59,7 +60,7 @@ class Vocabulary:
 
     def _spelling(self, option: re.Match[str], finding: Finding) -> str:
         name = option["name"]
-        if name in self.reads:
+        if name in self.reads or name in ROLLOUT:
             return option[0]
         places = [
             f"`{_KEYS_BY_LIST[variable][name]}: {option['value']}` "

@@ -7,7 +7,7 @@ from .._features.undo.rollback import rollback_request
 from .._flow.options import read_change
 from .._planning.requests import Request
 
-VARIABLES = ("change", "allow_disruption", "timeout")
+VARIABLES = ("change", "allow_disruption", "drain", "timeout")
 
 
 def requests(variables: Fields) -> list[Request]:

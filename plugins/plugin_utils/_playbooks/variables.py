@@ -8,8 +8,9 @@ from .._core.fields import suggestion
 from .._core.findings import BadInput
 
 PREFIX = "nodemend_"
-ROLLOUT = ("hosts", "serial", "max_failures", "report_dir", "ignore")
-SETTINGS = ("runtime", "prove", "activate", "allow_disruption", "change", "timeout")
+CLUSTER = ("kubeconfig", "context", "cluster")
+ROLLOUT = ("hosts", "serial", "max_failures", "report_dir", "ignore", *CLUSTER)
+SETTINGS = ("runtime", "prove", "activate", "allow_disruption", "drain", "change", "timeout")
 ACCESS = ("transport", "ca", "ca_fingerprint", "username", "password", "login_store")
 NAMED_REGISTRIES = ("registry", "image", "state", *ACCESS)
 PAUSE_IMAGE = ("pause_image", "store_login")

@@ -7,6 +7,7 @@ from typing import TypedDict
 from .._core.catalogue import Code
 from .._core.findings import OptionalKeys, Severity, WordedFinding
 from .._core.node_result import Proof, Returned, Status
+from .clusters import ClusterEntry
 
 FORMAT = 1
 
@@ -21,6 +22,7 @@ class _PlanKeys(Returned, total=False):
 class _LaterKeys(TypedDict, total=False):
     """Reports from the first release lack these."""
 
+    kubernetes_name: str
     partly_proven: bool
     pods_start: bool | None
     pods_start_reason: str
@@ -57,7 +59,11 @@ class _Overview(TypedDict):
     lists_changes: bool  # the run was a rollback that named no change
 
 
-class Document(_Overview):
+class _WithCluster(TypedDict, total=False):
+    clusters: list[ClusterEntry]
+
+
+class Document(_Overview, _WithCluster):
     nodes: dict[str, NodeEntry]
 
 

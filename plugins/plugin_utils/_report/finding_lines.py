@@ -21,6 +21,7 @@ _ALWAYS_SHOWN = (
     Code.NOT_CHECKED,
     Code.NOT_PROVEN,
     Code.UNUSED_LOGIN,
+    Code.DRAINED,
 )
 # These may only quote a daemon, so that one message stands for many causes.
 _TOLD_BY_EVIDENCE = (Code.POD_START, Code.SERVICE_FAILED, Code.UNEXPLAINED)
@@ -200,9 +201,9 @@ def _brief_line(group: list[SharedFinding], fleet_size: int, commands: Commands)
 
 def _brief_message(note: SharedFinding) -> str:
     finding = note.finding
-    if finding.code != Code.NOT_CHECKED or not finding.evidence:
+    if finding.code not in (Code.NOT_CHECKED, Code.DRAINED) or not finding.evidence:
         return finding.message
-    evidence = finding.evidence  # it names what was left out
+    evidence = finding.evidence  # it names what was left out, or evicted
     if len(evidence) > _LONGEST_BRIEF_EVIDENCE:
         evidence = f"{evidence[:_LONGEST_BRIEF_EVIDENCE]}..."
     return f"{finding.message} [{evidence}]"

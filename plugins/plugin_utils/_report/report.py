@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.fixes import RunPlaybook
 from .._core.node_result import NodeResult
 from .causes import shared_findings
+from .clusters import ClusterReport
 from .commands import Commands
 from .document import FORMAT, BriefNodeEntry, Cause, Document, NodeEntry, Statistics, pulls_of
 
@@ -32,6 +33,7 @@ def build(
     commands: Commands,
     *,
     lists_changes: bool = False,
+    clusters: Sequence[ClusterReport] = (),
 ) -> Report:
     causes: list[Cause] = []
     command_fixes = set()
@@ -67,6 +69,8 @@ def build(
         "nodes": {name: _node_entry(name, result, commands) for name, result in results.items()},
         "lists_changes": lists_changes,
     }
+    if clusters:
+        document["clusters"] = [cluster.as_entry(commands) for cluster in clusters]
     return Report(document, command_fixes, results)
 
 
@@ -89,6 +93,8 @@ def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
         "actions": result.actions,
         "findings": findings,
     }
+    if result.kubernetes_name:
+        entry["kubernetes_name"] = result.kubernetes_name
     if result.is_partly_proven:
         entry["partly_proven"] = True
     if result.has_plan:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import yaml
 
 from .._core.catalogue import Code
+from .clusters import cluster_lines
 from .commands import Commands
 from .document import Document, NodeEntry, shown_status
 from .finding_lines import finding_blocks
@@ -55,6 +56,7 @@ def summary(
     nodes = report["nodes"]
     blocks = [[_title(report), *_status_lines(report)]]
     blocks += finding_blocks(built.results, commands, verbose=verbose)
+    blocks += [cluster_lines(cluster) for cluster in report.get("clusters", [])]
     if report["lists_changes"]:
         blocks.append(recent_changes(nodes, commands))
     blocks.append(_how_to_mend(report, commands, report_file))

@@ -17,7 +17,7 @@ from .processes import MAIN_PROCESS
 from .run_store import Table
 
 _COLLECTION = __name__.partition(".plugins.")[0]
-_SHARED = (_COLLECTION, "cryptography.", "ansible.module_utils.")
+_SHARED = (_COLLECTION, "cryptography.", "kubernetes", "ansible.module_utils.")
 _NAMES_BY_HOST: Table[list[str]] = Table("late-imports")
 
 

@@ -89,20 +89,32 @@ class Progress:
         if held.waiting.goes_alone:
             with self._rollout.control_planes.turn(self._node, batch, timeout) as is_early:
                 yield is_early
+        elif held.drains_alone:
+            with control_planes.busy(), run_store.locked("drain"):
+                yield False
         else:
             with control_planes.busy():
                 yield False
 
     def _change(self, held: Held, prepared: Prepared, commands: Commands) -> NodeResult:
-        def prepare_after_recovery() -> Prepared:
-            requested = self._prepare()
-            announce(requested, commands)
-            return requested
+        def change(make_way: Callable[[Prepared], Prepared]) -> NodeResult:
+            def announced(planned: Prepared) -> Prepared:
+                exit_if_run_has_ended()
+                cleared = make_way(planned)
+                announce(cleared, commands)
+                return cleared
 
-        exit_if_run_has_ended()
-        announce(prepared, commands)
-        self._rollout.begin_change(self._node, held)
-        return self._carry_out(prepared, prepare_after_recovery)
+            first = announced(prepared)
+            self._rollout.begin_change(self._node, held)
+            return self._carry_out(first, lambda: announced(self._prepare()))
+
+        if not self._rollout.has_cluster:
+            return change(lambda planned: planned)
+        from .cluster.turn import change_in_cluster
+
+        return change_in_cluster(
+            self._rollout.name, self._node, self._channel, self._prepare, change
+        )
 
     def _carry_out(self, prepared: Prepared, prepare_again: Callable[[], Prepared]) -> NodeResult:
         result = flow.carry_out(self._channel, prepared, prepare_again)

@@ -11,6 +11,7 @@ from ansible.utils.display import Display
 
 from .._core.node_result import NodeResult
 from .._report import report as reports
+from .._report.clusters import ClusterReport, first_error
 from .._report.commands import Commands
 from .._report.summary import summary
 from .processes import MAIN_PROCESS
@@ -27,6 +28,7 @@ class Heading:
     change: str | None
     report_dir: str | None
     commands: Commands
+    is_slice: bool = False  # AWX has given this run only a part of the inventory
 
 
 _HEADING_BY_ROLLOUT: Table[Heading] = Table("headings")
@@ -51,6 +53,7 @@ def publish(
         _sorted_by_inventory(results, commands),
         commands,
         lists_changes=is_rollback and not heading.change,
+        clusters=_close_clusters(rollout, heading),
     )
     report_file = heading.report_dir and f"{heading.report_dir.rstrip('/')}/report.json"
     text = summary(report, commands, verbose=Display().verbosity > 0, report_file=report_file)
@@ -69,6 +72,8 @@ def publish(
 
     if failure:
         lines.append(failure)
+    if not any(result.fails_run for result in results.values()):
+        failure = failure or first_error(report.document.get("clusters", []))
     pieces = commands.pieces("\n".join(lines) + "\n")
     if failure or any(result.fails_run for result in results.values()):
         _LAST_WORDS.put(rollout.name, (time.time(), pieces))
@@ -83,6 +88,14 @@ def publish(
         "aggregate": False,
     }
     return {"changed": False, "ansible_stats": statistics}
+
+
+def _close_clusters(rollout: Rollout, heading: Heading) -> list[ClusterReport]:
+    if not rollout.has_cluster:
+        return []
+    from .cluster.closing import close_clusters
+
+    return close_clusters(rollout.name, heading.commands.all_hosts, is_slice=heading.is_slice)
 
 
 def _sorted_by_inventory(

@@ -40,6 +40,8 @@ class Rollout:
         self._held: Table[Held] = Table(name, "held")
         self._results: Table[NodeResult] = Table(name, "results")
         self._presenters: Table[Presenter] = Table(name, "presenters")
+        self._kubernetes_names: Table[str] = Table(name, "kubernetes-names")
+        self._has_cluster: Cell[bool] = Cell(name, "has-cluster")
         self._finished = KeySet(name, "finished")
         self._unreported = KeySet(name, "unreported")
         self._first_name_by_machine: Table[str] = Table(name, "first-names")
@@ -96,6 +98,20 @@ class Rollout:
         """Have the node's final result go through this, wherever its findings come from."""
         self._presenters.put(node, presenter)
 
+    def note_cluster(self) -> None:
+        self._has_cluster.add(True)
+
+    @property
+    def has_cluster(self) -> bool:
+        return self._has_cluster.get(default=False)
+
+    def name_in_cluster(self, node: str, kubernetes_name: str | None) -> None:
+        if kubernetes_name:
+            self._kubernetes_names.put(node, kubernetes_name)
+
+    def _named(self, node: str, result: NodeResult) -> NodeResult:
+        return replace(result, kubernetes_name=self._kubernetes_names.get(node))
+
     def recognise(self, node: str, machine: str | None) -> None:
         """Note when two inventory names lead to one machine."""
         if not machine:
@@ -110,13 +126,15 @@ class Rollout:
         changes = result.status == "changed" or prepared.recovers
         held = Held(
             waiting=Waiting(node, result.runtime, changes, prepared.goes_alone),
+            drains_alone=bool(prepared.reasons_to_drain) and not limits.is_serial_given,
             limits=limits,
             machine=prepared.machine or node,
             planned_at=self._entry_times[node],
         )
         self._plans.put(node, prepared)
         self._held.put(node, held)
-        self._results.put(node, unfinished.not_attempted(result, unfinished.NOT_REACHED))
+        not_reached = unfinished.not_attempted(result, unfinished.NOT_REACHED)
+        self._results.put(node, self._named(node, not_reached))
         if prepared.goes_alone:
             self.control_planes.join(node)
 
@@ -168,10 +186,11 @@ class Rollout:
         presenter = self._presenters.get(node)
         if presenter is not None:
             result = presenter(result)
+        result = self._named(node, result)
         held = self._held.get(node)
         self._store(node, held, result)
         is_left_to_do = result.has_refused_parts and held is None
-        if (result.status in FAILED and not is_left_to_do) or was_lost:
+        if (result.status in FAILED and not is_left_to_do) or was_lost or result.stops_rollout:
             if held is None:
                 self.stop_rules.count_failed_plan(node)
             else:
@@ -195,7 +214,7 @@ class Rollout:
         json.dumps(stored.as_dict())
         self._results.put(node, stored)
         if held is not None and result.status != "not_attempted":
-            self.stop_rules.record_change(held, result.status)
+            self.stop_rules.record_change(held, "failed" if result.stops_rollout else result.status)
 
     # Reporting.
 

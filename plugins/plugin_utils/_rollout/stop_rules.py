@@ -24,6 +24,7 @@ TOO_MANY_FAILURES = Finding(
 class Limits:
     serial: Sequence[str] = DEFAULT_SERIAL
     max_failures: int | None = None  # None for a module, whose workers do not depend on each other
+    is_serial_given: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Held:
     """What is known of a node that waits for its turn, short of the plan itself."""
 
     waiting: Waiting
+    drains_alone: bool  # unless the operator sizes the batches, no two nodes are drained at once
     limits: Limits
     machine: str
     planned_at: float
@@ -103,8 +105,9 @@ class StopRules:
     def reason_to_stop(self, held: Held, batch: Collection[str]) -> Finding | None:
         """Return why a node whose turn has come must be left alone, if it must."""
         is_control_plane = held.waiting.goes_alone
-        # A batch of workers is finished once it has begun. A control plane heeds every failure.
-        if self.has_too_many_failures(held.limits, () if is_control_plane else batch):
+        # A batch of workers is finished once it has begun. One that goes alone heeds every failure.
+        heeds_its_batch = is_control_plane or held.drains_alone
+        if self.has_too_many_failures(held.limits, () if heeds_its_batch else batch):
             return TOO_MANY_FAILURES
 
         last_change = self._last_changes.get(held.machine)

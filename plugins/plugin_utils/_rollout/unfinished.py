@@ -42,6 +42,18 @@ def not_attempted(planned: NodeResult, reason: Finding) -> NodeResult:
     return _in_place_of(planned, "not_attempted", [reason])
 
 
+def turned_down(planned: NodeResult, reasons: list[Finding]) -> NodeResult:
+    return _in_place_of(planned, "refused", reasons)
+
+
+def undone(changed: NodeResult, cause: Finding) -> NodeResult:
+    return _in_place_of(changed, "restored", [cause])
+
+
+def not_undone(changed: NodeResult, causes: list[Finding]) -> NodeResult:
+    return _in_place_of(changed, "failed", causes)
+
+
 def outcome_unknown(earlier: NodeResult, cause: Finding) -> NodeResult:
     return _in_place_of(earlier, "failed", [cause, _OUTCOME_UNKNOWN])
 
@@ -63,4 +75,5 @@ def _in_place_of(earlier: NodeResult, status: Status, findings: list[Finding]) -
         changed=status == "failed",
         runtime=earlier.runtime,
         version=earlier.version,
+        kubernetes_name=earlier.kubernetes_name,
     )

@@ -46,3 +46,15 @@
 
 # Codes of the notes and warnings that you accept. They are counted, and not shown.
 # nodemend_ignore: []
+
+# A kubeconfig on the controller, for the cluster that the hosts are Nodes of.
+# nodemend_kubeconfig: ""
+
+# The kubeconfig's context. Unset, it is the current one.
+# nodemend_context: ""
+
+# true takes the cluster from AWX's credential or from KUBECONFIG. false leaves it out.
+# nodemend_cluster: false
+
+# true drains a node whose change would stop its pods.
+# nodemend_drain: false

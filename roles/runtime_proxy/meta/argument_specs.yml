@@ -61,3 +61,15 @@ argument_specs:
         type: list
         elements: str
         description: Codes of the notes and warnings that you accept. They are counted, and not shown.
+      nodemend_kubeconfig:
+        type: str
+        description: A kubeconfig on the controller, for the cluster that the hosts are Nodes of.
+      nodemend_context:
+        type: str
+        description: The kubeconfig's context. Unset, it is the current one.
+      nodemend_cluster:
+        type: bool
+        description: C(true) takes the cluster from AWX's credential or from C(KUBECONFIG). C(false) leaves it out.
+      nodemend_drain:
+        type: bool
+        description: C(true) drains a node whose change would stop its pods.

@@ -101,6 +101,7 @@ def test_each_variable_that_advice_names_is_asked_for(playbook, sentences, texts
     assert {"prove", "timeout", "runtime", "hosts", "containerd_config"} <= named
 
     named &= set(reads(playbook))
+    named -= {"kubeconfig", "context"}  # a credential takes their place
     if playbook == "diagnose":
         # Advice sends wanted state to `apply`, and a diagnosis has no rollout to stop.
         named -= {*variables.WANTED_STATE, "max_failures", "serial"}

@@ -31,8 +31,10 @@ def rollback_request(change: str | None) -> Request:
 class Rollback(Change):
     follows_journal = True
 
-    def __init__(self, change: str) -> None:
+    def __init__(self, change: str, *, only_last_entry: bool = False) -> None:
+        """Several tasks of a run may each have made an entry under one change's id."""
         self._change = change
+        self._only_last_entry = only_last_entry
 
     def questions(self, settings: Settings) -> list[Question]:
         return [journal_question(self._change)]
@@ -45,6 +47,8 @@ class Rollback(Change):
         entries = [entry for entry in recorded if not journal.is_undone(entry)]
         if not entries:
             return
+        if self._only_last_entry:
+            entries = entries[-1:]
 
         _require_newest_on_firewalls(entries, journal)
         later_entries = journal.in_force_after(entries)

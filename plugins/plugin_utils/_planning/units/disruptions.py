@@ -15,7 +15,9 @@ class NeedsDrain(Disruption):
     """It would do no harm on a node without pods."""
 
     def way_out(self) -> str:
-        return "Drain the node first."
+        return (
+            "Drain the node first, as a playbook does with a cluster and `-e nodemend_drain=true`."
+        )
 
 
 @dataclass(frozen=True)

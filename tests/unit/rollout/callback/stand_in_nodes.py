@@ -77,6 +77,22 @@ def wait_for_output(text):
         time.sleep(0.05)
 
 
+def join_cluster(node, machine):
+    """Its ids are those that `kube_node` of cluster/stand_in_api.py gives that machine."""
+    ids = {"machine_id": f"id-{machine}", "boot_id": f"boot-{machine}", "system_uuid": ""}
+    node.answers["identity"] = lambda question: ids | {"addresses": []}
+    others = current.get("other_containers", [])
+    tenants = {"has_pods": bool(current.get("containers")), "others": others}
+    node.answers["tenants"] = lambda question: {"docker.service": tenants}
+    node.daemons[0]["live"]["containers"] = current.get("containers", 0) + len(others)
+    if current.get("has_joined"):
+        kubelet = FakeNode(
+            daemon("kubelet", "1.18.20", "--kubeconfig=/etc/kubernetes/kubelet.conf")
+        )
+        node.daemons += kubelet.daemons
+        node.files |= kubelet.files
+
+
 def execute_module(action, module_name, module_args, task_vars):
     current.update(task_vars.get("stand_in", {}), host=task_vars["inventory_hostname"])
     machine = current.get("machine", current["host"])
@@ -84,6 +100,7 @@ def execute_module(action, module_name, module_args, task_vars):
     config = saved.read_text() if saved.exists() else current.get("config", "{}")
     in_force = json.loads(config) if saved.exists() else {}
     node = FakeNode(daemon("docker", "26.1.5", live={"config": in_force}), files={CONFIG: config})
+    join_cluster(node, machine)
     if current.get("meets_plain_http"):
         node.probe = lambda spec: "http-registry" if spec["url"].startswith("https:") else None
     call = unpack(module_args["call"])

@@ -1,0 +1,1 @@
+"""The part of a rollout that needs a cluster. A run without one never imports it."""
