@@ -26,11 +26,16 @@ ENVIRONMENTS = {
     "python-3.10": ("python 3.10.*", "python_abi 3.10.* *_cp310"),
     "python-3.14": ("python 3.14.*", "python_abi 3.14.* *_cp314"),
 }
+# Only the thorough tests need these, so they are installed when one asks.
+ON_DEMAND = {
+    f"kubernetes-1.{minor}": (f"kubernetes-node 1.{minor}.*",)
+    for minor in (22, 23, 24, 25, 29, 30, 31, 32, 33)
+}
 
 
 def environment(name: str) -> Path:
     """Return the folder that holds this environment, installing it if its recipe is new."""
-    specs = ENVIRONMENTS[name]
+    specs = ENVIRONMENTS.get(name) or ON_DEMAND[name]
     prefix = CACHE / f"{name}-{hashlib.sha256(repr(specs).encode()).hexdigest()[:12]}"
     with locked("conda"):
         if not (prefix / ".complete").exists():

@@ -182,6 +182,13 @@ awx_questions:
     type: multiplechoice
     choices: ["false", "true"]
     required: false
+  upgrade_to:
+    variable: nodemend_upgrade_to
+    question_name: Versions to upgrade to
+    question_description: As in containerd=2.1,kubelet=1.35. Each node gets a verdict, and an error for what will stop working.
+    type: text
+    max: 200
+    required: false
   diagnosis:
     variable: nodemend_diagnosis
     question_name: Diagnosis

@@ -6,7 +6,7 @@ awx_job_templates:
     description: Find out why nodes cannot pull images or start pods. It changes nothing.
     playbook: playbooks/diagnose.yml
     survey:
-      [error, error_file, image, registry, pull, fail_on,
+      [error, error_file, image, registry, pull, upgrade_to, fail_on,
        pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
        cluster, runtime, prove, timeout, hosts, ignore, report_dir]
 

@@ -39,6 +39,11 @@ options:
       - Check mode never pulls.
     type: bool
     default: false
+  upgrade_to:
+    description:
+      - The versions for which the node gets a verdict, as in V(containerd=2.1,kubelet=1.35).
+      - It can also be a mapping or a list.
+    type: raw
   prove:
     description: V(false) leaves out the trial of a pod.
     type: bool
@@ -131,6 +136,21 @@ pause_image:
   returned: when the node was examined
   type: str
   sample: registry.k8s.io/pause:3.10
+upgrade:
+  description: The verdict for O(upgrade_to). It rests on a model of those versions, which are not run.
+  returned: when O(upgrade_to) was given and the node was examined
+  type: dict
+  contains:
+    to:
+      description: The versions.
+      type: str
+      sample: containerd=2.1,kubelet=1.35
+    verdict:
+      description: V(ready), V(will_break) or V(not_judged).
+      type: str
+    reason:
+      description: What was not judged and why, and in which order to upgrade. It may be empty.
+      type: str
 over_threshold:
   description: Whether a finding meets O(fail_on).
   returned: when the node was examined

@@ -24,6 +24,7 @@ READING_ORDER = {
         "plugins/modules/diagnose.py",
         "plugins/modules/node_info.py",
         "plugins/filter/explain_error.py",
+        "docs/guides/upgrades.md",
     ],
     ("worker4",): [
         "docs/guides/registries.md",

@@ -21,6 +21,7 @@ Status = Literal[
     "not_attempted",
 ]
 Proof = Literal["none", "reached", "stored", "pulled"]
+Verdict = Literal["ready", "will_break", "not_judged"]
 
 # The change was wanted and tried for, but the node did not get it.
 FAILED: tuple[Status, ...] = ("refused", "restored", "failed")
@@ -49,6 +50,12 @@ class RecordedChange(TypedDict):
     undone: bool
 
 
+class UpgradeVerdict(TypedDict):
+    to: str  # as `nodemend_upgrade_to` takes it
+    verdict: Verdict
+    reason: str
+
+
 class Returned(TypedDict, total=False):
     """The keys that only some requests add. Those typed as `object` are only passed on."""
 
@@ -57,6 +64,7 @@ class Returned(TypedDict, total=False):
     over_threshold: bool  # a diagnosis found something as grave as `fail_on`
     mended: list[str]  # the codes of a diagnosis's faults that are gone
     left_to_do: list[str]
+    upgrade: UpgradeVerdict
     pause_image: str | None
     flag_sources: object
     kubelet: object

@@ -77,6 +77,10 @@ class CheckRunner:
         """Leave out the errors with these codes, past and future, since a cause tells more."""
         self._superseded.update(codes)
 
+    def withdraw(self, code: Code) -> None:
+        """Leave out what has been found with this code so far."""
+        self._findings = [finding for finding in self._findings if finding.code != code]
+
     def has(self, *codes: Code) -> bool:
         """Return whether one of these has been found, as more than a note."""
         return any(finding.code in codes and finding.severity != "note" for finding in self._all())

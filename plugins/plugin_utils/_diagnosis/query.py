@@ -13,6 +13,7 @@ from .._core.findings import SEVERITIES, Finding, NotApplicable, Severity
 from .._core.names import EVERY_OTHER, Image
 from .._core.node_result import PodStart
 from .._core.settings import Settings
+from .._core.upgrade_targets import Targets
 from .._explain.fault import Fault
 from .._explain.parsed_errors import parse_errors
 from .._features.ca_trust import audit as ca_trust_audit
@@ -22,6 +23,7 @@ from .._features.pod_network.state import PodNetworkOptions
 from .._features.runtime_proxy.change import first_questions as proxy_questions
 from .._planning.cgroups import ONLY_UNDER_CGROUP_V2
 from .._planning.plan import Plan
+from .._planning.questions import running_images_question
 from .._planning.requests import Change, Query
 from .._planning.snapshot import Snapshot
 from .._runtimes import likely_places
@@ -71,6 +73,7 @@ class Diagnose(Query):
         may_pull: bool = False,
         needed: Sequence[Image] = (),
         origins: Sequence[str] = (),
+        upgrade_to: Targets = (),
     ) -> None:
         """`wanted` is what `apply` would ask for, and `network` is what is told of pods' ranges.
 
@@ -82,6 +85,7 @@ class Diagnose(Query):
         self._unpulled = [*needed, *unpulled_images.images_in(error or "")]
         self._wanted = wanted
         self._fail_on = fail_on
+        self._upgrade_to = upgrade_to
         self._may_pull = may_pull
         self._network = network or PodNetworkOptions()
         self._further_looks: Counter[Snapshot] = Counter()
@@ -108,6 +112,8 @@ class Diagnose(Query):
         if self._error_text:
             questions.append(unexplained.RECENT_ERRORS)
         questions += PodNetwork(self._network).questions(settings)
+        if self._upgrade_to:
+            questions.append(running_images_question())
         questions += proxy_questions(settings)
         for target in self._targets[:MOST_PULL_TARGETS]:
             if not target.is_sandbox:
@@ -169,6 +175,10 @@ class Diagnose(Query):
         )
         if self._wanted:
             checks.check("drift", drift.drift, plan, self._wanted)
+        if self._upgrade_to:
+            from .upgrade.check import UpgradeCheck  # most runs never need it
+
+            UpgradeCheck(checks, plan, runtimes, self._upgrade_to).run()
         pause_images = checks.gather("the pause image", pause_image_pull.images_of, runtimes)
 
         further_look = checks.further_look()

@@ -66,10 +66,10 @@ def rehearsed(plan: Plan, run: RunPlaybook, changes: Sequence[Change]) -> Remedy
         return Remedy(f"First mend this by hand, then diagnose again: {refusal.finding.message}")
     except NeedMore:
         disruptions = []  # the playbook looks for itself, and refuses what would disrupt
-    return as_command(plan, run, _real(disruptions))
+    return as_command(plan, run, real_disruptions(disruptions))
 
 
-def _real(disruptions: Sequence[Disruption]) -> list[Disruption]:
+def real_disruptions(disruptions: Sequence[Disruption]) -> list[Disruption]:
     # A rehearsal has no proofs, and so takes these for granted. The playbook looks for itself.
     return [each for each in disruptions if not isinstance(each, (LacksPauseImage, CutsOffImage))]
 
@@ -101,7 +101,7 @@ def if_it_works(plan: Plan, run: RunPlaybook) -> Remedy | None:
             return as_command(plan, run, ())
         if not (rehearsal.files.has_changes() or rehearsal.work.activations):
             return None
-        return as_command(plan, run, _real(rehearsal.disruptions))
+        return as_command(plan, run, real_disruptions(rehearsal.disruptions))
 
     return plan.before.remember(("tried out", run), try_out)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from .._core.catalogue import Code
 from .._core.fields import suggestion
 from .._core.findings import BadInput, NotApplicable, Refusal
 from .._core.secrets import holds_secret
+from .._core.upgrade_targets import read_target
 from .._formats import flags as flag_format
 from .._formats import json_file
 from .._formats.text import FormatError
@@ -28,9 +29,20 @@ from .._runtimes.units import unit_for
 
 if TYPE_CHECKING:
     from .._runtimes.interface.startup import Startup
+    from .containerd_upgrade.change import Preparation
 
-_PARTS = {"syntax": list, "settings": dict, "flags": dict, "cni": dict, "reset": list}
-_FORM = "Below each unit, `syntax` and `reset` are lists, and the other parts are mappings."
+_PARTS = {
+    "syntax": list,
+    "settings": dict,
+    "flags": dict,
+    "cni": dict,
+    "reset": list,
+    "for_version": str,
+}
+_FORM = (
+    "Below each unit, `syntax` and `reset` are lists, `for_version` is a version in quotes, "
+    "and the other parts are mappings."
+)
 
 
 class Repairs(Change):
@@ -49,9 +61,23 @@ class Repairs(Change):
         startups = [startup_of(plan, daemon) for daemon in daemons]
         for startup in startups:
             self._edit_files(startup)
+        for preparation in self._preparations(plan):
+            preparation.edit()
         for startup in startups:
             self._edit_flags(startup)
             _edit_cni_files(startup, self._by_unit[startup.daemon.id]["cni"])
+
+    def verify(self, plan: Plan) -> None:
+        for preparation in self._preparations(plan):
+            preparation.verify()
+
+    def _preparations(self, plan: Plan) -> Iterator[Preparation]:
+        for daemon in self._daemons(plan):
+            target = self._by_unit[daemon.id]["for_version"]
+            if target:
+                from .containerd_upgrade.change import Preparation  # most runs never need it
+
+                yield Preparation(plan, daemon, target)
 
     def _daemons(self, plan: Plan) -> list[Daemon]:
         from .._runtimes.startups import place_in_chain
@@ -150,6 +176,8 @@ def _read(unit: str, parts: object) -> dict[str, Any]:
     if not all(str(name) in mount_namespace.RESETS for name in read["reset"]):
         fix = f"It can have only {' and '.join(mount_namespace.RESETS)}."
         raise BadInput(f"{label}.reset names a setting that cannot be reset.", fix)
+    if read["for_version"]:
+        read["for_version"] = read_target("containerd", read["for_version"], f"{label}.for_version")
     for name in ("settings", "cni"):
         if not all(isinstance(keys, dict) for keys in read[name].values()):
             raise BadInput(f"{label}.{name} must have a mapping for each file.", _FORM)

@@ -240,10 +240,10 @@ def _is_cut_off(runtime: Runtime, risk: _ImageAtRisk) -> bool:
     before = run_probes(runtime, risk.probes(risk.before))
     after = run_probes(runtime, risk.probes(risk.after))
     is_down = any(result["code"] in OUTAGES for result in before)
-    if is_down and _progress(after) == 0:
+    if is_down and progress(after) == 0:
         return True  # a registry that is down cannot show that the node can do without
-    return _progress(after) < _progress(before)
+    return progress(after) < progress(before)
 
 
-def _progress(results: list[ProbeResult]) -> int:
+def progress(results: list[ProbeResult]) -> int:
     return max((_PROGRESS.get(result["code"], 0) for result in results), default=0)

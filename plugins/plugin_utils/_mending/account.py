@@ -35,6 +35,7 @@ _FOUND_UNASKED = (
     Code.SERVICE_FAILED,
     Code.SERVICE_STOPPED,
     Code.STALE_DAEMON,
+    Code.UPGRADE,
 )
 _HIDING = (*OUT_OF_REACH, Code.PROXY)
 _STILL_THERE = "Its remedy is in place, but the fault is still found."
@@ -92,6 +93,8 @@ class Account:
             "left_to_do": [fault.code.value for fault in left],
             "over_threshold": bool(left),  # if one of them is as grave as `fail_on`
         }
+        if now and "upgrade" in now.returned:
+            returned["upgrade"] = now.returned["upgrade"]
         findings += [self._as_mended(fault, result) for fault in mended] + left
         settled = replace(
             result,
@@ -116,6 +119,12 @@ class Account:
         faults_now = self.diagnosis.faults_among(now.findings)
         if found_again(fault, faults_now):
             return False
+        if (
+            fault.code == Code.UPGRADE
+            and fault.severity == "error"
+            and not self.diagnosis.upgrade_to
+        ):
+            return False  # only a verdict finds it, and the diagnosis has lost its versions
         if is_remedied:
             return True
         if self._may_be_hidden(fault, now):

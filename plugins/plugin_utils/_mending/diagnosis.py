@@ -13,6 +13,7 @@ from .._core.findings import SEVERITIES, BadInput, Finding, require_within
 from .._core.fixes import RunPlaybook
 from .._core.json_text import too_deep
 from .._core.names import valid_image, valid_registry
+from .._core.upgrade_targets import Targets, read_targets
 from .._diagnosis.pull_targets import PullTarget
 from .._explain.names import origin_in
 from .._features.pod_network.state import PodNetworkOptions
@@ -38,6 +39,7 @@ class NodeDiagnosis:
     # What it was told to look at, for a diagnosis after the change.
     pulls: list[PullTarget] = field(default_factory=list)
     network: PodNetworkOptions | None = None
+    upgrade_to: Targets = ()
     was_seen: bool = True
     flaw: Finding | None = None  # why its part of the diagnosis cannot be used
 
@@ -107,6 +109,7 @@ def _read_node(entry: Mapping[str, object], causes: list[object]) -> NodeDiagnos
         faults=[fault for fault in faults if fault],
         accepted_codes=frozenset(_text(each, "code") for each in entries if each.get("accepted")),
         pulls=list(_read_pulls(_part(entry, "pulls", list)[: limits.FINDINGS.most])),
+        upgrade_to=_read_upgrade(_part(entry, "upgrade", dict)),
         was_seen=entry.get("status") not in _UNSEEN_STATUSES,
     )
 
@@ -129,6 +132,13 @@ def _read_fault(finding: Mapping[str, Any]) -> Finding | None:
         _text(finding, "evidence"),
         server=origin_in(_text(finding, "server")) or "",
     )
+
+
+def _read_upgrade(verdict: Mapping[str, object]) -> Targets:
+    try:
+        return read_targets(_part(verdict, "to", str), f"`upgrade` in {LABEL}")
+    except BadInput as refusal:
+        raise BadInput(refusal.finding.message, _DIAGNOSE_AGAIN) from None
 
 
 def _read_pulls(pulls: list[object]) -> Iterator[PullTarget]:

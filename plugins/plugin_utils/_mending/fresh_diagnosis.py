@@ -45,6 +45,7 @@ def diagnose_again(node: Node, settings: Settings, diagnosis: NodeDiagnosis) -> 
         network=diagnosis.network,
         needed=list(_copied_images(diagnosis)),
         origins=[fault.server for fault in diagnosis.faults if fault.server],
+        upgrade_to=diagnosis.upgrade_to,
     )
     as_diagnosed = replace(settings, allow_disruption=False, drain=False, warnings=())
     return flow.prepare(node, as_diagnosed, [query], []).result

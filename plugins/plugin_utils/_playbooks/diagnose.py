@@ -8,6 +8,7 @@ from ...module_utils import _limits as limits
 from .._core import names
 from .._core.fields import Fields
 from .._core.findings import BadInput, require_within
+from .._core.upgrade_targets import read_targets
 from .._diagnosis.pull_targets import PullTarget
 from .._diagnosis.query import THRESHOLDS, Diagnose
 from .._features.pod_network.options import read_variables
@@ -39,6 +40,7 @@ def read_diagnosis(fields: Fields, wanted: Fields) -> Diagnose:
         fail_on,
         read_variables(wanted),
         may_pull=bool(fields.flag("pull")),
+        upgrade_to=read_targets(fields.raw("upgrade_to"), fields.label("upgrade_to")),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 
 from .._core.fields import suggestion
@@ -32,7 +33,7 @@ WANTED_STATE = (
     "runtime_proxy",
     "preload",
 )
-DIAGNOSIS = ("error_file", "error", "pull", "fail_on")
+DIAGNOSIS = ("error_file", "error", "pull", "upgrade_to", "fail_on")
 _INPUTS = {
     *ROLLOUT,
     *SETTINGS,
@@ -67,7 +68,8 @@ def reject_misspelt(variables: Mapping[str, object]) -> None:
 def _reject_cut_values(variables: Mapping[str, object]) -> None:
     """Refuse a value that `-e name=value` has ended at its first space."""
     # Ansible gathers the other words in _raw_params. They may be a password's, so none is shown.
-    if "_raw_params" not in variables and not _has_cut_log_line(variables):
+    is_cut = _has_cut_log_line(variables) or _has_cut_versions(variables)
+    if "_raw_params" not in variables and not is_cut:
         return
     message = (
         "A value that was given with -e has a space in it, and Ansible kept only its first word."
@@ -79,6 +81,15 @@ def _reject_cut_values(variables: Mapping[str, object]) -> None:
         "Put a password in a YAML file, and give -e @FILE."
     )
     raise BadInput(message, fix)
+
+
+def _has_cut_versions(variables: Mapping[str, object]) -> bool:
+    """Return whether Ansible has made a variable of the second half of `upgrade_to`."""
+    given = variables.get(f"{PREFIX}upgrade_to")
+    if not isinstance(given, str) or not re.fullmatch(r"\w+=[\w.]+[,;]?", given):
+        return False
+    others = [variables.get(name) for name in ("containerd", "kubelet") if name not in given]
+    return any(isinstance(other, str) and re.match(r"v?\d\.\d", other) for other in others)
 
 
 def _has_cut_log_line(variables: Mapping[str, object]) -> bool:

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from .._core.catalogue import Code
 from .._core.findings import OptionalKeys, Severity, WordedFinding
-from .._core.node_result import Proof, Returned, Status
+from .._core.node_result import Proof, Returned, Status, UpgradeVerdict
 from .clusters import ClusterEntry
 
 FORMAT = 1
@@ -67,11 +67,12 @@ class Document(_Overview, _WithCluster):
     nodes: dict[str, NodeEntry]
 
 
-class _FailedPulls(TypedDict, total=False):
+class _ForMend(TypedDict, total=False):
     pulls: list[dict[str, object]]  # `mend` tries them again
+    upgrade: UpgradeVerdict  # and judges this again
 
 
-class BriefNodeEntry(_FailedPulls):
+class BriefNodeEntry(_ForMend):
     runtime: str | None
     status: Status
     proof: Proof

@@ -107,6 +107,8 @@ def statistics(document: Document) -> Statistics:
     nodes: dict[str, BriefNodeEntry] = {}
     for name, node in document["nodes"].items():
         nodes[name] = {"runtime": node["runtime"], "status": node["status"], "proof": node["proof"]}
+        if "upgrade" in node:
+            nodes[name]["upgrade"] = node["upgrade"]
         failed_pulls = [pull for pull in pulls_of(node) if not pull["works"]]
         if failed_pulls:
             nodes[name]["pulls"] = [

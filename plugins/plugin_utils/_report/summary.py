@@ -16,6 +16,7 @@ from .finding_lines import finding_blocks
 from .phrases import counted, left_out_lines, node_count, node_names
 from .recent_changes import recent_changes
 from .report import Report
+from .upgrade_lines import upgrade_lines
 
 Nodes = Mapping[str, NodeEntry]
 
@@ -54,7 +55,7 @@ def summary(
 ) -> str:
     report = built.document
     nodes = report["nodes"]
-    blocks = [[_title(report), *_status_lines(report)]]
+    blocks = [[_title(report), *_status_lines(report)], upgrade_lines(nodes)]
     blocks += finding_blocks(built.results, commands, verbose=verbose)
     blocks += [cluster_lines(cluster) for cluster in report.get("clusters", [])]
     if report["lists_changes"]:

@@ -17,6 +17,9 @@
 # true has the runtime really pull the named images, and remove those that were not there.
 # nodemend_pull: false
 
+# The versions for which each node gets a verdict, as in containerd=2.1,kubelet=1.35.
+# nodemend_upgrade_to: ""
+
 # The lowest severity that fails the run: note, warning, error or never.
 # nodemend_fail_on: never
 

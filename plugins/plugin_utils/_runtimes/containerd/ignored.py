@@ -51,6 +51,8 @@ def ignored_settings(config: Config, group: str | None = None) -> Iterator[Ignor
             key = schema.cri_key(leaf)
             if not value or not key or group not in (None, key[0]):
                 continue
+            if config.binary < (2,) and leaf == schema.spell(3, schema.LOCAL_PULL):
+                continue  # it asks a later version for what this one does anyway
             if not config.takes_effect(path, leaf) or not _is_known(config, key):
                 ignored.append(leaf)
         if ignored:

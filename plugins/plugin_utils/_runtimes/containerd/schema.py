@@ -19,6 +19,7 @@ TABLES = {SHORT_NAME: 1, GRPC: 2, IMAGES: 3, RUNTIME: 3}  # CRI's tables, each w
 REGISTRY: Key = ("registry",)
 CONFIG_PATH: Key = ("registry", "config_path")
 SANDBOX_IMAGE: Key = ("sandbox_image",)
+LOCAL_PULL: Key = ("use_local_image_pull",)
 RUNC_V2 = "io.containerd.runc.v2"
 FIRST_WITH_HOSTS = (1, 5)
 

@@ -22,16 +22,23 @@ SWAPS = "/proc/swaps"
 # Nothing takes the place of these. By the first version that rejects them:
 _REMOVED_FLAGS: dict[Version, str] = {
     (1, 15): "allow-privileged cadvisor-port require-kubeconfig",
+    (1, 20): "experimental-dockershim",
+    (1, 21): "enable-cadvisor-json-endpoints",
+    (1, 22): "chaos-chance redirect-container-streaming",
     (1, 24): (
         "network-plugin network-plugin-mtu cni-bin-dir cni-conf-dir cni-cache-dir docker-endpoint"
         " image-pull-progress-deadline experimental-dockershim-root-directory dynamic-config-dir"
-        " non-masquerade-cidr"
+        " non-masquerade-cidr docker docker-env-metadata-whitelist docker-only docker-root"
+        " docker-tls docker-tls-ca docker-tls-cert docker-tls-key really-crash-for-testing"
+        " experimental-check-node-capabilities-before-mount experimental-logging-sanitization"
     ),
     (1, 26): (
         "logtostderr alsologtostderr log-dir log-file log-file-max-size stderrthreshold"
         " add-dir-header skip-headers skip-log-headers one-output log-backtrace-at"
     ),
     (1, 27): "container-runtime master-service-namespace",
+    (1, 31): "keep-terminated-pod-volumes iptables-drop-bit iptables-masquerade-bit",
+    (1, 34): "cloud-config",
     (1, 35): "pod-infra-container-image",
 }
 _REMOVED_IN = {name: since for since, names in _REMOVED_FLAGS.items() for name in names.split()}
@@ -221,13 +228,17 @@ class KubeletStartup(Startup):
 SANDBOX_LOSS = "Only that sandbox's record of its host ports is lost."
 
 
+def removed_in(flag: Setting) -> Version | None:
+    if flag.key == ("container-runtime",) and flag.value != "remote":
+        return (1, 24)
+    return _REMOVED_IN.get(flag.key[0])
+
+
 def _removed_flags(settings: Sequence[Setting], version: Version) -> Iterator[Fault]:
     for flag in settings:
         if not flag.is_flag:
             continue
-        since = _REMOVED_IN.get(flag.key[0])
-        if flag.key == ("container-runtime",) and flag.value != "remote":
-            since = (1, 24)
+        since = removed_in(flag)
         if since and version >= since:
             problem = f"{flag.name} was removed in {since[0]}.{since[1]}"
             yield Fault(problem, flag.place, "remove it", [flag.set_to(None)])

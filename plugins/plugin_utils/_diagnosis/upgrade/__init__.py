@@ -1,0 +1,1 @@
+"""The verdict on a node for the versions of `nodemend_upgrade_to`."""
