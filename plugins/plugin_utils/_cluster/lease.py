@@ -12,7 +12,7 @@ NAMESPACE = "kube-system"
 NAME = "nodemend-control-plane"
 _LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases"
 PATH = path_of(_LEASES, NAME)
-_SECONDS = 30
+_SECONDS = 60  # by then, a control plane that a killed run has left down is no longer Ready
 
 
 class ControlPlaneLease(Claim):

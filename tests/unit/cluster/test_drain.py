@@ -1,13 +1,11 @@
 """Draining, against the stand-in API server."""
 
-import json
-
 import pytest
 
 from tests.thoroughness import thorough
 from tests.unit.cluster.fleet import STOPS_PODS, finding
 from tests.unit.cluster.stand_in_api import Status, documented_rules, running_pod
-from tests.unit.rollout.support import ROLE, play
+from tests.unit.rollout.support import play
 
 LONG_AGO = "2020-01-01T00:00:00.000000Z"
 OUR_MARKS = {"nodemend.k8s/drain": f"{LONG_AGO} a-dead-run", "nodemend.k8s/cordoned": "true"}
@@ -124,7 +122,14 @@ def test_the_next_run_takes_back_only_a_dead_runs_own_cordon(fleet, api):
     assert "are uncordoned: k-outside." in run.output
 
 
-@pytest.mark.parametrize("fault", ["restored", "failed", "raises", "is down", "dies", "SIGINT"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "restored",
+        "SIGINT",
+        *(pytest.param(each, marks=thorough) for each in ("failed", "raises", "is down", "dies")),
+    ],
+)
 def test_the_node_is_uncordoned_whatever_happens(fleet, fault):
     fleet.add("a", pods=["web"], apply=fault)
 
@@ -134,6 +139,7 @@ def test_the_node_is_uncordoned_whatever_happens(fleet, fault):
     assert (run.touched, fleet.pods, fleet.cordoned) == (["a"], [], [])
 
 
+@thorough
 def test_an_outage_during_a_drain_changes_nothing_and_names_the_cordoned_node(fleet, api):
     fleet.add("a", pods=["web"])
 
@@ -175,7 +181,7 @@ def test_a_pod_that_is_slow_to_stop_is_named(fleet, api):
 def test_a_role_drains_too(fleet):
     fleet.add("a", pods=["web"])
     fleet.add("b", pods=["shop"])
-    role = json.loads(json.dumps(ROLE).replace("registries", "node"))
+    role = {"ansible.builtin.import_role": {"name": "nodemend.k8s.node"}}
 
     run = fleet.drain(playbook=play(role))
 

@@ -70,6 +70,7 @@ def test_the_next_batch_waits_until_the_node_is_ready_again(fleet, api):
     assert looks == [False] * 5
 
 
+@thorough
 def test_an_outage_after_a_change_leaves_it_whole_and_stops_the_rollout(fleet, api):
     fleet.add("a")
     fleet.add("b")
@@ -120,6 +121,7 @@ def test_two_runs_change_control_planes_one_at_a_time(fleet, api, tmp_path):
     assert api.get(*LEASE)["spec"] == {}
 
 
+@thorough
 def test_a_lease_that_another_run_holds_is_not_taken(fleet, api):
     fleet.add("worker")
     fleet.add("control", control_plane=True)

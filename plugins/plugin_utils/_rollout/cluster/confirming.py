@@ -9,7 +9,7 @@ from ..._cluster.api import Api
 from ..._cluster.readiness import await_ready
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
-from ..._core.node_result import NodeResult
+from ..._core.node_result import FAILED, NodeResult
 from .. import unfinished
 from .waiting import pause
 
@@ -27,10 +27,10 @@ def confirmed(
     undo: Callable[[], NodeResult] | None,
 ) -> NodeResult:
     """Return the result once the Node is Ready, or with what was done about it."""
-    if result.status not in ("changed", "restored", "failed"):
+    if not result.changed and result.status != "restored":
         return result
     seconds = max(timeout if was_ready else min(timeout, _WAIT_IF_NOT_READY_BEFORE), _SHORTEST_WAIT)
-    needs_news = bool(result.actions) or result.status != "changed"
+    needs_news = bool(result.actions) or result.status in FAILED
     try:
         reason = await_ready(api, name, seconds, pause, needs_news=needs_news)
     except Refusal as refusal:
@@ -48,7 +48,7 @@ def confirmed(
     message = f"The Node was Ready before the change, and is not {seconds} seconds after it."
     fix = "See why with `kubectl describe node`. If it only needs longer, raise nodemend_timeout."
     failure = Finding(Code.NOT_READY, "error", message, fix, reason)
-    if undo is None or result.status != "changed" or not result.undoable:
+    if undo is None or not result.undoable:
         return _stopping(result, failure)
     undone = undo()
     if undone.status not in ("changed", "pending"):

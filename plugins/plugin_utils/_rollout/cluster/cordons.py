@@ -25,21 +25,20 @@ class Cordons:
     def for_drain(self, node: str, holder: str) -> Cordon:
         """Note the cordon before it is made, since this fork may not live to take it back."""
         self._own.put(node, holder)
-        self._dealt_with.put(node, False)
         return Cordon(self._cluster.api, node, holder)
 
     def release(self, node: str, cordon: Cordon) -> None:
         cordon.release()
         self._own.remove(node)
 
-    def release_those_of_dead_runs(self) -> None:
+    def release_those_of_dead_runs(self, but_for: str | None = None) -> None:
         """A mark that stands as it was listed, for longer than one holds, is a dead run's."""
         overview = Directory(self._cluster).overview
         if overview is None:
             return
         with run_store.locked(f"cordons of {self._cluster.key}"):
             for node, mark in overview.drain_marks.items():
-                if node in self._dealt_with:
+                if node == but_for or node in self._dealt_with:
                     continue
                 seen = holding_in(mark)
                 while not seen.has_lapsed(time.time() - overview.listed_at):

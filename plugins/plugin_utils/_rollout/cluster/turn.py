@@ -151,7 +151,7 @@ class _Turn:
         api = self._cluster.api
         cordons = Cordons(self._cluster)
         self._cordon = cordons.for_drain(name, self._holder)
-        cordons.release_those_of_dead_runs()  # the pods may need their room
+        cordons.release_those_of_dead_runs(but_for=name)  # the pods may need their room
         self._take(self._cordon)
 
         pods = tenants_of(api, name)
