@@ -212,6 +212,13 @@ awx_questions:
     type: textarea
     max: 1048576
     required: false
+  exclusive:
+    variable: nodemend_exclusive
+    question_name: Take away other registries
+    question_description: true removes the settings of every registry that the list does not name.
+    type: multiplechoice
+    choices: ["true", "false"]
+    required: false
   wanted_pause_image:
     variable: nodemend_pause_image
     question_name: Pause image (nodemend_pause_image)
@@ -368,6 +375,13 @@ awx_questions:
     type: textarea
     max: 1048576
     required: false
+  export_dir:
+    variable: nodemend_export_dir
+    question_name: Folder for the export
+    question_description: For group_vars, host_vars and certificates. It must be a path that AWX exposes to jobs.
+    type: text
+    max: 4096
+    required: true
   report_dir:
     variable: nodemend_report_dir
     question_name: Folder for reports

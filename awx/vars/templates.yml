@@ -79,7 +79,7 @@ awx_job_templates:
     description: Apply the inventory's wanted state, with each answer in the place of that variable.
     playbook: playbooks/apply.yml
     survey:
-      [registries, wanted_pause_image, trusted_cas, containerd_config, docker_daemon, kubelet_flags, microk8s_flags,
+      [registries, exclusive, wanted_pause_image, trusted_cas, containerd_config, docker_daemon, kubelet_flags, microk8s_flags,
        repairs,
        kubelet_config, cgroup_driver, runtime_proxy, preload,
        pod_network, pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
@@ -94,6 +94,11 @@ awx_job_templates:
        pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
        allow_disruption, cluster, drain,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
+
+  - name: "nodemend: Export"
+    description: Write what is in force on the nodes as inventory. It changes no node.
+    playbook: playbooks/export.yml
+    survey: [export_dir, runtime, prove, timeout, cluster, hosts, ignore, report_dir]
 
   - name: "nodemend: Roll back"
     description: Undo one change, or list the recent ones.

@@ -49,7 +49,13 @@ from ..plugin_utils._rollout.batches import read_serial
 from ..plugin_utils._rollout.channel import Channel
 from ..plugin_utils._rollout.milestones import show_progress
 from ..plugin_utils._rollout.progress import Progress
-from ..plugin_utils._rollout.publish import Heading, expect_report, publish, publish_the_rest
+from ..plugin_utils._rollout.publish import (
+    Heading,
+    Postscript,
+    expect_report,
+    publish,
+    publish_the_rest,
+)
 from ..plugin_utils._rollout.rollout import Rollout
 from ..plugin_utils._rollout.run_store import generated_change
 from ..plugin_utils._rollout.stop_rules import Limits
@@ -150,7 +156,12 @@ class ActionModule(ControllerAction):
         def prepare(settings: Settings, secrets: list[str]) -> flow.Prepared:
             if mending:
                 return mending.prepare(channel, settings, secrets)
-            return flow.prepare(channel, settings, requests, secrets)
+            prepared = flow.prepare(channel, settings, requests, secrets)
+            if rollout.playbook == "export":
+                from ..plugin_utils._rollout.exporting import Exporting
+
+                return Exporting(rollout.name).keep(self.node, requests, prepared, self.variables)
+            return prepared
 
         if cluster is None:
             return prepare(replace(settings, drain=False), secrets)
@@ -216,7 +227,22 @@ class ActionModule(ControllerAction):
             from ..plugin_utils._rollout.shared_diagnosis import SharedDiagnosis
 
             results |= SharedDiagnosis(rollout.name).results_of_strangers()
+        if rollout.playbook == "export":
+            return publish(rollout, self._heading(rollout), results, self._export(rollout, results))
         return publish(rollout, self._heading(rollout), results)
+
+    def _export(self, rollout: Rollout, results: Mapping[str, NodeResult]) -> Postscript:
+        from ..plugin_utils._rollout.exporting import Exporting
+
+        def filled(name: str) -> str | None:
+            with suppress(AnsibleError):
+                return str(plain(self.expand_templates(self.variables.get(name))) or "") or None
+            return None
+
+        inventory = plain(self.variables["groups"]["all"])
+        return Exporting(rollout.name).write(
+            results, inventory, filled, check_mode=self.task.check_mode
+        )
 
     def _report_role(self) -> TaskResult:
         """Return the host's own result, and report if this is the last host to arrive.

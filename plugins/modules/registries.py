@@ -23,6 +23,13 @@ extends_documentation_fragment:
   - nodemend.k8s._common.prove
   - nodemend.k8s._common.runtime
 options:
+  exclusive:
+    description:
+      - V(true) also takes away every registry that O(registries) does not list, as if it were listed as absent.
+      - The hosts of a listed registry's mirrors stay, and so does what a distribution comes with. A list that keeps
+        no registry is refused.
+    type: bool
+    default: false
   pause_image:
     description:
       - The sandbox image, as M(nodemend.k8s.pause_image) takes it. It is set in the same transaction, with one restart.
@@ -41,10 +48,12 @@ options:
         type: str
         required: true
       state:
-        description: V(absent) takes away all of this registry's settings, whoever wrote them. The hosts of its
-          mirrors keep their logins. If an image in use could then no longer be pulled, this needs O(allow_disruption).
+        description:
+          - V(absent) takes away all of this registry's settings, whoever wrote them. The hosts of its mirrors keep
+            their logins. If an image in use could then no longer be pulled, this needs O(allow_disruption).
+          - V(unmanaged) neither changes nor proves the registry, and keeps O(exclusive) from taking it away.
         type: str
-        choices: [present, absent]
+        choices: [present, absent, unmanaged]
         default: present
       image:
         description: An image to prove with. No tag on the node moves, and the image is not left there. Without one,

@@ -38,6 +38,12 @@ options:
       - A range counts only for a host that is named by its address.
     type: list
     elements: str
+  only_if_different:
+    description:
+      - V(true) leaves a node as it is if it has these proxies and entries already. Its C(NO_PROXY) then does not gain
+        the cluster's own entries, and its login is not moved to a file that only root can read.
+    type: bool
+    default: false
   state:
     description:
       - V(absent) takes away the proxies and the entries that are named, or any proxy if nothing is named.

@@ -28,6 +28,7 @@ READING_ORDER = {
     ],
     ("worker4",): [
         "docs/guides/registries.md",
+        "docs/guides/export.md",
         "docs/reference/rollouts.md",
         "plugins/modules/rollback.py",
         "plugins/modules/kubelet_args.py",

@@ -100,6 +100,11 @@ def certificates_in(pem_or_der: bytes) -> list[Certificate]:
     return [_summarise(certificate) for certificate in certificates]
 
 
+def are_same(pem: str, other: str) -> bool:
+    """Return whether two texts hold the same certificates, in any order."""
+    return set(certificates_in(pem.encode())) == set(certificates_in(other.encode()))
+
+
 def presented(result: ProbeResult) -> list[Certificate]:
     """Return the chain that a probe saw, leaf first, or nothing if any of it cannot be read."""
     chain = []

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from . import names
+from ...module_utils._probe.x509 import pem_certificates
+from . import certificates, names
+from .findings import BadInput
+from .references import Unfilled
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,24 @@ class ClientPair:
     def pem(self) -> str:
         return self.certificate + self.key
 
+    @staticmethod
+    def in_text(text: str) -> ClientPair | None:
+        """Return the pair that a node's files hold, in the form that a given one has."""
+        if not text:
+            return None
+        try:
+            return ClientPair(*certificates.read_client_pair(text.encode(), text.encode(), "it"))
+        except BadInput:
+            return None
+
+    def is_in(self, text: str) -> bool:
+        """Return whether a node's files hold this pair. A key can be encoded in several ways."""
+        if text == self.pem:
+            return True
+        # TLS sends the chain in the order of the file, which `in_text` would correct.
+        is_in_order = pem_certificates(text) == pem_certificates(self.certificate)
+        return is_in_order and self == ClientPair.in_text(text)
+
 
 @dataclass(frozen=True)
 class Access:
@@ -39,6 +60,9 @@ class Access:
     ca_fingerprint: str | None = None  # planning turns it into `ca`
     kubelet_keeps_login: bool = False
     reuse: frozenset[str] = frozenset()  # planning turns these into `login` and `client`
+    # Planning turns these into `login` and `client` too, so that no mark is sent for a secret.
+    unfilled_password: Unfilled | None = None
+    unfilled_key: Unfilled | None = None
 
     @property
     def changes_tls(self) -> bool:
@@ -87,6 +111,10 @@ class Registry:
     fallback: bool | None = None
     image: names.Image | None = None
     runtimes: tuple[str, ...] = ()
+    unmanaged: bool = False  # it is listed only so that `exclusive` leaves it alone
+
+    def is_for(self, runtime: str, engine: str) -> bool:
+        return not self.runtimes or runtime in self.runtimes or engine in self.runtimes
 
     @property
     def proven_name(self) -> str:

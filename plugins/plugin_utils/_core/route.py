@@ -48,6 +48,16 @@ class Endpoint:
         """Tell whether it has something that must not travel unprotected, or be made pointless."""
         return bool(self.ca or self.client or self.login or self.headers)
 
+    @property
+    def beyond_an_entry(self) -> list[str]:
+        """Return, in words, its settings that an entry of `registries` has no field for."""
+        has = {
+            "HTTP headers": self.headers,
+            "a login or a query in its URL": self.url != self.public_url,
+            "a limit to digests": not self.resolves,
+        }
+        return [words for words, is_there in has.items() if is_there]
+
     def serves(self, name: str) -> bool:
         """Tell whether this is the registry itself, and not a mirror."""
         return self.host in names.spellings(name)

@@ -9,11 +9,11 @@ from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
 from .._core.findings import Finding, NotApplicable, Refusal
 from .._core.fixes import RunPlaybook
-from .._core.names import valid_image
+from .._core.names import in_words, valid_image
 from .._core.settings import Settings
 from .._core.wording import some_of
 from .._features.pause_image.change import PauseImage
-from .._features.registries.change import Registries
+from .._features.registries.change import Registries, without_exclusive
 from .._flow.actions import describe_commands
 from .._guards.kubelet_logins import pull_route
 from .._planning.plan import Plan
@@ -46,12 +46,29 @@ def drift(plan: Plan, wanted: Sequence[Change]) -> Iterator[Finding]:
             yield Finding(Code.DRIFT, "warning", message, cause.fix, cause.evidence)
         return
 
-    actions = _describe_work(rehearsal)
-    if actions:
+    unlisted = [each for each in rehearsal.findings if each.code == Code.UNLISTED and each.entry]
+    run = RunPlaybook("apply", {"exclusive": True} if unlisted else {})
+    remedy = as_command(plan, run, rehearsal.disruptions)
+    for removal in unlisted:
+        name = in_words(str(removal.entry))
+        message = f"The node has settings for {name}, which the inventory does not list."
+        yield remedy.given_to(Finding(Code.DRIFT, "warning", message, evidence=removal.evidence))
+
+    actions = describe_work(rehearsal)
+    if actions and (not unlisted or _differs_in_what_is_listed(plan, wanted)):
         message = "The node differs from the inventory's wanted state."
         evidence = f"apply would: {some_of(actions, _MOST_SHOWN)}"
-        remedy = as_command(plan, RunPlaybook("apply"), rehearsal.disruptions)
         yield remedy.given_to(Finding(Code.DRIFT, "warning", message, evidence=evidence))
+
+
+def _differs_in_what_is_listed(plan: Plan, wanted: Sequence[Change]) -> bool:
+    try:
+        listed = [without_exclusive(change) for change in wanted]
+        return bool(describe_work(rehearse(plan, listed, prove=_needs_probes(wanted))))
+    except NotApplicable:
+        return False
+    except Refusal:
+        return True
 
 
 def pull_targets(runtime: Runtime, wanted: Sequence[Change]) -> Iterator[PullTarget]:
@@ -114,7 +131,7 @@ def _needs_probes(wanted: Sequence[Change]) -> bool:
     return False
 
 
-def _describe_work(rehearsal: Plan) -> list[str]:
+def describe_work(rehearsal: Plan) -> list[str]:
     actions = []
     for path, old, new in rehearsal.files.changes():
         if old is None:

@@ -23,7 +23,7 @@ from .pod_network.options import pod_network_requests
 from .preload.change import Preload
 from .preload.options import preload_requests
 from .registries.change import Registries
-from .registries.options import read_registries
+from .registries.options import read_exclusive, read_registries
 from .repairs import Repairs
 from .runtime_proxy.change import RuntimeProxy
 from .runtime_proxy.options import runtime_proxy_requests
@@ -85,7 +85,8 @@ def _docker_daemon(variables: Fields) -> list[Change]:
 
 def _registries(variables: Fields) -> list[Change]:
     registries = read_registries(variables, "registries")
-    return [Registries(registries)] if registries else []
+    exclusive = read_exclusive(variables, "registries")
+    return [Registries(registries, exclusive=exclusive)] if registries or exclusive else []
 
 
 def _pause_image(variables: Fields) -> list[Change]:

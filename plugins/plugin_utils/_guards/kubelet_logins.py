@@ -38,6 +38,12 @@ def kubelet_login(runtime: Runtime, files: Draft, name: str) -> Login | None:
     return logins.get(files, name)
 
 
+def registries_with_settings(runtime: Runtime, files: Draft) -> set[str]:
+    """Return the runtime's registries, and those for which only the kubelet has a login."""
+    logins = runtime.kubelet_logins
+    return runtime.configured(files) | (logins.registries(files) if logins else set())
+
+
 def sent_login(runtime: Runtime, files: Draft, name: str) -> Login | None:
     """Return the login that must come with a pull, since the runtime finds none by itself."""
     login = runtime.pull_login(files, name)

@@ -87,6 +87,14 @@ def _joined_registries(changes: list[Registries]) -> Registries:
     for change in changes:
         entries += [entry for entry in change.registries if entry.name not in taken]
         taken.update(entry.name for entry in change.registries)
-    joined = Registries(entries)
+    exclusive = next((change.exclusive for change in changes if change.exclusive), None)
+    for entry in entries:
+        if exclusive and not exclusive.names_server_of(entry.name):
+            message = (
+                f"Another remedy sets up {entry.name}, which {exclusive.label} does not list, "
+                "and `exclusive` would take it away."
+            )
+            raise Refusal(Code.BAD_INPUT, message, "Add it to that list, and diagnose again.")
+    joined = Registries(entries, exclusive=exclusive)
     joined.optional = all(change.optional for change in changes)
     return joined

@@ -20,13 +20,17 @@ from .diagnosis import NodeDiagnosis
 from .fresh_diagnosis import diagnose_again, is_confirmed, needs_confirming
 from .merging import RequestReader, requests_for
 from .supplies import Supplies
-from .vocabulary import is_free_form, is_wanted_state
+from .vocabulary import is_exclusive, is_free_form, is_wanted_state
 
 _MOST_TRIED_ALONE = 20  # each costs a look at the node
 _UNCONFIRMED = "The node as it is now does not call for this remedy, so diagnose it again."
 _PAUSE_IMAGE_UNUSED = (
     "The pause image that was given is not used, since the diagnosis was made without it. "
     "Run playbooks/fix_pause_image.yml to set it."
+)
+_NOT_EXCLUSIVE = (
+    "Its remedy takes away the registries that the inventory does not list, "
+    "so `mend` needs nodemend_exclusive to be true, as `diagnose` had it."
 )
 _NOT_DIAGNOSED = Finding(
     Code.NOT_CHECKED, "note", "The diagnosis did not look at this node, so it was left alone."
@@ -45,6 +49,7 @@ class Mending:
     diagnosis: NodeDiagnosis
     supplies: Supplies
     read_requests: RequestReader
+    is_exclusive: bool = False
 
     def prepare(self, node: Node, settings: Settings, secrets: list[str]) -> Prepared:
         remedies = _remedies_of(self.diagnosis)
@@ -90,6 +95,8 @@ class Mending:
         supplied = []
         for fault, run in remedies:
             lack = self.supplies.lack(run)
+            if is_exclusive(run) and not self.is_exclusive:
+                lack = _NOT_EXCLUSIVE
             if lack:
                 account.leave(fault, lack)
                 continue

@@ -30,7 +30,7 @@ _VARIABLES = {
 }
 _PRELOAD_KEYS = {"name", "copy_from", "copy_of", "pin"}
 # They stand in the printed command, but say how it is run. Only the operator gives consent.
-_HOW_TO_RUN = ("runtime", "allow_disruption")
+_HOW_TO_RUN = ("runtime", "allow_disruption", "exclusive")
 
 
 def read_remedy(remedy: Mapping[str, object], way_out: str) -> RunPlaybook:
@@ -77,6 +77,10 @@ def wishes(run: RunPlaybook) -> dict[str, object]:
 def is_free_form(run: RunPlaybook) -> bool:
     """A daemon's own settings can make a node run anything, so only the node may propose them."""
     return run.playbook == "apply" and bool(wishes(run))
+
+
+def is_exclusive(run: RunPlaybook) -> bool:
+    return is_wanted_state(run) and bool(run.variables.get("exclusive"))
 
 
 def is_wanted_state(run: RunPlaybook) -> bool:

@@ -20,6 +20,7 @@ POD_NETWORK = ("pod_cidr", "service_cidr", "cluster_dns", "pod_host_ports", "pod
 PROXY = ("proxy", "no_proxy")
 WANTED_STATE = (
     "registries",
+    "exclusive",
     "pause_image",
     "trusted_cas",
     "containerd_config",
@@ -45,6 +46,7 @@ _INPUTS = {
     *WANTED_STATE,
     *DIAGNOSIS,
     "diagnosis",
+    "export_dir",
 }
 # What we set ourselves. An AWX workflow hands the summary to its next job as a variable.
 _OUTPUTS = ("summary", "result")

@@ -22,6 +22,8 @@ _ALWAYS_SHOWN = (
     Code.NOT_PROVEN,
     Code.UNUSED_LOGIN,
     Code.DRAINED,
+    Code.UNLISTED,
+    Code.UNFILLED_SECRET,
 )
 # These may only quote a daemon, so that one message stands for many causes.
 _TOLD_BY_EVIDENCE = (Code.POD_START, Code.SERVICE_FAILED, Code.UNEXPLAINED)

@@ -158,9 +158,11 @@ class ControllerAction(Action):
         return archives.read_once(os.path.abspath(path)) if path else None
 
     def find_file(self, name: str) -> Path | None:
-        """Look where `copy` would, then in the working directory, then beside the inventory."""
+        """Look where `copy` would, then in the working directory, then beside each inventory."""
         name = os.path.expanduser(name)
         directories = [*self.task.search_path(), os.getcwd(), self.variables.get("inventory_dir")]
+        for source in self.variables.get("ansible_inventory_sources") or ():
+            directories.append(source if os.path.isdir(source) else os.path.dirname(source))
         for directory in directories:
             if not directory:
                 continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ansible.utils.display import Display
@@ -31,12 +31,25 @@ class Heading:
     is_slice: bool = False  # AWX has given this run only a part of the inventory
 
 
+@dataclass(frozen=True)
+class Postscript:
+    """What a playbook has done on the controller, to be told after the summary."""
+
+    lines: Sequence[str] = ()
+    failure: str | None = None
+    changed: bool = False
+
+
+_NO_POSTSCRIPT = Postscript()
 _HEADING_BY_ROLLOUT: Table[Heading] = Table("headings")
 _LAST_WORDS: Table[tuple[float, list[str]]] = Table("last-words")  # each summary, with its time
 
 
 def publish(
-    rollout: Rollout, heading: Heading, results: Mapping[str, NodeResult]
+    rollout: Rollout,
+    heading: Heading,
+    results: Mapping[str, NodeResult],
+    postscript: Postscript = _NO_POSTSCRIPT,
 ) -> dict[str, object]:
     """Write the report and show the summary. Return the result for the task that reports.
 
@@ -57,8 +70,8 @@ def publish(
     )
     report_file = heading.report_dir and f"{heading.report_dir.rstrip('/')}/report.json"
     text = summary(report, commands, verbose=Display().verbosity > 0, report_file=report_file)
-    lines = ["", text]
-    failure = None
+    lines = ["", text, *postscript.lines]
+    failure = postscript.failure
     if heading.report_dir:
         try:
             folder = reports.write(report, heading.report_dir)
@@ -87,7 +100,7 @@ def publish(
         "per_host": False,
         "aggregate": False,
     }
-    return {"changed": False, "ansible_stats": statistics}
+    return {"changed": postscript.changed, "ansible_stats": statistics}
 
 
 def _close_clusters(rollout: Rollout, heading: Heading) -> list[ClusterReport]:

@@ -35,6 +35,9 @@
 # A list of entries, as in the module `registries`.
 # nodemend_registries: []
 
+# true makes drift of the registries that this list does not name.
+# nodemend_exclusive: false
+
 # The sandbox image. A part that is left out, such as the tag, stays as the node has it.
 # nodemend_pause_image: ""
 

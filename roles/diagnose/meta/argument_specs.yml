@@ -52,6 +52,10 @@ argument_specs:
         type: list
         elements: dict
         description: A list of entries, as in the module C(registries).
+      nodemend_exclusive:
+        type: bool
+        default: false
+        description: C(true) makes drift of the registries that C(nodemend_registries) does not list.
       nodemend_pause_image:
         type: str
         description: The sandbox image. A part that is left out, such as the tag, stays as the node has it.

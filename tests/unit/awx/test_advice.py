@@ -102,8 +102,8 @@ def test_each_variable_that_advice_names_is_asked_for(playbook, sentences, texts
 
     named &= set(reads(playbook))
     named -= {"kubeconfig", "context"}  # a credential takes their place
-    if playbook == "diagnose":
-        # Advice sends wanted state to `apply`, and a diagnosis has no rollout to stop.
+    if playbook in ("diagnose", "export"):
+        # Advice sends wanted state to `apply`, and these two have no rollout to stop.
         named -= {*variables.WANTED_STATE, "max_failures", "serial"}
     if playbook == "mend":
         named -= set(variables.WANTED_STATE)

@@ -45,6 +45,7 @@ ROLES = {
 }
 # The least that someone must answer.
 NEEDED = {
+    "export": {"export_dir": "exported"},
     "fix_proxy": {"proxy": "http://proxy.test:3128"},
     "preload_images": {"preload": "registry.test:5000/app:1"},
     "fix_insecure_registry": {"registry": "registry.test:5000"},

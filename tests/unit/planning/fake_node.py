@@ -60,6 +60,7 @@ NO_POD_NETWORK = {
 }
 NO_ANSWERS = {
     "addresses": [],
+    "certificates": {},
     "changes": [],
     "command": {"rc": 127, "stdout": "", "stderr": "No such file or directory"},
     "identity": {"machine_id": "", "system_uuid": "", "boot_id": "", "addresses": []},

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from ....module_utils import _limits as limits
-from ..._core import certificates, names
+from ..._core import certificates, names, references
 from ..._core.fields import Fields
 from ..._core.findings import BadInput, Refusals, require_within
 from ..._core.registry import Access, ClientPair, Login, Mirror, Registry
 from ..._runtimes.table import runtime_names
 from .agreement import REMOVABLE, check_agreement
+from .exclusive import Exclusive
 
 _SPLIT = "Split them over several runs."
 _FEWER_MIRRORS = "List fewer, or split the registries over several runs."
 TRANSPORTS = ("https", "http", "unverified", "detect")
 LOGIN_STORES = ("runtime", "kubelet")
 
+_STATES = ("present", "absent")
+_STATES_IN_A_LIST = (*_STATES, "unmanaged")
 _REMOVABLE_FROM_MIRROR = (*REMOVABLE, "digests_only")
 _REMOVABLE_FROM_REGISTRY = (*_REMOVABLE_FROM_MIRROR, "path")
 _REUSABLE = ("login", "client_cert")
@@ -48,6 +51,17 @@ REGISTRY_FIELDS = (
 
 
 def read_registries(fields: Fields, key: str) -> list[Registry]:
+    """Return the entries that ask for something."""
+    return [entry for entry in _read_entries(fields, key) if not entry.unmanaged]
+
+
+def read_exclusive(fields: Fields, key: str) -> Exclusive | None:
+    if not fields.flag("exclusive"):
+        return None
+    return Exclusive(fields.label(key), _read_entries(fields, key))
+
+
+def _read_entries(fields: Fields, key: str) -> list[Registry]:
     entries = fields.items(key) or []
     require_within(limits.REGISTRIES, len(entries), fields.label(key), _SPLIT)
     require_within(limits.MIRRORS, _count_mirrors(entries), fields.label(key), _FEWER_MIRRORS)
@@ -56,7 +70,9 @@ def read_registries(fields: Fields, key: str) -> list[Registry]:
     for index, entry in enumerate(entries):
         place = f"{key}[{index}]"
         with refusals.gathered(), _said_of(fields.label(place)):
-            registries.append(read_registry(fields.nested(entry, REGISTRY_FIELDS, place)))
+            registries.append(
+                read_registry(fields.nested(entry, REGISTRY_FIELDS, place), _STATES_IN_A_LIST)
+            )
     refusals.raise_any()
     check_agreement(registries)
     return registries
@@ -76,11 +92,14 @@ def _said_of(label: str) -> Iterator[None]:
         raise
 
 
-def read_registry(fields: Fields) -> Registry:
+def read_registry(fields: Fields, states: Sequence[str] = _STATES) -> Registry:
     name = names.registry_name(fields.required("name"))
     runtimes = tuple(fields.choices("runtimes", runtime_names()))
-    if is_absent(fields):
+    state = fields.choice("state", states)
+    if state == "absent":
         return Registry(name, absent=True, runtimes=runtimes)
+    if state == "unmanaged":
+        return Registry(name, unmanaged=True, runtimes=runtimes)
 
     mirror_entries = fields.items("mirrors")
     image_text = fields.text("image")
@@ -97,7 +116,7 @@ def read_registry(fields: Fields) -> Registry:
 
 
 def is_absent(fields: Fields) -> bool:
-    return fields.choice("state", ("present", "absent")) == "absent"
+    return fields.choice("state", _STATES) == "absent"
 
 
 def check_entry(registry: Registry) -> None:
@@ -132,16 +151,19 @@ def read_access(
 ) -> Access:
     transport = fields.choice("transport", TRANSPORTS) or default_transport
     fingerprint_text = fields.text("ca_fingerprint")
-    login = read_login(fields)
+    unfilled_password = _unfilled_password(fields)
+    unfilled_key = _unfilled_key(fields)
+    login = None if unfilled_password else read_login(fields)
     fingerprint = None
     if fingerprint_text:
         label = fields.label("ca_fingerprint")
         fingerprint = certificates.read_fingerprint(fingerprint_text, label)
     ca = _read_ca(fields, fingerprint)
-    client = _read_client_pair(fields)
+    client = None if unfilled_key else _read_client_pair(fields)
     remove = frozenset(fields.choices("remove", removable))
     reuse = frozenset(fields.choices("reuse", _REUSABLE))
     login_store = fields.choice("login_store", LOGIN_STORES)
+    has_login = bool(login or unfilled_password) or "login" in reuse
 
     access = Access(
         transport=transport,
@@ -150,8 +172,10 @@ def read_access(
         login=login,
         remove=remove,
         ca_fingerprint=fingerprint,
-        kubelet_keeps_login=(login is not None or "login" in reuse) and login_store == "kubelet",
+        kubelet_keeps_login=has_login and login_store == "kubelet",
         reuse=reuse,
+        unfilled_password=unfilled_password,
+        unfilled_key=unfilled_key,
     )
     _check_access(fields, access)
     return access
@@ -206,6 +230,21 @@ def _read_ca(fields: Fields, fingerprint: str | None) -> str | None:
         f"has the fingerprint in {fields.label('ca_fingerprint')}."
     )
     raise BadInput(message, "Check both, or give only one of them.")
+
+
+def _unfilled_password(fields: Fields) -> references.Unfilled | None:
+    name = references.unfilled_name(fields.secret("password"))
+    return references.Unfilled(name, fields.required("username")) if name else None
+
+
+def _unfilled_key(fields: Fields) -> references.Unfilled | None:
+    name = references.unfilled_name(fields.text("client_key"))
+    if name is None:
+        return None
+    chain = certificates.read_certificates(
+        fields.pem("client_cert") or b"", fields.label("client_cert")
+    )
+    return references.Unfilled(name, chain)
 
 
 def read_login(fields: Fields) -> Login | None:

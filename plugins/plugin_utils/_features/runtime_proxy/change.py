@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from ..._core.catalogue import Code
 from ..._core.findings import NotApplicable
 from ..._core.proxy_settings import (
     URL_NAMES,
+    Name,
     is_covered,
     with_entries,
     without_entries,
@@ -62,9 +64,16 @@ class RuntimeProxy(Change):
 
     def _set(self, source: ProxySource) -> None:
         plan = source.plan
-        for name, url in zip(URL_NAMES, (self.wanted.https, self.wanted.http), strict=True):
-            if url:
-                source.edit(name, partial(_spelling_of, with_kept_login(source, url)))
+        references = dict(self.wanted.unfilled)
+        urls = {
+            name: with_kept_login(source, url, references.get(url.server))
+            for name, url in zip(URL_NAMES, (self.wanted.https, self.wanted.http), strict=True)
+            if url
+        }
+        if self.wanted.only_if_different and _has(source, urls, self.wanted.no_proxy):
+            return
+        for name, url in urls.items():
+            source.edit(name, partial(_spelling_of, url))
 
         written = source.written(plan.files)
         if not written.has_proxy:
@@ -136,6 +145,12 @@ class RememberedProxy(RuntimeProxy):
         if wanted.absent:
             options["state"] = "absent"
         return {"nodemend_runtime_proxy": options}
+
+
+def _has(source: ProxySource, urls: Mapping[Name, ProxyUrl], entries: Sequence[str]) -> bool:
+    written = source.written(source.plan.files)
+    has_urls = all(_spelling_of(url, written[name]) == written[name] for name, url in urls.items())
+    return written.has_proxy and has_urls and set(entries) <= set(written.entries)
 
 
 def _put_in_force(source: ProxySource, *, is_edited: bool) -> None:

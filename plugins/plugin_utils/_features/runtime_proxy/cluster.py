@@ -60,14 +60,14 @@ class Cluster:
     @cached_property
     def entries(self) -> list[str]:
         ranges = [*map(str, self._state.pod_networks), *self.service_ranges]
-        hosts = ["localhost", "127.0.0.1", *self._own_hosts()]
+        hosts = ["localhost", "127.0.0.1", *self.own_hosts()]
         if not self.runs_kubernetes:
             return list(dict.fromkeys(hosts))
         hosts += [".svc", f".{self._domain()}", *self._api_hosts()]
         hosts = [host for host in hosts if _HOST.fullmatch(host) and not is_covered(host, ranges)]
         return list(dict.fromkeys([*hosts, *ranges]))
 
-    def _own_hosts(self) -> list[str]:
+    def own_hosts(self) -> list[str]:
         if not self._plan.settings.activate:
             return []  # an image is being built, whose nodes will have other addresses
         host = self._state.host

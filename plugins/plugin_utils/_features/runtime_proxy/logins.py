@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ....module_utils._protocol.probes import ProbeSpec
-from ..._core import names
+from ..._core import names, references
 from ..._core.catalogue import Code
 from ..._core.findings import Refusal
 from ..._core.proxy_settings import ProxySettings
@@ -20,13 +20,17 @@ from .reach import Probes, is_login_refused
 _MOST_TRIED = 2  # more wrong passwords could lock the account
 
 
-def with_kept_login(source: ProxySource, url: ProxyUrl) -> ProxyUrl:
+def with_kept_login(source: ProxySource, url: ProxyUrl, reference: str | None = None) -> ProxyUrl:
     """A login goes only to the host and port that it was written for."""
     if url.login != MASK:
         return url
     known = [each for each in _known_urls(source) if each.server == url.server and each.login]
     logins = dict.fromkeys(each.login for each in known)
     choices = [replace(url, login=login) for login in logins]
+    if reference and not choices:
+        raise references.not_on_node(reference, f"a login for the proxy {url.server}")
+    if reference:
+        source.plan.add(references.kept(reference))
     if not choices:
         message = f"The node has no login for the proxy {url.server}, so none can be kept."
         fix = "Put the user and the password in the URL, in place of the stars."

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from dataclasses import replace
 
 from ....module_utils import _limits as limits
-from ..._core import names
+from ..._core import names, references
 from ..._core.fields import Fields
 from ..._core.findings import BadInput
 from ..._core.proxy_urls import DEFAULT_PORTS, ProxyUrl, has_mistyped_scheme
+from ..._core.secrets import MASK
 from ..._planning.requests import Change
 from .change import RuntimeProxy
 from .wanted import WantedProxy
 
-OPTIONS = ("http", "https", "no_proxy", "state", "registry", "image")
+OPTIONS = ("http", "https", "no_proxy", "only_if_different", "state", "registry", "image")
 
 _NAME = re.compile(
     r"\*|(?:(?:\*?\.)?[\w-]{1,63}(?:\.[\w-]{1,63}){0,20}|\[[0-9a-f:.]{2,45}\])(?::\d{1,5})?"
@@ -44,13 +46,18 @@ def _read(fields: Fields, http_key: str, https_key: str) -> WantedProxy:
     entries = fields.words("no_proxy", limits.NO_PROXY, "Name domains and ranges, not each host.")
     registries = fields.words("registry", limits.PROXY_PROOFS, "Name only a few to prove with.")
     image = fields.text("image")
+    urls = [_url(fields, http_key), _url(fields, https_key)]
+    unfilled = {url: references.unfilled_name(url.login) for url in urls if url}
+    http, https = (replace(url, login=MASK) if url and unfilled[url] else url for url in urls)
     wanted = WantedProxy(
-        _url(fields, http_key),
-        _url(fields, https_key),
+        http,
+        https,
         tuple(dict.fromkeys(entry.lower() for entry in entries)),
         absent,
-        tuple(names.registry_name(registry) for registry in registries),
-        names.image(image) if image else None,
+        only_if_different=bool(fields.flag("only_if_different")),
+        unfilled=tuple((url.server, name) for url, name in unfilled.items() if name),
+        registries=tuple(names.registry_name(registry) for registry in registries),
+        image=names.image(image) if image else None,
     )
     if names.EVERY_OTHER in wanted.registries:
         raise BadInput('"*" is not a registry that can be asked.', "Name one, or leave it out.")

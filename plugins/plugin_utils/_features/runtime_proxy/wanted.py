@@ -16,6 +16,8 @@ class WantedProxy:
     https: ProxyUrl | None = None
     no_proxy: tuple[str, ...] = ()
     absent: bool = False
+    only_if_different: bool = False  # a node that has all this gets no further entry and no edit
+    unfilled: tuple[tuple[str, str], ...] = ()  # the references that masked logins have, by server
     # To prove with:
     registries: tuple[str, ...] = ()
     image: Image | None = None

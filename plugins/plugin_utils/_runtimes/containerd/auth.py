@@ -58,6 +58,9 @@ class Auth:
                 return table.login
         return None
 
+    def has_token(self, host: str) -> bool:
+        return any(table.fields.get("identitytoken") for table in self._tables_for(host))
+
     def store(self, host: str, wanted: Login) -> None:
         """Put a login in each table that the host has, and in a new one if none is read."""
         tables = self._tables_for(host)

@@ -70,7 +70,7 @@ class Certificates:
 
     def _set_client(self, entry: Entry, pair: ClientPair) -> None:
         client_files = entry.first_client_files
-        if pair.pem == self._file.pem(self._files, self._layout, client_files):
+        if pair.is_in(self._file.pem(self._files, self._layout, client_files)):
             return
         if len(set(client_files)) != 2 or not self._may_overwrite(entry, client_files):
             client_files = self._free_names(entry, "client", ".cert", ".key")

@@ -204,7 +204,7 @@ def _arrange_entries(file: HostsFile, registry: Registry, fallback: bool | None)
     had_fallback = any(entry.serves(name) for entry in file.entries)
     if fallback is None:
         fallback = had_fallback or registry.mirrors == ()
-    if registry.mirrors is None and fallback == had_fallback:
+    if fallback == had_fallback and _has_wanted_mirrors(file, registry):
         return
 
     mirrors = _mirror_entries(file, registry)
@@ -222,6 +222,16 @@ def _arrange_entries(file: HostsFile, registry: Registry, fallback: bool | None)
             "so `fallback: false` would leave nothing to pull from."
         )
         raise Refusal(Code.BAD_INPUT, message, "Give its `mirrors` too.")
+
+
+def _has_wanted_mirrors(file: HostsFile, registry: Registry) -> bool:
+    """A mirror that is named twice, as a `host` and as the `server`, is no reason for an edit."""
+    if registry.mirrors is None:
+        return True
+    serving = [entry.serves(registry.name) for entry in file.entries]
+    urls = [entry.api_root for entry in file.entries if not entry.serves(registry.name)]
+    are_first = serving == sorted(serving)
+    return are_first and list(dict.fromkeys(urls)) == [mirror.url for mirror in registry.mirrors]
 
 
 def _mirror_entries(file: HostsFile, registry: Registry) -> list[Entry]:
@@ -283,8 +293,10 @@ def _set_scheme(entries: list[Entry], registry: Registry) -> None:
             for key in TLS_FIELDS:
                 entry.fields.pop(key, None)
     elif access.transport in ("https", "unverified"):
-        needs_url = names.is_loopback(registry.name) or access.needs_tls_settings
         for entry in entries:
+            is_in_place = access.transport == "unverified" and entry.fields.get("skip_verify")
+            gains_tls = access.needs_tls_settings and entry is entries[0] and not is_in_place
+            needs_url = names.is_loopback(registry.name) or gains_tls
             if entry.is_http or (entry.url is None and needs_url):
                 _set_url(entry, with_scheme(entry.url or host, "https"))
 

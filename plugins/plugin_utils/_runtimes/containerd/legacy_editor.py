@@ -141,7 +141,7 @@ class LegacyEditor:
                 tls["ca_file"] = self._store(host, "ca.crt", access.ca)
         if access.client:
             paths = self._legacy.paths(tls, "cert_file", "key_file")
-            if pem_text(self._files, paths) != access.client.pem:
+            if not access.client.is_in(pem_text(self._files, paths)):
                 tls["cert_file"] = self._store(host, "client.cert", access.client.certificate)
                 tls["key_file"] = self._store(host, "client.key", access.client.key, secret=True)
 

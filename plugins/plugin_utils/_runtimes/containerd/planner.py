@@ -130,6 +130,9 @@ class Containerd(Runtime):
         image = self.read(files).config.get(SANDBOX_IMAGE)
         return str(image or schema.default_sandbox_image(self.version))
 
+    def default_sandbox_image(self) -> str | None:
+        return schema.default_sandbox_image(self.version)
+
     def set_sandbox_image(self, image: str) -> None:
         config = self._open_config()
         self.requested.add(SANDBOX_IMAGE)

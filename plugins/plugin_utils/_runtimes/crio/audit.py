@@ -18,6 +18,7 @@ from ..interface.written import Written
 from ..shared import certs_directory
 from ..shared.certs_directory import DOCKER_CERTS
 from .config import GLOBAL_AUTH_FILE, INSECURE, PAUSE_AUTH_FILE, Config
+from .inexpressible import inexpressible
 from .planner import Crio
 from .registries_conf import SYSTEM_FILE, Entry, RegistriesConf
 from .registries_file import without_defaults
@@ -40,6 +41,9 @@ class CrioAudit(Audit[Crio]):
 
     def sandbox_setup(self) -> SandboxSetup:
         return CrioSandboxSetup(self.files, self.runtime.read(self.files).config)
+
+    def inexpressible(self) -> Iterator[tuple[str, str]]:
+        return inexpressible(self.files, self.runtime.read(self.files))
 
     def borrowed_directories(self) -> list[str]:
         return [DOCKER_CERTS]

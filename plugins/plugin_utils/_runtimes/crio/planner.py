@@ -73,6 +73,9 @@ class Crio(Runtime):
         written = self.read(files).config.get(PAUSE_IMAGE)
         return str(written) if written else default_pause_image(self.version)
 
+    def default_sandbox_image(self) -> str | None:
+        return default_pause_image(self.version)
+
     def set_sandbox_image(self, image: str) -> None:
         self._require_drop_ins()
         self._sets_sandbox_image = True

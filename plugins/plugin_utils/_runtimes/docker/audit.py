@@ -19,10 +19,13 @@ from ..interface.sandbox_setup import SandboxSetup
 from ..interface.unread_setting import UnreadSetting
 from ..shared import certs_directory
 from ..shared.certs_directory import registry_directories
+from ..shared.insecure_ranges import parse_range
+from ..shared.logins import unexpressed_logins
 from . import daemon_json
 from .daemon_json import DAEMON_JSON, INSECURE, MIRRORS, REGISTRY_LISTS
 from .image_store import reads_hosts_files, reports_containerd_store
 from .planner import Docker
+from .routes import pull_logins
 from .running import RunningDocker
 from .sandbox_setup import DockerSandboxSetup
 
@@ -47,6 +50,11 @@ class DockerAudit(Audit[Docker]):
         yield from self._cas_with_wrong_suffix()
         yield from self._flag_names_as_keys()
         yield from self._unread_hosts_files()
+
+    def inexpressible(self) -> Iterator[tuple[str, str]]:
+        for entry in filter(parse_range, self._settings.insecure):
+            yield "an insecure range of addresses", entry
+        yield from unexpressed_logins(self.files, pull_logins(self.runtime))
 
     def sandbox_setup(self) -> SandboxSetup:
         return DockerSandboxSetup(self.runtime)

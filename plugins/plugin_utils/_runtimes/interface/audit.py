@@ -46,6 +46,10 @@ class Audit(Generic[R_co]):
         """Return the registry settings in its own files that it does not read."""
         return ()
 
+    def inexpressible(self) -> Iterable[tuple[str, str]]:
+        """Return what counts for pulls, is in no route and has no variable, each with its place."""
+        return ()
+
     def restated_edits(self) -> dict[str, object]:
         """Return variables of `apply` that say again what the daemon has not read yet."""
         edited = {name for edit in self.runtime.pending_edits() for name in edit.registries}

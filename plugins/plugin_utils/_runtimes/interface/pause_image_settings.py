@@ -20,6 +20,10 @@ class PauseImageSettings(ABC):
     def sandbox_image(self, files: Draft) -> str | None:
         """Return the image as the files spell it, or else this version's default, if known."""
 
+    def default_sandbox_image(self) -> str | None:
+        """Return the image that this version has if nobody chooses one, where that is known."""
+        return None
+
     @abstractmethod
     def set_sandbox_image(self, image: str) -> None:
         """Edit `plan.files`, where this runtime really reads it."""

@@ -27,6 +27,10 @@ class RegistrySettings(ABC):
     def set_registries(self, registries: Sequence[Registry]) -> None:
         """Edit `plan.files`. Absent registries come first, and no transport is `detect`."""
 
+    def is_as_shipped(self, files: Draft, name: str) -> bool:
+        """Return whether a registry has just the settings that its distribution comes with."""
+        return False
+
     def pull_login(self, files: Draft, name: str) -> Login | None:
         """Return a login that the runtime does not keep itself, which each pull must bring."""
         return None

@@ -10,6 +10,7 @@ from ....module_utils._probe_rules import network_variables
 from ..._core import tables
 from ..._core.catalogue import Code
 from ..._core.findings import Finding
+from ..._core.route import Endpoint
 from ..._core.tables import Key
 from ..._core.wording import some_of
 from ..._formats.flags import Flags
@@ -27,6 +28,10 @@ from .template import GENERATED, TEMPLATE
 
 _FLAGS = f"{ARGS}/containerd"
 _ENVIRONMENT = f"{ARGS}/containerd-env"
+_SHIPPED_URLS = {
+    "docker.io": ("https://registry-1.docker.io/v2", "https://docker.io/v2"),
+    "localhost:32000": ("http://localhost:32000/v2",),
+}
 
 
 class Microk8s(Containerd, SnapUnit):
@@ -63,6 +68,18 @@ class Microk8s(Containerd, SnapUnit):
 
     def config_files(self, files: Draft) -> list[str]:
         return [*super().config_files(files), _FLAGS, _ENVIRONMENT]
+
+    def is_as_shipped(self, files: Draft, name: str) -> bool:
+        if name not in _SHIPPED_URLS:
+            return False
+        route = self.route(files, name)
+        return bool(route) and all(
+            endpoint == Endpoint(endpoint.url) and endpoint.url in _SHIPPED_URLS[name]
+            for endpoint in route
+        )
+
+    def default_sandbox_image(self) -> str | None:
+        return None  # each release has its own in the template
 
     def describe(self, files: Draft) -> dict[str, object]:
         return {**super().describe(files), "distribution_version": self.snap.version}

@@ -11,6 +11,7 @@ from ..._core.fixes import Fix, RunPlaybook
 from ..._core.versions import parse_version
 from ..containerd.audit.rejected_hosts import rejected_hosts_file
 from ..containerd.config import Config
+from ..containerd.inexpressible import in_hosts_files
 from ..containerd.sandbox_setup import ContainerdSandboxSetup
 from ..containerd.schema import CONFIG_PATH, SANDBOX_IMAGE
 from ..interface.audit import Audit, FileCheck, Lookalike
@@ -34,6 +35,19 @@ class RancherAudit(Audit[Rancher]):
         yield from self._in_hand_written_files()
         yield from unread.in_registries_file(self.runtime)
         yield from unread.in_generated_files(self.runtime, self._edited_by_hand())
+
+    def inexpressible(self) -> Iterator[tuple[str, str]]:
+        file = self.runtime.registries_file(self.files)
+        for host in file.section("configs"):
+            if (file.entry("configs", host).get("auth") or {}).get("identity_token"):
+                yield "a login by token", f"{file.path}: {host}"
+        for name in file.section("mirrors"):
+            if not file.endpoints(name):
+                yield (
+                    "an entry with no endpoints, as for the embedded mirror",
+                    f"{file.path}: {name}",
+                )
+        yield from in_hosts_files(self.runtime.generated(self.files).hosts)
 
     def _in_hand_written_files(self) -> Iterator[UnreadSetting]:
         # Only a running k3s or RKE2 tells its containerd's version.

@@ -52,7 +52,7 @@ class ConfigsEditor:
 
         if access.ca and access.ca not in self._pem_in(tls, "ca_file"):
             self._store_pem(host, tls_key, "ca_file", access.ca)
-        if access.client and access.client.pem != self._pem_in(tls, "cert_file", "key_file"):
+        if access.client and not access.client.is_in(self._pem_in(tls, "cert_file", "key_file")):
             self._store_pem(host, tls_key, "cert_file", access.client.certificate)
             self._store_pem(host, tls_key, "key_file", access.client.key)
 

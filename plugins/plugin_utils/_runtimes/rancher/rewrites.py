@@ -20,6 +20,10 @@ _GO_GROUP = re.compile(r"\$\{?(\w+)\}?")
 class RewritingEndpoint(Endpoint):
     rewrites: Rewrites = ()
 
+    @property
+    def beyond_an_entry(self) -> list[str]:
+        return [*super().beyond_an_entry, "`rewrite` rules"]
+
     def probe_spec(self, name: str, image: Image | None) -> ProbeSpec:
         if image:
             image = replace(image, repository=self._rewrite(image.repository))

@@ -120,7 +120,7 @@ def edit(files: Draft, directory: str, access: Access) -> None:
     obsolete = []
     if access.ca and not trusts(current.ca, access.ca):
         obsolete += _write_ca(files, directory, access.ca, old_cas)
-    if access.client and access.client.pem != current.client:
+    if access.client and not access.client.is_in(current.client):
         obsolete += _write_client(files, directory, access.client, old_client_files)
     if "ca" in access.remove:
         obsolete += old_cas

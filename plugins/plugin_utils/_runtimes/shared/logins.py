@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ....module_utils._files import Json
 from ..._core import names
@@ -189,6 +189,25 @@ class _File:
 class _LegacyFile(_File):
     def _entries(self) -> Json:
         return self.document
+
+
+def unexpressed_logins(files: Draft, logins: LoginFiles) -> Iterator[tuple[str, str]]:
+    """Yield, in words and with its place, what is more than a password for a whole registry."""
+    path = logins.in_force(files)
+    if path is None:
+        return
+    for key in logins.partial_entries(files):
+        yield "a login for a single project, or for a wildcard", f"{path}: {_without_login(key)}"
+    file = _parsed(files, path)
+    for key, entry in file.entries.items():
+        if entry.get("identitytoken") or entry.get("registrytoken"):
+            yield "a login by token", f"{path}: {_without_login(key)}"
+    if file.document.get("credsStore") or file.document.get("credHelpers"):
+        yield "credential helpers", path
+
+
+def _without_login(key: str) -> str:
+    return key.rpartition("@")[2]
 
 
 def document_of(files: Draft, path: str) -> Json:

@@ -15,6 +15,7 @@ from ...interface.sandbox_setup import SandboxSetup
 from ...interface.unread_setting import UnreadSetting
 from ..config import HOME
 from ..faults import files_disabling_cri
+from ..inexpressible import in_config, in_hosts_files
 from ..planner import Containerd
 from ..sandbox_setup import ContainerdSandboxSetup
 from . import config_toml, entries, fixes, unread, voided
@@ -29,6 +30,11 @@ class ContainerdAudit(Audit[C]):
 
     def unread_settings(self) -> Iterable[UnreadSetting]:
         return unread.unread_settings(self.runtime)
+
+    def inexpressible(self) -> Iterator[tuple[str, str]]:
+        reading = self.runtime.read(self.files)
+        yield from in_config(reading)
+        yield from in_hosts_files(reading.hosts)
 
     def restated_edits(self) -> dict[str, object]:
         values = self.runtime.unread_values()
