@@ -332,6 +332,27 @@ awx_questions:
     type: multiplechoice
     choices: ["false", "true"]
     required: false
+  namespace:
+    variable: nodemend_namespace
+    question_name: Namespace
+    question_description: Look only at this namespace's stuck pods. It needs the cluster.
+    type: text
+    max: 4096
+    required: false
+  workload:
+    variable: nodemend_workload
+    question_name: Workload
+    question_description: Look only at the stuck pods of one, such as deployment/web. It needs the cluster.
+    type: text
+    max: 4096
+    required: false
+  pull_secret:
+    variable: nodemend_pull_secret
+    question_name: Pull secret
+    question_description: NAMESPACE/NAME of a secret to prove with. It needs the cluster, and is stored nowhere.
+    type: text
+    max: 4096
+    required: false
   drain:
     variable: nodemend_drain
     question_name: Drain nodes

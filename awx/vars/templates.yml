@@ -8,14 +8,15 @@ awx_job_templates:
     survey:
       [error, error_file, image, registry, pull, upgrade_to, fail_on,
        pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
-       cluster, runtime, prove, timeout, hosts, ignore, report_dir]
+       cluster, namespace, workload, pull_secret,
+       runtime, prove, timeout, hosts, ignore, report_dir]
 
   - name: "nodemend: Fix an insecure registry"
     description: Let nodes pull from a registry that has plain HTTP, a private CA or a login.
     playbook: playbooks/fix_insecure_registry.yml
     survey:
       [registry, image, transport, ca, ca_fingerprint, username, password, login_store, state,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   - name: "nodemend: Fix the pause image"
@@ -47,7 +48,7 @@ awx_job_templates:
     playbook: playbooks/fix_proxy.yml
     survey:
       [proxy, no_proxy, state, registry, image,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   - name: "nodemend: Preload images"
@@ -63,7 +64,7 @@ awx_job_templates:
     playbook: playbooks/migrate_containerd.yml
     survey:
       [image,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   - name: "nodemend: Apply the inventory"
@@ -71,7 +72,7 @@ awx_job_templates:
     playbook: playbooks/apply.yml
     survey:
       [pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   # Its answers can make a node run anything. As a template of its own, it can be kept to fewer people.
@@ -83,7 +84,7 @@ awx_job_templates:
        repairs,
        kubelet_config, cgroup_driver, runtime_proxy, preload,
        pod_network, pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   - name: "nodemend: Mend"
@@ -92,7 +93,7 @@ awx_job_templates:
     survey:
       [diagnosis, registry, image, ca, ca_fingerprint, username, password, login_store, fail_on,
        pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
-       allow_disruption, cluster, drain,
+       allow_disruption, cluster, drain, namespace, workload, pull_secret,
        runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
 
   - name: "nodemend: Export"
@@ -111,7 +112,7 @@ awx_workflow:
   # Both jobs get every answer, and the second also gets the summary of the first.
   survey:
     [error, image, registry, ca, ca_fingerprint, username, password, login_store,
-     allow_disruption, cluster, drain,
+     allow_disruption, cluster, drain, namespace, workload, pull_secret,
      runtime, prove, activate, timeout, hosts, serial, max_failures, change, ignore, report_dir]
   steps:
     - identifier: diagnose

@@ -17,6 +17,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ from ..plugin_utils._playbooks.cluster import read_cluster
 from ..plugin_utils._playbooks.table import import_playbook
 from ..plugin_utils._playbooks.variables import (
     CLUSTER,
+    PODS,
     PREFIX,
     ROLLOUT,
     reject_misspelt,
@@ -165,11 +167,16 @@ class ActionModule(ControllerAction):
 
         if cluster is None:
             return prepare(replace(settings, drain=False), secrets)
+        from ..plugin_utils._playbooks.pods import read_wishes
         from ..plugin_utils._rollout.cluster.planning import HostInCluster
 
         host = HostInCluster(rollout, self.node, channel, self.find_file, self.read_file)
         changes_nodes = "drain" in playbook.VARIABLES
-        return host.prepare(cluster, settings, secrets, prepare, changes_nodes=changes_nodes)
+        diagnosis = mending.diagnosis if mending else None
+        wishes = partial(read_wishes, variables, playbook.VARIABLES, diagnosis)
+        return host.prepare(
+            cluster, wishes, settings, secrets, prepare, changes_nodes=changes_nodes
+        )
 
     def _read_mending(self, variables: Fields) -> Mending:
         from ..plugin_utils._playbooks.mend import read_mending
@@ -282,9 +289,16 @@ class ActionModule(ControllerAction):
             check_mode=self.task.check_mode,
             change=self._text_if_readable("change"),
             report_dir=self._report_dir(rollout),
-            commands=self.commands(),
+            commands=replace(self.commands(), cluster=self._cluster_options()),
             is_slice=str(self.variables.get("awx_job_slice_count", 1)) != "1",
         )
+
+    def _cluster_options(self) -> dict[str, str]:
+        """Return what a printed command needs in order to see the cluster as this run does."""
+        given = {name: self._text_if_readable(name) for name in (*CLUSTER, *PODS)}
+        if not self.find_file((given["kubeconfig"] or "")[:1000]):
+            given["kubeconfig"] = None  # it may be the file's content
+        return {name: value for name, value in given.items() if value}
 
     def _report_dir(self, rollout: Rollout) -> str | None:
         """Return the folder that was named, or one inside it if `mend` would lose its diagnosis."""

@@ -14,6 +14,7 @@ options:
   _terms:
     description:
       - V(changing) and V(serial) for the play that applies, V(reporting) for the one that reports.
+      - V(with_cluster) for the batch size of a diagnosis that is given a cluster.
     required: true
 """
 
@@ -28,6 +29,7 @@ from typing import Any
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._report.host_patterns import exact_pattern
+from ..plugin_utils._rollout.late_imports import import_for_cluster_diagnosis
 from ..plugin_utils._rollout.rollout import Rollout, in_inventory_order
 
 _NOBODY = ["!all"]
@@ -37,6 +39,9 @@ class LookupModule(LookupBase):  # type: ignore[misc]
     def run(
         self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any
     ) -> list[str] | list[int]:
+        if terms == ["with_cluster"]:
+            import_for_cluster_diagnosis()
+            return ["100%"]
         groups = (variables or {}).get("groups", {})
         inventory = list(groups.get("all", ()))
         rollout = Rollout.latest()

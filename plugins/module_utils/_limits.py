@@ -41,6 +41,14 @@ ARCHIVE_DOCUMENTS = Limit(64 * _MIB, "bytes")
 # What is read from a cluster
 API_REPLY = Limit(32 * _MIB, "bytes")
 API_PAGES = Limit(4000, "pages")
+STUCK_PODS = Limit(150000, "waiting pods")  # the most pods that Kubernetes supports
+POD_GROUPS = Limit(250, "groups of pods")
+POD_PULLS = Limit(20, "pulls")
+POD_SECRETS = Limit(20, "secrets")
+POD_LOGINS = Limit(10, "logins")
+SECRET_ENTRIES = Limit(1000, "entries")
+POD_TEXT = Limit(2000, "characters")
+POD_TEXTS = Limit(16 * _MIB, "bytes")
 
 # What is read on a node
 FILE = Limit(_MIB, "bytes")

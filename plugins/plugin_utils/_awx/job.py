@@ -92,7 +92,7 @@ class Launches(Commands):
             return fix
         # A slice sees only its own part of the inventory.
         is_limited = self.job.may_be_a_slice or self._needs_limit(nodes)
-        return self.job.launch(fix, nodes if is_limited else ())
+        return self.job.launch(self._with_cluster(fix), nodes if is_limited else ())
 
     def how_to_mend(self, report_file: str | None) -> list[str]:
         return [f'The workflow "{workflow_name()}" applies all of these, once it is approved.']

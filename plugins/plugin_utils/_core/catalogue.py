@@ -45,6 +45,7 @@ class Code(str, Enum):
     CORRUPT_LAYER = "corrupt-layer"
     PULL_CUT_OFF = "pull-cut-off"
     POD_SPEC = "pod-spec"
+    PULL_SECRET = "pull-secret"
     PAUSE_IMAGE = "pause-image"
     MISPLACED_IMAGE = "misplaced-image"
     IMAGE_STORE = "image-store"

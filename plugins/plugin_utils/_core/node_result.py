@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from .findings import SEVERITIES, Finding
+from .stuck_pods import PodVerdict
 
 Status = Literal[
     "ok",
@@ -69,6 +70,7 @@ class Returned(TypedDict, total=False):
     flag_sources: object
     kubelet: object
     pod_network: object
+    pods: list[PodVerdict]  # the report gathers those of all nodes
     pulls: object
     runtimes: object
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .cluster_facts import ClusterFacts
 from .findings import Finding
+from .stuck_pods import NodePods
 
 DEFAULT_TIMEOUT = 120
 
@@ -23,3 +24,8 @@ class Settings:
     check_mode: bool = False
     warnings: tuple[Finding, ...] = ()  # about the input, for every node's result
     cluster: ClusterFacts | None = None
+
+    @property
+    def stuck_pods(self) -> NodePods | None:
+        """Return None unless the cluster has told which pods wait on this node."""
+        return self.cluster.pods if self.cluster else None

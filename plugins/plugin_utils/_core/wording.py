@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+
+_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])")
+
+
+def first_sentence(text: str) -> str:
+    return _END_OF_SENTENCE.split(text, maxsplit=1)[0]
 
 
 def some_of(items: Sequence[str], most: int = 8) -> str:

@@ -89,7 +89,7 @@ def _own_fields(trace: PullTrace, settings: Sequence[UnreadSetting], carrying: C
         return {}
 
     best = max(attempts, key=lambda attempt: attempt.got_through)
-    found = found_access(runtime, name, best, settings)
+    found = found_access(runtime, name, best, settings, is_for_pod=bool(trace.target.keyring))
     for attempt in attempts:
         if attempt.better_url or attempt.is_web_page:
             carrying.causes.append(_wrong_path(trace, attempt))

@@ -87,8 +87,10 @@ class CheckRunner:
 
     def has_error(self, *codes: Code) -> bool:
         """Return whether there is an error: with one of these codes, if any are given."""
-        errors = [finding for finding in self._all() if finding.severity == "error"]
-        return any(not codes or error.code in codes for error in errors)
+        return any(not codes or error.code in codes for error in self.errors())
+
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self._all() if finding.severity == "error"]
 
     def add_evidence(self, codes: Iterable[Code], evidence: str) -> bool:
         """Add to the first error with one of these codes. Return False if there is none."""

@@ -30,7 +30,12 @@ class FoundAccess:
 
 
 def found_access(
-    runtime: Runtime, name: str, attempt: Attempt, settings: Sequence[UnreadSetting]
+    runtime: Runtime,
+    name: str,
+    attempt: Attempt,
+    settings: Sequence[UnreadSetting],
+    *,
+    is_for_pod: bool = False,
 ) -> FoundAccess:
     """`settings` are the unread ones of the registry `name`, which the endpoint serves."""
     found = FoundAccess()
@@ -54,7 +59,8 @@ def found_access(
     if is_hidden and not attempt.endpoint.client and _has_client(found, runtime, name, host):
         reused.append("client_cert")
         found.gets_through = not found.lacks_ca
-    is_wanted = result["code"] in _WANTS_A_LOGIN
+    # What one pod lacks is no reason to give a login to all.
+    is_wanted = result["code"] in _WANTS_A_LOGIN and not is_for_pod
     takes_login = runtime.engine.logs_in_to_mirrors or not attempt.is_mirror
     lacks_login = takes_login and not attempt.endpoint.login
     if lacks_login and _has_login(found, runtime, name, host, settings, is_wanted):

@@ -246,7 +246,8 @@ def _of_loaded_image(trace: PullTrace, image: names.Image, failure: Finding) -> 
     if held and held["is_preloaded"]:
         message = f"{name} has {image} preloaded. {_why(trace)}"
         return replace(failure, severity="note", message=message, fix=_PULL_POLICY)
-    if held and trace.target.source == "pasted" and trace.copy and not trace.copy["digests"]:
+    has_failed = trace.target.source in ("pasted", "pod")
+    if held and has_failed and trace.copy and not trace.copy["digests"]:
         message = (
             f"{name} has {image}, which was loaded by hand. Unless the error is older than that, "
             f"the pod's imagePullPolicy makes it pull all the same. {_why(trace)}"

@@ -19,6 +19,8 @@ def severity_of(trace: PullTrace, code: Code) -> Severity:
         return "error"
     if trace.copy:
         return "note"  # it has been pulled or loaded since
+    if target.source == "journal" and trace.runtime.plan.settings.stuck_pods:
+        return "note"  # no pod waits for it now
     is_reported = target.source == "journal" or code == target.reported
     if is_reported and code not in ABOUT_THE_IMAGE:
         return "error"

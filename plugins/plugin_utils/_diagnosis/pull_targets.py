@@ -8,6 +8,7 @@ from typing import Literal
 
 from ...module_utils._protocol.questions import LogQuestion
 from .._core.catalogue import Code
+from .._core.keyrings import Keyring
 from .._core.names import Image, valid_image, valid_registry
 from .._explain.fault import Fault
 from .._explain.parsed_errors import ParsedError, parse_errors
@@ -25,7 +26,7 @@ RECENT_PULLS: LogQuestion = {
 }
 
 # A suspect comes from the node's files. Nobody asked about it, so only some failures are faults.
-Source = Literal["named", "pasted", "inventory", "journal", "suspect"]
+Source = Literal["named", "pasted", "pod", "inventory", "journal", "suspect"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class PullTarget:
     is_sandbox: bool = False
     may_pull: bool = False  # the runtime is to pull it for real
     late_fault: Fault | None = None  # an error that came after the manifest
+    keyring: Keyring | None = None  # a pod's, or that of `pull_secret`
 
     @property
     def subject(self) -> str:
@@ -46,7 +48,11 @@ class PullTarget:
 
     @property
     def is_asked(self) -> bool:
-        return self.source in ("named", "pasted")
+        return self.source in ("named", "pasted", "pod")
+
+    @property
+    def has_lent_login(self) -> bool:
+        return bool(self.keyring and self.keyring.logins)
 
     def with_fault(self, fault: Fault) -> PullTarget:
         return replace(
@@ -95,14 +101,15 @@ def distinct(targets: Iterable[PullTarget]) -> list[PullTarget]:
 
     A later one still tells that a pod was refused its login, or that a pull failed in its layers.
     """
-    by_subject: dict[str, PullTarget] = {}
+    by_subject: dict[object, PullTarget] = {}
     registries = set()
     for target in targets:
         if target.image or target.registry not in registries:
-            first = by_subject.setdefault(target.subject, target)
+            key = (target.subject, target.keyring)
+            first = by_subject.setdefault(key, target)
             if target.reported == Code.UNAUTHORIZED and not first.reported:
-                by_subject[target.subject] = replace(first, reported=target.reported)
+                by_subject[key] = replace(first, reported=target.reported)
             elif target.late_fault and not first.late_fault:
-                by_subject[target.subject] = replace(first, late_fault=target.late_fault)
+                by_subject[key] = replace(first, late_fault=target.late_fault)
             registries.add(target.registry)
     return list(by_subject.values())

@@ -23,7 +23,11 @@ class ReturnedEndpoint(TypedDict):
     detail: str
 
 
-class ReturnedPull(TypedDict):
+class _OfPod(TypedDict, total=False):
+    of_pod: bool  # there if it is a stuck pod's pull, which may bring secrets
+
+
+class ReturnedPull(_OfPod):
     """An item of the `pulls` that diagnose returns."""
 
     runtime: str
@@ -159,6 +163,9 @@ class PullTrace:
         """The registry only wants a login. The node has none, and no pod is known to lack one."""
         if not self.attempts or self.target.is_sandbox or self.probe_works:
             return False
+        keyring = self.target.keyring
+        if keyring:
+            return bool(keyring.with_flaw("unread")) and self.culprit.code == Code.UNAUTHORIZED
         if self.culprit.is_mirror or self.target.reported == Code.UNAUTHORIZED:
             return False
         return self.culprit.result.get("lacks_login", False)
@@ -205,13 +212,18 @@ class PullTrace:
                     "detail": attempt.detail,
                 }
             )
-        return {
+        returned: ReturnedPull = {
             "runtime": self.runtime.name,
             "registry": self.target.registry,
             "image": str(self.target.image) if self.target.image else None,
             "works": self.works,
             "endpoints": endpoints,
         }
+        if self.target.source == "pod":
+            returned["of_pod"] = True
+        if self.target.keyring and self.target.keyring.with_flaw("malformed"):
+            returned["works"] = False  # the kubelet never asks the runtime
+        return returned
 
 
 def _blame(attempt: Attempt) -> tuple[bool, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -9,10 +10,12 @@ from dataclasses import replace
 
 from ...module_utils._protocol.questions import Question
 from .._core.catalogue import Code
+from .._core.cluster_facts import ClusterFacts
 from .._core.findings import SEVERITIES, Finding, NotApplicable, Severity
 from .._core.names import EVERY_OTHER, Image
 from .._core.node_result import PodStart
 from .._core.settings import Settings
+from .._core.stuck_pods import NodePods
 from .._core.upgrade_targets import Targets
 from .._explain.fault import Fault
 from .._explain.parsed_errors import parse_errors
@@ -37,14 +40,17 @@ from . import (
     kubelet_settings,
     pasted_errors,
     pause_image_pull,
+    pod_targets,
     progress_deadline,
     pull_targets,
+    secret_faults,
     unexplained,
     unpulled_images,
 )
 from .audits import audit_paths
 from .check_runner import CheckRunner
 from .dockers_errors import DockersErrors
+from .pod_verdicts import PodCheck
 from .pods import FAILING_SANDBOXES
 from .pull_targets import MOST_PULL_TARGETS, PullTarget
 from .runtime_diagnosis import NO_RUNTIME_IN_USE, RuntimeDiagnosis
@@ -80,21 +86,37 @@ class Diagnose(Query):
         `needed` are images that the node must have, since their pods never pull.
         `origins` are servers that some other program than a runtime failed to verify.
         """
-        self._error_text = error or ""
-        self._errors = parse_errors(error or "")
-        self._unpulled = [*needed, *unpulled_images.images_in(error or "")]
+        self._named = named
+        self._needed = needed
+        self._given_origins = origins
+        self._stuck: NodePods | None = None
         self._wanted = wanted
         self._fail_on = fail_on
         self._upgrade_to = upgrade_to
         self._may_pull = may_pull
         self._network = network or PodNetworkOptions()
         self._further_looks: Counter[Snapshot] = Counter()
+        self._read_error(error or "")
 
-        targets = [self._with_pasted_error(target) for target in named]
+    def _read_error(self, text: str) -> None:
+        self._error_text = text
+        self._errors = parse_errors(text)
+        self._unpulled = [*self._needed, *unpulled_images.images_in(text)]
+        targets = [self._with_pasted_error(target) for target in self._named]
         targets += pull_targets.from_errors(self._errors, "pasted")
         self._targets = pull_targets.distinct(targets)
         pasted = [error.fault.origin for error in self._errors if error.fault.origin]
-        self._origins = list(dict.fromkeys([*origins, *pasted]))[:MOST_PULL_TARGETS]
+        self._origins = list(dict.fromkeys([*self._given_origins, *pasted]))[:MOST_PULL_TARGETS]
+
+    def in_cluster(self, cluster: ClusterFacts) -> Diagnose:
+        query = copy.copy(self)
+        # For `mend`, what a pod's events say is no better than pasted text.
+        if cluster.pods and not cluster.is_for_mend:
+            query._stuck = cluster.pods
+            texts = (self._error_text, pod_targets.sandbox_words(cluster.pods))
+            query._read_error("\n\n".join(filter(None, texts)))
+        query._targets = pod_targets.with_those_of_cluster(query._targets, cluster)
+        return query
 
     def _with_pasted_error(self, target: PullTarget) -> PullTarget:
         """An error that is pasted beside a name is about that name, unless it has its own."""
@@ -118,6 +140,7 @@ class Diagnose(Query):
         for target in self._targets[:MOST_PULL_TARGETS]:
             if not target.is_sandbox:
                 questions += likely_questions(target)
+        questions += [secret_faults.look_behind(each) for each in self._targets if each.keyring]
         questions += [ca_trust_audit.handshake(origin) for origin in self._origins]
         questions += drift.questions(self._wanted, settings)
 
@@ -155,16 +178,20 @@ class Diagnose(Query):
         nameless = [fault for fault in self._nameless_faults() if fault not in of_docker.set_aside]
         traces = []
         verdicts = []
+        # `mend` tries these again, and no pod waits for one that only the journal has.
+        left_out = ("suspect", "journal") if self._stuck else ("suspect",)
+        pods = PodCheck(checks, self._stuck or NodePods())
         for runtime in runtimes:
             diagnosis = RuntimeDiagnosis(checks, runtime, self._error_text, starts.explained)
             wanted = checks.gather("the inventory", drift.pull_targets, runtime, self._wanted)
             targets = [replace(target, may_pull=self._may_pull) for target in asked + wanted]
             diagnosis.run(targets, self._vague_error(nameless))
             checks.check("unpulled images", unpulled_images.findings, runtime, self._unpulled)
+            pods.take_in(runtime, diagnosis)
             starts.quote_beside_audit(runtime)
             starts.check_state(runtime, diagnosis.pods_start)
             verdicts.append(diagnosis.pods_start)
-            traces += [trace for trace in diagnosis.traces if trace.target.source != "suspect"]
+            traces += [trace for trace in diagnosis.traces if trace.target.source not in left_out]
 
         for origin in self._origins:
             checks.check(f"the host's trust in {origin}", ca_trust_audit.host_trust, plan, origin)
@@ -186,6 +213,8 @@ class Diagnose(Query):
             self._further_looks[plan.snapshot] += 1
             raise further_look
 
+        if self._stuck:
+            plan.returned["pods"] = pods.conclude()
         for finding in checks.findings():
             plan.add(finding)
         plan.pods_start = PodStart.of_all(verdicts or [NO_RUNTIME_IN_USE])

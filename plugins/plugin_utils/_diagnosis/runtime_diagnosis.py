@@ -21,10 +21,12 @@ from . import (
     lost_pause_image,
     misplaced_images,
     pause_image_pull,
+    pod_targets,
     provider_faults,
     proxy_pulls,
     pull_targets,
     registry_certificates,
+    secret_faults,
     unread_pause_image,
     unread_settings,
 )
@@ -42,6 +44,7 @@ from .tracing import trace_pull
 from .unread_findings import serves_another, unread_findings
 
 NO_RUNTIME_IN_USE = PodStart(None, "No runtime is in use, so no pod was tried.")
+_ALWAYS_TRACED = ("named", "inventory", "pod")
 _UNREAD = "settings that nothing reads"
 
 
@@ -59,6 +62,7 @@ class RuntimeDiagnosis:
         self._unread_settings: list[UnreadSetting] = []
         self._proxy_faults: list[proxy_pulls.ProxyFault] = []
         self.traces: list[PullTrace] = []
+        self.told: list[tuple[PullTarget, Finding]] = []  # the findings of each pull
         self.pods_start = NO_RUNTIME_IN_USE
 
     def run(self, asked: Sequence[PullTarget], vague_error: Code | None) -> None:
@@ -135,10 +139,13 @@ class RuntimeDiagnosis:
 
         targets = []
         pause_targets = []
-        for target in [*asked, *checks.gather("the journal", self._logged_targets)]:
+        logged = checks.gather("the journal", self._logged_targets)
+        logged = pod_targets.still_worth_tracing(logged, asked, self._plan.settings)
+        for target in [*asked, *logged]:
             is_of_pause_image = target.is_sandbox or target.image in pause_images
+            is_of_pause_image &= target.source != "pod"  # a container may run that image too
             if is_of_pause_image:
-                pause_targets.append(target)
+                pause_targets.append(replace(target, keyring=None))
             if not (is_of_pause_image and pause_images):
                 targets.append(replace(target, is_sandbox=False))
         targets += checks.gather("the node's registries", self._suspects, vague_error)
@@ -161,6 +168,7 @@ class RuntimeDiagnosis:
         for fault in self._proxy_faults:
             hidden = checks.gather("the proxy", behind_proxy.hidden_faults, fault, unread)
             findings += [(fault.target, finding) for finding in hidden]
+        self.told = findings
         told = checks.check("the pulls", with_one_restart, runtime, findings)
         checks.check(_UNREAD, unread_findings, runtime, unread, self.traces, told)
         # These are asked now, so that they share the second look.
@@ -228,8 +236,8 @@ class RuntimeDiagnosis:
     def _within_limit(self, targets: list[PullTarget]) -> list[PullTarget]:
         """Return all that were named, and only so many of the others."""
         targets = pull_targets.distinct(targets)
-        named = [target for target in targets if target.source in ("named", "inventory")]
-        others = [target for target in targets if target.source not in ("named", "inventory")]
+        named = [target for target in targets if target.source in _ALWAYS_TRACED]
+        others = [target for target in targets if target.source not in _ALWAYS_TRACED]
 
         left_out = [
             target.subject for target in others[MOST_PULL_TARGETS:] if target.source != "suspect"
@@ -248,7 +256,8 @@ class RuntimeDiagnosis:
         self.traces.append(trace)
         findings = list(pull_findings(trace, self._unread_settings))
         findings = list(misplaced_images.explained(trace, findings))
-        yield from provider_faults.explained(trace, findings)
+        findings = list(provider_faults.explained(trace, findings))
+        yield from secret_faults.explained(trace, findings, self._unread_settings)
 
     # Its kubelet
 

@@ -13,6 +13,7 @@ from .._core.registry import Login
 from .._core.route import Endpoint, Route, own_login, own_url, with_scheme
 from .._guards.credential_providers import with_kubelet_logins
 from .._guards.kubelet_logins import kubelet_login
+from .._guards.lent_logins import with_lent_logins
 from .._guards.probes import got_through
 from .._guards.runtime_proofs import logged_hosts, pull_check, sent_logins
 from .._planning.questions import image_question, probe_question, reach_question
@@ -125,7 +126,7 @@ def _pull_question(runtime: Runtime, target: PullTarget, route: Route) -> PullQu
 
 def _sent_login(runtime: Runtime, target: PullTarget, route: Route) -> Login | None:
     """Return the login that comes with the pull, as opposed to one that the runtime keeps."""
-    if not runtime.engine.keeps_logins:
+    if target.has_lent_login or not runtime.engine.keeps_logins:
         return own_login(route, target.registry)
     if target.is_sandbox:
         return None
@@ -139,6 +140,16 @@ def _route(runtime: Runtime, target: PullTarget) -> Route:
         route = runtime.sandbox_route(files, name)
     else:
         route = with_kubelet_logins(runtime, files, target.image, _route_of_a_pod(runtime, name))
+    if target.keyring and target.keyring.logins:
+        node_login = _sent_login(runtime, replace(target, keyring=None), route)
+        # `pull_secret` is to be judged alone, so no other login may stand in for it.
+        route = with_lent_logins(
+            route,
+            name,
+            target.keyring.logins,
+            then_those_of_node=target.source == "pod",
+            node_login=node_login,
+        )
     return audit_of(runtime).route_as_taken(name, target.image, route)
 
 

@@ -40,32 +40,33 @@ def findings(runtime: Runtime, pasted: list[Image]) -> Iterator[Finding]:
     if not runtime.daemon.is_ready:
         return
     logged: list[Image] = []
-    if runtime.kubelet:
+    if runtime.kubelet and not runtime.plan.settings.stuck_pods:  # which are more up to date
         lines = runtime.plan.snapshot.ask(RECENT_REFUSALS).get(runtime.kubelet.daemon.id, [])
         logged = images_in("\n\n".join(reversed(lines)))
     images = list(dict.fromkeys([*pasted, *logged]))
     look_for(runtime, images)
 
     for image in images:
-        if held_image(runtime, image):
-            if image in pasted:
-                message = f"{runtime.name} has {image}, so the error is older or from another node."
-                yield Finding(Code.NOT_REPRODUCED, "note", message)
-            continue
-        misplaced = Misplaced.find(runtime, image)
-        if misplaced and not misplaced.may_be_another_image:
-            yield misplaced.finding(
-                Code.MISPLACED_IMAGE, "error", _FORBIDDEN, "", may_be_pulled=False
-            )
-        else:
-            if misplaced:
-                yield misplaced.lookalike_note()
-            message = f"No store on the node has {image}. {_FORBIDDEN}"
-            fix = (
-                "Give nodemend_preload its `archive`, or its name if a registry has it, "
-                "and run playbooks/preload_images.yml."
-            )
-            yield Finding(Code.POD_SPEC, "error" if image in logged else "warning", message, fix)
+        if not held_image(runtime, image):
+            yield from of_missing_image(runtime, image, is_needed_now=image in logged)
+        elif image in pasted:
+            message = f"{runtime.name} has {image}, so the error is older or from another node."
+            yield Finding(Code.NOT_REPRODUCED, "note", message)
+
+
+def of_missing_image(runtime: Runtime, image: Image, *, is_needed_now: bool) -> Iterator[Finding]:
+    misplaced = Misplaced.find(runtime, image)
+    if misplaced and not misplaced.may_be_another_image:
+        yield misplaced.finding(Code.MISPLACED_IMAGE, "error", _FORBIDDEN, "", may_be_pulled=False)
+        return
+    if misplaced:
+        yield misplaced.lookalike_note()
+    message = f"No store on the node has {image}. {_FORBIDDEN}"
+    fix = (
+        "Give nodemend_preload its `archive`, or its name if a registry has it, "
+        "and run playbooks/preload_images.yml."
+    )
+    yield Finding(Code.POD_SPEC, "error" if is_needed_now else "warning", message, fix)
 
 
 def has_answered(runtimes: Sequence[Runtime], fault: Fault) -> bool:

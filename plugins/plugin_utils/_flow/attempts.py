@@ -45,6 +45,9 @@ class PlanAttempts:
             raise (self._refusal or refusal) from None
 
     def _look_and_plan(self, may_recover: bool) -> Plan:
+        cluster = self._settings.cluster
+        if cluster:
+            self._requests = [request.in_cluster(cluster) for request in self._requests]
         paths: list[str] = []
         questions: list[Question] = []
         for request in self._requests:

@@ -95,6 +95,7 @@ def _prepare(
     may_recover: bool,
 ) -> Prepared:
     attempts = PlanAttempts(node, settings, requests)
+    secrets = secrets + (settings.cluster.passwords() if settings.cluster else [])
     try:
         libraries.require("tomlkit")
         plan = attempts.make_plan(may_recover=may_recover)

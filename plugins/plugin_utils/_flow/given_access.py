@@ -10,9 +10,11 @@ from functools import cached_property
 from .._core import names
 from .._core.catalogue import Code
 from .._core.findings import Finding, Refusal
+from .._core.keyrings import PullSecret
 from .._core.registry import Access, Registry, by_host
 from .._core.wording import some_of
 from .._features.pause_image.wanted import WantedPauseImage
+from .._guards.lent_logins import given_secret
 from .._planning.plan import Plan
 from .._planning.requests import Request
 from .._planning.snapshot import NeedMore
@@ -47,13 +49,14 @@ class GivenAccess:
     entries: Sequence[Registry] = ()
     # For each entry, the mirrors whose login the node's runtime will not send.
     unsent_logins: dict[str, list[str]] = field(default_factory=dict)
+    pull_secret: PullSecret | None = None
 
     @classmethod
     def of(cls, plan: Plan, requests: Sequence[Request]) -> GivenAccess:
         entries = [entry for request in requests for entry in _entries_of(request)]
         hosts = by_host(entries)
         unsent = {entry.name: _unsent_logins(plan, entry, hosts) for entry in entries}
-        return cls(entries, unsent)
+        return cls(entries, unsent, given_secret(plan.settings))
 
     @cached_property
     def _by_host(self) -> dict[str, Access]:
@@ -85,11 +88,22 @@ class GivenAccess:
         hosts = list(dict.fromkeys(host for entry in entries for host in entry.hosts))
         having = [host for host in hosts if self._by_host[host].given[setting]]
         if not having:
-            return finding
+            return self._fitted_to_secret(finding, entries)
         fix = advice.format(hosts=some_of(having))
         lacking = [host for host in hosts if not self._by_host[host].given[setting]]
         if lacking:
             fix += f" If the error is from {some_of(lacking)}: {finding.code.advice}"
+        return replace(finding, fix=fix)
+
+    def _fitted_to_secret(self, finding: Finding, entries: list[Registry]) -> Finding:
+        secret = self.pull_secret
+        is_used = secret and any(secret.covers(entry.proven_name) for entry in entries)
+        if not (secret and is_used and finding.code == Code.UNAUTHORIZED):
+            return finding
+        fix = (
+            f"The pull secret {secret.name} does not grant this. "
+            "Check its user name and password, and that the account may pull this repository."
+        )
         return replace(finding, fix=fix)
 
 

@@ -131,10 +131,20 @@ class Account:
             return False
         if fault.server or fault in self._unconfirmed:
             return True
+        if fault.code == Code.PULL_SECRET:
+            return self._pods_pull_now(now)
         codes_now = {finding.code for finding in faults_now}
         pulls_work = self.diagnosis.pulls and not codes_now and now.returned.get("pulls")
         was_looked_for = fault.code in _FOUND_UNASKED or (pulls_work and fault.code in PULL_FAULTS)
         return bool(was_looked_for) and fault.code not in codes_now
+
+    def _pods_pull_now(self, now: NodeResult) -> bool:
+        """Only a pull that came with the pods' own secrets clears a fault of those."""
+        pulls = now.returned.get("pulls")
+        if not (self.settings.stuck_pods and isinstance(pulls, list)):
+            return False
+        verdicts = [pull["works"] for pull in pulls if pull.get("of_pod")]
+        return bool(verdicts) and all(verdicts)
 
     def _may_be_hidden(self, fault: Finding, now: NodeResult) -> bool:
         """A server that has gone out of reach shows none of its other faults."""

@@ -12,6 +12,7 @@ from .._core.catalogue import Code
 from .._core.findings import SEVERITIES, BadInput, Finding, require_within
 from .._core.fixes import RunPlaybook
 from .._core.json_text import too_deep
+from .._core.keyrings import UNKNOWN_SECRETS
 from .._core.names import valid_image, valid_registry
 from .._core.upgrade_targets import Targets, read_targets
 from .._diagnosis.pull_targets import PullTarget
@@ -146,7 +147,11 @@ def _read_pulls(pulls: list[object]) -> Iterator[PullTarget]:
         pull = _checked(entry, "a pull", dict)
         image = valid_image(_part(pull, "image", str))
         registry = image.registry if image else valid_registry(_part(pull, "registry", str))
-        if registry and pull.get("works") is not True:
+        if not registry or pull.get("works") is True:
+            continue
+        if image and pull.get("of_pod") is True:
+            yield PullTarget(registry, image, "pod", keyring=UNKNOWN_SECRETS)
+        else:
             yield PullTarget(registry, image)
 
 

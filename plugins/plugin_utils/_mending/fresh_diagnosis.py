@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ...module_utils import _limits as limits
 from .._core.catalogue import Code
+from .._core.cluster_facts import ClusterFacts
 from .._core.findings import Finding
 from .._core.fixes import RunPlaybook
 from .._core.names import Image, valid_image, valid_registry
 from .._core.node_result import NodeResult
 from .._core.settings import Settings
+from .._core.stuck_pods import PodPull
 from .._core.tables import as_list
+from .._core.wording import first_sentence
+from .._diagnosis.pod_targets import with_those_of_cluster
 from .._diagnosis.pull_targets import PullTarget
 from .._diagnosis.query import Diagnose
 from .._flow import flow
@@ -35,11 +38,12 @@ _CHOICES = (
     "state",
     "transport",
 )
-_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])")
 
 
 def diagnose_again(node: Node, settings: Settings, diagnosis: NodeDiagnosis) -> NodeResult:
-    targets = [*diagnosis.pulls, *_targets_of(diagnosis.runs)][: limits.DIAGNOSED.most]
+    pulled = {target.image for target in diagnosis.pulls if target.image}
+    of_remedies = [target for target in _targets_of(diagnosis.runs) if target.image not in pulled]
+    targets = [*diagnosis.pulls, *of_remedies][: limits.DIAGNOSED.most]
     query = Diagnose(
         targets,
         network=diagnosis.network,
@@ -49,6 +53,19 @@ def diagnose_again(node: Node, settings: Settings, diagnosis: NodeDiagnosis) -> 
     )
     as_diagnosed = replace(settings, allow_disruption=False, drain=False, warnings=())
     return flow.prepare(node, as_diagnosed, [query], []).result
+
+
+def for_mend(cluster: ClusterFacts, diagnosis: NodeDiagnosis) -> ClusterFacts:
+    """Return the facts with the diagnosed pulls, as their pods or `pull_secret` would make them."""
+    cluster = replace(cluster, is_for_mend=True)
+    targets = with_those_of_cluster(diagnosis.pulls, cluster)
+    # The operator's secret comes before the pods' own.
+    pulls = [
+        PodPull(target.image, target.keyring)
+        for target in sorted(targets, key=lambda target: target.source == "pod")
+        if target.image and target.keyring
+    ]
+    return replace(cluster, pulls=tuple(pulls))
 
 
 def _targets_of(runs: list[RunPlaybook]) -> Iterator[PullTarget]:
@@ -101,4 +118,4 @@ def found_again(fault: Finding, findings: list[Finding]) -> list[Finding]:
 
 def cause_of(fault: Finding) -> str:
     """Return the first sentence of its message. The others may be advice, which AWX rewords."""
-    return _END_OF_SENTENCE.split(fault.message, maxsplit=1)[0]
+    return first_sentence(fault.message)

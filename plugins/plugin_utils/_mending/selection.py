@@ -17,7 +17,7 @@ from .._planning.requests import Change
 from .._runtimes.table import runtime_names
 from .account import Account, Remedy
 from .diagnosis import NodeDiagnosis
-from .fresh_diagnosis import diagnose_again, is_confirmed, needs_confirming
+from .fresh_diagnosis import diagnose_again, for_mend, is_confirmed, needs_confirming
 from .merging import RequestReader, requests_for
 from .supplies import Supplies
 from .vocabulary import is_exclusive, is_free_form, is_wanted_state
@@ -57,6 +57,8 @@ class Mending:
         if not self.diagnosis.was_seen:
             remarks += (_NOT_DIAGNOSED,)
         settings = replace(settings, runtime=_runtime(settings, remedies), warnings=remarks)
+        if settings.cluster:
+            settings = replace(settings, cluster=for_mend(settings.cluster, self.diagnosis))
         account = Account(self.diagnosis, settings, secrets)
         self._tell_of_unused_pause_image(account)
         remedies = self._supplied(remedies, account)

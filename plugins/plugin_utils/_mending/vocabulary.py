@@ -29,8 +29,9 @@ _VARIABLES = {
     "preload_images": ("preload",),
 }
 _PRELOAD_KEYS = {"name", "copy_from", "copy_of", "pin"}
-# They stand in the printed command, but say how it is run. Only the operator gives consent.
-_HOW_TO_RUN = ("runtime", "allow_disruption", "exclusive")
+# They stand in the printed command, but say how it is run. Only the operator gives consent,
+# or a secret.
+_HOW_TO_RUN = ("runtime", "allow_disruption", "exclusive", "pull_secret")
 
 
 def read_remedy(remedy: Mapping[str, object], way_out: str) -> RunPlaybook:

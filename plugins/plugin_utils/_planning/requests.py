@@ -5,12 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from ...module_utils._protocol.questions import Question
+from .._core.cluster_facts import ClusterFacts
 from .._core.settings import Settings
 from .plan import Plan
 
 
 class Request:
     """Planning starts over whenever it needs another look, so a request may be called again."""
+
+    def in_cluster(self, cluster: ClusterFacts) -> Request:
+        """Return the request with whatever the cluster adds to it, or raise Refusal."""
+        return self
 
     def questions(self, settings: Settings) -> list[Question]:
         """Return what to ask at the first look, so that a second is rarely needed."""

@@ -10,7 +10,7 @@ from .._planning.plan import Plan
 from .._planning.requests import Query, Request
 from .variables import POD_NETWORK, SETTINGS, WANTED_STATE
 
-VARIABLES = (*WANTED_STATE, *POD_NETWORK, *SETTINGS)
+VARIABLES = (*WANTED_STATE, *POD_NETWORK, "pull_secret", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:

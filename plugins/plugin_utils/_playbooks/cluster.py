@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING
 
 from .._core.fields import Fields
 from .._core.findings import BadInput
+from .variables import PODS
 
 if TYPE_CHECKING:
     from .._cluster.kubeconfig import Source
 
-_NEED_A_CLUSTER = ("context",)
+_NEED_A_CLUSTER = ("context", *PODS)
 
 
 def read_cluster(variables: Fields) -> Source | None:
     """Return None unless one is asked for: a default kubeconfig may be some other cluster's."""
     is_wanted = variables.flag("cluster")
+    if is_wanted is False and "pull_secret" in variables:
+        message = f"{variables.label('pull_secret')} needs the cluster, which is turned off."
+        raise BadInput(message, "To prove without it, give `-e nodemend_pull_secret=`.")
     if is_wanted is False:
         return None
     path = variables.text("kubeconfig")

@@ -14,11 +14,11 @@ from .._diagnosis.query import THRESHOLDS, Diagnose
 from .._features.pod_network.options import read_variables
 from .._features.wanted_state import wanted_requests
 from .._planning.requests import Request
-from .variables import DIAGNOSIS, POD_NETWORK, WANTED_STATE
+from .variables import DIAGNOSIS, POD_NETWORK, PODS, WANTED_STATE
 
 INPUTS = ("image", "registry", *DIAGNOSIS, "runtime", "prove", "timeout")
 WANTED = (*WANTED_STATE, *POD_NETWORK)
-VARIABLES = (*INPUTS, *WANTED)
+VARIABLES = (*INPUTS, *PODS, *WANTED)
 
 
 def requests(variables: Fields) -> list[Request]:

@@ -10,7 +10,7 @@ from .._features.registries.suggestion import SuggestRegistries
 from .._planning.requests import Request
 from .variables import NAMED_REGISTRIES, SETTINGS
 
-VARIABLES = (*NAMED_REGISTRIES, *SETTINGS)
+VARIABLES = (*NAMED_REGISTRIES, "pull_secret", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:

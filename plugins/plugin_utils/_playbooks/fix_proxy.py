@@ -8,7 +8,7 @@ from .._features.runtime_proxy.options import read_variables
 from .._planning.requests import Request
 from .variables import PROXY, SETTINGS
 
-VARIABLES = (*PROXY, "state", "registry", "image", *SETTINGS)
+VARIABLES = (*PROXY, "state", "registry", "image", "pull_secret", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:

@@ -16,10 +16,10 @@ from .._mending.vocabulary import is_exclusive, is_wanted_state, wishes
 from .._planning.requests import Request
 from . import apply
 from .table import import_playbook
-from .variables import POD_NETWORK, PREFIX, SETTINGS, WANTED_STATE
+from .variables import POD_NETWORK, PODS, PREFIX, SETTINGS, WANTED_STATE
 
 _SUPPLIES = ("registry", "image", "ca", "ca_fingerprint", "username", "password", "login_store")
-VARIABLES = ("diagnosis", *_SUPPLIES, *WANTED_STATE, *POD_NETWORK, *SETTINGS, "fail_on")
+VARIABLES = ("diagnosis", *_SUPPLIES, *WANTED_STATE, *POD_NETWORK, *PODS, *SETTINGS, "fail_on")
 
 
 def read_mending(variables: Fields, diagnosis: NodeDiagnosis, demand: Demand) -> Mending:

@@ -9,7 +9,7 @@ from .._features.registries.named import named_registries
 from .._planning.requests import Request
 from .variables import SETTINGS
 
-VARIABLES = ("image", *SETTINGS)
+VARIABLES = ("image", "pull_secret", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:

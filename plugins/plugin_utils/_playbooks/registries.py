@@ -10,7 +10,7 @@ from .._features.registries.options import read_registries
 from .._planning.requests import Request
 from .variables import NAMED_REGISTRIES, SETTINGS
 
-VARIABLES = ("registries", *NAMED_REGISTRIES, *SETTINGS)
+VARIABLES = ("registries", *NAMED_REGISTRIES, "pull_secret", *SETTINGS)
 
 
 def requests(variables: Fields) -> list[Request]:

@@ -35,6 +35,7 @@ WANTED_STATE = (
     "preload",
 )
 DIAGNOSIS = ("error_file", "error", "pull", "upgrade_to", "fail_on")
+PODS = ("namespace", "workload", "pull_secret")
 _INPUTS = {
     *ROLLOUT,
     *SETTINGS,
@@ -45,6 +46,7 @@ _INPUTS = {
     *PROXY,
     *WANTED_STATE,
     *DIAGNOSIS,
+    *PODS,
     "diagnosis",
     "export_dir",
 }

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .._core.fixes import Fix, RunPlaybook
@@ -13,6 +13,7 @@ from .._core.node_result import NodeResult
 from .host_patterns import limit_argument
 
 _LONG_LIMIT = 20  # past this, a --limit that names every host is only in the way
+_LOGGING_IN = ("kubeconfig", "context", "cluster")
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Commands:
     playbooks: str | None  # their directory, or None for an installed collection
     all_hosts: Sequence[str]
     temporary_directory: Path  # Ansible's own; a long --limit is written beside it
+    # The variables that chose the run's cluster, its pods and its pull secret.
+    cluster: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of_run(
@@ -35,9 +38,19 @@ class Commands:
         """Return the text of a fix. A command is limited to `nodes`, if there are any."""
         if isinstance(fix, str):
             return fix
+        fix = self._with_cluster(fix)
         if not self._needs_limit(nodes):
             return fix.worded(self.inventories, self.playbooks)
         return fix.worded(self.inventories, self.playbooks, self.limit(nodes))
+
+    def _with_cluster(self, run: RunPlaybook) -> RunPlaybook:
+        """A remedy may name no file, so a command gets the kubeconfig only here."""
+        added = {}
+        if run.playbook == "mend":
+            added = dict(self.cluster)
+        elif "pull_secret" in run.variables:
+            added = {name: value for name, value in self.cluster.items() if name in _LOGGING_IN}
+        return replace(run, variables={**run.variables, **added})
 
     def _needs_limit(self, nodes: Sequence[str]) -> bool:
         is_whole_fleet = len(nodes) > _LONG_LIMIT and len(nodes) == len(self.all_hosts)

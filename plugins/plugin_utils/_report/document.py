@@ -8,6 +8,7 @@ from .._core.catalogue import Code
 from .._core.findings import OptionalKeys, Severity, WordedFinding
 from .._core.node_result import Proof, Returned, Status, UpgradeVerdict
 from .clusters import ClusterEntry
+from .pods import PodsEntry
 
 FORMAT = 1
 
@@ -61,6 +62,7 @@ class _Overview(TypedDict):
 
 class _WithCluster(TypedDict, total=False):
     clusters: list[ClusterEntry]
+    pods: list[PodsEntry]  # there if a diagnosis has read them
 
 
 class Document(_Overview, _WithCluster):

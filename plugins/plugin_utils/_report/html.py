@@ -12,6 +12,7 @@ import jinja2
 
 from .._core.findings import SEVERITIES, Severity
 from .document import Cause, Document, NodeEntry, findings_of, shown_status
+from .pods import holdups
 
 Nodes = Mapping[str, NodeEntry]
 
@@ -76,6 +77,7 @@ def render(report: Document, command_fixes: Collection[str] = ()) -> str:
         statuses=_names_by_status(nodes, report.get("playbook")),
         tones=_TONES,
         causes=sorted(cards, key=_weight, reverse=True),
+        holdups=holdups(report["pods"]) if "pods" in report else None,
         registries=registries,
         pause_images=pause_images,
         drift=[(setting, variants) for setting, variants in settings if len(variants) > 1],

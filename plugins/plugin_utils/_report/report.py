@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from .causes import shared_findings
 from .clusters import ClusterReport
 from .commands import Commands
 from .document import FORMAT, BriefNodeEntry, Cause, Document, NodeEntry, Statistics, pulls_of
+from .pods import PodsReport
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Report:
     # The causes' fixes that are a command and nothing else. report.json does not mark them.
     command_fixes: set[str]
     results: Mapping[str, NodeResult]  # in these, fixes are still data
+    pods: PodsReport | None = None
 
 
 def build(
@@ -34,6 +37,7 @@ def build(
     *,
     lists_changes: bool = False,
     clusters: Sequence[ClusterReport] = (),
+    pods: PodsReport | None = None,
 ) -> Report:
     causes: list[Cause] = []
     command_fixes = set()
@@ -71,7 +75,9 @@ def build(
     }
     if clusters:
         document["clusters"] = [cluster.as_entry(commands) for cluster in clusters]
-    return Report(document, command_fixes, results)
+    if pods:
+        document["pods"] = pods.entries
+    return Report(document, command_fixes, results, pods)
 
 
 def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
@@ -100,7 +106,9 @@ def _node_entry(name: str, result: NodeResult, commands: Commands) -> NodeEntry:
     if result.has_plan:
         entry["undoable"] = result.undoable
         entry["registries"] = result.registries
-    return {**entry, **result.returned}
+    entry = {**entry, **result.returned}
+    entry.pop("pods", None)  # they stand at the top, with those of Nodes that have no entry
+    return entry
 
 
 def statistics(document: Document) -> Statistics:
@@ -112,7 +120,8 @@ def statistics(document: Document) -> Statistics:
         failed_pulls = [pull for pull in pulls_of(node) if not pull["works"]]
         if failed_pulls:
             nodes[name]["pulls"] = [
-                {"registry": pull["registry"], "image": pull["image"]} for pull in failed_pulls
+                {key: pull[key] for key in ("registry", "image", "of_pod") if key in pull}
+                for pull in failed_pulls
             ]
     return {
         "format": document["format"],
@@ -132,12 +141,15 @@ def write(report: Report, directory: str) -> Path:
 
     folder = Path(directory).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
-    _replace_file(folder / "report.json", json.dumps(report.document, indent=2) + "\n")
-    _replace_file(folder / "report.html", render(report.document, report.command_fixes))
+    # Joined, the pieces for many pods would take several times the memory of the text.
+    pieces = json.JSONEncoder(indent=2).iterencode(report.document)
+    _replace_file(folder / "report.json", itertools.chain(pieces, "\n"))
+    _replace_file(folder / "report.html", [render(report.document, report.command_fixes)])
     return folder
 
 
-def _replace_file(path: Path, text: str) -> None:
+def _replace_file(path: Path, pieces: Iterable[str]) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(text, encoding="utf-8", errors="replace")
+    with draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(pieces)
     draft.replace(path)

@@ -14,6 +14,7 @@ from .commands import Commands
 from .document import Document, NodeEntry, shown_status
 from .finding_lines import finding_blocks
 from .phrases import counted, left_out_lines, node_count, node_names
+from .pods import pod_lines
 from .recent_changes import recent_changes
 from .report import Report
 from .upgrade_lines import upgrade_lines
@@ -57,6 +58,8 @@ def summary(
     nodes = report["nodes"]
     blocks = [[_title(report), *_status_lines(report)], upgrade_lines(nodes)]
     blocks += finding_blocks(built.results, commands, verbose=verbose)
+    if built.pods:
+        blocks.append(pod_lines(built.pods, verbose=verbose))
     blocks += [cluster_lines(cluster) for cluster in report.get("clusters", [])]
     if report["lists_changes"]:
         blocks.append(recent_changes(nodes, commands))

@@ -32,6 +32,15 @@ def shared_with_later_workers(host: str) -> Iterator[None]:
         _NAMES_BY_HOST.put(host, names)
 
 
+def import_for_cluster_diagnosis() -> None:
+    """Every first worker would need all of this, and the stuck pods need the memory."""
+    for name in ("_playbooks.diagnose", "_playbooks.pods", "_rollout.cluster.planning"):
+        importlib.import_module(f"{_COLLECTION}.plugins.plugin_utils.{name}")
+    with contextlib.suppress(Exception):  # the worker that needs it says what is wrong with it
+        importlib.import_module("kubernetes.config.kube_config")
+        importlib.import_module("kubernetes.client.api_client")
+
+
 def _catch_up() -> None:
     if os.getpid() != MAIN_PROCESS:
         return

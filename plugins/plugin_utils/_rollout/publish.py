@@ -13,6 +13,7 @@ from .._core.node_result import NodeResult
 from .._report import report as reports
 from .._report.clusters import ClusterReport, first_error
 from .._report.commands import Commands
+from .._report.pods import PodsReport
 from .._report.summary import summary
 from .processes import MAIN_PROCESS
 from .rollout import Rollout
@@ -67,6 +68,7 @@ def publish(
         commands,
         lists_changes=is_rollback and not heading.change,
         clusters=_close_clusters(rollout, heading),
+        pods=_stuck_pods(rollout, results),
     )
     report_file = heading.report_dir and f"{heading.report_dir.rstrip('/')}/report.json"
     text = summary(report, commands, verbose=Display().verbosity > 0, report_file=report_file)
@@ -109,6 +111,14 @@ def _close_clusters(rollout: Rollout, heading: Heading) -> list[ClusterReport]:
     from .cluster.closing import close_clusters
 
     return close_clusters(rollout.name, heading.commands.all_hosts, is_slice=heading.is_slice)
+
+
+def _stuck_pods(rollout: Rollout, results: Mapping[str, NodeResult]) -> PodsReport | None:
+    if not rollout.has_cluster:
+        return None
+    from .cluster.pods import pods_report
+
+    return pods_report(rollout.name, results)
 
 
 def _sorted_by_inventory(

@@ -106,3 +106,12 @@
 
 # true takes the cluster from AWX's credential or from KUBECONFIG. false leaves it out.
 # nodemend_cluster: false
+
+# Read only this namespace's stuck pods.
+# nodemend_namespace: ""
+
+# Read only this workload's stuck pods, as in deployment/web.
+# nodemend_workload: ""
+
+# NAMESPACE/NAME of a secret in the cluster to prove with. It is stored nowhere.
+# nodemend_pull_secret: ""

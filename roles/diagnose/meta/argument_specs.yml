@@ -140,3 +140,12 @@ argument_specs:
       nodemend_cluster:
         type: bool
         description: C(true) takes the cluster from AWX's credential or from C(KUBECONFIG). C(false) leaves it out.
+      nodemend_namespace:
+        type: str
+        description: Read only this namespace's stuck pods.
+      nodemend_workload:
+        type: str
+        description: Read only this workload's stuck pods, as in C(deployment/web).
+      nodemend_pull_secret:
+        type: str
+        description: C(NAMESPACE/NAME) of a secret in the cluster to prove with. It is stored nowhere.

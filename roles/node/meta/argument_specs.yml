@@ -125,6 +125,9 @@ argument_specs:
       nodemend_cluster:
         type: bool
         description: C(true) takes the cluster from AWX's credential or from C(KUBECONFIG). C(false) leaves it out.
+      nodemend_pull_secret:
+        type: str
+        description: C(NAMESPACE/NAME) of a secret in the cluster to prove with. It is stored nowhere.
       nodemend_drain:
         type: bool
         description: C(true) drains a node whose change would stop its pods.

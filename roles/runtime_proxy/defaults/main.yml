@@ -53,5 +53,8 @@
 # true takes the cluster from AWX's credential or from KUBECONFIG. false leaves it out.
 # nodemend_cluster: false
 
+# NAMESPACE/NAME of a secret in the cluster to prove with. It is stored nowhere.
+# nodemend_pull_secret: ""
+
 # true drains a node whose change would stop its pods.
 # nodemend_drain: false

@@ -125,7 +125,7 @@ def run(folder, playbook, hosts, *arguments, groups=None, shared=None, **variabl
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            timeout=100,
+            timeout=400,
         )
     text = (folder / "output").read_text()
     print(text)

@@ -21,6 +21,7 @@ from .detection import detect_transport
 from .editing import edit_registries
 from .exclusive import Exclusive
 from .first_look import first_questions
+from .lending import require_use_for_secret
 from .one_look import for_each_registry
 from .pinning import with_pinned_ca
 from .proofs import prove_registries
@@ -81,6 +82,8 @@ class Registries(Change):
             check_side_effects(runtime, registries)
             if self.exclusive:
                 self.exclusive.tell_of(runtime, self._unlisted[runtime.daemon.id])
+            if plan.settings.prove and not self._pause_image:
+                require_use_for_secret(plan, self.registries)
             if plan.settings.prove:
                 prove_registries(runtime, registries)
 

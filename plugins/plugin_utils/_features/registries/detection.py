@@ -15,6 +15,7 @@ from ..._core.findings import BadInput, Refusal
 from ..._core.registry import Access, Login, Registry
 from ..._core.route import Endpoint, own_url
 from ..._guards.kubelet_logins import kubelet_login
+from ..._guards.lent_logins import given_secret
 from ..._guards.probes import OUTAGES, got_through, probe_finding, run_probes
 from ..._guards.runtime_proofs import observed_reach
 from ..._runtimes.interface.runtime import Runtime
@@ -155,8 +156,10 @@ def _try_https(runtime: Runtime, registry: Registry) -> ProbeResult:
 def _refuse_http_if_secured(
     runtime: Runtime, registry: Registry, own_endpoints: list[Endpoint], result: ProbeResult
 ) -> None:
+    secret = given_secret(runtime.plan.settings)
     is_secured = (
         registry.access.login
+        or (secret and secret.covers(registry.name))
         or any(endpoint.is_secured for endpoint in own_endpoints)
         or kubelet_login(runtime, runtime.plan.before, registry.name)
     )

@@ -11,6 +11,7 @@ from ..._core.findings import Finding, Refusal
 from ..._core.registry import Registry
 from ..._core.route import Route
 from ..._guards.kubelet_logins import pull_route, sent_login
+from ..._guards.lent_logins import with_lent_logins
 from ..._guards.outages import find_outage, warn_of_outage
 from ..._guards.probes import OUTAGES, TRANSPORT_FAULTS, results_in_hand
 from ..._guards.routes import (
@@ -30,6 +31,7 @@ from ..._guards.runtime_proofs import (
 from ..._runtimes.interface.runtime import Runtime
 from .editing import hosts_with_new_login
 from .first_look import likely_probes
+from .lending import lent_pull, route_to_probe
 from .one_look import for_each_registry
 
 
@@ -40,7 +42,9 @@ def prove_registries(runtime: Runtime, registries: Sequence[Registry]) -> None:
 def _prove(runtime: Runtime, registry: Registry) -> None:
     plan = runtime.plan
     name = registry.proven_name
-    image = registry.image
+    lent = lent_pull(runtime, registry)
+    image = lent.image if lent else registry.image
+    lent_logins = lent.keyring.logins if lent else ()
     route = pull_route(runtime, plan.files, name)
     # What the runtime said at the first look holds only if the route stays the same.
     reach = observed_reach(runtime, name)
@@ -48,7 +52,7 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         reach = None
     is_observed = reach is not None and reach["code"] == Code.IMAGE_NOT_FOUND and reach["answered"]
     new_logins = hosts_with_new_login(registry)
-    if image and runtime.kubelet and not new_logins:
+    if image and runtime.kubelet and not new_logins and not lent_logins:
         from ..._guards.credential_providers import with_kubelet_logins  # most runs name no image
 
         route = with_kubelet_logins(runtime, plan.files, image, route)
@@ -56,7 +60,10 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     if reach and reach["answered"] and not has_login:
         is_observed = True
 
-    check = route_check(runtime, name, route, image, new_logins, login_is_optional=not has_login)
+    # A login that is to be stored must be judged itself.
+    probed = route_to_probe(runtime, lent) if lent and lent_logins and not new_logins else route
+    is_optional = not any(endpoint.login or endpoint.more_logins for endpoint in probed)
+    check = route_check(runtime, name, probed, image, new_logins, login_is_optional=is_optional)
     check["observed"] = is_observed and not image
     with blaming_unreadable_settings(runtime, name):
         require_route(plan, check)
@@ -67,7 +74,10 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
     obstacle = why_reach_shows_nothing(runtime, name, route)
     if reach and not obstacle and _lags_its_files(reach, route):
         runtime.is_stale = True
-    if image:
+    if image and lent_logins:
+        route = with_lent_logins(route, name, lent_logins)
+        prove_by_pull(runtime, pull_check(runtime, image, route, lent_logins[0]))
+    elif image:
         pull = pull_check(runtime, image, route, sent_login(runtime, plan.files, name))
         pull["login_is_optional"] = not has_login
         prove_by_pull(runtime, pull)

@@ -15,6 +15,7 @@ from ..._core.wording import some_of
 from ..._guards.runtime_proofs import can_show_reach, prove_by_reach
 from ..._runtimes.interface.proxy_source import ProxySource
 from ..._runtimes.interface.runtime import Runtime
+from ..registries.lending import require_use_for_secret
 from ..registries.proofs import prove_registries
 from .cluster import host_of
 from .reach import (
@@ -39,6 +40,8 @@ def prove_named(runtime: Runtime, wanted: WantedProxy) -> None:
     if wanted.image:
         name = wanted.image.registry
         registries[name] = Registry(name, Access(), image=wanted.image)
+    if wanted.image:
+        require_use_for_secret(runtime.plan, [registries[wanted.image.registry]])
     if registries:
         prove_registries(runtime, list(registries.values()))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._cluster.kubeconfig import FileFinder, Source
+from ..._cluster.wishes import PodWishes
 from ..._core.fields import FileReader
 from ..._core.findings import Refusal
 from ..._core.node_result import NodeResult
@@ -14,6 +15,7 @@ from ..._flow.flow import Prepared, status_after
 from ..._flow.node import Node
 from ..rollout import Rollout
 from .membership import Members
+from .pods import with_pods
 from .vetting import vetted
 
 
@@ -28,6 +30,7 @@ class HostInCluster:
     def prepare(
         self,
         source: Source,
+        read_wishes: Callable[[], PodWishes],
         settings: Settings,
         secrets: list[str],
         prepare: Callable[[Settings, list[str]], Prepared],
@@ -38,12 +41,13 @@ class HostInCluster:
         members = Members(self.rollout.name)
         may_write = changes_nodes and not settings.check_mode
         try:
+            wishes = read_wishes()
             cluster = members.connect(
                 source, self.find_file, self.read_file, settings.timeout, may_write=may_write
             )
             member = members.join(cluster, self.name, self.node, settings, is_strict=changes_nodes)
             self.rollout.name_in_cluster(self.name, member.node_name)
-            settings = member.settings_for_planning(settings)
+            settings = with_pods(member, wishes, member.settings_for_planning(settings))
         except Refusal as refusal:
             return Prepared(NodeResult(settings.change, status_after(refusal), refusal.findings))
         return vetted(member, prepare(settings, secrets), settings)
