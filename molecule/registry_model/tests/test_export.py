@@ -2,6 +2,7 @@
 
 import base64
 import json
+from urllib.parse import quote
 
 from lab import REPOSITORY, Spec, crio, each, microk8s, rancher, registry, squid
 from tests.thoroughness import thorough
@@ -99,14 +100,17 @@ def pulls(node):
     return {image: node.pull(image).ok for image in IMAGES}
 
 
+def all_text(folder):
+    return "".join(path.read_text() for path in folder.rglob("*") if path.is_file())
+
+
 def export(lab, nodes, folder, *arguments):
     run = lab.playbook(
         "playbooks/export.yml", nodes, {"nodemend_export_dir": str(folder)}, ["-vvv", *arguments]
     )
     assert run.ok
-    written = [path.read_text() for path in folder.rglob("*") if path.is_file()]
     for secret in (PASSWORD, "Zebra-header", registry.CLIENT_KEY.read_text().splitlines()[1]):
-        assert secret not in "".join([*written, run.output, json.dumps(run.report)])
+        assert secret not in "".join([all_text(folder), run.output, json.dumps(run.report)])
     return run
 
 
@@ -192,9 +196,11 @@ def test_dockers_settings_give_containerd_the_same_pulls(lab, start, tmp_path):
 @thorough
 def test_a_proxy_and_the_hosts_own_ca_give_a_new_node_the_same_pulls(lab, start, tmp_path):
     squid.start()
+    login = f"{quote(squid.USER, safe='')}:{quote(squid.PASSWORD, safe='')}"
+    url = f"http://{login}@{squid.GUARDED}"
     drop_in = (
         "[Service]\n"
-        "Environment=HTTP_PROXY=http://proxy.test:3128 HTTPS_PROXY=http://proxy.test:3128\n"
+        f"Environment=HTTPS_PROXY={url.replace('%', '%%')}\n"
         "Environment=NO_PROXY=private.test\n"
     )
     files = {
@@ -204,14 +210,19 @@ def test_a_proxy_and_the_hosts_own_ca_give_a_new_node_the_same_pulls(lab, start,
     by_hand = Spec("containerd-1.6", files=files, setup="update-ca-certificates", kubelet="1.34")
     old, new = start({"old": by_hand, "new": Spec("containerd-2.1")}).values()
     assert not new.pull("private.test/app:1")
-    export(lab, old, tmp_path)
+    run = export(lab, old, tmp_path)
+    assert "HOME" not in run.report_dir.joinpath("report.json").read_text() + all_text(tmp_path)
 
-    assert statuses(apply(lab, [old, new], tmp_path)) == {"old": "ok", "new": "changed"}
+    unfilled = apply(lab, [old, new], tmp_path)
+    assert statuses(unfilled) == {"old": "ok", "new": "refused"}
+    assert "vault_proxy_proxy_test is not filled in, and the node does not" in unfilled.output
+    filled = apply(
+        lab, [old, new], tmp_path, vault_proxy_proxy_test=f"{squid.USER}:{squid.PASSWORD}"
+    )
+    assert statuses(filled) == {"old": "ok", "new": "changed"}
     assert old.pull("private.test/app:1")
     assert new.pull("private.test/app:1")
-    assert "HTTPS_PROXY=http://proxy.test:3128" in new.read(
-        f"/proc/{new.pid('containerd')}/environ"
-    )
+    assert f"HTTPS_PROXY={url}" in new.read(f"/proc/{new.pid('containerd')}/environ")
 
 
 @thorough
@@ -231,6 +242,25 @@ def test_the_stand_ins_for_other_runtimes_export_what_they_were_given(lab, start
     assert "vault_basic_test_alice" in (tmp_path / "group_vars/all/nodemend.yml").read_text()
     assert not any("_registries" in path.read_text() for path in tmp_path.glob("host_vars/*/*"))
     assert_unchanged(lab, nodes, tmp_path)
+
+
+@thorough
+def test_exclusive_clears_legacy_tables_and_dockers_files(lab, start):
+    nodes = start({"tables": with_tables(), "docker": with_docker()})
+    before = each(nodes, lambda node: (node.fingerprint(WATCHED), pulls(node)))
+    listed = [{"name": "registry.test:5000", "transport": "http"}]
+    wanted = {"nodemend_registries": listed, "nodemend_exclusive": True}
+
+    run = lab.playbook("playbooks/apply.yml", nodes, wanted)
+
+    assert statuses(run) == dict.fromkeys(nodes, "changed")
+    for node in nodes.values():
+        assert [image for image, works in pulls(node).items() if works] == [IMAGES[0]]
+    assert lab.playbook("playbooks/apply.yml", nodes, wanted).changed == set()
+    assert lab.playbook(
+        "playbooks/rollback.yml", nodes, {"nodemend_change": run.report["change"]}
+    ).ok
+    assert each(nodes, lambda node: (node.fingerprint(WATCHED), pulls(node))) == before
 
 
 @thorough

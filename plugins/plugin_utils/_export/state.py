@@ -44,11 +44,8 @@ class Secret:
     def is_filled_by(self, text: str) -> bool:
         """A key may be given as a file, and a proxy's login with or without its escapes."""
         text = text.rstrip("\r\n")
-        return self.is_key or text == self.value or (bool(self.after) and text == self._unescaped)
-
-    @property
-    def _unescaped(self) -> str:
-        return unquote(self.value)
+        is_in_url = bool(self.after)
+        return self.is_key or text == self.value or (is_in_url and text == unquote(self.value))
 
 
 @dataclass

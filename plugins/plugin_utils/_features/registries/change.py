@@ -123,7 +123,8 @@ def _reuses(registry: Registry) -> bool:
 
 
 def _has_unfilled_secret(registry: Registry) -> bool:
-    return any(access.unfilled_password or access.unfilled_key for _, access in registry.contacts)
+    accesses = [access for _host, access in registry.contacts]
+    return any(access.unfilled_password or access.unfilled_key for access in accesses)
 
 
 def _is_for(registry: Registry, runtime: Runtime) -> bool:
