@@ -80,7 +80,8 @@ awx_job_templates:
     description: Apply the inventory's wanted state, with each answer in the place of that variable.
     playbook: playbooks/apply.yml
     survey:
-      [registries, exclusive, wanted_pause_image, trusted_cas, containerd_config, docker_daemon, kubelet_flags, microk8s_flags,
+      [registries, exclusive, wanted_pause_image, trusted_cas, containerd_config, docker_daemon,
+       kubelet_flags, microk8s_flags,
        repairs,
        kubelet_config, cgroup_driver, runtime_proxy, preload,
        pod_network, pod_cidr, service_cidr, cluster_dns, pod_host_ports, pod_network_skip,
