@@ -5,8 +5,18 @@ import json
 import pytest
 
 from lab import LabError, Spec, each, registry, upgrades
-from molecule.verdicts.tests.upgrade_cases import CA, CASES, CONFIG, MENDED, kubelet_files
-from tests.thoroughness import RUNS_ALL
+from lab.node import PRELOADED_APP
+from molecule.verdicts.tests.upgrade_cases import (
+    CA,
+    CASES,
+    CERT,
+    CONFIG,
+    HTTP,
+    KEY,
+    MENDED,
+    kubelet_files,
+)
+from tests.thoroughness import RUNS_ALL, thorough
 
 FLEET_SIZE = 4
 SECONDS_FOR_A_POD = 25
@@ -26,6 +36,8 @@ def spec_of(case):
         files={
             CONFIG: case.config,
             CA: registry.CA.read_text(),
+            CERT: registry.CLIENT_CERT.read_text(),
+            KEY: registry.CLIENT_KEY.read_text(),
             **kubelet_files(case),
             **case.files,
         },
@@ -57,7 +69,7 @@ def failure_on(node, pod):
 
 def prepare(node):
     case = CASES[node.name]
-    if "sandbox_image" not in str(case.config):
+    if f"{HTTP}/k8s/pause" not in str(case.config):
         node.load_pause_image()
     if case.has_new_pause_image and "containerd" in case.to:
         tag = NEW_PAUSE_IMAGES[versions_of(case)["containerd"]]
@@ -140,3 +152,36 @@ def test_a_mended_node_works_before_the_upgrade_and_after_it(outcome_of, request
     assert "upgrade" in mended["mended"]
     assert not upgrade_errors(mended)
     assert mended["upgrade"]["verdict"] == "ready"
+
+
+@thorough
+def test_the_remedies_for_1_35_suit_the_kubelet_before_it(lab, start_node):
+    """The lab has no 1.35, so only this half can be shown."""
+    flag = "KUBELET_EXTRA_ARGS=--pod-infra-container-image=registry.k8s.io/pause:3.8\n"
+    files = {CONFIG: "version = 2\n", "/etc/default/kubelet": flag}
+    node = start_node(Spec("containerd-1.7", kubelet="1.34", workload=True, files=files))
+    containers = node.running_containers()
+
+    args = ["-e", "nodemend_upgrade_to=containerd=1.7,kubelet=v1.35.0"]
+    diagnosis = lab.playbook("playbooks/diagnose.yml", node, args=args)
+    variables = {"nodemend_diagnosis": diagnosis.report_dir / "report.json"}
+    mend = lab.playbook("playbooks/mend.yml", node, variables)
+    result = lab.module(node, "nodemend.k8s.diagnose", {"upgrade_to": {"kubelet": 1.35}})["node"]
+
+    assert "1 node: will break: node. The node has containerd 1.7 already." in diagnosis.output
+    assert "Mended: [upgrade] With kubelet 1.35.0" in mend.output
+    assert "pod-infra" not in node.read(f"/proc/{node.pid('kubelet')}/cmdline")
+    assert result["upgrade"] == {"to": "kubelet=1.35", "verdict": "ready", "reason": ""}
+    assert node.running_containers() == containers
+
+
+@thorough
+def test_a_running_image_with_the_label_of_schema_1_is_found(lab, start_node):
+    """The label stands in for a real conversion, since no registry here has such an image."""
+    node = start_node(Spec("containerd-1.7", kubelet="1.34", workload=True))
+    label = "io.containerd.image/converted-docker-schema1=sha256:1"
+    node.run(f"ctr --namespace k8s.io images label {PRELOADED_APP} {label}")
+
+    result = lab.module(node, "nodemend.k8s.diagnose", {"upgrade_to": "containerd=2.1"})["node"]
+
+    assert PRELOADED_APP in [each["evidence"] for each in upgrade_errors(result)]

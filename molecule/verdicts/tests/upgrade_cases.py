@@ -7,7 +7,8 @@ from lab import kubelet
 
 CONFIG = "/etc/containerd/config.toml"
 CERTS = "/etc/containerd/certs.d"
-CA = "/etc/containerd/ca.crt"  # every node has the lab's there
+CA = "/etc/containerd/ca.crt"  # every node has the lab's there, and its client certificate
+CERT, KEY = "/etc/containerd/client.crt", "/etc/containerd/client.key"
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
 RUNC = f"{CRI}.containerd.runtimes.runc"
 HTTP = "registry.test:5000"
@@ -19,6 +20,8 @@ HOSTS_FILE = f"{CERTS}/{HTTP}/hosts.toml"
 SYSTEMD_RUNC = (
     f'[{RUNC}]\nruntime_type = "io.containerd.runc.v2"\n[{RUNC}.options]\nSystemdCgroup = true\n'
 )
+HEADER = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
+ON_SYSTEMD = "sed -i 's/cgroupfs/systemd/; /PerQOS/d' /var/lib/kubelet/config.yaml"
 DEFAULTS = f"containerd config default >/tmp/default; cp /tmp/default {CONFIG}"
 
 
@@ -223,6 +226,66 @@ CASES = {
         kubelet="1.33",
         kubelet_config="  DevicePluginCDIDevices: true\n",
         has_new_pause_image=False,
+    ),
+    # Written once the others had been run.
+    "later_client_certificate": to_2(
+        V2 + tls("mtls.test", f'ca_file = "{CA}"\ncert_file = "{CERT}"\nkey_file = "{KEY}"'),
+        pulls=["mtls.test"],
+    ),
+    "later_mirror_for_all": to_2(
+        mirror("*", f"http://{HTTP}", "plugins.cri"), pulls=["anywhere.test"]
+    ),
+    "later_mirror_with_ca": to_2(
+        V2 + mirror("docker.io", "https://private.test") + PRIVATE_CA, pulls=["docker.io/library"]
+    ),
+    "later_cni_in_schema_1": to_2(
+        '[plugins.cri.cni]\nconf_dir = "/etc/site/cni"\n',
+        setup="mkdir /etc/site; mv /etc/cni/net.d /etc/site/cni",
+    ),
+    "later_driver_in_schema_1": to_2(
+        SYSTEMD_RUNC.replace(CRI, "plugins.cri"), setup=ON_SYSTEMD, kubelet="1.30"
+    ),
+    "later_driver_in_schema_2": to_2(V2 + SYSTEMD_RUNC, setup=ON_SYSTEMD),
+    "later_loose_ca": to_2(
+        USES_HOSTS,
+        {f"{CERTS}/private.test/hosts.toml": 'server = "https://private.test"\n'},
+        pulls=["private.test"],
+        setup=f"cp {CA} {CERTS}/private.test",
+        can_be_mended=False,
+    ),
+    "later_no_config_file": to_2(setup=f"rm {CONFIG}", has_new_pause_image=False),
+    "later_old_default_table": to_2(
+        f'{V2}[{CRI}.containerd.default_runtime]\nruntime_type = "io.containerd.runc.v2"\n',
+        start="1.6",
+    ),
+    "later_import_in_schema_1": to_2(
+        'imports = ["/etc/containerd/conf.d/*.toml"]\n',
+        {DROP_IN: mirror(HTTP, f"http://{HTTP}", "plugins.cri")},
+        pulls=[HTTP],
+    ),
+    "later_dormant_pause_image": to_2(
+        f'{IMPORTS}[{CRI}]\nsandbox_image = "gone.test/pause:1"\n',
+        {DROP_IN: V2 + PLAIN},
+        pulls=[HTTP],
+    ),
+    "later_disabled_extras": to_2(
+        f'{V2}disabled_plugins = ["io.containerd.nri.v1.nri"]\n'
+        '[plugins."io.containerd.runtime.v1.linux"]\nshim_debug = true\n'
+    ),
+    "later_hidden_flags": of_kubelet(
+        "1.30", "1.31", "--iptables-masquerade-bit=14 --keep-terminated-pod-volumes=false"
+    ),
+    "later_gate_in_drop_in": of_kubelet(
+        "1.31",
+        "1.32",
+        "--config-dir=/etc/kubelet.d --enforce-node-allocatable=none",
+        files={"/etc/kubelet.d/site.conf": f"{HEADER}featureGates:\n  PodHostIPs: true\n"},
+    ),
+    "later_deprecated_flags": of_kubelet(
+        "1.24", "1.34", "--max-pods=50 --logging-format=json --node-labels=a=b"
+    ),
+    "later_swap_keys": of_kubelet(
+        "1.30", "1.34", config="  NodeSwap: false\nmemorySwap: {}\nlogging:\n  flushFrequency: 0\n"
     ),
 }
 # Those that break, and that `mend` must cure beforehand.

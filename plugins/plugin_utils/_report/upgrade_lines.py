@@ -17,7 +17,7 @@ _VERDICTS: dict[Verdict, str] = {
 _CAVEAT = (
     "This rests on nodemend's model of those versions, which were not run. Try one node first."
 )
-_NOT_SEEN = "The node could not be examined."
+_NOT_SEEN = "The run did not get that far there."
 _UNSEEN = ("refused", "unreachable", "failed", "not_attempted")
 
 

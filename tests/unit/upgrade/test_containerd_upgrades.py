@@ -1,6 +1,7 @@
 """What a later containerd breaks, and the remedy that is applied beforehand."""
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._playbooks import apply
 
 from tests.unit.diagnosis.support import (
     CERTS,
@@ -13,7 +14,8 @@ from tests.unit.diagnosis.support import (
     registries,
 )
 from tests.unit.mending.support import diagnosis_of
-from tests.unit.upgrade.support import containerd, faults, judged, mended, verdict
+from tests.unit.planning.fake_node import fields
+from tests.unit.upgrade.support import containerd, faults, judged, mended, verdict, with_kubelet
 
 V2 = "version = 2\n"
 TO = "containerd=2.1"
@@ -151,6 +153,18 @@ def test_a_new_default_pause_image_that_is_out_of_reach_is_an_error(config):
     assert "registry.k8s.io/pause:3.10" in fault["message"]
     assert verdict(mended(node, TO)) == "ready"
     assert 'sandbox_image = "registry.k8s.io/pause:3.8"' in node.text(CONFIG)
+
+
+def test_a_node_that_never_had_a_pause_image_loses_none():
+    assert faults(judged(containerd(copy=None, probe=without_internet), TO)) == []
+
+
+def test_only_containerd_can_be_repaired_for_a_version():
+    repairs = {"kubelet.service": {"for_version": "2.1"}}
+
+    result = with_kubelet("1.34.1").run(*apply.requests(fields({"repairs": repairs})))
+
+    assert (result["status"], result["findings"][0]["code"]) == ("refused", "unsupported")
 
 
 def test_a_new_default_pause_image_that_can_be_pulled_is_none():

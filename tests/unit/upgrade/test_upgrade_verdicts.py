@@ -61,6 +61,12 @@ def test_a_program_that_is_there_already_leaves_the_verdict_to_the_other():
     assert "already" in entry["upgrade"]["reason"]
 
 
+def test_a_node_that_starts_no_pod_now_is_not_called_ready():
+    node = with_kubelet("1.33.1", config="cgroupDriver: systemd\n")
+
+    assert "even now" in judged(node, "kubelet=1.34")["upgrade"]["reason"]
+
+
 def test_a_file_that_cannot_be_read_is_no_reason_to_be_ready():
     assert verdict(judged(containerd("#" * 2**21), TO)) == "not_judged"
 
@@ -78,7 +84,7 @@ def test_the_summary_and_the_page_give_every_node_its_verdict():
         "  1 node: will break: b",
         "  1 node: not judged: c. The node has containerd 2.1 already.",
         "  1 node: ready: a",
-        "  1 node: not judged: d. The node could not be examined.",
+        "  1 node: not judged: d. The run did not get that far there.",
     ]
     assert "model" in caveat
     assert "Upgrade to containerd=2.1: will break" in page

@@ -18,7 +18,6 @@ from ..._planning.daemon import Daemon
 from ..._planning.kubelet import DOCKERSHIM, Kubelet
 from ..._planning.plan import Plan
 from ..._runtimes.interface.runtime import Runtime
-from ..._runtimes.selection import runtime_for
 from ..check_runner import CheckRunner
 from ..rehearsal import Remedy, as_command, real_disruptions, rehearse
 from . import pairing
@@ -28,6 +27,16 @@ from .standing import Standing, standing_of
 Item = TypeVar("Item")
 
 _SUBJECT = "the upgrade"
+_STOPS_PODS = (
+    Code.CGROUP_DRIVER,
+    Code.CONTAINERD_CONFIG,
+    Code.CRI_NOT_LOADED,
+    Code.KUBELET_CONFIG,
+    Code.KUBELET_FLAG,
+    Code.PAUSE_IMAGE,
+    Code.POD_START,
+    Code.SERVICE_FAILED,
+)
 _UNFINISHED = "Some of the node's files could not be read or tested."
 
 
@@ -58,6 +67,8 @@ class UpgradeCheck:
             subject = " and ".join(map(str, self._compared.values()))
             for each in self._gather(self._pair_breaks):
                 self._tell(subject, each, None)
+            if not self._is_in_doubt and self._checks.has_error(*_STOPS_PODS):
+                self._doubt("The node has an error that keeps it from working even now.")
             self._checks.withdraw(Code.UPGRADE)
         for finding in self._findings:
             self._checks.add(finding)
@@ -72,9 +83,12 @@ class UpgradeCheck:
             yield True
 
         if not self._checks.gather(_SUBJECT, to_the_end):
-            self._reasons.append(_UNFINISHED)
-            self._is_in_doubt = True
+            self._doubt(_UNFINISHED)
         return items
+
+    def _doubt(self, reason: str) -> None:
+        self._reasons.append(reason)
+        self._is_in_doubt = True
 
     def _standings(self) -> list[Standing]:
         return [standing_of(self._plan, self._runtimes, target) for target in self._targets]
@@ -89,7 +103,7 @@ class UpgradeCheck:
                 remedies = self._checks.gather(_SUBJECT, self._kubelet_remedy, each)
                 self._tell(str(target), each, next(iter(remedies), None))
             return
-        breaks = self._gather(lambda: breaks_of(runtime_for(plan, daemon), plan.before, target))
+        breaks = self._gather(lambda: breaks_of(plan, daemon, plan.before, target))
         cures = dict(self._checks.gather(_SUBJECT, self._containerd_cures, daemon, target, breaks))
         for each in breaks:
             self._tell(str(target), each, cures.get(each))
@@ -107,8 +121,8 @@ class UpgradeCheck:
         rehearsal = self._rehearsed(run) if breaks else None
         if rehearsal is None:
             return
-        left = breaks_of(runtime_for(rehearsal, daemon), rehearsal.files, target)
-        if any(each.effect == "breaks" and each not in breaks for each in left):
+        left = set(breaks_of(rehearsal, daemon, rehearsal.files, target))
+        if any(each.effect == "breaks" for each in left.difference(breaks)):
             return
         remedy = as_command(self._plan, run, real_disruptions(rehearsal.disruptions))
         yield from ((each, remedy) for each in breaks if each not in left)
@@ -124,6 +138,9 @@ class UpgradeCheck:
             if not runtime.kubelet or runtime.kubelet.endpoint == DOCKERSHIM:
                 continue
             kubelet = runtime.kubelet.next_start(self._plan.before)
+            if not kubelet.is_version_known:
+                self._doubt("The version of kubelet could not be found.")
+                continue
             later = kubelet.next_start(self._plan.before)
             if "kubelet" in self._compared:
                 later.version = self._compared["kubelet"].version

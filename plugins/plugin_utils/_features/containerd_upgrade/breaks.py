@@ -10,26 +10,29 @@ from ..._core.findings import Refusal
 from ..._core.upgrade_breaks import Break
 from ..._core.upgrade_targets import Target
 from ..._core.wording import some_of
+from ..._planning.daemon import Daemon
 from ..._planning.draft import Draft
+from ..._planning.plan import Plan
 from ..._runtimes.containerd import schema
 from ..._runtimes.containerd.faults import files_disabling_cri
 from ..._runtimes.containerd.planner import Containerd
-from ..._runtimes.interface.runtime import Runtime
+from ..._runtimes.selection import runtime_for
 from .comparison import Comparison
 from .pulls import pull_breaks
 from .sandboxes import sandbox_breaks
 from .start import cri_breaks, rejected_file, start_breaks
 
 
-def compared(runtime: Runtime, files: Draft, target: Target) -> Comparison:
-    if not isinstance(runtime, Containerd) or runtime.daemon.kind != "containerd":
-        message = f"{runtime.daemon.id} is not a containerd that is upgraded by itself."
+def containerd_of(plan: Plan, daemon: Daemon) -> Containerd:
+    runtime = runtime_for(plan, daemon) if daemon.kind == "containerd" else None
+    if not isinstance(runtime, Containerd):
+        message = f"{daemon.id} is not a containerd that is upgraded by itself."
         raise Refusal(Code.UNSUPPORTED, message, "Name the unit of the host's own containerd.")
-    return Comparison(runtime, files, target)
+    return runtime
 
 
-def breaks_of(runtime: Runtime, files: Draft, target: Target) -> list[Break]:
-    both = compared(runtime, files, target)
+def breaks_of(plan: Plan, daemon: Daemon, files: Draft, target: Target) -> list[Break]:
+    both = Comparison(containerd_of(plan, daemon), files, target)
     try:
         later = both.then
     except Refusal as refusal:

@@ -22,9 +22,8 @@ from ..._runtimes.containerd.faults import files_disabling_cri
 from ..._runtimes.containerd.hosts_file import path_in
 from ..._runtimes.containerd.plugin_names import long_name
 from ..._runtimes.containerd.schema import FIRST_WITH_HOSTS, RUNC_V2
-from ..._runtimes.selection import runtime_for
 from . import pulls, sandboxes
-from .breaks import breaks_in_files, compared
+from .breaks import breaks_in_files, containerd_of
 from .comparison import Comparison
 from .long_names import declare_schema_2
 from .sandboxes import HANDLERS
@@ -39,7 +38,7 @@ class Preparation:
     def __init__(self, plan: Plan, daemon: Daemon, target: Target) -> None:
         self._plan = plan
         self._target = target
-        self._runtime = compared(runtime_for(plan, daemon), plan.files, target).runtime
+        self._runtime = containerd_of(plan, daemon)
 
     def edit(self) -> None:
         if self._runtime.daemon not in self._plan.chosen:
@@ -156,7 +155,7 @@ class Preparation:
 
     def _keep_pause_image(self) -> None:
         both = self._both()
-        if not pulls.lacks_pause_image(both):
+        if not pulls.loses_pause_image(both):
             return
         image = pulls.pause_image_of(both.now)
         if both.reaches_2 and both.now.config.declared() != 2:

@@ -88,7 +88,7 @@ def pull_breaks(both: Comparison) -> Iterator[Break]:
         effect = _effect(both, loss) if index < _MOST_PROBED else "may_break"
         if effect:
             yield _route_break(loss, effect)
-    if lacks_pause_image(both):
+    if loses_pause_image(both):
         yield _pause_image_break(both)
     yield from _schema_1_images(both)
 
@@ -98,10 +98,9 @@ def _ask_at_once(both: Comparison, specs: list[ProbeSpec]) -> None:
     runtime = both.runtime
     snapshot, env = runtime.plan.snapshot, runtime.network_environment
     questions: list[Question] = [_converted_images(both)] if both.reaches_2 else []
-    image = _new_pause_image(both)
-    if image:
+    for reading, image in _pause_images(both):
         questions.append(image_question(str(image)))
-        specs = specs + _pause_probes(both.then, image)
+        specs = specs + _pause_probes(reading, image)
     questions += [probe_question(spec, env=env) for spec in specs if not snapshot.probed(spec, env)]
     snapshot.ask_together(questions)
 
@@ -147,24 +146,27 @@ def pause_image_of(reading: Reading) -> str:
     return str(config.get(schema.SANDBOX_IMAGE) or schema.default_sandbox_image(config.binary))
 
 
-def _new_pause_image(both: Comparison) -> names.Image | None:
-    old, new = pause_image_of(both.now), pause_image_of(both.then)
-    return None if names.is_same_image(old, new) else names.valid_image(new)
+def _pause_images(both: Comparison) -> list[tuple[Reading, names.Image]]:
+    """Return the present one and the later one, if they differ."""
+    old, new = (names.valid_image(pause_image_of(each)) for each in (both.now, both.then))
+    return [(both.now, old), (both.then, new)] if old and new and old != new else []
 
 
 def _pause_probes(reading: Reading, image: names.Image) -> list[ProbeSpec]:
     return probe_specs(endpoints_for(reading.route(image.registry), image), image.registry, image)
 
 
-def lacks_pause_image(both: Comparison) -> bool:
-    runtime = both.runtime
-    image = _new_pause_image(both)
-    if image is None:
-        return False
+def loses_pause_image(both: Comparison) -> bool:
+    """A node that cannot get the present one either starts no pods now, and so loses nothing."""
     _ask_at_once(both, [])
+    return [_can_get(both, *each) for each in _pause_images(both)] == [True, False]
+
+
+def _can_get(both: Comparison, reading: Reading, image: names.Image) -> bool:
+    runtime = both.runtime
     if runtime.plan.snapshot.ask(image_question(str(image))).get(runtime.daemon.id):
-        return False
-    return all_failed(run_probes(runtime, _pause_probes(both.then, image)))
+        return True
+    return not all_failed(run_probes(runtime, _pause_probes(reading, image)))
 
 
 def _pause_image_break(both: Comparison) -> Break:
