@@ -20,7 +20,7 @@ from tests.thoroughness import RUNS_ALL, thorough
 
 FLEET_SIZE = 4
 SECONDS_FOR_A_POD = 25
-NEW_PAUSE_IMAGES = {"1.6": "3.6", "1.7": "3.8", "2.1": "3.10"}
+PAUSE_TAGS = {"1.6": "3.6", "1.7": "3.8", "2.1": "3.10"}
 
 
 def versions_of(case):
@@ -69,10 +69,12 @@ def failure_on(node, pod):
 
 def prepare(node):
     case = CASES[node.name]
-    if f"{HTTP}/k8s/pause" not in str(case.config):
+    if not node.exists(CONFIG):  # containerd then dumps nothing
+        node.load_image(f"registry.k8s.io/pause:{PAUSE_TAGS[case.containerd]}")
+    elif f"{HTTP}/k8s/pause" not in str(case.config):
         node.load_pause_image()
     if case.has_new_pause_image and "containerd" in case.to:
-        tag = NEW_PAUSE_IMAGES[versions_of(case)["containerd"]]
+        tag = PAUSE_TAGS[versions_of(case)["containerd"]]
         node.load_image(f"registry.k8s.io/pause:{tag}")
     return failure_on(node, "first")
 

@@ -203,6 +203,9 @@ CASES = {
     "unlimited_swap": of_kubelet(
         "1.29", "1.30", config="  NodeSwap: true\nmemorySwap:\n  swapBehavior: UnlimitedSwap\n"
     ),
+    "limited_swap": of_kubelet(
+        "1.29", "1.34", config="  NodeSwap: true\nmemorySwap:\n  swapBehavior: LimitedSwap\n"
+    ),
     "deprecated_keys": of_kubelet("1.25", "1.34", config="iptablesDropBit: 15\nnoSuchKey: 1\n"),
     "old_provider": of_kubelet(
         "1.25",
@@ -296,7 +299,11 @@ MENDED = (
     *("import_wakes_conflict", "import_wakes_driver", "version_3_on_1_6", "config_path_on_1_4"),
     *("runtime_flag", "network_plugin", "renamed_flag", "cloud_config"),
     *("removed_gate", "removed_gate_in_flag", "locked_gate", "unlimited_swap"),
-    *("both_with_faults", "latin_1_comment", "disabled_transfer"),
+    *("both_with_faults", "latin_1_comment", "disabled_transfer", "limited_swap"),
+    *("later_client_certificate", "later_mirror_for_all", "later_mirror_with_ca"),
+    *("later_cni_in_schema_1", "later_driver_in_schema_1", "later_no_config_file"),
+    *("later_import_in_schema_1", "later_dormant_pause_image", "later_hidden_flags"),
+    *("later_gate_in_drop_in", "later_swap_keys"),
 )
 
 

@@ -9,6 +9,11 @@ from tests.unit.upgrade.support import faults, judged, verdict, with_kubelet
 
 PAUSE_FLAG = "--pod-infra-container-image=registry.k8s.io/pause:3.8"
 REMOTE = "--container-runtime=remote"
+SWAP = "memorySwap:\n  swapBehavior: UnlimitedSwap\n"
+
+
+def swap_behaviour(value):
+    return {"kubelet_config": {"memorySwap": {"swapBehavior": value}}}
 
 
 def gate(line):
@@ -22,6 +27,8 @@ def without_gate(name):
 @pytest.mark.parametrize(
     ("node", "to", "variables"),
     [
+        (with_kubelet("1.29.1", config=SWAP), "1.30", swap_behaviour("LimitedSwap")),
+        (with_kubelet("1.29.1", config=SWAP, files={}), "1.30", swap_behaviour(None)),
         (
             with_kubelet("1.34.1", PAUSE_FLAG),
             "1.35",

@@ -46,7 +46,7 @@ def kubelet_breaks(plan: Plan, kubelet: Kubelet, target: Target) -> Iterator[Bre
         yield from _flag_breaks(kubelet, flag, target)
     yield from gates.gate_breaks(plan, kubelet, target)
     yield from _cgroup_v1(plan, kubelet, target)
-    yield from _unlimited_swap(kubelet, target)
+    yield from _swap(plan, kubelet, target)
     yield from _cloud_provider(kubelet, flags, target)
 
 
@@ -110,16 +110,18 @@ def _cgroup_v1(plan: Plan, kubelet: Kubelet, target: Target) -> Iterator[Break]:
     )
 
 
-def _unlimited_swap(kubelet: Kubelet, target: Target) -> Iterator[Break]:
+def _swap(plan: Plan, kubelet: Kubelet, target: Target) -> Iterator[Break]:
     key = ("memorySwap", "swapBehavior")
-    if target.version < (1, 30) or tables.get(kubelet.config, key) != "UnlimitedSwap":
-        return
-    if gates.gates_of(kubelet).get("NodeSwap") is not False:
+    behaviour = tables.get(kubelet.config, key)
+    # All that is left is LimitedSwap, and that needs cgroup v2.
+    usable = "LimitedSwap" if has_cgroup_v2(plan.before) else None
+    is_rejected = behaviour in ("UnlimitedSwap", "LimitedSwap") and behaviour != usable
+    if is_rejected and kubelet.version < (1, 30) <= target.version:
         yield Break(
-            "the kubelet does not start, since the swapBehavior UnlimitedSwap is gone",
-            "Set it to LimitedSwap.",
+            f"the kubelet does not start, since it rejects the swapBehavior {behaviour} here",
+            "Set it to LimitedSwap on cgroup v2, and take it out on cgroup v1.",
             gates.place_of_key(kubelet),
-            remedy=_set_key(key, "LimitedSwap"),
+            remedy=_set_key(key, usable),
         )
 
 
