@@ -291,7 +291,7 @@ CASES = {
         "1.30", "1.34", config="  NodeSwap: false\nmemorySwap: {}\nlogging:\n  flushFrequency: 0\n"
     ),
 }
-# Those that break, and that `mend` must cure beforehand.
+# Those with a finding that `mend` must cure beforehand.
 MENDED = (
     *("tls_table", "skip_verify", "schema_1", "new_pause_image"),
     *("byte_order_mark", "mark_in_hosts_file", "inline_hosts", "listed_directories"),

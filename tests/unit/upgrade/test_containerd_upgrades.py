@@ -15,7 +15,15 @@ from tests.unit.diagnosis.support import (
 )
 from tests.unit.mending.support import diagnosis_of
 from tests.unit.planning.fake_node import fields
-from tests.unit.upgrade.support import containerd, faults, judged, mended, verdict, with_kubelet
+from tests.unit.upgrade.support import (
+    CGROUP_V2,
+    containerd,
+    faults,
+    judged,
+    mended,
+    verdict,
+    with_kubelet,
+)
 
 V2 = "version = 2\n"
 TO = "containerd=2.1"
@@ -45,7 +53,7 @@ def without_internet(spec):
 BREAKING = {
     "a tls table": ((V2 + UNVERIFIED,), "pulls from private.test fail"),
     "schema 1": ((in_schema_1(PLAIN + UNVERIFIED),), f"pulls from {NAME} fail"),
-    "a driver in schema 1": ((in_schema_1(SYSTEMD),), "from systemd to cgroupfs"),
+    "a driver in schema 1": ((in_schema_1(SYSTEMD), CGROUP_V2), "from systemd to cgroupfs"),
     "a handler in schema 1": (
         (in_schema_1(runc().replace("runc", "kata")),),
         "runtime handler kata",
@@ -189,6 +197,13 @@ def test_what_no_edit_cures_on_both_versions_gets_steps(node, steps):
 
     assert "remedy" not in fault
     assert steps in fault["fix"]
+
+
+def test_losing_the_systemd_driver_on_cgroup_v1_is_only_a_warning():
+    entry = judged(containerd(in_schema_1(SYSTEMD)), TO)
+
+    assert verdict(entry) == "ready"
+    assert "from systemd to cgroupfs" in faults(entry, "warning")[0]["message"]
 
 
 def test_a_registry_that_is_down_leaves_the_node_unjudged():

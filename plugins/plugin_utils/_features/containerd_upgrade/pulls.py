@@ -87,7 +87,7 @@ def pull_breaks(both: Comparison) -> Iterator[Break]:
     for index, loss in enumerate(losses):
         effect = _effect(both, loss) if index < _MOST_PROBED else "may_break"
         if effect:
-            yield _route_break(loss, effect)
+            yield _route_break(both, loss, effect)
     if loses_pause_image(both):
         yield _pause_image_break(both)
     yield from _schema_1_images(both)
@@ -122,7 +122,7 @@ def _effect(both: Comparison, loss: _Loss) -> Effect | None:
     return "differs" if working[0] - working[1] or loss.is_of_credentials else None
 
 
-def _route_break(loss: _Loss, effect: Effect) -> Break:
+def _route_break(both: Comparison, loss: _Loss, effect: Effect) -> Break:
     subject = names.in_words(loss.name)
     what = {
         "breaks": f"pulls from {subject} fail",
@@ -130,10 +130,9 @@ def _route_break(loss: _Loss, effect: Effect) -> Break:
         "differs": f"pulls from {subject} lose a mirror or a login, though they get through",
     }
     before, after = describe_route(loss.name, loss.before), describe_route(loss.name, loss.after)
-    steps = (
-        "Give it a hosts.toml that both versions read, with playbooks/migrate_containerd.yml. "
-        "A containerd before 1.5 reads none, so upgrade that to 1.6 or 1.7 first."
-    )
+    steps = "Write what it has now in a hosts.toml, with a [host] table and each `ca` named."
+    if both.now.config.binary < schema.FIRST_WITH_HOSTS:
+        steps = "This containerd reads no hosts.toml. Upgrade it to 1.6 or 1.7 first."
     evidence = f"now [{before}], then [{after}]"
     return Break(what[effect], steps, evidence, effect, keys=(schema.REGISTRY,))
 

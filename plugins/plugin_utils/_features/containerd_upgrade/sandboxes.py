@@ -8,6 +8,7 @@ from ..._core import tables
 from ..._core.tables import Key
 from ..._core.upgrade_breaks import Break
 from ..._core.wording import some_of
+from ..._planning.cgroups import has_cgroup_v2
 from ..._runtimes.containerd import cgroup_driver, schema
 from ..._runtimes.containerd.config import Config
 from ..._runtimes.containerd.schema import RUNC_V2
@@ -31,7 +32,7 @@ def sandbox_breaks(both: Comparison) -> Iterator[Break]:
     if both.reaches_2:
         yield from _dropped_handlers(now)
     yield from _other_handlers(now, then)
-    yield from _other_cgroup_driver(now, then)
+    yield from _other_cgroup_driver(both)
     yield from _snapshotter(both)
     yield from _other_cni(now, then)
 
@@ -98,7 +99,7 @@ def _default_program(config: Config) -> str:
     return str(engine or config.get((*handler, "options", "BinaryName")) or "runc")
 
 
-def driver_of(config: Config) -> str | None:
+def _driver_of(config: Config) -> str | None:
     if config.binary < (2,) and config.get(("systemd_cgroup",)):
         return "systemd"
     if config.binary < (2,) and config.get((*_OLD_DEFAULT, "runtime_type")):
@@ -109,15 +110,17 @@ def driver_of(config: Config) -> str | None:
     return "systemd" if config.get((*HANDLERS, name, "options", "SystemdCgroup")) else "cgroupfs"
 
 
-def _other_cgroup_driver(now: Config, then: Config) -> Iterator[Break]:
-    old, new = driver_of(now), driver_of(then)
-    if old and new and old != new:
-        yield Break(
-            f"the cgroup driver changes from {old} to {new}, so pods do not start or stay up",
-            f"Set SystemdCgroup to {str(old == 'systemd').lower()} where both versions read it.",
-            some_of(list(then.documents)),
-            keys=(HANDLERS,),
-        )
+def _other_cgroup_driver(both: Comparison) -> Iterator[Break]:
+    old, new = _driver_of(both.now.config), _driver_of(both.then.config)
+    if not (old and new) or old == new:
+        return
+    what = f"the cgroup driver changes from {old} to {new}"
+    steps = f"Set SystemdCgroup to {str(old == 'systemd').lower()} where both versions read it."
+    evidence = some_of(list(both.then.config.documents))
+    if new == "cgroupfs" and not has_cgroup_v2(both.files):
+        yield Break(f"{what}, which cgroup v1 puts up with", steps, evidence, "differs")
+    else:
+        yield Break(f"{what}, so pods do not start or stay up", steps, evidence, keys=(HANDLERS,))
 
 
 def snapshotter_of(config: Config) -> str:
