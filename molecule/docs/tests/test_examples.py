@@ -24,7 +24,6 @@ READING_ORDER = {
         "plugins/modules/diagnose.py",
         "plugins/modules/node_info.py",
         "plugins/filter/explain_error.py",
-        "docs/guides/upgrades.md",
     ],
     ("worker4",): [
         "docs/guides/registries.md",
@@ -59,6 +58,7 @@ READING_ORDER = {
         "plugins/modules/pod_network.py",
     ],
     ("worker9",): [
+        "docs/guides/upgrades.md",
         "docs/guides/proxy.md",
         "roles/runtime_proxy/README.md",
         "plugins/modules/runtime_proxy.py",
