@@ -91,7 +91,7 @@ def verdicts(run):
 
 
 def messages(run, name):
-    [entry] = [each for each in run.report["pods"] if each["names"][0].endswith(f"/{name}")]
+    [entry] = [each for each in run.report["pods"] if f'/{name}"' in json.dumps(each["names"])]
     return " ".join(cause["message"] for cause in entry["causes"])
 
 

@@ -32,7 +32,8 @@ def find(names: Container[str], in_containers: bool = False) -> List["ProcessFac
         if not in_containers and _link(f"/proc/{pid}/ns/pid") != our_namespace:
             continue
         process = describe(pid)
-        if process:
+        # A daemon's fork has the daemon's name until it starts its own program.
+        if process and process["name"] in names:
             matching.append(process)
     return matching
 

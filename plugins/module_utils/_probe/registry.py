@@ -41,13 +41,18 @@ def _probe_with_each_login(spec: "ProbeSpec", env: Dict[str, str], timeout: floa
     logins = logins_to_try(own, spec["more_logins"])
     single = spec.copy()
     del single["more_logins"]
+    not_found = None
     for login in logins.to_try:
         if login:
             single["username"] = login["username"]
             single["password"] = login["password"]
         result = probe(single, env, timeout)
-        if result["code"] != "unauthorized":
+        if result["code"] == "image-not-found":
+            not_found = not_found or result  # some registries hide what an account may not pull
+        elif result["code"] != "unauthorized":
             return result
+    if not_found:
+        return not_found
     providers = [call["argv"][0] for call in spec["more_logins"]["providers"]]
     if len(logins.complaints) < len(providers):
         result["refused_providers"] = [each for each in providers if each not in logins.complaints]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...module_utils import _limits as limits
 from .._core.catalogue import Code
 from .._core.cluster_facts import ClusterFacts
-from .._core.findings import Refusal
+from .._core.findings import Finding, Refusal
 from .._core.keyrings import PullSecret
 from .._core.names import Image, valid_image
 from .._core.registry import Login
@@ -62,7 +62,7 @@ def with_those_of_cluster(asked: Sequence[PullTarget], cluster: ClusterFacts) ->
         _require_use_for_secret(secret, asked)
 
     stuck_images = {target.image for target in of_pods}
-    targets = [_with_secret(target, secret) if secret else target for target in asked]
+    targets = [with_secret(target, secret) for target in asked]
     kept = [
         target
         for target in targets
@@ -71,8 +71,8 @@ def with_those_of_cluster(asked: Sequence[PullTarget], cluster: ClusterFacts) ->
     return [*of_pods, *kept]
 
 
-def _with_secret(target: PullTarget, secret: PullSecret) -> PullTarget:
-    if target.is_sandbox or not target.image:
+def with_secret(target: PullTarget, secret: PullSecret | None) -> PullTarget:
+    if target.is_sandbox or not (secret and target.image):
         return target
     keyring = keyring_of(secret, target.image)
     if not keyring.logins:
@@ -86,6 +86,18 @@ def _require_use_for_secret(secret: PullSecret, asked: Sequence[PullTarget]) -> 
     if images and not any(keyring_of(secret, image).logins for image in images):
         repositories = [f"{image.registry}/{image.repository}" for image in images]
         raise Refusal.of(useless_secret(secret, some_of(repositories, 3)))
+
+
+def unused_secret(settings: Settings, traced: Sequence[PullTarget]) -> Iterator[Finding]:
+    cluster = settings.cluster
+    if cluster is None or cluster.pull_secret is None or cluster.is_for_mend:
+        return
+    if not any(target.has_lent_login and target.source != "pod" for target in traced):
+        message = (
+            f"The pull secret {cluster.pull_secret.name} was not used. It serves the images that "
+            "you name, but not the pause image, and stuck pods bring their own."
+        )
+        yield Finding(Code.UNUSED_LOGIN, "note", message)
 
 
 def still_worth_tracing(

@@ -24,6 +24,7 @@ from .._features.pod_network.audit import AUDIT_PATHS, audit_pod_network
 from .._features.pod_network.change import PodNetwork
 from .._features.pod_network.state import PodNetworkOptions
 from .._features.runtime_proxy.change import first_questions as proxy_questions
+from .._guards.lent_logins import given_secret
 from .._planning.cgroups import ONLY_UNDER_CGROUP_V2
 from .._planning.plan import Plan
 from .._planning.questions import running_images_question
@@ -184,6 +185,7 @@ class Diagnose(Query):
         for runtime in runtimes:
             diagnosis = RuntimeDiagnosis(checks, runtime, self._error_text, starts.explained)
             wanted = checks.gather("the inventory", drift.pull_targets, runtime, self._wanted)
+            wanted = [pod_targets.with_secret(each, given_secret(plan.settings)) for each in wanted]
             targets = [replace(target, may_pull=self._may_pull) for target in asked + wanted]
             diagnosis.run(targets, self._vague_error(nameless))
             checks.check("unpulled images", unpulled_images.findings, runtime, self._unpulled)
@@ -193,6 +195,8 @@ class Diagnose(Query):
             verdicts.append(diagnosis.pods_start)
             traces += [trace for trace in diagnosis.traces if trace.target.source not in left_out]
 
+        traced = [trace.target for trace in traces]
+        checks.check("the pull secret", pod_targets.unused_secret, plan.settings, traced)
         for origin in self._origins:
             checks.check(f"the host's trust in {origin}", ca_trust_audit.host_trust, plan, origin)
         checks.check("the host's CAs", ca_trust_audit.expiring_anchors, plan)

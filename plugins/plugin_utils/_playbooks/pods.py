@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from .._cluster.pull_secrets import given_name
 from .._cluster.wishes import PodWishes
 from .._cluster.workloads import Scope
 from .._core.fields import Fields
-from .._mending.diagnosis import NodeDiagnosis
+
+if TYPE_CHECKING:
+    from .._mending.diagnosis import NodeDiagnosis
 
 # With one of these, a diagnosis has a subject of its own, and can do without the pods.
 _SUBJECTS = ("image", "registry", "error", "error_file", "upgrade_to")

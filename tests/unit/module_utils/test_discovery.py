@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery import daemons
 from ansible_collections.nodemend.k8s.plugins.module_utils._discovery.kinds import Kinds
@@ -49,3 +51,11 @@ def test_a_program_that_only_answers_a_question_is_no_daemon(discover, line):
 )
 def test_a_daemon_is_found_but_not_its_fork(discover, line):
     assert discover((1, line), (100, line)) == [100]
+
+
+def test_a_fork_that_starts_its_own_program_while_it_is_read_is_no_daemon(monkeypatch):
+    processes = daemons.processes
+    names = {os.getpid(): ["runc", "containerd"]}
+    monkeypatch.setattr(processes, "_command_name", lambda pid: names.get(pid, [""]).pop())
+
+    assert processes.find({"containerd"}) == []

@@ -285,3 +285,11 @@ def test_diagnose_judges_a_named_image_by_the_secret():
     assert faults(run(diagnose, node(), with_secret(WRONG), image=IMAGE)) == ["pull-secret"]
     refused = run(diagnose, node(), with_secret(secret(key="other.test")), image=IMAGE)
     assert "has no login for basic.test/app" in error_of(refused)
+
+
+def test_diagnose_lends_the_secret_to_the_inventorys_images_or_says_that_it_is_unused():
+    facts = with_secret(WRONG)
+    entry = {"name": "basic.test", "image": IMAGE}
+
+    assert "pull-secret" in faults(run(diagnose, node(), facts, registries=[entry]))
+    assert "shop/wrong was not used" in told(run(diagnose, node(), facts), "unused-login")
