@@ -167,6 +167,18 @@ def test_a_control_plane_waits_for_the_lease_and_the_workers_do_not(lab, cluster
     assert cluster.get(*LEASE)["spec"] == {}
 
 
+def test_a_change_that_restarts_the_api_server_ends_well(lab, cluster, with_cluster):
+    with fragile(cluster.control_plane) as node:
+        cluster.wait_until(lambda: cluster.kubectl("get", "nodes", check=False).ok, "the API")
+        cluster.wait_until_ready()
+
+        run = lab.playbook(FIX, node, with_cluster | {"nodemend_drain": True})
+
+    assert run.ok
+    assert "kube-system/kube-apiserver-" in told(run, "control", "pods-restart")
+    assert (cordoned(cluster), cluster.get(*LEASE)["spec"]) == ([], {})
+
+
 def test_a_node_of_another_cluster_is_refused_though_it_has_a_nodes_name(
     lab, cluster, start_node, with_cluster
 ):

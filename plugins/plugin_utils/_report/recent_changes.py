@@ -25,8 +25,10 @@ class _Change:
 
 def recent_changes(nodes: Mapping[str, NodeEntry], commands: Commands) -> list[str]:
     changes = _gather(nodes)
-    if not changes:
+    if not changes and all("changes" in node for node in nodes.values()):
         return ["No node has a change on record."]
+    if not changes:
+        return ["No change was found, but not every node's record could be read."]
     lines = ["Recent changes, newest first:"]
     oldest_first = sorted(changes, key=lambda change: change.time)
     for change in reversed(oldest_first):
