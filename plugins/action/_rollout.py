@@ -209,9 +209,13 @@ class ActionModule(ControllerAction):
         if not rollout.stop_rules.has_too_many_failures(held.limits, batch.hosts):
             show_progress(rollout, self.node, batch.hosts, self.variables["ansible_play_hosts_all"])
 
+        commands = self.commands()
+        if rollout.has_cluster:
+            commands = replace(commands, cluster=self._cluster_options())
+
         def take_turn(channel: Channel) -> NodeResult:
             progress = Progress(rollout, self.node, channel, self._prepare)
-            return progress.take_turn(batch, self.commands())
+            return progress.take_turn(batch, commands)
 
         result = self.supervised(rollout, take_turn)
         if result.status == "not_attempted":
@@ -290,12 +294,13 @@ class ActionModule(ControllerAction):
             change=self._text_if_readable("change"),
             report_dir=self._report_dir(rollout),
             commands=replace(self.commands(), cluster=self._cluster_options()),
+            ignored=self._words_if_readable("ignore"),
             is_slice=str(self.variables.get("awx_job_slice_count", 1)) != "1",
         )
 
     def _cluster_options(self) -> dict[str, str]:
         """Return what a printed command needs in order to see the cluster as this run does."""
-        given = {name: self._text_if_readable(name) for name in (*CLUSTER, *PODS)}
+        given = {name: self._text_if_readable(name) for name in (*CLUSTER, *PODS, "drain")}
         if not self.find_file((given["kubeconfig"] or "")[:1000]):
             given["kubeconfig"] = None  # it may be the file's content
         return {name: value for name, value in given.items() if value}
@@ -362,6 +367,13 @@ class ActionModule(ControllerAction):
         variables = self._as_fields(values)
         max_failures = variables.number("max_failures", 0)
         return Limits(read_serial(variables), max_failures, is_serial_given="serial" in variables)
+
+    def _words_if_readable(self, name: str) -> list[str]:
+        try:
+            values, _vaulted = self._read_values([name])
+            return self._as_fields(values).words(name)
+        except Refusal:
+            return []
 
     def _text_if_readable(self, name: str) -> str | None:
         try:

@@ -96,9 +96,13 @@ def messages(run, name):
 
 
 def assert_no_secret(run, nodes):
-    spellings = [text for each in (PASSWORD, WRONG) for text in (each, encoded(f"alice:{each}"))]
     written = "".join(path.read_text() for path in run.report_dir.iterdir())
-    assert not [text for text in spellings if text in run.output + written]
+    assert_no_secret_in(run.output + written, nodes)
+
+
+def assert_no_secret_in(shown, nodes):
+    spellings = [text for each in (PASSWORD, WRONG) for text in (each, encoded(f"alice:{each}"))]
+    assert not [text for text in spellings if text in shown]
     patterns = "\n".join(spellings)
     for node in nodes:
         places = "/etc /run /tmp /root /var/lib/nodemend /var/lib/kubelet /var/log /var/tmp"

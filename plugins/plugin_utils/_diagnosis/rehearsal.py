@@ -16,6 +16,7 @@ from .._guards.running_images import CutsOffImage
 from .._planning.plan import Plan
 from .._planning.requests import Change
 from .._planning.snapshot import NeedMore
+from .._planning.units.disruptions import NeedsDrain
 from .._runtimes.interface.unread_setting import UnreadSetting
 
 
@@ -53,9 +54,19 @@ def as_command(plan: Plan, run: RunPlaybook, disruptions: Sequence[Disruption]) 
     variables = dict(run.variables)
     if plan.settings.runtime != "auto":
         variables["runtime"] = plan.settings.runtime
-    if disruptions:
-        variables["allow_disruption"] = True
+    variables |= consent_to(plan, disruptions)
     return Remedy(replace(run, variables=variables), tuple(dict.fromkeys(disruptions)))
+
+
+def consent_to(plan: Plan, disruptions: Sequence[Disruption]) -> dict[str, object]:
+    """Return the variables with which a command goes ahead, and stops no pod that it can move."""
+    cluster = plan.settings.cluster
+    can_drain = cluster is not None and cluster.node_name is not None
+    consent: dict[str, object] = {}
+    for disruption in disruptions:
+        is_drained = can_drain and isinstance(disruption, NeedsDrain)
+        consent["drain" if is_drained else "allow_disruption"] = True
+    return consent
 
 
 def rehearsed(plan: Plan, run: RunPlaybook, changes: Sequence[Change]) -> Remedy:

@@ -20,7 +20,7 @@ from .._planning.requests import Change
 from .._runtimes.interface.runtime import Runtime
 from .._runtimes.selection import runtime_for
 from .audits import audit_of
-from .rehearsal import Remedy, if_it_works, rehearse, rehearsed
+from .rehearsal import Remedy, consent_to, if_it_works, rehearse, rehearsed
 
 # Stands for the login that the operator will add to a command.
 _SOME_LOGIN = Login("user", "password")
@@ -48,8 +48,7 @@ def trust_on_host(runtime: Runtime, host: str, fingerprint: str | None) -> Remed
     variables: dict[str, object] = {"ca_service": runtime.daemon.id}
     if fingerprint:
         variables |= {"ca_endpoints": f"https://{host}", "ca_fingerprint": fingerprint}
-    if disruptions:
-        variables["allow_disruption"] = True
+    variables |= consent_to(runtime.plan, disruptions)
     needs: tuple[Need, ...] = () if fingerprint else ("ca",)
     return Remedy(RunPlaybook("fix_ca_trust", variables, needs=needs), disruptions)
 

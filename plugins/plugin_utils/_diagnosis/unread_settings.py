@@ -18,7 +18,7 @@ from .._runtimes.table import declarations
 from .audits import audit_of
 
 _ANY_REGISTRY = "HOST"
-_OF_THE_RUN = ("runtime", "allow_disruption")
+_OF_THE_RUN = ("runtime", "allow_disruption", "drain")
 
 
 def of_other_runtimes(runtime: Runtime) -> Iterator[UnreadSetting]:

@@ -31,7 +31,7 @@ _VARIABLES = {
 _PRELOAD_KEYS = {"name", "copy_from", "copy_of", "pin"}
 # They stand in the printed command, but say how it is run. Only the operator gives consent,
 # or a secret.
-_HOW_TO_RUN = ("runtime", "allow_disruption", "exclusive", "pull_secret")
+_HOW_TO_RUN = ("runtime", "allow_disruption", "drain", "exclusive", "pull_secret")
 
 
 def read_remedy(remedy: Mapping[str, object], way_out: str) -> RunPlaybook:

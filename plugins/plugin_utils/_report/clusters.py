@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from .._core.findings import Finding, WordedFinding
@@ -26,6 +26,13 @@ class ClusterReport:
     node_count: int
     unmatched_nodes: list[str]  # the Nodes that are none of the run's hosts
     findings: list[Finding]
+
+    def accepting(self, codes: Sequence[str]) -> ClusterReport:
+        findings = [
+            replace(finding, is_accepted=finding.severity != "error" and finding.code in codes)
+            for finding in self.findings
+        ]
+        return replace(self, findings=findings)
 
     def as_entry(self, commands: Commands) -> ClusterEntry:
         findings = [finding.as_dict() for finding in self.findings]

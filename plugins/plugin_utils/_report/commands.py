@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ class Commands:
     playbooks: str | None  # their directory, or None for an installed collection
     all_hosts: Sequence[str]
     temporary_directory: Path  # Ansible's own; a long --limit is written beside it
-    # The variables that chose the run's cluster, its pods and its pull secret.
+    # The variables that chose the run's cluster, its pods, its pull secret and its drains.
     cluster: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
@@ -45,11 +45,14 @@ class Commands:
 
     def _with_cluster(self, run: RunPlaybook) -> RunPlaybook:
         """A remedy may name no file, so a command gets the kubeconfig only here."""
-        added = {}
+        wanted: Collection[str] = ()
         if run.playbook == "mend":
-            added = dict(self.cluster)
-        elif "pull_secret" in run.variables:
-            added = {name: value for name, value in self.cluster.items() if name in _LOGGING_IN}
+            wanted = self.cluster.keys()
+        elif run.playbook == "rollback":
+            wanted = (*_LOGGING_IN, "drain")
+        elif "pull_secret" in run.variables or "drain" in run.variables:
+            wanted = _LOGGING_IN
+        added = {name: value for name, value in self.cluster.items() if name in wanted}
         return replace(run, variables={**run.variables, **added})
 
     def _needs_limit(self, nodes: Sequence[str]) -> bool:

@@ -125,7 +125,9 @@ def _block(
 
 def _grants_consent(finding: Finding) -> bool:
     """The evidence then says what the command consents to, so none of it may be left out."""
-    return not isinstance(finding.fix, str) and "allow_disruption" in finding.fix.variables
+    if isinstance(finding.fix, str):
+        return False
+    return "allow_disruption" in finding.fix.variables or "drain" in finding.fix.variables
 
 
 def _label(finding: Finding) -> str:

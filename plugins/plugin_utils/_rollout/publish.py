@@ -29,6 +29,7 @@ class Heading:
     change: str | None
     report_dir: str | None
     commands: Commands
+    ignored: Sequence[str] = ()  # the codes that the operator accepts
     is_slice: bool = False  # AWX has given this run only a part of the inventory
 
 
@@ -110,7 +111,8 @@ def _close_clusters(rollout: Rollout, heading: Heading) -> list[ClusterReport]:
         return []
     from .cluster.closing import close_clusters
 
-    return close_clusters(rollout.name, heading.commands.all_hosts, is_slice=heading.is_slice)
+    clusters = close_clusters(rollout.name, heading.commands.all_hosts, is_slice=heading.is_slice)
+    return [cluster.accepting(heading.ignored) for cluster in clusters]
 
 
 def _stuck_pods(rollout: Rollout, results: Mapping[str, NodeResult]) -> PodsReport | None:

@@ -39,6 +39,10 @@ def test_only_nodes_that_need_it_are_drained_one_at_a_time_and_before_their_chan
     assert "shop/agent (DaemonSet), shop/proxy (static)" in run.output
     assert run.report["nodes"]["a"]["actions"] == ["drain", "restart docker.service"]
     assert run.report["nodes"]["a"]["kubernetes_name"] == "k-a"
+    undo_commands = [line for line in run.output.splitlines() if "rollback.yml" in line]
+    assert len(undo_commands) == 2
+    for command in undo_commands:
+        assert "-e nodemend_kubeconfig=" in command and "-e nodemend_drain=" in command
 
 
 def test_a_budget_is_honoured_until_the_deadline_and_the_node_is_given_back(fleet, api):
@@ -187,3 +191,13 @@ def test_a_role_drains_too(fleet):
 
     assert run.statuses == {"a": "changed", "b": "changed"}
     assert (fleet.pods, fleet.cordoned) == ([], [])
+
+
+def test_with_a_cluster_a_diagnosis_asks_for_a_drain_and_not_for_consent(fleet):
+    fleet.add("a", pods=["web"])
+
+    run = fleet.run(playbook="playbooks/diagnose.yml", **STOPS_PODS, image=None, error="none")
+
+    fix = finding(run, "a", "drift")
+    assert "-e nodemend_drain=true -e nodemend_kubeconfig=" in fix
+    assert "allow_disruption" not in fix

@@ -50,6 +50,8 @@ def test_a_builder_is_changed_and_a_node_in_no_inventory_is_reported(fleet, api)
     assert "not-a-node" in run.codes("builder")
     assert run.report["clusters"][0]["unmatched_nodes"] == ["forgotten"]
     assert "WARNING [not-in-inventory] These Nodes are in no inventory" in run.output
+    assert "forgotten" in (run.folder / "report/report.html").read_text()
+    assert "not-in-inventory" not in fleet.run(ignore="not-in-inventory").output
 
 
 def test_the_next_batch_waits_until_the_node_is_ready_again(fleet, api):
