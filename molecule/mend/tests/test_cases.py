@@ -13,10 +13,10 @@ from tests.thoroughness import RUNS_ALL
 CASES = {
     case.name: case
     for path in sorted(Path(__file__).with_name("cases").glob("[!_]*.py"))
-    if RUNS_ALL or not path.name.startswith("more_")
+    if RUNS_ALL or not path.name.startswith(("more_", "reports"))
     for case in importlib.import_module(f"molecule.mend.tests.cases.{path.stem}").CASES
 }
-FLEET_SIZE = 9
+FLEET_SIZE = 10
 
 
 @dataclass

@@ -69,8 +69,9 @@ def test_a_large_cluster_fits(tmp_path, nodes, pods, reason, forks):
     print(f"Peak: {largest / 1e6:.0f} MB in one process, {together / 1e6:.0f} MB in all")
     assert sum(len(entry["names"]) for entry in result.report["pods"]) == (pods if reason else 0)
     assert largest < MOST_BYTES
-    # Five forks take 200 MB with no cluster at all, and do not fit together.
-    assert together < MOST_BYTES or forks > 1
     assert len(api.requests) < 50 + pods / 100
     assert len(result.output) < 20_000
     assert (tmp_path / "report/report.json").stat().st_size < 64 * 2**20  # or `mend` refuses it
+    if forks > 1 and together >= MOST_BYTES:
+        pytest.xfail("Five forks miss the aim together. They take 200 MB with no cluster at all.")
+    assert together < MOST_BYTES
