@@ -136,14 +136,23 @@ def _chosen(files: list[tuple[Path, Json]], context: str | None) -> Credentials:
     if name not in contexts:
         raise BadInput(f"{named} has no context {name[:100]!r}.", suggestion(name, contexts))
 
-    cluster = _entries(files, "cluster").get(str(contexts[name].get("cluster")), {})
-    user = _entries(files, "user").get(str(contexts[name].get("user")), {})
+    cluster = _named_by(contexts[name], "cluster", files)
+    user = _named_by(contexts[name], "user", files)
     if not cluster.get("server"):
         raise BadInput(f"The context {name!r} of {named} leads to no server.", _AS_KUBECTL)
     if any(key.startswith("as") for key in user):
         message = f"The context {name!r} impersonates a user, which the Python client leaves out."
         raise BadInput(message, "Give a kubeconfig with that user's own credentials.")
     return _checked(Credentials(name, cluster, user))
+
+
+def _named_by(context: Json, kind: str, files: list[tuple[Path, Json]]) -> Json:
+    entries = _entries(files, kind)
+    name = str(context.get(kind, ""))
+    if name and name not in entries:
+        message = f"The kubeconfig's context names the {kind} {name[:100]!r}, which is not in it."
+        raise BadInput(message, _AS_KUBECTL)
+    return entries.get(name, {})
 
 
 def _entries(files: list[tuple[Path, Json]], kind: str) -> dict[str, Json]:

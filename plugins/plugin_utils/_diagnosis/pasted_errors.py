@@ -60,7 +60,7 @@ def related_codes(code: Code) -> tuple[Code, ...]:
 def unaccounted(fault: Fault, *, is_still_logged: bool) -> Finding:
     """Return what to say of a pasted error that nothing on the node accounts for."""
     if is_still_logged and fault.severity == "error":
-        message = f"The node still logs the pasted error. {fault.message}"
+        message = f"The node still logs the reported error. {fault.message}"
         return Finding(fault.code, "error", message, _fix_besides_diagnosing(fault), fault.evidence)
     if fault.code in _NOT_ON_THE_NODE:
         return Finding(fault.code, "warning", fault.message, fault.fix, fault.evidence)
@@ -68,13 +68,13 @@ def unaccounted(fault: Fault, *, is_still_logged: bool) -> Finding:
     fix: Fix
     if fault.code in PULL_FAULTS:
         message = (
-            "The pasted error names no registry, and none that this node is set up for fails "
+            "The reported error names no registry, and none that this node is set up for fails "
             "that way. It may be from ctr, which ignores the runtime's registry settings."
         )
         fix = "Diagnose again with nodemend_image set to the image that fails."
     else:
         message = (
-            f"Nothing on this node accounts for the pasted error now. It means: {fault.message}"
+            f"Nothing on this node accounts for the reported error now. It means: {fault.message}"
         )
         fix = _fix_besides_diagnosing(fault)
     return Finding(Code.NOT_REPRODUCED, "note", message, fix, fault.evidence)

@@ -106,7 +106,7 @@ def _explain_failed_pulls(
     for pull in failed_pulls:
         if pull.is_asked and pull.image and pull.image not in (image, running):
             message = (
-                "The pasted error names another pause image than this node uses, "
+                "The reported error names another pause image than this node uses, "
                 "so it is older or from elsewhere."
             )
             evidence = f"{pull.image}, not {image}"

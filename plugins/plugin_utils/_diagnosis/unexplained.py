@@ -78,6 +78,6 @@ def findings(errors: Sequence[LoggedError], checks: CheckRunner) -> Iterator[Fin
             continue
         if explains_text(checks, error.line):
             continue
-        message = "The node still logs the pasted error, and nodemend does not know its cause."
+        message = "The node still logs the reported error, and nodemend does not know its cause."
         fix = f"`journalctl -u {error.unit}` on the node shows what comes before it."
         yield Finding(Code.UNEXPLAINED, "error", message, fix, excerpt(error.line, bool))

@@ -1,6 +1,7 @@
 """Reading a kubeconfig, and what is said when the API server does not serve a request."""
 
 import base64
+import json
 import os
 import subprocess
 import sys
@@ -86,6 +87,16 @@ def test_awxs_credential_logs_in(api):
     assert node_names(credentials) == ["a"]
 
 
+def test_a_login_program_beside_the_kubeconfig_logs_in(api, tmp_path):
+    api.put("nodes", kube_node("a", "a"))
+    version = "client.authentication.k8s.io/v1beta1"
+    reply = {"apiVersion": version, "kind": "ExecCredential", "status": {"token": TOKEN}}
+    saved(tmp_path, f"#!/bin/sh\necho '{json.dumps(reply)}'".encode(), "log-in").chmod(0o755)
+    plugin = {"apiVersion": version, "command": "./log-in", "args": None, "env": None}
+
+    assert node_names(loaded(saved(tmp_path, config(api.url, exec=plugin)))) == ["a"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_kubeconfig_as_windows_saves_it_with_a_token_file_beside_it(api, tmp_path, encoding):
     api.put("nodes", kube_node("a", "a"))
@@ -102,7 +113,9 @@ def test_a_kubeconfig_as_windows_saves_it_with_a_token_file_beside_it(api, tmp_p
         (b"- SECRET", "is not a kubeconfig"),
         (b"users:\n\t- token: SECRET", "not valid YAML or JSON at line 2"),
         (config() | {"current-context": ""}, "no current context"),
-        (config() | {"clusters": None}, "leads to no server"),
+        (config(""), "leads to no server"),
+        (config() | {"clusters": None}, "names the cluster 'one', which is not in it"),
+        (config() | {"users": []}, "names the user 'one', which is not in it"),
         (config("SECRET"), "not a URL"),
         (config(**{"client-key": "gone.key"}), "client-key file cannot be read"),
         (config(token="SECRET", **{"as": "viewer"}), "impersonates"),
