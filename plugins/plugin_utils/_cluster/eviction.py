@@ -115,9 +115,8 @@ class Evictions:
             pause()
 
     def _evict(self, pod: Tenant) -> None:
+        # With no apiVersion, the server takes its own: policy/v1, or v1beta1 before 1.22.
         eviction = {
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
             "metadata": {"namespace": pod.namespace, "name": pod.name},
             # A StatefulSet's next pod has the same name, and runs elsewhere.
             "deleteOptions": {"preconditions": {"uid": pod.uid}},
