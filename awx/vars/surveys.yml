@@ -185,7 +185,7 @@ awx_questions:
   upgrade_to:
     variable: nodemend_upgrade_to
     question_name: Versions to upgrade to
-    question_description: As in containerd=2.1,kubelet=1.35. Each node gets a verdict, and an error for what will stop working.
+    question_description: As in containerd=2.1,kubelet=1.35. Each node gets a verdict on that upgrade.
     type: text
     max: 200
     required: false

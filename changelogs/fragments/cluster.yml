@@ -1,9 +1,9 @@
 ---
 major_changes:
   - >-
-    With ``nodemend_kubeconfig`` or ``nodemend_cluster=true``, playbooks and roles match hosts to Nodes, refuse the wrong
-    cluster, wait for each Node to be Ready, and take a Lease for each control plane. This needs the ``kubernetes``
-    library on the controller. ``nodemend_context`` names a context.
+    With ``nodemend_kubeconfig`` or ``nodemend_cluster=true``, playbooks and roles match hosts to Nodes, refuse the
+    wrong cluster, wait for each Node to be Ready, and take a Lease for each control plane. This needs the
+    ``kubernetes`` library on the controller. ``nodemend_context`` names a context.
   - >-
     ``nodemend_drain=true`` drains a node whose change would stop its pods, and uncordons it afterwards.
 minor_changes:

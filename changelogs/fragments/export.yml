@@ -1,12 +1,12 @@
 ---
 major_changes:
   - >-
-    The playbook ``export`` writes what is in force on a fleet as inventory, into ``nodemend_export_dir``. Secrets become
-    references to fill in, and what it leaves out is listed as ``not-exported``.
+    The playbook ``export`` writes what is in force on a fleet as inventory, into ``nodemend_export_dir``. Secrets
+    become references to fill in, and what it leaves out is listed as ``not-exported``.
 minor_changes:
   - >-
-    With ``nodemend_exclusive``, or the option ``exclusive`` of the module ``registries``, a registry that is not listed
-    is drift and is taken away. An entry with ``state: unmanaged`` is left alone.
+    With ``nodemend_exclusive``, or the option ``exclusive`` of the module ``registries``, a registry that is not
+    listed is drift and is taken away. An entry with ``state: unmanaged`` is left alone.
   - >-
     The module ``runtime_proxy`` has the option ``only_if_different``.
   - >-

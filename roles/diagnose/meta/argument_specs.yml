@@ -29,7 +29,7 @@ argument_specs:
         description: C(true) has the runtime really pull the named images, and remove those that were not there.
       nodemend_upgrade_to:
         type: raw
-        description: The versions for which each node gets a verdict, as in C(containerd=2.1,kubelet=1.35), or as a mapping.
+        description: The versions to judge an upgrade to, as in C(containerd=2.1,kubelet=1.35), or as a mapping.
       nodemend_fail_on:
         type: str
         choices: [never, note, warning, error]
