@@ -27,11 +27,9 @@ from ansible.utils.display import Display
 from ..plugin_utils._core import libraries
 from ..plugin_utils._core.bound_logins import BoundLogins
 from ..plugin_utils._core.fields import Fields
-from ..plugin_utils._core.findings import BadInput, Refusal
-from ..plugin_utils._core.json_text import too_deep
+from ..plugin_utils._core.findings import Refusal
 from ..plugin_utils._core.node_result import FAILED, NodeResult
 from ..plugin_utils._core.settings import Settings
-from ..plugin_utils._core.tables import is_too_deep
 from ..plugin_utils._flow import flow
 from ..plugin_utils._flow.options import read_settings
 from ..plugin_utils._playbooks.audience import Audience
@@ -46,7 +44,7 @@ from ..plugin_utils._playbooks.variables import (
     takes_logins,
 )
 from ..plugin_utils._rollout import unfinished
-from ..plugin_utils._rollout.action import ControllerAction, TaskResult
+from ..plugin_utils._rollout.action import TaskResult
 from ..plugin_utils._rollout.batches import read_serial
 from ..plugin_utils._rollout.channel import Channel
 from ..plugin_utils._rollout.milestones import show_progress
@@ -61,7 +59,8 @@ from ..plugin_utils._rollout.publish import (
 from ..plugin_utils._rollout.rollout import Rollout
 from ..plugin_utils._rollout.run_store import generated_change
 from ..plugin_utils._rollout.stop_rules import Limits
-from ..plugin_utils._rollout.values import plain, vaulted_values
+from ..plugin_utils._rollout.values import plain
+from ..plugin_utils._rollout.variables_action import VariablesAction
 
 if TYPE_CHECKING:
     from ..plugin_utils._mending.selection import Mending
@@ -74,7 +73,9 @@ _NO_HOSTS = (
 atexit.register(publish_the_rest)
 
 
-class ActionModule(ControllerAction):
+class ActionModule(VariablesAction):
+    PREFIX = PREFIX
+
     def perform(self) -> TaskResult:
         steps = {
             "plan": self._plan,
@@ -142,8 +143,8 @@ class ActionModule(ControllerAction):
         try:
             reject_misspelt(self.variables)
             names = [name for name in playbook.VARIABLES if name != "diagnosis"]  # no template
-            values, vaulted = self._read_values([*names, "ignore", *CLUSTER])
-            variables = self._as_fields(values, self._bound_logins(playbook.VARIABLES))
+            values, vaulted = self.read_values([*names, "ignore", *CLUSTER])
+            variables = self.as_fields(values, self._bound_logins(playbook.VARIABLES))
             audience = Audience.read(rollout.playbook, playbook.VARIABLES, variables)
             rollout.present_with(self.node, audience.present)
             mending = self._read_mending(variables) if rollout.playbook == "mend" else None
@@ -194,7 +195,7 @@ class ActionModule(ControllerAction):
         given = self.variables.get(f"{PREFIX}diagnosis") or self.variables.get(f"{PREFIX}summary")
         # A path may be written as a template. A report's own text must never be taken for one.
         if isinstance(given, str) and not _JSON_OBJECT.match(given):
-            values, _vaulted = self._read_values(["diagnosis"])
+            values, _vaulted = self.read_values(["diagnosis"])
             return values.get("diagnosis")
         return given
 
@@ -291,23 +292,23 @@ class ActionModule(ControllerAction):
         return Heading(
             playbook=rollout.playbook,
             check_mode=self.task.check_mode,
-            change=self._text_if_readable("change"),
+            change=self.text_if_readable("change"),
             report_dir=self._report_dir(rollout),
             commands=replace(self.commands(), cluster=self._cluster_options()),
-            ignored=self._words_if_readable("ignore"),
+            ignored=self.words_if_readable("ignore"),
             is_slice=str(self.variables.get("awx_job_slice_count", 1)) != "1",
         )
 
     def _cluster_options(self) -> dict[str, str]:
         """Return what a printed command needs in order to see the cluster as this run does."""
-        given = {name: self._text_if_readable(name) for name in (*CLUSTER, *PODS, "drain")}
+        given = {name: self.text_if_readable(name) for name in (*CLUSTER, *PODS, "drain")}
         if not self.find_file((given["kubeconfig"] or "")[:1000]):
             given["kubeconfig"] = None  # it may be the file's content
         return {name: value for name, value in given.items() if value}
 
     def _report_dir(self, rollout: Rollout) -> str | None:
         """Return the folder that was named, or one inside it if `mend` would lose its diagnosis."""
-        folder = self._text_if_readable("report_dir")
+        folder = self.text_if_readable("report_dir")
         if not folder or rollout.playbook != "mend":
             return folder
         with suppress(Refusal, OSError):
@@ -325,34 +326,7 @@ class ActionModule(ControllerAction):
     def _own_result(self) -> NodeResult:
         return Rollout.current(self.node).result(self.node) or unfinished.not_reached()
 
-    # Reading this host's variables, which go by their names without the prefix.
-
-    def _read_values(self, names: Sequence[str]) -> tuple[dict[str, object], list[str]]:
-        """Return the values of the variables that are set, and the parts that were vaulted."""
-        values = {}
-        vaulted = []
-        for name in names:
-            if PREFIX + name not in self.variables:
-                continue
-            try:
-                # Ansible's templating would run out of stack, and say so as for any other fault.
-                if is_too_deep(self.variables[PREFIX + name]):
-                    raise too_deep(PREFIX + name)
-                expanded = self.expand_templates(self.variables[PREFIX + name])
-                values[name] = plain(expanded)
-                vaulted += vaulted_values(expanded)
-            except AnsibleError:
-                # Ansible's own message quotes the value.
-                message = f"Ansible could not work out the value of {PREFIX}{name}."
-                fix = (
-                    "Define the variables that it uses, give the vault password, "
-                    "or mark literal braces !unsafe."
-                )
-                raise BadInput(message, fix) from None
-        return values, vaulted
-
-    def _as_fields(self, values: Mapping[str, object], logins: BoundLogins | None = None) -> Fields:
-        return Fields(values, values.keys(), self.read_file, PREFIX, logins, self.read_archive)
+    # Reading this host's variables.
 
     def _bound_logins(self, reads: Sequence[str]) -> BoundLogins | None:
         if not self.awx_job() or not takes_logins(reads):
@@ -363,25 +337,10 @@ class ActionModule(ControllerAction):
         return bound_logins({name: plain(self.variables[name]) for name in names})
 
     def _read_limits(self) -> Limits:
-        values, _vaulted = self._read_values(ROLLOUT)
-        variables = self._as_fields(values)
+        values, _vaulted = self.read_values(ROLLOUT)
+        variables = self.as_fields(values)
         max_failures = variables.number("max_failures", 0)
         return Limits(read_serial(variables), max_failures, is_serial_given="serial" in variables)
-
-    def _words_if_readable(self, name: str) -> list[str]:
-        try:
-            values, _vaulted = self._read_values([name])
-            return self._as_fields(values).words(name)
-        except Refusal:
-            return []
-
-    def _text_if_readable(self, name: str) -> str | None:
-        try:
-            values, _vaulted = self._read_values([name])
-        except Refusal:
-            return None  # planning refuses this host, and the report must still say so
-        value = values.get(name)
-        return str(value) if value else None
 
 
 def _tell_of_missing_library() -> None:
