@@ -35,15 +35,20 @@ def key_matches(key: str, image: str) -> bool:
     """Tell whether the kubelet takes a login's key, or a provider's pattern, to cover an image."""
     key_host, _slash, key_path = key.split("://", 1)[-1].partition("/")
     host, _slash, path = image.partition("/")
-    key_name, _colon, key_port = key_host.partition(":")
+    if f"{key_path}/".startswith(("v1/", "v2/")):
+        key_path = key_path[3:]
+    return host_matches(key_host, host) and path.startswith(key_path)
+
+
+def host_matches(pattern: str, host: str) -> bool:
+    """A * stands for one label, or a part of one. Ports must be the same."""
+    key_name, _colon, key_port = pattern.partition(":")
     name, _colon, port = host.partition(":")
     patterns = key_name.split(".")
     labels = name.split(".")
     if key_port != port or len(patterns) != len(labels):
         return False
-    if f"{key_path}/".startswith(("v1/", "v2/")):
-        key_path = key_path[3:]
-    return all(map(fnmatch.fnmatchcase, labels, patterns)) and path.startswith(key_path)
+    return all(map(fnmatch.fnmatchcase, labels, patterns))
 
 
 def logins_to_try(first: Optional["PullLogin"], more: Optional["KubeletLogins"]) -> Logins:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ...module_utils import _limits as limits
+from ...module_utils._logins import host_matches
 from . import names
 from .registry import Login
 from .wording import some_of
@@ -48,7 +48,7 @@ class PullSecret:
         hosts = {entry.key.partition("/")[0] for entry in self.entries}
         if registry == names.DOCKER_HUB and _HUB_KEY in hosts:
             return True
-        return any(_host_matches(host, registry) for host in hosts)
+        return any(host_matches(host, registry) for host in hosts)
 
     def unusable_for(self, subject: str) -> Unusable:
         """Return why it gives no login for a repository or a registry that it does not cover."""
@@ -137,15 +137,4 @@ def keyring_for(repository: str, secrets: Sequence[PullSecret]) -> Keyring:
 def _matches(key: str, repository: str) -> bool:
     key_host, _slash, key_path = key.partition("/")
     host, _slash, path = repository.partition("/")
-    return _host_matches(key_host, host) and path.startswith(key_path)
-
-
-def _host_matches(pattern: str, host: str) -> bool:
-    """A * stands for one label, or a part of one. Ports must be the same."""
-    pattern_name, pattern_port = names.split_port(pattern)
-    name, port = names.split_port(host)
-    patterns = pattern_name.strip("[]").split(".")
-    labels = name.strip("[]").split(".")
-    if pattern_port != port or len(patterns) != len(labels):
-        return False
-    return all(map(fnmatch.fnmatchcase, labels, patterns))
+    return host_matches(key_host, host) and path.startswith(key_path)
