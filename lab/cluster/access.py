@@ -23,7 +23,8 @@ def grant(rights: str | Sequence[Manifest], namespace: str) -> tuple[Account, li
     """Return an account, and the objects that make it and give it these rights."""
     account = Account(f"lab-{secrets.token_hex(4)}", "default")
     if isinstance(rights, str):
-        given = [manifest for manifest in yaml.safe_load_all(rights) if manifest]
+        documents = filter(None, yaml.safe_load_all(rights))
+        given = [manifest for each in documents for manifest in each.get("items", [each])]
     else:
         given = [_role(account.name, rights, namespace)]
     for manifest in given:

@@ -10,7 +10,8 @@ import pytest
 
 from lab import Spec, registry
 from lab.cluster import IMAGE, manifests
-from molecule.cluster.tests.support import documented_roles
+from lab.cluster.api import is_ready
+from molecule.cluster.tests.support import CONFIG, documented_roles, fragile
 from tests.thoroughness import thorough
 
 PRIVATE = "basic.test/app:1"
@@ -380,3 +381,26 @@ def test_what_does_not_exist_is_an_error_and_health_is_said(lab, cluster, accoun
         run = diagnose(lab, [worker], kubeconfig, **variables)
         assert not run.ok
         assert words in run.output
+
+
+@thorough
+def test_a_pod_that_has_run_and_lost_its_sandbox_is_held_up_by_the_pause_image(
+    lab, cluster, namespace, account
+):
+    with fragile(cluster.nodes["worker16"]) as node:
+        cluster.apply([pod("cart", cluster.name_of(node), IMAGE)], namespace)
+        cluster.wait_for_pods(namespace, "cart", 1)
+        setting = (
+            '[plugins."io.containerd.grpc.v1.cri"]\nsandbox_image = "down.test:5999/pause:1"\n'
+        )
+        node.write(CONFIG, node.read(CONFIG) + setting)
+        node.restart("containerd")
+        failures = ("events", "--field-selector=reason=FailedCreatePodSandBox", "-n", namespace)
+        cluster.wait_until(lambda: cluster.get(*failures), "the sandbox to fail")
+        cluster.wait_until(
+            lambda: not is_ready(cluster.get("pod", "cart", "-n", namespace)), "the pod's status"
+        )
+
+        run = diagnose(lab, [node], account("pods"), namespace=namespace)
+
+    assert verdicts(run)["cart"][:2] == ("node", "pause-image")

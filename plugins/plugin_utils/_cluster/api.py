@@ -49,6 +49,11 @@ class Conflict(ApiRefusal):
     """Someone else has written the object since it was read."""
 
 
+# An API server that has just started forbids whatever it has not yet read the roles for. So a wait
+# for something that was seen to be allowed goes on through that too.
+MAY_PASS = (Outage, Forbidden)
+
+
 def path_of(collection: str, name: str) -> str:
     return f"{collection}/{quote(name, safe='')}"
 

@@ -16,7 +16,7 @@ from datetime import datetime, timezone
 
 from ...module_utils._files import Json
 from .._core.findings import Refusal
-from .api import Conflict, Outage
+from .api import MAY_PASS, Conflict
 
 Pause = Callable[[], None]  # waits a moment between two looks, and may end the wait by raising
 
@@ -97,7 +97,7 @@ class Claim(ABC):
             except Conflict:
                 if time.monotonic() - waiting_since > patience:
                     raise
-            except Outage:
+            except MAY_PASS:
                 # The holder may be restarting the API server, and then cannot renew either.
                 seen_at = time.monotonic()
                 if seen_at - waiting_since > patience:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +13,7 @@ from ...module_utils._files import Json
 from .._core.catalogue import Code
 from .._core.findings import Refusal
 from .._core.wording import some_of
-from .api import Api, ApiRefusal, Conflict, NotFound, Outage, Throttled, path_of
+from .api import MAY_PASS, Api, ApiRefusal, Conflict, NotFound, Throttled, path_of
 from .claims import Pause
 
 _MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
@@ -86,7 +86,9 @@ def _kind_of(metadata: Json) -> Kind:
 class Evictions:
     """Pods that come to the Node later are left: they tolerate the cordon, and would come again."""
 
-    def __init__(self, api: Api, node: str) -> None:
+    def __init__(self, api: Api, node: str, record: Callable[[list[Tenant]], None]) -> None:
+        """`record` gets the evicted pods whenever there is one more."""
+        self._record = record
         self.evicted: list[Tenant] = []
         self._api = api
         self._node = node
@@ -103,7 +105,7 @@ class Evictions:
                     if not pod.is_leaving and pod not in self.evicted:
                         self._evict(pod)
                 present = tenants_of(self._api, self._node)
-            except Outage:
+            except MAY_PASS:
                 if time.monotonic() > give_up:
                     raise
             else:
@@ -126,13 +128,14 @@ class Evictions:
             self._api.send("POST", f"{path_of(pods, pod.name)}/eviction", eviction)
         except (NotFound, Conflict):
             return  # it has gone by itself
-        except Outage as refusal:
+        except MAY_PASS as refusal:
             if not refusal.status:
                 raise
             self._obstacles[pod.uid] = refusal  # a budget, or two budgets for one pod
         else:
             self._obstacles.pop(pod.uid, None)
             self.evicted.append(pod)
+            self._record(self.evicted)
 
     def _timed_out(self, left: Sequence[Tenant], seconds: int) -> Refusal:
         held = [pod for pod in left if pod.uid in self._obstacles and not pod.is_leaving]

@@ -23,8 +23,7 @@ _CONTAINERS = {
     "containers": "containerStatuses",
     "ephemeralContainers": "ephemeralContainerStatuses",
 }
-# With init containers, a pod that has no sandbox shows the second.
-_BEING_CREATED = ("ContainerCreating", "PodInitializing")
+VAGUE_REASONS = ("ContainerCreating", "PodInitializing", "Pending", "NoSandbox")
 _SANDBOX_CONDITIONS = ("PodReadyToStartContainers", "PodHasNetwork")
 _LONGEST_IMAGE = 700  # longer than any valid name
 
@@ -51,13 +50,14 @@ def waits_of(pod: Object) -> list[Waiting]:
     for_images = {each.image: each for each in containers if each.wait != "other"}
     if for_images:
         return list(for_images.values())
-    for each in containers:
-        if each.reason not in _BEING_CREATED:
-            return [Waiting("other", each.reason)]
-    if status.get("phase") != "Pending" and not containers:
-        return []
-    reason = containers[0].reason if containers else "Pending"
-    return [Waiting("other" if _has_sandbox(status) else "sandbox", reason)]
+    reasons = [each.reason for each in containers]
+    reasons.sort(key=lambda reason: reason in VAGUE_REASONS)
+    if status.get("phase") == "Pending":
+        reasons.append("Pending")
+    if not _has_sandbox(status):
+        # One that has run and then lost its sandbox shows only what became of its containers.
+        return [Waiting("sandbox", reasons[0] if reasons else "NoSandbox")]
+    return [Waiting("other", reasons[0])] if reasons else []
 
 
 def secrets_of(pod: Object) -> tuple[str, ...]:

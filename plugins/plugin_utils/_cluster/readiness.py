@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from .api import Api, Outage, path_of
+from .api import MAY_PASS, Api, path_of
 from .claims import Pause
 from .nodes import KubeNode, get_node
 
@@ -25,7 +25,7 @@ def await_ready(api: Api, name: str, seconds: int, pause: Pause, *, needs_news: 
             # In this order, the Node is at least as new as the heartbeat.
             heartbeat = _heartbeat(api, name) if needs_news else None
             node = get_node(api, name)
-        except Outage:
+        except MAY_PASS:
             if time.monotonic() > give_up:
                 raise
         else:

@@ -14,7 +14,7 @@ from .._core.findings import require_within
 from .._core.stuck_pods import StuckPods, Wait
 from .api import Api, Forbidden
 from .object_names import as_line, as_word
-from .pod_waits import Waiting, secrets_of, waits_of
+from .pod_waits import VAGUE_REASONS, Waiting, secrets_of, waits_of
 from .workloads import Object, Scope, path_of, pods_in, require_namespace
 
 _SANDBOX_EVENTS = ("FailedCreatePodSandBox", "NetworkNotReady")
@@ -55,6 +55,7 @@ class _Starting(_Latest):
 
     node: str = ""
     name: str = ""
+    warning: str = ""  # the reason of its latest one
 
 
 class Census:
@@ -155,10 +156,10 @@ class Census:
         starting = self._starting.get(uid)
         if starting and time >= starting.time:
             starting.time = sys.intern(time)
-            starting.reason = sys.intern(as_word(event.get("reason")))
+            starting.warning = sys.intern(as_word(event.get("reason")))
             # Each has its own sandbox's id in it, so only a few are kept for each Node.
             has_room = starting.words or self._sandbox_texts[starting.node] < _PODS_WITH_EVENTS
-            if starting.reason in _SANDBOX_EVENTS and has_room:
+            if starting.warning in _SANDBOX_EVENTS and has_room:
                 self._sandbox_texts[starting.node] += not starting.words
                 self._keep(starting, words)
 
@@ -171,10 +172,11 @@ class Census:
     def _settle_starting_pods(self) -> None:
         while self._starting:
             _uid, pod = self._starting.popitem()
-            if pod.reason not in _SANDBOX_EVENTS:
-                self._add_other(pod.node, pod.name, pod.reason)
+            if pod.warning not in _SANDBOX_EVENTS:
+                says_more = pod.warning and pod.reason in VAGUE_REASONS
+                self._add_other(pod.node, pod.name, pod.warning if says_more else pod.reason)
                 continue
-            latest = self._add(pod.node, pod.name, Waiting("sandbox", pod.reason))
+            latest = self._add(pod.node, pod.name, Waiting("sandbox", pod.warning))
             latest.words = "\n\n".join(filter(None, (latest.words, pod.words)))
 
     def _keep(self, latest: _Latest, words: str) -> None:

@@ -45,13 +45,11 @@ class Commands:
 
     def _with_cluster(self, run: RunPlaybook) -> RunPlaybook:
         """A remedy may name no file, so a command gets the kubeconfig only here."""
-        wanted: Collection[str] = ()
+        wanted: Collection[str] = _LOGGING_IN
         if run.playbook == "mend":
             wanted = self.cluster.keys()
         elif run.playbook == "rollback":
             wanted = (*_LOGGING_IN, "drain")
-        elif "pull_secret" in run.variables or "drain" in run.variables:
-            wanted = _LOGGING_IN
         added = {name: value for name, value in self.cluster.items() if name in wanted}
         return replace(run, variables={**run.variables, **added})
 

@@ -27,6 +27,7 @@ _ALWAYS_SHOWN = (
 )
 # These may only quote a daemon, so that one message stands for many causes.
 _TOLD_BY_EVIDENCE = (Code.POD_START, Code.SERVICE_FAILED, Code.UNEXPLAINED)
+_NAMING_PODS = (Code.DRAINED, Code.PODS_RESTART)
 _KINDS_OF_EVIDENCE_SHOWN = 3
 _BLOCKS_SHOWN = 25
 _MESSAGES_SHOWN = 25
@@ -165,6 +166,8 @@ def _evidence_lines(
 
 
 def _nodes_by_kind_of_evidence(shared: SharedFinding) -> list[list[str]]:
+    if shared.finding.code in _NAMING_PODS:
+        return [[node] for node in shared.nodes]
     if shared.finding.code not in _TOLD_BY_EVIDENCE:
         return [shared.nodes]
     groups: dict[tuple[str, ...], list[str]] = {}
@@ -208,6 +211,8 @@ def _brief_message(note: SharedFinding) -> str:
     if finding.code not in (Code.NOT_CHECKED, Code.DRAINED) or not finding.evidence:
         return finding.message
     evidence = finding.evidence  # it names what was left out, or evicted
+    if finding.code in _NAMING_PODS and len(note.nodes) > 1:
+        evidence = f"on {note.nodes[0]}, {evidence}"
     if len(evidence) > _LONGEST_BRIEF_EVIDENCE:
         evidence = f"{evidence[:_LONGEST_BRIEF_EVIDENCE]}..."
     return f"{finding.message} [{evidence}]"

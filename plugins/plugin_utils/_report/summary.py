@@ -153,10 +153,15 @@ def _program(action: str) -> str:
 def _how_to_mend(report: Document, commands: Commands, report_file: str | None) -> list[str]:
     if report["playbook"] != "diagnose":
         return []
-    for cause in report["causes"]:
-        if "remedy" in cause and cause["severity"] != "note" and "accepted" not in cause:
-            return commands.how_to_mend(report_file)
-    return []
+    remedies = [
+        cause["remedy"]
+        for cause in report["causes"]
+        if "remedy" in cause and cause["severity"] != "note" and "accepted" not in cause
+    ]
+    lines = commands.how_to_mend(report_file) if remedies else []
+    if lines and any("drain" in remedy["variables"] for remedy in remedies):
+        lines.append(commands.sentence("To let it drain as they do, add `-e nodemend_drain=true`."))
+    return lines
 
 
 def _how_to_go_on(nodes: Nodes, commands: Commands) -> list[str]:

@@ -33,7 +33,7 @@ def documented_rules(*names):
     """The rules of these manifests in docs/rbac, each with the namespace that it holds in."""
     rules = []
     for name in names:
-        for role in yaml.safe_load_all((RBAC / f"{name}.yml").read_text()):
+        for role in yaml.safe_load((RBAC / f"{name}.yml").read_text())["items"]:
             namespace = role["metadata"].get("namespace")
             rules += [rule | {"namespace": namespace} for rule in role.get("rules", [])]
     return rules

@@ -24,6 +24,8 @@ def test_only_nodes_that_need_it_are_drained_one_at_a_time_and_before_their_chan
     def note_eviction(verb, resource, name):
         if resource == "pods/eviction":
             seen.append((name, set(fleet.cordoned), fleet.has_done("begin", name[-1])))
+        if name == "web-b":
+            api.put("pods", running_pod("back", "k-b") | {"status": {"phase": "Pending"}})
 
     api.before = note_eviction
 
@@ -32,11 +34,12 @@ def test_only_nodes_that_need_it_are_drained_one_at_a_time_and_before_their_chan
     assert run.rc == 0
     assert set(run.statuses.values()) == {"changed"}
     assert sorted(seen) == [(f"web-{host}", {f"k-{host}", "k-c"}, False) for host in "abc"]
-    assert fleet.pods == ["agent", "proxy", "done"]
+    assert fleet.pods == ["agent", "proxy", "done", "back"]
     assert fleet.cordoned == ["k-c"]
     assert not any(fleet.node(host)["metadata"].get("annotations") for host in fleet.hosts)
     assert ("patch", "nodes", "k-idle") not in fleet.writes
     assert "shop/agent (DaemonSet), shop/proxy (static)" in run.output
+    assert "shop/back (came despite the cordon)" in run.output
     assert run.report["nodes"]["a"]["actions"] == ["drain", "restart docker.service"]
     assert run.report["nodes"]["a"]["kubernetes_name"] == "k-a"
     undo_commands = [line for line in run.output.splitlines() if "rollback.yml" in line]
@@ -141,6 +144,7 @@ def test_the_node_is_uncordoned_whatever_happens(fleet, fault):
 
     assert run.rc != 0
     assert (run.touched, fleet.pods, fleet.cordoned) == (["a"], [], [])
+    assert "shop/web" in run.output
 
 
 @thorough
@@ -201,3 +205,4 @@ def test_with_a_cluster_a_diagnosis_asks_for_a_drain_and_not_for_consent(fleet):
     fix = finding(run, "a", "drift")
     assert "-e nodemend_drain=true -e nodemend_kubeconfig=" in fix
     assert "allow_disruption" not in fix
+    assert "To let it drain as they do" in run.output

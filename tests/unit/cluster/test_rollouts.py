@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.thoroughness import thorough
 from tests.unit.cluster.fleet import finding
-from tests.unit.cluster.stand_in_api import kube_node, ready_condition
+from tests.unit.cluster.stand_in_api import Status, kube_node, ready_condition
 from tests.unit.rollout.support import node
 
 LEASE = ("leases", "nodemend-control-plane", "kube-system")
@@ -63,6 +63,8 @@ def test_the_next_batch_waits_until_the_node_is_ready_again(fleet, api):
         if (verb, resource, name) == ("get", "nodes", "k-a") and fleet.has_done("end", "a"):
             looks.append(fleet.has_done("begin", "b"))
             set_ready(api, "k-a", len(looks) > 4)
+            if len(looks) == 2:
+                raise Status(403, "as from a server that has not read its roles yet")
 
     api.before = be_unready_for_a_while
 

@@ -91,6 +91,17 @@ def test_only_a_pods_own_latest_warning_tells_of_its_sandbox():
     assert {group.words for group in groups} == {"new words", "no cni"}
 
 
+@pytest.mark.parametrize("state", [{"terminated": {}}, {"waiting": {"reason": "CrashLoopBackOff"}}])
+def test_a_pod_that_has_run_and_lost_its_sandbox_is_stuck(state):
+    pods = [pod("lost", phase="Running"), pod("between-restarts", phase="Running")]
+    for each in pods:
+        each["status"]["containerStatuses"][0]["state"] = state
+
+    groups = census(Lists(pods=pods, events=[event("lost", SANDBOX, "no pause image")]))
+
+    assert waits(groups) == {"lost": "sandbox"}
+
+
 def test_an_event_has_the_cause_that_a_back_off_lacks():
     words = f'Failed to pull image "{IMAGE}": no space left on device'
     events = [event("a", "Failed", words), event("a", "Failed", "Error: ErrImagePull", 1)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..._cluster.cordon import Cordon, holding_in
+from ..._cluster.eviction import Tenant
 from ..._core.catalogue import Code
 from ..._core.findings import Finding, Refusal
 from ..._core.wording import some_of
@@ -20,12 +21,20 @@ class Cordons:
     def __init__(self, cluster: SharedCluster) -> None:
         self._cluster = cluster
         self._own: Table[str] = cluster.table("own-cordons")  # each Node's holder
+        self._evicted: Table[list[str]] = cluster.table("untold-evictions")
         self._dealt_with: Table[bool] = cluster.table("left-cordons")  # whether it was released
 
     def for_drain(self, node: str, holder: str) -> Cordon:
         """Note the cordon before it is made, since this fork may not live to take it back."""
         self._own.put(node, holder)
         return Cordon(self._cluster.api, node, holder)
+
+    def note_evicted(self, node: str, pods: list[Tenant]) -> None:
+        self._evicted.put(node, [str(pod) for pod in pods])
+
+    def note_told(self, node: str) -> None:
+        """The node's own result names the evicted pods."""
+        self._evicted.remove(node)
 
     def release(self, node: str, cordon: Cordon) -> None:
         cordon.release()
@@ -52,6 +61,9 @@ class Cordons:
         if not may_write:
             return self._warning_of_marks()
         findings = []
+        for node, pods in sorted(self._evicted.read_all().items()):
+            message = f"Pods had been evicted from {node} when the work on it broke off."
+            findings.append(Finding(Code.DRAINED, "warning", message, evidence=some_of(pods, 50)))
         try:
             for node, holder in self._own.read_all().items():
                 self.release(node, Cordon(self._cluster.api, node, holder))

@@ -77,7 +77,7 @@ def account(evicted: Sequence[Tenant], *, is_whole: bool) -> list[Finding]:
 
 
 def staying(pods: Sequence[Tenant]) -> list[Finding]:
-    names = [_with_kind(pod) for pod in pods if pod.has_started]
+    names = [_with_kind(pod) for pod in pods if pod.has_started or pod.kind != "bare"]
     if not names:
         return []
     message = "A drain does not move these pods, so the change restarts them where they are."

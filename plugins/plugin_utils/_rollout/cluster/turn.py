@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from ..._cluster.api import Outage
+from ..._cluster.api import MAY_PASS
 from ..._cluster.claims import Claim
 from ..._cluster.cordon import Cordon
 from ..._cluster.eviction import Evictions, tenants_of
@@ -156,7 +156,7 @@ class _Turn:
 
         pods = tenants_of(api, name)
         drain_rules.require_drainable(get_node(api, name), pods, self._settings)
-        evictions = Evictions(api, name)
+        evictions = Evictions(api, name, partial(cordons.note_evicted, name))
         try:
             moved = [pod for pod in pods if pod.is_moved]
             left = evictions.carry_out(moved, self._settings.timeout, pause)
@@ -173,7 +173,7 @@ class _Turn:
                 Cordons(self._cluster).release(self._member.node_name, self._cordon)
                 break
             except Refusal as refusal:
-                if not isinstance(refusal, Outage) or time.monotonic() > give_up:
+                if not isinstance(refusal, MAY_PASS) or time.monotonic() > give_up:
                     self._failed_release = refusal.finding
                     break
             time.sleep(1)
@@ -184,6 +184,8 @@ class _Turn:
     def told_in(self, result: NodeResult) -> NodeResult:
         """Add what was done in the cluster to the node's result, once the turn has ended."""
         findings = [*self._findings]
+        if self._cordon and self._member.node_name:
+            Cordons(self._cluster).note_told(self._member.node_name)
         actions = result.actions
         if self._is_drained and result.status not in ("refused", "ok"):
             findings += self._staying
