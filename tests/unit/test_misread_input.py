@@ -42,6 +42,15 @@ def test_a_value_that_ansible_cut_at_a_space_is_refused_without_its_words(argume
     assert "zebra" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    "versions", ["containerd=2.1, kubelet=1.35", "containerd=2.1 kubelet=1.35", "containerd 2.1"]
+)
+def test_a_space_among_versions_gets_advice_about_versions(versions):
+    with pytest.raises(BadInput) as refusal:
+        reject_misspelt(parse_kv(f"nodemend_upgrade_to={versions}"))
+    assert "without a space, as in containerd=2.1,kubelet=1.35" in refusal.value.finding.fix
+
+
 def test_a_log_line_in_its_own_quotes_is_taken():
     assert reject_misspelt(parse_kv("nodemend_error='level=error msg=failed' msg=hello")) is None
 

@@ -290,6 +290,27 @@ CASES = {
     "later_swap_keys": of_kubelet(
         "1.30", "1.34", config="  NodeSwap: false\nmemorySwap: {}\nlogging:\n  flushFrequency: 0\n"
     ),
+    # Found by an independent run.
+    "common_name_only": Case(
+        "1.4",
+        {"containerd": "1.7.24"},
+        V2 + tls("cnonly.test", f'ca_file = "{CA}"'),
+        {
+            "/etc/systemd/system/containerd.service.d/cn.conf": (
+                "[Service]\nEnvironment=GODEBUG=x509ignoreCN=0\n"
+            )
+        },
+        pulls=["cnonly.test"],
+        kubelet="1.25",
+        can_be_mended=False,
+    ),
+    "woken_server": to_2(
+        USES_HOSTS,
+        {f"{CERTS}/private.test/hosts.toml": 'server = "https://old-gone.test"\n'},
+        pulls=["private.test"],
+        setup=f"cat {CA} >>/etc/ssl/certs/ca-certificates.crt",
+        can_be_mended=False,
+    ),
 }
 # Those with a finding that `mend` must cure beforehand.
 MENDED = (

@@ -123,6 +123,8 @@ def _probe(spec: "ProbeSpec", env: Dict[str, str], timeout: float) -> "ProbeResu
         result["status"] = session.status
         result["got_token"] = session.got_token
         result["last_host"] = session.host
+        if session.outdated:
+            result["outdated"] = sorted(session.outdated)
         if certificates:
             result["host"] = session.host
         else:

@@ -3,7 +3,7 @@
 import re
 import socket
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import TYPE_CHECKING, Callable, Dict, Iterator, List, NamedTuple, Optional, Set, Tuple
 from urllib.parse import urljoin
 
 from .._clients.errors import ClientError, MalformedReply
@@ -15,7 +15,7 @@ from .failure import ProbeFailure
 from .proxy import choose_proxy, forwards, open_tunnel, proxy_headers, refusal
 
 if TYPE_CHECKING:
-    from .._protocol.probes import ProbeSpec, ProbeStep
+    from .._protocol.probes import Outdated, ProbeSpec, ProbeStep
     from .tls import TlsChannel
 
 _MOST_REDIRECTS = 5
@@ -75,6 +75,7 @@ class Session:
         self.got_token = False
         self.proxy: Optional[Address] = None
         self.certificates: List[bytes] = []
+        self.outdated: Set[Outdated] = set()
 
     def is_registry(self, address: Address) -> bool:
         """Tell whether an address is the registry itself, or its upgrade to HTTPS."""
@@ -203,9 +204,12 @@ class Session:
     def _secure(
         self, connect: Callable[[], Connection], address: Address, spec: "ProbeSpec"
     ) -> "TlsChannel":
-        from .verification import secure  # a node with only plain registries never imports ssl
+        # A node with only plain registries never imports ssl.
+        from .verification import outdated_in, secure
 
-        return secure(connect, address, spec, self._env)
+        channel = secure(connect, address, spec, self._env)
+        self.outdated.update(outdated_in(channel, spec))
+        return channel
 
     def _open_tls(self, address: Address, cleanup: ExitStack) -> "TlsChannel":
         from .tls import NotTls

@@ -119,6 +119,11 @@ class TlsChannel(Connection):
             return []
         return [leaf] if leaf else []
 
+    def uses_ecdhe(self) -> bool:
+        """Go's only other key exchange is RSA, which it no longer offers from 1.22."""
+        cipher = self._tls.cipher()
+        return cipher is None or cipher[0].startswith(("ECDHE", "TLS_"))
+
     def send(self, data: bytes) -> None:
         self._tls.write(data)
         self._flush()

@@ -11,7 +11,7 @@ from .trust import Trust, onlooker_trust, root_places, shared_trust
 from .x509 import Certificate, pem_certificates
 
 if TYPE_CHECKING:
-    from .._protocol.probes import ProbeSpec
+    from .._protocol.probes import Outdated, ProbeSpec
 
 # OpenSSL's X509_V_ERR numbers. The first set is what Go calls an unknown authority.
 _ISSUER_ERRORS = {2, 7, 18, 19, 20, 21, 24, 27, 32, 79}
@@ -58,6 +58,24 @@ def secure(
         fault.certificates = channel.chain()
         raise fault
     return channel
+
+
+def outdated_in(channel: TlsChannel, spec: "ProbeSpec") -> List["Outdated"]:
+    chain = _readable(channel.chain())
+    issuers = {certificate.issuer for certificate in chain}
+    given = _readable(pem_certificates(spec.get("ca") or ""))
+    used = chain + [certificate for certificate in given if certificate.subject in issuers]
+    # Nobody checks a root's signature on itself.
+    signed = [certificate for certificate in chain if certificate.issuer != certificate.subject]
+
+    outdated: List[Outdated] = []
+    if spec.get("verify", True) and any(each.is_signed_with_sha1 for each in signed):
+        outdated.append("sha1")
+    if any(each.has_negative_serial for each in used):
+        outdated.append("negative-serial")
+    if not channel.uses_ecdhe():
+        outdated.append("key-exchange")
+    return outdated
 
 
 def _own_fault(chain: List[bytes], address: Address, ca: str) -> Optional[ProbeFailure]:

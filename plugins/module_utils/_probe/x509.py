@@ -27,6 +27,10 @@ _ALTERNATIVE_NAMES = b"\x55\x1d\x11"
 _EXTENDED_KEY_USAGE = b"\x55\x1d\x25"
 _ANY_PURPOSE = b"\x55\x1d\x25\x00"
 _SERVER_PURPOSE = b"\x2b\x06\x01\x05\x05\x07\x03\x01"
+_SHA1_SIGNATURES = (
+    b"\x2a\x86\x48\x86\xf7\x0d\x01\x01\x05",  # with RSA
+    b"\x2a\x86\x48\xce\x3d\x04\x01",  # with ECDSA
+)
 
 Element = Tuple[int, bytes]  # its tag and its content
 
@@ -90,7 +94,11 @@ class Certificate:
     def __init__(self, der: bytes) -> None:
         (_tag, signed), _algorithm, _signature = _inside(der)
         fields = [element for element in elements(signed) if element[0] != _VERSION]
-        _serial, _algorithm, issuer, validity, subject, _key, *optional = fields
+        serial, algorithm, issuer, validity, subject, _key, *optional = fields
+        self.has_negative_serial = serial[1] >= b"\x80"
+        self.is_signed_with_sha1 = any(
+            content in _SHA1_SIGNATURES for _tag, content in elements(algorithm[1])
+        )
         self.issuer = issuer[1]
         self.subject = subject[1]
         not_before, not_after = elements(validity[1])

@@ -5,6 +5,8 @@ from typing import Dict, List, Literal, Optional, TypedDict
 from .daemons import KubeletLogins
 
 ProbeStep = Literal["dns", "tcp", "proxy", "tls", "http", "login", "manifest", "platform"]
+# What a probe puts up with, as an older Go does, and a newer Go refuses.
+Outdated = Literal["sha1", "negative-serial", "key-exchange"]
 
 
 class TlsSettings(TypedDict, total=False):
@@ -61,6 +63,7 @@ class ProbeResult(_ProbeResult, total=False):
     failed_providers: List[str]  # the kubelet's credential providers that gave no login
     refused_providers: List[str]  # those whose login the registry turned down
     got_token: bool
+    outdated: List[Outdated]  # in any of its handshakes
     last_host: str  # the server that was asked last: perhaps a token service or a redirect
     proxy_status: int  # with which a proxy turned the request down
     server_time: int  # by its Date header, if its certificate seems out of date

@@ -74,7 +74,9 @@ class Attempt:
     @property
     def was_sent_on(self) -> bool:
         """The endpoint answered, and the failure is that of its token service or of a redirect."""
-        return bool(self.result["status"]) and self.result["step"] in ("dns", "tcp", "tls")
+        # A front end that wants a client certificate may say so itself, in a reply with 400.
+        has_sent_on = self.result["status"] not in (None, 400)
+        return has_sent_on and self.result["step"] in ("dns", "tcp", "tls")
 
     @property
     def detail(self) -> str:

@@ -153,6 +153,23 @@ class PullTrace:
                 return True
         return False
 
+    def only_daemon_reaches(self, attempt: Attempt) -> bool:
+        """Return whether the daemon gets an answer from a host at which our probes get none."""
+        host = attempt.endpoint.host
+        if any(each.got_through for each in self.attempts if each.endpoint.host == host):
+            return False
+        answers = self._daemon_answers()
+        if self.got_through:
+            return host in answers
+        return self.daemon_gets_further and (host in answers or not answers)
+
+    @property
+    def has_daemons_word(self) -> bool:
+        """The daemon's own try shows, for every endpoint, whether it answered."""
+        if self.reach is None or self.reach.get("is_unfinished"):
+            return False
+        return bool(self.reach.get("answers_are_all")) or self._one_error_tells
+
     @property
     def _one_error_tells(self) -> bool:
         route = tuple(attempt.endpoint for attempt in self.attempts)

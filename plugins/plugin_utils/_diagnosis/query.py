@@ -209,7 +209,7 @@ class Diagnose(Query):
         if self._upgrade_to:
             from .upgrade.check import UpgradeCheck  # most runs never need it
 
-            UpgradeCheck(checks, plan, runtimes, self._upgrade_to).run()
+            UpgradeCheck(checks, plan, runtimes, self._upgrade_to, traces).run()
         pause_images = checks.gather("the pause image", pause_image_pull.images_of, runtimes)
 
         further_look = checks.further_look()

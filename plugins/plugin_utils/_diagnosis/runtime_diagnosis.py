@@ -42,6 +42,7 @@ from .rehearsal import with_rehearsed_fix, with_rehearsed_setting_fix
 from .stale_daemon import is_older_than_its_files, with_one_restart
 from .tracing import trace_pull
 from .unread_findings import serves_another, unread_findings
+from .waking import with_safe_fix
 
 NO_RUNTIME_IN_USE = PodStart(None, "No runtime is in use, so no pod was tried.")
 _ALWAYS_TRACED = ("named", "inventory", "pod")
@@ -117,7 +118,9 @@ class RuntimeDiagnosis:
 
     def _check_unread_settings(self) -> None:
         checks = self._checks
-        self._unread_settings = checks.gather(_UNREAD, self._own_unread_settings)
+        for setting in checks.gather(_UNREAD, self._own_unread_settings):
+            corrected = checks.gather(_UNREAD, with_safe_fix, self._runtime, setting)
+            self._unread_settings += corrected or [setting]
         self._unread_settings += checks.gather(
             _UNREAD, unread_settings.in_lookalike_files, self._runtime
         )

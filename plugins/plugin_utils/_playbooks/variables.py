@@ -72,12 +72,14 @@ def reject_misspelt(variables: Mapping[str, object]) -> None:
 def _reject_cut_values(variables: Mapping[str, object]) -> None:
     """Refuse a value that `-e name=value` has ended at its first space."""
     # Ansible gathers the other words in _raw_params. They may be a password's, so none is shown.
-    is_cut = _has_cut_log_line(variables) or _has_cut_versions(variables)
-    if "_raw_params" not in variables and not is_cut:
-        return
     message = (
         "A value that was given with -e has a space in it, and Ansible kept only its first word."
     )
+    if _has_cut_versions(variables):
+        fix = "Write nodemend_upgrade_to without a space, as in containerd=2.1,kubelet=1.35."
+        raise BadInput(message, fix)
+    if "_raw_params" not in variables and not _has_cut_log_line(variables):
+        return
     fix = (
         "The shell takes one pair of quotes away, so use two: "
         "-e 'nodemend_registry=\"a.test b.test\"'. "
@@ -88,9 +90,13 @@ def _reject_cut_values(variables: Mapping[str, object]) -> None:
 
 
 def _has_cut_versions(variables: Mapping[str, object]) -> bool:
-    """Return whether Ansible has made a variable of the second half of `upgrade_to`."""
+    """Return whether Ansible has taken the second half of `upgrade_to` for something else."""
     given = variables.get(f"{PREFIX}upgrade_to")
-    if not isinstance(given, str) or not re.fullmatch(r"\w+=[\w.]+[,;]?", given):
+    if not isinstance(given, str):
+        return False
+    if "_raw_params" in variables and re.fullmatch(r"containerd=?|kubelet=?|.*[,;]", given):
+        return True
+    if not re.fullmatch(r"\w+=[\w.]+[,;]?", given):
         return False
     others = [variables.get(name) for name in ("containerd", "kubelet") if name not in given]
     return any(isinstance(other, str) and re.match(r"v?\d\.\d", other) for other in others)

@@ -19,9 +19,11 @@ from ..._planning.kubelet import DOCKERSHIM, Kubelet
 from ..._planning.plan import Plan
 from ..._runtimes.interface.runtime import Runtime
 from ..check_runner import CheckRunner
+from ..pull_trace import PullTrace
 from ..rehearsal import Remedy, as_command, real_disruptions, rehearse
 from . import pairing
 from .kubelet import kubelet_breaks
+from .leniencies import leniency_breaks
 from .standing import Standing, standing_of
 
 Item = TypeVar("Item")
@@ -42,8 +44,14 @@ _UNFINISHED = "Some of the node's files could not be read or tested."
 
 class UpgradeCheck:
     def __init__(
-        self, checks: CheckRunner, plan: Plan, runtimes: Sequence[Runtime], targets: Targets
+        self,
+        checks: CheckRunner,
+        plan: Plan,
+        runtimes: Sequence[Runtime],
+        targets: Targets,
+        traces: Sequence[PullTrace],
     ) -> None:
+        self._traces = traces
         self._checks = checks
         self._plan = plan
         self._runtimes = runtimes
@@ -107,6 +115,13 @@ class UpgradeCheck:
         cures = dict(self._checks.gather(_SUBJECT, self._containerd_cures, daemon, target, breaks))
         for each in breaks:
             self._tell(str(target), each, cures.get(each))
+        for each in dict.fromkeys(self._gather(lambda: self._leniency_breaks(daemon, target))):
+            self._tell(str(target), each, None)
+
+    def _leniency_breaks(self, daemon: Daemon, target: Target) -> Iterator[Break]:
+        for runtime in self._runtimes:
+            if runtime.daemon is daemon and daemon.is_ready:
+                yield from leniency_breaks(runtime, target, self._traces)
 
     def _kubelet_remedy(self, found: Break) -> Iterator[Remedy]:
         rehearsal = self._rehearsed(found.remedy) if found.remedy else None

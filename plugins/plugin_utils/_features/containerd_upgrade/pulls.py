@@ -16,8 +16,10 @@ from ..._guards.narrowing import is_narrowed
 from ..._guards.probes import all_failed, run_probes
 from ..._guards.running_images import progress
 from ..._planning.questions import image_question, probe_question, running_images_question
-from ..._runtimes.containerd import schema
+from ..._runtimes.containerd import hosts_reader, schema
+from ..._runtimes.containerd.hosts_file import path_in
 from ..._runtimes.containerd.reading import Reading
+from ..._runtimes.interface.runtime import Runtime
 from .comparison import Comparison
 
 _MOST_PROBED = 20
@@ -46,7 +48,7 @@ class _Loss(NamedTuple):
 
 
 def narrowed_registries(both: Comparison) -> list[str]:
-    registries = {*both.now.registries(), *both.then.registries(), *_running_images(both)}
+    registries = {*both.now.registries(), *both.then.registries(), *running_images(both.runtime)}
     return [
         name
         for name in sorted(registries)
@@ -64,9 +66,8 @@ def _is_narrowed(before: Route, after: Route) -> bool:
     return is_narrowed(before, after) or any(each.url not in urls for each in before)
 
 
-def _running_images(both: Comparison) -> dict[str, list[names.Image]]:
+def running_images(runtime: Runtime) -> dict[str, list[names.Image]]:
     """Return them by registry."""
-    runtime = both.runtime
     running = runtime.plan.snapshot.ask(running_images_question()).get(runtime.daemon.id) or {}
     by_registry: dict[str, list[names.Image]] = {}
     for image in filter(None, map(names.valid_image, sorted(running))):
@@ -75,7 +76,7 @@ def _running_images(both: Comparison) -> dict[str, list[names.Image]]:
 
 
 def pull_breaks(both: Comparison) -> Iterator[Break]:
-    running = _running_images(both)
+    running = running_images(both.runtime)
     losses = [
         _Loss(name, running.get(name, [None])[0], both.now.route(name), both.then.route(name))
         for name in narrowed_registries(both)
@@ -133,8 +134,25 @@ def _route_break(both: Comparison, loss: _Loss, effect: Effect) -> Break:
     steps = "Write what it has now in a hosts.toml, with a [host] table and each `ca` named."
     if both.now.config.binary < schema.FIRST_WITH_HOSTS:
         steps = "This containerd reads no hosts.toml. Upgrade it to 1.6 or 1.7 first."
+    if path := _woken_file(both, loss.name):
+        steps = (
+            f"The running containerd ignores {path}, and the new one obeys it. "
+            "Remove that file, or the `server` or setting in it that fails."
+        )
     evidence = f"now [{before}], then [{after}]"
     return Break(what[effect], steps, evidence, effect, keys=(schema.REGISTRY,))
+
+
+def _woken_file(both: Comparison, name: str) -> str | None:
+    now, then = (_file_in_force(reading, name) for reading in (both.now, both.then))
+    return then if then != now else None
+
+
+def _file_in_force(reading: Reading, name: str) -> str | None:
+    files, directory = reading.hosts.files, reading.hosts.directory(name)
+    if not directory or hosts_reader.is_rejected(files, directory, reading.config.binary):
+        return None
+    return path_in(directory) if files.content(path_in(directory)) else None
 
 
 # The pause image
@@ -195,7 +213,7 @@ def _schema_1_images(both: Comparison) -> Iterator[Break]:
     old = [image for image in images if image]
     if not old:
         return
-    running = {image for images in _running_images(both).values() for image in images}
+    running = {image for images in running_images(both.runtime).values() for image in images}
     in_use = [image for image in old if image in running]
     steps = "Build and push them again in a current format. No node setting can help."
     if in_use:

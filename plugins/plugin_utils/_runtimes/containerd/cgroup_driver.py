@@ -20,7 +20,7 @@ def written(config: Config) -> str | None:
     handler = (*_HANDLERS, default_name(config))
     if not can_be_set(config) or config.get(_RETIRED_KEY):
         return None
-    return "systemd" if config.get((*handler, *_OPTION)) else "cgroupfs"
+    return _driver(config.get((*handler, *_OPTION)))
 
 
 def reported(status: Json) -> str | None:
@@ -29,7 +29,21 @@ def reported(status: Json) -> str | None:
     handler = tables.get(settings, ("runtimes", settings.get("defaultRuntimeName", ""))) or {}
     if handler.get("runtimeType") not in _RUNC_TYPES:
         return None
-    return "systemd" if tables.get(handler, _OPTION) else "cgroupfs"
+    return _driver(tables.get(handler, _OPTION))
+
+
+def _driver(option: object) -> str | None:
+    """With anything but a boolean, the handler has no driver: it starts no pod."""
+    if option is None or option is False:
+        return "cgroupfs"
+    return "systemd" if option is True else None
+
+
+def mistyped(config: Config) -> list[Key]:
+    """Return the key of each runc handler's option that is no boolean."""
+    names = [name for name in config.get(_HANDLERS) or {} if _is_runc(config, name)]
+    keys = [(*_HANDLERS, name, *_OPTION) for name in names]
+    return [key for key in keys if _driver(config.get(key)) is None]
 
 
 def can_be_set(config: Config) -> bool:
@@ -42,7 +56,7 @@ def handlers_without(config: Config, driver: str) -> list[str]:
         name
         for name in config.get(_HANDLERS) or {}
         if _is_runc(config, name)
-        and bool(config.get((*_HANDLERS, name, *_OPTION))) != (driver == "systemd")
+        and _driver(config.get((*_HANDLERS, name, *_OPTION))) not in (driver, None)
     ]
 
 
@@ -59,7 +73,7 @@ def edit(config: Config, driver: str | None) -> tuple[list[Key], list[Key]]:
         if driver is None and config.get(key) is not None:
             config.remove(key)
             edited.append(key)
-        elif driver and bool(config.get(key)) != (driver == "systemd"):
+        elif driver and _driver(config.get(key)) != driver:
             # In 1.x, a handler's table replaces the default one, with its type.
             if not config.get((*handler, "runtime_type")):
                 config.set((*handler, "runtime_type"), RUNC_V2)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.disruptions import Disruption, describe_all
 from ..._core.findings import Finding, Severity
 from ..._core.fixes import Fix
+from ..._core.route import Route
 
 _SET_IT_AGAIN = (
     "If pods need these settings, put them in nodemend_registries and run playbooks/apply.yml."
@@ -29,6 +31,8 @@ class UnreadSetting:
     source: str | None = None  # the file from which its values can be carried over
     restates: Finding | None = None  # the refusal to read its file
     disruptions: tuple[Disruption, ...] = ()  # those of the fix, which diagnosis fills in
+    # The registry's route once the fix has put the setting in force. Diagnosis tries it.
+    woken_route: Callable[[], Route] | None = field(default=None, compare=False)
 
     def covers(self, name: str) -> bool:
         return self.registry in (name, names.EVERY_OTHER)

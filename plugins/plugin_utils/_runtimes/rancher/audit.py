@@ -59,7 +59,7 @@ class RancherAudit(Audit[Rancher]):
         for name in sorted(generated.hand_written_names()):
             directory = generated.hand_written(name) or ""
             yield from rejected_hosts_file(
-                self.files, name, directory, binary, is_ours_to_edit=False
+                self.files, name, directory, generated.layout, is_ours_to_edit=False
             )
 
     def sandbox_setup(self) -> SandboxSetup:

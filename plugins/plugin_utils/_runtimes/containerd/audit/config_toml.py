@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...._core.catalogue import Code
-from ...._core.findings import Finding, Refusal
+from ...._core.findings import Finding, Refusal, Severity
 from ...._core.fixes import Fix
 from ...._core.tables import Key
 from ...._planning.daemon import Daemon
-from .. import faults, schema
+from .. import cgroup_driver, faults, schema
 from ..config import Config
 from ..ignored import IgnoredSettings, WhyIgnored, ignored_settings
 from ..planner import Containerd
@@ -39,6 +39,7 @@ def audit(runtime: Containerd) -> Iterator[Finding]:
     yield from _disabled_cri(daemon, reading.config)
     yield from _conflict(daemon, reading)
     yield from _retired_cgroup_setting(runtime, reading.config)
+    yield from _mistyped_cgroup_option(reading.config)
     yield from unserved_snapshotter(daemon, reading)
     yield from _ignored(runtime, reading)
     yield from upgrade_findings(reading)
@@ -100,6 +101,20 @@ def _retired_cgroup_setting(runtime: Containerd, config: Config) -> Iterator[Fin
         }
     )
     yield _no_cri(runtime.daemon, reason, fix, config.sources(("systemd_cgroup",))[-1].path)
+
+
+def _mistyped_cgroup_option(config: Config) -> Iterator[Finding]:
+    """containerd starts with it, and reads a handler's options only for a pod."""
+    for key in cgroup_driver.mistyped(config):
+        handler = key[2]
+        message = (
+            f"containerd starts no pod with the handler {handler}, "
+            "since its `SystemdCgroup` is not a boolean."
+        )
+        fix = "Write true or false without quotes, to match the kubelet, and restart containerd."
+        is_default_handler = handler == cgroup_driver.default_name(config)
+        severity: Severity = "error" if is_default_handler else "warning"
+        yield Finding(Code.CONTAINERD_CONFIG, severity, message, fix, config.sources(key)[-1].path)
 
 
 def unserved_snapshotter(daemon: Daemon, reading: Reading) -> Iterator[Finding]:

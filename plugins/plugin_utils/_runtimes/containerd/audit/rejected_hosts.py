@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from ...._core.catalogue import Code
 from ...._core.findings import OverLimit, Refusal
 from ...._core.fixes import Fix, RunPlaybook
 from ...._core.names import valid_registry
-from ...._core.versions import Version
+from ...._core.route import Route
 from ...._planning.draft import Draft
 from ...interface.unread_setting import UnreadSetting
 from .. import hosts_reader
+from ..config import Layout
+
+
+def route_as_meant(files: Draft, name: str, directory: str, layout: Layout) -> Route:
+    """Return the route that a directory would give, if containerd took all of it."""
+    if hosts_reader.why_unreadable(files, directory, layout.binary):
+        return ()
+    return hosts_reader.read(files, directory, layout.binary).route(files, layout, name)
 
 
 def rejected_hosts_file(
-    files: Draft, name: str, directory: str, binary: Version, *, is_ours_to_edit: bool
+    files: Draft, name: str, directory: str, layout: Layout, *, is_ours_to_edit: bool
 ) -> Iterator[UnreadSetting]:
     path = f"{directory}/hosts.toml"
+    binary = layout.binary
+    woken = partial(route_as_meant, files, name, directory, layout)
     try:
         server = hosts_reader.read(files, directory, binary).server
     except OverLimit:
@@ -30,7 +41,8 @@ def rejected_hosts_file(
             name,
             reason,
             path,
-            "Correct that line. No restart is needed.",
+            "Correct that line. No restart is needed. The whole file then counts, "
+            "so first check that its servers still work.",
             "error",
             Code.CONTAINERD_CONFIG,
             restates=refusal.finding,
@@ -43,7 +55,9 @@ def rejected_hosts_file(
         way_out: Fix = "Give it such a header. No restart is needed."
         if is_ours_to_edit and valid_registry(name) == name:
             way_out = RunPlaybook("fix_insecure_registry", {"registry": name})
-        yield UnreadSetting(name, reason, path, way_out, "warning", is_decisive=True)
+        yield UnreadSetting(
+            name, reason, path, way_out, "warning", is_decisive=True, woken_route=woken
+        )
     if not hosts_reader.lacks_host_table(files, directory, binary):
         return
 
@@ -58,5 +72,12 @@ def rejected_hosts_file(
         "and pulls as if it were not there."
     )
     yield UnreadSetting(
-        name, reason, path, fix, "warning", Code.CONTAINERD_CONFIG, is_decisive=not is_ours_to_edit
+        name,
+        reason,
+        path,
+        fix,
+        "warning",
+        Code.CONTAINERD_CONFIG,
+        is_decisive=not is_ours_to_edit,
+        woken_route=woken,
     )

@@ -6,6 +6,7 @@ import itertools
 import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from ...._core import names, tables
 from ...._core.findings import Severity
@@ -24,7 +25,7 @@ from ..reading import Reading
 from ..schema import CONFIG_PATH, FIRST_WITH_HOSTS
 from ..usual_files import registry_tables_in
 from . import entries, fixes
-from .rejected_hosts import rejected_hosts_file
+from .rejected_hosts import rejected_hosts_file, route_as_meant
 from .voided import config_path_fix, restating_fix
 
 _SETTINGS_SUFFIXES = (".toml", ".tml", ".yaml", ".yml", ".conf", ".toml.txt")
@@ -233,15 +234,19 @@ def _in_directory(hosts: Hosts, name: str, directory: str) -> Iterator[UnreadSet
         proper_directory = directory_in_use or f"{posixpath.dirname(directory)}/{name}"
         fix = f"Move its files to {proper_directory}."
         source = f"{directory}/hosts.toml"
-        yield UnreadSetting(name, reason, directory, fix, "warning", source=source)
+        woken = partial(route_as_meant, files, name, directory, hosts.layout)
+        yield UnreadSetting(
+            name, reason, directory, fix, "warning", source=source, woken_route=woken
+        )
     elif "hosts.toml" in listing:
-        yield from rejected_hosts_file(files, name, directory, binary, is_ours_to_edit=True)
+        yield from rejected_hosts_file(files, name, directory, hosts.layout, is_ours_to_edit=True)
         yield from entries.unnamed_ca(files, name, hosts.in_force(name))
     else:
-        yield from _in_place_of_hosts_toml(files, name, directory)
+        yield from _in_place_of_hosts_toml(hosts, name, directory)
 
 
-def _in_place_of_hosts_toml(files: Draft, name: str, directory: str) -> Iterator[UnreadSetting]:
+def _in_place_of_hosts_toml(hosts: Hosts, name: str, directory: str) -> Iterator[UnreadSetting]:
+    files = hosts.files
     for file_name in files.names(directory):
         path = f"{directory}/{file_name}"
         if files.is_directory(path) and "hosts.toml" in files.names(path):
@@ -250,7 +255,10 @@ def _in_place_of_hosts_toml(files: Draft, name: str, directory: str) -> Iterator
                 "and never by a project below it."
             )
             fix = f"Move its files to {directory}."
-            yield UnreadSetting(name, reason, path, fix, "warning", source=f"{path}/hosts.toml")
+            woken = partial(route_as_meant, files, name, path, hosts.layout)
+            yield UnreadSetting(
+                name, reason, path, fix, "warning", source=f"{path}/hosts.toml", woken_route=woken
+            )
         elif _is_misnamed(file_name) or file_name.endswith(".pem"):
             reason = (
                 "A file among a registry's settings has a name that containerd does not look for."
