@@ -157,9 +157,9 @@ def test_a_wrong_shape_suggests_the_right_one(entries, cause):
 
 
 def test_only_our_own_variables_are_checked_for_spelling():
-    reject_misspelt(["nodemend_registry", "nodemend_summary", "registy"])
+    reject_misspelt(dict.fromkeys(["nodemend_registry", "nodemend_summary", "registy"]))
     with pytest.raises(BadInput, match="Did you mean nodemend_pause_image"):
-        reject_misspelt(["nodemend_pauseimage"])
+        reject_misspelt(dict.fromkeys(["nodemend_pauseimage"]))
 
 
 def test_a_printed_command_is_quoted_and_fitted_to_the_run():
