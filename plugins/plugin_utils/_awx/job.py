@@ -46,7 +46,7 @@ class Job:
         return Launches(**vars(commands), job=self)
 
     def launch(self, run: RunPlaybook, nodes: Sequence[str]) -> str:
-        answers = {f"nodemend_{name}": value for name, value in run.variables.items()}
+        answers = run.extra_variables
         template = _template_for(run.playbook, answers)
         entries = [
             f"{template.questions.get(variable, variable)}: {_as_answer(value)}"

@@ -36,6 +36,15 @@ class RunPlaybook:
     def __str__(self) -> str:
         return self.worded(["inventory"], "playbooks")
 
+    @property
+    def extra_variables(self) -> dict[str, object]:
+        """Return what a command or a launch must give, by their full names."""
+        variables = dict(self.variables)
+        if self.playbook == "apply" and "registries" in variables:
+            # This list replaces the inventory's, whose `exclusive` would take the others away.
+            variables["exclusive"] = False
+        return {f"nodemend_{name}": value for name, value in variables.items()}
+
     def as_remedy(self) -> RemedyData | None:
         """Return None for a run that mends nothing, or is only an example to fill in."""
         if self.playbook in ("diagnose", "mend", "rollback") or self.lead_in:
@@ -56,8 +65,8 @@ class RunPlaybook:
             words.append(f"nodemend.k8s.{self.playbook}")
         if limit:
             words += ["--limit", limit]
-        for name, value in self.variables.items():
-            words += ["-e", _extra_variable(f"nodemend_{name}", value)]
+        for name, value in self.extra_variables.items():
+            words += ["-e", _extra_variable(name, value)]
 
         command = shlex.join(words)
         if self.lead_in:

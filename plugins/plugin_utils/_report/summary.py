@@ -203,6 +203,7 @@ def _inventory_lines(variables: Mapping[str, object], commands: Commands) -> lis
         shown = value
         left_out = []
         if isinstance(value, list):
+            lines.append("  # If the inventory has this list, add to it. A second one replaces it.")
             shown = value[:_INVENTORY_ENTRIES_SHOWN]
             left_out = value[_INVENTORY_ENTRIES_SHOWN:]
         text = commands.inventory_text(yaml.safe_dump({name: shown}, sort_keys=False))

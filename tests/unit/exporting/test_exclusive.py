@@ -1,6 +1,8 @@
 """`nodemend_exclusive` in `apply`, `diagnose` and `mend`."""
 
 import pytest
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._awx.job import Job
+from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.fixes import RunPlaybook
 
 from tests.unit.exporting.nodes import BY_HAND, containerd, login_table, plain_http
 from tests.unit.exporting.support import apply, exported
@@ -123,3 +125,13 @@ def test_mend_does_not_call_drift_mended_beside_a_remedy_for_an_unlisted_registr
 
     assert "drift" in result["left_to_do"]
     assert "Another remedy sets up new.test" in error_of(result)
+
+
+def test_a_fix_with_a_list_of_its_own_turns_exclusive_off():
+    job = Job(None, (), may_be_a_slice=False)
+    with_list = RunPlaybook("apply", {"registries": [KEPT]})
+    of_inventory = RunPlaybook("apply", {"exclusive": True})
+
+    assert str(with_list).endswith(" -e nodemend_exclusive=false")
+    assert job.launch(with_list, ()).endswith("Take away other registries: false")
+    assert str(of_inventory).endswith(" -e nodemend_exclusive=true")
