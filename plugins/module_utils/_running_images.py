@@ -1,4 +1,4 @@
-"""The images that a runtime's containers are running."""
+"""The images in use: those of running containers, and of pods that are between restarts."""
 
 import re
 from typing import TYPE_CHECKING, Dict, List, Optional
@@ -24,7 +24,8 @@ def running_images(runtime: "RuntimeAddress", since: float) -> Optional["ImageUs
 def _image_users(client: live.Client, since: float) -> "ImageUsers":
     names_by_id: Dict[str, List[str]] = {}
     users: "ImageUsers" = {}
-    for container in client.containers(running_only=True, since=since):
+    running = client.containers(running_only=True, since=since)
+    for container in dict.fromkeys(running + client.containers_of_live_pods(since)):
         if container.image_name and not _IMAGE_ID.fullmatch(container.image_name):
             names = [container.image_name]
         else:
@@ -32,8 +33,9 @@ def _image_users(client: live.Client, since: float) -> "ImageUsers":
             if container.image not in names_by_id:
                 names_by_id[container.image] = _stored_names(client, container.image)
             names = names_by_id[container.image]
+        doubt = " (perhaps under another name)" if len(names) > 1 else ""
         for name in names:
-            users.setdefault(name, []).append(container.owner)
+            users.setdefault(name, []).append(container.owner + doubt)
     return users
 
 

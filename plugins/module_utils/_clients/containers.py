@@ -1,6 +1,6 @@
 """A container, as any runtime lists it."""
 
-from typing import Dict, NamedTuple, Optional
+from typing import Dict, Iterable, List, NamedTuple, Optional, Tuple
 
 
 class Container(NamedTuple):
@@ -11,6 +11,12 @@ class Container(NamedTuple):
     @property
     def is_in_pod(self) -> bool:
         return "/" in self.owner  # as in `pod_name`; no container's own name has one
+
+
+def latest(attempts: Iterable[Tuple[str, float, Container]]) -> List[Container]:
+    """Return the newest container in each place. An older one may have had another image."""
+    by_age = sorted(attempts, key=lambda attempt: attempt[1])
+    return list({place: container for place, _created, container in by_age}.values())
 
 
 def pod_name(labels: Dict[str, str]) -> Optional[str]:

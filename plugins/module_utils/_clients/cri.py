@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Dict, List, NamedTuple, Optional
 
 from .._files import Json
 from . import grpc
-from .containers import Container, pod_name
+from .containers import Container, latest, pod_name
 from .protobuf import Message, field
 from .wire import Ping, json_object
 
 if TYPE_CHECKING:
     from .._protocol.daemons import PullLogin, StoredImage
 
+_SANDBOX_READY = 0
 _CONTAINER_RUNNING = 1
 _ONLY_RUNNING = field(1, field(2, field(1, _CONTAINER_RUNNING)))
 
@@ -33,6 +34,16 @@ class Status(NamedTuple):
 
 def _image_spec(name: str) -> bytes:
     return field(1, field(1, name))
+
+
+def _created(container: Message) -> float:
+    return container.number(7) / 1e9
+
+
+def _container(container: Message) -> Container:
+    image_spec = container.message(4)
+    owner = pod_name(container.mapping(8)) or container.message(3).text(1)
+    return Container(owner, container.text(5), image_spec.text(18) or image_spec.text(1))
 
 
 class CriClient:
@@ -112,17 +123,20 @@ class CriClient:
         return len(self._list_containers(running_only=True))
 
     def containers(self, running_only: bool = False, since: float = 0) -> List[Container]:
-        containers = []
-        for container in self._list_containers(running_only):
-            created = container.number(7) / 1e9
-            if created < since:
-                continue
-            metadata = container.message(3)
-            image_spec = container.message(4)
-            owner = pod_name(container.mapping(8)) or metadata.text(1)
-            image_name = image_spec.text(18) or image_spec.text(1)
-            containers.append(Container(owner, image=container.text(5), image_name=image_name))
-        return containers
+        listed = self._list_containers(running_only)
+        return [_container(each) for each in listed if _created(each) >= since]
+
+    def containers_of_live_pods(self, since: float = 0) -> List[Container]:
+        """Return those whose sandbox is up, whether they run or wait for their next start."""
+        sandboxes = self.call("RuntimeService/ListPodSandbox", b"").messages(1)
+        ready = {each.text(1) for each in sandboxes if each.number(3) == _SANDBOX_READY}
+        if not ready:
+            return []
+        return latest(
+            (f"{each.text(2)}/{each.message(3).text(1)}", _created(each), _container(each))
+            for each in self._list_containers(running_only=False)
+            if each.text(2) in ready and _created(each) >= since
+        )
 
     def _list_containers(self, running_only: bool) -> List[Message]:
         request = _ONLY_RUNNING if running_only else b""

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 
 from .. import _limits as limits
 from .._files import Json
-from .containers import Container, pod_name
+from .containers import Container, latest, pod_name
 from .errors import DaemonError, MalformedReply
 from .http1 import Response, encode_request
 from .wire import MIB, Ping, Reader, json_object, json_value, unix_channel
@@ -22,10 +22,17 @@ if TYPE_CHECKING:
 
 _REPLY_LIMIT = limits.DOCKER_REPLY.most
 _HUB_ADDRESS = "https://index.docker.io/v1/"
+_SANDBOX_LABEL = "io.kubernetes.sandbox.id"
 
 
 class _NotFound(DaemonError):
     pass
+
+
+def _container(listed: Json) -> Container:
+    names = listed.get("Names") or [listed["Id"]]
+    owner = pod_name(listed.get("Labels") or {}) or names[0].lstrip("/")
+    return Container(owner, listed["ImageID"], listed["Image"])
 
 
 def _split_reference(name: str) -> Tuple[str, str]:
@@ -196,10 +203,23 @@ class DockerClient:
                 continue  # as in CRI
             if container.get("Created", 0) < int(since):
                 continue
-            names = container.get("Names") or [container["Id"]]
-            owner = pod_name(labels) or names[0].lstrip("/")
-            containers.append(Container(owner, container["ImageID"], container["Image"]))
+            containers.append(_container(container))
         return containers
+
+    def containers_of_live_pods(self, since: float = 0) -> List[Container]:
+        """Return those whose sandbox is up, whether they run or wait for their next start."""
+        running = {container["Id"] for container in self.get("/containers/json", list)}
+        if not running:
+            return []
+        query = urlencode({"all": 1, "filters": json.dumps({"label": [_SANDBOX_LABEL]})})
+        attempts = []
+        for container in self.get(f"/containers/json?{query}", list):
+            labels = container.get("Labels") or {}
+            sandbox, created = labels.get(_SANDBOX_LABEL), container.get("Created", 0)
+            if sandbox in running and created >= int(since):
+                place = f"{sandbox}/{labels.get('io.kubernetes.container.name')}"
+                attempts.append((place, created, _container(container)))
+        return latest(attempts)
 
     def get(self, target: str, shape: type) -> Any:
         with self._request("GET", target, {}, self.timeout) as response:
