@@ -15,3 +15,7 @@ bugfixes:
   - >-
     A client key that the node has in another encoding is no longer rewritten, and a ``hosts.toml`` that skips
     verification already is no longer given a ``server`` line.
+  - >-
+    The image of a pod that is between restarts counts as in use, so its registry's settings are not taken away.
+  - >-
+    A login that containerd already sends in a Basic header of ``hosts.toml`` is no longer copied to ``config.toml``.

@@ -2,9 +2,13 @@
 
 import base64
 import json
+import re
+import shlex
 from urllib.parse import quote
 
-from lab import REPOSITORY, Spec, crio, each, microk8s, rancher, registry, squid
+import pytest
+
+from lab import REPOSITORY, Spec, control, crio, each, microk8s, network, rancher, registry, squid
 from tests.thoroughness import thorough
 
 CRI = 'plugins."io.containerd.grpc.v1.cri"'
@@ -310,3 +314,94 @@ def test_exclusive_removes_with_care_and_rollback_restores(lab, start_node):
     assert lab.playbook("playbooks/rollback.yml", node, change).ok
     assert node.fingerprint() == before
     assert node.pull("many.test:6002/app:1")
+
+
+@thorough
+def test_a_printed_fix_takes_nothing_away_under_an_exclusive_inventory(lab, start_node, tmp_path):
+    as_mirror = {
+        f"{CERTS}/gcr.io/hosts.toml": '[host."https://selfsigned.test"]\nskip_verify = true\n'
+    }
+    files = {CONFIG: USES_HOSTS} | plain_http("registry.test:5000") | as_mirror
+    node = start_node(Spec("containerd-1.7", files=files))
+    export(lab, node, tmp_path)
+    (tmp_path / "group_vars/all/policy.yml").write_text("nodemend_exclusive: true\n")
+    image = {"nodemend_image": "selfsigned.test/app:1"}
+    diagnosed = lab.playbook("playbooks/diagnose.yml", node, image, ["-i", str(tmp_path)])
+
+    [command] = re.findall(r"fix: +(ansible-playbook .*nodemend_registries.*)", diagnosed.output)
+    control.run_command(shlex.split(command), {}, REPOSITORY)
+
+    for name in ("selfsigned.test", "registry.test:5000", "gcr.io"):
+        assert node.pull(f"{name}/app:1")
+
+
+@thorough
+@pytest.mark.parametrize(
+    ("runtime", "kubelet", "directory"),
+    [("containerd-1.7", "1.34", CERTS), ("docker-20.10", "1.18", "/etc/docker/certs.d")],
+)
+def test_a_pod_between_restarts_keeps_its_registry(lab, start_node, runtime, kubelet, directory):
+    ca = f"{directory}/private.test/ca.crt"
+    files = {ca: registry.CA.read_text()} | ({CONFIG: USES_HOSTS} if directory == CERTS else {})
+    node = start_node(Spec(runtime, files=files, kubelet=kubelet, pause=True))
+    node.add_pod("crash", "private.test/app:1", command=["/nonexistent"], policy="Always")
+    network.wait_for(lambda: "CrashLoopBackOff" in node.journal("kubelet"), "a crash loop", 90)
+    absent = {"nodemend_registries": [{"name": "private.test", "state": "absent"}]}
+
+    refused = lab.playbook("playbooks/apply.yml", node, absent)
+
+    assert statuses(refused) == {"node": "refused"}
+    assert re.search(r"private.test/app\S+, the image of default/crash", refused.output)
+    assert node.pull("private.test/app:1")
+
+
+@thorough
+def test_logins_in_headers_give_a_new_node_the_same_pulls(lab, start, tmp_path):
+    basic = base64.b64encode(f"alice:{PASSWORD}".encode()).decode()
+    host = (
+        '[host."https://basic.test"]\nca = "/etc/pki/ca.crt"\n'
+        f'[host."https://basic.test".header]\nAuthorization = "Basic {basic}"\n'
+    )
+    files = {f"{CERTS}/{name}/hosts.toml": host for name in ("basic.test", "quay.io")}
+    by_hand = Spec("containerd-1.7", files={CONFIG: USES_HOSTS} | files | pems())
+    old, new = start({"old": by_hand, "new": Spec("containerd-2.1")}).values()
+    run = export(lab, old, tmp_path)
+    assert basic not in all_text(tmp_path) + run.output
+    assert not (tmp_path / "host_vars").exists()
+
+    assert_unchanged(lab, {"old": old}, tmp_path)
+    assert_unchanged(lab, {"old": old}, tmp_path, **filled_in(tmp_path))
+    assert apply(lab, new, tmp_path, **filled_in(tmp_path)).ok
+    for image in ("basic.test/app:1", "quay.io/app:1"):
+        assert (old.pull(image).ok, new.pull(image).ok) == (True, True)
+
+    wrong = base64.b64encode(b"alice:wrong").decode()
+    for path in files:
+        old.write(path, host.replace(basic, wrong))
+    assert statuses(apply(lab, old, tmp_path)) == {"old": "refused"}
+
+
+@thorough
+def test_what_a_new_node_will_refuse_is_foretold_with_a_way_out(lab, start, tmp_path):
+    auth = base64.b64encode(f"alice:{PASSWORD}".encode()).decode()
+    files = plain_http(registry.DOWN) | {
+        CONFIG: USES_HOSTS,
+        f"{CERTS}/expired.test/ca.crt": registry.CA.read_text(),
+        f"{CERTS}/basic.test/hosts.toml": 'ca = "/etc/pki/ca.crt"\n[host."http://many.test:6020"]\n',
+        "/var/lib/kubelet/config.json": json.dumps({"auths": {"basic.test": {"auth": auth}}}),
+    }
+    old, new = start(
+        {
+            "old": Spec("containerd-1.7", files=files | pems(), kubelet="1.34", pause=True),
+            "new": Spec("containerd-2.1", kubelet="1.34", pause=True),
+        }
+    ).values()
+    run = export(lab, old, tmp_path)
+    foretold = set(re.findall(r"the entry for (\S+) will refuse", run.output))
+    assert foretold == {registry.DOWN, "expired.test", "basic.test"}
+
+    secrets = filled_in(tmp_path)
+    assert statuses(apply(lab, new, tmp_path, **secrets)) == {"new": "refused"}
+    once = {"nodemend_prove": False, "nodemend_allow_disruption": True}
+    assert statuses(apply(lab, new, tmp_path, **secrets, **once)) == {"new": "changed"}
+    assert statuses(apply(lab, new, tmp_path, **secrets)) == {"new": "ok"}

@@ -17,7 +17,9 @@ from .._diagnosis.audits import audit_of
 from .._guards.kubelet_logins import registries_with_settings, sent_login
 from .._guards.probes import got_through, run_probes
 from .._runtimes.interface.runtime import Runtime
-from .omissions import inexpressible, not_in_force, subject, without_effect
+from .._runtimes.shared.logins import in_header
+from . import refusals
+from .omissions import inexpressible, not_in_force, subject, without_effect, without_mirrors
 from .state import PemFile, Secret, Variables, slug
 
 _UNNAMED = "unnamed.invalid"  # stands for any registry that has no settings of its own
@@ -60,14 +62,37 @@ class Entries:
                 entries.setdefault(name, unmanaged(name))
         if any(_is_special(each) for each in self._of_unnamed if each.serves(_UNNAMED)):
             self._tell(inexpressible("TLS settings or headers for every other registry"))
+        self._foresee_refusals(entries, routes)
         return [entries[name] for name in sorted(entries)]
 
+    def _foresee_refusals(self, entries: dict[str, Variables], routes: dict[str, Route]) -> None:
+        on_new_node = {
+            name: self._route_on_new_node(entry, routes[name])
+            for name, entry in entries.items()
+            if entry != unmanaged(name) and name != names.EVERY_OTHER
+        }
+        findings = list(refusals.of_broken_routes(self._runtime, on_new_node))
+        for name, route in on_new_node.items():
+            if entries[name].get("login_store") == "kubelet":
+                findings += refusals.of_kubelet_login(self._runtime, name, route)
+        for finding in findings:
+            self._tell(finding)
+
+    def _route_on_new_node(self, entry: Variables, route: Route) -> Route:
+        if "mirrors" in entry:
+            return route
+        name = entry["name"]
+        inherited = [each for each in self._of_unnamed if not each.serves(_UNNAMED)]
+        own = [each for each in route if each.serves(name)]
+        return (*inherited, *(own or [Endpoint(own_url(name))]))
+
     def _entry(self, name: str, written: Route) -> Variables:
+        written = tuple(self._with_login_of_header(name, each) for each in written)
         if not self._is_usable(name, written):
             return unmanaged(name)
         route = self._audit.route_as_taken(name, None, written)
         own = [endpoint for endpoint in route if endpoint.serves(name)]
-        mirrors = self._mirrors(name, route)
+        mirrors = self._mirrors(name, written, route)
         has_fallback = bool(own)
         if name == names.EVERY_OTHER:
             has_fallback = any(endpoint.serves(_UNNAMED) for endpoint in self._of_unnamed)
@@ -79,7 +104,8 @@ class Entries:
             entry |= self._own_access(name, own)
         needs_own_route = name == names.EVERY_OTHER or bool(entry.keys() - {"name"})
         entry |= self._own_login(name, own)
-        if needs_own_route or _mirror_urls(name, route) != _mirror_urls(_UNNAMED, self._of_unnamed):
+        differs = _mirror_urls(name, route) != _mirror_urls(_UNNAMED, self._of_unnamed)
+        if mirrors is not None and (needs_own_route or differs):
             entry["mirrors"] = mirrors
         has_default_mirrors = name != names.EVERY_OTHER and _mirror_urls(_UNNAMED, self._of_unnamed)
         if not (mirrors or has_default_mirrors):
@@ -91,6 +117,20 @@ class Entries:
         if not names.is_loopback(name) and all(each == Endpoint(each.url) for each in written):
             self._tell(without_effect(name))
         return unmanaged(name)
+
+    def _with_login_of_header(self, name: str, endpoint: Endpoint) -> Endpoint:
+        """A header's login is sent first, so it counts before one in the runtime's own store."""
+        others = tuple(each for each in endpoint.headers if each[0].lower() != "authorization")
+        if others == endpoint.headers:
+            return endpoint
+        login = in_header(endpoint)
+        if login is None:
+            what = f"a login by token in a header, which {subject(name)} has"
+            self._tell(inexpressible(what, endpoint.public_url))
+        elif endpoint.login not in (None, login):
+            what = f"a second login for {subject(endpoint.host)}, beside the one in its header"
+            self._tell(inexpressible(what))
+        return replace(endpoint, headers=others, login=login or endpoint.login)
 
     def _is_usable(self, name: str, route: Route) -> bool:
         words = subject(name)
@@ -124,7 +164,7 @@ class Entries:
     def _own_login(self, name: str, attempts: list[Endpoint]) -> Variables:
         if name == names.EVERY_OTHER:
             return {}
-        kept = attempts[0].login if attempts else None
+        kept = next((each.login for each in attempts if each.login), None)
         sent = sent_login(self._runtime, self._files, name)
         keys = self._login(name, kept or sent)
         if keys and not kept and self._runtime.kubelet_logins:
@@ -133,8 +173,10 @@ class Entries:
 
     # Its mirrors
 
-    def _mirrors(self, name: str, route: Route) -> list[Variables]:
+    def _mirrors(self, name: str, written: Route, route: Route) -> list[Variables] | None:
+        """Return all of them or None, since a shorter list would tell a node to drop the rest."""
         mirrors: dict[str, Variables] = {}
+        is_whole = all(each.resolves for each in written)
         is_past_registry = False
         for endpoint in route:
             if endpoint.serves(name):
@@ -142,13 +184,19 @@ class Entries:
             elif is_past_registry:
                 what = f"a mirror that is asked only after {subject(name)} itself"
                 self._tell(inexpressible(what, endpoint.public_url))
-            elif self._is_portable(name, endpoint):
+                is_whole = False
+            elif not self._is_portable(name, endpoint):
+                is_whole = False
+            else:
                 spoken = self._as_spoken(endpoint)
                 url = short_url(spoken.url)
                 access = {} if spoken.is_http else self._access(spoken)
                 login = self._login(names.canonical(endpoint.host), endpoint.login)
                 mirrors.setdefault(url, {"url": url} | access | login)
-        return list(mirrors.values())
+        if is_whole:
+            return list(mirrors.values())
+        self._tell(without_mirrors(name, list(mirrors)))
+        return None
 
     def _is_portable(self, name: str, mirror: Endpoint) -> bool:
         """Without its headers a mirror only fails. Without the rest it may serve other images."""

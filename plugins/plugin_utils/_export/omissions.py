@@ -35,6 +35,14 @@ def without_effect(name: str) -> Finding:
     return Finding(Code.NOT_EXPORTED, "note", message)
 
 
+def without_mirrors(name: str, expressible: list[str]) -> Finding:
+    message = (
+        f"No `mirrors` or `fallback` are exported for {subject(name)}, "
+        "since a part of its route would be taken for the whole."
+    )
+    return Finding(Code.NOT_EXPORTED, "warning", message, _BY_HAND, some_of(expressible))
+
+
 def subject(name: str) -> str:
     """Return a registry's name for a message. A key from a node may hold anything."""
     if name == names.EVERY_OTHER:

@@ -1,5 +1,7 @@
 """What `export` makes of one node, and what `apply` makes of that."""
 
+import base64
+
 import pytest
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core import references
 from ansible_collections.nodemend.k8s.plugins.plugin_utils._core.registry import ClientPair
@@ -18,12 +20,15 @@ from tests.unit.exporting.nodes import (
 )
 from tests.unit.exporting.support import apply, exported, look_at
 from tests.unit.planning.fake_node import FakeNode, codes, daemon, error_of
+from tests.unit.planning.kubelets import kubelet
 from tests.unit.planning.routes import CA
-from tests.unit.planning.runtimes import CERTS, CONFIG, CRI, NODES
+from tests.unit.planning.runtimes import CERTS, CONFIG, CRI, NODES, USES_HOSTS
 from tests.unit.planning.test_microk8s import ARGS, GENERATED, TEMPLATE, rendered
 from tests.unit.planning.test_rancher import REGISTRIES
 from tests.unit.proxy import support as proxies
 
+ALICE = {"username": "alice", "password": PASSWORD}
+BASIC = "Basic " + base64.b64encode(f"alice:{PASSWORD}".encode()).decode()
 ENTRIES = [
     {"name": "basic.test", "username": "alice", "password": PASSWORD},
     {
@@ -86,6 +91,10 @@ def hosts_file(text, name="a.test"):
     return lambda: containerd({f"{CERTS}/{name}/hosts.toml": text})
 
 
+def with_header(name, host, key=f'Authorization = "{BASIC}"'):
+    return {f"{CERTS}/{name}/hosts.toml": f'[host."https://{host}".header]\n{key}\n'}
+
+
 def tables(text, version="1.6.20"):
     config = f"version = 2\n[{CRI}.registry]\n{text}\n"
     return lambda: FakeNode(daemon("containerd", version), files={CONFIG: config})
@@ -97,6 +106,12 @@ def registries_conf(text):
 
 LEFT_OUT = {
     "HTTP headers, which a.test": hosts_file('[host."https://a.test".header]\nX-Key = "Zebra7"\n'),
+    "a login by token in a header, which a.test": lambda: containerd(
+        with_header("a.test", "a.test", 'Authorization = "Bearer Zebra7"')
+    ),
+    "a login by token in a header, which b.test": lambda: containerd(
+        with_header("b.test", "m.test", 'Authorization = "Bearer Zebra7"')
+    ),
     "a limit to digests": hosts_file('[host."https://m.test"]\ncapabilities = ["pull"]\n'),
     "lack `pull`": hosts_file('[host."https://m.test"]\ncapabilities = ["push"]\n'),
     "`dial_timeout`": hosts_file('[host."https://m.test"]\ndial_timeout = "1s"\n'),
@@ -177,15 +192,87 @@ def test_a_setting_that_the_daemon_ignores_is_not_exported():
 
 
 def test_a_form_that_would_edit_the_node_is_kept_for_new_nodes_only():
-    text = '[host."https://digests.test"]\ncapabilities = ["pull"]\n[host."https://m.test"]\n'
-    node = containerd({f"{CERTS}/a.test/hosts.toml": text}, login_table("a.test"))
+    files = with_header("a.test", "a.test") | {
+        f"{CERTS}/b.test/hosts.toml": '[host."https://a.test"]\n'  # it asks with no login
+    }
+    own, portable, left_out = exported(containerd(files))
+
+    assert own["registries"][0] == {"name": "a.test", "state": "unmanaged"}
+    assert portable["registries"][0] == {"name": "a.test", **ALICE}
+    assert "leave out a.test" in left_out
+
+
+@pytest.mark.parametrize("key", [f'Authorization = "{BASIC}"', f'authorization = ["{BASIC}"]'])
+def test_a_login_in_a_header_is_exported_and_changes_nothing(key):
+    node = containerd(with_header("a.test", "a.test", key) | with_header("b.test", "m.test", key))
     own, portable, left_out = exported(node)
 
-    assert own["registries"] == [{"name": "a.test", "username": "alice", "password": PASSWORD}]
-    assert portable["registries"] == [
-        own["registries"][0] | {"mirrors": [{"url": "https://m.test"}]}
+    assert own["registries"] == [
+        {"name": "a.test", **ALICE},
+        {"name": "b.test", "mirrors": [{"url": "https://m.test", **ALICE}]},
     ]
-    assert "leave out the `mirrors` of a.test" in left_out
+    assert (portable, left_out) == (own, "")
+    assert_unchanged(node, own)
+    own["registries"][0]["password"] = own["registries"][1]["mirrors"][0]["password"] = UNFILLED
+    assert_unchanged(node, own)
+
+
+def test_a_wanted_login_that_a_header_has_is_still_judged():
+    node = containerd(with_header("a.test", "a.test"))
+    node.probe = lambda spec: "unauthorized" if "password" in spec else None
+    result = apply(node, {"registries": [{"name": "a.test", **ALICE}]}, check_mode=True)
+
+    assert error_of(result).startswith("unauthorized")
+
+
+def test_a_login_is_stored_once_a_new_route_lacks_its_header():
+    node = containerd(with_header("b.test", "m.test"))
+    mirrors = [{"url": "https://m.test/v2/other", **ALICE}]
+    apply(node, {"registries": [{"name": "b.test", "mirrors": mirrors}]}, prove=False)
+
+    assert exported(node)[0]["registries"][0]["mirrors"] == mirrors
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[host."https://me:Zebra7@m.test"]\n',
+        '[host."https://m.test?token=Zebra7"]\n[host."https://n.test"]\n',
+        'server = "https://n.test"\n[host."https://m.test"]\ncapabilities = ["pull"]\n',
+        '[host."https://a.test"]\n[host."https://m.test"]\n',
+    ],
+)
+def test_mirrors_are_exported_whole_or_not_at_all(text):
+    default = {f"{CERTS}/_default/hosts.toml": '[host."https://cache.test"]\n'}
+    node = containerd(default | {f"{CERTS}/a.test/hosts.toml": text})
+    own, portable, left_out = exported(node)
+
+    assert portable["registries"][1] == {"name": "a.test", "state": "unmanaged"}
+    assert "No `mirrors` or `fallback` are exported for a.test" in left_out
+    assert_unchanged(node, own)
+
+
+@pytest.mark.parametrize("code", ["unreachable", "certificate-dates", "untrusted-ca"])
+def test_a_registry_that_a_new_node_will_refuse_is_named(code):
+    mirrored = {f"{CERTS}/bad.test:2/hosts.toml": '[host."https://m.test"]\n'}
+    node = containerd(plain_http("bad.test", "good.test") | mirrored, login_table("good.test"))
+    node.probe = lambda spec: code if "bad.test" in spec["url"] else "unauthorized"
+    [warning] = exported(node)[2].splitlines()
+
+    assert "the entry for bad.test will refuse the whole run" in warning
+    assert PASSWORD not in str(node.probed)
+
+
+def test_a_kubelet_login_that_would_reach_a_mirror_is_named():
+    files = {
+        f"{CERTS}/_default/hosts.toml": '[host."https://cache.test"]\n',
+        "/var/lib/kubelet/config.json": auths("a.test"),
+    }
+    daemons = daemon("containerd", "1.7.24"), kubelet("1.34.0")
+    left_out = exported(FakeNode(*daemons, files=files | {CONFIG: USES_HOSTS}))[2]
+
+    assert "the entry for a.test will refuse the whole run" in left_out
+    assert "to its mirrors cache.test" in left_out
 
 
 def test_an_insecure_registry_that_does_not_answer_is_not_given_plain_http():

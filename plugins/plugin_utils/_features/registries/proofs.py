@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....module_utils._protocol.pulls import Reach
 from ..._core import names
@@ -29,6 +30,7 @@ from ..._guards.runtime_proofs import (
     why_reach_shows_nothing,
 )
 from ..._runtimes.interface.runtime import Runtime
+from ..._runtimes.shared.logins import in_header
 from .editing import hosts_with_new_login
 from .first_look import likely_probes
 from .lending import lent_pull, route_to_probe
@@ -52,6 +54,7 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         reach = None
     is_observed = reach is not None and reach["code"] == Code.IMAGE_NOT_FOUND and reach["answered"]
     new_logins = hosts_with_new_login(registry)
+    route = _with_logins_of_headers(route, new_logins)
     if image and runtime.kubelet and not new_logins and not lent_logins:
         from ..._guards.credential_providers import with_kubelet_logins  # most runs name no image
 
@@ -87,6 +90,14 @@ def _prove(runtime: Runtime, registry: Registry) -> None:
         message = f"{name} is not proven through the runtime: {obstacle}."
         plan.note(Code.NOT_PROVEN, message, "Name an `image` to prove with.")
         plan.work.proof_levels.append("none")
+
+
+def _with_logins_of_headers(route: Route, hosts: set[str]) -> Route:
+    """A wanted login that the node keeps in a header is judged like one that it stores."""
+    return tuple(
+        replace(each, login=each.login or in_header(each)) if each.host in hosts else each
+        for each in route
+    )
 
 
 def _lags_its_files(reach: Reach, route: Route) -> bool:

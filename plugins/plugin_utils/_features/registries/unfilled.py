@@ -9,6 +9,7 @@ from ..._core.registry import Access, ClientPair, Login, Registry
 from ..._core.route import Route
 from ..._guards.kubelet_logins import pull_route
 from ..._runtimes.interface.runtime import Runtime
+from ..._runtimes.shared.logins import in_header
 
 
 def with_kept_secrets(runtime: Runtime, registry: Registry) -> Registry:
@@ -38,8 +39,9 @@ def _filled(runtime: Runtime, route: Route, host: str, access: Access) -> Access
 
 def _login(route: Route, host: str, unfilled: references.Unfilled) -> Login:
     for endpoint in route:
-        if endpoint.login and endpoint.login.username == unfilled.owner:
-            return endpoint.login
+        for login in (endpoint.login, in_header(endpoint)):
+            if login and login.username == unfilled.owner:
+                return login
     raise references.not_on_node(unfilled.name, f"that user's login for {host}")
 
 

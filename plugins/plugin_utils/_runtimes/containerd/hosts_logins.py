@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from ..._core.registry import Access, Login
+from ..._core.route import Route
 from ..shared import logins
 from .hosts import Hosts
 from .hosts_file import Entry
 
-_BASIC = re.compile(r"Basic ([\w+/=]+)")
+_BASIC = re.compile(r"Basic +([\w+/=]+)", re.IGNORECASE)
 
 
 def has_basic_header(hosts: Hosts, host: str) -> bool:
@@ -18,6 +20,15 @@ def has_basic_header(hosts: Hosts, host: str) -> bool:
             if entry.host(name) == host and any(_authorization_headers(entry).values()):
                 return True
     return False
+
+
+def sent_in_headers(routes: Iterable[Route]) -> dict[str, Login]:
+    """Return the login of each host that gets the same one from every route, at its first try."""
+    sent: dict[str, set[Login | None]] = {}
+    for route in routes:
+        for host, endpoint in {each.host: each for each in reversed(route)}.items():
+            sent.setdefault(host, set()).add(logins.in_header(endpoint))
+    return {host: login for host, (login, *others) in sent.items() if login and not others}
 
 
 def renew_basic_header(entry: Entry, host: str, access: Access) -> bool:

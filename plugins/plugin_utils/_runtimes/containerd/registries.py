@@ -16,7 +16,7 @@ from .config import Config
 from .hosts import Hosts
 from .hosts_editor import HostsEditor
 from .hosts_file import FIRST_WITH_PLAIN_LOOPBACK
-from .hosts_logins import has_basic_header
+from .hosts_logins import has_basic_header, sent_in_headers
 from .legacy_editor import LegacyEditor
 from .reading import Reading
 from .schema import CONFIG_PATH
@@ -54,11 +54,14 @@ class RegistryEditor:
 
         self._wake_unread_tables(present)
         self._remove(absent)
-        self._set_logins(access_by_host)
+        in_headers = self._with_login_in_headers(present, access_by_host)
+        self._set_logins(_without(access_by_host, in_headers))
         if method.choose(self._runtime, self._read(), rerouted) == "hosts":
             self._set_in_hosts_files(rerouted, access_by_host, keep_config_path=used_hosts_files)
         else:
             self._set_in_legacy_tables(rerouted)
+        # A new route may lack the header that the old one had.
+        self._set_logins(_without(in_headers, self._with_login_in_headers(present, in_headers)))
         self._config.save()
 
     def migrate(self) -> None:
@@ -115,7 +118,28 @@ class RegistryEditor:
             reading.auth.remove(names.api_host(registry.name))
             hosts_editor.remove_registry(registry.name)
 
+    def _with_login_in_headers(
+        self, registries: Sequence[Registry], access_by_host: dict[str, Access]
+    ) -> dict[str, Access]:
+        """Return the hosts that get the wanted login from hosts.toml, and need no second copy."""
+        with_login = {host: access for host, access in access_by_host.items() if access.login}
+        if not with_login:
+            return {}
+        reading = self._read()
+        files = reading.hosts.accepted_files()
+        if not any(entry.headers for _name, file in files for entry in file.entries):
+            return {}
+        routed = {*reading.hosts.registries(), *(registry.name for registry in registries)}
+        sent = sent_in_headers(map(reading.route, routed))
+        return {
+            host: access
+            for host, access in with_login.items()
+            if sent.get(host) == access.login and not reading.auth.get(host)
+        }
+
     def _set_logins(self, access_by_host: dict[str, Access]) -> None:
+        if not access_by_host:
+            return
         reading = self._read()
         kubelet_logins = self._runtime.kubelet_logins
         for host, access in access_by_host.items():
@@ -209,3 +233,7 @@ def _adds_settings(registry: Registry) -> bool:
     if access.transport == "http" or access.needs_tls_settings:
         return True
     return bool(access.login or registry.mirrors)
+
+
+def _without(access_by_host: dict[str, Access], others: dict[str, Access]) -> dict[str, Access]:
+    return {host: access for host, access in access_by_host.items() if host not in others}

@@ -10,6 +10,7 @@ from ..._core import names
 from ..._core.catalogue import Code
 from ..._core.findings import OverLimit, Refusal
 from ..._core.registry import Login
+from ..._core.route import Endpoint
 from ..._formats import json_file
 from ..._planning.draft import Draft
 
@@ -32,6 +33,15 @@ def decode(encoded: object) -> Login | None:
         return None
     username, colon, password = text.partition(":")
     return Login(username, password) if colon else None
+
+
+def in_header(endpoint: Endpoint) -> Login | None:
+    """Return the login that goes with each request, in a Basic Authorization header."""
+    for name, value in endpoint.headers:
+        scheme, _space, encoded = value.strip().partition(" ")
+        if name.lower() == "authorization" and scheme.lower() == "basic":
+            return decode(encoded.strip())
+    return None
 
 
 def completed(login: Login, stored: Login | None, host: str) -> Login:
