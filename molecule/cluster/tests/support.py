@@ -56,7 +56,7 @@ def registries_put_back(nodes):
         yield
     finally:
         for node in nodes.values():
-            node.run("rm -r /etc/containerd/certs.d && mv /root/certs.d /etc/containerd/certs.d")
+            node.run("cd /etc/containerd && rm -rf certs.d tls && mv /root/certs.d .")
 
 
 def cordoned(cluster):
