@@ -63,7 +63,7 @@ def test_a_file_that_holds_no_error_text_is_refused(values, content, cause):
 
 @pytest.mark.parametrize(("given", "may_pull"), [("true", True), ("false", False), ("", False)])
 def test_diagnose_pulls_only_if_told_to(given, may_pull, monkeypatch):
-    monkeypatch.setattr(diagnose, "Diagnose", lambda *_, may_pull: may_pull)
+    monkeypatch.setattr(diagnose, "Diagnose", lambda *_, may_pull, **__: may_pull)
     assert diagnose.requests(variables({"pull": given})) == [may_pull]
 
 
