@@ -38,6 +38,7 @@ def test_each_node_has_a_name_and_a_machine_id_of_its_own(cluster):
     assert not found.keys() & cluster.nodes.keys()
 
 
+@thorough
 def test_a_deployment_with_its_pull_secret_is_stuck_on_the_private_ca(cluster, namespace):
     web = manifests.deployment("web", "basic.test/app:1", 2, imagePullSecrets=[{"name": "login"}])
     cluster.apply([manifests.pull_secret("login", "basic.test"), web], namespace)
@@ -52,6 +53,7 @@ def test_a_deployment_with_its_pull_secret_is_stuck_on_the_private_ca(cluster, n
     assert [pod["status"]["phase"] for pod in pods] == ["Pending", "Pending"]
 
 
+@thorough
 def test_pods_run_and_eviction_honours_a_budget(cluster, namespace):
     web = manifests.deployment("web", IMAGE, 2)
     agent = manifests.daemon_set("agent", IMAGE, **manifests.ON_EVERY_NODE)

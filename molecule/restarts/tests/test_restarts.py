@@ -23,6 +23,7 @@ from molecule.restarts.tests.support import (
     codes,
     files_and_processes,
 )
+from tests.thoroughness import thorough
 
 
 def test_the_pod_outlived_the_restart(fleet, before):
@@ -117,6 +118,7 @@ def test_a_launcher_that_waits_for_a_route_is_allowed_for(lab, start_node):
     assert any("default route" in finding["message"] for finding in result["findings"])
 
 
+@thorough
 def test_all_kept_changes_can_be_unwound_and_each_is_listed_by_what_it_changed(lab, start_node):
     node = start_node(Spec("docker-26"))
     before = node.fingerprint()
