@@ -27,7 +27,6 @@ READING_ORDER = {
     ],
     ("worker4",): [
         "docs/guides/registries.md",
-        "docs/guides/export.md",
         "docs/reference/rollouts.md",
         "plugins/modules/rollback.py",
         "plugins/modules/kubelet_args.py",
@@ -45,6 +44,7 @@ READING_ORDER = {
     ],
     ("worker6",): [
         "docs/reference/registry-settings.md",
+        "docs/guides/export.md",
         "docs/guides/ca-trust.md",
         "roles/ca_trust/README.md",
         "plugins/modules/ca_trust.py",

@@ -17,6 +17,8 @@ CASES = {
     for case in importlib.import_module(f"molecule.mend.tests.cases.{path.stem}").CASES
 }
 FLEET_SIZE = 10
+if not RUNS_ALL:
+    CASES = dict(list(CASES.items())[::3])
 
 
 @dataclass

@@ -82,8 +82,9 @@ def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, star
     assert lab.playbook(ROLLBACK, nodes, EVERY_NODE | {"nodemend_change": "first"}).ok
 
     # The first moment is in the health check. Then come all steps, until a node has none left.
+    stride = 1 if RUNS_ALL else 3
     moments = itertools.chain(
-        [[ACTIVATION, "socket.connect"]], ([STEP] * count for count in range(1, 40))
+        [[ACTIVATION, "socket.connect"]], ([STEP] * count for count in range(1, 40, stride))
     )
     kills = dict.fromkeys(nodes, 0)
     left = dict(nodes)
@@ -111,7 +112,7 @@ def test_a_kill_at_every_step_leaves_the_node_wholly_old_or_wholly_new(lab, star
         if committed := [node for name, node in left.items() if states[name] == new[name]]:
             assert lab.playbook(ROLLBACK, committed, change).ok
 
-    assert min(kills.values()) >= 6, kills
+    assert min(kills.values()) >= (6 if RUNS_ALL else 3), kills
     assert each(nodes, whole_state) == new
     assert each(nodes, lambda node: node.running_containers()) == workloads
 
