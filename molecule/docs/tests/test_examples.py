@@ -44,7 +44,6 @@ READING_ORDER = {
     ],
     ("worker6",): [
         "docs/reference/registry-settings.md",
-        "docs/guides/export.md",
         "docs/guides/ca-trust.md",
         "roles/ca_trust/README.md",
         "plugins/modules/ca_trust.py",
@@ -59,6 +58,7 @@ READING_ORDER = {
     ],
     ("worker9",): [
         "docs/guides/upgrades.md",
+        "docs/guides/export.md",
         "docs/guides/proxy.md",
         "roles/runtime_proxy/README.md",
         "plugins/modules/runtime_proxy.py",
