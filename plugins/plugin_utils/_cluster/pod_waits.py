@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...module_utils._files import Json
 from .._core.stuck_pods import Wait
 from .object_names import as_line, as_word
-from .workloads import Object
 
 _WAITS: dict[str, Wait] = {
     "ErrImagePull": "pull",
@@ -35,7 +35,7 @@ class Waiting(NamedTuple):
     words: str = ""
 
 
-def waits_of(pod: Object) -> list[Waiting]:
+def waits_of(pod: Json) -> list[Waiting]:
     """Return each image that the pod waits for, or else any one other thing.
 
     `sandbox` says only that it may have none. Its events tell.
@@ -60,14 +60,14 @@ def waits_of(pod: Object) -> list[Waiting]:
     return [Waiting("other", reasons[0])] if reasons else []
 
 
-def secrets_of(pod: Object) -> tuple[str, ...]:
+def secrets_of(pod: Json) -> tuple[str, ...]:
     """The API server has put those of the pod's service account among them."""
     namespace = as_word(pod["metadata"]["namespace"])
     named = [each.get("name") for each in pod["spec"].get("imagePullSecrets") or ()]
     return tuple(dict.fromkeys(f"{namespace}/{as_word(name)}" for name in named if name))
 
 
-def _waiting_containers(pod: Object, status: Object) -> Iterator[Waiting]:
+def _waiting_containers(pod: Json, status: Json) -> Iterator[Waiting]:
     for in_spec, in_status in _CONTAINERS.items():
         for container in status.get(in_status) or ():
             waiting = (container.get("state") or {}).get("waiting")
@@ -83,7 +83,7 @@ def _waiting_containers(pod: Object, status: Object) -> Iterator[Waiting]:
             yield Waiting(_WAITS.get(reason, "other"), reason, image, waiting.get("message") or "")
 
 
-def _has_sandbox(status: Object) -> bool:
+def _has_sandbox(status: Json) -> bool:
     for condition in status.get("conditions") or ():
         if condition.get("type") in _SANDBOX_CONDITIONS:
             return bool(condition.get("status") == "True")

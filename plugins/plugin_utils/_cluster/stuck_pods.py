@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils import _limits as limits
+from ...module_utils._files import Json
 from .._core.findings import require_within
 from .._core.stuck_pods import StuckPods, Wait
 from .api import Api, Forbidden
 from .object_names import as_line, as_word
 from .pod_waits import VAGUE_REASONS, Waiting, secrets_of, waits_of
-from .workloads import Object, Scope, path_of, pods_in, require_namespace
+from .workloads import Scope, list_path, pods_in, require_namespace
 
 _SANDBOX_EVENTS = ("FailedCreatePodSandBox", "NetworkNotReady")
 _WARNINGS = "involvedObject.kind=Pod,type=Warning"
@@ -83,7 +84,9 @@ class Census:
             require_namespace(api, scope.namespace)
         if with_events and (census._starting or census._pulling):
             try:
-                for event in api.items(path_of("event", scope.namespace), fieldSelector=_WARNINGS):
+                for event in api.items(
+                    list_path("event", scope.namespace), fieldSelector=_WARNINGS
+                ):
                     census._add_event(event)
             except Forbidden:
                 census._events_are_unread = True
@@ -107,7 +110,7 @@ class Census:
                 )
             yield node, tuple(sorted(groups, key=lambda each: -len(each.names)))
 
-    def _add_pod(self, pod: Object) -> None:
+    def _add_pod(self, pod: Json) -> None:
         self._pods += 1
         waits = waits_of(pod)
         if not waits:
@@ -146,7 +149,7 @@ class Census:
             self._keep(latest, waiting.words)
         return self._latest[node][kind.subject]
 
-    def _add_event(self, event: Object) -> None:
+    def _add_event(self, event: Json) -> None:
         uid = (event.get("involvedObject") or {}).get("uid", "")
         time = _time_of(event)
         words = str(event.get("message") or "")
@@ -188,7 +191,7 @@ class Census:
             latest.words = line
 
 
-def _time_of(event: Object) -> str:
+def _time_of(event: Json) -> str:
     """The API gives times in UTC, in a form that sorts as text."""
     latest = (event.get("series") or {}).get("lastObservedTime") or event.get("lastTimestamp")
     return str(latest or event.get("eventTime") or "")[:19]

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ...module_utils._files import Json
 from .._core.fields import Fields
 from .._core.findings import BadInput
 from .._core.wording import some_of
 from .api import Api, Forbidden
 from .object_names import as_line, as_word, is_name, is_namespace
-
-Object = dict[str, Any]
 
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _OPERATORS = {
@@ -81,15 +80,15 @@ def _kind_for(word: str) -> str | None:
     return None
 
 
-def path_of(kind: str, namespace: str | None) -> str:
+def list_path(kind: str, namespace: str | None) -> str:
     root = _KINDS[kind].root if kind in _KINDS else "/api/v1"
     return f"{root}/namespaces/{namespace}/{kind}s" if namespace else f"{root}/{kind}s"
 
 
-def pods_in(api: Api, scope: Scope) -> tuple[Scope, Iterator[Object]]:
+def pods_in(api: Api, scope: Scope) -> tuple[Scope, Iterator[Json]]:
     """Return the scope with its workload's namespace, and its pods page by page."""
     if not scope.kind:
-        return scope, api.items(path_of("pod", scope.namespace), fieldSelector=_UNFINISHED)
+        return scope, api.items(list_path("pod", scope.namespace), fieldSelector=_UNFINISHED)
     workload = _workload(api, scope.kind, scope)
     scope = replace(scope, namespace=as_word(workload["metadata"]["namespace"]))
     if scope.kind == "pod":
@@ -100,9 +99,9 @@ def pods_in(api: Api, scope: Scope) -> tuple[Scope, Iterator[Object]]:
     owners = {workload["metadata"]["uid"]}
     through = _KINDS[str(scope.kind)].through
     if through:
-        between = api.items(path_of(through, scope.namespace), **selector)
+        between = api.items(list_path(through, scope.namespace), **selector)
         owners = {each["metadata"]["uid"] for each in between if _is_owned(each, owners)}
-    pods = api.items(path_of("pod", scope.namespace), fieldSelector=_UNFINISHED, **selector)
+    pods = api.items(list_path("pod", scope.namespace), fieldSelector=_UNFINISHED, **selector)
     return scope, (pod for pod in pods if _is_owned(pod, owners))
 
 
@@ -117,8 +116,8 @@ def require_namespace(api: Api, namespace: str) -> None:
         raise BadInput(message, "Check nodemend_namespace, and the cluster's context.")
 
 
-def _workload(api: Api, kind: str, scope: Scope) -> Object:
-    named = api.items(path_of(kind, scope.namespace), fieldSelector=f"metadata.name={scope.name}")
+def _workload(api: Api, kind: str, scope: Scope) -> Json:
+    named = api.items(list_path(kind, scope.namespace), fieldSelector=f"metadata.name={scope.name}")
     found = [each for each in named if each["metadata"]["name"] == scope.name]
     if len(found) == 1:
         return found[0]
@@ -131,7 +130,7 @@ def _workload(api: Api, kind: str, scope: Scope) -> Object:
     raise BadInput(f"There is no {scope}.", "Check nodemend_workload, and the cluster's context.")
 
 
-def _label_selector(workload: Object) -> dict[str, str]:
+def _label_selector(workload: Json) -> dict[str, str]:
     selector = workload.get("spec", {}).get("selector") or {}
     terms = [f"{key}={value}" for key, value in (selector.get("matchLabels") or {}).items()]
     for term in selector.get("matchExpressions") or ():
@@ -140,5 +139,5 @@ def _label_selector(workload: Object) -> dict[str, str]:
     return {"labelSelector": ",".join(terms)} if terms else {}
 
 
-def _is_owned(item: Object, owners: set[str]) -> bool:
+def _is_owned(item: Json, owners: set[str]) -> bool:
     return any(owner["uid"] in owners for owner in item["metadata"].get("ownerReferences") or ())

@@ -63,6 +63,7 @@ class _Turn:
     ) -> None:
         self._member = member
         self._cluster = member.cluster
+        self._cordons = Cordons(member.cluster)
         self._settings = member.settings
         self._node = node
         self._prepare = prepare
@@ -149,7 +150,7 @@ class _Turn:
 
     def _drain(self, name: str) -> None:
         api = self._cluster.api
-        cordons = Cordons(self._cluster)
+        cordons = self._cordons
         self._cordon = cordons.for_drain(name, self._holder)
         cordons.release_those_of_dead_runs(but_for=name)  # the pods may need their room
         self._take(self._cordon)
@@ -167,25 +168,29 @@ class _Turn:
 
     def end(self) -> None:
         """Give back the cordon and the Lease. The rollout's closing tries a cordon once more."""
-        give_up = time.monotonic() + self._settings.timeout
-        while self._cordon and self._member.node_name:
-            try:
-                Cordons(self._cluster).release(self._member.node_name, self._cordon)
-                break
-            except Refusal as refusal:
-                if not isinstance(refusal, MAY_PASS) or time.monotonic() > give_up:
-                    self._failed_release = refusal.finding
-                    break
-            time.sleep(1)
+        if self._cordon and self._member.node_name:
+            self._failed_release = self._uncordon(self._member.node_name, self._cordon)
         if self._lease:
             with suppress(Refusal):  # it lapses by itself
                 self._lease.release()
+
+    def _uncordon(self, name: str, cordon: Cordon) -> Finding | None:
+        """Return why the Node is still cordoned, if it is."""
+        give_up = time.monotonic() + self._settings.timeout
+        while True:
+            try:
+                self._cordons.release(name, cordon)
+                return None
+            except Refusal as refusal:
+                if not isinstance(refusal, MAY_PASS) or time.monotonic() > give_up:
+                    return refusal.finding
+            time.sleep(1)
 
     def told_in(self, result: NodeResult) -> NodeResult:
         """Add what was done in the cluster to the node's result, once the turn has ended."""
         findings = [*self._findings]
         if self._cordon and self._member.node_name:
-            Cordons(self._cluster).note_told(self._member.node_name)
+            self._cordons.note_told(self._member.node_name)
         actions = result.actions
         if self._is_drained and result.status not in ("refused", "ok"):
             findings += self._staying
