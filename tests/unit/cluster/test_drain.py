@@ -206,3 +206,23 @@ def test_with_a_cluster_a_diagnosis_asks_for_a_drain_and_not_for_consent(fleet):
     assert "-e nodemend_drain=true -e nodemend_kubeconfig=" in fix
     assert "allow_disruption" not in fix
     assert "To let it drain as they do" in run.output
+
+
+@thorough
+def test_a_drain_outlasts_the_refusals_of_a_server_that_has_just_started(fleet, api):
+    fleet.add("a", pods=["web"])
+    refused = []
+
+    def refuse_each_once(verb, resource, name):
+        step = (resource, fleet.has_done("end", "a"))
+        if verb != "get" and step in (("pods/eviction", False), ("nodes", True)):
+            refused.append(step)
+            if refused.count(step) == 1:
+                raise Status(403, "not yet")
+
+    api.before = refuse_each_once
+
+    run = fleet.drain()
+
+    assert set(refused) == {("pods/eviction", False), ("nodes", True)}
+    assert (run.rc, fleet.pods, fleet.cordoned) == (0, [], [])

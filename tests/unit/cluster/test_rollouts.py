@@ -158,3 +158,13 @@ def test_no_control_plane_is_restarted_while_another_is_down(fleet):
 
     assert "k-down" in finding(run, "up", "not-ready")
     assert run.touched == []
+
+
+def test_a_job_slice_does_not_claim_that_a_node_is_in_no_inventory(fleet, api):
+    fleet.add("a")
+    api.put("nodes", kube_node("of-another-slice", "elsewhere"))
+
+    run = fleet.run("--check", "-e", "awx_job_slice_count=2")
+
+    [told] = run.report["clusters"][0]["findings"]
+    assert (told["code"], told["severity"]) == ("not-in-inventory", "note")
